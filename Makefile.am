@@ -1,0 +1,157 @@
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = $(STARPU_CFLAGS) $(HWY_CFLAGS) $(HWLOC_CFLAGS) $(FMT_CFLAGS)
+# A fused multiply-add rounds once, so contraction would make the bits depend on the device.
+AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -ffp-contract=off -fno-math-errno -fvisibility=hidden
+AM_LDFLAGS = -pthread $(STARPU_RPATH)
+
+NVCC_COMPILE = $(NVCC) -std=c++20 --fmad=false --threads 0 $(NVCC_ARCH_FLAGS) $(NVCC_WARNING_FLAGS) \
+	--compiler-options=-ffp-contract=off,-fvisibility=hidden -I. -I$(srcdir) $(STARPU_CFLAGS) $(NVCCFLAGS)
+
+SUFFIXES = .cu
+.cu.lo:
+	$(AM_V_GEN)$(MKDIR_P) $(@D)/$(DEPDIR) && $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile \
+	  $(srcdir)/scripts/nvcc-for-libtool $(NVCC_COMPILE) \
+	  -MMD -MP -MT $@ -MF $(@D)/$(DEPDIR)/$(*F).cuda.d -c -o $@ $<
+cuda_depfiles = $(wildcard */$(DEPDIR)/*.cuda.d */*/$(DEPDIR)/*.cuda.d)
+-include $(cuda_depfiles)
+DISTCLEANFILES = $(cuda_depfiles)
+
+kernel_headers = \
+	codelets/ops/basics.hpp \
+	codelets/ops/contract.inl \
+	codelets/ops/job.hpp \
+	codelets/ops/moments.inl \
+	codelets/ops/operators.hpp \
+	codelets/ops/operators.inl \
+	codelets/ops/picks.inl \
+	codelets/ops/ranges.hpp \
+	codelets/ops/run.inl \
+	codelets/ops/scalar.hpp \
+	codelets/ops/summary.hpp \
+	codelets/ops/sums.inl \
+	codelets/ops/tree.hpp \
+	codelets/cpu/cursor.hpp \
+	codelets/cpu/each_range.hpp \
+	codelets/cpu/lazy_tree.hpp \
+	codelets/cpu/widen.hpp \
+	codelets/cpu/tiles.inl \
+	codelets/cuda/each_range.cuh \
+	codelets/cuda/slide.cuh \
+	codelets/cuda/stage.cuh \
+	codelets/cuda/stored_tree.cuh \
+	codelets/cuda/traversal.cuh
+
+# The codelets, the runtime and the engine. The slowest file to compile comes first.
+noinst_LTLIBRARIES = libengine.la
+libengine_la_SOURCES = \
+	codelets/cpu/kernels.cpp \
+	codelets/cpu/kernels.hpp \
+	codelets/cpu/lanes.inl \
+	codelets/cpu/targets.hpp \
+	codelets/cuda/kernels.hpp \
+	$(kernel_headers) \
+	codelets/arguments.hpp \
+	codelets/codelet.cpp \
+	codelets/codelet.hpp \
+	codelets/registry.cpp \
+	codelets/registry.hpp \
+	src/runtime/array.cpp \
+	src/runtime/array.hpp \
+	src/runtime/failure.hpp \
+	src/runtime/handle.cpp \
+	src/runtime/handle.hpp \
+	src/runtime/jobs.cpp \
+	src/runtime/jobs.hpp \
+	src/runtime/memory.cpp \
+	src/runtime/memory.hpp \
+	src/runtime/model_folder.cpp \
+	src/runtime/model_folder.hpp \
+	src/runtime/runtime.cpp \
+	src/runtime/runtime.hpp \
+	src/runtime/topology.cpp \
+	src/runtime/topology.hpp \
+	src/engine/chunk_source.cpp \
+	src/engine/chunk_source.hpp \
+	src/engine/chunks.cpp \
+	src/engine/chunks.hpp \
+	src/engine/graph.cpp \
+	src/engine/graph.hpp \
+	src/engine/on_handles.cpp \
+	src/engine/on_handles.hpp \
+	src/engine/partitioning.cpp \
+	src/engine/partitioning.hpp \
+	src/engine/plan.cpp \
+	src/engine/plan.hpp \
+	src/engine/query.cpp \
+	src/engine/query.hpp \
+	src/engine/row_store.cpp \
+	src/engine/row_store.hpp \
+	src/engine/stream.cpp \
+	src/engine/stream.hpp \
+	src/engine/submission.cpp \
+	src/engine/submission.hpp
+libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) $(CUDA_LIBS)
+if HAVE_CUDA
+libengine_la_SOURCES += codelets/cuda/kernels.cu
+endif
+
+noinst_LTLIBRARIES += libio.la
+libio_la_SOURCES = \
+	src/io/binary_layout.cpp \
+	src/io/binary_layout.hpp \
+	src/io/binary_reader.cpp \
+	src/io/binary_reader.hpp \
+	src/io/binary_writer.cpp \
+	src/io/dialect.cpp \
+	src/io/dialect.hpp \
+	src/io/file.cpp \
+	src/io/file.hpp \
+	src/io/format.cpp \
+	src/io/format.hpp \
+	src/io/input.cpp \
+	src/io/input.hpp \
+	src/io/npy_header.cpp \
+	src/io/npy_header.hpp \
+	src/io/numbers.cpp \
+	src/io/numbers.hpp \
+	src/io/output_file.cpp \
+	src/io/output_file.hpp \
+	src/io/reader.cpp \
+	src/io/reader.hpp \
+	src/io/records.cpp \
+	src/io/records.hpp \
+	src/io/source.cpp \
+	src/io/source.hpp \
+	src/io/text.hpp \
+	src/io/text_blocks.cpp \
+	src/io/text_blocks.hpp \
+	src/io/text_reader.cpp \
+	src/io/text_reader.hpp \
+	src/io/text_writer.cpp \
+	src/io/writer.hpp
+
+bin_PROGRAMS = windrow
+windrow_SOURCES = \
+	src/cli/aggregate.cpp \
+	src/cli/commands.hpp \
+	src/cli/generate.cpp \
+	src/cli/info.cpp \
+	src/cli/main.cpp \
+	src/cli/options.cpp \
+	src/cli/options.hpp \
+	src/cli/process.cpp \
+	src/cli/process.hpp \
+	src/cli/stats.cpp \
+	src/cli/stats.hpp \
+	src/cli/values.cpp \
+	src/cli/values.hpp
+windrow_LDADD = libio.la libengine.la
+
+EXTRA_DIST = LICENSE autogen.sh docs scripts
+EXTRA_PROGRAMS =
+EXTRA_LTLIBRARIES =
+CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES)
+
+include tests/Makefile.am
+include bench/Makefile.am

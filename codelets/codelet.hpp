@@ -1,0 +1,38 @@
+// The one StarPU wrapper around all kernels. Its tasks take `Arguments` as their cl_arg.
+#pragma once
+
+#include <starpu.h>
+
+#include "codelets/arguments.hpp"
+
+namespace windrow::codelets {
+
+// A codelet with a history-based performance model. StarPU keeps pointers to both.
+struct ModelledCodelet {
+    using Footprint = std::uint32_t (*)(starpu_task*);
+
+    starpu_perfmodel model{};
+    starpu_codelet codelet{};
+
+    ModelledCodelet(const char* name, Footprint footprint, starpu_cpu_func_t on_cpu,
+                    starpu_cuda_func_t on_cuda = nullptr);
+    ModelledCodelet(const ModelledCodelet&) = delete;
+    ModelledCodelet& operator=(const ModelledCodelet&) = delete;
+};
+
+// Each stage has a codelet of its own, so that traces and performance models tell them apart.
+starpu_codelet& codelet_for(Stage stage);
+
+// The size of a SummaryBuffer for `rows`.
+std::size_t summary_bytes(const Arguments& arguments, ops::Span rows);
+
+// The scratch memory that the task needs on a GPU.
+std::size_t scratch_bytes(const Arguments& arguments);
+
+// True when every pass has CUDA kernels.
+bool has_cuda_kernels(const Arguments& arguments);
+
+// Sizes within about a fifth of each other share a class, and so an entry of a performance model.
+std::uint32_t size_class(std::int64_t size);
+
+} // namespace windrow::codelets

@@ -1,0 +1,88 @@
+// Compiles every operator for every instruction set. Highway includes this file once for each.
+#include "codelets/cpu/kernels.hpp"
+
+#include "codelets/cpu/each_range.hpp"
+#include "codelets/cpu/targets.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "codelets/cpu/kernels.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace windrow::ops::HWY_NAMESPACE {
+
+#include "codelets/cpu/lanes.inl"
+
+#include "codelets/cpu/tiles.inl"
+#include "codelets/ops/operators.inl"
+
+template <Domain domain> Kernels kernels_in(OperatorId id) {
+    switch (id) {
+#define WINDROW_CASE(Op) \
+    case OperatorId::Op: \
+        return cpu_kernels<Op<domain>, scalar::Op<domain>>();
+        WINDROW_OPERATORS(WINDROW_CASE)
+#undef WINDROW_CASE
+    }
+    return {};
+}
+
+Kernels kernels_for(OperatorId id, Domain domain) {
+    return domain == Domain::real ? kernels_in<Domain::real>(id) : kernels_in<Domain::integer>(id);
+}
+
+std::int64_t this_target() { return HWY_TARGET; }
+
+} // namespace windrow::ops::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace windrow::ops {
+namespace {
+
+std::string name_of(std::int64_t target) {
+    std::string name = target == HWY_AVX3 ? "avx512" : hwy::TargetName(target);
+    for (char& letter : name) {
+        letter = static_cast<char>(std::tolower(letter));
+    }
+    return name;
+}
+
+// Asked once, before use_simd_target narrows what Highway reports.
+const std::vector<std::int64_t>& usable_targets() {
+    static const auto targets = hwy::SupportedAndGeneratedTargets();
+    return targets;
+}
+
+} // namespace
+
+HWY_EXPORT(kernels_for);
+HWY_EXPORT(this_target);
+
+Kernels builtin_cpu_kernels(OperatorId id, Domain domain) {
+    return HWY_DYNAMIC_DISPATCH(kernels_for)(id, domain);
+}
+
+std::vector<std::string> simd_targets() {
+    std::vector<std::string> names;
+    for (const std::int64_t target : usable_targets()) {
+        names.push_back(name_of(target));
+    }
+    return names;
+}
+
+std::string simd_target() { return name_of(HWY_DYNAMIC_DISPATCH(this_target)()); }
+
+bool use_simd_target(const std::string& name) {
+    for (const std::int64_t target : usable_targets()) {
+        if (name_of(target) == name) {
+            hwy::DisableTargets(target - 1); // better targets have lower bits
+            return true;
+        }
+    }
+    return false;
+}
+
+} // namespace windrow::ops
+#endif

@@ -1,0 +1,96 @@
+// The names of ops/scalar.hpp on Highway vectors, for one instruction set. Every function gives
+// each lane the bits that its scalar twin would.
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+using RealTag = hn::CappedTag<double, run_length>;
+using BitsTag = hn::RebindToUnsigned<RealTag>;
+using SignedTag = hn::RebindToSigned<RealTag>;
+using Real = hn::Vec<RealTag>;
+using Bits = hn::Vec<BitsTag>;
+using Mask = decltype(hn::FirstN(RealTag(), 0));
+
+constexpr int lanes = static_cast<int>(hn::MaxLanes(RealTag()));
+
+WINDROW_INLINE hn::Vec<SignedTag> as_signed(Bits value) { return hn::BitCast(SignedTag(), value); }
+template <class AnyMask> WINDROW_INLINE Mask as_mask(AnyMask mask) {
+    return hn::RebindMask(RealTag(), mask);
+}
+
+WINDROW_INLINE Real real(double value) { return hn::Set(RealTag(), value); }
+WINDROW_INLINE Bits bits(std::uint64_t value) { return hn::Set(BitsTag(), value); }
+WINDROW_INLINE Real as_real(Bits value) { return hn::BitCast(RealTag(), value); }
+WINDROW_INLINE Bits as_bits(Real value) { return hn::BitCast(BitsTag(), value); }
+WINDROW_INLINE Real signed_to_real(Bits value) {
+    return hn::ConvertTo(RealTag(), as_signed(value));
+}
+WINDROW_INLINE Bits real_to_signed(Real value) {
+    return hn::BitCast(BitsTag(), hn::ConvertTo(SignedTag(), value));
+}
+WINDROW_INLINE Bits spread_sign(Bits value) {
+    return hn::BitCast(BitsTag(), hn::BroadcastSignBit(as_signed(value)));
+}
+template <int count> WINDROW_INLINE Bits shift_right(Bits value) {
+    return hn::ShiftRight<count>(value);
+}
+WINDROW_INLINE Real square_root(Real value) { return hn::Sqrt(value); }
+WINDROW_INLINE Real round_down(Real value) { return hn::Floor(value); }
+
+WINDROW_INLINE Mask always() { return hn::Eq(real(0), real(0)); }
+WINDROW_INLINE Mask never() { return hn::Lt(real(0), real(0)); }
+WINDROW_INLINE Mask both(Mask a, Mask b) { return hn::And(a, b); }
+WINDROW_INLINE Mask opposite(Mask a) { return hn::Not(a); }
+WINDROW_INLINE Mask equal(Real a, Real b) { return hn::Eq(a, b); }
+WINDROW_INLINE Mask equal(Bits a, Bits b) { return as_mask(hn::Eq(a, b)); }
+WINDROW_INLINE Mask less(Real a, Real b) { return hn::Lt(a, b); }
+WINDROW_INLINE Mask less(Bits a, Bits b) { return as_mask(hn::Lt(a, b)); }
+WINDROW_INLINE Mask less_signed(Bits a, Bits b) {
+    return as_mask(hn::Lt(as_signed(a), as_signed(b)));
+}
+WINDROW_INLINE Mask has_bit(Bits value, int bit) {
+    return as_mask(hn::TestBit(value, bits(std::uint64_t{1} << bit)));
+}
+WINDROW_INLINE Real select(Mask mask, Real yes, Real no) { return hn::IfThenElse(mask, yes, no); }
+WINDROW_INLINE Bits select(Mask mask, Bits yes, Bits no) {
+    return hn::IfThenElse(hn::RebindMask(BitsTag(), mask), yes, no);
+}
+
+// What tiles.inl needs beyond that.
+
+WINDROW_INLINE Bits load(const std::uint64_t* from) { return hn::LoadU(BitsTag(), from); }
+WINDROW_INLINE void store(Bits value, std::uint64_t* to) { hn::StoreU(value, BitsTag(), to); }
+
+// 0, 16, 32, ...: how far each lane's run starts after the first lane's.
+WINDROW_INLINE Bits lane_starts() { return hn::ShiftLeft<run_bits>(hn::Iota(BitsTag(), 0)); }
+
+// Transposes a square of words. Separating even from odd words log2(lanes) times does it.
+WINDROW_INLINE void transpose(const std::uint64_t* from, std::int64_t from_stride,
+                              std::uint64_t* to, std::int64_t to_stride) {
+    Bits rows[lanes];
+    HWY_UNROLL(16)
+    for (int i = 0; i < lanes; ++i) {
+        rows[i] = load(from + i * from_stride);
+    }
+#if HWY_TARGET != HWY_SCALAR
+    HWY_UNROLL(4)
+    for (int round = 1; round < lanes; round *= 2) {
+        Bits next[lanes];
+        HWY_UNROLL(8)
+        for (int i = 0; i < lanes / 2; ++i) {
+            next[i] = hn::ConcatEven(BitsTag(), rows[2 * i + 1], rows[2 * i]);
+            next[i + lanes / 2] = hn::ConcatOdd(BitsTag(), rows[2 * i + 1], rows[2 * i]);
+        }
+        HWY_UNROLL(16)
+        for (int i = 0; i < lanes; ++i) {
+            rows[i] = next[i];
+        }
+    }
+#endif
+    HWY_UNROLL(16)
+    for (int i = 0; i < lanes; ++i) {
+        store(rows[i], to + i * to_stride);
+    }
+}
+
+#include "../ops/contract.inl"
+#include "../ops/run.inl"

@@ -1,0 +1,180 @@
+// The tree above a task's rows on the CPU. Nodes are computed when a range first needs them, a
+// block at a time, so rows are still in cache when their own windows are evaluated.
+#pragma once
+
+#include <array>
+#include <unordered_map>
+#include <vector>
+
+#include "../ops/summary.hpp"
+#include "cursor.hpp"
+
+namespace windrow::ops {
+
+// States stored word by word, so that a SIMD vector of them loads and stores without shuffles.
+template <class State, int capacity> struct Bank {
+    static constexpr int word_count = sizeof(State) / sizeof(std::uint64_t);
+    using Words = std::array<std::uint64_t, word_count>;
+
+    alignas(64) std::uint64_t words[word_count][capacity];
+
+    WINDROW_INLINE State get(std::int64_t i) const {
+        Words state{};
+        for (int w = 0; w < word_count; ++w) {
+            state[w] = words[w][i];
+        }
+        return bit_cast<State>(state);
+    }
+    WINDROW_INLINE void set(std::int64_t i, const State& state) {
+        const auto state_words = bit_cast<Words>(state);
+        for (int w = 0; w < word_count; ++w) {
+            words[w][i] = state_words[w];
+        }
+    }
+};
+
+// The few most recently used of some numbered entries.
+template <class Entry, int capacity> class Recent {
+public:
+    Recent() : entries_(capacity) { keys_.fill(-1); }
+
+    // The entry for `key`. `fill(entry)` makes it when it is not here.
+    template <class Fill> WINDROW_INLINE const Entry& get(std::int64_t key, const Fill& fill) {
+        if (keys_[latest_] != key) {
+            latest_ = place_for(key);
+            uses_[latest_] = ++clock_;
+            if (keys_[latest_] != key) {
+                keys_[latest_] = key;
+                fill(entries_[latest_]);
+            }
+        }
+        return entries_[latest_];
+    }
+
+private:
+    int place_for(std::int64_t key) const {
+        int oldest = 0;
+        for (int i = 0; i < capacity; ++i) {
+            if (keys_[i] == key) {
+                return i;
+            }
+            oldest = uses_[i] < uses_[oldest] ? i : oldest;
+        }
+        return oldest;
+    }
+
+    std::vector<Entry> entries_;
+    std::array<std::int64_t, capacity> keys_{};
+    std::array<std::int64_t, capacity> uses_{};
+    std::int64_t clock_ = 0;
+    int latest_ = 0;
+};
+
+constexpr int block_runs = block_rows / run_length;
+
+template <class Op> class LazyTree {
+public:
+    using State = typename Op::State;
+    using RunTotals = Bank<State, block_runs>;
+    // Computes the level-1 nodes of one block: the SIMD part of building the tree.
+    using Summariser = void (*)(const Job&, std::int64_t block, RunTotals&);
+
+    LazyTree(const Job& job, Summariser summariser)
+        : op_(configured<Op>(job.parameters)), job_(job), summariser_(summariser),
+          runs_(op_, {this}) {
+        upper_.reserve(level_count - first_settled_level);
+        for (int level = first_settled_level; level < level_count; ++level) {
+            upper_.emplace_back(op_, UpperSource{this, level});
+        }
+    }
+    LazyTree(const LazyTree&) = delete;
+    LazyTree& operator=(const LazyTree&) = delete;
+
+    const Op& op() const { return op_; }
+
+    // The total of some whole runs of rows.
+    WINDROW_INLINE State total(Span runs) { return runs_.total(runs); }
+
+    // Fills `banks[r]` with `middle(r)` of slide_run, for each of `tail_runs`.
+    template <class MiddleBank>
+    __attribute__((noinline)) void fill_middles(Middles middles, Span tail_runs,
+                                                MiddleBank (&banks)[2]) {
+        for (std::int64_t run = tail_runs.lo; run < tail_runs.hi; ++run) {
+            for (int head = 0; head < 2; ++head) {
+                banks[head].set(run - tail_runs.lo, total(middles.at(run, head)));
+            }
+        }
+    }
+
+    // A node of level 2 or higher.
+    State node(int level, std::int64_t index) {
+        if (level < block_level) {
+            return block(index >> run_bits).level2[index % run_length];
+        }
+        if (nodes_inside(job_.gap.rows, level).holds(index)) {
+            return slot<State>(job_.gap, {level, index});
+        }
+        auto& known = known_[level];
+        if (const auto found = known.find(index); found != known.end()) {
+            return found->second;
+        }
+        const auto child = [&](std::int64_t i) { return node(level - 1, i); };
+        return known[index] = settled_node(op_, child, index);
+    }
+
+private:
+    struct Block {
+        RunTotals level1;
+        State level2[run_length];
+    };
+
+    struct RunSource {
+        LazyTree* tree;
+
+        WINDROW_INLINE auto run(std::int64_t index) const {
+            const RunTotals& nodes = tree->block(index >> run_bits).level1;
+            const std::int64_t first = (index & (run_length - 1)) * run_length;
+            return [&nodes, first](int k) { return nodes.get(first + k); };
+        }
+        State above(Span runs) const { return tree->upper_total(first_settled_level, runs); }
+    };
+
+    struct UpperSource {
+        LazyTree* tree;
+        int level;
+
+        auto run(std::int64_t index) const {
+            return [*this, index](int k) { return tree->node(level, index * run_length + k); };
+        }
+        State above(Span runs) const { return tree->upper_total(level + 1, runs); }
+    };
+
+    __attribute__((noinline)) State upper_total(int level, Span nodes) {
+        return op_.settle(upper_[level - first_settled_level].total(nodes));
+    }
+
+    WINDROW_INLINE const Block& block(std::int64_t index) {
+        return blocks_.get(index, [&](Block& block) { summarise(index, block); });
+    }
+
+    __attribute__((noinline)) void summarise(std::int64_t index, Block& block) {
+        summariser_(job_, index, block.level1);
+        const auto child = [&](std::int64_t i) { return block.level1.get(i); };
+        for (int k = 0; k < run_length; ++k) {
+            block.level2[k] = settled_node(op_, child, k);
+        }
+        // Noted now, or the block would be read again when a wide window swallows it.
+        const auto level2 = [&](std::int64_t i) { return block.level2[i]; };
+        known_[block_level][index] = settled_node(op_, level2, 0);
+    }
+
+    const Op op_;
+    const Job& job_;
+    Summariser summariser_;
+    Recent<Block, 4> blocks_;
+    std::array<std::unordered_map<std::int64_t, State>, level_count> known_;
+    Cursor<Op, RunSource> runs_;
+    std::vector<Cursor<Op, UpperSource>> upper_;
+};
+
+} // namespace windrow::ops

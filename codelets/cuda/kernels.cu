@@ -1,0 +1,19 @@
+#include "codelets/cuda/kernels.hpp"
+
+#include "codelets/cuda/traversal.cuh"
+
+namespace windrow::ops {
+
+DeviceKernels builtin_cuda_kernels(OperatorId id, Domain domain) {
+    switch (id) {
+#define WINDROW_CASE(Op)                                                                \
+    case OperatorId::Op:                                                                \
+        return domain == Domain::real ? gpu::device_kernels<scalar::Op<Domain::real>>() \
+                                      : gpu::device_kernels<scalar::Op<Domain::integer>>();
+        WINDROW_OPERATORS(WINDROW_CASE)
+#undef WINDROW_CASE
+    }
+    return {};
+}
+
+} // namespace windrow::ops

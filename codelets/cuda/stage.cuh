@@ -1,0 +1,139 @@
+// Brings rows from global memory to a block's shared memory, widened to 64 bits.
+#pragma once
+
+#include <cuda_pipeline.h>
+
+#include "../ops/tree.hpp"
+
+namespace windrow::ops::gpu {
+
+constexpr int warp_size = 32;
+constexpr unsigned whole_warp = 0xffffffffU;
+
+// Any one row of the series, straight from global memory.
+template <Domain domain> __device__ inline scalar::Row row_at(const Rows& rows, std::int64_t row) {
+    scalar::Row found{nan_bits, static_cast<std::uint64_t>(row), false};
+    if (const Piece* const piece = rows.holding({row, row + 1})) {
+        const std::int64_t i = row - piece->rows.lo;
+        if (piece->valid == nullptr || piece->valid[i] != 0) {
+            found.value = visit(piece->type, [&](auto type) {
+                return widen<domain>(__ldg(static_cast<const decltype(type)*>(piece->values) + i));
+            });
+            found = scalar::staged_row<domain>(found.value, 1, found.index, 0);
+        }
+    }
+    return found;
+}
+
+// Runs in shared memory. One word of padding per run lets the threads of a warp, each on its own
+// run, use different banks. In the integer domain that word says which rows are present.
+template <Domain domain> struct Stage {
+    static constexpr int run_words = run_length + 1;
+
+    std::uint64_t* words;
+    std::int64_t first_run;
+
+    WINDROW_INLINE static constexpr std::size_t bytes(int runs) {
+        return sizeof(std::uint64_t) * run_words * runs;
+    }
+
+    // The same memory, seen from `runs` runs further on.
+    __device__ Stage after(int runs) const { return {words + runs * run_words, first_run + runs}; }
+
+    __device__ std::uint64_t& word(int row) const { return words[row + (row >> run_bits)]; }
+
+    __device__ scalar::Row row(int run, int k) const {
+        const std::uint64_t* const place = words + run * run_words;
+        const auto start = static_cast<std::uint64_t>((first_run + run) * run_length);
+        return scalar::staged_row<domain>(
+            place[k], domain == Domain::integer ? place[run_length] : 0, start, k);
+    }
+
+    // Starts loading an even number of runs. The whole block calls this, then await_stages().
+    template <int threads> __device__ void fill(const Rows& rows, int runs) const {
+        const int count = runs * run_length;
+        const Span span{first_run * run_length, first_run * run_length + count};
+        const Piece* const piece = rows.holding(span);
+        if (piece == nullptr || piece->valid != nullptr) {
+            fill_ragged<threads>(rows, span.lo, count);
+            return;
+        }
+        visit(piece->type, [&](auto type) {
+            const auto* const values = static_cast<const decltype(type)*>(piece->values);
+            copy<threads>(values + (span.lo - piece->rows.lo), count);
+        });
+        if constexpr (domain == Domain::integer) {
+            for (int run = static_cast<int>(threadIdx.x); run < runs; run += threads) {
+                words[run * run_words + run_length] = ~std::uint64_t{0};
+            }
+        }
+    }
+
+private:
+    template <int threads, class T> __device__ void copy(const T* from, int count) const {
+        constexpr bool native = domain == Domain::real ? std::is_same_v<T, double> : sizeof(T) == 8;
+        constexpr int stride = threads / run_length * run_words;
+        const int first = static_cast<int>(threadIdx.x);
+        std::uint64_t* to = &word(first);
+#pragma unroll 16
+        for (int i = first; i < count; i += threads, to += stride) {
+            if constexpr (native) {
+                __pipeline_memcpy_async(to, from + i, sizeof(T));
+            } else {
+                *to = widen<domain>(__ldg(from + i));
+            }
+        }
+    }
+
+    // For spans with a validity mask, several pieces, or rows that no piece has.
+    template <int threads>
+    __device__ void fill_ragged(const Rows& rows, std::int64_t first_row, int count) const {
+        for (int i = static_cast<int>(threadIdx.x); i < count; i += threads) {
+            const scalar::Row found = row_at<domain>(rows, first_row + i);
+            word(i) = found.value;
+            if constexpr (domain == Domain::integer) {
+                const unsigned present = __ballot_sync(whole_warp, found.present);
+                if (i % run_length == 0) {
+                    (&word(i))[run_length] = present >> (i % warp_size);
+                }
+            }
+        }
+    }
+};
+
+__device__ inline void await_stages() {
+    __pipeline_commit();
+    __pipeline_wait_prior(0);
+    __syncthreads();
+}
+
+// The block's dynamic shared memory.
+__device__ inline std::uint64_t* shared_words() {
+    extern __shared__ __align__(16) std::uint64_t words[];
+    return words;
+}
+
+// Launches `kernel`, allowing it more shared memory than the default 48 KiB when it needs that.
+template <class... Arguments>
+void launch(void (*kernel)(Arguments...), std::int64_t blocks, int threads,
+            std::size_t shared_bytes, Device device, const Arguments&... arguments) {
+    if (blocks <= 0) {
+        return;
+    }
+    if (shared_bytes > 48 * 1024) {
+        // The limit belongs to the kernel, not the launch, so every thread must ask for the same.
+        int index = 0;
+        int most = 0;
+        cudaGetDevice(&index);
+        cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, index);
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most);
+    }
+    kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes,
+             static_cast<cudaStream_t>(device.stream)>>>(arguments...);
+}
+
+__device__ inline std::int64_t grid_thread() {
+    return std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+}
+
+} // namespace windrow::ops::gpu

@@ -1,0 +1,149 @@
+// The tree above a task's rows on the GPU, built level by level in scratch memory.
+#pragma once
+
+#include "../ops/summary.hpp"
+#include "stage.cuh"
+
+namespace windrow::ops::gpu {
+
+// Stores the nodes of levels `levels` that lie inside `rows` but not inside the gap.
+template <class Op> struct StoredTree {
+    using State = typename Op::State;
+
+    Span rows;
+    Summary gap;
+    Span levels;
+    State* nodes = nullptr;
+    std::int64_t starts[level_count + 1] = {}; // where each level begins in `nodes`
+
+    // Plans the levels from `lowest` up to the highest that a window of `width` rows can use.
+    StoredTree(Span all_rows, Summary gap_summary, int lowest, std::int64_t width)
+        : rows(all_rows), gap(gap_summary), levels{lowest, lowest} {
+        for (; (lesser(width, rows.size()) >> (run_bits * levels.hi)) > 0; ++levels.hi) {
+            const int level = static_cast<int>(levels.hi);
+            starts[level + 1] = starts[level] + kept(level).size() - skipped(level).size();
+        }
+    }
+
+    std::size_t bytes() const { return sizeof(State) * starts[levels.hi]; }
+
+    WINDROW_INLINE Span kept(int level) const { return at_least_empty(nodes_inside(rows, level)); }
+    WINDROW_INLINE Span skipped(int level) const {
+        return at_least_empty(nodes_inside(gap.rows, level));
+    }
+
+    __device__ State& place(int level, std::int64_t index) const {
+        const Span hole = skipped(level);
+        return nodes[starts[level] + index - kept(level).lo - (index >= hole.hi ? hole.size() : 0)];
+    }
+
+    __device__ State node(int level, std::int64_t index) const {
+        return skipped(level).holds(index) ? slot<State>(gap, {level, index}) : place(level, index);
+    }
+
+    __device__ void offer(int level, std::int64_t index, const State& state) const {
+        if (levels.holds(level) && kept(level).holds(index)) {
+            place(level, index) = state;
+        }
+    }
+
+    // The total of a range of level-2 nodes: the recursion of tree.hpp, from the top down.
+    __device__ State upper_total(const Op& op, Span range) const {
+        int top = 0;
+        while (!nodes_inside(range, top + 1).empty()) {
+            ++top;
+        }
+        State total = op.identity();
+        for (int up = top; up >= 0; --up) {
+            const auto at = [&](std::int64_t i) { return node(first_settled_level + up, i); };
+            const auto above = [&](Span /*runs*/) { return total; };
+            total = op.settle(fresh_total(op, at, nodes_inside(range, up), above));
+        }
+        return total;
+    }
+
+private:
+    WINDROW_INLINE static Span at_least_empty(Span span) {
+        return {span.lo, greater(span.lo, span.hi)};
+    }
+};
+
+constexpr int block_threads = block_rows / run_length;
+
+// Levels 1 to 3. A thread block takes one block of rows, and a thread one run.
+template <class Op>
+__global__ __launch_bounds__(block_threads) void summarise_blocks(
+    const __grid_constant__ Job job, const __grid_constant__ StoredTree<Op> tree) {
+    using State = typename Op::State;
+    const auto op = configured<Op>(job.parameters);
+    const int t = static_cast<int>(threadIdx.x);
+    const Span hole = tree.skipped(block_level);
+    std::int64_t block = tree.rows.lo / block_rows + blockIdx.x;
+    block += block >= hole.lo ? hole.size() : 0;
+
+    const Stage<Op::domain> stage{shared_words(), block * block_threads};
+    stage.template fill<block_threads>(job.rows, block_threads);
+    await_stages();
+    State total = scalar::run_total(op, [&](int k) { return stage.row(t, k); });
+    tree.offer(1, stage.first_run + t, total);
+
+    // The rows are done with: their memory now holds the nodes, padded like the rows were.
+    auto* const shared = reinterpret_cast<State*>(shared_words());
+    const auto child = [&](std::int64_t i) { return shared[i + (i >> run_bits)]; };
+    __syncthreads();
+    shared[t + (t >> run_bits)] = total;
+    __syncthreads();
+    if (t < run_length) {
+        total = settled_node(op, child, t);
+        tree.offer(2, block * run_length + t, total);
+        __syncwarp(0xffff);
+        shared[t] = total;
+        __syncwarp(0xffff);
+    }
+    if (t == 0) {
+        tree.offer(block_level, block, settled_node(op, child, 0));
+    }
+}
+
+constexpr int climb_threads = 256;
+
+// Levels from 4 up, a thread to a node. Several levels need a grid of one block.
+template <class Op>
+__global__ __launch_bounds__(climb_threads) void climb(const Parameters parameters,
+                                                       const __grid_constant__ StoredTree<Op> tree,
+                                                       const Span levels) {
+    const auto op = configured<Op>(parameters);
+    for (int level = static_cast<int>(levels.lo); level < levels.hi; ++level) {
+        if (grid_thread() < tree.starts[level + 1] - tree.starts[level]) {
+            const Span hole = tree.skipped(level);
+            std::int64_t index = tree.kept(level).lo + grid_thread();
+            index += index >= hole.lo ? hole.size() : 0;
+            const auto child = [&](std::int64_t i) { return tree.node(level - 1, i); };
+            tree.place(level, index) = settled_node(op, child, index);
+        }
+        __syncthreads();
+    }
+}
+
+// Fills `tree`, whose nodes go to the start of the scratch memory.
+template <class Op> void build(const Job& job, StoredTree<Op>& tree, Device device) {
+    using State = typename Op::State;
+    tree.nodes = static_cast<State*>(device.scratch);
+    if (tree.levels.empty()) {
+        return;
+    }
+    const std::int64_t blocks = divide_up(tree.rows.hi, block_rows) - tree.rows.lo / block_rows -
+                                tree.skipped(block_level).size();
+    const auto shared = greater(Stage<Op::domain>::bytes(block_threads),
+                                sizeof(State) * (block_threads + run_length));
+    launch(summarise_blocks<Op>, blocks, block_threads, shared, device, job, tree);
+
+    for (Span levels{block_level + 1, 0}; levels.lo < tree.levels.hi; levels.lo = levels.hi) {
+        const std::int64_t count = tree.starts[levels.lo + 1] - tree.starts[levels.lo];
+        const std::int64_t grid = greater(divide_up(count, climb_threads), 1);
+        levels.hi = grid == 1 ? tree.levels.hi : levels.lo + 1;
+        launch(climb<Op>, grid, climb_threads, 0, device, job.parameters, tree, levels);
+    }
+}
+
+} // namespace windrow::ops::gpu

@@ -1,0 +1,53 @@
+// What an operator is. Like every .inl file, this is included once per lane type, inside a
+// namespace that defines Real, Bits, Mask and their functions (scalar.hpp, cpu/lanes.inl).
+//
+//     template <Domain domain> struct Example : OperatorBase<domain> {
+//         static constexpr Offer offers[] = {...};
+//         struct State { Real n; ... };       // lanes only; n counts the values
+//         State identity() const;
+//         State lift(Row) const;              // the identity for a missing row
+//         State combine(State earlier, State later) const;
+//         Result finish(State, int offer) const;
+//     };
+//
+// Combining with the identity, on either side, must not change a bit of any result: kernels pad
+// with it freely.
+
+struct Row {
+    Bits value; // a double's bits in the real domain
+    Bits index; // position in the series
+    Mask present;
+};
+
+struct Result {
+    Bits value;
+    Mask defined;
+    Mask overflow;
+};
+
+WINDROW_INLINE Result result(Bits value, Mask defined) { return {value, defined, never()}; }
+WINDROW_INLINE Result result(Real value, Mask defined) { return result(as_bits(value), defined); }
+
+WINDROW_INLINE Real count_of(const Row& row) { return select(row.present, real(1), real(0)); }
+WINDROW_INLINE Mask any_values(Real n) { return less(real(0), n); }
+
+template <Domain operator_domain> struct OperatorBase : Parameters {
+    static constexpr Domain domain = operator_domain;
+    static constexpr bool can_overflow = false;
+    static constexpr bool precise = false; // chosen under --precise
+
+    // Applied to nodes and totals from level 2 up. A state may change its form here, at a cost
+    // that would be too high for every combine.
+    template <class State> WINDROW_INLINE State settle(const State& state) const { return state; }
+};
+
+// Row `k` of a staged run. In the integer domain, `present` has one bit for each row of the run.
+template <Domain domain>
+WINDROW_INLINE Row staged_row(Bits value, Bits present, Bits run_start, int k) {
+    const Bits index = run_start + bits(static_cast<std::uint64_t>(k));
+    if constexpr (domain == Domain::real) {
+        return {value, index, equal(as_real(value), as_real(value))};
+    } else {
+        return {value, index, has_bit(present, k)};
+    }
+}

@@ -1,0 +1,179 @@
+// What a kernel is given, as raw pointers, and the table of kernels behind one operator.
+#pragma once
+
+#include <type_traits>
+
+#include "ranges.hpp"
+
+namespace windrow::ops {
+
+// Consecutive rows in memory. `valid` is null, or has one byte per row: zero for missing.
+struct Piece {
+    const void* values = nullptr;
+    const std::uint8_t* valid = nullptr;
+    Span rows;
+    Type type = Type::f64;
+};
+
+constexpr int max_pieces = 8;
+
+// The part of a series that a task can see. Any other row reads as missing.
+struct Rows {
+    Piece pieces[max_pieces];
+    int count = 0;
+
+    // The piece that has all of `span`, or null.
+    WINDROW_INLINE const Piece* holding(Span span) const {
+        for (int i = 0; i < count; ++i) {
+            if (pieces[i].rows.holds(span)) {
+                return &pieces[i];
+            }
+        }
+        return nullptr;
+    }
+};
+
+// A value as the 64 bits that an operator of `domain` works on.
+template <Domain domain, class T> WINDROW_INLINE std::uint64_t widen(T value) {
+    if constexpr (domain == Domain::real || std::is_floating_point_v<T>) {
+        return bit_cast<std::uint64_t>(static_cast<double>(value));
+    } else {
+        return static_cast<std::uint64_t>(value);
+    }
+}
+
+// True when widening leaves the bits of `type` as they are.
+WINDROW_INLINE constexpr bool is_native(Type type, Domain domain) {
+    return domain == Domain::real ? type == Type::f64 : size_of(type) == 8;
+}
+
+// The run-time settings of an operator. Every operator struct derives from this.
+struct Parameters {
+    std::uint64_t bias = 0; // `sign_bit` for unsigned input: xor gives signed order
+    double ddof = 1;        // variances divide by n - ddof
+    std::int32_t mode = 0;  // see Offer
+};
+
+template <class Op> WINDROW_INLINE Op configured(const Parameters& parameters) {
+    Op op{};
+    static_cast<Parameters&>(op) = parameters;
+    return op;
+}
+
+enum class Yields : std::int32_t { real, index, input };
+
+// One aggregate that an operator can finish into. Offers of equal `mode` share a state.
+struct Offer {
+    const char* name = nullptr;
+    Yields yields = Yields::real;
+    std::int32_t mode = 0;
+};
+
+// The offer that every operator has: how many values the window holds.
+constexpr int count_offer = -1;
+
+// Where one aggregate's results go. Element 0 belongs to the job's first output.
+struct Output {
+    std::uint64_t* values = nullptr;
+    std::uint8_t* valid = nullptr; // optional
+    std::int32_t offer = 0;
+    bool real = true;
+};
+
+constexpr int max_outputs = 4;
+constexpr std::uint64_t no_overflow = ~std::uint64_t{0};
+
+// The tree nodes that stand for a span of whole blocks; summary.hpp has the layout.
+struct Summary {
+    void* nodes = nullptr;
+    Span rows;
+};
+
+// One operator over some outputs of one series.
+//
+//     ranges.hull(outputs):  |-- windows start here --|====== gap ======|-- and end here --|
+//
+// Every window holds the whole gap, so its summary can stand in for its rows.
+struct Job {
+    Parameters parameters;
+    Rows rows;
+    Summary gap;
+    RowRanges ranges;
+    Span outputs;
+    double min_count = 1;
+    Output out[max_outputs];
+    int out_count = 0;
+    std::uint64_t* first_overflow = nullptr; // lowered to the first output that overflows
+};
+
+WINDROW_INLINE void note_overflow(const Job& job, std::int64_t output) {
+    const auto index = static_cast<unsigned long long>(output);
+#ifdef __CUDA_ARCH__
+    if (job.first_overflow != nullptr) {
+        atomicMin(reinterpret_cast<unsigned long long*>(job.first_overflow), index);
+    }
+#else
+    if (job.first_overflow != nullptr && index < *job.first_overflow) {
+        *job.first_overflow = index;
+    }
+#endif
+}
+
+// The part of `job` that computes only `outputs`.
+inline Job narrowed(Job job, Span outputs) {
+    const std::int64_t skipped = outputs.lo - job.outputs.lo;
+    for (Output& out : job.out) {
+        out.values += out.values != nullptr ? skipped : 0;
+        out.valid += out.valid != nullptr ? skipped : 0;
+    }
+    job.outputs = outputs;
+    return job;
+}
+
+// The leading outputs of `job` whose windows advance by one row and are not cut at the series' end.
+// They take the run-at-a-time path; the others are evaluated one range at a time.
+inline Span sliding_outputs(const Job& job) {
+    const RowRanges& ranges = job.ranges;
+    const std::int64_t end = ranges.step == 1 ? ranges.ending_by(ranges.rows) : 0;
+    return {job.outputs.lo, greater(job.outputs.lo, lesser(job.outputs.hi, end))};
+}
+
+constexpr int max_merged = 16;
+
+// Joins the summaries of adjacent spans, given in order.
+struct Merge {
+    Parameters parameters;
+    Summary parts[max_merged];
+    int count = 0;
+    Summary whole;
+};
+
+// A CUDA kernel's stream and scratch memory. CPU kernels ignore it.
+struct Device {
+    void* stream = nullptr;
+    void* scratch = nullptr;
+};
+
+struct Kernels {
+    void (*evaluate)(const Job&, Device) = nullptr;
+    // Reads only the job's parameters and rows.
+    void (*summarise)(const Job&, Summary, Device) = nullptr;
+    void (*merge)(const Merge&, Device) = nullptr;
+};
+
+// The CUDA kernels of an operator, and the bytes of scratch that they need.
+struct DeviceKernels : Kernels {
+    std::size_t (*evaluate_scratch)(const Job&) = nullptr;
+    std::size_t (*summarise_scratch)(Span rows) = nullptr;
+};
+
+// An operator with its type erased. All kernels of one operator give the same bits.
+struct Operator {
+    const char* name = "";
+    std::size_t state_bytes = 0;
+    bool can_overflow = false;
+    Kernels cpu;
+    DeviceKernels cuda; // null without CUDA
+};
+
+} // namespace windrow::ops

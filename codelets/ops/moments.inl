@@ -1,0 +1,85 @@
+// var and std, from sums of offsets to a pivot that lies among the values. No combine divides, and
+// nothing is subtracted from a running total.
+
+template <Domain domain> struct Pivot {
+    Real value;
+
+    WINDROW_INLINE static Pivot zero() { return {real(0)}; }
+    WINDROW_INLINE static Pivot of(const Row& row, std::uint64_t /*bias*/) {
+        return {select(row.present, as_real(row.value), real(0))};
+    }
+    WINDROW_INLINE static Pivot choose(Mask mask, const Pivot& yes, const Pivot& no) {
+        return {select(mask, yes.value, no.value)};
+    }
+    WINDROW_INLINE Real minus(const Pivot& other) const { return value - other.value; }
+    WINDROW_INLINE Pivot moved(Real distance) const { return {value + distance}; }
+};
+
+// A 64-bit integer as two whole doubles, so that close values subtract exactly.
+template <> struct Pivot<Domain::integer> {
+    Real high;
+    Real low;
+
+    WINDROW_INLINE static Pivot zero() { return {real(0), real(0)}; }
+    WINDROW_INLINE static Pivot of(const Row& row, std::uint64_t bias) {
+        const Bits value = select(row.present, row.value ^ bits(bias), bits(0));
+        const Bits low = value & bits(0xffffffff);
+        return {signed_to_real(value - low), signed_to_real(low)};
+    }
+    WINDROW_INLINE static Pivot choose(Mask mask, const Pivot& yes, const Pivot& no) {
+        return {select(mask, yes.high, no.high), select(mask, yes.low, no.low)};
+    }
+    WINDROW_INLINE Real minus(const Pivot& other) const {
+        return (high - other.high) + (low - other.low);
+    }
+    WINDROW_INLINE Pivot moved(Real distance) const {
+        return {high, low + round_down(distance + real(0.5))};
+    }
+};
+
+template <Domain domain> struct Variance : OperatorBase<domain> {
+    using Centre = Pivot<domain>;
+    static constexpr Offer offers[] = {{"var", Yields::real}, {"std", Yields::real}};
+
+    struct State {
+        Real n;
+        Centre pivot;
+        Real offsets; // the sum of (value - pivot)
+        Real squares; // the sum of their squares
+    };
+
+    WINDROW_INLINE State identity() const { return {real(0), Centre::zero(), real(0), real(0)}; }
+    WINDROW_INLINE State lift(const Row& row) const {
+        const Centre pivot = Centre::of(row, this->bias);
+        const Real offset = domain == Domain::real ? pivot.minus(pivot) : real(0); // inf: NaN
+        return {count_of(row), pivot, offset, real(0)};
+    }
+
+    // The side with fewer values moves to the other's pivot. Otherwise one outlier at a window's
+    // start would become the pivot of all the rest, and cost a factor of their count in accuracy.
+    WINDROW_INLINE State combine(const State& a, const State& b) const {
+        const Mask a_moves = less(a.n, b.n);
+        const Centre pivot = Centre::choose(a_moves, b.pivot, a.pivot);
+        const Real distance = Centre::choose(a_moves, a.pivot, b.pivot).minus(pivot);
+        const Real shift = select(a_moves, a.n, b.n) * distance;
+        const Real moving = select(a_moves, a.offsets, b.offsets);
+        return {a.n + b.n, pivot, (a.offsets + b.offsets) + shift,
+                (a.squares + b.squares) + distance * ((moving + moving) + shift)};
+    }
+
+    // Moves the pivot to the mean.
+    WINDROW_INLINE State settle(const State& state) const {
+        const Real to_mean = select(any_values(state.n), state.offsets / state.n, real(0));
+        const Centre pivot = state.pivot.moved(to_mean);
+        const Real distance = state.pivot.minus(pivot);
+        const Real offsets = state.offsets + state.n * distance;
+        return {state.n, pivot, offsets, state.squares + distance * (state.offsets + offsets)};
+    }
+
+    WINDROW_INLINE Result finish(const State& state, int offer) const {
+        const Real spread = state.squares - state.offsets * (state.offsets / state.n);
+        const Real degrees = state.n - real(this->ddof);
+        const Real variance = select(less(spread, real(0)), real(0), spread) / degrees;
+        return result(offer == 0 ? variance : square_root(variance), any_values(degrees));
+    }
+};

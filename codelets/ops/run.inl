@@ -1,0 +1,105 @@
+// Level 0 of the range tree for one run per lane. A SIMD lane and a CUDA thread both run this.
+// `Run` is a callable that gives row k of a run, for k from 0 to 15.
+
+template <class Op, class Run>
+WINDROW_INLINE typename Op::State run_total(const Op& op, const Run& run) {
+    auto total = op.lift(run(0));
+    WINDROW_UNROLL
+    for (int k = 1; k < run_length; ++k) {
+        total = op.combine(total, op.lift(run(k)));
+    }
+    return total;
+}
+
+// Where the sixteen windows that start at rows 1 to 16 of a run end.
+//
+//     | tail run       | whole runs ...      | head run 0     | head run 1     |
+//       ^ window 0 starts                          ^ and ends `offset` rows into head run 0
+//
+// Head run 0 lies `distance` runs after the tail run. Below a width of 15 it is the tail run.
+struct Reach {
+    std::int64_t distance;
+    int offset;
+
+    WINDROW_INLINE explicit Reach(std::int64_t width)
+        : distance((width + 1) >> run_bits), offset(static_cast<int>((width + 1) % run_length)) {}
+};
+
+// The totals of those sixteen windows. `head(r, k)` is row k of head run r, and `middle(r)` is the
+// level-1 total of the whole runs between the tail run and head run r.
+template <class Op, class Run, class Head, class Middle>
+WINDROW_INLINE void slide_run(const Op& op, Reach reach, const Run& tail, const Head& head,
+                              const Middle& middle, typename Op::State (&totals)[run_length]) {
+    // Suffixes of the tail run, right to left.
+    totals[run_length - 1] = op.identity();
+    WINDROW_UNROLL
+    for (int k = run_length - 1; k > 0; --k) {
+        totals[k - 1] = op.combine(op.lift(tail(k)), totals[k]);
+    }
+
+    // The prefix of head run 0 that the first window already holds.
+    const bool narrow = reach.distance == 0;
+    auto prefix = op.identity();
+    for (int k = 0; k < reach.offset && !narrow; ++k) {
+        prefix = op.combine(prefix, op.lift(head(0, k)));
+    }
+
+    auto between = middle(0);
+    WINDROW_UNROLL
+    for (int j = 0; j < run_length; ++j) {
+        const int end = reach.offset + j;
+        if (narrow && end < run_length) { // inside the tail run: a plain fold
+            totals[j] = op.identity();
+            for (int k = j + 1; k < end; ++k) {
+                totals[j] = op.combine(totals[j], op.lift(tail(k)));
+            }
+            continue;
+        }
+        if (end == run_length) {
+            prefix = op.identity();
+            between = middle(1);
+        }
+        totals[j] = op.combine(op.combine(totals[j], between), prefix);
+        prefix = op.combine(prefix, op.lift(head(end >> run_bits, end % run_length)));
+    }
+}
+
+// A result as it is stored: missing below `min_count`, and with one NaN pattern.
+template <class Op>
+WINDROW_INLINE Result stored_result(const Op& op, const typename Op::State& total,
+                                    const Output& out, double min_count) {
+    if (out.offer == count_offer) {
+        return result(real_to_signed(total.n), always());
+    }
+    const Result raw = op.finish(total, out.offer);
+    const Mask defined = both(raw.defined, opposite(less(total.n, real(min_count))));
+    if (out.real) {
+        const Mask number = both(defined, equal(as_real(raw.value), as_real(raw.value)));
+        return result(select(number, raw.value, bits(nan_bits)), defined);
+    }
+    return {select(defined, raw.value, bits(0)), defined, both(defined, raw.overflow)};
+}
+
+// Bit j describes result j of a run.
+struct RunFlags {
+    Bits defined;
+    Bits overflow;
+};
+
+// Finishes sixteen totals, and hands each value to `store(j, value)`.
+template <class Op, class Store>
+WINDROW_INLINE RunFlags finish_run(const Op& op, const typename Op::State (&totals)[run_length],
+                                   const Output& out, double min_count, const Store& store) {
+    RunFlags flags{bits(0), bits(0)};
+    WINDROW_UNROLL
+    for (int j = 0; j < run_length; ++j) {
+        const Result finished = stored_result(op, totals[j], out, min_count);
+        const Bits flag = bits(std::uint64_t{1} << j);
+        store(j, finished.value);
+        flags.defined = flags.defined | select(finished.defined, flag, bits(0));
+        if constexpr (Op::can_overflow) {
+            flags.overflow = flags.overflow | select(finished.overflow, flag, bits(0));
+        }
+    }
+    return flags;
+}

@@ -1,0 +1,64 @@
+// The one-lane form of the arithmetic that operators are written in, for CUDA threads and for the
+// upper tree levels on the CPU. cpu/lanes.inl defines the same names on SIMD vectors.
+#pragma once
+
+#include <cmath>
+
+#include "job.hpp"
+
+namespace windrow::ops::scalar {
+
+using Real = double;
+using Bits = std::uint64_t; // wraps around; signed where a function says so
+using Mask = bool;
+
+WINDROW_INLINE Real real(double value) { return value; }
+WINDROW_INLINE Bits bits(std::uint64_t value) { return value; }
+WINDROW_INLINE Real as_real(Bits value) { return bit_cast<Real>(value); }
+WINDROW_INLINE Bits as_bits(Real value) { return bit_cast<Bits>(value); }
+WINDROW_INLINE Real signed_to_real(Bits value) {
+    return static_cast<Real>(static_cast<std::int64_t>(value));
+}
+// For whole numbers from 0 to 2^53.
+WINDROW_INLINE Bits real_to_signed(Real value) {
+    return static_cast<Bits>(static_cast<std::int64_t>(value));
+}
+// All ones when the top bit is set, else zero.
+WINDROW_INLINE Bits spread_sign(Bits value) {
+    return static_cast<Bits>(static_cast<std::int64_t>(value) >> 63);
+}
+template <int count> WINDROW_INLINE Bits shift_right(Bits value) { return value >> count; }
+WINDROW_INLINE Real square_root(Real value) { return sqrt(value); }
+WINDROW_INLINE Real round_down(Real value) { return floor(value); }
+
+WINDROW_INLINE Mask always() { return true; }
+WINDROW_INLINE Mask never() { return false; }
+WINDROW_INLINE Mask both(Mask a, Mask b) { return a && b; }
+WINDROW_INLINE Mask opposite(Mask a) { return !a; }
+WINDROW_INLINE Mask equal(Real a, Real b) { return a == b; }
+WINDROW_INLINE Mask equal(Bits a, Bits b) { return a == b; }
+WINDROW_INLINE Mask less(Real a, Real b) { return a < b; }
+WINDROW_INLINE Mask less(Bits a, Bits b) { return a < b; }
+WINDROW_INLINE Mask less_signed(Bits a, Bits b) {
+    return static_cast<std::int64_t>(a) < static_cast<std::int64_t>(b);
+}
+WINDROW_INLINE Mask has_bit(Bits value, int bit) { return ((value >> bit) & 1U) != 0; }
+WINDROW_INLINE Real select(Mask mask, Real yes, Real no) { return mask ? yes : no; }
+WINDROW_INLINE Bits select(Mask mask, Bits yes, Bits no) { return mask ? yes : no; }
+
+#include "contract.inl"
+#include "run.inl"
+
+// Stores result `i` of a job. Returns false when it overflows.
+template <class Op>
+WINDROW_INLINE bool store_result(const Op& op, const typename Op::State& total, const Output& out,
+                                 double min_count, std::int64_t i) {
+    const Result finished = stored_result(op, total, out, min_count);
+    out.values[i] = finished.value;
+    if (out.valid != nullptr) {
+        out.valid[i] = finished.defined ? 1 : 0;
+    }
+    return !finished.overflow;
+}
+
+} // namespace windrow::ops::scalar

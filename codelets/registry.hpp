@@ -1,0 +1,24 @@
+// Finds the operator behind an aggregate's name.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "codelets/ops/job.hpp"
+
+namespace windrow::codelets {
+
+struct Aggregate {
+    ops::Operator op;
+    ops::Offer offer;
+    int offer_index = 0;
+};
+
+// With `precise`, a compensated operator is preferred where there is one.
+std::optional<Aggregate> find_aggregate(std::string_view name, ops::Domain domain, bool precise);
+
+std::vector<std::string> aggregate_names();
+
+} // namespace windrow::codelets

@@ -1,0 +1,60 @@
+# Shared by the scripts in this folder: messages, package installation and finding CUDA.
+# shellcheck shell=bash
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+# shellcheck disable=SC2034 # used by the scripts that source this file
+{
+    private_starpu=$root/.deps/starpu
+    build=$(cd "$root" && realpath -m "${WINDROW_BUILD_DIR:-build}")
+}
+
+say() { printf 'windrow: %s\n' "$*" >&2; }
+die() {
+    say "$*"
+    exit 1
+}
+
+# need_packages NAME...: installs those Debian packages that are missing.
+need_packages() {
+    if ! command -v dpkg-query >/dev/null; then
+        return 0 # Not Debian or Ubuntu: configure names whatever is missing.
+    fi
+    local installed name missing=() sudo=()
+    installed=$(dpkg-query -W -f '${Package} ${db:Status-Status}\n' "$@" 2>/dev/null || true)
+    for name; do
+        grep -qxF "$name installed" <<<"$installed" || missing+=("$name")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID)); then
+        command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+        sudo=(sudo)
+    fi
+    say "installing ${missing[*]}${sudo[*]:+ (with sudo)}"
+    # One unreachable third-party source must not stop an install that does not need it.
+    "${sudo[@]}" apt-get update -qq </dev/null >&2 || true
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null ||
+        die "could not install ${missing[*]}"
+}
+
+# Prints the CUDA toolkit's folder; fails when there is none.
+cuda_home() {
+    local nvcc
+    for nvcc in "${CUDA_HOME:-/nonexistent}/bin/nvcc" "$(command -v nvcc)" /usr/local/cuda/bin/nvcc; do
+        if [[ -x $nvcc ]]; then
+            dirname "$(dirname "$nvcc")"
+            return 0
+        fi
+    done
+    return 1
+}
+
+# logged FILE COMMAND...: runs quietly, and shows the end of the log on failure.
+logged() {
+    local log=$1
+    shift
+    if ! "$@" </dev/null >>"$log" 2>&1; then
+        tail -n 30 "$log" >&2
+        die "'$*' failed; the whole log is $log"
+    fi
+}

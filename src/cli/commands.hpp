@@ -1,0 +1,13 @@
+// The commands. Each throws a Failure when it cannot do its job.
+#pragma once
+
+#include "src/cli/options.hpp"
+
+namespace windrow::cli {
+
+void run(const AggregateOptions& options);
+void run(const GenerateOptions& options);
+void run(const InfoOptions& options);
+void run(const Text& text);
+
+} // namespace windrow::cli

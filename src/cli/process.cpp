@@ -1,0 +1,50 @@
+#include "src/cli/process.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdio>
+
+#include "src/io/output_file.hpp"
+
+namespace windrow::cli {
+namespace {
+
+void end_by_signal(int number) {
+    io::remove_drafts();
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+}
+
+void end_after_refusal(int /*number*/) {
+    constexpr std::string_view message =
+        "windrow: StarPU refused to start; check the STARPU_ variables in the environment\n";
+    io::remove_drafts();
+    [[maybe_unused]] const auto written = write(STDERR_FILENO, message.data(), message.size());
+    _exit(2);
+}
+
+} // namespace
+
+void notice(const std::string& message) {
+    std::fputs(("windrow: " + message + "\n").c_str(), stderr);
+}
+
+void handle_signals() {
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+        if (std::signal(number, end_by_signal) == SIG_IGN) {
+            std::signal(number, SIG_IGN); // as nohup asked
+        }
+    }
+}
+
+std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device) {
+    const auto before = std::signal(SIGABRT, end_after_refusal);
+    auto runtime = std::make_unique<runtime::Runtime>(device);
+    std::signal(SIGABRT, before);
+    return runtime;
+}
+
+} // namespace windrow::cli

@@ -1,0 +1,22 @@
+// What only the executable may do: print messages, handle signals and own the runtime.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "src/runtime/runtime.hpp"
+
+namespace windrow::cli {
+
+// One line on standard error, after "windrow: ".
+void notice(const std::string& message);
+
+// Turns a closed pipe and a file size limit into errors of write(), and makes an interrupt delete
+// unfinished output files.
+void handle_signals();
+
+// StarPU aborts on any of its many variables that it cannot parse. Runtime checks the usual ones;
+// this ends the process with status 2 for the others, after StarPU's own message.
+std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device);
+
+} // namespace windrow::cli

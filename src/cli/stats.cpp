@@ -1,0 +1,90 @@
+#include "src/cli/stats.hpp"
+
+#include <cstdio>
+
+#include <nlohmann/json.hpp>
+
+#include "codelets/cpu/kernels.hpp"
+
+namespace windrow::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json transfers() {
+    std::int64_t to_gpu = 0;
+    std::int64_t from_gpu = 0;
+    for (int bus = 0; bus < starpu_bus_get_count(); ++bus) {
+        starpu_profiling_bus_info info{};
+        starpu_bus_get_profiling_info(bus, &info);
+        const auto is_gpu = [](int node) { return starpu_node_get_kind(node) == STARPU_CUDA_RAM; };
+        to_gpu += is_gpu(starpu_bus_get_dst(bus)) ? info.transferred_bytes : 0;
+        from_gpu += is_gpu(starpu_bus_get_src(bus)) ? info.transferred_bytes : 0;
+    }
+    return {{"to_gpu", to_gpu}, {"from_gpu", from_gpu}};
+}
+
+// Only policies that predict, such as dmda, consult or improve the performance models.
+const char* calibration(const engine::Tally& tally) {
+    const std::string policy = runtime::running_policy();
+    if (policy.find("dm") == std::string::npos && policy.find("heft") == std::string::npos) {
+        return "not used by this policy";
+    }
+    return tally.predicted_tasks == tally.cpu_tasks + tally.cuda_tasks ? "calibrated"
+                                                                       : "calibrating";
+}
+
+void print_table(const Json& values, const std::string& prefix) {
+    for (const auto& item : values.items()) {
+        const Json& value = item.value();
+        if (value.is_object()) {
+            print_table(value, prefix + item.key() + ".");
+            continue;
+        }
+        const std::string text = value.is_string() ? value.get<std::string>()
+                                 : value.is_number_float()
+                                     ? fmt::format("{:.6f}", value.get<double>())
+                                     : value.dump();
+        std::fputs(fmt::format("{:<28}{}\n", prefix + item.key(), text).c_str(), stderr);
+    }
+}
+
+} // namespace
+
+Stats::Stats(const std::string& path) {
+    if (path != "-") {
+        file_.emplace(path);
+    }
+}
+
+engine::Tally* Stats::begin() {
+    begun_ = Clock::now();
+    starpu_profiling_status_set(STARPU_PROFILING_ENABLE);
+    return &tally_;
+}
+
+void Stats::report(std::int64_t rows, std::int64_t partition_rows) {
+    using Seconds = std::chrono::duration<double>;
+    const Json values = {
+        {"rows", rows},
+        {"policy", runtime::running_policy()},
+        {"simd", ops::simd_target()},
+        {"partition_rows", partition_rows},
+        {"workers", {{"cpu", runtime::cpu_workers()}, {"cuda", runtime::cuda_workers()}}},
+        {"tasks", {{"cpu", tally_.cpu_tasks.load()}, {"cuda", tally_.cuda_tasks.load()}}},
+        {"seconds",
+         {{"total", Seconds(Clock::now() - started_).count()},
+          {"startup", Seconds(begun_ - started_).count()},
+          {"kernels", static_cast<double>(tally_.nanoseconds) * 1e-9}}},
+        {"bytes_transferred", transfers()},
+        {"calibration", calibration(tally_)},
+    };
+    if (file_) {
+        file_->file().write(values.dump(2) + "\n");
+        file_->commit();
+    } else {
+        print_table(values, "");
+    }
+}
+
+} // namespace windrow::cli

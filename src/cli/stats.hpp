@@ -1,0 +1,31 @@
+// --stats: how the work was split, and what it cost.
+#pragma once
+
+#include <chrono>
+#include <optional>
+
+#include "src/engine/submission.hpp"
+#include "src/io/output_file.hpp"
+
+namespace windrow::cli {
+
+class Stats {
+public:
+    // Starts the clock. "-" means a table on standard error.
+    explicit Stats(const std::string& path);
+
+    // Call once StarPU runs, before the first task.
+    engine::Tally* begin();
+    // Call while StarPU still runs.
+    void report(std::int64_t rows, std::int64_t partition_rows);
+
+private:
+    using Clock = std::chrono::steady_clock;
+
+    Clock::time_point started_ = Clock::now();
+    Clock::time_point begun_;
+    std::optional<io::OutputFile> file_;
+    engine::Tally tally_;
+};
+
+} // namespace windrow::cli

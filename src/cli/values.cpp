@@ -1,0 +1,68 @@
+#include "src/cli/values.hpp"
+
+#include <charconv>
+#include <optional>
+
+#include "codelets/ops/basics.hpp"
+
+namespace windrow::cli {
+namespace {
+
+std::optional<std::int64_t> whole(std::string_view text) {
+    std::int64_t value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (end != text.end() || error == std::errc::invalid_argument) {
+        return std::nullopt;
+    }
+    return error == std::errc() ? value : text[0] == '-' ? -ops::endless : ops::endless;
+}
+
+} // namespace
+
+std::int64_t parse_count(std::string_view option, std::string_view text, std::int64_t least) {
+    std::string digits(text);
+    std::erase(digits, '_');
+    const std::size_t mark = digits.find_first_of("eE^");
+    std::optional<std::int64_t> value = whole(std::string_view(digits).substr(0, mark));
+    if (value && mark != std::string::npos) {
+        const std::int64_t exponent = whole(digits.substr(mark + 1)).value_or(-1);
+        const std::int64_t base = digits[mark] == '^' ? *value : 10;
+        std::int64_t product = digits[mark] == '^' ? 1 : *value;
+        for (std::int64_t i = 0; i < std::min<std::int64_t>(exponent, 64); ++i) {
+            product = __builtin_mul_overflow(product, base, &product) ? ops::endless : product;
+        }
+        value = exponent >= 0 && *value >= 0 ? std::optional(product) : std::nullopt;
+    }
+    if (!value) {
+        throw Failure(Cause::usage, "{} needs a whole number, not '{}'", option, text);
+    }
+    if (*value < least) {
+        throw Failure(Cause::usage, "{} must be at least {}, not {}", option, least, text);
+    }
+    if (*value >= ops::endless) {
+        throw Failure(Cause::usage, "{} must be below 2^60, not {}", option, text);
+    }
+    return *value;
+}
+
+std::vector<std::string> split_list(std::string_view option,
+                                    const std::vector<std::string>& lists) {
+    std::vector<std::string> items;
+    for (const std::string& list : lists) {
+        items.emplace_back();
+        for (std::size_t i = 0; i < list.size(); ++i) {
+            if (list[i] == ',') {
+                items.emplace_back();
+            } else {
+                i += list[i] == '\\' && list[i + 1] == ',' ? 1 : 0;
+                items.back() += list[i];
+            }
+        }
+        if (std::find(items.begin(), items.end(), "") != items.end()) {
+            throw Failure(Cause::usage, "{} has an empty name in '{}'", option, list);
+        }
+    }
+    return items;
+}
+
+} // namespace windrow::cli

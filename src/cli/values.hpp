@@ -1,0 +1,33 @@
+// The values of options. Each parser throws a usage Failure that names the option.
+#pragma once
+
+#include <algorithm>
+#include <initializer_list>
+#include <string>
+#include <vector>
+
+#include <fmt/ranges.h>
+
+#include "src/runtime/failure.hpp"
+
+namespace windrow::cli {
+
+// A whole number of at least `least`: 1000000, 1_000_000, 1e6 or 2^20.
+std::int64_t parse_count(std::string_view option, std::string_view text, std::int64_t least);
+
+// Splits at commas. A backslash keeps the comma after it.
+std::vector<std::string> split_list(std::string_view option, const std::vector<std::string>& lists);
+
+// The enumerator whose position is that of `text` among `names`.
+template <class Enum>
+Enum parse_choice(std::string_view option, std::string_view text,
+                  std::initializer_list<std::string_view> names) {
+    const auto* const found = std::find(names.begin(), names.end(), text);
+    if (found == names.end()) {
+        throw Failure(Cause::usage, "unknown {} '{}'; choose from {}", option, text,
+                      fmt::join(names, ", "));
+    }
+    return static_cast<Enum>(found - names.begin());
+}
+
+} // namespace windrow::cli

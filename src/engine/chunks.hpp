@@ -1,0 +1,41 @@
+// A column that lives in another program's vector handles.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "src/engine/graph.hpp"
+
+namespace windrow::engine {
+
+// Consecutive chunks of one column. `valid` is empty, or has one byte per row in the same chunks.
+struct HandleColumn {
+    std::vector<starpu_data_handle_t> values;
+    std::vector<starpu_data_handle_t> valid;
+};
+
+class Chunks {
+public:
+    // Throws a Failure, which names the column as `what`, for handles that tasks cannot use.
+    Chunks(const HandleColumn& column, Type type, const std::string& what);
+
+    std::int64_t rows() const { return chunks_.empty() ? 0 : chunks_.back().span.hi; }
+    // The chunks that have rows.
+    const std::vector<Slice>& all() const { return chunks_; }
+    // The positions in all() of the chunks that overlap `rows`.
+    Span overlapping(Span rows) const;
+
+    // Whether StarPU can partition chunk `index`: it must have a home in host memory.
+    bool can_partition(std::size_t index) const;
+    // True when no GPU has the rows, and no task that might leave them on one is still to run.
+    bool settled_on_host() const;
+
+    // Views of `spans`, which lie in chunk `index` and may overlap if they are only read. Submit
+    // their tasks, and then let them go: the chunk is whole again after those tasks.
+    std::vector<Slice> partition(std::size_t index, const std::vector<Span>& spans) const;
+
+private:
+    std::vector<Slice> chunks_;
+};
+
+} // namespace windrow::engine

@@ -1,0 +1,79 @@
+// Turns a plan over one series into tasks.
+//
+// An `evaluate` task reads the rows where its windows start and end. The whole partitions between
+// those, which all its windows hold, reach it as one summary: `summarise` tasks make one for each
+// partition, and `merge` tasks join them sixteen at a time, so neighbours share the work.
+#pragma once
+
+#include <map>
+
+#include "src/engine/partitioning.hpp"
+#include "src/engine/plan.hpp"
+
+namespace windrow::engine {
+
+// Part of a column. Element 0 of the handles is row, or output, `span.lo`.
+struct Slice {
+    runtime::Handle values;
+    runtime::Handle valid; // optional
+    Span span;
+    Type type = Type::f64;
+};
+
+class RowSource {
+public:
+    // Adds handles that have `rows`, and maybe more. A task asks once or twice, and can take
+    // ops::max_pieces in all.
+    virtual void slice(Span rows, std::vector<Slice>& slices) = 0;
+
+protected:
+    ~RowSource() = default;
+};
+
+class Graph {
+public:
+    // `column` names the series in messages.
+    Graph(Plan plan, Partitioning partitioning, RowSource& source, std::string column);
+
+    const Plan& plan() const { return plan_; }
+
+    // Submits the tasks that write `outputs` into `results`, one slice for each aggregate. Calls
+    // must come in the order of their outputs.
+    void evaluate(const ops::RowRanges& ranges, Span outputs, const std::vector<Slice>& results,
+                  Submission& submission);
+
+    // Summarises what the task for `next` will need of the first `rows` rows, so that the source
+    // can let them go, and forgets the summaries that no later task needs.
+    void prepare(const ops::RowRanges& ranges, Span next, std::int64_t rows,
+                 Submission& submission);
+
+private:
+    struct Summary {
+        runtime::Handle nodes;
+        Span rows;
+    };
+    // What is being submitted.
+    struct Context {
+        const ops::RowRanges& ranges;
+        std::int64_t first_output;
+        Submission& submission;
+    };
+
+    std::vector<Summary> cover(Span rows, const Context& context);
+    Summary group(std::size_t level, std::int64_t index, const Context& context);
+    Summary merge(std::vector<Summary> parts, Submission& submission);
+    Summary produce(Task& task, Span rows, Submission& submission);
+    Task start_task(codelets::Stage stage, std::initializer_list<Span> rows);
+    void submit(Task& task, Submission& submission);
+
+    Plan plan_;
+    Partitioning partitioning_;
+    RowSource& source_;
+    std::string column_;
+    // Level L holds summaries of 16^L partitions, by position.
+    std::array<std::map<std::int64_t, Summary>, ops::level_count> groups_;
+    runtime::Handle scratch_;
+    std::size_t scratch_bytes_ = 0;
+};
+
+} // namespace windrow::engine

@@ -1,0 +1,148 @@
+#include "src/engine/on_handles.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "src/engine/chunk_source.hpp"
+
+namespace windrow::engine {
+namespace {
+
+// A plan of a thousand children takes StarPU 40 ms, and the cost grows with their square.
+constexpr std::int64_t most_partitions = 256;
+
+void check_distinct(const HandleColumn& input, const std::vector<HandleColumn>& results) {
+    std::set<starpu_data_handle_t> seen(input.values.begin(), input.values.end());
+    seen.insert(input.valid.begin(), input.valid.end());
+    for (const HandleColumn& result : results) {
+        for (const auto* handles : {&result.values, &result.valid}) {
+            for (starpu_data_handle_t handle : *handles) {
+                if (!seen.insert(handle).second) {
+                    throw Failure(Cause::handle,
+                                  "a result's handle is also given for something else");
+                }
+            }
+        }
+    }
+}
+
+std::vector<Chunks> checked_results(const Plan& plan, const std::vector<HandleColumn>& columns,
+                                    std::int64_t outputs) {
+    if (columns.size() != plan.results().size()) {
+        throw Failure(Cause::usage, "the plan has {} results, but {} columns are given for them",
+                      plan.results().size(), columns.size());
+    }
+    std::vector<Chunks> results;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+        const std::string what = fmt::format("the result '{}'", plan.results()[i].aggregate);
+        if (results.emplace_back(columns[i], plan.results()[i].type, what).rows() != outputs) {
+            throw Failure(Cause::handle, "{} needs {} elements, not {}", what, outputs,
+                          results.back().rows());
+        }
+    }
+    return results;
+}
+
+// Rows that may be on a GPU get one task per chunk: there, few large tasks are fastest.
+Partitioning partitioning_for(const Chunks& input, bool on_host, std::int64_t asked,
+                              const Placement& placement) {
+    std::int64_t largest = 0;
+    for (const Slice& chunk : input.all()) {
+        largest = std::max(largest, chunk.span.size());
+    }
+    if (!on_host && input.all().size() <= 1) {
+        return {(largest / ops::block_rows + 1) * ops::block_rows};
+    }
+    const std::int64_t usual = choose_partition_rows(asked, 2, input.rows(), placement);
+    const std::int64_t least = on_host ? largest / most_partitions : largest;
+    return {ops::divide_up(std::max(usual, least), ops::block_rows) * ops::block_rows};
+}
+
+// The outputs of each task. None crosses from one chunk of a result to the next.
+std::vector<Span> cut_outputs(const std::vector<Chunks>& results, const ops::RowRanges& ranges,
+                              Partitioning partitioning, bool on_host) {
+    std::vector<Span> tasks;
+    for (std::int64_t first = 0; first < results.front().rows(); first = tasks.back().hi) {
+        std::int64_t end = ops::endless;
+        bool divisible = on_host;
+        for (const Chunks& result : results) {
+            const auto index = static_cast<std::size_t>(result.overlapping({first, first + 1}).lo);
+            end = std::min(end, result.all()[index].span.hi);
+            divisible = divisible && result.can_partition(index);
+        }
+        // Tasks that write one handle run one after another, so cut that only to bound their size.
+        const Span usual = partitioning.task_at(ranges, first);
+        const bool fits = (end - first - 1) * ranges.step < partitioning.rows;
+        tasks.push_back({first, fits && !divisible ? end : std::min(end, usual.hi)});
+    }
+    return tasks;
+}
+
+// Where each task writes `result`.
+std::vector<Slice> targets(const Chunks& result, const std::vector<Span>& tasks, bool on_host) {
+    std::vector<Slice> slices;
+    auto task = tasks.begin();
+    for (std::size_t index = 0; index < result.all().size(); ++index) {
+        const Slice& chunk = result.all()[index];
+        std::vector<Span> spans;
+        for (; task != tasks.end() && chunk.span.holds(*task); ++task) {
+            spans.push_back(*task);
+        }
+        const bool divide = spans.size() > 1 && on_host && result.can_partition(index);
+        const auto views =
+            divide ? result.partition(index, spans) : std::vector(spans.size(), chunk);
+        slices.insert(slices.end(), views.begin(), views.end());
+    }
+    return slices;
+}
+
+void submit_tasks(const Plan& plan, const Chunks& input, const std::vector<Chunks>& results,
+                  std::int64_t partition_rows, Submission& submission) {
+    const Placement& placement = submission.placement();
+    const bool on_host = !placement.stay_on_gpu;
+    const Partitioning partitioning = partitioning_for(input, on_host, partition_rows, placement);
+    const ops::RowRanges ranges = plan.window().ranges(input.rows());
+    const std::vector<Span> tasks = cut_outputs(results, ranges, partitioning, on_host);
+    std::vector<std::vector<Slice>> all_targets;
+    all_targets.reserve(results.size());
+    for (const Chunks& result : results) {
+        all_targets.push_back(targets(result, tasks, on_host));
+    }
+
+    const auto halo =
+        submission.allows_cuda() && on_host ? std::optional(ranges.width) : std::nullopt;
+    ChunkSource source(input, partitioning, halo, submission);
+    Graph graph(plan, partitioning, source, "the input");
+    for (std::size_t i = 0; i < tasks.size(); ++i) {
+        std::vector<Slice> slices;
+        slices.reserve(all_targets.size());
+        for (const std::vector<Slice>& result : all_targets) {
+            slices.push_back(result[i]);
+        }
+        graph.evaluate(ranges, tasks[i], slices, submission);
+    }
+}
+
+} // namespace
+
+std::shared_ptr<Submission> submit_on_handles(const Plan& plan, const HandleColumn& input,
+                                              const std::vector<HandleColumn>& results,
+                                              Placement placement, std::int64_t partition_rows,
+                                              Submission::Callback when_done) {
+    const Chunks rows(input, plan.input(), "the input");
+    const auto checked = checked_results(plan, results, plan.window().output_count(rows.rows()));
+    check_distinct(input, results);
+
+    // StarPU's partition plans are not safe to make from two threads on one handle.
+    static std::recursive_mutex planning;
+    std::unique_lock lock(planning);
+    placement.stay_on_gpu = placement.allows_cuda() &&
+                            (placement.device == runtime::Device::cuda || !rows.settled_on_host());
+    auto submission = Submission::make(placement);
+    submit_tasks(plan, rows, checked, partition_rows, *submission);
+    lock.unlock();
+    submission->seal(std::move(when_done));
+    return submission;
+}
+
+} // namespace windrow::engine

@@ -1,0 +1,27 @@
+// The size of tasks.
+#pragma once
+
+#include "src/engine/submission.hpp"
+#include "src/runtime/array.hpp"
+
+namespace windrow::engine {
+
+// How outputs are cut into tasks, and which rows those tasks read.
+struct Partitioning {
+    std::int64_t rows; // a multiple of ops::block_rows
+
+    // The outputs of the task that begins at `first`, if the series went on for ever.
+    Span task_at(const ops::RowRanges& ranges, std::int64_t first) const;
+    // The whole partitions that every window of `outputs` holds, in rows. May be empty.
+    Span gap(const ops::RowRanges& ranges, Span outputs) const;
+};
+
+// True when an output from `first` on has a window that starts in `rows`.
+bool window_starts_in(const ops::RowRanges& ranges, std::int64_t first, Span rows);
+
+// A multiple of ops::block_rows: `asked`, rounded up, or for 0 a size that suits the workers,
+// `arrays` input and result columns, and `rows` rows if their number is known.
+std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
+                                   std::optional<std::int64_t> rows, const Placement& placement);
+
+} // namespace windrow::engine

@@ -1,0 +1,47 @@
+// The rows of one streamed column that tasks may still read, kept by partition.
+#pragma once
+
+#include <map>
+#include <utility>
+
+#include "src/engine/graph.hpp"
+
+namespace windrow::engine {
+
+class RowStore final : public RowSource {
+public:
+    explicit RowStore(std::int64_t partition_rows) : partition_rows_(partition_rows) {}
+
+    // Adds `count` rows that fit in the current partition. Unless `lasting` is false, their memory
+    // is used as it is when they begin a partition and either fill it or are the `last`.
+    void append(const Array& rows, std::int64_t count, bool lasting, bool last);
+
+    // Lets go of the partitions that no task from `next` on will read.
+    void release(const ops::RowRanges& ranges, Span next);
+
+    void slice(Span rows, std::vector<Slice>& slices) override;
+
+    // The handles given out since the last call. Keep them until their tasks are done.
+    std::vector<runtime::Handle> take_handles() { return std::exchange(handles_, {}); }
+
+private:
+    struct Partition {
+        Array array;
+        std::int64_t capacity = 0;
+        std::int64_t rows = 0;
+        Slice whole; // registered once, so that a GPU fetches it once
+    };
+
+    void make_room(Partition& partition, const Array& rows, std::int64_t count) const;
+
+    std::int64_t partition_rows_;
+    std::int64_t rows_ = 0;
+    std::int64_t examined_ = 0; // partitions before this were kept for a window that starts there
+    std::map<std::int64_t, Partition> partitions_;
+    std::vector<runtime::Handle> handles_;
+};
+
+// Registers the first `span.size()` elements of `array`.
+Slice register_slice(const Array& array, Span span);
+
+} // namespace windrow::engine

@@ -1,0 +1,215 @@
+#include "src/engine/submission.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "codelets/codelet.hpp"
+
+namespace windrow::engine {
+namespace {
+
+using runtime::Device;
+
+// StarPU frees what it finds in a task with free().
+template <class T> T* allocate_for_task(std::size_t count) {
+    void* const memory = std::calloc(count, sizeof(T)); // NOLINT(bugprone-sizeof-expression)
+    if (memory == nullptr) {
+        throw std::bad_alloc();
+    }
+    return static_cast<T*>(memory);
+}
+
+void attach_buffers(starpu_task& to, const Task& from) {
+    to.nbuffers = static_cast<int>(from.buffers.size());
+    if (to.nbuffers > STARPU_NMAXBUFS) {
+        to.dyn_handles = allocate_for_task<starpu_data_handle_t>(to.nbuffers);
+        to.dyn_modes = allocate_for_task<starpu_data_access_mode>(to.nbuffers);
+    }
+    for (int i = 0; i < to.nbuffers; ++i) {
+        (to.dyn_handles != nullptr ? to.dyn_handles : to.handles)[i] = from.buffers[i].first.get();
+        (to.dyn_modes != nullptr ? to.dyn_modes : to.modes)[i] = from.buffers[i].second;
+    }
+}
+
+// StarPU calls this when the task's inputs are final, and before the policy sees the task.
+void follow_inputs_to_gpu(void* ready) {
+    auto* const task = static_cast<starpu_task*>(ready);
+    for (int i = 0; i < task->nbuffers; ++i) {
+        if ((STARPU_TASK_GET_MODE(task, i) & STARPU_R) != 0 &&
+            runtime::valid_on_gpu(STARPU_TASK_GET_HANDLE(task, i))) {
+            task->where = STARPU_CUDA;
+        }
+    }
+}
+
+// Passes a closure through StarPU's void*. It is called once, and then destroyed.
+struct Once {
+    std::function<void()> function;
+
+    static void call(void* once) { std::unique_ptr<Once>(static_cast<Once*>(once))->function(); }
+};
+
+} // namespace
+
+bool Placement::allows_cuda() const {
+    if (device == Device::cpu || runtime::cuda_workers() == 0) {
+        return false;
+    }
+    const unsigned current = starpu_sched_ctx_get_context();
+    int* workers = nullptr;
+    const unsigned count = starpu_sched_ctx_get_workers_list(
+        context.value_or(current < STARPU_NMAX_SCHED_CTXS ? current : 0), &workers);
+    const bool found = std::any_of(workers, workers + count, [](int worker) {
+        return starpu_worker_get_type(worker) == STARPU_CUDA_WORKER;
+    });
+    std::free(workers);
+    return found;
+}
+
+int Task::add(const runtime::Handle& handle, starpu_data_access_mode mode) {
+    if (!handle) {
+        return codelets::no_buffer;
+    }
+    buffers.emplace_back(handle, mode);
+    return static_cast<int>(buffers.size()) - 1;
+}
+
+std::shared_ptr<Submission> Submission::make(const Placement& placement) {
+    return std::shared_ptr<Submission>(new Submission(placement));
+}
+
+void Submission::submit(const Task& task) {
+    std::unique_ptr<starpu_task, void (*)(starpu_task*)> made(starpu_task_create(), [](auto* t) {
+        t->destroy = 0;
+        starpu_task_destroy(t);
+    });
+    made->cl = &codelets::codelet_for(task.arguments.stage);
+    auto* const arguments = allocate_for_task<codelets::Arguments>(1);
+    *arguments = task.arguments;
+    arguments->failures = this;
+    made->cl_arg = arguments;
+    made->cl_arg_size = sizeof *arguments;
+    made->cl_arg_free = 1;
+    attach_buffers(*made, task);
+
+    const bool on_cuda = allows_cuda_ && codelets::has_cuda_kernels(task.arguments);
+    made->where = static_cast<std::int32_t>((placement_.device != Device::cuda ? STARPU_CPU : 0) |
+                                            (on_cuda ? STARPU_CUDA : 0));
+    if (on_cuda && placement_.stay_on_gpu) {
+        made->prologue_callback_func = follow_inputs_to_gpu;
+        made->prologue_callback_arg = made.get();
+    }
+    made->priority = placement_.priority;
+    made->sched_ctx = placement_.context.value_or(made->sched_ctx);
+
+    auto finished = std::make_unique<Once>(Once{[self = shared_from_this()] {
+        self->count_finished_task();
+        self->arrive();
+    }});
+    made->callback_func = Once::call;
+    made->callback_arg = finished.get();
+    ++pending_;
+    // StarPU takes a task that may run nowhere for an empty one, and calls it done.
+    if (const int error = made->where == 0 ? -ENODEV : starpu_task_submit(made.get()); error != 0) {
+        --pending_;
+        throw Failure(Cause::system, "no worker can run this query on the chosen device: {}",
+                      std::strerror(-error));
+    }
+    static_cast<void>(made.release());
+    static_cast<void>(finished.release());
+}
+
+void Submission::read_on_host(const runtime::Handle& handle,
+                              std::function<void(const void*)> reader) {
+    ++pending_;
+    auto* const ready =
+        new Once{[self = shared_from_this(), raw = handle.get(), reader = std::move(reader)] {
+            reader(starpu_data_handle_to_pointer(raw, STARPU_MAIN_RAM));
+            starpu_data_release(raw);
+            self->arrive();
+        }};
+    starpu_data_acquire_cb(handle.get(), STARPU_R, Once::call, ready);
+}
+
+void Submission::fetch(const runtime::Handle& handle) {
+    if (handle && allows_cuda_) {
+        read_on_host(handle, [](const void* /*data*/) {});
+    }
+}
+
+void Submission::watch_overflow(const runtime::Handle& word, const ops::RowRanges& ranges,
+                                const std::string& column) {
+    read_on_host(word, [this, ranges, column](const void* data) {
+        if (const auto output = *static_cast<const std::uint64_t*>(data);
+            output != ops::no_overflow) {
+            const ops::Span rows = ranges.at(static_cast<std::int64_t>(output));
+            record(Failure(Cause::overflow,
+                           "integer overflow: the sum of {} over rows {} to {} (from 0) does not "
+                           "fit in 64 bits",
+                           column, rows.lo, rows.hi - 1),
+                   output);
+        }
+    });
+}
+
+void Submission::count_finished_task() const {
+    Tally* const tally = placement_.tally;
+    if (tally == nullptr) {
+        return;
+    }
+    starpu_task* const task = starpu_task_get_current();
+    const bool on_cuda = starpu_worker_get_type(starpu_worker_get_id()) == STARPU_CUDA_WORKER;
+    ++(on_cuda ? tally->cuda_tasks : tally->cpu_tasks);
+    tally->predicted_tasks += task->predicted > 0 ? 1 : 0;
+    if (starpu_profiling_task_info* const info = task->profiling_info) {
+        const double micros = starpu_timing_timespec_delay_us(&info->start_time, &info->end_time);
+        tally->nanoseconds += std::llround(micros * 1e3);
+    }
+}
+
+void Submission::fail(const char* reason) noexcept {
+    record(Failure(Cause::system, "a kernel failed: {}", reason), 0);
+}
+
+// The failure of the lowest rank is kept, so that it does not depend on the schedule.
+void Submission::record(const Failure& failure, std::uint64_t rank) {
+    const std::lock_guard lock(mutex_);
+    if (!failure_ || rank < failure_rank_) {
+        failure_ = failure;
+        failure_rank_ = rank;
+    }
+}
+
+void Submission::seal(Callback when_done) {
+    when_done_ = std::move(when_done);
+    arrive();
+}
+
+void Submission::arrive() {
+    if (--pending_ == 0) {
+        if (when_done_) {
+            when_done_(*this);
+        }
+        const std::lock_guard lock(mutex_);
+        done_ = true;
+        finished_.notify_all();
+    }
+}
+
+bool Submission::done() const {
+    const std::lock_guard lock(mutex_);
+    return done_;
+}
+
+void Submission::wait() const {
+    std::unique_lock lock(mutex_);
+    finished_.wait(lock, [&] { return done_; });
+}
+
+std::optional<Failure> Submission::failure() const {
+    const std::lock_guard lock(mutex_);
+    return failure_;
+}
+
+} // namespace windrow::engine

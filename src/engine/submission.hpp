@@ -1,0 +1,93 @@
+// A group of tasks that is waited for as one, without waiting for anyone else's.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "codelets/arguments.hpp"
+#include "src/runtime/failure.hpp"
+#include "src/runtime/handle.hpp"
+#include "src/runtime/runtime.hpp"
+
+namespace windrow::engine {
+
+// What aggregation tasks did. Times need StarPU's profiling to be on.
+struct Tally {
+    std::atomic<std::int64_t> cpu_tasks = 0;
+    std::atomic<std::int64_t> cuda_tasks = 0;
+    std::atomic<std::int64_t> predicted_tasks = 0; // placed with a calibrated performance model
+    std::atomic<std::int64_t> nanoseconds = 0;
+};
+
+// Where and how tasks run.
+struct Placement {
+    runtime::Device device = runtime::Device::automatic;
+    std::optional<unsigned> context; // a scheduling context; default: the current one
+    int priority = STARPU_DEFAULT_PRIO;
+    Tally* tally = nullptr;
+    // A task that finds any of its input on a GPU runs on one, whatever the policy would prefer.
+    bool stay_on_gpu = false;
+
+    // True when a CUDA worker might get a task.
+    bool allows_cuda() const;
+};
+
+// An aggregation task being put together.
+struct Task {
+    codelets::Arguments arguments;
+    std::vector<std::pair<runtime::Handle, starpu_data_access_mode>> buffers;
+
+    // The buffer number of `handle`; no_buffer for a null one.
+    int add(const runtime::Handle& handle, starpu_data_access_mode mode);
+};
+
+class Submission final : public std::enable_shared_from_this<Submission>,
+                         private codelets::FailureSink {
+public:
+    using Callback = std::function<void(const Submission&)>;
+
+    static std::shared_ptr<Submission> make(const Placement& placement);
+
+    const Placement& placement() const { return placement_; }
+    bool allows_cuda() const { return allows_cuda_; }
+
+    void submit(const Task& task);
+    // Brings `handle` to host memory once its writers are done.
+    void fetch(const runtime::Handle& handle);
+    // Fails the submission if `word`, the overflow buffer of a task over `ranges`, reports one.
+    void watch_overflow(const runtime::Handle& word, const ops::RowRanges& ranges,
+                        const std::string& column);
+
+    // Says that nothing more will be added. `when_done` runs, in any thread, before wait() returns.
+    void seal(Callback when_done = {});
+    bool done() const;
+    void wait() const;
+    // The first thing that went wrong. Final once done.
+    std::optional<Failure> failure() const;
+
+private:
+    explicit Submission(const Placement& placement)
+        : placement_(placement), allows_cuda_(placement.allows_cuda()) {}
+
+    void fail(const char* reason) noexcept override;
+    void record(const Failure& failure, std::uint64_t rank);
+    void read_on_host(const runtime::Handle& handle, std::function<void(const void*)> reader);
+    void count_finished_task() const;
+    void arrive();
+
+    Placement placement_;
+    bool allows_cuda_;
+    std::atomic<std::int64_t> pending_ = 1;
+    Callback when_done_;
+    mutable std::mutex mutex_;
+    mutable std::condition_variable finished_;
+    bool done_ = false;
+    std::optional<Failure> failure_;
+    std::uint64_t failure_rank_ = 0;
+};
+
+} // namespace windrow::engine

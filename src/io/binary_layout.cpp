@@ -1,0 +1,107 @@
+#include "src/io/binary_layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cmath>
+#include <limits>
+
+#include <fmt/format.h>
+
+namespace windrow::io {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "raw files are little-endian");
+
+struct Half {
+    std::uint16_t bits;
+
+    explicit operator float() const {
+        const int exponent = (bits >> 10) & 31;
+        const auto fraction = static_cast<float>(bits & 1023);
+        float magnitude =
+            exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+        if (exponent == 31) {
+            magnitude = fraction == 0 ? std::numeric_limits<float>::infinity()
+                                      : std::numeric_limits<float>::quiet_NaN();
+        }
+        return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+    }
+};
+
+struct Flag {
+    std::uint8_t byte;
+
+    explicit operator std::int32_t() const { return byte != 0 ? 1 : 0; }
+};
+
+template <class Stored, class Value>
+void decode_as(bool swap, const std::byte* from, std::int64_t stride, std::int64_t rows,
+               const Array& to) {
+    auto* const values = to.as<Value>();
+    for (std::int64_t i = 0; i < rows; ++i, from += stride) {
+        std::array<std::byte, sizeof(Stored)> bytes{};
+        std::copy_n(from, bytes.size(), bytes.begin());
+        if (swap) {
+            std::reverse(bytes.begin(), bytes.end());
+        }
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): these are numbers, not characters
+        values[i] = static_cast<Value>(std::bit_cast<Stored>(bytes));
+    }
+}
+
+struct Encoding {
+    char kind;
+    std::int64_t size;
+    Type type;
+    void (*decode)(bool, const std::byte*, std::int64_t, std::int64_t, const Array&);
+};
+
+constexpr std::array<Encoding, 12> encodings{{
+    {'i', 4, Type::i32, decode_as<std::int32_t, std::int32_t>},
+    {'u', 4, Type::u32, decode_as<std::uint32_t, std::uint32_t>},
+    {'i', 8, Type::i64, decode_as<std::int64_t, std::int64_t>},
+    {'u', 8, Type::u64, decode_as<std::uint64_t, std::uint64_t>},
+    {'f', 4, Type::f32, decode_as<float, float>},
+    {'f', 8, Type::f64, decode_as<double, double>},
+    {'b', 1, Type::i32, decode_as<Flag, std::int32_t>},
+    {'i', 1, Type::i32, decode_as<std::int8_t, std::int32_t>},
+    {'u', 1, Type::u32, decode_as<std::uint8_t, std::uint32_t>},
+    {'i', 2, Type::i32, decode_as<std::int16_t, std::int32_t>},
+    {'u', 2, Type::u32, decode_as<std::uint16_t, std::uint32_t>},
+    {'f', 2, Type::f32, decode_as<Half, float>},
+}};
+
+const Encoding* encoding_of(const Element& element) {
+    const auto* const found = std::find_if(encodings.begin(), encodings.end(), [&](const auto& e) {
+        return e.kind == element.kind && e.size == element.size;
+    });
+    return found != encodings.end() ? found : nullptr;
+}
+
+} // namespace
+
+Element Element::of(Type type) {
+    const auto* const found = std::find_if(encodings.begin(), encodings.end(),
+                                           [&](const auto& e) { return e.type == type; });
+    return {found->kind, found->size, false};
+}
+
+std::optional<Type> Element::type() const {
+    const Encoding* const encoding = encoding_of(*this);
+    return encoding != nullptr ? std::optional(encoding->type) : std::nullopt;
+}
+
+std::string Element::description() const {
+    return fmt::format("{}{}{}", big_endian ? '>' : '<', kind, kind == 'U' ? size / 4 : size);
+}
+
+Array decode(const Element& element, const std::byte* first, std::int64_t stride,
+             std::int64_t rows) {
+    const Encoding& encoding = *encoding_of(element);
+    Array array = Array::allocate(encoding.type, rows);
+    encoding.decode(element.big_endian, first, stride, rows, array);
+    return array;
+}
+
+} // namespace windrow::io

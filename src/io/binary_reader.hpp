@@ -1,0 +1,12 @@
+// Reads NPY and raw files.
+#pragma once
+
+#include "src/io/reader.hpp"
+
+namespace windrow::io {
+
+std::unique_ptr<Reader> npy_reader(Source source);
+// Little-endian values of one type, and nothing else.
+std::unique_ptr<Reader> raw_reader(Source source, Type type);
+
+} // namespace windrow::io

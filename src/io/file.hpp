@@ -1,0 +1,57 @@
+// File descriptors with errors that name the file.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "src/runtime/failure.hpp"
+
+namespace windrow::io {
+
+// Thrown when whoever reads our output has gone, as `head` does. Not an error.
+struct OutputClosed {};
+
+class File {
+public:
+    // Takes over `descriptor`. If that is negative, throws "cannot <action> <name>" with errno.
+    File(int descriptor, std::string name, std::string_view action = "open");
+    ~File();
+    File(File&& other) noexcept;
+    File& operator=(File&& other) noexcept;
+
+    // "-" is standard input.
+    static File open(const std::string& path);
+    // A nameless file in the folder for temporary files.
+    static File scratch();
+
+    const std::string& name() const { return name_; }
+    int descriptor() const { return descriptor_; }
+
+    // Null for anything but a regular file.
+    std::optional<std::int64_t> size() const;
+
+    // Reads what is there, up to `count` bytes, waiting for at least one. Returns 0 at the end.
+    std::size_t read_some(void* to, std::size_t count) const;
+    // False if nothing, not even the end, arrived in `patience`.
+    bool wait_readable(std::chrono::milliseconds patience) const;
+    // Thread-safe. Throws if the file is too short.
+    void read_at(std::int64_t offset, void* to, std::size_t count) const;
+
+    void write(std::string_view bytes) const;
+    void write_at(std::int64_t offset, std::string_view bytes) const;
+
+    // Reports errors that the system kept until now.
+    void close();
+
+    // "cannot <action> <name>: <errno's text>".
+    Failure failure(std::string_view action) const;
+
+private:
+    int descriptor_;
+    std::string name_;
+};
+
+} // namespace windrow::io

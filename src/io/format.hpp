@@ -1,0 +1,20 @@
+// File formats, and their names.
+#pragma once
+
+#include <optional>
+#include <string>
+
+namespace windrow::io {
+
+enum class Format { csv, tsv, npy, bin };
+
+// For --from and --to. Throws a usage Failure that lists the known names.
+Format format_named(const std::string& name);
+
+// By extension, in any letter case.
+std::optional<Format> format_of_path(const std::string& path);
+
+// By extension. CSV for none or .txt; any other unknown one is a usage Failure.
+Format format_to_write(const std::string& path);
+
+} // namespace windrow::io

@@ -1,0 +1,72 @@
+#include "src/runtime/array.hpp"
+
+#include <algorithm>
+#include <array>
+#include <limits>
+
+namespace windrow {
+namespace {
+
+#define WINDROW_NAME(name, T) std::string_view(#name),
+constexpr std::array type_names { WINDROW_TYPES(WINDROW_NAME) };
+#undef WINDROW_NAME
+
+} // namespace
+
+std::string_view name_of(Type type) { return type_names.at(static_cast<std::size_t>(type)); }
+
+std::optional<Type> type_named(std::string_view name) {
+    const auto* const found = std::find(type_names.begin(), type_names.end(), name);
+    if (found == type_names.end()) {
+        return std::nullopt;
+    }
+    return static_cast<Type>(found - type_names.begin());
+}
+
+Array Array::allocate(Type type, std::int64_t rows, bool with_validity) {
+    return {type, runtime::allocate(rows * ops::size_of(type)),
+            with_validity ? runtime::allocate(rows) : nullptr};
+}
+
+Array Array::from(std::int64_t row) const {
+    return {type, runtime::Bytes(values, values.get() + row * ops::size_of(type)),
+            valid ? runtime::Bytes(valid, valid.get() + row) : nullptr};
+}
+
+void Array::add_validity(std::int64_t rows, std::int64_t capacity) {
+    if (!valid) {
+        valid = runtime::allocate(capacity);
+        std::fill_n(validity(), rows, 1);
+    }
+}
+
+void copy_rows(const Array& from, std::int64_t rows, const Array& to) {
+    const std::uint8_t* const present = from.validity();
+    ops::visit(to.type, [&]<class To>(To /*type*/) {
+        To* const target = to.as<To>();
+        ops::visit(from.type, [&]<class From>(From /*type*/) {
+            const From* const source = from.as<From>();
+            std::transform(source, source + rows, target,
+                           [](From x) { return static_cast<To>(x); });
+        });
+        for (std::int64_t i = 0; present != nullptr && !to.valid && i < rows; ++i) {
+            target[i] = present[i] != 0 ? target[i] : std::numeric_limits<To>::quiet_NaN();
+        }
+    });
+    if (to.valid && present != nullptr) {
+        std::copy_n(present, rows, to.validity());
+    } else if (to.valid) {
+        std::fill_n(to.validity(), rows, 1);
+    }
+}
+
+Array converted(const Array& array, std::int64_t rows, Type type) {
+    if (array.type == type) {
+        return array;
+    }
+    Array copy = Array::allocate(type, rows, array.valid && !ops::is_float(type));
+    copy_rows(array, rows, copy);
+    return copy;
+}
+
+} // namespace windrow

@@ -1,0 +1,49 @@
+// Columns in host memory, as they pass between readers, the engine and writers.
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "codelets/ops/basics.hpp"
+#include "src/runtime/memory.hpp"
+
+namespace windrow {
+
+using ops::Span;
+using ops::Type;
+
+std::string_view name_of(Type type);
+std::optional<Type> type_named(std::string_view name);
+
+// Copies of an Array share its memory. Its length is kept by whoever holds it.
+struct Array {
+    Type type = Type::f64;
+    runtime::Bytes values;
+    runtime::Bytes valid; // null, or one byte per row: zero for missing
+
+    static Array allocate(Type type, std::int64_t rows, bool with_validity = false);
+
+    template <class T> T* as() const { return reinterpret_cast<T*>(values.get()); }
+    std::uint8_t* validity() const { return reinterpret_cast<std::uint8_t*>(valid.get()); }
+
+    // The same memory, from `row` on.
+    Array from(std::int64_t row) const;
+
+    // Gives an array of `capacity` rows validity bytes if it has none, with `rows` rows present.
+    void add_validity(std::int64_t rows, std::int64_t capacity);
+};
+
+// Copies `rows` rows, converting them to the type of `to`. When `from` has validity bytes, `to`
+// must have them or be a float array, which gets NaN for a missing row.
+void copy_rows(const Array& from, std::int64_t rows, const Array& to);
+
+// `array` itself if it is of `type`, else a converted copy.
+Array converted(const Array& array, std::int64_t rows, Type type);
+
+struct Batch {
+    std::int64_t rows = 0;
+    std::vector<Array> columns;
+};
+
+} // namespace windrow

@@ -1,0 +1,25 @@
+// Ownership of StarPU vector handles.
+#pragma once
+
+#include <memory>
+
+#include <starpu.h>
+
+#include "src/runtime/memory.hpp"
+
+namespace windrow::runtime {
+
+// Unregistered, in the way that suits its kind, when the last copy goes.
+using Handle = std::shared_ptr<std::remove_pointer_t<starpu_data_handle_t>>;
+
+// Host memory, which the handle keeps alive. Handles on overlapping memory do not order each
+// other's tasks, so its contents must be final. Releasing it waits for its tasks.
+Handle host_vector(Bytes memory, std::int64_t count, std::size_t element_bytes);
+
+// Memory that StarPU allocates wherever a task writes it. Releasing it does not wait.
+Handle temporary_vector(std::int64_t count, std::size_t element_bytes);
+
+// Whether a GPU holds the handle's current value. Only a hint while its tasks can still run.
+bool valid_on_gpu(starpu_data_handle_t handle);
+
+} // namespace windrow::runtime

@@ -1,0 +1,53 @@
+#include "src/runtime/jobs.hpp"
+
+#include <array>
+
+#include "codelets/codelet.hpp"
+#include "src/runtime/failure.hpp"
+#include "src/runtime/runtime.hpp"
+
+namespace windrow::runtime {
+namespace {
+
+struct Job {
+    std::function<void()> work;
+    std::int64_t size;
+};
+
+void run(void** /*buffers*/, void* job) { static_cast<Job*>(job)->work(); }
+
+std::uint32_t footprint(starpu_task* task) {
+    return codelets::size_class(static_cast<Job*>(task->cl_arg)->size);
+}
+
+starpu_codelet& codelet_for(JobKind kind) {
+    using codelets::ModelledCodelet;
+    static std::array<ModelledCodelet, 4> all{ModelledCodelet("windrow_read", footprint, run),
+                                              ModelledCodelet("windrow_parse", footprint, run),
+                                              ModelledCodelet("windrow_format", footprint, run),
+                                              ModelledCodelet("windrow_generate", footprint, run)};
+    return all.at(static_cast<std::size_t>(kind)).codelet;
+}
+
+} // namespace
+
+void submit_job(JobKind kind, std::int64_t size, std::function<void()> work) {
+    if (cpu_workers() == 0) {
+        work();
+        return;
+    }
+    auto* const job = new Job{std::move(work), size};
+    starpu_task* const task = starpu_task_create();
+    task->cl = &codelet_for(kind);
+    task->cl_arg = job;
+    task->callback_arg = job;
+    task->callback_func = [](void* done) { delete static_cast<Job*>(done); };
+    if (const int error = starpu_task_submit(task); error != 0) {
+        delete job;
+        throw Failure(Cause::system, "StarPU refused a task: {}", std::strerror(-error));
+    }
+}
+
+std::size_t pipeline_depth() { return cpu_workers() + 4 * cuda_workers() + 2; }
+
+} // namespace windrow::runtime

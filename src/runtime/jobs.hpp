@@ -1,0 +1,70 @@
+// Host work, such as parsing and formatting, as StarPU tasks whose results come back in order.
+#pragma once
+
+#include <chrono>
+#include <deque>
+#include <functional>
+#include <future>
+#include <memory>
+#include <optional>
+
+namespace windrow::runtime {
+
+enum class JobKind { read, parse, format, generate };
+
+// Runs `work`, which must not throw, on a CPU worker, or at once when there is none. `size` is
+// what its cost grows with, for the performance model.
+void submit_job(JobKind kind, std::int64_t size, std::function<void()> work);
+
+// How many jobs or steps to keep in flight so that no worker waits.
+std::size_t pipeline_depth();
+
+template <class Result> class OrderedJobs {
+public:
+    explicit OrderedJobs(JobKind kind) : kind_(kind) {}
+    // Jobs may refer to members declared before this one.
+    ~OrderedJobs() {
+        for (const auto& result : results_) {
+            result.wait();
+        }
+    }
+    OrderedJobs(const OrderedJobs&) = delete;
+    OrderedJobs& operator=(const OrderedJobs&) = delete;
+
+    template <class Work> void submit(std::int64_t size, Work work) {
+        auto promise = std::make_shared<std::promise<Result>>();
+        auto result = promise->get_future();
+        // What `work` holds is released before its result shows, not whenever StarPU gets to it.
+        submit_job(kind_, size, [promise, work = std::make_optional(std::move(work))]() mutable {
+            try {
+                Result value = (*work)();
+                work.reset();
+                promise->set_value(std::move(value));
+            } catch (...) {
+                work.reset();
+                promise->set_exception(std::current_exception());
+            }
+        });
+        results_.push_back(std::move(result));
+    }
+
+    bool empty() const { return results_.empty(); }
+    bool full() const { return results_.size() >= pipeline_depth(); }
+    bool ready() const {
+        return !empty() &&
+               results_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    }
+
+    // Waits for the oldest job. Rethrows what it threw.
+    Result take() {
+        auto oldest = std::move(results_.front());
+        results_.pop_front();
+        return oldest.get();
+    }
+
+private:
+    JobKind kind_;
+    std::deque<std::future<Result>> results_;
+};
+
+} // namespace windrow::runtime

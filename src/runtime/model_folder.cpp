@@ -1,0 +1,159 @@
+#include "src/runtime/model_folder.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <iterator>
+#include <map>
+
+#include "src/runtime/failure.hpp"
+
+namespace windrow::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+// StarPU builds its paths in buffers of 256 bytes, with the host's name at the end.
+constexpr std::size_t longest_path = 160;
+
+std::string variable(const char* name) {
+    const char* const value = std::getenv(name);
+    return value != nullptr ? value : "";
+}
+
+std::string contents(const fs::path& path) {
+    std::ifstream file(path);
+    return {std::istreambuf_iterator<char>(file), {}};
+}
+
+bool has_room(const fs::path& folder) {
+    std::error_code error;
+    return fs::space(folder, error).available >= (std::uintmax_t{1} << 20) && !error;
+}
+
+// A folder under /tmp is safe only if it is ours alone.
+bool make_private(const fs::path& folder) {
+    mkdir(folder.c_str(), S_IRWXU);
+    struct stat status {};
+    return lstat(folder.c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+           status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+std::string host_name() {
+    std::string name = variable("STARPU_HOSTNAME");
+    if (name.empty()) {
+        name.resize(256);
+        gethostname(name.data(), name.size() - 1);
+        name.resize(name.find_first_of(std::string_view(".\0", 2)));
+    }
+    return name;
+}
+
+// This host's bus calibration and windrow's performance models, each with a line that changes when
+// its bytes do.
+std::map<fs::path, std::string> calibration_files(const fs::path& folder) {
+    std::map<fs::path, std::string> files;
+    const std::string host = host_name();
+    std::error_code ignored;
+    for (const bool bus : {true, false}) {
+        for (const auto& entry :
+             fs::recursive_directory_iterator(folder / (bus ? "bus" : "codelets"), ignored)) {
+            const std::string name = entry.path().filename();
+            if (bus ? name.starts_with(host + ".")
+                    : name.starts_with("windrow_") && name.ends_with("." + host)) {
+                files[entry] =
+                    fmt::format("{} {:x}\n", name, std::hash<std::string>()(contents(entry)));
+            }
+        }
+    }
+    return files;
+}
+
+std::string fingerprint(const fs::path& folder) {
+    std::string text;
+    for (const auto& [path, line] : calibration_files(folder)) {
+        text += line;
+    }
+    return text;
+}
+
+fs::path approval_file(const fs::path& folder) { return folder / ("approved." + host_name()); }
+
+} // namespace
+
+ModelFolder::ModelFolder(const std::string& configuration) {
+    if (const std::string named = variable("STARPU_PERF_MODEL_DIR"); !named.empty()) {
+        if (!adopt(named)) {
+            throw Failure(Cause::system,
+                          "cannot use STARPU_PERF_MODEL_DIR={}: it must be a writable folder with "
+                          "free space and a path of at most {} bytes",
+                          named, longest_path);
+        }
+        return;
+    }
+    for (const auto& [name, below] : {std::pair{"STARPU_HOME", ".starpu/windrow"},
+                                      {"XDG_CACHE_HOME", "windrow"},
+                                      {"HOME", ".cache/windrow"}}) {
+        if (!variable(name).empty() && adopt(fs::path(variable(name)) / below / configuration)) {
+            return;
+        }
+    }
+    for (const std::string& shared :
+         {variable("TMPDIR"), std::string("/tmp"), std::string("/dev/shm")}) {
+        const fs::path own = fs::path(shared) / fmt::format("windrow-{}", geteuid());
+        if (!shared.empty() && make_private(own) && adopt(own / configuration)) {
+            return;
+        }
+    }
+    throw Failure(Cause::system, "StarPU needs a folder for its calibration, and none under $HOME, "
+                                 "/tmp or /dev/shm can be written; set STARPU_PERF_MODEL_DIR");
+}
+
+ModelFolder::~ModelFolder() { close(lock_file_); }
+
+bool ModelFolder::adopt(const fs::path& path) {
+    std::error_code error;
+    if (path.native().size() > longest_path) {
+        return false;
+    }
+    for (const char* below : {"bus", "codelets", "debug"}) {
+        fs::create_directories(path / below, error);
+        if (access((path / below).c_str(), W_OK | X_OK) != 0) {
+            return false;
+        }
+    }
+    if (!has_room(path)) {
+        return false;
+    }
+    path_ = path;
+    lock_file_ = open((path / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    return lock_file_ >= 0;
+}
+
+void ModelFolder::lock() const {
+    while (flock(lock_file_, LOCK_EX) != 0 && errno == EINTR) {
+    }
+}
+
+void ModelFolder::unlock() const { flock(lock_file_, LOCK_UN); }
+
+void ModelFolder::drop_damaged_calibration() const {
+    if (fingerprint(path_) != contents(approval_file(path_))) {
+        std::error_code ignored;
+        for (const auto& [path, line] : calibration_files(path_)) {
+            fs::remove(path, ignored);
+        }
+    }
+}
+
+void ModelFolder::approve_calibration() const {
+    if (const std::string now = fingerprint(path_); now != contents(approval_file(path_))) {
+        std::ofstream(approval_file(path_)) << now;
+    }
+}
+
+} // namespace windrow::runtime

@@ -1,0 +1,205 @@
+#include "src/runtime/runtime.hpp"
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+#include <mutex>
+
+#include <fmt/ranges.h>
+#include <starpu.h>
+
+#include "codelets/cpu/kernels.hpp"
+#include "config.h"
+#include "src/runtime/failure.hpp"
+#include "src/runtime/topology.hpp"
+
+namespace windrow::runtime {
+namespace {
+
+bool is_set(const char* name) { return std::getenv(name) != nullptr; }
+
+std::optional<int> count_variable(const char* name) {
+    if (!is_set(name)) {
+        return std::nullopt;
+    }
+    const std::string_view text = std::getenv(name);
+    int count = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
+    if (error != std::errc() || end != text.end() || count < 0) {
+        throw Failure(Cause::usage, "{} must be a whole number, 0 or more, not '{}'", name, text);
+    }
+    return count;
+}
+
+void check_choice(const char* variable, const char* kind, const std::vector<std::string>& known) {
+    const char* const name = std::getenv(variable);
+    if (name != nullptr && std::find(known.begin(), known.end(), name) == known.end()) {
+        throw Failure(Cause::usage, "{}={} is not a known {}; choose from {}", variable, name, kind,
+                      fmt::join(known, ", "));
+    }
+}
+
+void check_environment() {
+    // Shell scripts write VARIABLE= to mean "not set"; StarPU would read it as 0.
+    for (const char* name : {"STARPU_SCHED", "STARPU_NCPU", "STARPU_NCUDA", "WINDROW_SIMD"}) {
+        if (is_set(name) && *std::getenv(name) == '\0') {
+            unsetenv(name);
+        }
+    }
+    for (const char* name :
+         {"STARPU_NCPU", "STARPU_NCPUS", "STARPU_NCUDA", "STARPU_NOPENCL", "STARPU_RESERVE_NCPU",
+          "STARPU_CALIBRATE", "STARPU_BUS_CALIBRATE", "STARPU_PREFETCH", "STARPU_PROFILING",
+          "STARPU_SILENT", "STARPU_CUDA_PIPELINE", "STARPU_NWORKER_PER_CUDA",
+          "STARPU_WORKERS_NOBIND", "STARPU_WORKERS_GETBIND", "STARPU_LIMIT_CUDA_MEM",
+          "STARPU_LIMIT_CPU_MEM", "STARPU_WORKER_STATS", "STARPU_BUS_STATS"}) {
+        count_variable(name);
+    }
+    check_choice("STARPU_SCHED", "scheduling policy", policy_names());
+    check_choice("WINDROW_SIMD", "instruction set for this CPU", ops::simd_targets());
+    if (is_set("WINDROW_SIMD")) {
+        ops::use_simd_target(std::getenv("WINDROW_SIMD"));
+    }
+}
+
+struct Gpus {
+    int count = 0;
+    std::string why_none;
+};
+
+Gpus find_gpus(Device device) {
+    const std::optional<int> limit = count_variable("STARPU_NCUDA");
+    const bool experiment =
+        limit || is_set("STARPU_SCHED") || is_set("STARPU_NCPU") || is_set("STARPU_NCPUS");
+    // Rows from a file or a pipe reach a GPU no faster than the cores aggregate them.
+    if (device == Device::cpu || (device == Device::automatic && !experiment)) {
+        return {};
+    }
+    if (limit == 0) {
+        return {0, "STARPU_NCUDA is 0"};
+    }
+#ifdef WINDROW_CUDA
+    int count = 0;
+    if (const cudaError_t error = cudaGetDeviceCount(&count); error != cudaSuccess) {
+        return {0, topology().nvidia_gpus == 0 ? "this machine has no NVIDIA GPU"
+                                               : cudaGetErrorString(error)};
+    }
+    return {std::min({count, limit.value_or(count), STARPU_MAXCUDADEVS}), "CUDA found none"};
+#else
+    return {0, "this windrow was built without CUDA (see 'windrow info')"};
+#endif
+}
+
+int count_cpu_workers(Device device, int gpus) {
+    std::optional<int> asked = count_variable("STARPU_NCPU");
+    asked = asked ? asked : count_variable("STARPU_NCPUS");
+    // Each GPU's worker occupies a core.
+    const int spare =
+        topology().usable_cores - gpus - count_variable("STARPU_RESERVE_NCPU").value_or(0);
+    const int count = std::min(asked.value_or(std::max(spare, 1)), STARPU_MAXCPUS);
+    if (count == 0 && (gpus == 0 || device == Device::all)) {
+        throw Failure(Cause::usage, "STARPU_NCPU=0 leaves no worker to run {}",
+                      gpus == 0 ? "on: no GPU is in use" : "the CPU's share of --device all");
+    }
+    return count;
+}
+
+// Sets a variable unless the user has, until destroyed. Child processes and a later start of
+// StarPU by the host program must not inherit our choices.
+class Default {
+public:
+    Default(const char* name, const std::string& value, bool force = false) : name_(name) {
+        if (is_set(name)) {
+            before_ = std::getenv(name);
+        }
+        setenv(name, value.c_str(), force ? 1 : 0);
+    }
+    ~Default() {
+        if (before_) {
+            setenv(name_, before_->c_str(), 1);
+        } else {
+            unsetenv(name_);
+        }
+    }
+    Default(const Default&) = delete;
+    Default& operator=(const Default&) = delete;
+
+private:
+    const char* name_;
+    std::optional<std::string> before_;
+};
+
+} // namespace
+
+Runtime::Runtime(Device device) {
+    check_environment();
+    const Gpus gpus = find_gpus(device);
+    if (gpus.count == 0 && (device == Device::cuda || device == Device::all)) {
+        throw Failure(Cause::system, "no CUDA GPU to run on: {}", gpus.why_none);
+    }
+    const int cpus = count_cpu_workers(device, gpus.count);
+    models_.emplace(fmt::format("starpu-{}-{}cpu-{}gpu", starpu_build().version,
+                                topology().hardware_threads, gpus.count));
+
+    const Default folder("STARPU_PERF_MODEL_DIR", models_->path(), true);
+    // StarPU 1.4 would otherwise prefer a calibration that it finds under the home folder.
+    const Default home("XDG_CACHE_HOME", models_->path(), true);
+    const Default silent("STARPU_SILENT", "1");
+    const Default cpu_count("STARPU_NCPU", std::to_string(cpus), true);
+    const Default gpu_count("STARPU_NCUDA", std::to_string(gpus.count), true);
+    const Default no_opencl("STARPU_NOPENCL", "0");
+    // Bound workers would all start from core 0, in every process, and leave the affinity mask.
+    const bool binding_asked = is_set("STARPU_WORKERS_CPUID") || is_set("STARPU_WORKERS_COREID") ||
+                               is_set("STARPU_WORKERS_GETBIND");
+    const Default unbound("STARPU_WORKERS_NOBIND", binding_asked ? "0" : "1");
+
+    starpu_conf conf{};
+    starpu_conf_init(&conf);
+    conf.catch_signals = 0;
+    const std::lock_guard lock(*models_);
+    models_->drop_damaged_calibration();
+    if (const int error = starpu_init(&conf); error != 0) {
+        throw Failure(Cause::system, "StarPU did not start: {}", std::strerror(-error));
+    }
+    models_->approve_calibration();
+}
+
+Runtime::~Runtime() {
+    starpu_task_wait_for_all();
+    std::optional<Pause> idle(std::in_place); // spinning would slow whoever holds the lock
+    const std::lock_guard lock(*models_);
+    idle.reset();
+    starpu_shutdown();
+    models_->approve_calibration();
+}
+
+Pause::Pause() { starpu_pause(); }
+
+Pause::~Pause() { starpu_resume(); }
+
+StarpuBuild starpu_build() {
+    StarpuBuild build{
+        fmt::format("{}.{}.{}", STARPU_MAJOR_VERSION, STARPU_MINOR_VERSION, STARPU_RELEASE_VERSION),
+        STARPU_MAXCPUS};
+#ifdef WINDROW_CUDA
+    build.cuda = true;
+#endif
+    return build;
+}
+
+std::vector<std::string> policy_names() {
+    std::vector<std::string> names;
+    for (starpu_sched_policy** policy = starpu_sched_get_predefined_policies(); *policy != nullptr;
+         ++policy) {
+        names.emplace_back((*policy)->policy_name);
+    }
+    std::sort(names.begin(), names.end());
+    return names;
+}
+
+int cpu_workers() { return static_cast<int>(starpu_cpu_worker_get_count()); }
+
+int cuda_workers() { return static_cast<int>(starpu_cuda_worker_get_count()); }
+
+std::string running_policy() { return starpu_sched_ctx_get_sched_policy(0)->policy_name; }
+
+} // namespace windrow::runtime

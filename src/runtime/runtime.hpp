@@ -1,0 +1,53 @@
+// Starts and stops StarPU for a process in which windrow owns it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "src/runtime/model_folder.hpp"
+
+namespace windrow::runtime {
+
+// Which workers run aggregation tasks. Reading and writing always stay on the CPU.
+enum class Device { automatic, cpu, cuda, all };
+
+// Checks the environment first, since StarPU answers most mistakes there with an abort. Sets some
+// STARPU_ variables that are unset, so other threads must not read the environment meanwhile.
+class Runtime {
+public:
+    explicit Runtime(Device device);
+    ~Runtime();
+    Runtime(const Runtime&) = delete;
+    Runtime& operator=(const Runtime&) = delete;
+
+    const ModelFolder& models() const { return *models_; }
+
+private:
+    std::optional<ModelFolder> models_;
+};
+
+// Stops idle workers from spinning. Only for a runtime that we own, while no task is queued.
+class Pause {
+public:
+    Pause();
+    ~Pause();
+    Pause(const Pause&) = delete;
+    Pause& operator=(const Pause&) = delete;
+};
+
+// Facts about the StarPU that windrow was built with.
+struct StarpuBuild {
+    std::string version;
+    int max_cpu_workers = 0;
+    bool cuda = false; // both StarPU and windrow have it
+};
+StarpuBuild starpu_build();
+std::vector<std::string> policy_names();
+
+// Facts about a running StarPU, whoever started it.
+int cpu_workers();
+int cuda_workers();
+std::string running_policy();
+
+} // namespace windrow::runtime

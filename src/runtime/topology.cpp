@@ -1,0 +1,120 @@
+#include "src/runtime/topology.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <climits>
+#include <cmath>
+#include <filesystem>
+#include <fstream>
+#include <thread>
+
+#include <hwloc.h>
+
+namespace windrow::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+// The tightest CPU quota of this process's cgroup and its ancestors, in cores.
+int quota_cores() {
+    int cores = INT_MAX;
+    const auto limit = [&](double quota, double period) {
+        if (quota > 0 && period > 0) {
+            cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
+        }
+    };
+    std::ifstream groups("/proc/self/cgroup");
+    for (std::string line; std::getline(groups, line);) {
+        const bool unified = line.starts_with("0::");
+        if (!unified && line.find("cpu,") == std::string::npos &&
+            line.find("cpu:") == std::string::npos) {
+            continue;
+        }
+        const fs::path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
+        fs::path group =
+            fs::path(line.substr(line.find(':', line.find(':') + 1) + 1)).relative_path();
+        for (bool top = false; !top; group = group.parent_path()) {
+            top = group.empty();
+            double quota = 0;
+            double period = 0;
+            if (unified) {
+                std::ifstream(root / group / "cpu.max") >> quota >> period;
+            } else {
+                std::ifstream(root / group / "cpu.cfs_quota_us") >> quota;
+                std::ifstream(root / group / "cpu.cfs_period_us") >> period;
+            }
+            limit(quota, period);
+        }
+    }
+    return cores;
+}
+
+// Counts /dev/nvidia0, /dev/nvidia1, ... Asking CUDA would take a large part of a second.
+int count_nvidia_gpus() {
+    int count = 0;
+    std::error_code ignored;
+    for (const auto& entry : fs::directory_iterator("/dev", ignored)) {
+        const std::string name = entry.path().filename();
+        count += name.starts_with("nvidia") && std::isdigit(name[6]) != 0 ? 1 : 0;
+    }
+    return count;
+}
+
+int cores_in_affinity_mask(hwloc_topology_t machine) {
+    hwloc_bitmap_t mask = hwloc_bitmap_alloc();
+    int count = 0;
+    if (hwloc_get_cpubind(machine, mask, HWLOC_CPUBIND_PROCESS) == 0) {
+        for (hwloc_obj_t core = nullptr; (core = hwloc_get_next_obj_covering_cpuset_by_type(
+                                              machine, mask, HWLOC_OBJ_CORE, core)) != nullptr;) {
+            ++count;
+        }
+    }
+    hwloc_bitmap_free(mask);
+    return count;
+}
+
+void describe(hwloc_topology_t machine, Topology& found) {
+    found.packages = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PACKAGE);
+    found.numa_nodes = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_NUMANODE);
+    found.cores = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_CORE);
+    found.hardware_threads = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PU);
+    found.memory_bytes = hwloc_get_root_obj(machine)->total_memory;
+    found.usable_cores = cores_in_affinity_mask(machine);
+    if (hwloc_obj_t package = hwloc_get_obj_by_type(machine, HWLOC_OBJ_PACKAGE, 0)) {
+        const char* const model = hwloc_obj_get_info_by_name(package, "CPUModel");
+        found.cpu_model = model != nullptr ? model : "";
+    }
+    constexpr std::array caches{HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE};
+    for (std::size_t level = 0; level < caches.size(); ++level) {
+        if (hwloc_obj_t cache = hwloc_get_obj_by_type(machine, caches[level], 0)) {
+            found.cache_bytes[level] = cache->attr->cache.size;
+        }
+    }
+}
+
+Topology discover() {
+    Topology found;
+    found.usable_cores = 0;
+    hwloc_topology_t machine = nullptr;
+    if (hwloc_topology_init(&machine) == 0) {
+        if (hwloc_topology_load(machine) == 0) {
+            describe(machine, found);
+        }
+        hwloc_topology_destroy(machine);
+    }
+    if (found.usable_cores <= 0) {
+        found.usable_cores = static_cast<int>(std::thread::hardware_concurrency());
+    }
+    found.usable_cores = std::max(1, std::min(found.usable_cores, quota_cores()));
+    found.nvidia_gpus = count_nvidia_gpus();
+    return found;
+}
+
+} // namespace
+
+const Topology& topology() {
+    static const Topology found = discover();
+    return found;
+}
+
+} // namespace windrow::runtime

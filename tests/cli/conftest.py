@@ -1,0 +1,78 @@
+"""Runs the real executable, named by $WINDROW, in a scratch folder."""
+
+import csv
+import io
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+BINARY = os.path.abspath(os.environ.get("WINDROW", Path(__file__).parents[2] / "build/windrow"))
+
+
+class Windrow:
+    binary = BINARY
+
+    @staticmethod
+    def environment(env=None):
+        clean = {k: v for k, v in os.environ.items() if not k.startswith(("STARPU_", "WINDROW_"))}
+        return clean | (env or {})
+
+    def start(self, *args, env=None, **options):
+        pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
+        return subprocess.Popen(
+            [BINARY, *map(str, args)], env=self.environment(env), **pipes | options
+        )
+
+    def run(self, *args, stdin=b"", env=None, **options):
+        process = self.start(*args, env=env, **options)
+        try:
+            out, err = process.communicate(
+                stdin.encode() if isinstance(stdin, str) else stdin, timeout=120
+            )
+        finally:
+            process.kill()
+        return subprocess.CompletedProcess(
+            args, process.returncode, out, err.decode(errors="replace")
+        )
+
+    def bytes(self, *args, **options):
+        done = self.run(*args, **options)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    def __call__(self, *args, **options):
+        return self.bytes(*args, **options).decode()
+
+    def table(self, *args, **options):
+        """The output's columns by name, as text."""
+        header, *rows = csv.reader(io.StringIO(self(*args, **options)))
+        return {name: [row[i] for row in rows] for i, name in enumerate(header)}
+
+    def fails(self, status, words, *args, **options):
+        """Expects `status`, and a message of one line that holds all `words`."""
+        done = self.run(*args, **options)
+        assert done.returncode == status, done.stderr
+        assert done.stderr.startswith("windrow: ")
+        assert done.stderr.count("\n") == 1, done.stderr
+        for word in words:
+            assert word in done.stderr
+        return done
+
+
+@pytest.fixture
+def windrow(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Windrow()
+
+
+@pytest.fixture(scope="session")
+def has_gpu():
+    return " 0 CUDA" not in Windrow()("info")
+
+
+@pytest.fixture
+def gpu(has_gpu):
+    if not has_gpu:
+        pytest.skip("needs a GPU")

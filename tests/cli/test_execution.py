@@ -1,0 +1,123 @@
+"""Devices, policies, partitions and instruction sets never change the bytes; reports on them."""
+
+import json
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+EVERYTHING = "count,sum,mean,min,max,var,std,first,last,argmin,argmax"
+QUERIES = [
+    ["rolling", "-w", 100, "--min-count", 1],
+    ["rolling", "-w", 70_001, "--min-count", 1, "--center", "--precise"],
+    ["bucket", "--every", 999, "-w", 20_000],
+    ["reduce"],
+]
+
+
+@pytest.fixture
+def query(windrow, request):
+    windrow("generate", "--rows", 200_003, "--pattern", "normal", "--missing", 0.01, "-o", "x.npy")
+    return [*request.param, "x.npy", "-a", EVERYTHING, "--to", "npy"]
+
+
+def stats(windrow, *args, **options):
+    windrow.bytes(*args, "--stats", "stats.json", **options)
+    return json.loads(Path("stats.json").read_text())
+
+
+@pytest.mark.parametrize("query", QUERIES, indirect=True)
+def test_same_bytes_on_the_cpu(windrow, query):
+    want = windrow.bytes(*query)
+    targets = re.search(r"available: (.*)\)", windrow("info", env={"STARPU_NCUDA": "0"}))[1].split(
+        ", "
+    )
+    settings = [{"WINDROW_SIMD": target} for target in targets]
+    settings += [{"STARPU_SCHED": policy} for policy in ("eager", "dmda", "random")]
+    settings += [{"STARPU_NCPU": count} for count in "13"]
+    for i, env in enumerate(settings):
+        assert (
+            windrow.bytes(*query, "--device", "cpu", "--partition-rows", 4096 * (i + 1), env=env)
+            == want
+        )
+
+
+@pytest.mark.parametrize("query", QUERIES, indirect=True)
+def test_same_bytes_on_a_gpu(windrow, gpu, query):
+    want = windrow.bytes(*query, "--device", "cpu")
+    assert windrow.bytes(*query, "--device", "cuda") == want
+    assert windrow.bytes(*query, "--device", "all", "--partition-rows", 4096) == want
+    assert windrow.bytes(*query, env={"STARPU_NCPU": "0", "STARPU_SCHED": "dmda"}) == want
+
+
+def test_f32_ones_add_up_exactly_on_a_gpu(windrow, gpu):
+    windrow("generate", "--rows", "2^28", "--type", "f32", "--pattern", "ones", "-o", "x.bin")
+    args = ["reduce", "x.bin", "--type", "f32", "-a", "sum", "--device", "cuda"]
+    assert windrow(*args, "--stats", "stats.json") == "value_sum\n268435456\n"
+    report = json.loads(Path("stats.json").read_text())
+    assert report["tasks"]["cpu"] == 0
+    assert report["bytes_transferred"]["to_gpu"] >= 2**30
+    Path("x.bin").unlink()
+
+
+def test_stats(windrow):
+    np.save("x.npy", np.arange(5 * 8192))
+    args = ["rolling", "x.npy", "-w", 3, "-a", "sum", "--partition-rows", 5000, "--device", "cpu"]
+    report = stats(windrow, *args, env={"STARPU_SCHED": "eager", "STARPU_NCPU": "3"})
+    assert (report["rows"], report["policy"], report["partition_rows"]) == (5 * 8192, "eager", 8192)
+    assert report["tasks"] == {"cpu": 5, "cuda": 0}
+    assert report["workers"] == {"cpu": 3, "cuda": 0}
+    assert report["seconds"]["kernels"] > 0
+    assert report["seconds"]["total"] > report["seconds"]["startup"] > 0
+    assert re.search(r"^tasks.cpu +5$", windrow.run(*args, "--stats", "-").stderr, re.MULTILINE)
+
+
+def test_performance_models_calibrate(windrow):
+    np.save("x.npy", np.arange(50 * 4096))
+    args = ["rolling", "x.npy", "-w", 1, "-a", "sum", "--partition-rows", 4096, "--device", "cpu"]
+    env = {
+        "STARPU_SCHED": "dmda",
+        "STARPU_PERF_MODEL_DIR": "models",
+        "STARPU_HISTORY_MAX_ERROR": "1000000",
+    }
+    assert stats(windrow, *args, env=env)["calibration"] == "calibrating"
+    assert stats(windrow, *args, env=env)["calibration"] == "calibrated"
+
+
+def test_info(windrow):
+    text = windrow("info", env={"STARPU_NCPU": "3", "STARPU_NCUDA": "0", "STARPU_SCHED": "ws"})
+    for pattern in (
+        r"StarPU +1\.\d",
+        r"topology .*cores \d",
+        r"workers +3 CPU, 0 CUDA",
+        r"policy +ws",
+        "SIMD",
+    ):
+        assert re.search(pattern, text)
+
+
+def test_info_warns_when_starpu_cannot_use_all_cores(windrow):
+    done = windrow.run(
+        "info", env={"HWLOC_SYNTHETIC": "core:300 pu:1", "STARPU_NCPU": "1", "STARPU_NCUDA": "0"}
+    )
+    usable = int(re.search(r"usable cores +(\d+)", done.stdout.decode())[1])
+    if usable < 300:
+        pytest.skip("a CPU quota hides the pretended cores")
+    assert re.search(r"warning: this StarPU can use only \d+ of the 300 cores", done.stderr)
+
+
+@pytest.mark.parametrize("pattern", ["uniform", "normal", "walk", "ones", "ramp"])
+def test_generate(windrow, pattern):
+    args = ["generate", "--rows", 300_000, "--columns", 2, "--pattern", pattern, "--missing", 0.25]
+    windrow(*args, "-o", "x.npy")
+    assert (
+        windrow.bytes(*args, "--to", "npy", env={"STARPU_NCPU": "1"}) == Path("x.npy").read_bytes()
+    )
+    assert windrow.bytes(*args, "--to", "npy", "--seed", 2) != Path("x.npy").read_bytes()
+    column = np.load("x.npy")["c2"]
+    assert np.isnan(column).mean() == pytest.approx(0.25, abs=0.01)
+    mean = {"uniform": 0.5, "normal": 0, "walk": 100, "ones": 1, "ramp": 150_000}[pattern]
+    assert np.nanmean(column) == pytest.approx(
+        mean, rel=0.01, abs=50 if pattern == "walk" else 0.01
+    )

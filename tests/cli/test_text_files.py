@@ -1,0 +1,92 @@
+"""CSV: numbers, types, quoting and errors."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+COPY = ["rolling", "-w", 1, "-a", "last"]
+
+
+def test_floats_read_back_to_the_same_bits(windrow):
+    values = np.random.default_rng(4).integers(0, 2**64, 50_000, "u8").view("f8")
+    values = np.append(values[np.isfinite(values)], [-0.0, 5e-324, 100000.0, np.inf])
+    np.save("x.npy", values)
+    text = windrow(*COPY, "x.npy")
+    assert text.endswith("\n-0\n5e-324\n100000\ninf\n")
+    assert np.array([float(line) for line in text.split()[1:]]).tobytes() == values.tobytes()
+    assert windrow.bytes(*COPY, "--to", "bin", stdin=text) == values.tobytes()
+
+
+@pytest.mark.parametrize(
+    ("first", "late", "total"),
+    [
+        ("1", "0.5", "700000.5"),
+        ("1", "10000000000000000000", "10000000000000700000"),
+        ("-1", "10000000000000000000", "9.9999999999993e+18"),
+    ],
+)
+def test_a_late_value_decides_the_type_of_the_whole_column(windrow, first, late, total):
+    rows = "v\n" + f"{first}\n" * 700_000 + late + "\n"
+    Path("x.csv").write_text(rows)
+    args = ["reduce", "-a", "sum,var,max", "--partition-rows", 4096]
+    assert windrow.table(*args, "x.csv")["v_sum"] == [total]
+    assert windrow(*args, stdin=rows) == windrow(*args, "x.csv")
+
+
+def test_a_late_float_in_a_pipe_converts_an_npy_output(windrow):
+    windrow(*COPY, "-o", "y.npy", "--partition-rows", 4096, stdin="3\n" * 2_000_000 + "0.5\n")
+    assert np.array_equal(np.load("y.npy"), [3] * 2_000_000 + [0.5])
+
+
+def test_quoted_fields_may_span_lines_and_blocks(windrow):
+    rows = "".join(f'"a ""{i}"",\n\nb",{i},5" of rain\n' for i in range(100_000))
+    Path("x.csv").write_text('note,"v,1",size\n' + rows + "x,oops,y\n")
+    windrow.fails(
+        1, ["line 300002", "'v,1'", "'oops'"], "reduce", "x.csv", "-c", "v\\,1", "-a", "sum"
+    )
+    assert (
+        windrow("reduce", "-c", 2, "-a", "sum", stdin='note,"v,1",size\n' + rows)
+        == '"v,1_sum"\n4999950000\n'
+    )
+
+
+def test_text_columns_are_skipped_and_named(windrow):
+    done = windrow.run("reduce", "-a", "sum", stdin="site,v\na,1\n")
+    assert done.stdout == b"v_sum\n1\n"
+    assert "'site'" in done.stderr
+
+
+def test_blank_lines_are_skipped_but_empty_fields_are_rows(windrow):
+    assert windrow.table(*COPY, stdin='v\n1\n\n""\n3\n')["v_last"] == ["1", "", "3"]
+    assert windrow.table(*COPY, stdin="v,w\n1,2\n,\n3,4\n,\n\n,\n")["v_last"] == ["1", "", "3"]
+
+
+def test_a_header_alone_is_a_table_without_rows(windrow):
+    assert windrow("reduce", "-a", "count,sum", stdin="v\n") == "v_count,v_sum\n0,\n"
+    assert windrow(*COPY, stdin="v") == "v_last\n"
+
+
+def test_tsv(windrow):
+    windrow("reduce", "-a", "min", "-o", "y.tsv", stdin="a\tb\n1\t2\n")
+    assert Path("y.tsv").read_text() == "a_min\tb_min\n1\t2\n"
+
+
+@pytest.mark.parametrize(
+    ("rows", "args", "words"),
+    [
+        ("", [], ["empty"]),
+        ("a,b\n1,2\n3", [], ["line 3", "1 field", "has 2"]),
+        ("a,b\n1,2\n3,4,5\n", [], ["line 3", "3 fields"]),
+        ('a,b\n1,2\n3,"4\n', [], ["line 3", "quote"]),
+        ("a\nx\ny\n", [], ["no numeric column", "'x'"]),
+        ("a\n1\n2x\n", ["-c", "a"], ["line 3", "'a'", "'2x'"]),
+        ("a\n1\n2.5\n", ["--type", "i64"], ["line 3", "'2.5'", "i64"]),
+        ("a\n-1\n", ["--type", "u32"], ["line 2", "'-1'", "u32"]),
+        ("a\n2147483648\n", ["--type", "i32"], ["'2147483648'", "i32"]),
+        ("a\n1e39\n", ["--type", "f32"], ["'1e39'", "f32"]),
+        ("a\n9223372036854775807\n1\n", [], ["overflow", "'a'", "rows 0 to 1"]),
+    ],
+)
+def test_bad_data(windrow, rows, args, words):
+    assert windrow.fails(1, words, "reduce", "-a", "sum", *args, stdin=rows).stdout == b""
