@@ -49,7 +49,7 @@ libengine_la_SOURCES = \
 	codelets/cpu/kernels.hpp \
 	codelets/cpu/lanes.inl \
 	codelets/cpu/targets.hpp \
-	codelets/cuda/kernels.hpp \
+	codelets/cuda/builtin.hpp \
 	$(kernel_headers) \
 	codelets/arguments.hpp \
 	codelets/codelet.cpp \
@@ -93,7 +93,7 @@ libengine_la_SOURCES = \
 	src/engine/submission.hpp
 libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) $(CUDA_LIBS)
 if HAVE_CUDA
-libengine_la_SOURCES += codelets/cuda/kernels.cu
+libengine_la_SOURCES += codelets/cuda/builtin.cu
 endif
 
 noinst_LTLIBRARIES += libio.la

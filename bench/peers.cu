@@ -21,6 +21,12 @@ char* allocate_once() {
     return memory;
 }
 
+__global__ void copy_vectors(const uint4* from, uint4* to, std::size_t count) {
+    if (const std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count) {
+        to[i] = from[i];
+    }
+}
+
 } // namespace
 
 const void* cub_sum(ops::Type type, const void* values, std::int64_t rows) {
@@ -37,8 +43,14 @@ const void* cub_sum(ops::Type type, const void* values, std::int64_t rows) {
     return total;
 }
 
-void device_copy(const void* from, void* to, std::size_t bytes) {
-    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice));
+void device_copy(const void* from, void* to, std::size_t bytes, bool by_kernel) {
+    if (by_kernel) {
+        const std::size_t count = bytes / sizeof(uint4);
+        copy_vectors<<<(count + 255) / 256, 256>>>(static_cast<const uint4*>(from), static_cast<uint4*>(to), count);
+        check(cudaGetLastError());
+    } else {
+        check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice));
+    }
     check(cudaStreamSynchronize(nullptr));
 }
 

@@ -106,10 +106,11 @@ bool measure(const Case& test) {
     const runtime::Handle spare =
         runtime::temporary_vector(reduces ? 1 : test.rows, size_of(test.type));
     void* const copy = on_gpu(spare, STARPU_W);
-    const double peer = median_seconds([&] {
-        reduces ? static_cast<void>(cub_sum(test.type, resident, test.rows))
-                : device_copy(resident, copy, bytes);
-    });
+    const auto copy_seconds = [&](bool by_kernel) {
+        return median_seconds([&] { device_copy(resident, copy, bytes, by_kernel); });
+    };
+    const double peer = reduces ? median_seconds([&] { cub_sum(test.type, resident, test.rows); })
+                                : std::min(copy_seconds(false), copy_seconds(true));
     const double ours = median_seconds([&] { run(output, runtime::Device::automatic); });
 
     starpu_data_acquire(output.get(), STARPU_R);

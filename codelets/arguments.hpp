@@ -17,7 +17,6 @@ struct Pass {
     struct Finish {
         int result = 0;
         int offer = 0;
-        bool real = true;
     };
 
     ops::Operator op;

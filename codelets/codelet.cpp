@@ -62,7 +62,7 @@ public:
             const VectorBuffers& result = arguments_.results[finish.result];
             const std::int64_t skipped = job.outputs.lo - result.span.lo;
             job.out[i] = {pointer<std::uint64_t>(result.values, skipped),
-                          pointer<std::uint8_t>(result.valid, skipped), finish.offer, finish.real};
+                          pointer<std::uint8_t>(result.valid, skipped), finish.offer};
         }
         return job;
     }

@@ -4,7 +4,7 @@
 #include <span>
 
 #include "codelets/cpu/kernels.hpp"
-#include "codelets/cuda/kernels.hpp"
+#include "codelets/cuda/builtin.hpp"
 #include "config.h"
 
 namespace windrow::codelets {

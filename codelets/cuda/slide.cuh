@@ -47,87 +47,148 @@ __global__ void far_totals(const __grid_constant__ Job job,
     }
 }
 
-// A tile in shared memory: its rows, their level-1 nodes and, if narrow, their level-2 nodes.
-template <class Op> struct Tile {
+// A tile in shared memory: its rows, and what `middle` needs of levels 1 and 2. Runs are numbered
+// from the start of that memory. Both strips begin at a multiple of 16 runs, so groups of 16, the
+// runs of level 1, fall where they do in the series.
+template <class Op> class Tile {
+public:
     using State = typename Op::State;
-
-    const Op& op;
-    Stage<Op::domain> tail;
-    Stage<Op::domain> head;
-    State* level1;
-    State* level2;
-    const State* far; // null for a narrow tile
-    int head_shift;   // from a run's place in `tail` to that of its head run 0 in `head`
 
     static std::size_t bytes(const Tiling& tiling) {
         const int runs = tiling.staged_runs;
-        return Stage<Op::domain>::bytes(runs) + sizeof(State) * (runs + runs / run_length);
+        const int states = 2 * table_size(runs) + padded(tile_runs) + most_groups + 2 * tail_groups;
+        return Stage<Op::domain>::bytes(runs) + sizeof(State) * states;
     }
 
-    __device__ Tile(const Op& tile_op, const Job& job, const Tiling& tiling, const State* all_far)
-        : op(tile_op), tail{shared_words(), tiling.runs.lo + std::int64_t{blockIdx.x} * tile_runs},
-          head(tail), level1(reinterpret_cast<State*>(tail.after(tiling.staged_runs).words)),
-          level2(level1 + tiling.staged_runs), far(nullptr) {
-        const std::int64_t first_head = tail.first_run + scalar::Reach(job.ranges.width).distance;
-        if (tiling.wide) {
-            head = {tail.after(tile_runs).words, first_head & -run_length};
-            far = all_far + std::int64_t{blockIdx.x} * 2 * (tile_runs / run_length);
-            tail.template fill<tile_runs>(job.rows, tile_runs);
-            head.template fill<tile_runs>(job.rows, strip_runs);
-        } else {
-            tail.template fill<tile_runs>(job.rows, tiling.staged_runs);
+    // The whole thread block calls this. `far` is the array that far_totals wrote.
+    __device__ Tile(const Op& op, const Job& job, const Tiling& tiling, const State* far)
+        : op_(op), runs_(tiling.staged_runs),
+          wide_(tiling.wide), tail_{shared_words(),
+                                    tiling.runs.lo + std::int64_t{blockIdx.x} * tile_runs},
+          head_(tail_), nodes_(reinterpret_cast<State*>(tail_.after(runs_).words)) {
+        const std::int64_t first_head = tail_.first_run + scalar::Reach(job.ranges.width).distance;
+        if (wide_) {
+            head_ = {tail_.after(tile_runs).words, first_head & -run_length};
         }
-        head_shift = static_cast<int>(first_head - head.first_run);
+        head_shift_ = static_cast<int>(first_head - head_.first_run);
+        Stage<Op::domain> stage = tail_;
+#pragma unroll 1
+        for (int strip = 0; strip < (wide_ ? 2 : 1); ++strip) {
+            const int runs = !wide_ ? runs_ : strip == 0 ? tile_runs : strip_runs;
+            stage.template fill<tile_runs>(job.rows, runs);
+            stage = head_;
+        }
+        if (const int t = static_cast<int>(threadIdx.x); wide_ && t < 2 * tail_groups) {
+            uppers()[t] = far[std::int64_t{blockIdx.x} * 2 * tail_groups + t];
+        }
         await_stages();
         if (job.ranges.width >= run_length) {
-            summarise(tiling.staged_runs, job.ranges.width);
+            total_runs();
+            scan_groups();
         }
     }
 
-    // `middle(head_run)` of slide_run. Ranges here count runs from the start of shared memory;
-    // both strips start at multiples of 16, so run boundaries of level 1 fall where they should.
+    __device__ const Stage<Op::domain>& tail() const { return tail_; }
+    __device__ Stage<Op::domain> head() const { return head_.after(head_shift_); }
+
+    // `middle(head_run)` of slide_run.
     __device__ State middle(int run, int head_run) const {
-        const int end = run + head_shift + head_run + (far != nullptr ? tile_runs : 0);
-        const auto run_node = [&](std::int64_t i) { return level1[i]; };
-        if (far == nullptr) {
-            return fresh_total(op, run_node, {run + 1, end},
-                               [&](Span nodes) { return near(nodes); });
-        }
-        // Pretend that the strips are far apart, so that the range always has a part above.
-        constexpr int apart = 1 << 16;
-        const auto either = [&](std::int64_t i) { return level1[i & (apart - 1)]; };
+        const int end = run + head_shift_ + head_run;
         const int group = run >> run_bits;
-        const int crossed = ((end - tile_runs) >> run_bits) - group;
-        return fresh_total(op, either, {run + 1, end + apart},
-                           [&](Span /*nodes*/) { return far[2 * group + crossed]; });
+        const Tables tables{*this,
+                            2 * group + (end >> run_bits) - (head_shift_ >> run_bits) - group};
+        return level_total(op_, tables, {run + 1, wide_ ? apart + tile_runs + end : end});
     }
 
 private:
-    __device__ void summarise(int runs, std::int64_t width) const {
-        for (int run = static_cast<int>(threadIdx.x); run < runs; run += tile_runs) {
-            const bool in_head = far != nullptr && run >= tile_runs;
-            const Stage<Op::domain> strip = in_head ? head : tail;
-            const int place = in_head ? run - tile_runs : run;
-            level1[run] = scalar::run_total(op, [&](int k) { return strip.row(place, k); });
+    static constexpr int tail_groups = tile_runs / run_length;
+    static constexpr int most_groups = (tile_runs + strip_runs) / run_length;
+    // A wide tile's head strip is said to lie this much later, so that there is always a part
+    // above.
+    static constexpr int apart = 1 << 16;
+
+    WINDROW_INLINE static constexpr int table_size(int runs) {
+        return padded((runs + run_length - 1) & -run_length);
+    }
+    __device__ State* prefixes() const { return nodes_ + table_size(runs_); } // inclusive
+    __device__ State* suffixes() const { return prefixes() + table_size(runs_); }
+    __device__ State* groups() const { return suffixes() + padded(tile_runs); } // level 2
+    // The level-2 totals, two for each group of tail runs: its heads cross one group boundary.
+    __device__ State* uppers() const { return groups() + most_groups; }
+
+    // Level 1 for level_total.
+    struct Tables {
+        const Tile& tile;
+        int upper;
+
+        __device__ State backward(Span span) const {
+            return span.empty() ? tile.op_.identity() : tile.suffixes()[padded(span.lo)];
+        }
+        __device__ State forward(Span span) const {
+            const int lo = static_cast<int>(span.lo) & (apart - 1);
+            const int hi = static_cast<int>(span.hi) & (apart - 1);
+            if (lo % run_length == 0 && lo < hi) {
+                return tile.prefixes()[padded(hi - 1)];
+            }
+            State total = tile.op_.identity();
+#pragma unroll 1
+            for (int i = padded(lo), end = i + hi - lo; i < end; ++i) {
+                total = tile.op_.combine(total, tile.nodes_[i]);
+            }
+            return total;
+        }
+        __device__ State above(Span /*groups*/) const { return tile.uppers()[upper]; }
+    };
+
+    __device__ void total_runs() const {
+        for (int run = static_cast<int>(threadIdx.x); run < runs_; run += tile_runs) {
+            const Stage<Op::domain> own =
+                wide_ && run >= tile_runs ? head_.after(run - tile_runs) : tail_.after(run);
+            nodes_[padded(run)] = scalar::run_total(op_, [&](int k) { return own.row(0, k); });
         }
         __syncthreads();
-        if (far == nullptr && width >= run_length * run_length) {
-            const int t = static_cast<int>(threadIdx.x);
-            if (t < runs / run_length) {
-                level2[t] = settled_node(
-                    op, [&](std::int64_t i) { return level1[i]; }, t);
-            }
-            __syncthreads();
-        }
     }
 
-    // The total of some of a narrow tile's level-2 nodes. There are too few to fill a run.
-    __device__ State near(Span nodes) const {
-        const std::int64_t first = tail.first_run >> run_bits;
-        const auto node = [&](std::int64_t i) { return level2[i - first]; };
-        const Span range{greater(first + nodes.lo, 0), first + nodes.hi};
-        return op.settle(fresh_total(op, node, range, [&](Span) { return op.identity(); }));
+    // One warp scans the groups forwards, a thread to each, and another one backwards.
+    __device__ void scan_groups() const {
+        const int t = static_cast<int>(threadIdx.x);
+        const int first = padded(t % warp_size * run_length);
+        State total = op_.identity();
+        if (t * run_length < runs_) {
+#pragma unroll
+            for (int i = first; i < first + run_length; ++i) {
+                prefixes()[i] = total = op_.combine(total, nodes_[i]);
+            }
+            groups()[t] = op_.settle(total);
+        } else if (t >= warp_size && t < warp_size + tail_groups) {
+#pragma unroll
+            for (int i = first + run_length - 1; i >= first; --i) {
+                suffixes()[i] = total = op_.combine(nodes_[i], total);
+            }
+        }
+        __syncwarp();
+        if (!wide_ && t < 2 * tail_groups) {
+            uppers()[t] = near_total(
+                {t / 2 + 1, lesser(t / 2 + (head_shift_ >> run_bits) + t % 2, runs_ >> run_bits)});
+        }
+        __syncthreads();
     }
+
+    // The total of some of a narrow tile's level-2 nodes. They are too few to fill a run.
+    __device__ State near_total(Span own_groups) const {
+        const std::int64_t first = tail_.first_run >> run_bits;
+        const auto node = [&](std::int64_t i) { return groups()[static_cast<int>(i - first)]; };
+        const Span range{greater(first + own_groups.lo, 0), first + own_groups.hi};
+        return op_.settle(fresh_total(op_, node, range, [&](Span) { return op_.identity(); }));
+    }
+
+    const Op& op_;
+    int runs_;
+    bool wide_;
+    Stage<Op::domain> tail_;
+    Stage<Op::domain> head_;
+    State* nodes_;   // level 1
+    int head_shift_; // from a run's place in the tail to that of its head run 0 in `head_`
 };
 
 // Writes one aggregate. Results pass through the warp's own runs of shared memory, so that
@@ -146,16 +207,24 @@ __device__ void store_results(const Op& op, const Job& job, const Output& out,
     const int hi = static_cast<int>(greater(span.hi, 0));
 
     std::uint64_t* const run = &own.word(lane * run_length);
-    const scalar::RunFlags flags = scalar::finish_run(
+    const scalar::Flags flags = scalar::finish_all(
         op, totals, out, job.min_count, [&](int j, std::uint64_t value) { run[j] = value; });
     run[run_length] = flags.defined;
     __syncwarp();
 
-    std::uint64_t* const values = out.values + (first - job.outputs.lo);
+    std::uint64_t* const to = out.values + (first - job.outputs.lo) + lane;
+    const std::uint64_t* const from = &own.word(lane);
+    if (hi - lo == warp_size * run_length) {
 #pragma unroll
-    for (int i = lane; i < warp_size * run_length; i += warp_size) {
-        if (lo <= i && i < hi) {
-            values[i] = own.word(i);
+        for (int i = 0; i < warp_size * run_length; i += warp_size) {
+            to[i] = from[padded(i)];
+        }
+    } else {
+#pragma unroll 1
+        for (int i = 0; i < warp_size * run_length; i += warp_size) {
+            if (lo <= lane + i && lane + i < hi) {
+                to[i] = from[padded(i)];
+            }
         }
     }
     if (out.valid != nullptr) {
@@ -174,29 +243,28 @@ __device__ void store_results(const Op& op, const Job& job, const Output& out,
     }
 }
 
+// Sixteen states live in each thread's registers, which limits how many tiles share a processor.
+template <class Op> constexpr int resident_tiles = sizeof(typename Op::State) <= 16 ? 4 : 2;
+
 template <class Op>
-__global__ __launch_bounds__(tile_runs) void slide_tiles(const __grid_constant__ Job job,
-                                                         const Tiling tiling,
-                                                         const typename Op::State* const far) {
+__global__ __launch_bounds__(tile_runs, resident_tiles<Op>) void slide_tiles(
+    const __grid_constant__ Job job, const Tiling tiling, const typename Op::State* const far) {
     const auto op = configured<Op>(job.parameters);
     const int t = static_cast<int>(threadIdx.x);
     const Tile<Op> tile(op, job, tiling, far);
 
-    typename Op::State middles[2] = {op.identity(), op.identity()};
-#pragma unroll 1
-    for (int head_run = 0; head_run < 2; ++head_run) {
-        middles[0] = middles[1];
-        middles[1] = tile.middle(t, head_run);
-    }
     typename Op::State totals[run_length];
+    const Stage<Op::domain> tail = tile.tail().after(t);
+    const Stage<Op::domain> head = tile.head().after(t);
+    const typename Op::State middles[] = {tile.middle(t, 0), tile.middle(t, 1)};
     scalar::slide_run(
-        op, scalar::Reach(job.ranges.width), [&](int k) { return tile.tail.row(t, k); },
-        [&](int later, int k) { return tile.head.row(t + tile.head_shift + later, k); },
+        op, scalar::Reach(job.ranges.width), [&](int k) { return tail.row(0, k); },
+        [&](int later, int k) { return head.row(later, k); },
         [&](int head_run) { return middles[head_run]; }, totals);
     __syncthreads();
 
     for (int o = 0; o < job.out_count; ++o) {
-        store_results(op, job, job.out[o], tile.tail, totals);
+        store_results(op, job, job.out[o], tile.tail(), totals);
     }
 }
 

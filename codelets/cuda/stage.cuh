@@ -1,8 +1,6 @@
 // Brings rows from global memory to a block's shared memory, widened to 64 bits.
 #pragma once
 
-#include <cuda_pipeline.h>
-
 #include "../ops/tree.hpp"
 
 namespace windrow::ops::gpu {
@@ -23,6 +21,17 @@ template <Domain domain> __device__ inline scalar::Row row_at(const Rows& rows, 
         }
     }
     return found;
+}
+
+// From global to shared memory. Where the GPU can, the word bypasses the registers and arrives by
+// the next await_stages().
+__device__ inline void copy_word(std::uint64_t* to, const void* from) {
+#if __CUDA_ARCH__ >= 800
+    const auto address = static_cast<unsigned>(__cvta_generic_to_shared(to));
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 8;" ::"r"(address), "l"(from));
+#else
+    *to = __ldg(static_cast<const std::uint64_t*>(from));
+#endif
 }
 
 // Runs in shared memory. One word of padding per run lets the threads of a warp, each on its own
@@ -70,18 +79,32 @@ template <Domain domain> struct Stage {
     }
 
 private:
+    // In batches of independent loads, whose addresses differ by constants.
     template <int threads, class T> __device__ void copy(const T* from, int count) const {
         constexpr bool native = domain == Domain::real ? std::is_same_v<T, double> : sizeof(T) == 8;
+        constexpr int batch = 8;
         constexpr int stride = threads / run_length * run_words;
-        const int first = static_cast<int>(threadIdx.x);
-        std::uint64_t* to = &word(first);
-#pragma unroll 16
-        for (int i = first; i < count; i += threads, to += stride) {
-            if constexpr (native) {
-                __pipeline_memcpy_async(to, from + i, sizeof(T));
-            } else {
-                *to = widen<domain>(__ldg(from + i));
+        const int t = static_cast<int>(threadIdx.x);
+        std::uint64_t* to = &word(t);
+        from += t;
+#pragma unroll 1
+        for (int left = count - t; left > 0; left -= batch * threads) {
+            T values[batch] = {};
+#pragma unroll
+            for (int k = 0; k < batch; ++k) {
+                if (k * threads < left) {
+                    native ? copy_word(to + k * stride, from + k * threads)
+                           : static_cast<void>(values[k] = __ldg(from + k * threads));
+                }
             }
+#pragma unroll
+            for (int k = 0; k < batch; ++k) {
+                if (!native && k * threads < left) {
+                    to[k * stride] = widen<domain>(values[k]);
+                }
+            }
+            from += batch * threads;
+            to += batch * stride;
         }
     }
 
@@ -102,8 +125,9 @@ private:
 };
 
 __device__ inline void await_stages() {
-    __pipeline_commit();
-    __pipeline_wait_prior(0);
+#if __CUDA_ARCH__ >= 800
+    asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
     __syncthreads();
 }
 
@@ -130,6 +154,11 @@ void launch(void (*kernel)(Arguments...), std::int64_t blocks, int threads,
     }
     kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes,
              static_cast<cudaStream_t>(device.stream)>>>(arguments...);
+}
+
+// Where node `i` goes in a shared array that has a spare place after each run, as Stage has.
+template <class Index> WINDROW_INLINE constexpr int padded(Index i) {
+    return static_cast<int>(i) + (static_cast<int>(i) >> run_bits);
 }
 
 __device__ inline std::int64_t grid_thread() {

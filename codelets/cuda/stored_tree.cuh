@@ -37,7 +37,7 @@ template <class Op> struct StoredTree {
         return nodes[starts[level] + index - kept(level).lo - (index >= hole.hi ? hole.size() : 0)];
     }
 
-    __device__ State node(int level, std::int64_t index) const {
+    __device__ const State& node(int level, std::int64_t index) const {
         return skipped(level).holds(index) ? slot<State>(gap, {level, index}) : place(level, index);
     }
 
@@ -70,6 +70,44 @@ private:
 
 constexpr int block_threads = block_rows / run_length;
 
+// The total of run `threadIdx.x` of a block. The whole thread block calls this.
+template <class Op>
+__device__ typename Op::State own_run_total(const Op& op, const Rows& rows, std::int64_t block) {
+    const int t = static_cast<int>(threadIdx.x);
+    const Span span{block * block_rows, (block + 1) * block_rows};
+    const Piece* const piece = rows.holding(span);
+
+    // A run of 32-bit values is only four vector loads, which is cheaper than staging it.
+    if (piece != nullptr && piece->valid == nullptr && size_of(piece->type) == 4) {
+        const auto* const first =
+            static_cast<const std::uint32_t*>(piece->values) + (span.lo - piece->rows.lo);
+        if (reinterpret_cast<std::uintptr_t>(first) % sizeof(uint4) == 0) {
+            uint4 vectors[run_length / 4];
+#pragma unroll
+            for (int k = 0; k < run_length / 4; ++k) {
+                vectors[k] = __ldg(reinterpret_cast<const uint4*>(first + t * run_length) + k);
+            }
+            const auto total_as = [&](auto type) {
+                return scalar::run_total(op, [&](int k) {
+                    const uint4& vector = vectors[k / 4];
+                    const unsigned words[] = {vector.x, vector.y, vector.z, vector.w};
+                    const auto value = widen<Op::domain>(bit_cast<decltype(type)>(words[k % 4]));
+                    return scalar::staged_row<Op::domain>(value, 0xffff, span.lo + t * run_length,
+                                                          k);
+                });
+            };
+            return piece->type == Type::f32   ? total_as(float{})
+                   : piece->type == Type::u32 ? total_as(std::uint32_t{})
+                                              : total_as(std::int32_t{});
+        }
+    }
+
+    const Stage<Op::domain> stage{shared_words(), block * block_threads};
+    stage.template fill<block_threads>(rows, block_threads);
+    await_stages();
+    return scalar::run_total(op, [&](int k) { return stage.row(t, k); });
+}
+
 // Levels 1 to 3. A thread block takes one block of rows, and a thread one run.
 template <class Op>
 __global__ __launch_bounds__(block_threads) void summarise_blocks(
@@ -81,17 +119,14 @@ __global__ __launch_bounds__(block_threads) void summarise_blocks(
     std::int64_t block = tree.rows.lo / block_rows + blockIdx.x;
     block += block >= hole.lo ? hole.size() : 0;
 
-    const Stage<Op::domain> stage{shared_words(), block * block_threads};
-    stage.template fill<block_threads>(job.rows, block_threads);
-    await_stages();
-    State total = scalar::run_total(op, [&](int k) { return stage.row(t, k); });
-    tree.offer(1, stage.first_run + t, total);
+    State total = own_run_total(op, job.rows, block);
+    tree.offer(1, block * block_threads + t, total);
 
     // The rows are done with: their memory now holds the nodes, padded like the rows were.
     auto* const shared = reinterpret_cast<State*>(shared_words());
-    const auto child = [&](std::int64_t i) { return shared[i + (i >> run_bits)]; };
+    const auto child = [&](std::int64_t i) { return shared[padded(i)]; };
     __syncthreads();
-    shared[t + (t >> run_bits)] = total;
+    shared[padded(t)] = total;
     __syncthreads();
     if (t < run_length) {
         total = settled_node(op, child, t);
@@ -118,8 +153,14 @@ __global__ __launch_bounds__(climb_threads) void climb(const Parameters paramete
             const Span hole = tree.skipped(level);
             std::int64_t index = tree.kept(level).lo + grid_thread();
             index += index >= hole.lo ? hole.size() : 0;
-            const auto child = [&](std::int64_t i) { return tree.node(level - 1, i); };
-            tree.place(level, index) = settled_node(op, child, index);
+            // Finding all children first lets their loads overlap.
+            const typename Op::State* children[run_length];
+#pragma unroll
+            for (int k = 0; k < run_length; ++k) {
+                children[k] = &tree.node(level - 1, index * run_length + k);
+            }
+            tree.place(level, index) = settled_node(
+                op, [&](std::int64_t k) { return *children[k]; }, 0);
         }
         __syncthreads();
     }

@@ -14,8 +14,10 @@
 // A CUDA thread keeps an array in registers only when every index is a constant.
 #ifdef __CUDA_ARCH__
 #define WINDROW_UNROLL _Pragma("unroll")
+#define WINDROW_NO_UNROLL _Pragma("unroll 1")
 #else
 #define WINDROW_UNROLL
+#define WINDROW_NO_UNROLL
 #endif
 
 // X(name, C++ type) for every element type.

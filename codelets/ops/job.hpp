@@ -62,6 +62,10 @@ template <class Op> WINDROW_INLINE Op configured(const Parameters& parameters) {
 
 enum class Yields : std::int32_t { real, index, input };
 
+WINDROW_INLINE constexpr bool yields_real(Yields yields, Domain domain) {
+    return yields == Yields::real || (yields == Yields::input && domain == Domain::real);
+}
+
 // One aggregate that an operator can finish into. Offers of equal `mode` share a state.
 struct Offer {
     const char* name = nullptr;
@@ -77,7 +81,6 @@ struct Output {
     std::uint64_t* values = nullptr;
     std::uint8_t* valid = nullptr; // optional
     std::int32_t offer = 0;
-    bool real = true;
 };
 
 constexpr int max_outputs = 4;

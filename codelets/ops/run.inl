@@ -38,9 +38,8 @@ WINDROW_INLINE void slide_run(const Op& op, Reach reach, const Run& tail, const 
     }
 
     // The prefix of head run 0 that the first window already holds.
-    const bool narrow = reach.distance == 0;
     auto prefix = op.identity();
-    for (int k = 0; k < reach.offset && !narrow; ++k) {
+    for (int k = 0; k < reach.offset; ++k) {
         prefix = op.combine(prefix, op.lift(head(0, k)));
     }
 
@@ -48,56 +47,76 @@ WINDROW_INLINE void slide_run(const Op& op, Reach reach, const Run& tail, const 
     WINDROW_UNROLL
     for (int j = 0; j < run_length; ++j) {
         const int end = reach.offset + j;
-        if (narrow && end < run_length) { // inside the tail run: a plain fold
-            totals[j] = op.identity();
-            for (int k = j + 1; k < end; ++k) {
-                totals[j] = op.combine(totals[j], op.lift(tail(k)));
-            }
-            continue;
-        }
         if (end == run_length) {
             prefix = op.identity();
             between = middle(1);
         }
         totals[j] = op.combine(op.combine(totals[j], between), prefix);
-        prefix = op.combine(prefix, op.lift(head(end >> run_bits, end % run_length)));
+        prefix = op.combine(prefix, op.lift(head(end >> run_bits, end & (run_length - 1))));
+    }
+
+    // Windows that end inside the tail run are plain folds instead.
+    if (reach.distance == 0) {
+        WINDROW_UNROLL
+        for (int j = 0; j < run_length; ++j) {
+            if (reach.offset + j < run_length) {
+                auto total = op.identity();
+                WINDROW_NO_UNROLL
+                for (int k = 1; k < reach.offset; ++k) {
+                    total = op.combine(total, op.lift(tail(j + k)));
+                }
+                totals[j] = total;
+            }
+        }
     }
 }
 
 // A result as it is stored: missing below `min_count`, and with one NaN pattern.
-template <class Op>
-WINDROW_INLINE Result stored_result(const Op& op, const typename Op::State& total,
-                                    const Output& out, double min_count) {
-    if (out.offer == count_offer) {
+template <int offer, class Op>
+WINDROW_INLINE Result stored_result(const Op& op, const typename Op::State& total, Real min_count) {
+    if constexpr (offer == count_offer) {
         return result(real_to_signed(total.n), always());
+    } else {
+        constexpr Yields yields = Op::offers[offer].yields;
+        const Result raw = op.finish(total, offer);
+        const Mask defined = both(raw.defined, opposite(less(total.n, min_count)));
+        if constexpr (yields_real(yields, Op::domain)) {
+            const Mask number = both(defined, equal(as_real(raw.value), as_real(raw.value)));
+            return result(select(number, raw.value, bits(nan_bits)), defined);
+        } else {
+            return {select(defined, raw.value, bits(0)), defined, both(defined, raw.overflow)};
+        }
     }
-    const Result raw = op.finish(total, out.offer);
-    const Mask defined = both(raw.defined, opposite(less(total.n, real(min_count))));
-    if (out.real) {
-        const Mask number = both(defined, equal(as_real(raw.value), as_real(raw.value)));
-        return result(select(number, raw.value, bits(nan_bits)), defined);
-    }
-    return {select(defined, raw.value, bits(0)), defined, both(defined, raw.overflow)};
 }
 
-// Bit j describes result j of a run.
-struct RunFlags {
+// Bit j describes result j.
+struct Flags {
     Bits defined;
     Bits overflow;
 };
 
-// Finishes sixteen totals, and hands each value to `store(j, value)`.
-template <class Op, class Store>
-WINDROW_INLINE RunFlags finish_run(const Op& op, const typename Op::State (&totals)[run_length],
-                                   const Output& out, double min_count, const Store& store) {
-    RunFlags flags{bits(0), bits(0)};
+// Finishes some totals into the aggregate of `out`, and hands each value to `store(j, value)`.
+// The flags are zero if nobody needs them. The offer is looked up once, outside the loops.
+template <int offer = count_offer, class Op, int count, class Store>
+WINDROW_INLINE Flags finish_all(const Op& op, const typename Op::State (&totals)[count],
+                                const Output& out, double min_count, const Store& store) {
+    if constexpr (offer + 1 < static_cast<int>(sizeof(Op::offers) / sizeof(Offer))) {
+        if (out.offer != offer) {
+            return finish_all<offer + 1>(op, totals, out, min_count, store);
+        }
+    }
+    const bool flagged = Op::can_overflow || out.valid != nullptr;
     WINDROW_UNROLL
-    for (int j = 0; j < run_length; ++j) {
-        const Result finished = stored_result(op, totals[j], out, min_count);
-        const Bits flag = bits(std::uint64_t{1} << j);
-        store(j, finished.value);
-        flags.defined = flags.defined | select(finished.defined, flag, bits(0));
-        if constexpr (Op::can_overflow) {
+    for (int j = 0; j < count; ++j) {
+        store(j, stored_result<offer>(op, totals[j], real(min_count)).value);
+    }
+    Flags flags{bits(0), bits(0)};
+    if (flagged) {
+        WINDROW_UNROLL
+        for (int j = 0; j < count; ++j) {
+            const Result finished = stored_result<offer>(op, totals[j], real(min_count));
+            const Bits flag = bits(std::uint64_t{1} << j);
+            flags.defined = flags.defined | select(finished.defined, flag, bits(0));
             flags.overflow = flags.overflow | select(finished.overflow, flag, bits(0));
         }
     }

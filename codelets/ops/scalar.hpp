@@ -53,12 +53,13 @@ WINDROW_INLINE Bits select(Mask mask, Bits yes, Bits no) { return mask ? yes : n
 template <class Op>
 WINDROW_INLINE bool store_result(const Op& op, const typename Op::State& total, const Output& out,
                                  double min_count, std::int64_t i) {
-    const Result finished = stored_result(op, total, out, min_count);
-    out.values[i] = finished.value;
+    const typename Op::State totals[] = {total};
+    const Flags flags =
+        finish_all(op, totals, out, min_count, [&](int, Bits value) { out.values[i] = value; });
     if (out.valid != nullptr) {
-        out.valid[i] = finished.defined ? 1 : 0;
+        out.valid[i] = static_cast<std::uint8_t>(flags.defined);
     }
-    return !finished.overflow;
+    return flags.overflow == 0;
 }
 
 } // namespace windrow::ops::scalar

@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "src/io/output_file.hpp"
 
@@ -41,6 +42,9 @@ void handle_signals() {
 }
 
 std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device) {
+    if (!runtime::may_use_gpu(device)) {
+        setenv("CUDA_VISIBLE_DEVICES", "", 1); // or StarPU would start the driver to count them
+    }
     const auto before = std::signal(SIGABRT, end_after_refusal);
     auto runtime = std::make_unique<runtime::Runtime>(device);
     std::signal(SIGABRT, before);

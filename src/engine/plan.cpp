@@ -67,7 +67,7 @@ void Plan::add(const codelets::Aggregate& aggregate, int result, const Query& qu
         pass->parameters.mode = aggregate.offer.mode;
     }
     const bool real = results_[result].type == Type::f64;
-    pass->finishes[pass->finish_count++] = {result, aggregate.offer_index, real};
+    pass->finishes[pass->finish_count++] = {result, aggregate.offer_index};
     can_overflow_ |= aggregate.op.can_overflow && !real && !results_[result].counts;
 }
 

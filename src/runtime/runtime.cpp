@@ -68,10 +68,7 @@ struct Gpus {
 
 Gpus find_gpus(Device device) {
     const std::optional<int> limit = count_variable("STARPU_NCUDA");
-    const bool experiment =
-        limit || is_set("STARPU_SCHED") || is_set("STARPU_NCPU") || is_set("STARPU_NCPUS");
-    // Rows from a file or a pipe reach a GPU no faster than the cores aggregate them.
-    if (device == Device::cpu || (device == Device::automatic && !experiment)) {
+    if (!may_use_gpu(device)) {
         return {};
     }
     if (limit == 0) {
@@ -129,6 +126,16 @@ private:
 };
 
 } // namespace
+
+bool may_use_gpu(Device device) {
+    const auto has_value = [](const char* name) { return is_set(name) && *std::getenv(name) != 0; };
+    // Rows from a file or a pipe reach a GPU no faster than the cores aggregate them, so
+    // `automatic` starts one only for an experiment.
+    const auto experiments = {"STARPU_SCHED", "STARPU_NCPU", "STARPU_NCPUS", "STARPU_NCUDA"};
+    return device == Device::automatic
+               ? std::any_of(experiments.begin(), experiments.end(), has_value)
+               : device != Device::cpu;
+}
 
 Runtime::Runtime(Device device) {
     check_environment();

@@ -12,6 +12,9 @@ namespace windrow::runtime {
 // Which workers run aggregation tasks. Reading and writing always stay on the CPU.
 enum class Device { automatic, cpu, cuda, all };
 
+// Whether a Runtime for `device` will look for GPUs.
+bool may_use_gpu(Device device);
+
 // Checks the environment first, since StarPU answers most mistakes there with an abort. Sets some
 // STARPU_ variables that are unset, so other threads must not read the environment meanwhile.
 class Runtime {

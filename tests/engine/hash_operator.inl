@@ -2,6 +2,8 @@
 // and grouping of every combine, and where `settle` was applied.
 
 template <Domain domain> struct Hash : OperatorBase<domain> {
+    static constexpr Offer offers[] = {{"hash", Yields::index}};
+
     struct State {
         Real n;
         Bits hash;

@@ -1,4 +1,4 @@
-#include "codelets/cuda/kernels.hpp"
+#include "codelets/cuda/builtin.hpp"
 
 #include "codelets/cuda/traversal.cuh"
 
