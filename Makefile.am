@@ -1,25 +1,31 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = $(STARPU_CFLAGS) $(HWY_CFLAGS) $(HWLOC_CFLAGS) $(FMT_CFLAGS)
+AM_CPPFLAGS = -I$(srcdir)/include $(STARPU_CFLAGS) $(HWY_CFLAGS) $(HWLOC_CFLAGS) $(FMT_CFLAGS)
 # A fused multiply-add rounds once, so contraction would make the bits depend on the device.
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -ffp-contract=off -fno-math-errno -fvisibility=hidden
 AM_LDFLAGS = -pthread $(STARPU_RPATH)
 
 NVCC_COMPILE = $(NVCC) -std=c++20 --fmad=false --threads 0 $(NVCC_ARCH_FLAGS) $(NVCC_WARNING_FLAGS) \
-	--compiler-options=-ffp-contract=off,-fvisibility=hidden -I. -I$(srcdir) $(STARPU_CFLAGS) $(NVCCFLAGS)
+	--compiler-options=-ffp-contract=off,-fvisibility=hidden -I. -I$(srcdir) -I$(srcdir)/include $(STARPU_CFLAGS) $(NVCCFLAGS)
+
+# Compile once: the static library takes the position-independent objects too.
+AM_LIBTOOLFLAGS = $(if $(filter %.lo,$@),--tag=disable-static)
 
 SUFFIXES = .cu
 .cu.lo:
-	$(AM_V_GEN)$(MKDIR_P) $(@D)/$(DEPDIR) && $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile \
+	$(AM_V_GEN)$(MKDIR_P) $(@D)/$(DEPDIR) && $(LIBTOOL) $(AM_V_lt) --tag=CXX $(AM_LIBTOOLFLAGS) --mode=compile \
 	  $(srcdir)/scripts/nvcc-for-libtool $(NVCC_COMPILE) \
 	  -MMD -MP -MT $@ -MF $(@D)/$(DEPDIR)/$(*F).cuda.d -c -o $@ $<
 cuda_depfiles = $(wildcard */$(DEPDIR)/*.cuda.d */*/$(DEPDIR)/*.cuda.d)
 -include $(cuda_depfiles)
 DISTCLEANFILES = $(cuda_depfiles)
 
-kernel_headers = \
+pkginclude_HEADERS = include/windrow/operator.hpp include/windrow/windrow.h include/windrow/windrow.hpp
+# Users compile their own operators with these.
+nobase_pkginclude_HEADERS = \
 	codelets/ops/basics.hpp \
 	codelets/ops/contract.inl \
+	codelets/ops/custom.hpp \
 	codelets/ops/job.hpp \
 	codelets/ops/moments.inl \
 	codelets/ops/operators.hpp \
@@ -34,8 +40,9 @@ kernel_headers = \
 	codelets/cpu/cursor.hpp \
 	codelets/cpu/each_range.hpp \
 	codelets/cpu/lazy_tree.hpp \
-	codelets/cpu/widen.hpp \
+	codelets/cpu/one_lane.hpp \
 	codelets/cpu/tiles.inl \
+	codelets/cpu/widen.hpp \
 	codelets/cuda/each_range.cuh \
 	codelets/cuda/slide.cuh \
 	codelets/cuda/stage.cuh \
@@ -50,7 +57,6 @@ libengine_la_SOURCES = \
 	codelets/cpu/lanes.inl \
 	codelets/cpu/targets.hpp \
 	codelets/cuda/builtin.hpp \
-	$(kernel_headers) \
 	codelets/arguments.hpp \
 	codelets/codelet.cpp \
 	codelets/codelet.hpp \
@@ -69,6 +75,8 @@ libengine_la_SOURCES = \
 	src/runtime/model_folder.hpp \
 	src/runtime/runtime.cpp \
 	src/runtime/runtime.hpp \
+	src/runtime/session.cpp \
+	src/runtime/session.hpp \
 	src/runtime/topology.cpp \
 	src/runtime/topology.hpp \
 	src/engine/chunk_source.cpp \
@@ -77,6 +85,8 @@ libengine_la_SOURCES = \
 	src/engine/chunks.hpp \
 	src/engine/graph.cpp \
 	src/engine/graph.hpp \
+	src/engine/lone_task.cpp \
+	src/engine/lone_task.hpp \
 	src/engine/on_handles.cpp \
 	src/engine/on_handles.hpp \
 	src/engine/partitioning.cpp \
@@ -90,11 +100,25 @@ libengine_la_SOURCES = \
 	src/engine/stream.cpp \
 	src/engine/stream.hpp \
 	src/engine/submission.cpp \
-	src/engine/submission.hpp
+	src/engine/submission.hpp \
+	src/engine/task.cpp \
+	src/engine/task.hpp
 libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) $(CUDA_LIBS)
 if HAVE_CUDA
 libengine_la_SOURCES += codelets/cuda/builtin.cu
 endif
+
+lib_LTLIBRARIES = libwindrow.la
+libwindrow_la_SOURCES = \
+	src/api/arrays.cpp \
+	src/api/boundary.cpp \
+	src/api/boundary.hpp \
+	src/api/handles.cpp \
+	src/api/plan.cpp \
+	src/api/plan.hpp
+libwindrow_la_LIBADD = libengine.la
+libwindrow_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
+	-Wl,--version-script=$(srcdir)/packaging/libwindrow.map
 
 noinst_LTLIBRARIES += libio.la
 libio_la_SOURCES = \
@@ -148,10 +172,11 @@ windrow_SOURCES = \
 	src/cli/values.hpp
 windrow_LDADD = libio.la libengine.la
 
-EXTRA_DIST = LICENSE autogen.sh docs scripts
+EXTRA_DIST = LICENSE autogen.sh docs examples scripts
 EXTRA_PROGRAMS =
 EXTRA_LTLIBRARIES =
 CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES)
 
+include packaging/Makefile.am
 include tests/Makefile.am
 include bench/Makefile.am

@@ -22,7 +22,14 @@ WINDROW_STARPU
 WINDROW_FIND_CUDA
 WINDROW_TEST_TOOLS
 
-AC_CONFIG_FILES([Makefile])
+WINDROW_INCLUDE_PATH
+
+AC_CONFIG_FILES([
+  Makefile
+  packaging/windrow-config-version.cmake
+  packaging/windrow-config.cmake
+  packaging/windrow.pc
+])
 AC_OUTPUT
 
 AC_MSG_NOTICE([

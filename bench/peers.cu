@@ -46,7 +46,8 @@ const void* cub_sum(ops::Type type, const void* values, std::int64_t rows) {
 void device_copy(const void* from, void* to, std::size_t bytes, bool by_kernel) {
     if (by_kernel) {
         const std::size_t count = bytes / sizeof(uint4);
-        copy_vectors<<<(count + 255) / 256, 256>>>(static_cast<const uint4*>(from), static_cast<uint4*>(to), count);
+        copy_vectors<<<(count + 255) / 256, 256>>>(static_cast<const uint4*>(from),
+                                                   static_cast<uint4*>(to), count);
         check(cudaGetLastError());
     } else {
         check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice));

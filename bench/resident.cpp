@@ -1,15 +1,21 @@
-// Times windrow on data that lives on the GPU, from submission to completion, beside a peer: CUB
-// for a reduction, and a device-to-device copy for windows. Every result is then compared with the
-// CPU's, bit for bit.
+// Times windrow_submit on data that lives on the GPU, from submission to completion, beside a peer:
+// CUB for a reduction, and a device-to-device copy for windows. Every result is then compared with
+// the CPU's, bit for bit.
 //
 //     bench/resident [GIB:TYPE:AGGREGATE[:w WIDTH | :e EVERY][:gaps]]...      1:f64:mean:w1000
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <cstdio>
 #include <sstream>
 
+#include <fmt/format.h>
+#include <windrow/windrow.hpp>
+
 #include "bench/peers.hpp"
-#include "src/engine/on_handles.hpp"
+#include "src/runtime/array.hpp"
+#include "src/runtime/handle.hpp"
+#include "src/runtime/runtime.hpp"
 
 namespace windrow::bench {
 namespace {
@@ -18,7 +24,8 @@ struct Case {
     std::string name;
     std::int64_t rows = 0;
     Type type = Type::f64;
-    engine::Query query;
+    std::string aggregate;
+    Query query{nullptr};
     bool gaps = false;
 };
 
@@ -28,7 +35,7 @@ Case parse(const std::string& name) {
     for (std::string part; std::getline(text, part, ':');) {
         parts.push_back(part);
     }
-    Case made{name, 0, type_named(parts.at(1)).value(), {{}, {parts.at(2)}, 1}};
+    Case made{name, 0, type_named(parts.at(1)).value(), parts.at(2)};
     made.rows =
         std::llround(std::stod(parts[0]) * 0x1p30 / static_cast<double>(size_of(made.type)));
     for (std::size_t i = 3; i < parts.size(); ++i) {
@@ -36,10 +43,10 @@ Case parse(const std::string& name) {
         if (parts[i] == "gaps") {
             made.gaps = true;
         } else if (parts[i][0] == 'w') {
-            made.query.window = {engine::Shape::rolling,
-                                 size == "all" ? ops::endless : std::stoll(size)};
+            made.query =
+                Query::rolling(nullptr, size == "all" ? WINDROW_EXPANDING : std::stoll(size));
         } else {
-            made.query.window = {engine::Shape::bucket, std::stoll(size), std::stoll(size)};
+            made.query = Query::bucket(nullptr, std::stoll(size));
         }
     }
     return made;
@@ -85,24 +92,27 @@ void* on_gpu(const runtime::Handle& handle, starpu_data_access_mode mode) {
 }
 
 bool measure(const Case& test) {
-    const engine::Plan plan(test.query, test.type);
-    const std::int64_t outputs = test.query.window.output_count(test.rows);
+    Query query = test.query;
+    query.aggregates = test.aggregate.c_str();
+    query.min_count = 1;
+    const Plan plan(
+        query, {{nullptr, static_cast<windrow_type>(WINDROW_I32 + static_cast<int>(test.type))}});
+    const std::int64_t outputs = plan.result_rows(test.rows);
     const std::size_t bytes = test.rows * size_of(test.type);
     const Array rows = random_rows(test);
     const Array expected = Array::allocate(Type::f64, outputs);
     const Array got = Array::allocate(Type::f64, outputs);
     const runtime::Handle input = runtime::host_vector(rows.values, test.rows, size_of(test.type));
     const runtime::Handle output = runtime::host_vector(got.values, outputs, sizeof(double));
-    const auto run = [&](const runtime::Handle& to, runtime::Device device) {
-        engine::Placement placement;
-        placement.device = device;
-        engine::submit_on_handles(plan, {{input.get()}, {}}, {{{to.get()}, {}}}, placement, 0)
-            ->wait();
+    const auto run = [&](const runtime::Handle& to, windrow_device device) {
+        Options options;
+        options.device = device;
+        plan.submit({input.get()}, {to.get()}, options).wait();
     };
-    run(runtime::host_vector(expected.values, outputs, sizeof(double)), runtime::Device::cpu);
+    run(runtime::host_vector(expected.values, outputs, sizeof(double)), WINDROW_DEVICE_CPU);
 
     const void* const resident = on_gpu(input, STARPU_R);
-    const bool reduces = test.query.window.shape == engine::Shape::whole;
+    const bool reduces = query.window == WINDROW_WHOLE;
     const runtime::Handle spare =
         runtime::temporary_vector(reduces ? 1 : test.rows, size_of(test.type));
     void* const copy = on_gpu(spare, STARPU_W);
@@ -111,7 +121,7 @@ bool measure(const Case& test) {
     };
     const double peer = reduces ? median_seconds([&] { cub_sum(test.type, resident, test.rows); })
                                 : std::min(copy_seconds(false), copy_seconds(true));
-    const double ours = median_seconds([&] { run(output, runtime::Device::automatic); });
+    const double ours = median_seconds([&] { run(output, WINDROW_DEVICE_AUTO); });
 
     starpu_data_acquire(output.get(), STARPU_R);
     const bool right =

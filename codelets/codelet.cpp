@@ -116,6 +116,8 @@ void run_on_cpu(void** buffers, void* packed) {
 }
 
 #ifdef WINDROW_CUDA
+constexpr bool with_cuda = true;
+
 void run_on_cuda(void** buffers, void* packed) {
     const Arguments& arguments = *static_cast<const Arguments*>(packed);
     const Unpacker unpacker(arguments, buffers);
@@ -132,6 +134,7 @@ void run_on_cuda(void** buffers, void* packed) {
     }
 }
 #else
+constexpr bool with_cuda = false;
 constexpr starpu_cuda_func_t run_on_cuda = nullptr;
 #endif
 
@@ -147,6 +150,7 @@ std::uint32_t footprint_of(starpu_task* task) {
         mix(pass.op.state_bytes);
         mix(pass.finish_count);
     }
+    mix(arguments.stage);
     mix(arguments.pieces[0].type);
     mix(arguments.pieces[0].valid != no_buffer);
     if (arguments.stage == Stage::evaluate) {
@@ -178,12 +182,14 @@ ModelledCodelet::ModelledCodelet(const char* name, Footprint footprint, starpu_c
     codelet.cuda_flags[0] = STARPU_CUDA_ASYNC;
 }
 
-starpu_codelet& codelet_for(Stage stage) {
-    static std::array<ModelledCodelet, 3> codelets{
+starpu_codelet& codelet_for(const Arguments& arguments) {
+    static std::array<ModelledCodelet, 3> stages{
         ModelledCodelet("windrow_summarise", footprint_of, run_on_cpu, run_on_cuda),
         ModelledCodelet("windrow_merge", footprint_of, run_on_cpu, run_on_cuda),
         ModelledCodelet("windrow_evaluate", footprint_of, run_on_cpu, run_on_cuda)};
-    return codelets.at(static_cast<std::size_t>(stage)).codelet;
+    static ModelledCodelet cpu_only("windrow_cpu_only", footprint_of, run_on_cpu);
+    const bool anywhere = !with_cuda || has_cuda_kernels(arguments);
+    return (anywhere ? stages.at(static_cast<std::size_t>(arguments.stage)) : cpu_only).codelet;
 }
 
 std::size_t summary_bytes(const Arguments& arguments, ops::Span rows) {
@@ -197,6 +203,9 @@ std::size_t summary_bytes(const Arguments& arguments, ops::Span rows) {
 std::size_t scratch_bytes(const Arguments& arguments) {
     const Unpacker unpacker(arguments, nullptr);
     std::size_t most = 0;
+    if (!has_cuda_kernels(arguments)) {
+        return most;
+    }
     for (const Pass& pass : passes_of(arguments)) {
         if (arguments.stage == Stage::evaluate) {
             most = std::max(most, pass.op.cuda.evaluate_scratch(unpacker.job(pass)));

@@ -21,7 +21,8 @@ struct ModelledCodelet {
 };
 
 // Each stage has a codelet of its own, so that traces and performance models tell them apart.
-starpu_codelet& codelet_for(Stage stage);
+// So does an operator that was compiled without CUDA.
+starpu_codelet& codelet_for(const Arguments& arguments);
 
 // The size of a SummaryBuffer for `rows`.
 std::size_t summary_bytes(const Arguments& arguments, ops::Span rows);

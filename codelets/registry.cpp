@@ -48,7 +48,9 @@ std::optional<Aggregate> find_aggregate(std::string_view name, Domain domain, bo
          domain == Domain::real ? entries<Domain::real> : entries<Domain::integer>) {
         for (std::size_t i = 0; i < entry.offers.size(); ++i) {
             if (entry.offers[i].name == name && (!found || entry.precise == precise)) {
-                found = {operator_of(entry, domain), entry.offers[i], static_cast<int>(i)};
+                found = {
+                    operator_of(entry, domain), entry.offers[i].yields, static_cast<int>(i), {}};
+                found->parameters.mode = entry.offers[i].mode;
             }
         }
     }

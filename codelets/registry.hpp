@@ -12,8 +12,9 @@ namespace windrow::codelets {
 
 struct Aggregate {
     ops::Operator op;
-    ops::Offer offer;
-    int offer_index = 0;
+    ops::Yields yields = ops::Yields::real;
+    int offer = 0;
+    ops::Parameters parameters; // those that do not depend on the query
 };
 
 // With `precise`, a compensated operator is preferred where there is one.

@@ -45,5 +45,7 @@ AC_DEFUN([WINDROW_FIND_CUDA], [
     cuda_summary="yes, for compute capability $cuda_arch"])
   AC_SUBST([NVCC_ARCH_FLAGS])
   AC_SUBST([CUDA_LIBS])
+  AS_IF([test -z "$cuda_missing"], [WINDROW_HAS_CUDA=ON], [WINDROW_HAS_CUDA=OFF])
+  AC_SUBST([WINDROW_HAS_CUDA])
   AM_CONDITIONAL([HAVE_CUDA], [test -z "$cuda_missing"])
 ])

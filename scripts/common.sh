@@ -5,6 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # used by the scripts that source this file
 {
     private_starpu=$root/.deps/starpu
+    venv=$root/.deps/python
     build=$(cd "$root" && realpath -m "${WINDROW_BUILD_DIR:-build}")
 }
 
@@ -36,6 +37,15 @@ need_packages() {
         apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null ||
         die "could not install ${missing[*]}"
 }
+
+# need_python_packages NAME...: installs them into $venv.
+need_python_packages() {
+    need_packages python3-venv
+    [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
+    "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+has_gpu() { compgen -G '/dev/nvidia[0-9]*' >/dev/null; }
 
 # Prints the CUDA toolkit's folder; fails when there is none.
 cuda_home() {

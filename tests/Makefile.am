@@ -1,10 +1,10 @@
-TESTS = tests/run-engine tests/run-cli
+TESTS = tests/run-engine tests/run-api tests/run-cli
 AM_TESTS_ENVIRONMENT = export PYTHON='$(PYTHON)' WINDROW='$(abs_builddir)/windrow';
-EXTRA_DIST += $(TESTS) tests/cli
+EXTRA_DIST += $(TESTS) tests/check-install tests/cli
 
 check_PROGRAMS =
 if HAVE_GTEST
-check_PROGRAMS += tests/engine-tests
+check_PROGRAMS += tests/engine-tests tests/api-tests
 endif
 tests_engine_tests_SOURCES = \
 	tests/engine/handles_test.cpp \
@@ -15,10 +15,16 @@ tests_engine_tests_SOURCES = \
 	tests/engine/reference.cpp \
 	tests/engine/reference.hpp \
 	tests/engine/stream_test.cpp
-# Test code need not be fast, and compiles in half the time this way.
-$(tests_engine_tests_OBJECTS): CXXFLAGS += -O1
 tests_engine_tests_LDADD = tests/libhash.la libengine.la $(GTEST_LIBS)
+
+# These see only the public headers and the shared library.
+tests_api_tests_SOURCES = tests/api/arrays_test.cpp tests/api/guest_test.cpp tests/api/refused.hpp
+tests_api_tests_LDADD = libwindrow.la -lgtest_main $(GTEST_LIBS) $(STARPU_LIBS)
+tests_api_tests_LDFLAGS = $(AM_LDFLAGS) -no-install
+
 AM_CPPFLAGS += $(GTEST_CFLAGS)
+# Test code need not be fast, and compiles in half the time this way.
+$(tests_engine_tests_OBJECTS) $(tests_api_tests_OBJECTS): CXXFLAGS += -O1
 
 check_LTLIBRARIES = tests/libhash.la
 tests_libhash_la_SOURCES = \
@@ -31,3 +37,12 @@ endif
 
 .PHONY: test-programs
 test-programs: $(check_PROGRAMS)
+
+if HAVE_CUDA
+examples_nvcc = $(NVCC)
+endif
+installcheck-local:
+	NVCC='$(examples_nvcc)' $(srcdir)/tests/check-install '$(bindir)' '$(libdir)' '$(datadir)'
+
+clean-local:
+	rm -rf tests/models

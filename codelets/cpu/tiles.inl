@@ -174,8 +174,8 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
                       totals);
             for (int o = 0; o < job.out_count; ++o) {
                 const Output out = job.out[o];
-                const Flags flags =
-                    finish_all(op, totals, out, job.min_count, Finished::Keep{finished});
+                const Flags flags = finish_all<run_length>(op, totals, out, job.min_count,
+                                                           Finished::Keep{finished});
                 store(flags.defined, finished.defined);
                 store(flags.overflow, finished.overflow);
                 finished.write(job, out, first_output(job, tile + r), Op::can_overflow);

@@ -82,8 +82,8 @@ public:
             uppers()[t] = far[std::int64_t{blockIdx.x} * 2 * tail_groups + t];
         }
         await_stages();
-        if (job.ranges.width >= run_length) {
-            total_runs();
+        total_runs();
+        if (scalar::Reach(job.ranges.width).distance > 0) {
             scan_groups();
         }
     }
@@ -144,7 +144,13 @@ private:
         for (int run = static_cast<int>(threadIdx.x); run < runs_; run += tile_runs) {
             const Stage<Op::domain> own =
                 wide_ && run >= tile_runs ? head_.after(run - tile_runs) : tail_.after(run);
-            nodes_[padded(run)] = scalar::run_total(op_, [&](int k) { return own.row(0, k); });
+            const auto counted = counted_run_total(op_, [&](int k) { return own.row(0, k); });
+            nodes_[padded(run)] = counted.total;
+            own.present(0) = counted.present;
+        }
+        if (const int run = runs_ + static_cast<int>(threadIdx.x);
+            padded(run) < table_size(runs_)) {
+            nodes_[padded(run)] = op_.identity(); // the rest of the last group
         }
         __syncthreads();
     }
@@ -191,12 +197,46 @@ private:
     int head_shift_; // from a run's place in the tail to that of its head run 0 in `head_`
 };
 
+// The sixteen windows of a thread. Their counts come from presence bits, as in counted_run_total.
+template <class Op> struct Windows {
+    using State = typename Op::State;
+
+    State totals[run_length];
+    double first_count;
+    unsigned changes; // bit j: a value enters after window j; bit 16 + j: none leaves
+
+    __device__ Windows(const Op& op, const Tile<Op>& tile, scalar::Reach reach) {
+        const int t = static_cast<int>(threadIdx.x);
+        const Stage<Op::domain> tail = tile.tail().after(t);
+        const Stage<Op::domain> head = tile.head().after(t);
+        const State middles[] = {tile.middle(t, 0), tile.middle(t, 1)};
+        scalar::slide_run(
+            op, reach, [&](int k) { return tail.row(0, k); },
+            [&](int later, int k) { return head.row(later, k); },
+            [&](int head_run) { return middles[head_run]; }, totals);
+
+        const unsigned tails = tail.present(0);
+        const unsigned heads = head.present(0) | head.present(1) << run_length;
+        const int counted_twice = reach.distance == 0 ? __popc(tails) : 0;
+        const int ends = __popc(tails >> 1) + __popc(heads & ((1U << reach.offset) - 1));
+        first_count = middles[0].n + (ends - counted_twice);
+        changes = ((heads >> reach.offset) & 0xffffU) | (~tails >> 1) << run_length;
+    }
+
+    __device__ State operator[](int j) const {
+        // Putting a small integer under the exponent of 2^52 is cheaper than converting it.
+        const int steps = __popc(changes & ((1U << j) - 1) * 0x10001U) + run_length - j;
+        State total = totals[j];
+        total.n = __hiloint2double(0x43300000, steps) + (first_count - (0x1p52 + run_length));
+        return total;
+    }
+};
+
 // Writes one aggregate. Results pass through the warp's own runs of shared memory, so that
 // neighbouring threads store neighbouring outputs.
 template <class Op>
 __device__ void store_results(const Op& op, const Job& job, const Output& out,
-                              const Stage<Op::domain>& stage,
-                              const typename Op::State (&totals)[run_length]) {
+                              const Stage<Op::domain>& stage, const Windows<Op>& totals) {
     const int t = static_cast<int>(threadIdx.x);
     const int lane = t % warp_size;
     const Stage<Op::domain> own = stage.after(t - lane);
@@ -207,9 +247,9 @@ __device__ void store_results(const Op& op, const Job& job, const Output& out,
     const int hi = static_cast<int>(greater(span.hi, 0));
 
     std::uint64_t* const run = &own.word(lane * run_length);
-    const scalar::Flags flags = scalar::finish_all(
+    const scalar::Flags flags = scalar::finish_all<run_length>(
         op, totals, out, job.min_count, [&](int j, std::uint64_t value) { run[j] = value; });
-    run[run_length] = flags.defined;
+    own.present(lane) = flags.defined;
     __syncwarp();
 
     std::uint64_t* const to = out.values + (first - job.outputs.lo) + lane;
@@ -230,7 +270,7 @@ __device__ void store_results(const Op& op, const Job& job, const Output& out,
     if (out.valid != nullptr) {
         std::uint8_t* const valid = out.valid + (first - job.outputs.lo);
         for (int i = lo + lane; i < hi; i += warp_size) {
-            valid[i] = ((&own.word(i & -run_length))[run_length] >> (i % run_length)) & 1U;
+            valid[i] = (own.present(i >> run_bits) >> (i % run_length)) & 1U;
         }
     }
     __syncwarp();
@@ -244,26 +284,21 @@ __device__ void store_results(const Op& op, const Job& job, const Output& out,
 }
 
 // Sixteen states live in each thread's registers, which limits how many tiles share a processor.
-template <class Op> constexpr int resident_tiles = sizeof(typename Op::State) <= 16 ? 4 : 2;
+template <class Op>
+constexpr int resident_tiles = sizeof(typename Op::State) <= 16   ? 6
+                               : sizeof(typename Op::State) <= 24 ? 3
+                                                                  : 2;
 
 template <class Op>
 __global__ __launch_bounds__(tile_runs, resident_tiles<Op>) void slide_tiles(
     const __grid_constant__ Job job, const Tiling tiling, const typename Op::State* const far) {
     const auto op = configured<Op>(job.parameters);
-    const int t = static_cast<int>(threadIdx.x);
     const Tile<Op> tile(op, job, tiling, far);
-
-    typename Op::State totals[run_length];
-    const Stage<Op::domain> tail = tile.tail().after(t);
-    const Stage<Op::domain> head = tile.head().after(t);
-    const typename Op::State middles[] = {tile.middle(t, 0), tile.middle(t, 1)};
-    scalar::slide_run(
-        op, scalar::Reach(job.ranges.width), [&](int k) { return tail.row(0, k); },
-        [&](int later, int k) { return head.row(later, k); },
-        [&](int head_run) { return middles[head_run]; }, totals);
+    Windows<Op> totals(op, tile, scalar::Reach(job.ranges.width));
     __syncthreads();
 
     for (int o = 0; o < job.out_count; ++o) {
+        asm volatile("" : "+r"(totals.changes)); // or every offer is finished before the loop
         store_results(op, job, job.out[o], tile.tail(), totals);
     }
 }

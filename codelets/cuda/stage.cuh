@@ -35,7 +35,8 @@ __device__ inline void copy_word(std::uint64_t* to, const void* from) {
 }
 
 // Runs in shared memory. One word of padding per run lets the threads of a warp, each on its own
-// run, use different banks. In the integer domain that word says which rows are present.
+// run, use different banks. That word has a bit for each row that is present, which `fill` sets in
+// the integer domain only.
 template <Domain domain> struct Stage {
     static constexpr int run_words = run_length + 1;
 
@@ -51,11 +52,14 @@ template <Domain domain> struct Stage {
 
     __device__ std::uint64_t& word(int row) const { return words[row + (row >> run_bits)]; }
 
+    __device__ std::uint16_t& present(int run) const {
+        return reinterpret_cast<std::uint16_t&>(words[run * run_words + run_length]);
+    }
+
     __device__ scalar::Row row(int run, int k) const {
-        const std::uint64_t* const place = words + run * run_words;
         const auto start = static_cast<std::uint64_t>((first_run + run) * run_length);
-        return scalar::staged_row<domain>(
-            place[k], domain == Domain::integer ? place[run_length] : 0, start, k);
+        return scalar::staged_row<domain>(words[run * run_words + k],
+                                          domain == Domain::integer ? present(run) : 0, start, k);
     }
 
     // Starts loading an even number of runs. The whole block calls this, then await_stages().
@@ -73,7 +77,7 @@ template <Domain domain> struct Stage {
         });
         if constexpr (domain == Domain::integer) {
             for (int run = static_cast<int>(threadIdx.x); run < runs; run += threads) {
-                words[run * run_words + run_length] = ~std::uint64_t{0};
+                present(run) = 0xffff;
             }
         }
     }
@@ -115,9 +119,9 @@ private:
             const scalar::Row found = row_at<domain>(rows, first_row + i);
             word(i) = found.value;
             if constexpr (domain == Domain::integer) {
-                const unsigned present = __ballot_sync(whole_warp, found.present);
+                const unsigned votes = __ballot_sync(whole_warp, found.present);
                 if (i % run_length == 0) {
-                    (&word(i))[run_length] = present >> (i % warp_size);
+                    present(i >> run_bits) = votes >> (i % warp_size);
                 }
             }
         }
@@ -154,6 +158,26 @@ void launch(void (*kernel)(Arguments...), std::int64_t blocks, int threads,
     }
     kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes,
              static_cast<cudaStream_t>(device.stream)>>>(arguments...);
+}
+
+template <class State> struct CountedRun {
+    State total;
+    unsigned present; // a bit for each row
+};
+
+// Takes the count from the presence bits instead of from the states. For an operator that does not
+// use the count to combine, the compiler then drops it, which halves the registers and the
+// arithmetic of a sum.
+template <class Op, class Run>
+__device__ CountedRun<typename Op::State> counted_run_total(const Op& op, const Run& run) {
+    unsigned present = 0;
+    auto total = scalar::run_total(op, [&](int k) {
+        const scalar::Row row = run(k);
+        present |= row.present ? 1U << k : 0;
+        return row;
+    });
+    total.n = __popc(present);
+    return {total, present};
 }
 
 // Where node `i` goes in a shared array that has a spare place after each run, as Stage has.

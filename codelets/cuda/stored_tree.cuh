@@ -70,42 +70,40 @@ private:
 
 constexpr int block_threads = block_rows / run_length;
 
-// The total of run `threadIdx.x` of a block. The whole thread block calls this.
+// A run of 32-bit values is only four vector loads, which is cheaper than staging it, and leaves
+// the shared memory to the L1 cache.
+WINDROW_INLINE bool needs_stage(const Rows& rows) { return size_of(rows.pieces[0].type) == 8; }
+
 template <class Op>
-__device__ typename Op::State own_run_total(const Op& op, const Rows& rows, std::int64_t block) {
-    const int t = static_cast<int>(threadIdx.x);
-    const Span span{block * block_rows, (block + 1) * block_rows};
-    const Piece* const piece = rows.holding(span);
-
-    // A run of 32-bit values is only four vector loads, which is cheaper than staging it.
-    if (piece != nullptr && piece->valid == nullptr && size_of(piece->type) == 4) {
-        const auto* const first =
-            static_cast<const std::uint32_t*>(piece->values) + (span.lo - piece->rows.lo);
-        if (reinterpret_cast<std::uintptr_t>(first) % sizeof(uint4) == 0) {
-            uint4 vectors[run_length / 4];
-#pragma unroll
-            for (int k = 0; k < run_length / 4; ++k) {
-                vectors[k] = __ldg(reinterpret_cast<const uint4*>(first + t * run_length) + k);
-            }
-            const auto total_as = [&](auto type) {
-                return scalar::run_total(op, [&](int k) {
-                    const uint4& vector = vectors[k / 4];
-                    const unsigned words[] = {vector.x, vector.y, vector.z, vector.w};
-                    const auto value = widen<Op::domain>(bit_cast<decltype(type)>(words[k % 4]));
-                    return scalar::staged_row<Op::domain>(value, 0xffff, span.lo + t * run_length,
-                                                          k);
-                });
-            };
-            return piece->type == Type::f32   ? total_as(float{})
-                   : piece->type == Type::u32 ? total_as(std::uint32_t{})
-                                              : total_as(std::int32_t{});
-        }
+__device__ typename Op::State unstaged_total(const Op& op, const Rows& rows, Span run) {
+    const Piece* const piece = rows.holding(run);
+    const bool plain = piece != nullptr && piece->valid == nullptr && size_of(piece->type) == 4;
+    const auto* const first =
+        plain ? static_cast<const std::uint32_t*>(piece->values) + (run.lo - piece->rows.lo)
+              : nullptr;
+    if (!plain || reinterpret_cast<std::uintptr_t>(first) % sizeof(uint4) != 0) {
+        return fold(
+            op, [&](std::int64_t row) { return op.lift(row_at<Op::domain>(rows, row)); }, run);
     }
-
-    const Stage<Op::domain> stage{shared_words(), block * block_threads};
-    stage.template fill<block_threads>(rows, block_threads);
-    await_stages();
-    return scalar::run_total(op, [&](int k) { return stage.row(t, k); });
+    uint4 vectors[run_length / 4];
+#pragma unroll
+    for (int k = 0; k < run_length / 4; ++k) {
+        vectors[k] = __ldg(reinterpret_cast<const uint4*>(first) + k);
+    }
+    const auto total_as = [&](auto type) {
+        return counted_run_total(
+                   op,
+                   [&](int k) {
+                       const uint4& vector = vectors[k / 4];
+                       const unsigned words[] = {vector.x, vector.y, vector.z, vector.w};
+                       const auto value = widen<Op::domain>(bit_cast<decltype(type)>(words[k % 4]));
+                       return scalar::staged_row<Op::domain>(value, 0xffff, run.lo, k);
+                   })
+            .total;
+    };
+    return piece->type == Type::f32   ? total_as(float{})
+           : piece->type == Type::u32 ? total_as(std::uint32_t{})
+                                      : total_as(std::int32_t{});
 }
 
 // Levels 1 to 3. A thread block takes one block of rows, and a thread one run.
@@ -119,13 +117,22 @@ __global__ __launch_bounds__(block_threads) void summarise_blocks(
     std::int64_t block = tree.rows.lo / block_rows + blockIdx.x;
     block += block >= hole.lo ? hole.size() : 0;
 
-    State total = own_run_total(op, job.rows, block);
-    tree.offer(1, block * block_threads + t, total);
+    const std::int64_t run = block * block_threads + t;
+    State total;
+    if (needs_stage(job.rows)) {
+        const Stage<Op::domain> stage{shared_words(), block * block_threads};
+        stage.template fill<block_threads>(job.rows, block_threads);
+        await_stages();
+        total = counted_run_total(op, [&](int k) { return stage.row(t, k); }).total;
+        __syncthreads();
+    } else {
+        total = unstaged_total(op, job.rows, {run * run_length, (run + 1) * run_length});
+    }
+    tree.offer(1, run, total);
 
     // The rows are done with: their memory now holds the nodes, padded like the rows were.
     auto* const shared = reinterpret_cast<State*>(shared_words());
     const auto child = [&](std::int64_t i) { return shared[padded(i)]; };
-    __syncthreads();
     shared[padded(t)] = total;
     __syncthreads();
     if (t < run_length) {
@@ -175,7 +182,7 @@ template <class Op> void build(const Job& job, StoredTree<Op>& tree, Device devi
     }
     const std::int64_t blocks = divide_up(tree.rows.hi, block_rows) - tree.rows.lo / block_rows -
                                 tree.skipped(block_level).size();
-    const auto shared = greater(Stage<Op::domain>::bytes(block_threads),
+    const auto shared = greater(Stage<Op::domain>::bytes(needs_stage(job.rows) ? block_threads : 0),
                                 sizeof(State) * (block_threads + run_length));
     launch(summarise_blocks<Op>, blocks, block_threads, shared, device, job, tree);
 

@@ -49,9 +49,10 @@ WINDROW_INLINE constexpr bool is_native(Type type, Domain domain) {
 
 // The run-time settings of an operator. Every operator struct derives from this.
 struct Parameters {
-    std::uint64_t bias = 0; // `sign_bit` for unsigned input: xor gives signed order
-    double ddof = 1;        // variances divide by n - ddof
-    std::int32_t mode = 0;  // see Offer
+    std::uint64_t bias = 0;                 // `sign_bit` for unsigned input: xor gives signed order
+    double ddof = 1;                        // variances divide by n - ddof
+    std::int32_t mode = 0;                  // see Offer
+    alignas(8) unsigned char user[64] = {}; // a user's operator object
 };
 
 template <class Op> WINDROW_INLINE Op configured(const Parameters& parameters) {

@@ -95,14 +95,15 @@ struct Flags {
     Bits overflow;
 };
 
-// Finishes some totals into the aggregate of `out`, and hands each value to `store(j, value)`.
-// The flags are zero if nobody needs them. The offer is looked up once, outside the loops.
-template <int offer = count_offer, class Op, int count, class Store>
-WINDROW_INLINE Flags finish_all(const Op& op, const typename Op::State (&totals)[count],
-                                const Output& out, double min_count, const Store& store) {
+// Finishes `totals[0]` to `totals[count - 1]` into the aggregate of `out`, and hands each value to
+// `store(j, value)`. The flags are zero if nobody needs them. The offer is looked up once, outside
+// the loops.
+template <int count, int offer = count_offer, class Op, class Totals, class Store>
+WINDROW_INLINE Flags finish_all(const Op& op, const Totals& totals, const Output& out,
+                                double min_count, const Store& store) {
     if constexpr (offer + 1 < static_cast<int>(sizeof(Op::offers) / sizeof(Offer))) {
         if (out.offer != offer) {
-            return finish_all<offer + 1>(op, totals, out, min_count, store);
+            return finish_all<count, offer + 1>(op, totals, out, min_count, store);
         }
     }
     const bool flagged = Op::can_overflow || out.valid != nullptr;

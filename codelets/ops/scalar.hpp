@@ -53,9 +53,8 @@ WINDROW_INLINE Bits select(Mask mask, Bits yes, Bits no) { return mask ? yes : n
 template <class Op>
 WINDROW_INLINE bool store_result(const Op& op, const typename Op::State& total, const Output& out,
                                  double min_count, std::int64_t i) {
-    const typename Op::State totals[] = {total};
     const Flags flags =
-        finish_all(op, totals, out, min_count, [&](int, Bits value) { out.values[i] = value; });
+        finish_all<1>(op, &total, out, min_count, [&](int, Bits value) { out.values[i] = value; });
     if (out.valid != nullptr) {
         out.valid[i] = static_cast<std::uint8_t>(flags.defined);
     }

@@ -37,7 +37,7 @@ std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,
         const bool gaps = short_windows || field.nullable || ops::is_float(field.values.type);
         for (const engine::ResultKind& result : plan.results()) {
             columns.push_back(
-                {field.name + "_" + result.aggregate, result.type,
+                {result.name_for(field.name), result.type,
                  !result.counts && (gaps || query.window.shape == engine::Shape::whole)});
         }
     }
@@ -96,7 +96,7 @@ void run(const AggregateOptions& options) {
     io::Input input(options.files, options.read, options.columns, notice);
     std::vector<engine::StreamColumn> columns;
     for (const io::Field& field : input.columns()) {
-        columns.push_back({"'" + io::shown(field.name) + "'", field.values.type, field.may_widen});
+        columns.push_back({io::shown(field.name), field.values.type, field.may_widen});
     }
     setup.partition_rows = engine::choose_partition_rows(
         options.partition_rows, columns.size() * (1 + options.query.aggregates.size()),

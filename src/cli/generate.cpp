@@ -124,7 +124,7 @@ void run(const GenerateOptions& options) {
     const runtime::ReuseBuffers reuse(false);
     std::vector<io::OutputColumn> columns;
     for (std::int64_t i = 0; i < options.columns; ++i) {
-        columns.push_back({io::default_name(i, options.columns), stored_type(options)});
+        columns.push_back({default_name(i, options.columns), stored_type(options)});
     }
     const auto writer = io::make_writer(output, options.output.format, columns);
 

@@ -83,7 +83,7 @@ void add_destination(Options& options, Destination& output) {
                           output.format = io::format_to_write(path);
                       }
                   });
-    options.value("--to", "FORMAT", "The output's format: csv (default), tsv, npy or bin",
+    options.value("--to", "FORMAT", "csv (default), tsv, npy or bin",
                   [&](const std::string& name) { output.format = io::format_named(name); });
 }
 

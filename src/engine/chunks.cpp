@@ -1,6 +1,7 @@
 #include "src/engine/chunks.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace windrow::engine {
 namespace {
@@ -82,6 +83,25 @@ std::vector<Handle> plan_children(const Handle& parent, std::vector<Span> spans)
     return children;
 }
 
+void check_distinct(const std::vector<HandleWork>& work) {
+    std::set<starpu_data_handle_t> seen;
+    for (const HandleWork& column : work) {
+        seen.insert(column.input.values.begin(), column.input.values.end());
+        seen.insert(column.input.valid.begin(), column.input.valid.end());
+    }
+    const auto claim = [&](starpu_data_handle_t handle) {
+        if (!seen.insert(handle).second) {
+            throw Failure(Cause::handle, "a result's handle is also given for something else");
+        }
+    };
+    for (const HandleWork& column : work) {
+        for (const HandleColumn& result : column.results) {
+            std::for_each(result.values.begin(), result.values.end(), claim);
+            std::for_each(result.valid.begin(), result.valid.end(), claim);
+        }
+    }
+}
+
 } // namespace
 
 Chunks::Chunks(const HandleColumn& column, Type type, const std::string& what) {
@@ -117,7 +137,7 @@ bool Chunks::can_partition(std::size_t index) const {
 bool Chunks::settled_on_host() const {
     for (std::size_t i = 0; i < chunks_.size(); ++i) {
         starpu_data_handle_t handle = chunks_[i].values.get();
-        if (!can_partition(i) || runtime::valid_on_gpu(handle) ||
+        if (runtime::on_worker() || !can_partition(i) || runtime::valid_on_gpu(handle) ||
             starpu_data_acquire_on_node_try(handle, STARPU_ACQUIRE_NO_NODE, STARPU_R) != 0) {
             return false;
         }
@@ -140,6 +160,30 @@ std::vector<Slice> Chunks::partition(std::size_t index, const std::vector<Span>&
         views.push_back({values[i], valid[i], spans[i], chunk.type});
     }
     return views;
+}
+
+std::vector<CheckedWork> check(const std::vector<HandleWork>& work) {
+    std::vector<CheckedWork> all;
+    for (const HandleWork& column : work) {
+        const Plan& plan = column.plan;
+        all.push_back({Chunks(column.input, plan.input(), "the input '" + column.name + "'"), {}});
+        auto& [input, results] = all.back();
+        if (input.rows() != all.front().input.rows()) {
+            throw Failure(Cause::handle, "the input '{}' has {} rows, but '{}' has {}", column.name,
+                          input.rows(), work.front().name, all.front().input.rows());
+        }
+        const std::int64_t outputs = plan.window().output_count(input.rows());
+        for (const ResultKind& kind : plan.results()) {
+            const std::string what = "the result '" + kind.name_for(column.name) + "'";
+            if (results.emplace_back(column.results.at(results.size()), kind.type, what).rows() !=
+                outputs) {
+                throw Failure(Cause::handle, "{} needs {} elements, not {}", what, outputs,
+                              results.back().rows());
+            }
+        }
+    }
+    check_distinct(work);
+    return all;
 }
 
 } // namespace windrow::engine

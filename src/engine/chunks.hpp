@@ -38,4 +38,21 @@ private:
     std::vector<Slice> chunks_;
 };
 
+// A plan, and the handles that it is to read and write: a column for each aggregate.
+struct HandleWork {
+    const Plan& plan;
+    std::string name;
+    HandleColumn input;
+    std::vector<HandleColumn> results;
+};
+
+struct CheckedWork {
+    Chunks input;
+    std::vector<Chunks> results;
+};
+
+// Throws unless all handles are usable, of the right lengths, and results have theirs to
+// themselves.
+std::vector<CheckedWork> check(const std::vector<HandleWork>& work);
+
 } // namespace windrow::engine

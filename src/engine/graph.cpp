@@ -1,7 +1,5 @@
 #include "src/engine/graph.hpp"
 
-#include <bit>
-
 #include "codelets/codelet.hpp"
 
 namespace windrow::engine {
@@ -19,18 +17,10 @@ void Graph::evaluate(const ops::RowRanges& ranges, Span outputs, const std::vect
     Task task = gap.empty() ? start_task(Stage::evaluate, {hull})
                             : start_task(Stage::evaluate, {{hull.lo, gap.lo}, {gap.hi, hull.hi}});
     codelets::Arguments& arguments = task.arguments;
-    arguments.ranges = ranges;
-    arguments.outputs = outputs;
+    task.write(ranges, outputs, results);
     if (!gap.empty()) {
         const Summary summary = merge(cover(gap, {ranges, outputs.lo, submission}), submission);
         arguments.parts[arguments.part_count++] = {task.add(summary.nodes, STARPU_R), gap};
-    }
-    for (std::size_t i = 0; i < results.size(); ++i) {
-        const Slice& result = results[i];
-        // A task that continues a handle must keep what earlier tasks wrote there.
-        const auto mode = outputs.lo == result.span.lo ? STARPU_W : STARPU_RW;
-        arguments.results[i] = {task.add(result.values, mode), task.add(result.valid, mode),
-                                result.span, result.type};
     }
     const runtime::Handle overflow = plan_.can_overflow(std::min(hull.size(), ranges.width))
                                          ? runtime::temporary_vector(1, sizeof(std::uint64_t))
@@ -127,30 +117,15 @@ Task Graph::start_task(Stage stage, std::initializer_list<Span> rows) {
             source_.slice(span, slices);
         }
     }
-    if (slices.size() > ops::max_pieces) {
-        throw std::logic_error("a task reads too many pieces");
-    }
     Task task{plan_.arguments(), {}};
     task.arguments.stage = stage;
-    for (const Slice& slice : slices) {
-        task.arguments.pieces[task.arguments.piece_count++] = {task.add(slice.values, STARPU_R),
-                                                               task.add(slice.valid, STARPU_R),
-                                                               slice.span, slice.type};
-    }
+    task.read(slices);
     return task;
 }
 
 void Graph::submit(Task& task, Submission& submission) {
-    if (submission.allows_cuda() && codelets::has_cuda_kernels(task.arguments)) {
-        // One handle serves all workers: each gets a copy of its own, once.
-        const std::size_t needed = codelets::scratch_bytes(task.arguments);
-        if (needed > scratch_bytes_) {
-            scratch_bytes_ = std::bit_ceil(needed + sizeof(std::uint64_t));
-            scratch_ = runtime::temporary_vector(
-                static_cast<std::int64_t>(scratch_bytes_ / sizeof(std::uint64_t)),
-                sizeof(std::uint64_t));
-        }
-        task.arguments.scratch = task.add(needed > 0 ? scratch_ : nullptr, STARPU_SCRATCH);
+    if (submission.allows_cuda()) {
+        scratch_.attach(task);
     }
     submission.submit(task);
 }

@@ -12,14 +12,6 @@
 
 namespace windrow::engine {
 
-// Part of a column. Element 0 of the handles is row, or output, `span.lo`.
-struct Slice {
-    runtime::Handle values;
-    runtime::Handle valid; // optional
-    Span span;
-    Type type = Type::f64;
-};
-
 class RowSource {
 public:
     // Adds handles that have `rows`, and maybe more. A task asks once or twice, and can take
@@ -72,8 +64,7 @@ private:
     std::string column_;
     // Level L holds summaries of 16^L partitions, by position.
     std::array<std::map<std::int64_t, Summary>, ops::level_count> groups_;
-    runtime::Handle scratch_;
-    std::size_t scratch_bytes_ = 0;
+    Scratch scratch_;
 };
 
 } // namespace windrow::engine

@@ -1,7 +1,6 @@
 #include "src/engine/on_handles.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include "src/engine/chunk_source.hpp"
 
@@ -10,38 +9,6 @@ namespace {
 
 // A plan of a thousand children takes StarPU 40 ms, and the cost grows with their square.
 constexpr std::int64_t most_partitions = 256;
-
-void check_distinct(const HandleColumn& input, const std::vector<HandleColumn>& results) {
-    std::set<starpu_data_handle_t> seen(input.values.begin(), input.values.end());
-    seen.insert(input.valid.begin(), input.valid.end());
-    for (const HandleColumn& result : results) {
-        for (const auto* handles : {&result.values, &result.valid}) {
-            for (starpu_data_handle_t handle : *handles) {
-                if (!seen.insert(handle).second) {
-                    throw Failure(Cause::handle,
-                                  "a result's handle is also given for something else");
-                }
-            }
-        }
-    }
-}
-
-std::vector<Chunks> checked_results(const Plan& plan, const std::vector<HandleColumn>& columns,
-                                    std::int64_t outputs) {
-    if (columns.size() != plan.results().size()) {
-        throw Failure(Cause::usage, "the plan has {} results, but {} columns are given for them",
-                      plan.results().size(), columns.size());
-    }
-    std::vector<Chunks> results;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-        const std::string what = fmt::format("the result '{}'", plan.results()[i].aggregate);
-        if (results.emplace_back(columns[i], plan.results()[i].type, what).rows() != outputs) {
-            throw Failure(Cause::handle, "{} needs {} elements, not {}", what, outputs,
-                          results.back().rows());
-        }
-    }
-    return results;
-}
 
 // Rows that may be on a GPU get one task per chunk: there, few large tasks are fastest.
 Partitioning partitioning_for(const Chunks& input, bool on_host, std::int64_t asked,
@@ -96,8 +63,10 @@ std::vector<Slice> targets(const Chunks& result, const std::vector<Span>& tasks,
     return slices;
 }
 
-void submit_tasks(const Plan& plan, const Chunks& input, const std::vector<Chunks>& results,
-                  std::int64_t partition_rows, Submission& submission) {
+void submit_tasks(const HandleWork& work, const CheckedWork& checked, std::int64_t partition_rows,
+                  Submission& submission) {
+    const Plan& plan = work.plan;
+    const auto& [input, results] = checked;
     const Placement& placement = submission.placement();
     const bool on_host = !placement.stay_on_gpu;
     const Partitioning partitioning = partitioning_for(input, on_host, partition_rows, placement);
@@ -112,7 +81,7 @@ void submit_tasks(const Plan& plan, const Chunks& input, const std::vector<Chunk
     const auto halo =
         submission.allows_cuda() && on_host ? std::optional(ranges.width) : std::nullopt;
     ChunkSource source(input, partitioning, halo, submission);
-    Graph graph(plan, partitioning, source, "the input");
+    Graph graph(plan, partitioning, source, work.name);
     for (std::size_t i = 0; i < tasks.size(); ++i) {
         std::vector<Slice> slices;
         slices.reserve(all_targets.size());
@@ -125,21 +94,25 @@ void submit_tasks(const Plan& plan, const Chunks& input, const std::vector<Chunk
 
 } // namespace
 
-std::shared_ptr<Submission> submit_on_handles(const Plan& plan, const HandleColumn& input,
-                                              const std::vector<HandleColumn>& results,
-                                              Placement placement, std::int64_t partition_rows,
+std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& work,
+                                              const Placement& placement,
+                                              std::int64_t partition_rows,
                                               Submission::Callback when_done) {
-    const Chunks rows(input, plan.input(), "the input");
-    const auto checked = checked_results(plan, results, plan.window().output_count(rows.rows()));
-    check_distinct(input, results);
-
+    const std::vector<CheckedWork> checked = check(work);
     // StarPU's partition plans are not safe to make from two threads on one handle.
     static std::recursive_mutex planning;
     std::unique_lock lock(planning);
-    placement.stay_on_gpu = placement.allows_cuda() &&
-                            (placement.device == runtime::Device::cuda || !rows.settled_on_host());
-    auto submission = Submission::make(placement);
-    submit_tasks(plan, rows, checked, partition_rows, *submission);
+
+    Placement chosen = placement;
+    chosen.stay_on_gpu =
+        placement.allows_cuda() &&
+        (placement.device == runtime::Device::cuda ||
+         !std::all_of(checked.begin(), checked.end(),
+                      [](const CheckedWork& column) { return column.input.settled_on_host(); }));
+    auto submission = Submission::make(chosen);
+    for (std::size_t i = 0; i < work.size(); ++i) {
+        submit_tasks(work[i], checked[i], partition_rows, *submission);
+    }
     lock.unlock();
     submission->seal(std::move(when_done));
     return submission;

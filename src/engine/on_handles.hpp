@@ -5,12 +5,12 @@
 
 namespace windrow::engine {
 
-// Submits every task without blocking, and returns them sealed. `results` has a column for each
-// aggregate, in chunks of any sizes. A `partition_rows` of 0 follows where the rows are.
-// Handles are checked before any task is submitted. If this throws, `when_done` is never called.
-std::shared_ptr<Submission> submit_on_handles(const Plan& plan, const HandleColumn& input,
-                                              const std::vector<HandleColumn>& results,
-                                              Placement placement, std::int64_t partition_rows,
+// Submits every task without blocking, and returns them sealed. `partition_rows`, or a size chosen
+// for 0, applies to rows in host memory. Handles are checked before any task is submitted. If this
+// throws, `when_done` is never called.
+std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& work,
+                                              const Placement& placement,
+                                              std::int64_t partition_rows,
                                               Submission::Callback when_done = {});
 
 } // namespace windrow::engine

@@ -1,39 +1,59 @@
 #include "src/engine/plan.hpp"
 
+#include <algorithm>
+
 #include <fmt/ranges.h>
 
 #include "src/runtime/failure.hpp"
 
 namespace windrow::engine {
+namespace {
 
-Plan::Plan(const Query& query, Type input, const Extra& extra)
-    : window_(query.window), input_(input) {
+codelets::Aggregate look_up(const Query& query, const std::string& name, Type input) {
+    const ops::Domain domain = ops::is_float(input) ? ops::Domain::real : ops::Domain::integer;
+    for (const CustomAggregate& custom : query.custom) {
+        if (custom.name == name && custom.domain == ops::Domain::integer && ops::is_float(input)) {
+            throw Failure(Cause::usage, "the operator '{}' takes integers, not {}", name,
+                          name_of(input));
+        }
+        if (custom.name == name) {
+            return custom.aggregate;
+        }
+    }
+    std::optional<codelets::Aggregate> found =
+        codelets::find_aggregate(name, domain, query.precise);
+    if (!found) {
+        throw Failure(Cause::usage, "unknown aggregate '{}'; choose from {}", name,
+                      fmt::join(codelets::aggregate_names(), ", "));
+    }
+    found->offer = name == "count" ? ops::count_offer : found->offer;
+    return *found;
+}
+
+} // namespace
+
+Plan::Plan(const Query& query, Type input) : window_(query.window), input_(input) {
     query.check();
     if (query.aggregates.size() > codelets::max_results) {
         throw Failure(Cause::usage, "at most {} aggregates can be asked for at once",
                       codelets::max_results);
     }
     arguments_.min_count = static_cast<double>(query.least_values());
-    const ops::Domain domain = ops::is_float(input) ? ops::Domain::real : ops::Domain::integer;
 
     std::optional<std::pair<codelets::Aggregate, int>> count;
     for (const std::string& name : query.aggregates) {
-        auto aggregate = codelets::find_aggregate(name, domain, query.precise);
-        if (!aggregate && !(extra && (aggregate = extra(name)))) {
-            throw Failure(Cause::usage, "unknown aggregate '{}'; choose from {}", name,
-                          fmt::join(codelets::aggregate_names(), ", "));
-        }
-        const ops::Yields yields = aggregate->offer.yields;
+        const codelets::Aggregate aggregate = look_up(query, name, input);
+        const ops::Yields yields = aggregate.yields;
         const int result = static_cast<int>(results_.size());
         results_.push_back({name,
                             yields == ops::Yields::real    ? Type::f64
                             : yields == ops::Yields::index ? Type::i64
                                                            : ops::widened(input),
-                            name == "count"});
+                            aggregate.offer == ops::count_offer});
         if (results_.back().counts) {
-            count = {*aggregate, result};
+            count = {aggregate, result};
         } else {
-            add(*aggregate, result, query);
+            add(aggregate, result, query);
         }
     }
 
@@ -42,9 +62,8 @@ Plan::Plan(const Query& query, Type input, const Extra& extra)
         auto& [aggregate, result] = *count;
         if (arguments_.pass_count > 0) {
             aggregate.op = arguments_.passes[0].op;
-            aggregate.offer.mode = arguments_.passes[0].parameters.mode;
+            aggregate.parameters = arguments_.passes[0].parameters;
         }
-        aggregate.offer_index = ops::count_offer;
         add(aggregate, result, query);
     }
 }
@@ -53,7 +72,9 @@ void Plan::add(const codelets::Aggregate& aggregate, int result, const Query& qu
     codelets::Pass* const end = arguments_.passes + arguments_.pass_count;
     codelets::Pass* const pass = std::find_if(arguments_.passes, end, [&](const auto& other) {
         return other.op.cpu.evaluate == aggregate.op.cpu.evaluate &&
-               other.parameters.mode == aggregate.offer.mode &&
+               other.parameters.mode == aggregate.parameters.mode &&
+               std::memcmp(other.parameters.user, aggregate.parameters.user,
+                           sizeof other.parameters.user) == 0 &&
                other.finish_count < ops::max_outputs;
     });
     if (pass == end) {
@@ -62,12 +83,12 @@ void Plan::add(const codelets::Aggregate& aggregate, int result, const Query& qu
                           codelets::max_passes);
         }
         pass->op = aggregate.op;
+        pass->parameters = aggregate.parameters;
         pass->parameters.bias = ops::is_unsigned(input_) ? ops::sign_bit : 0;
         pass->parameters.ddof = static_cast<double>(query.ddof);
-        pass->parameters.mode = aggregate.offer.mode;
     }
     const bool real = results_[result].type == Type::f64;
-    pass->finishes[pass->finish_count++] = {result, aggregate.offer_index};
+    pass->finishes[pass->finish_count++] = {result, aggregate.offer};
     can_overflow_ |= aggregate.op.can_overflow && !real && !results_[result].counts;
 }
 

@@ -1,8 +1,6 @@
 // A query bound to an element type: which operators traverse the rows, and what they yield.
 #pragma once
 
-#include <functional>
-
 #include "codelets/arguments.hpp"
 #include "codelets/registry.hpp"
 #include "src/engine/query.hpp"
@@ -14,15 +12,14 @@ struct ResultKind {
     std::string aggregate;
     Type type = Type::f64;
     bool counts = false; // never missing
+
+    std::string name_for(const std::string& column) const { return column + "_" + aggregate; }
 };
 
 class Plan {
 public:
-    // Looks up an aggregate that is not built in.
-    using Extra = std::function<std::optional<codelets::Aggregate>(const std::string& name)>;
-
     // Throws a usage Failure for a bad query.
-    Plan(const Query& query, Type input, const Extra& extra = {});
+    Plan(const Query& query, Type input);
 
     const Window& window() const { return window_; }
     Type input() const { return input_; }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "codelets/ops/ranges.hpp"
+#include "codelets/registry.hpp"
 
 namespace windrow::engine {
 
@@ -26,12 +26,20 @@ struct Window {
     std::int64_t output_count(std::int64_t rows) const;
 };
 
+// An aggregate that is not built in.
+struct CustomAggregate {
+    std::string name;
+    ops::Domain domain;
+    codelets::Aggregate aggregate;
+};
+
 struct Query {
     Window window;
     std::vector<std::string> aggregates;
     std::optional<std::int64_t> min_count;
     std::int64_t ddof = 1;
     bool precise = false;
+    std::vector<CustomAggregate> custom = {}; // these hide built-in ones of the same name
 
     // Throws a usage Failure unless the query makes sense.
     void check() const;

@@ -17,8 +17,8 @@ Stream::Stream(const Query& query, const std::vector<StreamColumn>& columns, Str
     for (const StreamColumn& described : columns) {
         Column& column = columns_.emplace_back(Column{RowStore(partitioning_.rows), {}});
         const auto add_graph = [&](Type type) {
-            column.graphs.emplace_back(Plan(query, type, options_.extra), partitioning_,
-                                       column.store, described.name);
+            column.graphs.emplace_back(Plan(query, type), partitioning_, column.store,
+                                       described.name);
         };
         add_graph(described.type);
         for (const Type wider : {Type::i64, Type::u64, Type::f64}) {

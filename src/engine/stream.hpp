@@ -28,7 +28,6 @@ struct StreamOptions {
     // Gives float results validity bytes, which tell a missing result from an undefined one.
     // Integer results other than counts always have them.
     bool flag_floats = false;
-    Plan::Extra extra;
     // Where result `index` of `outputs` goes. Default: fresh memory.
     std::function<Array(std::size_t index, Span outputs)> destination;
 };

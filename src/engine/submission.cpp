@@ -67,14 +67,6 @@ bool Placement::allows_cuda() const {
     return found;
 }
 
-int Task::add(const runtime::Handle& handle, starpu_data_access_mode mode) {
-    if (!handle) {
-        return codelets::no_buffer;
-    }
-    buffers.emplace_back(handle, mode);
-    return static_cast<int>(buffers.size()) - 1;
-}
-
 std::shared_ptr<Submission> Submission::make(const Placement& placement) {
     return std::shared_ptr<Submission>(new Submission(placement));
 }
@@ -84,7 +76,7 @@ void Submission::submit(const Task& task) {
         t->destroy = 0;
         starpu_task_destroy(t);
     });
-    made->cl = &codelets::codelet_for(task.arguments.stage);
+    made->cl = &codelets::codelet_for(task.arguments);
     auto* const arguments = allocate_for_task<codelets::Arguments>(1);
     *arguments = task.arguments;
     arguments->failures = this;
@@ -141,14 +133,9 @@ void Submission::fetch(const runtime::Handle& handle) {
 void Submission::watch_overflow(const runtime::Handle& word, const ops::RowRanges& ranges,
                                 const std::string& column) {
     read_on_host(word, [this, ranges, column](const void* data) {
-        if (const auto output = *static_cast<const std::uint64_t*>(data);
-            output != ops::no_overflow) {
-            const ops::Span rows = ranges.at(static_cast<std::int64_t>(output));
-            record(Failure(Cause::overflow,
-                           "integer overflow: the sum of {} over rows {} to {} (from 0) does not "
-                           "fit in 64 bits",
-                           column, rows.lo, rows.hi - 1),
-                   output);
+        const auto output = *static_cast<const std::uint64_t*>(data);
+        if (const std::optional<Failure> failure = overflow_failure(output, ranges, column)) {
+            record(*failure, output);
         }
     });
 }
@@ -168,9 +155,7 @@ void Submission::count_finished_task() const {
     }
 }
 
-void Submission::fail(const char* reason) noexcept {
-    record(Failure(Cause::system, "a kernel failed: {}", reason), 0);
-}
+void Submission::fail(const char* reason) noexcept { record(kernel_failure(reason), 0); }
 
 // The failure of the lowest rank is kept, so that it does not depend on the schedule.
 void Submission::record(const Failure& failure, std::uint64_t rank) {

@@ -8,9 +8,7 @@
 #include <optional>
 #include <vector>
 
-#include "codelets/arguments.hpp"
-#include "src/runtime/failure.hpp"
-#include "src/runtime/handle.hpp"
+#include "src/engine/task.hpp"
 #include "src/runtime/runtime.hpp"
 
 namespace windrow::engine {
@@ -34,15 +32,6 @@ struct Placement {
 
     // True when a CUDA worker might get a task.
     bool allows_cuda() const;
-};
-
-// An aggregation task being put together.
-struct Task {
-    codelets::Arguments arguments;
-    std::vector<std::pair<runtime::Handle, starpu_data_access_mode>> buffers;
-
-    // The buffer number of `handle`; no_buffer for a null one.
-    int add(const runtime::Handle& handle, starpu_data_access_mode mode);
 };
 
 class Submission final : public std::enable_shared_from_this<Submission>,

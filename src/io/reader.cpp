@@ -14,8 +14,4 @@ ValueType ValueType::joined(ValueType other) const {
     return {huge ? Type::u64 : Type::i64, any_negative};
 }
 
-std::string default_name(std::size_t index, std::size_t count) {
-    return count == 1 ? "value" : fmt::format("c{}", index + 1);
-}
-
 } // namespace windrow::io

@@ -65,7 +65,4 @@ public:
 // How long rows from a pipe may wait for company before they are passed on.
 constexpr std::chrono::milliseconds pipe_patience{200};
 
-// The names of columns that have none.
-std::string default_name(std::size_t index, std::size_t count);
-
 } // namespace windrow::io

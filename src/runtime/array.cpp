@@ -4,6 +4,8 @@
 #include <array>
 #include <limits>
 
+#include <fmt/format.h>
+
 namespace windrow {
 namespace {
 
@@ -21,6 +23,10 @@ std::optional<Type> type_named(std::string_view name) {
         return std::nullopt;
     }
     return static_cast<Type>(found - type_names.begin());
+}
+
+std::string default_name(std::size_t index, std::size_t count) {
+    return count == 1 ? "value" : fmt::format("c{}", index + 1);
 }
 
 Array Array::allocate(Type type, std::int64_t rows, bool with_validity) {

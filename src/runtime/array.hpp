@@ -2,7 +2,7 @@
 #pragma once
 
 #include <optional>
-#include <string_view>
+#include <string>
 #include <vector>
 
 #include "codelets/ops/basics.hpp"
@@ -15,6 +15,9 @@ using ops::Type;
 
 std::string_view name_of(Type type);
 std::optional<Type> type_named(std::string_view name);
+
+// The names of columns that have none.
+std::string default_name(std::size_t index, std::size_t count);
 
 // Copies of an Array share its memory. Its length is kept by whoever holds it.
 struct Array {

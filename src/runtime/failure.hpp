@@ -9,11 +9,12 @@
 namespace windrow {
 
 enum class Cause {
-    usage,    // the request is wrong, whatever the data
-    handle,   // a StarPU handle of the host program cannot be used
-    data,     // the input is wrong
-    overflow, // an integer result does not fit
-    system,   // files, memory or devices failed
+    usage,     // the request is wrong, whatever the data
+    handle,    // a StarPU handle of the host program cannot be used
+    data,      // the input is wrong
+    overflow,  // an integer result does not fit
+    cancelled, // the host program asked to stop
+    system,    // files, memory or devices failed
 };
 
 class Failure : public std::runtime_error {

@@ -207,6 +207,8 @@ int cpu_workers() { return static_cast<int>(starpu_cpu_worker_get_count()); }
 
 int cuda_workers() { return static_cast<int>(starpu_cuda_worker_get_count()); }
 
+bool on_worker() { return starpu_is_initialized() != 0 && starpu_worker_get_id() >= 0; }
+
 std::string running_policy() { return starpu_sched_ctx_get_sched_policy(0)->policy_name; }
 
 } // namespace windrow::runtime

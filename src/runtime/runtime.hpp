@@ -52,5 +52,7 @@ std::vector<std::string> policy_names();
 int cpu_workers();
 int cuda_workers();
 std::string running_policy();
+// True inside a task or its callback, where nothing may block.
+bool on_worker();
 
 } // namespace windrow::runtime

@@ -188,7 +188,6 @@ std::vector<Column> run(const engine::Query& query, const Column& column, const 
     options.placement.device = setup.device;
     options.placement.tally = setup.tally;
     options.flag_floats = true;
-    options.extra = setup.extra;
     std::vector<Column> columns(query.aggregates.size());
     engine::Stream stream(query, {{"x", column.type}}, options,
                           [&](const engine::Results& results) { append(columns, results); });

@@ -67,7 +67,6 @@ struct Setup {
     std::int64_t partition_rows = ops::block_rows;
     std::int64_t batch_rows = ops::endless;
     bool flush_each_batch = false;
-    engine::Plan::Extra extra = {};
     engine::Tally* tally = nullptr;
 };
 

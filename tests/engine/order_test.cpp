@@ -61,16 +61,15 @@ private:
     std::vector<std::vector<Hash>> levels_;
 };
 
-void check(const engine::Window& window, const Column& column, const Tree& tree, Setup setup) {
+void check(const engine::Window& window, const Column& column, const Tree& tree,
+           const Setup& setup) {
     const auto domain = ops::is_float(column.type) ? ops::Domain::real : ops::Domain::integer;
     ops::Operator op{"hash", 16, false, ops::hash_cpu_kernels(domain), {}};
 #ifdef WINDROW_CUDA
     op.cuda = ops::hash_cuda_kernels(domain);
 #endif
-    setup.extra = [&](const std::string& /*name*/) {
-        return codelets::Aggregate{op, {"hash", ops::Yields::index}};
-    };
-    const engine::Query query{window, {"hash"}, 0};
+    engine::Query query{window, {"hash"}, 0};
+    query.custom = {{"hash", domain, {op, ops::Yields::index, 0, {}}}};
     const Column got = run(query, column, setup).at(0);
     const std::vector<Rows> windows = windows_of(window, column.rows());
     ASSERT_EQ(got.rows(), windows.size()) << describe(query, column);

@@ -1,0 +1,24 @@
+// The CPU traversal without SIMD, for operators that are written on plain numbers.
+#pragma once
+
+#include "each_range.hpp"
+
+namespace windrow::ops::scalar {
+
+constexpr int lanes = 1;
+
+WINDROW_INLINE Bits load(const std::uint64_t* from) {
+    Bits value = 0;
+    memcpy(&value, from, sizeof value); // it may be a double
+    return value;
+}
+WINDROW_INLINE void store(Bits value, std::uint64_t* to) { memcpy(to, &value, sizeof value); }
+WINDROW_INLINE Bits lane_starts() { return 0; }
+WINDROW_INLINE void transpose(const std::uint64_t* from, std::int64_t /*from_stride*/,
+                              std::uint64_t* to, std::int64_t /*to_stride*/) {
+    store(load(from), to);
+}
+
+#include "tiles.inl"
+
+} // namespace windrow::ops::scalar

@@ -1,0 +1,79 @@
+// Fits a user's operator (see <windrow/operator.hpp>) to the contract of contract.inl.
+#pragma once
+
+#include <utility>
+
+#include "scalar.hpp"
+
+namespace windrow::ops {
+
+// A user's kernels are compiled from these headers, and called by the library. Raise this with any
+// change to job.hpp, to the layout of summaries or to the order of the tree.
+constexpr int kernel_interface = 1;
+
+template <class User, class = void> constexpr bool lifts_with_row = false;
+template <class User>
+constexpr bool lifts_with_row<User, std::void_t<decltype(std::declval<const User&>().lift(
+                                        typename User::Value(), std::int64_t()))>> = true;
+
+template <class User>
+struct Adapted : scalar::OperatorBase<std::is_integral_v<typename User::Value> ? Domain::integer
+                                                                               : Domain::real> {
+    using Value = typename User::Value;
+    using Inner = typename User::State;
+    using Finished = decltype(std::declval<const User&>().finish(std::declval<Inner>()));
+
+    static_assert(sizeof(Value) == 8, "Value must be double, std::int64_t or std::uint64_t");
+    static_assert(std::is_same_v<Finished, double> || std::is_same_v<Finished, std::int64_t>,
+                  "finish must return double or std::int64_t");
+    static_assert(std::is_trivially_copyable_v<Inner> && sizeof(Inner) <= 120 &&
+                      alignof(Inner) <= 8,
+                  "State must be trivially copyable, of up to 120 bytes, and aligned to at most 8");
+    static_assert(
+        std::is_trivially_copyable_v<User> && sizeof(User) <= sizeof(Parameters::user) &&
+            alignof(User) <= 8,
+        "the operator must be trivially copyable, of up to 64 bytes, and aligned to at most 8");
+
+    static constexpr Yields yields = std::is_integral_v<Finished> ? Yields::index : Yields::real;
+    static constexpr Offer offers[] = {{"custom", yields}};
+
+    struct State {
+        double n;
+        Inner inner;
+    };
+
+    WINDROW_INLINE State identity() const { return {0, own().identity()}; }
+    WINDROW_INLINE State lift(const scalar::Row& row) const {
+        if (!row.present) {
+            return identity();
+        }
+        if constexpr (lifts_with_row<User>) {
+            return {1,
+                    own().lift(bit_cast<Value>(row.value), static_cast<std::int64_t>(row.index))};
+        } else {
+            return {1, own().lift(bit_cast<Value>(row.value))};
+        }
+    }
+    // Kernels pad with the identity in different places, so it must not touch a bit. That is too
+    // much to ask of a user's: 0 + -0 is not -0.
+    WINDROW_INLINE State combine(const State& a, const State& b) const {
+        return a.n == 0 ? b : b.n == 0 ? a : State{a.n + b.n, own().combine(a.inner, b.inner)};
+    }
+    WINDROW_INLINE scalar::Result finish(const State& state, int /*offer*/) const {
+        return scalar::result(bit_cast<std::uint64_t>(own().finish(state.inner)), true);
+    }
+
+private:
+    WINDROW_INLINE const User& own() const { return *reinterpret_cast<const User*>(this->user); }
+};
+
+} // namespace windrow::ops
+
+struct windrow_operator {
+    int interface = windrow::ops::kernel_interface; // first in every release
+    const char* name = nullptr;
+    windrow::ops::Operator op;
+    windrow::ops::Domain domain = windrow::ops::Domain::real;
+    windrow::ops::Yields yields = windrow::ops::Yields::real;
+    windrow::ops::Parameters parameters;
+};

@@ -1,0 +1,12 @@
+# Two of the examples with CMake, one on each library.
+cmake_minimum_required(VERSION 3.16)
+project(windrow_examples C CXX)
+
+find_package(windrow 0.1 REQUIRED)
+
+add_executable(arrays arrays.c)
+target_link_libraries(arrays windrow::static)
+
+add_executable(stream stream.cpp)
+target_compile_features(stream PRIVATE cxx_std_17)
+target_link_libraries(stream windrow::windrow)

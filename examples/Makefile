@@ -1,0 +1,26 @@
+# Builds the examples against an installed windrow; 'make check' runs them.
+# With NVCC=nvcc, the .cu files get their GPU code. That needs a windrow that has CUDA.
+
+PROGRAMS = arrays stream pipeline custom_operator
+CPPFLAGS += $(shell pkg-config --cflags windrow)
+CFLAGS += -std=c99 -O2 -Wall -Wextra -pedantic
+CXXFLAGS += -std=c++17 -O2 -Wall -Wextra -ffp-contract=off
+NVCCFLAGS += -std=c++17 -O2 --fmad=false -Xcompiler -ffp-contract=off
+LDLIBS += $(shell pkg-config --libs windrow) -Wl,-rpath,$(shell pkg-config --variable=libdir windrow) -pthread
+
+all: $(PROGRAMS)
+
+%.o: %.cu
+ifdef NVCC
+	$(NVCC) $(CPPFLAGS) $(NVCCFLAGS) -c $< -o $@
+else
+	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -x c++ -c $< -o $@
+endif
+
+pipeline custom_operator: %: %.o
+	$(CXX) $(LDFLAGS) $< $(LDLIBS) -o $@
+
+check: $(PROGRAMS)
+	set -e; for program in $(PROGRAMS); do ./$$program; done
+
+.PHONY: all check

@@ -1,0 +1,70 @@
+// Your own associative operator, for any window, on the CPU and on CUDA. C++17.
+//
+//     struct SumOfSquares {
+//         using Value = double;   // any column; std::int64_t or std::uint64_t: integer columns
+//         using State = double;   // trivially copyable, up to 120 bytes
+//         WINDROW_INLINE State identity() const { return 0; }
+//         WINDROW_INLINE State lift(Value x) const { return x * x; }   // or lift(x, row)
+//         WINDROW_INLINE State combine(State earlier, State later) const { return earlier + later;
+//         } WINDROW_INLINE double finish(State s) const { return s; }    // or std::int64_t
+//     };
+//
+// `combine` need not be commutative. Missing rows are skipped. The struct may have up to 64 bytes
+// of trivially copyable members.
+//
+// The file that instantiates Operator gets CUDA kernels if nvcc compiles it. For equal bits on
+// every device, compile with -ffp-contract=off, or --fmad=false -Xcompiler -ffp-contract=off.
+// Everything under windrow/codelets is internal, and may change between releases.
+#pragma once
+
+#include <string>
+
+#include "windrow.hpp"
+
+#ifdef __CUDACC__
+// Generic code is instantiated with host-only types too, but never called on the device with them.
+#pragma nv_diag_suppress 20011, 20014
+#include "codelets/cuda/traversal.cuh"
+#define WINDROW_OPERATOR_BUILD with_cuda
+#else
+#define WINDROW_OPERATOR_BUILD without_cuda
+#endif
+
+#include "codelets/ops/custom.hpp"
+#ifndef __CUDA_ARCH__
+#include "codelets/cpu/one_lane.hpp"
+#endif
+
+namespace windrow {
+inline namespace WINDROW_OPERATOR_BUILD {
+
+// Must live until the plans that name it are made. The code behind it must stay loaded.
+class Operator {
+public:
+    template <class User> Operator(const char* name, const User& user) : name_(name) {
+        using Op = ops::Adapted<User>;
+        described_.op = {"custom", sizeof(typename Op::State), false, {}, {}};
+#ifndef __CUDA_ARCH__
+        described_.op.cpu = ops::scalar::cpu_kernels<Op, Op>();
+#endif
+#ifdef __CUDACC__
+        described_.op.cuda = ops::gpu::device_kernels<Op>();
+#endif
+        described_.name = name_.c_str();
+        described_.domain = Op::domain;
+        described_.yields = Op::yields;
+        memcpy(described_.parameters.user, &user, std::is_empty_v<User> ? 0 : sizeof user);
+    }
+    Operator(const Operator&) = delete;
+    Operator& operator=(const Operator&) = delete;
+
+    // For windrow_query::operators.
+    const windrow_operator* get() const { return &described_; }
+
+private:
+    std::string name_;
+    windrow_operator described_;
+};
+
+} // namespace WINDROW_OPERATOR_BUILD
+} // namespace windrow

@@ -1,0 +1,255 @@
+/* windrow: rolling, tumbling and whole-column statistics as StarPU tasks.
+ *
+ * Make a plan from a query. Then run it on plain arrays (windrow_compute), on a stream of batches
+ * (windrow_stream_create), on StarPU handles (windrow_submit), or as one task that you insert
+ * yourself (windrow_task_create). All four give the same bits.
+ *
+ * Every function may be called from any thread. None prints or exits. This header is C99, and does
+ * not need StarPU's. */
+#ifndef WINDROW_WINDROW_H
+#define WINDROW_WINDROW_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define WINDROW_API __attribute__((visibility("default")))
+
+struct _starpu_data_state; /* NOLINT: a starpu_data_handle_t points to one */
+struct starpu_codelet;
+struct starpu_data_descr;
+
+/* ---- Errors ---- */
+
+typedef enum windrow_status {
+    WINDROW_OK = 0,
+    WINDROW_INVALID = 1,    /* a bad query or argument, or a call from the wrong place */
+    WINDROW_BAD_HANDLE = 2, /* a StarPU handle that cannot be used; nothing was submitted */
+    WINDROW_BAD_DATA = 3,
+    WINDROW_OVERFLOW = 4, /* an integer result does not fit in 64 bits */
+    WINDROW_NO_MEMORY = 5,
+    WINDROW_SYSTEM = 6,   /* no such device, or StarPU or a kernel failed */
+    WINDROW_CANCELLED = 7 /* a stream's sink asked to stop */
+} windrow_status;
+
+/* Says why this thread's latest failed call failed. Valid until the next one fails. */
+WINDROW_API const char* windrow_last_error(void);
+
+WINDROW_API const char* windrow_version(void);
+
+/* ---- Queries and plans ---- */
+
+typedef enum windrow_type {
+    WINDROW_I32 = 1,
+    WINDROW_U32 = 2,
+    WINDROW_I64 = 3,
+    WINDROW_U64 = 4,
+    WINDROW_F32 = 5,
+    WINDROW_F64 = 6
+} windrow_type;
+
+typedef enum windrow_window {
+    WINDROW_WHOLE = 0,   /* one result for the whole column */
+    WINDROW_ROLLING = 1, /* one for every `step` rows */
+    WINDROW_BUCKET = 2   /* tumbling or hopping windows that start `step` rows apart */
+} windrow_window;
+
+typedef enum windrow_anchor {
+    WINDROW_TRAILING = 0,
+    WINDROW_CENTER = 1,
+    WINDROW_FORWARD = 2
+} windrow_anchor;
+
+typedef enum windrow_closed {
+    WINDROW_CLOSED_RIGHT = 0,
+    WINDROW_CLOSED_LEFT = 1,
+    WINDROW_CLOSED_BOTH = 2,
+    WINDROW_CLOSED_NEITHER = 3
+} windrow_closed;
+
+#define WINDROW_EXPANDING INT64_MAX /* as a width */
+#define WINDROW_DEFAULT (-1)
+
+/* An operator of your own; <windrow/operator.hpp> makes one. */
+typedef struct windrow_operator windrow_operator;
+
+/* Start from WINDROW_QUERY_INIT. Later releases add members at the end; `size` tells them which
+ * ones a caller knows. Members mean what the command's options of the same names do. */
+typedef struct windrow_query {
+    size_t size;
+    const char* aggregates; /* such as "mean,std" */
+    windrow_window window;
+    windrow_anchor anchor;
+    windrow_closed closed;
+    int precise;
+    int64_t width;     /* default for buckets: `step` */
+    int64_t step;      /* default: 1 for a rolling window, and `width` for buckets */
+    int64_t min_count; /* default: the width of a rolling window that does not expand, else 1 */
+    int64_t ddof;      /* default: 1 */
+    const windrow_operator* const* operators; /* that `aggregates` may name */
+    size_t operator_count;
+} windrow_query;
+
+#define WINDROW_QUERY_INIT                                                                     \
+    {                                                                                          \
+        sizeof(windrow_query), NULL, WINDROW_WHOLE, WINDROW_TRAILING, WINDROW_CLOSED_RIGHT, 0, \
+            WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0        \
+    }
+
+/* A column that goes into a plan or comes out of it. */
+typedef struct windrow_field {
+    const char* name; /* for an input, NULL means "value", or "c1", "c2", ... */
+    windrow_type type;
+} windrow_field;
+
+typedef struct windrow_plan windrow_plan;
+
+/* A plan copies what it needs, never changes, and does not need StarPU to run yet. It may be
+ * destroyed while work that was started from it goes on. */
+WINDROW_API windrow_status windrow_plan_create(windrow_plan** plan, const windrow_query* query,
+                                               const windrow_field* inputs, size_t input_count);
+WINDROW_API void windrow_plan_destroy(windrow_plan* plan);
+
+/* The plan's columns, which live as long as it does. Results are named <input>_<aggregate>, come
+ * input by input, and are all 64 bits wide. `count` may be NULL. */
+WINDROW_API const windrow_field* windrow_plan_inputs(const windrow_plan* plan, size_t* count);
+WINDROW_API const windrow_field* windrow_plan_results(const windrow_plan* plan, size_t* count);
+
+/* How many rows to provide in each result, for `input_rows` rows; -1 for bad arguments. */
+WINDROW_API int64_t windrow_plan_result_rows(const windrow_plan* plan, int64_t input_rows);
+
+/* ---- Where and how tasks run ---- */
+
+typedef enum windrow_device {
+    WINDROW_DEVICE_AUTO = 0, /* any worker of a running StarPU; the cores if windrow starts it */
+    WINDROW_DEVICE_CPU = 1,
+    WINDROW_DEVICE_CUDA = 2,
+    WINDROW_DEVICE_ALL = 3 /* cores and GPUs; fails without a GPU */
+} windrow_device;
+
+/* Start from WINDROW_OPTIONS_INIT. Wherever options are taken, NULL means the defaults. */
+typedef struct windrow_options {
+    size_t size;
+    windrow_device device;
+    int priority;           /* of every task */
+    int64_t sched_ctx;      /* a scheduling context; default: the calling thread's */
+    int64_t partition_rows; /* rows per task, for rows in host memory; default: chosen */
+    /* windrow_submit only: called once when the results are complete, unless windrow_submit itself
+     * fails. It runs on a worker or in windrow_submit, so it must not block. */
+    void (*callback)(void* user, windrow_status status, const char* message);
+    void* user;
+} windrow_options;
+
+#define WINDROW_OPTIONS_INIT                                                                     \
+    {                                                                                            \
+        sizeof(windrow_options), WINDROW_DEVICE_AUTO, 0, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, \
+            NULL                                                                                 \
+    }
+
+/* ---- Arrays ----
+ *
+ * `valid` is NULL, or has a byte for each row: zero for missing. NaN is missing too. A missing
+ * result is NaN, or 0 in an integer column.
+ *
+ * If StarPU is running, these calls use it and leave it alone. If not, they start it and stop it
+ * again; a session keeps it for many calls. A program that uses StarPU itself must call
+ * starpu_init first. They block, so they refuse to run inside a task or a task's callback. */
+
+typedef struct windrow_input {
+    const void* values;
+    const uint8_t* valid;
+} windrow_input;
+
+typedef struct windrow_output {
+    void* values;
+    uint8_t* valid;
+} windrow_output;
+
+/* Takes an element of `inputs` and of `results` for each of the plan's. No result may overlap
+ * another array. `result_rows` may be NULL; it gets the number of rows written. */
+WINDROW_API windrow_status windrow_compute(const windrow_plan* plan, const windrow_input* inputs,
+                                           int64_t rows, const windrow_output* results,
+                                           int64_t* result_rows, const windrow_options* options);
+
+typedef struct windrow_session windrow_session;
+
+/* Keeps StarPU running, and asleep between calls. Does nothing if your program has started it. */
+WINDROW_API windrow_status windrow_session_create(windrow_session** session,
+                                                  const windrow_options* options);
+WINDROW_API void windrow_session_destroy(windrow_session* session);
+
+/* ---- Streams ---- */
+
+typedef struct windrow_stream windrow_stream;
+
+/* Gets result rows `first` to `first + rows - 1`, in order, from within push, flush or finish. The
+ * arrays are valid until it returns. Any value but 0 cancels the stream. */
+typedef int (*windrow_sink)(void* user, int64_t first, int64_t rows, const windrow_input* results);
+
+WINDROW_API windrow_status windrow_stream_create(windrow_stream** stream, const windrow_plan* plan,
+                                                 windrow_sink sink, void* user,
+                                                 const windrow_options* options);
+/* Copies the rows. Blocks while too much is in flight, so a slow sink slows the producer. */
+WINDROW_API windrow_status windrow_stream_push(windrow_stream* stream, const windrow_input* inputs,
+                                               int64_t rows);
+/* Delivers every window that is complete. Without this, results come a partition at a time. */
+WINDROW_API windrow_status windrow_stream_flush(windrow_stream* stream);
+/* Ends the series and delivers the rest. After an error, all three return that error again. */
+WINDROW_API windrow_status windrow_stream_finish(windrow_stream* stream);
+WINDROW_API void windrow_stream_destroy(windrow_stream* stream);
+
+/* ---- StarPU handles ---- */
+
+/* A column as `count` consecutive vector handles of any lengths. `valid` is NULL, or as many
+ * vectors of bytes, of the same lengths. */
+typedef struct windrow_handles {
+    struct _starpu_data_state* const* values;
+    struct _starpu_data_state* const* valid;
+    size_t count;
+} windrow_handles;
+
+typedef struct windrow_job windrow_job;
+
+/* Submits tasks that read `inputs` and write `results`, and returns without waiting. They are
+ * ordered with yours by StarPU's data dependencies. Errors that arise while they run go to the
+ * callback and to the job; `job` may be NULL. */
+WINDROW_API windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* inputs,
+                                          const windrow_handles* results,
+                                          const windrow_options* options, windrow_job** job);
+/* Waits for this job's tasks and its callback, and for nothing else. */
+WINDROW_API windrow_status windrow_job_wait(const windrow_job* job);
+WINDROW_API int windrow_job_is_done(const windrow_job* job);
+/* Does not wait. */
+WINDROW_API void windrow_job_destroy(windrow_job* job);
+
+/* ---- One task, inserted by you ----
+ *
+ *     starpu_task_insert(task->codelet, STARPU_DATA_MODE_ARRAY, task->buffers, task->buffer_count,
+ *                        STARPU_CL_ARGS_NFREE, task->arguments, task->arguments_size, 0);
+ *
+ * The buffers are your handles and some that the kernels need. Insert it as often as you like. */
+typedef struct windrow_task {
+    struct starpu_codelet* codelet;
+    void* arguments;
+    size_t arguments_size;
+    struct starpu_data_descr* buffers;
+    int buffer_count;
+} windrow_task;
+
+/* For a plan with one input, in up to eight chunks, and results in one chunk each. */
+WINDROW_API windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan,
+                                               const windrow_handles* inputs,
+                                               const windrow_handles* results);
+/* Waits for the insertions so far, and says how the last one went. */
+WINDROW_API windrow_status windrow_task_wait(const windrow_task* task);
+/* Waits for them too. Call it before starpu_shutdown, and not from a task or callback. */
+WINDROW_API void windrow_task_destroy(windrow_task* task);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

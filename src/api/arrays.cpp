@@ -1,0 +1,243 @@
+// Plain arrays: one blocking call, streams, and the sessions that both run in.
+#include <thread>
+
+#include "src/api/plan.hpp"
+#include "src/engine/stream.hpp"
+#include "src/runtime/session.hpp"
+
+namespace windrow::api {
+namespace {
+
+// The caller's memory, which the array does not own.
+Array borrowed(Type type, const void* values, const std::uint8_t* valid) {
+    const auto unowned = [](const void* memory) {
+        return runtime::Bytes(runtime::Bytes(), static_cast<std::byte*>(const_cast<void*>(memory)));
+    };
+    return {type, unowned(values), unowned(valid)};
+}
+
+void check_array(const windrow_field& field, const Array& array, std::int64_t rows) {
+    if (rows > 0 &&
+        (!array.values ||
+         reinterpret_cast<std::uintptr_t>(array.values.get()) % size_of(array.type) != 0)) {
+        throw Failure(Cause::usage, "the values of '{}' are NULL, or not aligned for their type",
+                      field.name);
+    }
+}
+
+// `raw` is a windrow_input or a windrow_output for each of `fields`.
+template <class Raw>
+Batch batch_of(const std::vector<windrow_field>& fields, const Raw* raw, std::int64_t rows) {
+    if (rows < 0 || rows >= ops::endless) {
+        throw Failure(Cause::usage, "{} is not a number of rows", rows);
+    }
+    required(raw, "the array of columns");
+    Batch batch{rows, {}};
+    for (const windrow_field& field : fields) {
+        batch.columns.push_back(
+            borrowed(static_cast<Type>(field.type - WINDROW_I32), raw->values, raw->valid));
+        check_array(field, batch.columns.back(), rows);
+        ++raw;
+    }
+    return batch;
+}
+
+// Tasks run in any order, so a result in an input's place would be garbage.
+void check_apart(const Batch& inputs, const Batch& results) {
+    struct Extent {
+        const std::byte* lo;
+        const std::byte* hi;
+    };
+    std::vector<Extent> extents;
+    for (const Batch* batch : {&inputs, &results}) {
+        for (const Array& array : batch->columns) {
+            for (const auto& [start, size] :
+                 {std::pair{array.values.get(), size_of(array.type)}, {array.valid.get(), 1}}) {
+                const Extent own{start, start != nullptr ? start + batch->rows * size : nullptr};
+                if (batch == &results &&
+                    std::any_of(extents.begin(), extents.end(), [&](Extent other) {
+                        return std::max(own.lo, other.lo, std::less<>()) <
+                               std::min(own.hi, other.hi, std::less<>());
+                    })) {
+                    throw Failure(Cause::usage, "a result overlaps an input or another result");
+                }
+                extents.push_back(own);
+            }
+        }
+    }
+}
+
+std::vector<engine::StreamColumn> columns_of(const windrow_plan& plan) {
+    std::vector<engine::StreamColumn> columns;
+    for (std::size_t i = 0; i < plan.inputs.size(); ++i) {
+        columns.push_back({plan.inputs[i].name, plan.columns[i].input()});
+    }
+    return columns;
+}
+
+engine::StreamOptions stream_options(const Options& options) {
+    engine::StreamOptions setup;
+    setup.placement = options.placement();
+    setup.partition_rows = options.partition_rows;
+    return setup;
+}
+
+void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results,
+             const Options& options) {
+    runtime::Session session(options.device);
+    session.set_busy(true);
+    engine::StreamOptions setup = stream_options(options);
+    setup.partition_rows = engine::choose_partition_rows(setup.partition_rows,
+                                                         plan.inputs.size() + plan.results.size(),
+                                                         inputs.rows, setup.placement);
+    setup.destination = [&](std::size_t index, Span outputs) {
+        return results.columns[index].from(outputs.lo);
+    };
+    engine::Stream stream(plan.query, columns_of(plan), setup,
+                          [](const engine::Results& /*in place*/) {});
+    stream.push(inputs, true, true);
+    stream.finish();
+}
+
+} // namespace
+} // namespace windrow::api
+
+using namespace windrow;
+
+struct windrow_session : runtime::Session {
+    using Session::Session;
+};
+
+struct windrow_stream {
+    windrow_stream(const windrow_plan& plan, windrow_sink sink, void* user,
+                   const api::Options& options)
+        : session_(options.device), inputs_(plan.inputs) {
+        for (std::size_t i = 0; i < inputs_.size(); ++i) {
+            inputs_[i].name = names_.emplace_back(inputs_[i].name).c_str();
+        }
+        engine::StreamOptions setup = api::stream_options(options);
+        setup.flag_floats = true;
+        stream_.emplace(
+            plan.query, api::columns_of(plan), setup, [=](const engine::Results& results) {
+                std::vector<windrow_input> arrays;
+                for (const Array& array : results.arrays) {
+                    arrays.push_back({array.values.get(), array.validity()});
+                }
+                if (sink(user, results.outputs.lo, results.outputs.size(), arrays.data()) != 0) {
+                    throw Failure(Cause::cancelled, "the sink cancelled the stream");
+                }
+            });
+    }
+
+    ~windrow_stream() {
+        session_.set_busy(true);
+        stream_.reset();
+    }
+    windrow_stream(const windrow_stream&) = delete;
+    windrow_stream& operator=(const windrow_stream&) = delete;
+
+    void push(const windrow_input* inputs, std::int64_t rows) {
+        const Batch batch = api::batch_of(inputs_, inputs, rows);
+        step([&] { stream_->push(batch, false); });
+    }
+
+    void flush() {
+        step([&] {
+            stream_->flush();
+            session_.set_busy(false);
+        });
+    }
+
+    void finish() {
+        step([&] {
+            stream_->finish();
+            end(std::make_exception_ptr(Failure(Cause::usage, "the stream is finished")));
+        });
+    }
+
+private:
+    void step(const std::function<void()>& action) {
+        api::require_outside_tasks();
+        if (user_ == std::this_thread::get_id()) {
+            throw Failure(Cause::usage, "a sink cannot call its own stream");
+        }
+        const std::lock_guard lock(mutex_);
+        if (ended_) {
+            std::rethrow_exception(ended_);
+        }
+        session_.set_busy(true);
+        user_ = std::this_thread::get_id();
+        try {
+            action();
+        } catch (...) {
+            end(std::current_exception());
+            throw;
+        }
+        user_ = std::thread::id();
+    }
+
+    void end(const std::exception_ptr& reason) {
+        ended_ = reason;
+        user_ = std::thread::id();
+        stream_.reset();
+        session_.set_busy(false);
+    }
+
+    runtime::Session session_;
+    std::deque<std::string> names_;
+    std::vector<windrow_field> inputs_;
+    std::mutex mutex_;
+    std::atomic<std::thread::id> user_;
+    std::exception_ptr ended_; // what every later call reports
+    std::optional<engine::Stream> stream_;
+};
+
+windrow_status windrow_compute(const windrow_plan* plan, const windrow_input* inputs, int64_t rows,
+                               const windrow_output* results, int64_t* result_rows,
+                               const windrow_options* options) {
+    return api::guarded([&] {
+        api::require_outside_tasks();
+        const Batch from = api::batch_of(api::required(plan, "plan").inputs, inputs, rows);
+        const Batch to =
+            api::batch_of(plan->results, results, windrow_plan_result_rows(plan, rows));
+        api::check_apart(from, to);
+        api::compute(*plan, from, to, api::Options(options));
+        if (result_rows != nullptr) {
+            *result_rows = to.rows;
+        }
+    });
+}
+
+windrow_status windrow_session_create(windrow_session** session, const windrow_options* options) {
+    return api::guarded([&] {
+        api::required(session, "session") = nullptr;
+        *session = new windrow_session(api::Options(options).device);
+    });
+}
+
+void windrow_session_destroy(windrow_session* session) { delete session; }
+
+windrow_status windrow_stream_create(windrow_stream** stream, const windrow_plan* plan,
+                                     windrow_sink sink, void* user,
+                                     const windrow_options* options) {
+    return api::guarded([&] {
+        api::required(stream, "stream") = nullptr;
+        *stream = new windrow_stream(api::required(plan, "plan"), api::required(sink, "sink"), user,
+                                     api::Options(options));
+    });
+}
+
+windrow_status windrow_stream_push(windrow_stream* stream, const windrow_input* inputs,
+                                   int64_t rows) {
+    return api::guarded([&] { api::required(stream, "stream").push(inputs, rows); });
+}
+
+windrow_status windrow_stream_flush(windrow_stream* stream) {
+    return api::guarded([&] { api::required(stream, "stream").flush(); });
+}
+
+windrow_status windrow_stream_finish(windrow_stream* stream) {
+    return api::guarded([&] { api::required(stream, "stream").finish(); });
+}
+
+void windrow_stream_destroy(windrow_stream* stream) { delete stream; }

@@ -1,0 +1,121 @@
+// StarPU handles: jobs that windrow submits, and tasks that the caller does.
+#include "src/api/plan.hpp"
+#include "src/engine/lone_task.hpp"
+#include "src/engine/on_handles.hpp"
+
+namespace windrow::api {
+namespace {
+
+engine::HandleColumn column_of(const windrow_handles& given) {
+    if (given.count == 0) {
+        return {};
+    }
+    required(given.values, "an array of handles");
+    return {{given.values, given.values + given.count},
+            {given.valid, given.valid != nullptr ? given.valid + given.count : nullptr}};
+}
+
+std::vector<engine::HandleWork> work_of(const windrow_plan& plan, const windrow_handles* inputs,
+                                        const windrow_handles* results) {
+    require_starpu();
+    required(inputs, "inputs");
+    required(results, "results");
+    std::vector<engine::HandleWork> all;
+    for (std::size_t i = 0; i < plan.columns.size(); ++i) {
+        all.push_back({plan.columns[i], plan.inputs[i].name, column_of(inputs[i]), {}});
+        for (std::size_t k = 0; k < plan.query.aggregates.size(); ++k) {
+            all.back().results.push_back(column_of(*results++));
+        }
+    }
+    return all;
+}
+
+engine::Submission::Callback callback_of(const windrow_options& options) {
+    if (options.callback == nullptr) {
+        return {};
+    }
+    return [options](const engine::Submission& submission) {
+        const std::optional<Failure> failure = submission.failure();
+        options.callback(options.user, failure ? status_of(failure->cause()) : WINDROW_OK,
+                         failure ? failure->what() : "");
+    };
+}
+
+struct OwnedTask : windrow_task {
+    engine::LoneTask lone;
+
+    explicit OwnedTask(const engine::HandleWork& work) : windrow_task(), lone(work) {
+        codelet = &lone.codelet();
+        arguments = &lone.arguments();
+        arguments_size = sizeof lone.arguments();
+        buffers = lone.buffers().data();
+        buffer_count = static_cast<int>(lone.buffers().size());
+    }
+};
+
+} // namespace
+} // namespace windrow::api
+
+using namespace windrow;
+
+struct windrow_job {
+    std::shared_ptr<engine::Submission> submission;
+};
+
+windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* inputs,
+                              const windrow_handles* results, const windrow_options* options,
+                              windrow_job** job) {
+    return api::guarded([&] {
+        if (job != nullptr) {
+            *job = nullptr;
+        }
+        const api::Options chosen(options);
+        const auto work = api::work_of(api::required(plan, "plan"), inputs, results);
+        auto made = std::make_unique<windrow_job>();
+        made->submission = engine::submit_on_handles(
+            work, chosen.placement(), chosen.partition_rows, api::callback_of(chosen.given));
+        if (job != nullptr) {
+            *job = made.release();
+        }
+    });
+}
+
+windrow_status windrow_job_wait(const windrow_job* job) {
+    return api::guarded([&] {
+        const engine::Submission& submission = *api::required(job, "job").submission;
+        if (!submission.done()) {
+            api::require_outside_tasks();
+            submission.wait();
+        }
+        if (const std::optional<Failure> failure = submission.failure()) {
+            throw Failure(*failure);
+        }
+    });
+}
+
+int windrow_job_is_done(const windrow_job* job) {
+    return job != nullptr && job->submission->done() ? 1 : 0;
+}
+
+void windrow_job_destroy(windrow_job* job) { delete job; }
+
+windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan,
+                                   const windrow_handles* inputs, const windrow_handles* results) {
+    return api::guarded([&] {
+        api::required(task, "task") = nullptr;
+        if (api::required(plan, "plan").columns.size() != 1) {
+            throw Failure(Cause::usage, "one task takes one input, but the plan has {}",
+                          plan->columns.size());
+        }
+        *task = new api::OwnedTask(api::work_of(*plan, inputs, results).front());
+    });
+}
+
+windrow_status windrow_task_wait(const windrow_task* task) {
+    return api::guarded([&] {
+        api::require_outside_tasks();
+        static_cast<const api::OwnedTask&>(api::required(task, "task")).lone.wait();
+    });
+}
+
+void windrow_task_destroy(windrow_task* task) { delete static_cast<api::OwnedTask*>(task); }

@@ -1,0 +1,34 @@
+// A whole plan as one task, which another program inserts itself.
+#pragma once
+
+#include "src/engine/chunks.hpp"
+
+namespace windrow::engine {
+
+// Destroying it waits for the tasks that were made from it.
+class LoneTask final : private codelets::FailureSink {
+public:
+    explicit LoneTask(const HandleWork& work);
+    ~LoneTask();
+    LoneTask(const LoneTask&) = delete;
+    LoneTask& operator=(const LoneTask&) = delete;
+
+    starpu_codelet& codelet() const;
+    codelets::Arguments& arguments() { return task_.arguments; }
+    std::vector<starpu_data_descr>& buffers() { return buffers_; }
+
+    // Waits for those tasks, and throws if the last one failed.
+    void wait() const;
+
+private:
+    void fail(const char* reason) noexcept override;
+
+    std::string column_;
+    Task task_;
+    std::vector<starpu_data_descr> buffers_;
+    runtime::Handle overflow_; // every task writes it, so waiting on it waits for them
+    mutable std::mutex mutex_;
+    std::optional<Failure> failure_;
+};
+
+} // namespace windrow::engine

@@ -1,0 +1,49 @@
+// One aggregation task, being put together.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "codelets/arguments.hpp"
+#include "src/runtime/array.hpp"
+#include "src/runtime/failure.hpp"
+#include "src/runtime/handle.hpp"
+
+namespace windrow::engine {
+
+// Part of a column. Element 0 of the handles is row, or output, `span.lo`.
+struct Slice {
+    runtime::Handle values;
+    runtime::Handle valid; // optional
+    Span span;
+    Type type = Type::f64;
+};
+
+struct Task {
+    codelets::Arguments arguments;
+    std::vector<std::pair<runtime::Handle, starpu_data_access_mode>> buffers;
+
+    // The buffer number of `handle`; no_buffer for a null one.
+    int add(const runtime::Handle& handle, starpu_data_access_mode mode);
+    void read(const std::vector<Slice>& pieces);
+    // Makes it evaluate `outputs` into `results`, one slice for each aggregate.
+    void write(const ops::RowRanges& ranges, Span outputs, const std::vector<Slice>& results);
+};
+
+// Scratch memory for CUDA kernels. One handle serves all workers: each gets its own copy, once.
+class Scratch {
+public:
+    // Call when the task is otherwise complete.
+    void attach(Task& task);
+
+private:
+    runtime::Handle handle_;
+    std::size_t bytes_ = 0;
+};
+
+// What went wrong, if `word`, the overflow buffer of a task over `ranges`, says that anything did.
+std::optional<Failure> overflow_failure(std::uint64_t word, const ops::RowRanges& ranges,
+                                        const std::string& column);
+Failure kernel_failure(const char* reason);
+
+} // namespace windrow::engine

@@ -1,0 +1,256 @@
+// Plans, arrays, streams and custom operators, in a program that never starts StarPU itself.
+#include <cmath>
+#include <numeric>
+#include <thread>
+
+#include <gtest/gtest.h>
+#include <starpu.h>
+#include <windrow/operator.hpp>
+
+#include "tests/api/refused.hpp"
+
+namespace windrow {
+namespace {
+
+std::vector<double> noise(std::size_t rows) {
+    std::vector<double> values(rows);
+    for (std::size_t i = 0; i < rows; ++i) {
+        values[i] = std::sin(static_cast<double>(i));
+    }
+    return values;
+}
+
+TEST(Plans, DescribeTheirResults) {
+    const Plan plan(Query::bucket("sum, mean ,argmin", 10),
+                    {field<std::uint32_t>("a"), field<float>()});
+    std::string described;
+    for (const windrow_field& result : plan.results()) {
+        described += result.name + std::to_string(result.type) + " ";
+    }
+    EXPECT_EQ(described, "a_sum4 a_mean6 a_argmin3 c2_sum6 c2_mean6 c2_argmin3 ");
+    EXPECT_EQ(plan.result_rows(21), 3);
+    EXPECT_EQ(plan.result_rows(-1), -1);
+    EXPECT_EQ(starpu_is_initialized(), 0);
+}
+
+TEST(Plans, RefuseBadQueries) {
+    const auto changed = [](const auto& change) {
+        return [change] {
+            Query query = Query::rolling("sum", 3);
+            change(query);
+            return Plan(query, {field<double>()});
+        };
+    };
+    EXPECT_TRUE(
+        refused(WINDROW_INVALID, "total", changed([](Query& q) { q.aggregates = "total"; })));
+    EXPECT_TRUE(
+        refused(WINDROW_INVALID, "NULL", changed([](Query& q) { q.aggregates = nullptr; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "at least 1", changed([](Query& q) { q.width = 0; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "needs a width",
+                        changed([](Query& q) { q.width = WINDROW_DEFAULT; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "WINDROW_WHOLE",
+                        changed([](Query& q) { q.window = WINDROW_WHOLE; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "anchor",
+                        changed([](Query& q) { q.anchor = windrow_anchor(3); })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "_INIT", changed([](Query& q) { q.size = 0; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "later windrow", changed([](Query& q) { q.size += 8; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "type", [] { Plan(Query("sum"), {windrow_field{}}); }));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "one input", [] { Plan(Query("sum"), {}); }));
+}
+
+TEST(Arrays, NullArgumentsAreErrors) {
+    const Plan plan(Query("sum"), {field<double>()});
+    const windrow_input input{};
+    double total = 0;
+    const windrow_output output{&total, nullptr};
+    EXPECT_EQ(windrow_compute(nullptr, &input, 1, &output, nullptr, nullptr), WINDROW_INVALID);
+    EXPECT_EQ(windrow_compute(plan.get(), nullptr, 1, &output, nullptr, nullptr), WINDROW_INVALID);
+    EXPECT_EQ(windrow_compute(plan.get(), &input, 1, &output, nullptr, nullptr), WINDROW_INVALID);
+    EXPECT_EQ(windrow_compute(plan.get(), &input, -1, &output, nullptr, nullptr), WINDROW_INVALID);
+    EXPECT_EQ(windrow_stream_push(nullptr, &input, 0), WINDROW_INVALID);
+    EXPECT_EQ(windrow_job_wait(nullptr), WINDROW_INVALID);
+    EXPECT_EQ(windrow_compute(plan.get(), &input, 0, &output, nullptr, nullptr), WINDROW_OK);
+    EXPECT_TRUE(std::isnan(total));
+}
+
+TEST(Arrays, WrongSpansAreRefused) {
+    const Plan plan(Query::rolling("sum", 2), {field<double>()});
+    std::vector<double> values(5);
+    std::vector<double> shorter(4);
+    std::vector<float> floats(5);
+    EXPECT_TRUE(refused(WINDROW_INVALID, "value_sum", [&] { plan.compute({values}, {shorter}); }));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "value_sum", [&] { plan.compute({values}, {floats}); }));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "overlaps", [&] { plan.compute({values}, {values}); }));
+    EXPECT_TRUE(
+        refused(WINDROW_INVALID, "starpu_init", [&] { plan.submit({nullptr}, {nullptr}); }));
+}
+
+TEST(Arrays, EveryMemberOfTheQueryCounts) {
+    const std::vector<std::int32_t> values{1, 2, 4, 8, 16, 32, 64};
+    const std::vector<std::uint8_t> present{1, 0, 0, 0, 7, 1, 1};
+    Query query = Query::rolling("sum,var", 2);
+    query.anchor = WINDROW_FORWARD;
+    query.closed = WINDROW_CLOSED_BOTH;
+    query.step = 2;
+    query.min_count = 1;
+    query.ddof = 0;
+    std::vector<std::int64_t> sums(4);
+    std::vector<double> variances(4);
+    EXPECT_EQ(
+        Plan(query, {field<std::int32_t>()}).compute({{values, present.data()}}, {sums, variances}),
+        4);
+    EXPECT_EQ(sums, (std::vector<std::int64_t>{1, 16, 112, 64}));
+    EXPECT_EQ(variances[3], 0);
+
+    query.min_count = 2;
+    std::vector<std::uint8_t> defined(4);
+    Plan(query, {field<std::int32_t>()})
+        .compute({{values, present.data()}}, {{sums, defined.data()}, variances});
+    EXPECT_EQ(defined, (std::vector<std::uint8_t>{0, 0, 1, 0}));
+}
+
+TEST(Arrays, OverflowReachesTheCallerAndStarpuIsStoppedAgain) {
+    const std::vector<std::uint64_t> values(2, UINT64_MAX);
+    std::vector<std::uint64_t> total(1);
+    const Plan plan(Query("sum"), {field<std::uint64_t>("bytes")});
+    EXPECT_TRUE(refused(WINDROW_OVERFLOW, "'bytes'", [&] { plan.compute({values}, {total}); }));
+    EXPECT_EQ(starpu_is_initialized(), 0);
+    EXPECT_EQ(std::getenv("STARPU_WORKERS_NOBIND"), nullptr);
+}
+
+TEST(Arrays, ThreadsShareAPlanWithAndWithoutASession) {
+    const std::vector<double> values = noise(200'000);
+    const Plan plan(Query::bucket("std", 7), {field<double>()});
+    std::vector<double> expected(plan.result_rows(200'000));
+    plan.compute({values}, {expected});
+    for (const bool kept : {false, true}) {
+        const auto session = kept ? std::make_unique<Session>() : nullptr;
+        std::vector<std::jthread> threads(4);
+        for (std::jthread& thread : threads) {
+            thread = std::jthread([&] {
+                for (int i = 0; i < 5; ++i) {
+                    std::vector<double> got(expected.size());
+                    plan.compute({values}, {got});
+                    EXPECT_EQ(got, expected);
+                }
+            });
+        }
+        threads.clear();
+        EXPECT_EQ(starpu_is_initialized() != 0, kept);
+    }
+}
+
+TEST(Streams, GiveTheBitsOfOneCallAndHoldTheProducerBack) {
+    const std::vector<double> values = noise(3'000'000);
+    Query query = Query::rolling("mean", 10'000);
+    query.anchor = WINDROW_CENTER;
+    query.min_count = 1;
+    const Plan plan(query, {field<double>()});
+    std::vector<double> expected(values.size());
+    plan.compute({values}, {expected});
+
+    Options options;
+    options.partition_rows = 4096;
+    std::vector<double> got;
+    Stream stream(
+        plan,
+        [&](std::int64_t first, const std::vector<Input>& results) {
+            EXPECT_EQ(first, got.size());
+            got.insert(got.end(), results[0].as<double>(),
+                       results[0].as<double>() + results[0].rows);
+        },
+        options);
+    const std::int64_t most_in_flight =
+        query.width + 4096 * (std::int64_t{starpu_worker_get_count()} + 4);
+    for (auto next = values.begin(); next != values.end(); next += 5000) {
+        std::vector<double> batch(next, next + 5000);
+        stream.push({batch});
+        std::fill(batch.begin(), batch.end(), 0); // the stream has its own copy
+        ASSERT_LE(next - values.begin() - std::ssize(got), most_in_flight);
+    }
+    stream.flush();
+    EXPECT_EQ(got.size(), values.size() - 4999);
+    stream.finish();
+    EXPECT_EQ(got, expected);
+    EXPECT_TRUE(refused(WINDROW_INVALID, "finished", [&] { stream.push({values}); }));
+}
+
+TEST(Streams, ASinkCanCancelButNotReenter) {
+    const std::vector<double> values(10);
+    const Plan plan(Query::rolling("sum", 1), {field<double>()});
+    std::optional<Stream> stream;
+    stream.emplace(plan, [&](std::int64_t /*first*/, const std::vector<Input>& /*results*/) {
+        EXPECT_TRUE(refused(WINDROW_INVALID, "own stream", [&] { stream->flush(); }));
+        throw std::range_error("enough");
+    });
+    stream->push({values});
+    EXPECT_THROW(stream->flush(), std::range_error);
+    EXPECT_THROW(stream->finish(), std::range_error);
+}
+
+// Reads the window as the digits of a number, modulo 2^64: associative, but not commutative.
+struct Digits {
+    using Value = std::int64_t;
+    struct State {
+        std::uint64_t number;
+        std::uint64_t power;
+    };
+    std::uint64_t base;
+
+    State identity() const { return {0, 1}; }
+    State lift(Value value, std::int64_t row) const {
+        return {static_cast<std::uint64_t>(value + row), base};
+    }
+    State combine(State a, State b) const {
+        return {a.number * b.power + b.number, a.power * b.power};
+    }
+    std::int64_t finish(State state) const { return static_cast<std::int64_t>(state.number); }
+};
+
+TEST(Operators, RunBesideBuiltInOnesWithTheirOwnParameters) {
+    const Operator three("three", Digits{3});
+    const Operator seven("seven", Digits{7});
+    const windrow_operator* const operators[] = {three.get(), seven.get()};
+    std::vector<std::int32_t> values(30'000);
+    std::vector<std::uint8_t> present(values.size());
+    std::iota(values.begin(), values.end(), -500);
+    std::transform(values.begin(), values.end(), present.begin(),
+                   [](int x) { return x % 11 != 0; });
+    Options options;
+    options.partition_rows = 4096;
+
+    for (Query query :
+         {Query::rolling("", 5), Query::rolling("", 9000), Query::bucket("", 777), Query("")}) {
+        query.aggregates = "three,count,seven";
+        query.min_count = 0;
+        query.operators = operators;
+        query.operator_count = 2;
+        const Plan plan(query, {field<std::int32_t>()});
+        std::vector results(3, std::vector<std::int64_t>(plan.result_rows(30'000)));
+        plan.compute({{values, present.data()}}, {results[0], results[1], results[2]}, options);
+        for (std::int64_t i = 0; i < std::ssize(results[0]); i += 13) {
+            const bool rolling = query.window == WINDROW_ROLLING;
+            const std::int64_t lo =
+                rolling ? std::max<std::int64_t>(i + 1 - query.width, 0) : i * 777;
+            const std::int64_t hi = rolling                          ? i + 1
+                                    : query.window == WINDROW_BUCKET ? lo + 777
+                                                                     : 30'000;
+            std::uint64_t expected[3] = {};
+            for (std::int64_t row = lo; row < hi; ++row) {
+                if (present[row] != 0) {
+                    expected[0] = expected[0] * 3 + values[row] + row;
+                    expected[1] += 1;
+                    expected[2] = expected[2] * 7 + values[row] + row;
+                }
+            }
+            for (int k = 0; k < 3; ++k) {
+                ASSERT_EQ(results[k][i], expected[k]) << "result " << k << ", output " << i;
+            }
+        }
+        EXPECT_TRUE(
+            refused(WINDROW_INVALID, "takes integers", [&] { Plan(query, {field<float>()}); }));
+    }
+}
+
+} // namespace
+} // namespace windrow
