@@ -73,6 +73,8 @@ libengine_la_SOURCES = \
 	src/runtime/memory.hpp \
 	src/runtime/model_folder.cpp \
 	src/runtime/model_folder.hpp \
+	src/runtime/policy.cpp \
+	src/runtime/policy.hpp \
 	src/runtime/runtime.cpp \
 	src/runtime/runtime.hpp \
 	src/runtime/session.cpp \
@@ -114,8 +116,8 @@ libwindrow_la_SOURCES = \
 	src/api/boundary.cpp \
 	src/api/boundary.hpp \
 	src/api/handles.cpp \
-	src/api/plan.cpp \
-	src/api/plan.hpp
+	src/api/plans.cpp \
+	src/api/plans.hpp
 libwindrow_la_LIBADD = libengine.la
 libwindrow_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
 	-Wl,--version-script=$(srcdir)/packaging/libwindrow.map

@@ -43,6 +43,7 @@ WINDROW_INLINE Mask opposite(Mask a) { return hn::Not(a); }
 WINDROW_INLINE Mask equal(Real a, Real b) { return hn::Eq(a, b); }
 WINDROW_INLINE Mask equal(Bits a, Bits b) { return as_mask(hn::Eq(a, b)); }
 WINDROW_INLINE Mask less(Real a, Real b) { return hn::Lt(a, b); }
+WINDROW_INLINE Mask at_least(Real a, Real b) { return hn::Ge(a, b); }
 WINDROW_INLINE Mask less(Bits a, Bits b) { return as_mask(hn::Lt(a, b)); }
 WINDROW_INLINE Mask less_signed(Bits a, Bits b) {
     return as_mask(hn::Lt(as_signed(a), as_signed(b)));

@@ -95,14 +95,24 @@ public:
     // The total of some whole runs of rows.
     WINDROW_INLINE State total(Span runs) { return runs_.total(runs); }
 
-    // Fills `banks[r]` with `middle(r)` of slide_run, for each of `tail_runs`.
-    template <class MiddleBank>
-    __attribute__((noinline)) void fill_middles(Middles middles, Span tail_runs,
-                                                MiddleBank (&banks)[2]) {
-        for (std::int64_t run = tail_runs.lo; run < tail_runs.hi; ++run) {
-            for (int head = 0; head < 2; ++head) {
-                banks[head].set(run - tail_runs.lo, total(middles.at(run, head)));
+    // The total of some nodes of a settled level.
+    __attribute__((noinline)) State upper_total(int level, Span nodes) {
+        return op_.settle(upper_[level - first_settled_level].total(nodes));
+    }
+
+    // Copies the sixteen level-1 nodes under level-2 node `index` to `bank`, from `place` on.
+    template <class AnyBank>
+    WINDROW_INLINE void copy_runs(std::int64_t index, AnyBank& bank, int place) {
+        if (index < 0) {
+            for (int k = 0; k < run_length; ++k) {
+                bank.set(place + k, op_.identity());
             }
+            return;
+        }
+        const RunTotals& nodes = block(index >> run_bits).level1;
+        for (int w = 0; w < RunTotals::word_count; ++w) {
+            memcpy(&bank.words[w][place], &nodes.words[w][index % run_length * run_length],
+                   run_length * sizeof(std::uint64_t));
         }
     }
 
@@ -148,10 +158,6 @@ private:
         }
         State above(Span runs) const { return tree->upper_total(level + 1, runs); }
     };
-
-    __attribute__((noinline)) State upper_total(int level, Span nodes) {
-        return op_.settle(upper_[level - first_settled_level].total(nodes));
-    }
 
     WINDROW_INLINE const Block& block(std::int64_t index) {
         return blocks_.get(index, [&](Block& block) { summarise(index, block); });

@@ -4,21 +4,26 @@
 // Runs are staged and finished in groups, which are whole vectors on every instruction set.
 constexpr int group_runs = 8;
 constexpr int group_rows = group_runs * run_length;
-constexpr int tile_runs = 128;
+constexpr int tile_runs = group_runs * run_length;
 static_assert(group_runs % lanes == 0);
 
-// Stages a group so that row k of its run r is `values[k * stride + r]`.
+// Puts element k of the group's run r at `to[k * stride + r]`.
+WINDROW_INLINE void transpose_group(const std::uint64_t* from, std::uint64_t* to,
+                                    std::int64_t stride) {
+    for (int r = 0; r < group_runs; r += lanes) {
+        for (int k = 0; k < run_length; k += lanes) {
+            transpose(from + r * run_length + k, run_length, to + k * stride + r, stride);
+        }
+    }
+}
+
 template <Domain domain>
 __attribute__((noinline)) void stage_group(const Rows& rows, std::int64_t first_run,
                                            std::uint64_t* values, std::int64_t stride,
                                            std::uint64_t* present) {
     WideRows<group_runs> wide;
     wide.template load<domain>(rows, first_run);
-    for (int r = 0; r < group_runs; r += lanes) {
-        for (int k = 0; k < run_length; k += lanes) {
-            transpose(wide.run(r) + k, run_length, values + k * stride + r, stride);
-        }
-    }
+    transpose_group(wide.run(0), values, stride);
     if constexpr (domain == Domain::integer) {
         std::copy_n(wide.present, group_runs, present);
     }
@@ -55,40 +60,138 @@ template <class AnyStage> struct RunsAt {
     WINDROW_INLINE Row operator()(int later, int k) const { return stage.row(run + later, k); }
 };
 
+template <class State, class AnyBank>
+WINDROW_INLINE State load_state(const AnyBank& bank, int first) {
+    static_assert(sizeof(State) == AnyBank::word_count * sizeof(Bits));
+    Bits words[AnyBank::word_count];
+    for (int w = 0; w < AnyBank::word_count; ++w) {
+        words[w] = load(&bank.words[w][first]);
+    }
+    State state;
+    memcpy(static_cast<void*>(&state), words, sizeof state);
+    return state;
+}
+
+template <class State, class AnyBank>
+WINDROW_INLINE void store_state(const State& state, AnyBank& bank, int first) {
+    Bits words[AnyBank::word_count];
+    memcpy(static_cast<void*>(words), &state, sizeof state);
+    for (int w = 0; w < AnyBank::word_count; ++w) {
+        store(words[w], &bank.words[w][first]);
+    }
+}
+
+// States from `first` on, in one of several banks. Those of a transposed group are `k` rows down.
 template <class State, class AnyBank> struct StatesAt {
     const AnyBank* banks;
     int first;
 
     WINDROW_INLINE State operator()(int bank) const {
-        Bits words[AnyBank::word_count];
-        for (int w = 0; w < AnyBank::word_count; ++w) {
-            words[w] = load(&banks[bank].words[w][first]);
-        }
-        State state;
-        memcpy(static_cast<void*>(&state), words, sizeof state);
-        return state;
+        return load_state<State>(banks[bank], first);
+    }
+    WINDROW_INLINE State operator()(int bank, int k) const {
+        return load_state<State>(banks[bank], k * group_runs + first);
     }
 };
 
 template <class Op, class ScalarOp>
 void summarise_block(const Job& job, std::int64_t block,
                      typename LazyTree<ScalarOp>::RunTotals& bank) {
-    constexpr int word_count = LazyTree<ScalarOp>::RunTotals::word_count;
-    static_assert(sizeof(typename Op::State) == word_count * sizeof(Bits));
     const auto op = configured<Op>(job.parameters);
     Stage<Op::domain, group_runs> stage;
     for (int group = 0; group < block_runs; group += group_runs) {
         stage.fill(job.rows, block * block_runs + group);
         for (int r = 0; r < group_runs; r += lanes) {
-            const auto total = run_total(op, RunsAt<decltype(stage)>{stage, r});
-            Bits words[word_count];
-            memcpy(static_cast<void*>(words), &total, sizeof total);
-            for (int w = 0; w < word_count; ++w) {
-                store(words[w], &bank.words[w][group + r]);
-            }
+            store_state(run_total(op, RunsAt<decltype(stage)>{stage, r}), bank, group + r);
         }
     }
 }
+
+// The middle terms of a tile. They are sliding windows too, of two widths over level 1, so they
+// take the same path one level up: a tile's level-1 nodes are one group.
+template <class Op, class ScalarOp> class TileMiddles {
+public:
+    using State = typename Op::State;
+    using TileBank = Bank<typename ScalarOp::State, tile_runs>;
+
+    // For the tile from `first_run`, a multiple of 16.
+    __attribute__((noinline)) void fill(const Job& job, LazyTree<ScalarOp>& tree,
+                                        std::int64_t first_run) {
+        const Middles middles(job);
+        if (middles.distance == 0) {
+            for (int run = 0; run < tile_runs; ++run) {
+                banks_[0].set(run, tree.op().identity());
+            }
+            banks_[1] = banks_[0];
+            return;
+        }
+        Reach reach(middles.distance - 1);
+        const std::int64_t first = first_run >> run_bits;
+        TileBank tails;
+        TileBank heads[2];
+        Bank<typename ScalarOp::State, group_runs> uppers[2];
+        stage(tree, first, tails);
+        for (int head = 0; head < 2; ++head) {
+            stage(tree, first + reach.distance + head, heads[head]);
+        }
+        for (int i = 0; i < 2 * group_runs; ++i) {
+            const Span runs = middles.at(first_run + i / 2 * run_length, i % 2 * run_length);
+            uppers[i % 2].set(i / 2, tree.upper_total(first_settled_level, nodes_inside(runs, 1)));
+        }
+
+        const auto op = configured<OnNodes>(job.parameters);
+        for (TileBank& bank : banks_) {
+            TileBank transposed;
+            for (int r = 0; r < group_runs; r += lanes) {
+                State totals[run_length];
+                slide_run(op, reach, Tails{&tails, r}, StatesAt<State, TileBank>{heads, r},
+                          StatesAt<State, Bank<typename ScalarOp::State, group_runs>>{uppers, r},
+                          totals);
+                for (int j = 0; j < run_length; ++j) {
+                    store_state(totals[j], transposed, j * group_runs + r);
+                }
+            }
+            for (int w = 0; w < TileBank::word_count; ++w) {
+                for (int r = 0; r < group_runs; r += lanes) {
+                    for (int j = 0; j < run_length; j += lanes) {
+                        transpose(&transposed.words[w][j * group_runs + r], group_runs,
+                                  &bank.words[w][r * run_length + j], run_length);
+                    }
+                }
+            }
+            ++reach.offset; // one node wider
+        }
+    }
+
+    WINDROW_INLINE StatesAt<State, TileBank> at(int run) const { return {banks_, run}; }
+
+private:
+    struct OnNodes : Op {
+        WINDROW_INLINE const State& lift(const State& node) const { return node; }
+    };
+
+    struct Tails {
+        const TileBank* bank;
+        int first;
+
+        WINDROW_INLINE State operator()(int k) const {
+            return StatesAt<State, TileBank>{bank, first}(0, k);
+        }
+    };
+
+    __attribute__((noinline)) static void stage(LazyTree<ScalarOp>& tree, std::int64_t first,
+                                                TileBank& to) {
+        TileBank nodes;
+        for (int r = 0; r < group_runs; ++r) {
+            tree.copy_runs(first + r, nodes, r * run_length);
+        }
+        for (int w = 0; w < TileBank::word_count; ++w) {
+            transpose_group(nodes.words[w], to.words[w], group_runs);
+        }
+    }
+
+    TileBank banks_[2];
+};
 
 // One aggregate's results for one vector of runs, still transposed.
 struct Finished {
@@ -108,7 +211,14 @@ struct Finished {
     __attribute__((noinline)) void write(const Job& job, const Output& out, std::int64_t first,
                                          bool check_overflow) const {
         const Span wanted = Span{0, rows}.overlap({job.outputs.lo - first, job.outputs.hi - first});
+        if (wanted.empty()) {
+            return;
+        }
         const std::int64_t place = first - job.outputs.lo;
+        // Stores retire in order, so one that misses the cache would hold up all the staging.
+        if (constexpr int ahead = 3 * group_rows; first + ahead + rows <= job.outputs.hi) {
+            prefetch<rows * sizeof *out.values, true>(out.values + (place + ahead));
+        }
         std::uint64_t partial[rows];
         std::uint64_t* const target = wanted.size() == rows ? out.values + place : partial;
         for (int j = 0; j < run_length; j += lanes) {
@@ -145,18 +255,17 @@ private:
 
 template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp>& tree) {
     using State = typename Op::State;
-    using MiddleBank = Bank<typename ScalarOp::State, tile_runs>;
     const auto op = configured<Op>(job.parameters);
     const Reach reach(job.ranges.width);
     const Span runs = tail_runs(job);
     Stage<Op::domain, group_runs> tail;
     Stage<Op::domain, tile_runs + group_runs> head;
-    MiddleBank middles[2];
+    TileMiddles<Op, ScalarOp> middles;
     Finished finished;
 
-    for (std::int64_t tile = runs.lo; tile < runs.hi; tile += tile_runs) {
+    for (std::int64_t tile = runs.lo & -run_length; tile < runs.hi; tile += tile_runs) {
         const std::int64_t count = lesser(tile_runs, runs.hi - tile);
-        tree.fill_middles(Middles(job), {tile, tile + divide_up(count, lanes) * lanes}, middles);
+        middles.fill(job, tree, tile);
         head.fill(job.rows, tile + reach.distance, divide_up(count, lanes) * lanes + 1);
 
         for (int r = 0; r < count; r += lanes) {
@@ -164,14 +273,14 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
                 tail.fill(job.rows, tile + r);
                 // The tree reads up to a block ahead. Fetch beyond that while the ALUs are busy.
                 const std::int64_t ahead = (tile + r + block_runs + tile_runs) * run_length;
-                prefetch(job.rows, {ahead, ahead + group_rows});
-                prefetch(job.rows,
-                         {ahead + job.ranges.width, ahead + job.ranges.width + group_rows});
+                prefetch_rows<group_rows>(job.rows, ahead + job.ranges.width);
+                if (job.ranges.width > 4 * block_rows) {
+                    prefetch_rows<group_rows>(job.rows, ahead);
+                }
             }
             State totals[run_length];
             slide_run(op, reach, RunsAt<decltype(tail)>{tail, r % group_runs},
-                      RunsAt<decltype(head)>{head, r}, StatesAt<State, MiddleBank>{middles, r},
-                      totals);
+                      RunsAt<decltype(head)>{head, r}, middles.at(r), totals);
             for (int o = 0; o < job.out_count; ++o) {
                 const Output out = job.out[o];
                 const Flags flags = finish_all<run_length>(op, totals, out, job.min_count,

@@ -31,10 +31,10 @@ template <class Op, class Run, class Head, class Middle>
 WINDROW_INLINE void slide_run(const Op& op, Reach reach, const Run& tail, const Head& head,
                               const Middle& middle, typename Op::State (&totals)[run_length]) {
     // Suffixes of the tail run, right to left.
-    totals[run_length - 1] = op.identity();
+    auto suffix = totals[run_length - 1] = op.identity();
     WINDROW_UNROLL
     for (int k = run_length - 1; k > 0; --k) {
-        totals[k - 1] = op.combine(op.lift(tail(k)), totals[k]);
+        totals[k - 1] = suffix = op.combine(op.lift(tail(k)), suffix);
     }
 
     // The prefix of head run 0 that the first window already holds.
@@ -79,7 +79,7 @@ WINDROW_INLINE Result stored_result(const Op& op, const typename Op::State& tota
     } else {
         constexpr Yields yields = Op::offers[offer].yields;
         const Result raw = op.finish(total, offer);
-        const Mask defined = both(raw.defined, opposite(less(total.n, min_count)));
+        const Mask defined = both(raw.defined, at_least(total.n, min_count));
         if constexpr (yields_real(yields, Op::domain)) {
             const Mask number = both(defined, equal(as_real(raw.value), as_real(raw.value)));
             return result(select(number, raw.value, bits(nan_bits)), defined);

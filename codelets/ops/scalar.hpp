@@ -38,6 +38,7 @@ WINDROW_INLINE Mask opposite(Mask a) { return !a; }
 WINDROW_INLINE Mask equal(Real a, Real b) { return a == b; }
 WINDROW_INLINE Mask equal(Bits a, Bits b) { return a == b; }
 WINDROW_INLINE Mask less(Real a, Real b) { return a < b; }
+WINDROW_INLINE Mask at_least(Real a, Real b) { return a >= b; }
 WINDROW_INLINE Mask less(Bits a, Bits b) { return a < b; }
 WINDROW_INLINE Mask less_signed(Bits a, Bits b) {
     return static_cast<std::int64_t>(a) < static_cast<std::int64_t>(b);

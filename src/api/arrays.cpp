@@ -1,7 +1,7 @@
 // Plain arrays: one blocking call, streams, and the sessions that both run in.
 #include <thread>
 
-#include "src/api/plan.hpp"
+#include "src/api/plans.hpp"
 #include "src/engine/stream.hpp"
 #include "src/runtime/session.hpp"
 

@@ -1,5 +1,5 @@
 // StarPU handles: jobs that windrow submits, and tasks that the caller does.
-#include "src/api/plan.hpp"
+#include "src/api/plans.hpp"
 #include "src/engine/lone_task.hpp"
 #include "src/engine/on_handles.hpp"
 

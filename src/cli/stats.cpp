@@ -17,9 +17,8 @@ Json transfers() {
     for (int bus = 0; bus < starpu_bus_get_count(); ++bus) {
         starpu_profiling_bus_info info{};
         starpu_bus_get_profiling_info(bus, &info);
-        const auto is_gpu = [](int node) { return starpu_node_get_kind(node) == STARPU_CUDA_RAM; };
-        to_gpu += is_gpu(starpu_bus_get_dst(bus)) ? info.transferred_bytes : 0;
-        from_gpu += is_gpu(starpu_bus_get_src(bus)) ? info.transferred_bytes : 0;
+        to_gpu += runtime::is_gpu(starpu_bus_get_dst(bus)) ? info.transferred_bytes : 0;
+        from_gpu += runtime::is_gpu(starpu_bus_get_src(bus)) ? info.transferred_bytes : 0;
     }
     return {{"to_gpu", to_gpu}, {"from_gpu", from_gpu}};
 }

@@ -27,13 +27,17 @@ Handle temporary_vector(std::int64_t count, std::size_t element_bytes) {
     return {register_vector(nullptr, count, element_bytes), starpu_data_unregister_submit};
 }
 
+bool is_gpu(unsigned node) { return starpu_node_get_kind(node) == STARPU_CUDA_RAM; }
+
+bool valid_on(starpu_data_handle_t handle, unsigned node) {
+    int valid = 0;
+    starpu_data_query_status(handle, static_cast<int>(node), nullptr, &valid, nullptr);
+    return valid != 0;
+}
+
 bool valid_on_gpu(starpu_data_handle_t handle) {
     for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
-        int valid = 0;
-        if (starpu_node_get_kind(node) == STARPU_CUDA_RAM) {
-            starpu_data_query_status(handle, static_cast<int>(node), nullptr, &valid, nullptr);
-        }
-        if (valid != 0) {
+        if (is_gpu(node) && valid_on(handle, node)) {
             return true;
         }
     }

@@ -19,7 +19,11 @@ Handle host_vector(Bytes memory, std::int64_t count, std::size_t element_bytes);
 // Memory that StarPU allocates wherever a task writes it. Releasing it does not wait.
 Handle temporary_vector(std::int64_t count, std::size_t element_bytes);
 
-// Whether a GPU holds the handle's current value. Only a hint while its tasks can still run.
+bool is_gpu(unsigned node);
+
+// Whether a memory node, or any GPU, holds the handle's current value. Only a hint while its tasks
+// can still run.
+bool valid_on(starpu_data_handle_t handle, unsigned node);
 bool valid_on_gpu(starpu_data_handle_t handle);
 
 } // namespace windrow::runtime

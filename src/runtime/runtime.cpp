@@ -11,6 +11,7 @@
 #include "codelets/cpu/kernels.hpp"
 #include "config.h"
 #include "src/runtime/failure.hpp"
+#include "src/runtime/policy.hpp"
 #include "src/runtime/topology.hpp"
 
 namespace windrow::runtime {
@@ -159,8 +160,18 @@ Runtime::Runtime(Device device) {
                                is_set("STARPU_WORKERS_GETBIND");
     const Default unbound("STARPU_WORKERS_NOBIND", binding_asked ? "0" : "1");
 
+    // StarPU would warn that it does not know our policy's name.
+    const char* const named = std::getenv("STARPU_SCHED");
+    const bool our_policy =
+        named == nullptr || named == std::string_view(windrow_policy().policy_name);
+    const Default policy("STARPU_SCHED", "");
+    if (our_policy) {
+        unsetenv("STARPU_SCHED");
+    }
+
     starpu_conf conf{};
     starpu_conf_init(&conf);
+    conf.sched_policy = our_policy ? &windrow_policy() : nullptr;
     conf.catch_signals = 0;
     const std::lock_guard lock(*models_);
     models_->drop_damaged_calibration();
@@ -175,6 +186,7 @@ Runtime::~Runtime() {
     std::optional<Pause> idle(std::in_place); // spinning would slow whoever holds the lock
     const std::lock_guard lock(*models_);
     idle.reset();
+    rouse_workers();
     starpu_shutdown();
     models_->approve_calibration();
 }
@@ -194,7 +206,7 @@ StarpuBuild starpu_build() {
 }
 
 std::vector<std::string> policy_names() {
-    std::vector<std::string> names;
+    std::vector<std::string> names{windrow_policy().policy_name};
     for (starpu_sched_policy** policy = starpu_sched_get_predefined_policies(); *policy != nullptr;
          ++policy) {
         names.emplace_back((*policy)->policy_name);

@@ -34,7 +34,9 @@ def test_same_bytes_on_the_cpu(windrow, query):
         ", "
     )
     settings = [{"WINDROW_SIMD": target} for target in targets]
-    settings += [{"STARPU_SCHED": policy} for policy in ("eager", "dmda", "random")]
+    settings += [
+        {"STARPU_SCHED": policy} for policy in ("windrow", "lws", "eager", "dmda", "random")
+    ]
     settings += [{"STARPU_NCPU": count} for count in "13"]
     for i, env in enumerate(settings):
         assert (

@@ -1,5 +1,5 @@
 // Queries and plans.
-#include "src/api/plan.hpp"
+#include "src/api/plans.hpp"
 
 #include <sstream>
 
