@@ -1,6 +1,6 @@
 """Times windrow_compute on one core beside Bottleneck, and checks that their results agree.
 
-python bench/one_core.py build/.libs/libwindrow.so
+python bench/one_core.py build/.libs/libwindrow.so [AGGREGATE...]
 """
 
 import ctypes
@@ -95,7 +95,7 @@ def main() -> None:
     columns = {"none": full, "1%": np.where(random.random(ROWS) < 0.01, np.nan, full)}
     print(f"Millions of rows a second; Bottleneck {bottleneck.__version__}")
     print(f"{'aggregate':<10}{'width':>8}{'missing':>9}{'windrow':>9}{'peer':>7}{'ratio':>7}")
-    for aggregate in ("mean", "std", "max"):
+    for aggregate in sys.argv[2:] or ("mean", "std", "max"):
         for width in (16, 1000, 10**6):
             for missing, values in columns.items():
                 ours = partial(windrow.rolling, aggregate, values, width)

@@ -36,7 +36,7 @@ template <int count> WINDROW_INLINE Bits shift_right(Bits value) {
 WINDROW_INLINE Real square_root(Real value) { return hn::Sqrt(value); }
 WINDROW_INLINE Real round_down(Real value) { return hn::Floor(value); }
 
-WINDROW_INLINE Mask always() { return hn::Eq(real(0), real(0)); }
+WINDROW_INLINE Mask always() { return hn::FirstN(RealTag(), lanes); }
 WINDROW_INLINE Mask never() { return hn::Lt(real(0), real(0)); }
 WINDROW_INLINE Mask both(Mask a, Mask b) { return hn::And(a, b); }
 WINDROW_INLINE Mask opposite(Mask a) { return hn::Not(a); }

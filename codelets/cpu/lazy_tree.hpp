@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <unordered_map>
 #include <vector>
 
@@ -36,7 +37,7 @@ template <class State, int capacity> struct Bank {
 // The few most recently used of some numbered entries.
 template <class Entry, int capacity> class Recent {
 public:
-    Recent() : entries_(capacity) { keys_.fill(-1); }
+    Recent() : entries_(new Entry[capacity]) { keys_.fill(INT64_MIN); }
 
     // The entry for `key`. `fill(entry)` makes it when it is not here.
     template <class Fill> WINDROW_INLINE const Entry& get(std::int64_t key, const Fill& fill) {
@@ -63,7 +64,7 @@ private:
         return oldest;
     }
 
-    std::vector<Entry> entries_;
+    std::unique_ptr<Entry[]> entries_;
     std::array<std::int64_t, capacity> keys_{};
     std::array<std::int64_t, capacity> uses_{};
     std::int64_t clock_ = 0;
@@ -72,16 +73,29 @@ private:
 
 constexpr int block_runs = block_rows / run_length;
 
+// Runs are transposed in groups, which are whole vectors on every instruction set.
+constexpr int group_runs = 8;
+
+// A block's rows, transposed so that a vector load gives the same row of neighbouring runs. A
+// group from the next block follows, for the vectors that reach into it.
+struct StagedRows {
+    static constexpr int runs = block_runs + group_runs;
+
+    alignas(64) std::uint64_t values[run_length][runs];
+    alignas(64) std::uint64_t present[runs];
+    bool full; // no row is missing
+};
+
 template <class Op> class LazyTree {
 public:
     using State = typename Op::State;
     using RunTotals = Bank<State, block_runs>;
-    // Computes the level-1 nodes of one block: the SIMD part of building the tree.
-    using Summariser = void (*)(const Job&, std::int64_t block, RunTotals&);
+    // The SIMD part of building the tree: the level-1 nodes of a block and, if asked, its rows.
+    using Summariser = void (*)(const Job&, std::int64_t block, RunTotals&, StagedRows*);
 
-    LazyTree(const Job& job, Summariser summariser)
+    LazyTree(const Job& job, Summariser summariser, bool keeps_rows)
         : op_(configured<Op>(job.parameters)), job_(job), summariser_(summariser),
-          runs_(op_, {this}) {
+          keeps_rows_(keeps_rows), runs_(op_, {this}) {
         upper_.reserve(level_count - first_settled_level);
         for (int level = first_settled_level; level < level_count; ++level) {
             upper_.emplace_back(op_, UpperSource{this, level});
@@ -103,17 +117,16 @@ public:
     // Copies the sixteen level-1 nodes under level-2 node `index` to `bank`, from `place` on.
     template <class AnyBank>
     WINDROW_INLINE void copy_runs(std::int64_t index, AnyBank& bank, int place) {
-        if (index < 0) {
-            for (int k = 0; k < run_length; ++k) {
-                bank.set(place + k, op_.identity());
-            }
-            return;
-        }
         const RunTotals& nodes = block(index >> run_bits).level1;
         for (int w = 0; w < RunTotals::word_count; ++w) {
-            memcpy(&bank.words[w][place], &nodes.words[w][index % run_length * run_length],
+            memcpy(&bank.words[w][place], &nodes.words[w][(index & (run_length - 1)) * run_length],
                    run_length * sizeof(std::uint64_t));
         }
+    }
+
+    // The block that holds `run`. It stays valid while three others are used.
+    WINDROW_INLINE const StagedRows& rows(std::int64_t run) {
+        return block(run >> (2 * run_bits)).rows;
     }
 
     // A node of level 2 or higher.
@@ -134,6 +147,7 @@ public:
 
 private:
     struct Block {
+        StagedRows rows;
         RunTotals level1;
         State level2[run_length];
     };
@@ -160,11 +174,12 @@ private:
     };
 
     WINDROW_INLINE const Block& block(std::int64_t index) {
+        index = greater(index, -1); // all blocks before the series are alike
         return blocks_.get(index, [&](Block& block) { summarise(index, block); });
     }
 
     __attribute__((noinline)) void summarise(std::int64_t index, Block& block) {
-        summariser_(job_, index, block.level1);
+        summariser_(job_, index, block.level1, keeps_rows_ ? &block.rows : nullptr);
         const auto child = [&](std::int64_t i) { return block.level1.get(i); };
         for (int k = 0; k < run_length; ++k) {
             block.level2[k] = settled_node(op_, child, k);
@@ -177,6 +192,7 @@ private:
     const Op op_;
     const Job& job_;
     Summariser summariser_;
+    bool keeps_rows_;
     Recent<Block, 4> blocks_;
     std::array<std::unordered_map<std::int64_t, State>, level_count> known_;
     Cursor<Op, RunSource> runs_;

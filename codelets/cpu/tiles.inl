@@ -1,8 +1,6 @@
 // The CPU traversal of level 0, with one run in each lane. `Op` is the operator on this
 // namespace's lanes, and `ScalarOp` is the same operator on one lane.
 
-// Runs are staged and finished in groups, which are whole vectors on every instruction set.
-constexpr int group_runs = 8;
 constexpr int group_rows = group_runs * run_length;
 constexpr int tile_runs = group_runs * run_length;
 static_assert(group_runs % lanes == 0);
@@ -29,36 +27,31 @@ __attribute__((noinline)) void stage_group(const Rows& rows, std::int64_t first_
     }
 }
 
-// Transposed rows: a vector load gives the same row of neighbouring runs.
-template <Domain domain, int capacity> struct Stage {
-    alignas(64) std::uint64_t values[run_length][capacity];
-    alignas(64) std::uint64_t present[capacity];
-    std::int64_t first_run;
+// Transposed runs, a lane to each. The callables of run.inl are structs, because some compilers
+// give a lambda no instruction set.
+template <Domain domain, int stride> struct RunsAt {
+    const std::uint64_t* values;
+    const std::uint64_t* present;
+    std::int64_t run; // of the first lane, in the series
+    bool full = false;
 
-    WINDROW_INLINE void fill(const Rows& rows, std::int64_t first, std::int64_t runs = capacity) {
-        first_run = first;
-        for (int r = 0; r < runs; r += group_runs) {
-            stage_group<domain>(rows, first + r, &values[0][r], capacity, &present[r]);
-        }
-    }
-
-    // Row k of the staged runs from `run` on.
-    WINDROW_INLINE Row row(int run, int k) const {
-        const auto start = static_cast<std::uint64_t>((first_run + run) * run_length);
-        return staged_row<domain>(load(&values[k][run]),
-                                  domain == Domain::integer ? load(&present[run]) : bits(0),
+    // Row k of the runs that lie `later` runs on.
+    WINDROW_INLINE Row operator()(int later, int k) const {
+        const auto start = static_cast<std::uint64_t>((run + later) * run_length);
+        return staged_row<domain>(load(values + k * stride + later),
+                                  domain == Domain::integer ? load(present + later) : bits(0),
                                   bits(start) + lane_starts(), k);
     }
+    WINDROW_INLINE Row operator()(int k) const { return (*this)(0, k); }
 };
 
-// The callables of run.inl are structs: some compilers give a lambda no instruction set.
-template <class AnyStage> struct RunsAt {
-    const AnyStage& stage;
-    int run;
-
-    WINDROW_INLINE Row operator()(int k) const { return stage.row(run, k); }
-    WINDROW_INLINE Row operator()(int later, int k) const { return stage.row(run + later, k); }
-};
+template <class ScalarOp>
+WINDROW_INLINE RunsAt<ScalarOp::domain, StagedRows::runs> runs_at(LazyTree<ScalarOp>& tree,
+                                                                  std::int64_t run) {
+    const StagedRows& rows = tree.rows(run);
+    const std::int64_t place = run & (block_runs - 1);
+    return {&rows.values[0][place], &rows.present[place], run, rows.full};
+}
 
 template <class State, class AnyBank>
 WINDROW_INLINE State load_state(const AnyBank& bank, int first) {
@@ -94,16 +87,48 @@ template <class State, class AnyBank> struct StatesAt {
     }
 };
 
+template <class Op, int stride, class AnyBank>
+WINDROW_INLINE void total_group(const Op& op, const Rows& rows, std::int64_t run,
+                                std::uint64_t* values, std::uint64_t* present, AnyBank& bank) {
+    stage_group<Op::domain>(rows, run, values, stride, present);
+    for (int r = 0; r < group_runs; r += lanes) {
+        const RunsAt<Op::domain, stride> runs{values + r, present + r, run + r};
+        store_state(run_total(op, runs), bank, static_cast<int>(run & (block_runs - 1)) + r);
+    }
+}
+
+// Whether runs with these counts have all their rows.
+WINDROW_INLINE bool all_full(const std::uint64_t* counts, int runs) {
+    std::uint64_t difference = 0;
+    for (int r = 0; r < runs; ++r) {
+        difference |= counts[r] ^ bit_cast<std::uint64_t>(double{run_length});
+    }
+    return difference == 0;
+}
+
 template <class Op, class ScalarOp>
 void summarise_block(const Job& job, std::int64_t block,
-                     typename LazyTree<ScalarOp>::RunTotals& bank) {
+                     typename LazyTree<ScalarOp>::RunTotals& bank, StagedRows* kept) {
     const auto op = configured<Op>(job.parameters);
-    Stage<Op::domain, group_runs> stage;
-    for (int group = 0; group < block_runs; group += group_runs) {
-        stage.fill(job.rows, block * block_runs + group);
-        for (int r = 0; r < group_runs; r += lanes) {
-            store_state(run_total(op, RunsAt<decltype(stage)>{stage, r}), bank, group + r);
+    const std::int64_t first = block * block_runs;
+    for (int r = 0; r < block_runs; r += group_runs) {
+        if (kept != nullptr) {
+            total_group<Op, StagedRows::runs>(op, job.rows, first + r, &kept->values[0][r],
+                                              &kept->present[r], bank);
+        } else {
+            alignas(64) std::uint64_t values[group_rows];
+            std::uint64_t present[group_runs];
+            prefetch_rows<group_rows>(job.rows, (first + r) * run_length + 8 * group_rows);
+            total_group<Op, group_runs>(op, job.rows, first + r, values, present, bank);
         }
+    }
+    if (kept != nullptr) {
+        Bank<typename ScalarOp::State, group_runs> next;
+        total_group<Op, StagedRows::runs>(op, job.rows, first + block_runs,
+                                          &kept->values[0][block_runs], &kept->present[block_runs],
+                                          next);
+        kept->full = Op::ignores_count && all_full(bank.words[0], block_runs) &&
+                     all_full(next.words[0], group_runs);
     }
 }
 
@@ -253,49 +278,115 @@ private:
     }
 };
 
+// Finishes and stores every aggregate of one vector of runs, from output `first` on.
+template <class Op, class Totals>
+WINDROW_INLINE void write_results(const Op& op, const Job& job, std::int64_t first,
+                                  const Totals& totals) {
+    Finished finished;
+    for (int o = 0; o < job.out_count; ++o) {
+        const Output out = job.out[o];
+        const Flags flags =
+            finish_all<run_length>(op, totals, out, job.min_count, Finished::Keep{finished});
+        store(flags.defined, finished.defined);
+        store(flags.overflow, finished.overflow);
+        finished.write(job, out, first, Op::can_overflow);
+    }
+}
+
+// The windows of runs that have no gaps. Those of a lane all have the same count, so this slides
+// states without one, and does not look for missing rows: half the work of a sum.
+template <class Op> class FullWindows {
+public:
+    using Whole = typename Op::State;
+
+    template <class Runs, class Middle>
+    WINDROW_INLINE FullWindows(const Op& op, Reach reach, const Runs& tail, const Runs& head,
+                               const Middle& middle)
+        : count_(middle(0).n + real(reach.offset + (reach.distance > 0 ? run_length : 0) - 1)) {
+        slide_run(Uncounted{op}, reach, tail, head, Stripped<Middle>{middle}, totals_);
+    }
+
+    WINDROW_INLINE Whole operator[](int j) const { return with_count(totals_[j], count_); }
+
+private:
+    struct Rest {
+        Bits words[sizeof(Whole) / sizeof(Bits) - 1];
+    };
+
+    WINDROW_INLINE static Rest without_count(const Whole& whole) {
+        Rest rest;
+        memcpy(static_cast<void*>(&rest), reinterpret_cast<const char*>(&whole) + sizeof(Real),
+               sizeof rest);
+        return rest;
+    }
+    WINDROW_INLINE static Whole with_count(const Rest& rest, Real count) {
+        Whole whole;
+        whole.n = count;
+        memcpy(reinterpret_cast<char*>(&whole) + sizeof(Real), &rest, sizeof rest);
+        return whole;
+    }
+
+    struct Uncounted {
+        using State = Rest;
+        const Op& op;
+
+        WINDROW_INLINE Rest identity() const { return without_count(op.identity()); }
+        WINDROW_INLINE Rest lift(const Row& row) const {
+            return without_count(op.lift({row.value, row.index, always()}));
+        }
+        WINDROW_INLINE Rest combine(const Rest& a, const Rest& b) const {
+            return without_count(op.combine(with_count(a, real(0)), with_count(b, real(0))));
+        }
+    };
+
+    template <class Middle> struct Stripped {
+        const Middle& middle;
+        WINDROW_INLINE Rest operator()(int head) const { return without_count(middle(head)); }
+    };
+
+    Real count_;
+    Rest totals_[run_length];
+};
+
 template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp>& tree) {
-    using State = typename Op::State;
     const auto op = configured<Op>(job.parameters);
     const Reach reach(job.ranges.width);
     const Span runs = tail_runs(job);
-    Stage<Op::domain, group_runs> tail;
-    Stage<Op::domain, tile_runs + group_runs> head;
     TileMiddles<Op, ScalarOp> middles;
-    Finished finished;
 
     for (std::int64_t tile = runs.lo & -run_length; tile < runs.hi; tile += tile_runs) {
         const std::int64_t count = lesser(tile_runs, runs.hi - tile);
         middles.fill(job, tree, tile);
-        head.fill(job.rows, tile + reach.distance, divide_up(count, lanes) * lanes + 1);
 
         for (int r = 0; r < count; r += lanes) {
             if (r % group_runs == 0) {
-                tail.fill(job.rows, tile + r);
                 // The tree reads up to a block ahead. Fetch beyond that while the ALUs are busy.
                 const std::int64_t ahead = (tile + r + block_runs + tile_runs) * run_length;
                 prefetch_rows<group_rows>(job.rows, ahead + job.ranges.width);
-                if (job.ranges.width > 4 * block_rows) {
+                if (job.ranges.width > 2 * block_rows) {
                     prefetch_rows<group_rows>(job.rows, ahead);
                 }
             }
-            State totals[run_length];
-            slide_run(op, reach, RunsAt<decltype(tail)>{tail, r % group_runs},
-                      RunsAt<decltype(head)>{head, r}, middles.at(r), totals);
-            for (int o = 0; o < job.out_count; ++o) {
-                const Output out = job.out[o];
-                const Flags flags = finish_all<run_length>(op, totals, out, job.min_count,
-                                                           Finished::Keep{finished});
-                store(flags.defined, finished.defined);
-                store(flags.overflow, finished.overflow);
-                finished.write(job, out, first_output(job, tile + r), Op::can_overflow);
+            const auto tail = runs_at(tree, tile + r);
+            const auto head = runs_at(tree, tile + r + reach.distance);
+            const std::int64_t first = first_output(job, tile + r);
+            if constexpr (Op::ignores_count) {
+                if (tail.full && head.full && job.outputs.holds({first, first + Finished::rows})) {
+                    write_results(op, job, first,
+                                  FullWindows<Op>(op, reach, tail, head, middles.at(r)));
+                    continue;
+                }
             }
+            typename Op::State totals[run_length];
+            slide_run(op, reach, tail, head, middles.at(r), totals);
+            write_results(op, job, first, totals);
         }
     }
 }
 
 template <class Op, class ScalarOp> void evaluate(const Job& job, Device /*unused*/) {
-    LazyTree<ScalarOp> tree(job, summarise_block<Op, ScalarOp>);
     const Span sliding = sliding_outputs(job);
+    LazyTree<ScalarOp> tree(job, summarise_block<Op, ScalarOp>, !sliding.empty());
     if (!sliding.empty()) {
         slide<Op>(narrowed(job, sliding), tree);
     }
@@ -306,7 +397,7 @@ template <class Op, class ScalarOp> void evaluate(const Job& job, Device /*unuse
 
 template <class Op, class ScalarOp>
 void summarise(const Job& job, Summary summary, Device /*unused*/) {
-    LazyTree<ScalarOp> tree(job, summarise_block<Op, ScalarOp>);
+    LazyTree<ScalarOp> tree(job, summarise_block<Op, ScalarOp>, false);
     write_summary(tree.op(), tree, summary);
 }
 

@@ -205,7 +205,8 @@ template <class Op> struct Windows {
     double first_count;
     unsigned changes; // bit j: a value enters after window j; bit 16 + j: none leaves
 
-    __device__ Windows(const Op& op, const Tile<Op>& tile, scalar::Reach reach) {
+    __device__ Windows(const Op& op, const Job& job, const Tile<Op>& tile) {
+        const scalar::Reach reach(job.ranges.width);
         const int t = static_cast<int>(threadIdx.x);
         const Stage<Op::domain> tail = tile.tail().after(t);
         const Stage<Op::domain> head = tile.head().after(t);
@@ -217,9 +218,13 @@ template <class Op> struct Windows {
 
         const unsigned tails = tail.present(0);
         const unsigned heads = head.present(0) | head.present(1) << run_length;
-        const int counted_twice = reach.distance == 0 ? __popc(tails) : 0;
         const int ends = __popc(tails >> 1) + __popc(heads & ((1U << reach.offset) - 1));
-        first_count = middles[0].n + (ends - counted_twice);
+        // The first middle means nothing if the job has none of its windows, or if it has no room.
+        const bool from_second =
+            reach.distance == 0 ||
+            first_output(job, tail.first_run) + run_length - reach.offset <= job.outputs.lo;
+        first_count =
+            from_second ? middles[1].n + (ends - __popc(head.present(0))) : middles[0].n + ends;
         changes = ((heads >> reach.offset) & 0xffffU) | (~tails >> 1) << run_length;
     }
 
@@ -294,7 +299,7 @@ __global__ __launch_bounds__(tile_runs, resident_tiles<Op>) void slide_tiles(
     const __grid_constant__ Job job, const Tiling tiling, const typename Op::State* const far) {
     const auto op = configured<Op>(job.parameters);
     const Tile<Op> tile(op, job, tiling, far);
-    Windows<Op> totals(op, tile, scalar::Reach(job.ranges.width));
+    Windows<Op> totals(op, job, tile);
     __syncthreads();
 
     for (int o = 0; o < job.out_count; ++o) {

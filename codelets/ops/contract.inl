@@ -3,7 +3,7 @@
 //
 //     template <Domain domain> struct Example : OperatorBase<domain> {
 //         static constexpr Offer offers[] = {...};
-//         struct State { Real n; ... };       // lanes only; n counts the values
+//         struct State { Real n; ... };       // lanes only; n, the first, counts the values
 //         State identity() const;
 //         State lift(Row) const;              // the identity for a missing row
 //         State combine(State earlier, State later) const;
@@ -35,6 +35,8 @@ template <Domain operator_domain> struct OperatorBase : Parameters {
     static constexpr Domain domain = operator_domain;
     static constexpr bool can_overflow = false;
     static constexpr bool precise = false; // chosen under --precise
+    // True if `combine` only adds up `n`. Rows without gaps can then be combined without it.
+    static constexpr bool ignores_count = false;
 
     // Applied to nodes and totals from level 2 up. A state may change its form here, at a cost
     // that would be too high for every combine.

@@ -25,6 +25,7 @@ WINDROW_INLINE Result sum_or_mean(Real sum, Real n, int offer) {
 
 template <Domain domain> struct Sum : OperatorBase<domain> {
     static constexpr Offer offers[] = {{"sum", Yields::input}, {"mean", Yields::real}};
+    static constexpr bool ignores_count = true;
 
     struct State {
         Real n;
@@ -47,6 +48,7 @@ template <Domain domain> struct Sum : OperatorBase<domain> {
 // Integers add in 128 bits, so only a window's own total can overflow.
 template <> struct Sum<Domain::integer> : OperatorBase<Domain::integer> {
     static constexpr Offer offers[] = {{"sum", Yields::input}, {"mean", Yields::real}};
+    static constexpr bool ignores_count = true;
     static constexpr bool can_overflow = true;
 
     struct State {
@@ -80,6 +82,7 @@ private:
 // Keeps the rounding error of every addition (Knuth's two-sum) in a second double.
 template <Domain domain> struct CompensatedSum : OperatorBase<domain> {
     static constexpr Offer offers[] = {{"sum", Yields::input}, {"mean", Yields::real}};
+    static constexpr bool ignores_count = true;
     static constexpr bool precise = true;
 
     struct State {
