@@ -37,10 +37,13 @@ nobase_pkginclude_HEADERS = \
 	codelets/ops/summary.hpp \
 	codelets/ops/sums.inl \
 	codelets/ops/tree.hpp \
+	codelets/cpu/blocks.inl \
 	codelets/cpu/cursor.hpp \
 	codelets/cpu/each_range.hpp \
 	codelets/cpu/lazy_tree.hpp \
+	codelets/cpu/middles.inl \
 	codelets/cpu/one_lane.hpp \
+	codelets/cpu/results.inl \
 	codelets/cpu/tiles.inl \
 	codelets/cpu/widen.hpp \
 	codelets/cuda/each_range.cuh \

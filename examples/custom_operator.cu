@@ -21,7 +21,7 @@ struct Drawdown {
     WINDROW_INLINE double finish(State state) const { return state.fall; }
 };
 
-int main() {
+int main() try {
     constexpr int width = 3000;
     std::vector<double> prices(50'000);
     std::vector<double> expected(prices.size());
@@ -58,4 +58,7 @@ int main() {
         }
     }
     return right ? 0 : 1;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
 }

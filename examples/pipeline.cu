@@ -11,7 +11,7 @@ constexpr unsigned rows = 1 << 24;
 constexpr unsigned width = 1000;
 
 template <class T> T* data(void* buffer) {
-    return reinterpret_cast<T*>(STARPU_VECTOR_GET_PTR(buffer));
+    return reinterpret_cast<T*>(STARPU_VECTOR_GET_PTR(buffer)); // NOLINT
 }
 
 // The producer writes 0, 1, 2, ..., and the consumer counts the means that are not as they should
@@ -78,7 +78,7 @@ long long bytes_on_the_bus() {
 
 } // namespace
 
-int main() {
+int main() try {
     if (starpu_init(nullptr) != 0) {
         return 1;
     }
@@ -109,4 +109,7 @@ int main() {
                 on_gpu ? "GPU" : "CPU", wrong, moved, rows * sizeof(double));
     starpu_shutdown();
     return error == 0 && wrong == 0 && (!on_gpu || moved < 1000) ? 0 : 1;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
 }

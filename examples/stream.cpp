@@ -4,7 +4,7 @@
 
 #include <windrow/windrow.hpp>
 
-int main() {
+int main() try {
     constexpr std::int64_t window = 100'000;
     constexpr std::uint32_t reading = 4'000'000'000;
     std::vector<std::uint64_t> sums;
@@ -27,4 +27,7 @@ int main() {
 
     std::printf("%zu windows\n", sums.size());
     return sums == std::vector<std::uint64_t>(300, window * reading) ? 0 : 1;
+} catch (const std::exception& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 1;
 }

@@ -20,7 +20,7 @@ template <class Op> struct RowSource {
         });
         const std::int64_t place = index & (run_length - 1);
         const std::uint64_t present = Op::domain == Domain::integer ? window.present[place] : 0;
-        return [&op = tree->op(), values = window.run(place), present, index](int k) {
+        return [=, &op = tree->op(), values = window.run(place)](int k) {
             std::uint64_t value = 0;
             memcpy(&value, values + k, sizeof value); // it may be a double
             const auto start = static_cast<std::uint64_t>(index * run_length);

@@ -36,7 +36,9 @@ template <class Op> struct RangePlan {
     StoredTree<Op> tree;
 
     explicit RangePlan(const Job& job)
-        : tree(job.ranges.hull(job.outputs), job.gap, lowest_level(job), job.ranges.width) {}
+        : tree(job.ranges.hull(job.outputs), job.gap, lowest_level(job), job.ranges.width) {
+        tree.one_range = job.outputs.size() == 1;
+    }
 
     std::size_t scratch_bytes() const { return tree.bytes(); }
 

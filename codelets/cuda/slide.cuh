@@ -81,6 +81,7 @@ public:
         if (const int t = static_cast<int>(threadIdx.x); wide_ && t < 2 * tail_groups) {
             uppers()[t] = far[std::int64_t{blockIdx.x} * 2 * tail_groups + t];
         }
+        prefetch_run(job.rows, (first_head + tiles_ahead * tile_runs + threadIdx.x) * run_length);
         await_stages();
         total_runs();
         if (scalar::Reach(job.ranges.width).distance > 0) {
@@ -101,6 +102,7 @@ public:
     }
 
 private:
+    static constexpr int tiles_ahead = 512; // about as many as run at once
     static constexpr int tail_groups = tile_runs / run_length;
     static constexpr int most_groups = (tile_runs + strip_runs) / run_length;
     // A wide tile's head strip is said to lie this much later, so that there is always a part

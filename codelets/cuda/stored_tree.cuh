@@ -13,6 +13,7 @@ template <class Op> struct StoredTree {
     Span rows;
     Summary gap;
     Span levels;
+    bool one_range = false; // `rows` is the only range, so levels 1 and 2 matter only at its ends
     State* nodes = nullptr;
     std::int64_t starts[level_count + 1] = {}; // where each level begins in `nodes`
 
@@ -42,7 +43,10 @@ template <class Op> struct StoredTree {
     }
 
     __device__ void offer(int level, std::int64_t index, const State& state) const {
-        if (levels.holds(level) && kept(level).holds(index)) {
+        const bool inner =
+            nodes_inside(rows, block_level).holds(index >> (run_bits * (block_level - level)));
+        if (levels.holds(level) && kept(level).holds(index) &&
+            !(one_range && inner && level < block_level)) {
             place(level, index) = state;
         }
     }

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "codelets/codelet.hpp"
+#include "src/runtime/topology.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -188,6 +189,13 @@ bool Submission::done() const {
 }
 
 void Submission::wait() const {
+    // Waking a thread takes a fifth of the time that a GPU needs to read a gigabyte. The cores are
+    // idle meanwhile, so watch for a moment first. Yielding would give away a whole time slice.
+    if (placement_.stay_on_gpu && runtime::topology().usable_cores > 2 * runtime::cuda_workers()) {
+        const auto until = std::chrono::steady_clock::now() + std::chrono::milliseconds(4);
+        while (pending_ > 0 && std::chrono::steady_clock::now() < until) {
+        }
+    }
     std::unique_lock lock(mutex_);
     finished_.wait(lock, [&] { return done_; });
 }

@@ -251,6 +251,7 @@ BinaryLayout read_npy_header(Source& source) {
 
 std::string npy_header(const std::vector<BinaryField>& fields, std::int64_t rows) {
     std::vector<std::string> described;
+    described.reserve(fields.size());
     for (const BinaryField& field : fields) {
         described.push_back(
             fmt::format("({}, '{}')", python_string(field.name), field.element.description()));

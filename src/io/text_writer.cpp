@@ -113,8 +113,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Writer> text_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                    char delimiter) {
+std::unique_ptr<Writer> text_writer(const OutputFile& output,
+                                    const std::vector<OutputColumn>& columns, char delimiter) {
     return std::make_unique<TextWriter>(output.file(), columns, delimiter);
 }
 

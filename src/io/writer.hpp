@@ -33,8 +33,8 @@ public:
 // Text tells a missing float from an undefined one, so it needs their validity bytes.
 constexpr bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
 
-std::unique_ptr<Writer> text_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                    char delimiter);
+std::unique_ptr<Writer> text_writer(const OutputFile& output,
+                                    const std::vector<OutputColumn>& columns, char delimiter);
 // Records of all columns, after an NPY header if `npy`.
 std::unique_ptr<Writer> binary_writer(const OutputFile& output, std::vector<OutputColumn> columns,
                                       bool npy);
@@ -42,7 +42,7 @@ std::unique_ptr<Writer> binary_writer(const OutputFile& output, std::vector<Outp
 inline std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
                                            std::vector<OutputColumn> columns) {
     if (is_text(format)) {
-        return text_writer(output, std::move(columns), format == Format::tsv ? '\t' : ',');
+        return text_writer(output, columns, format == Format::tsv ? '\t' : ',');
     }
     return binary_writer(output, std::move(columns), format == Format::npy);
 }

@@ -32,8 +32,8 @@ void host_task(std::function<void(void**)> work, std::vector<starpu_data_descr> 
 }
 
 double* doubles(void* buffer) {
-    return reinterpret_cast<double*>(STARPU_VECTOR_GET_PTR(buffer));
-} // NOLINT
+    return reinterpret_cast<double*>(STARPU_VECTOR_GET_PTR(buffer)); // NOLINT
+}
 
 // Keeps a worker inside a host task until it is opened or destroyed.
 class Gate {

@@ -1,0 +1,132 @@
+// Transposes rows and states so that each lane has one run, and totals the runs of a block.
+
+constexpr int group_rows = group_runs * run_length;
+constexpr int tile_runs = group_runs * run_length;
+static_assert(group_runs % lanes == 0);
+
+// Puts element k of the group's run r at `to[k * stride + r]`.
+WINDROW_INLINE void transpose_group(const std::uint64_t* from, std::uint64_t* to,
+                                    std::int64_t stride) {
+    for (int r = 0; r < group_runs; r += lanes) {
+        for (int k = 0; k < run_length; k += lanes) {
+            transpose(from + r * run_length + k, run_length, to + k * stride + r, stride);
+        }
+    }
+}
+
+template <Domain domain>
+__attribute__((noinline)) void stage_group(const Rows& rows, std::int64_t first_run,
+                                           std::uint64_t* values, std::int64_t stride,
+                                           std::uint64_t* present) {
+    WideRows<group_runs> wide;
+    wide.template load<domain>(rows, first_run);
+    transpose_group(wide.run(0), values, stride);
+    if constexpr (domain == Domain::integer) {
+        std::copy_n(wide.present, group_runs, present);
+    }
+}
+
+// Transposed runs, a lane to each. The callables of run.inl are structs, because some compilers
+// give a lambda no instruction set.
+template <Domain domain, int stride> struct RunsAt {
+    const std::uint64_t* values;
+    const std::uint64_t* present;
+    std::int64_t run; // of the first lane, in the series
+    bool full = false;
+
+    // Row k of the runs that lie `later` runs on.
+    WINDROW_INLINE Row operator()(int later, int k) const {
+        const auto start = static_cast<std::uint64_t>((run + later) * run_length);
+        return staged_row<domain>(load(values + k * stride + later),
+                                  domain == Domain::integer ? load(present + later) : bits(0),
+                                  bits(start) + lane_starts(), k);
+    }
+    WINDROW_INLINE Row operator()(int k) const { return (*this)(0, k); }
+};
+
+template <class ScalarOp>
+WINDROW_INLINE RunsAt<ScalarOp::domain, StagedRows::runs> runs_at(LazyTree<ScalarOp>& tree,
+                                                                  std::int64_t run) {
+    const StagedRows& rows = tree.rows(run);
+    const std::int64_t place = run & (block_runs - 1);
+    return {&rows.values[0][place], &rows.present[place], run, rows.full};
+}
+
+template <class State, class AnyBank>
+WINDROW_INLINE State load_state(const AnyBank& bank, int first) {
+    static_assert(sizeof(State) == AnyBank::word_count * sizeof(Bits));
+    Bits words[AnyBank::word_count];
+    for (int w = 0; w < AnyBank::word_count; ++w) {
+        words[w] = load(&bank.words[w][first]);
+    }
+    State state;
+    memcpy(static_cast<void*>(&state), words, sizeof state);
+    return state;
+}
+
+template <class State, class AnyBank>
+WINDROW_INLINE void store_state(const State& state, AnyBank& bank, int first) {
+    Bits words[AnyBank::word_count];
+    memcpy(static_cast<void*>(words), &state, sizeof state);
+    for (int w = 0; w < AnyBank::word_count; ++w) {
+        store(words[w], &bank.words[w][first]);
+    }
+}
+
+// States from `first` on, in one of several banks. Those of a transposed group are `k` rows down.
+template <class State, class AnyBank> struct StatesAt {
+    const AnyBank* banks;
+    int first;
+
+    WINDROW_INLINE State operator()(int bank) const {
+        return load_state<State>(banks[bank], first);
+    }
+    WINDROW_INLINE State operator()(int bank, int k) const {
+        return load_state<State>(banks[bank], k * group_runs + first);
+    }
+};
+
+template <class Op, int stride, class AnyBank>
+WINDROW_INLINE void total_group(const Op& op, const Rows& rows, std::int64_t run,
+                                std::uint64_t* values, std::uint64_t* present, AnyBank& bank) {
+    stage_group<Op::domain>(rows, run, values, stride, present);
+    for (int r = 0; r < group_runs; r += lanes) {
+        const RunsAt<Op::domain, stride> runs{values + r, present + r, run + r};
+        store_state(run_total(op, runs), bank, static_cast<int>(run & (block_runs - 1)) + r);
+    }
+}
+
+// Whether runs with these counts have all their rows.
+WINDROW_INLINE bool all_full(const std::uint64_t* counts, int runs) {
+    std::uint64_t difference = 0;
+    for (int r = 0; r < runs; ++r) {
+        difference |= counts[r] ^ bit_cast<std::uint64_t>(double{run_length});
+    }
+    return difference == 0;
+}
+
+template <class Op, class ScalarOp>
+void summarise_block(const Job& job, std::int64_t block,
+                     typename LazyTree<ScalarOp>::RunTotals& bank, StagedRows* kept) {
+    const auto op = configured<Op>(job.parameters);
+    const std::int64_t first = block * block_runs;
+    for (int r = 0; r < block_runs; r += group_runs) {
+        if (kept != nullptr) {
+            total_group<Op, StagedRows::runs>(op, job.rows, first + r, &kept->values[0][r],
+                                              &kept->present[r], bank);
+        } else {
+            alignas(64) std::uint64_t values[group_rows];
+            std::uint64_t present[group_runs];
+            prefetch_rows<group_rows>(job.rows, (first + r) * run_length + 8 * group_rows);
+            total_group<Op, group_runs>(op, job.rows, first + r, values, present, bank);
+        }
+    }
+    if (kept != nullptr) {
+        Bank<typename ScalarOp::State, group_runs> next;
+        total_group<Op, StagedRows::runs>(op, job.rows, first + block_runs,
+                                          &kept->values[0][block_runs], &kept->present[block_runs],
+                                          next);
+        kept->full = Op::ignores_count && all_full(bank.words[0], block_runs) &&
+                     all_full(next.words[0], group_runs);
+    }
+}
