@@ -50,8 +50,10 @@ class Windrow:
         if getattr(self.library, f"windrow_{name}")(*arguments) != 0:
             raise RuntimeError(self.library.windrow_last_error().decode())
 
-    def rolling(self, aggregate: str, values: Doubles, width: int) -> Doubles:
-        """Like Bottleneck's functions, this allocates its result."""
+    def rolling(
+        self, aggregate: str, values: Doubles, width: int, into: Doubles | None = None
+    ) -> Doubles:
+        """Without `into`, this allocates its result, as Bottleneck's functions always do."""
         query = Query(
             ctypes.sizeof(Query),
             aggregate.encode(),
@@ -69,7 +71,7 @@ class Windrow:
             ctypes.byref(Field(None, F64)),
             ctypes.c_size_t(1),
         )
-        result = np.empty_like(values)
+        result = np.empty_like(values) if into is None else into
         source, target = (ctypes.byref(Column(array.ctypes.data)) for array in (values, result))
         self.call("compute", plan, source, ctypes.c_int64(len(values)), target, None, None)
         self.library.windrow_plan_destroy(plan)
@@ -77,7 +79,7 @@ class Windrow:
 
 
 def rows_per_second(contenders: list[Callable[[], Doubles]]) -> list[float]:
-    """Medians of runs that take turns, so that a busy moment hits both."""
+    """Medians of runs that take turns, so that a busy moment hits all."""
     times: list[list[float]] = [[] for _ in contenders]
     for _ in range(9):
         for contender, own in zip(contenders, times, strict=True):
@@ -92,18 +94,19 @@ def main() -> None:
     windrow = Windrow(sys.argv[1])
     random = np.random.default_rng(1)
     full = random.random(ROWS)
+    spare = np.ones(ROWS)
     columns = {"none": full, "1%": np.where(random.random(ROWS) < 0.01, np.nan, full)}
     print(f"Millions of rows a second; Bottleneck {bottleneck.__version__}")
-    print(f"{'aggregate':<10}{'width':>8}{'missing':>9}{'windrow':>9}{'peer':>7}{'ratio':>7}")
+    print("aggregate    width  missing  windrow   peer  ratio  reusing")
     for aggregate in sys.argv[2:] or ("mean", "std", "max"):
         for width in (16, 1000, 10**6):
             for missing, values in columns.items():
                 ours = partial(windrow.rolling, aggregate, values, width)
                 theirs = partial(getattr(bottleneck, f"move_{aggregate}"), values, width, 1)
                 np.testing.assert_allclose(ours(), theirs(), rtol=1e-7, atol=1e-9)
-                a, b = rows_per_second([ours, theirs])
+                a, b, reusing = rows_per_second([ours, theirs, partial(ours, spare)])
                 case = f"{aggregate:<10}{width:>8}{missing:>9}"
-                print(f"{case}{a / 1e6:>9.0f}{b / 1e6:>7.0f}{a / b:>7.2f}")
+                print(f"{case}{a / 1e6:>9.0f}{b / 1e6:>7.0f}{a / b:>7.2f}{reusing / 1e6:>9.0f}")
     windrow.library.windrow_session_destroy(windrow.session)
 
 

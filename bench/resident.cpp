@@ -144,8 +144,10 @@ int main(int argc, char** argv) try {
     using namespace windrow;
     std::vector<std::string> names(argv + 1, argv + argc);
     if (names.empty()) {
-        names = {"1:f64:sum", "4:f64:sum",        "4:f32:sum",
-                 "4:u32:sum", "1:f64:mean:w1000", "4:f64:mean:w1000"};
+        names = {
+            "1:f64:sum",      "4:f64:sum",           "8:f64:sum",        "8:f32:sum",
+            "8:u32:sum",      "1:f64:mean:w1000",    "4:f64:mean:w1000", "4:f64:mean:w1000:gaps",
+            "4:f64:mean:w16", "4:f64:mean:w1000000", "4:f64:max:w1000",  "4:f64:std:w1000"};
     }
     const runtime::Runtime started(runtime::Device::all);
     std::array<char, 256> gpu{};
