@@ -1,12 +1,12 @@
 // Your own associative operator, for any window, on the CPU and on CUDA. C++17.
 //
 //     struct SumOfSquares {
-//         using Value = double;   // any column; std::int64_t or std::uint64_t: integer columns
-//         using State = double;   // trivially copyable, up to 120 bytes
+//         using Value = double; // any column; std::int64_t or std::uint64_t: integer columns
+//         using State = double; // trivially copyable, up to 120 bytes
 //         WINDROW_INLINE State identity() const { return 0; }
-//         WINDROW_INLINE State lift(Value x) const { return x * x; }   // or lift(x, row)
-//         WINDROW_INLINE State combine(State earlier, State later) const { return earlier + later;
-//         } WINDROW_INLINE double finish(State s) const { return s; }    // or std::int64_t
+//         WINDROW_INLINE State lift(Value x) const { return x * x; } // or lift(x, row)
+//         WINDROW_INLINE State combine(State a, State later) const { return a + later; }
+//         WINDROW_INLINE double finish(State s) const { return s; } // or std::int64_t
 //     };
 //
 // `combine` need not be commutative. Missing rows are skipped. The struct may have up to 64 bytes
@@ -38,7 +38,8 @@
 namespace windrow {
 inline namespace WINDROW_OPERATOR_BUILD {
 
-// Must live until the plans that name it are made. The code behind it must stay loaded.
+// Its name is letters, digits and _. It must live until the plans that name it are made. The code
+// behind it must stay loaded.
 class Operator {
 public:
     template <class User> Operator(const char* name, const User& user) : name_(name) {

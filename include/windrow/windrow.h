@@ -31,8 +31,9 @@ typedef enum windrow_status {
     WINDROW_BAD_DATA = 3,
     WINDROW_OVERFLOW = 4, /* an integer result does not fit in 64 bits */
     WINDROW_NO_MEMORY = 5,
-    WINDROW_SYSTEM = 6,   /* no such device, or StarPU or a kernel failed */
-    WINDROW_CANCELLED = 7 /* a stream's sink asked to stop */
+    WINDROW_SYSTEM = 6,               /* no such device, or StarPU or a kernel failed */
+    WINDROW_CANCELLED = 7,            /* a stream's sink asked to stop */
+    WINDROW_STATUS_LIMIT = 0x7fffffff /* later releases may add values */
 } windrow_status;
 
 /* Says why this thread's latest failed call failed. Valid until the next one fails. */
@@ -48,7 +49,8 @@ typedef enum windrow_type {
     WINDROW_I64 = 3,
     WINDROW_U64 = 4,
     WINDROW_F32 = 5,
-    WINDROW_F64 = 6
+    WINDROW_F64 = 6,
+    WINDROW_TYPE_LIMIT = 0x7fffffff /* later releases may add values */
 } windrow_type;
 
 typedef enum windrow_window {
@@ -99,7 +101,9 @@ typedef struct windrow_query {
             WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0        \
     }
 
-/* A column that goes into a plan or comes out of it. */
+/* A column that goes into a plan or comes out of it. No two inputs may have one name. This struct
+ * and the others that are passed in arrays never grow: a query says what role an input plays, by
+ * name. */
 typedef struct windrow_field {
     const char* name; /* for an input, NULL means "value", or "c1", "c2", ... */
     windrow_type type;
@@ -113,8 +117,9 @@ WINDROW_API windrow_status windrow_plan_create(windrow_plan** plan, const windro
                                                const windrow_field* inputs, size_t input_count);
 WINDROW_API void windrow_plan_destroy(windrow_plan* plan);
 
-/* The plan's columns, which live as long as it does. Results are named <input>_<aggregate>, come
- * input by input, and are all 64 bits wide. `count` may be NULL. */
+/* The plan's columns, which live as long as it does. `count` may be NULL. For the queries above,
+ * results are named <input>_<aggregate>, come input by input, and are all 64 bits wide. Members
+ * that later releases add to a query may bring other results; this list always tells. */
 WINDROW_API const windrow_field* windrow_plan_inputs(const windrow_plan* plan, size_t* count);
 WINDROW_API const windrow_field* windrow_plan_results(const windrow_plan* plan, size_t* count);
 
@@ -176,7 +181,9 @@ WINDROW_API windrow_status windrow_compute(const windrow_plan* plan, const windr
 
 typedef struct windrow_session windrow_session;
 
-/* Keeps StarPU running, and asleep between calls. Does nothing if your program has started it. */
+/* Keeps StarPU running, and asleep between calls. Does nothing if your program has started it.
+ * Whichever session, stream or call starts StarPU decides by its device whether it has GPUs, for as
+ * long as any of them keeps it running. Handles need a StarPU that your program has started. */
 WINDROW_API windrow_status windrow_session_create(windrow_session** session,
                                                   const windrow_options* options);
 WINDROW_API void windrow_session_destroy(windrow_session* session);
@@ -199,6 +206,7 @@ WINDROW_API windrow_status windrow_stream_push(windrow_stream* stream, const win
 WINDROW_API windrow_status windrow_stream_flush(windrow_stream* stream);
 /* Ends the series and delivers the rest. After an error, all three return that error again. */
 WINDROW_API windrow_status windrow_stream_finish(windrow_stream* stream);
+/* Waits for the stream's tasks, so neither its sink nor a task or callback may call this. */
 WINDROW_API void windrow_stream_destroy(windrow_stream* stream);
 
 /* ---- StarPU handles ---- */
@@ -214,8 +222,8 @@ typedef struct windrow_handles {
 typedef struct windrow_job windrow_job;
 
 /* Submits tasks that read `inputs` and write `results`, and returns without waiting. They are
- * ordered with yours by StarPU's data dependencies. Errors that arise while they run go to the
- * callback and to the job; `job` may be NULL. */
+ * ordered with yours by StarPU's data dependencies. If it returns an error, nothing was submitted.
+ * Later errors go to the callback and to the job; `job` may be NULL. */
 WINDROW_API windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* inputs,
                                           const windrow_handles* results,
                                           const windrow_options* options, windrow_job** job);
@@ -243,7 +251,7 @@ typedef struct windrow_task {
 WINDROW_API windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan,
                                                const windrow_handles* inputs,
                                                const windrow_handles* results);
-/* Waits for the insertions so far, and says how the last one went. */
+/* Waits for the insertions so far, and says whether a kernel failed or the last one overflowed. */
 WINDROW_API windrow_status windrow_task_wait(const windrow_task* task);
 /* Waits for them too. Call it before starpu_shutdown, and not from a task or callback. */
 WINDROW_API void windrow_task_destroy(windrow_task* task);

@@ -137,8 +137,7 @@ struct windrow_stream {
     windrow_stream& operator=(const windrow_stream&) = delete;
 
     void push(const windrow_input* inputs, std::int64_t rows) {
-        const Batch batch = api::batch_of(inputs_, inputs, rows);
-        step([&] { stream_->push(batch, false); });
+        step([&] { stream_->push(api::batch_of(inputs_, inputs, rows), false); });
     }
 
     void flush() {

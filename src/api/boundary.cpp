@@ -3,6 +3,7 @@
 #include <array>
 
 #include "config.h"
+#include "src/runtime/session.hpp"
 
 namespace windrow::api {
 namespace {
@@ -79,8 +80,9 @@ engine::Placement Options::placement() const {
 }
 
 void require_starpu() {
-    if (starpu_is_initialized() == 0) {
-        throw Failure(Cause::usage, "StarPU is not running; call starpu_init first");
+    if (starpu_is_initialized() == 0 || runtime::Session::owns_runtime()) {
+        throw Failure(Cause::usage, "handles need a StarPU of your own: call starpu_init first, "
+                                    "before any session or stream");
     }
 }
 

@@ -1,6 +1,7 @@
 // Queries and plans.
 #include "src/api/plans.hpp"
 
+#include <set>
 #include <sstream>
 
 #include "codelets/ops/custom.hpp"
@@ -41,6 +42,12 @@ engine::CustomAggregate custom_of(const windrow_operator& given) {
     if (given.interface != ops::kernel_interface) {
         throw Failure(Cause::usage, "an operator was compiled with the headers of another windrow "
                                     "release; compile it again");
+    }
+    const std::string_view name = given.name;
+    if (name.empty() || !std::all_of(name.begin(), name.end(), [](unsigned char c) {
+            return std::isalnum(c) != 0 || c == '_';
+        })) {
+        throw Failure(Cause::usage, "the operator's name '{}' is not letters, digits and _", name);
     }
     return {given.name, given.domain, {given.op, given.yields, 0, given.parameters}};
 }
@@ -94,11 +101,15 @@ windrow_status windrow_plan_create(windrow_plan** plan, const windrow_query* que
         if (inputs == nullptr || input_count == 0) {
             throw Failure(Cause::usage, "a plan needs at least one input");
         }
+        std::set<std::string> names;
         for (std::size_t i = 0; i < input_count; ++i) {
             const auto type =
                 api::translated<Type>(inputs[i].type, WINDROW_I32, WINDROW_F64, "type");
             const std::string name =
                 inputs[i].name != nullptr ? inputs[i].name : default_name(i, input_count);
+            if (!names.insert(name).second) {
+                throw Failure(Cause::usage, "two inputs are named '{}'", name);
+            }
             made->inputs.push_back(api::named(*made, name, type));
             for (const engine::ResultKind& result :
                  made->columns.emplace_back(made->query, type).results()) {

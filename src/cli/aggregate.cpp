@@ -80,6 +80,9 @@ void pump(io::Input& input, std::int64_t batch_rows, engine::Stream& stream, io:
 
 void run(const AggregateOptions& options) {
     const engine::Plan checked(options.query, Type::f64);
+    if (options.stats == options.output.path && options.stats != "-") {
+        throw Failure(Cause::usage, "-o and --stats both name {}", *options.stats);
+    }
     std::optional<Stats> stats;
     if (options.stats) {
         stats.emplace(*options.stats);
@@ -93,7 +96,9 @@ void run(const AggregateOptions& options) {
     setup.flag_floats = io::is_text(options.output.format);
     const runtime::ReuseBuffers reuse(setup.placement.allows_cuda());
 
-    io::Input input(options.files, options.read, options.columns, notice);
+    io::ReadOptions read = options.read;
+    read.awaited = options.query.window.shape != engine::Shape::whole && !output.is_draft();
+    io::Input input(options.files, read, options.columns, notice);
     std::vector<engine::StreamColumn> columns;
     for (const io::Field& field : input.columns()) {
         columns.push_back({io::shown(field.name), field.values.type, field.may_widen});

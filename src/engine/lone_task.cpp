@@ -1,5 +1,7 @@
 #include "src/engine/lone_task.hpp"
 
+#include <utility>
+
 #include "codelets/codelet.hpp"
 
 namespace windrow::engine {
@@ -48,7 +50,7 @@ void LoneTask::wait() const {
     starpu_data_release(overflow_.get());
     const std::lock_guard lock(mutex_);
     if (failure_ || overflow) {
-        throw Failure(failure_ ? *failure_ : *overflow);
+        throw Failure(failure_ ? *std::exchange(failure_, {}) : *overflow);
     }
 }
 

@@ -17,7 +17,7 @@ public:
     codelets::Arguments& arguments() { return task_.arguments; }
     std::vector<starpu_data_descr>& buffers() { return buffers_; }
 
-    // Waits for those tasks, and throws if the last one failed.
+    // Waits for those tasks, and throws if a kernel failed or the last one overflowed.
     void wait() const;
 
 private:
@@ -28,7 +28,7 @@ private:
     std::vector<starpu_data_descr> buffers_;
     runtime::Handle overflow_; // every task writes it, so waiting on it waits for them
     mutable std::mutex mutex_;
-    std::optional<Failure> failure_;
+    mutable std::optional<Failure> failure_; // since the last wait
 };
 
 } // namespace windrow::engine

@@ -99,9 +99,13 @@ std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& wor
                                               std::int64_t partition_rows,
                                               Submission::Callback when_done) {
     const std::vector<CheckedWork> checked = check(work);
-    // StarPU's partition plans are not safe to make from two threads on one handle.
+    // Two threads must not make partition plans on one input. That happens only with a GPU, and
+    // never on a worker, which must not wait here for a thread that StarPU is throttling.
     static std::recursive_mutex planning;
-    std::unique_lock lock(planning);
+    std::unique_lock lock(planning, std::defer_lock);
+    if (placement.allows_cuda() && !runtime::on_worker()) {
+        lock.lock();
+    }
 
     Placement chosen = placement;
     chosen.stay_on_gpu =
@@ -110,10 +114,17 @@ std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& wor
          !std::all_of(checked.begin(), checked.end(),
                       [](const CheckedWork& column) { return column.input.settled_on_host(); }));
     auto submission = Submission::make(chosen);
-    for (std::size_t i = 0; i < work.size(); ++i) {
-        submit_tasks(work[i], checked[i], partition_rows, *submission);
+    try {
+        for (std::size_t i = 0; i < work.size(); ++i) {
+            submit_tasks(work[i], checked[i], partition_rows, *submission);
+        }
+    } catch (const std::exception& error) {
+        if (!submission->has_tasks()) {
+            throw;
+        }
+        submission->fail(error.what()); // the caller must be able to wait for those
     }
-    lock.unlock();
+    lock = {};
     submission->seal(std::move(when_done));
     return submission;
 }

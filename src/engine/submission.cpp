@@ -109,6 +109,7 @@ void Submission::submit(const Task& task) {
         throw Failure(Cause::system, "no worker can run this query on the chosen device: {}",
                       std::strerror(-error));
     }
+    has_tasks_ = true;
     static_cast<void>(made.release());
     static_cast<void>(finished.release());
 }

@@ -45,6 +45,8 @@ public:
     bool allows_cuda() const { return allows_cuda_; }
 
     void submit(const Task& task);
+    bool has_tasks() const { return has_tasks_; }
+    void fail(const char* reason) noexcept override;
     // Brings `handle` to host memory once its writers are done.
     void fetch(const runtime::Handle& handle);
     // Fails the submission if `word`, the overflow buffer of a task over `ranges`, reports one.
@@ -62,7 +64,6 @@ private:
     explicit Submission(const Placement& placement)
         : placement_(placement), allows_cuda_(placement.allows_cuda()) {}
 
-    void fail(const char* reason) noexcept override;
     void record(const Failure& failure, std::uint64_t rank);
     void read_on_host(const runtime::Handle& handle, std::function<void(const void*)> reader);
     void count_finished_task() const;
@@ -70,6 +71,7 @@ private:
 
     Placement placement_;
     bool allows_cuda_;
+    bool has_tasks_ = false;
     std::atomic<std::int64_t> pending_ = 1;
     Callback when_done_;
     mutable std::mutex mutex_;

@@ -59,7 +59,7 @@ std::optional<Failure> overflow_failure(std::uint64_t word, const ops::RowRanges
 }
 
 Failure kernel_failure(const char* reason) {
-    return {Cause::system, "a kernel failed: {}", reason};
+    return {Cause::system, "a task could not run: {}", reason};
 }
 
 } // namespace windrow::engine

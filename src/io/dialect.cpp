@@ -7,10 +7,10 @@ namespace windrow::io {
 namespace {
 
 // The separator that splits the first line into the most fields.
-char detect_delimiter(std::string_view sample, char usual) {
-    char best = usual;
+char detect_delimiter(std::string_view sample) {
+    char best = ',';
     std::size_t most = 1;
-    for (const char candidate : {usual, ',', '\t', ';', '|'}) {
+    for (const char candidate : {',', '\t', ';', '|'}) {
         std::vector<Cell> cells;
         try {
             Records(sample, candidate).next(cells);
@@ -31,7 +31,7 @@ Dialect detect_dialect(std::string_view sample, const ReadOptions& options) {
     Dialect dialect;
     dialect.header_bytes = sample.starts_with("\xef\xbb\xbf") ? 3 : 0;
     const std::string_view text = sample.substr(dialect.header_bytes);
-    dialect.delimiter = detect_delimiter(text, options.format == Format::tsv ? '\t' : ',');
+    dialect.delimiter = options.format == Format::tsv ? '\t' : detect_delimiter(text);
 
     Records records(text, dialect.delimiter);
     std::vector<Cell> cells;
@@ -40,6 +40,11 @@ Dialect detect_dialect(std::string_view sample, const ReadOptions& options) {
         return !NumberColumn({}, false, 1).add(cell.text);
     });
     for (const Cell& cell : cells) {
+        if (!cell.quoted && cell.text.find('\r') != std::string_view::npos) {
+            throw TextError{
+                records.line(),
+                ": lines end in a bare carriage return; convert them, as tr '\\r' '\\n' does"};
+        }
         dialect.names.push_back(header && !cell.text.empty()
                                     ? cell.unescaped()
                                     : default_name(dialect.names.size(), cells.size()));

@@ -79,6 +79,20 @@ std::vector<std::size_t> default_fields(Reader& reader, const Input::Notice& not
     return numeric_fields(reader);
 }
 
+void name_extra_fields(const Reader& reader, const std::vector<std::size_t>& used,
+                       const Input::Notice& notice) {
+    std::vector<Field> extra;
+    for (const std::size_t i : numeric_fields(reader)) {
+        if (std::find(used.begin(), used.end(), i) == used.end()) {
+            extra.push_back(reader.fields()[i]);
+        }
+    }
+    if (!extra.empty()) {
+        notice(fmt::format("skipped in {}, as the first file has no such numeric column: {}",
+                           reader.source().name(), listed(extra)));
+    }
+}
+
 } // namespace
 
 Input::Input(std::vector<std::string> paths, ReadOptions options,
@@ -97,6 +111,9 @@ Input::Input(std::vector<std::string> paths, ReadOptions options,
             for (std::size_t i = 0; i < columns_.size(); ++i) {
                 const std::string& name = columns.empty() ? columns_[i].name : columns[i];
                 part.fields.push_back(find_field(*part.reader, name, Cause::data));
+            }
+            if (columns.empty()) {
+                name_extra_fields(*part.reader, part.fields, notice);
             }
         } else if (columns.empty()) {
             part.fields = default_fields(*part.reader, notice);

@@ -34,6 +34,7 @@ struct Field {
 struct ReadOptions {
     std::optional<Format> format;
     std::optional<Type> type; // of a raw file, or forced on text
+    bool awaited = true;      // someone may be waiting for the results of a pipe's first rows
 };
 
 // What a reader has for its caller.

@@ -18,7 +18,8 @@ TextError too_long() {
 
 std::string_view TextBlocks::sample(std::size_t least_lines) {
     std::size_t lines = 0;
-    while (!source_.ended() && lines < least_lines) {
+    // Beyond a block, the sample would depend on how the input arrives.
+    while (!source_.ended() && lines < (carried_.size() < block_bytes ? least_lines : 2)) {
         if (carried_.size() > max_record_bytes) {
             throw too_long();
         }

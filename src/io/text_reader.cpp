@@ -134,7 +134,8 @@ class TextReader final : public Reader {
 public:
     TextReader(Source source, const ReadOptions& options)
         : blocks_(std::move(source)), forced_(options.type), parser_(dialect_, options.type) {
-        const std::string_view sample = placed(0, [&] { return blocks_.sample(2); });
+        const std::string_view sample =
+            placed(0, [&] { return blocks_.sample(options.awaited ? 2 : sample_rows + 1); });
         dialect_ = placed(0, [&] { return detect_dialect(sample, options); });
         if (dialect_.names.empty()) {
             throw Failure(Cause::data, "{} is empty", name());

@@ -179,6 +179,7 @@ Runtime::Runtime(Device device) {
         throw Failure(Cause::system, "StarPU did not start: {}", std::strerror(-error));
     }
     models_->approve_calibration();
+    starpu_do_schedule(); // graph_test holds all tasks back until this
 }
 
 Runtime::~Runtime() {
@@ -211,6 +212,7 @@ std::vector<std::string> policy_names() {
          ++policy) {
         names.emplace_back((*policy)->policy_name);
     }
+    std::erase(names, "modular-heteroprio-heft"); // it never runs our tasks
     std::sort(names.begin(), names.end());
     return names;
 }

@@ -1,5 +1,6 @@
 #include "src/runtime/session.hpp"
 
+#include <atomic>
 #include <mutex>
 
 #include <starpu.h>
@@ -11,6 +12,7 @@ struct Shared {
     std::mutex mutex;
     std::optional<Runtime> runtime;
     std::optional<Pause> pause;
+    std::atomic<bool> owned = false; // for those who must not wait for the mutex
     int sessions = 0;
     int busy_sessions = 0;
 };
@@ -28,6 +30,7 @@ Session::Session(Device device) {
     const std::lock_guard lock(all.mutex);
     if (!all.runtime && starpu_is_initialized() == 0) {
         all.runtime.emplace(device);
+        all.owned = true;
         all.pause.emplace();
     }
     shares_ours_ = all.runtime.has_value();
@@ -41,8 +44,11 @@ Session::~Session() {
     if (shares_ours_ && --all.sessions == 0) {
         all.pause.reset();
         all.runtime.reset();
+        all.owned = false;
     }
 }
+
+bool Session::owns_runtime() { return shared().owned; }
 
 void Session::set_busy(bool busy) {
     if (!shares_ours_ || busy == busy_) {

@@ -16,6 +16,9 @@ public:
     // Our own runtime is paused while no session is busy. A host's is never paused.
     void set_busy(bool busy);
 
+    // True while the running StarPU is one that a session started.
+    static bool owns_runtime();
+
 private:
     bool shares_ours_ = false;
     bool busy_ = false;

@@ -55,6 +55,9 @@ TEST(Plans, RefuseBadQueries) {
     EXPECT_TRUE(refused(WINDROW_INVALID, "_INIT", changed([](Query& q) { q.size = 0; })));
     EXPECT_TRUE(refused(WINDROW_INVALID, "later windrow", changed([](Query& q) { q.size += 8; })));
     EXPECT_TRUE(refused(WINDROW_INVALID, "type", [] { Plan(Query("sum"), {windrow_field{}}); }));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "two inputs", [] {
+        Plan(Query("sum"), {field<float>("a"), field<float>("a")});
+    }));
     EXPECT_TRUE(refused(WINDROW_INVALID, "one input", [] { Plan(Query("sum"), {}); }));
 }
 
@@ -81,6 +84,7 @@ TEST(Arrays, WrongSpansAreRefused) {
     EXPECT_TRUE(refused(WINDROW_INVALID, "value_sum", [&] { plan.compute({values}, {shorter}); }));
     EXPECT_TRUE(refused(WINDROW_INVALID, "value_sum", [&] { plan.compute({values}, {floats}); }));
     EXPECT_TRUE(refused(WINDROW_INVALID, "overlaps", [&] { plan.compute({values}, {values}); }));
+    const Session asleep;
     EXPECT_TRUE(
         refused(WINDROW_INVALID, "starpu_init", [&] { plan.submit({nullptr}, {nullptr}); }));
 }
@@ -186,6 +190,14 @@ TEST(Streams, ASinkCanCancelButNotReenter) {
     stream->push({values});
     EXPECT_THROW(stream->flush(), std::range_error);
     EXPECT_THROW(stream->finish(), std::range_error);
+}
+
+TEST(Streams, ARefusedBatchEndsTheStream) {
+    Stream stream(Plan(Query("sum"), {field<double>()}),
+                  [](std::int64_t, const std::vector<Input>&) {});
+    EXPECT_TRUE(refused(WINDROW_INVALID, "NULL",
+                        [&] { stream.push({Input(windrow_input{}, WINDROW_F64, 3)}); }));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "NULL", [&] { stream.finish(); }));
 }
 
 // Reads the window as the digits of a number, modulo 2^64: associative, but not commutative.

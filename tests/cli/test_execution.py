@@ -63,6 +63,16 @@ def test_f32_ones_add_up_exactly_on_a_gpu(windrow, gpu):
     Path("x.bin").unlink()
 
 
+def test_every_listed_policy_runs(windrow):
+    np.save("x.npy", np.arange(20_000))
+    env = {"STARPU_NCUDA": "0"}
+    policies = re.search(r"policies +(.*)", windrow("info", env=env))[1].split()
+    assert {"windrow", "lws", "dmda", "pheft"} <= set(policies)
+    for policy in policies:
+        args = ["reduce", "x.npy", "-a", "sum", "--partition-rows", 4096]
+        assert windrow(*args, env=env | {"STARPU_SCHED": policy}) == "value_sum\n199990000\n"
+
+
 def test_stats(windrow):
     np.save("x.npy", np.arange(5 * 8192))
     args = ["rolling", "x.npy", "-w", 3, "-a", "sum", "--partition-rows", 5000, "--device", "cpu"]

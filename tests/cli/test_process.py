@@ -35,6 +35,7 @@ ROWS = "v\n1\n2\n"
         ([*SUM, "--device", "tpu"], ["tpu", "cuda"]),
         ([*SUM, "--to", "xml"], ["xml", "npy"]),
         ([*SUM, "-o", "y.xlsx"], ["y.xlsx", "--to"]),
+        ([*SUM, "-o", "y.csv", "--stats", "y.csv"], ["--stats", "y.csv"]),
         (["generate", "--missing", 2], ["--missing"]),
     ],
 )

@@ -1,5 +1,6 @@
 """CSV: numbers, types, quoting and errors."""
 
+import time
 from pathlib import Path
 
 import numpy as np
@@ -67,6 +68,23 @@ def test_a_header_alone_is_a_table_without_rows(windrow):
     assert windrow(*COPY, stdin="v") == "v_last\n"
 
 
+def test_a_column_that_only_a_later_file_has_is_named(windrow):
+    Path("a.csv").write_text("v\n1\n")
+    Path("b.csv").write_text("w,v\n5,2\n")
+    done = windrow.run("reduce", "a.csv", "b.csv", "-a", "sum")
+    assert done.stdout == b"v_sum\n3\n"
+    assert "b.csv" in done.stderr
+    assert done.stderr.endswith(": w\n")
+
+
+def test_a_slow_pipe_does_not_change_what_is_numeric(windrow):
+    with windrow.start("reduce", "-a", "sum") as process:
+        process.stdin.write(b"a,b\n1,NA\n")
+        process.stdin.flush()
+        time.sleep(1)
+        assert process.communicate(b"2,word\n")[0] == b"a_sum\n3\n"
+
+
 def test_tsv(windrow):
     windrow("reduce", "-a", "min", "-o", "y.tsv", stdin="a\tb\n1\t2\n")
     assert Path("y.tsv").read_text() == "a_min\tb_min\n1\t2\n"
@@ -76,6 +94,7 @@ def test_tsv(windrow):
     ("rows", "args", "words"),
     [
         ("", [], ["empty"]),
+        ("a\r1\r2\r", [], ["line 1", "carriage return"]),
         ("a,b\n1,2\n3", [], ["line 3", "1 field", "has 2"]),
         ("a,b\n1,2\n3,4,5\n", [], ["line 3", "3 fields"]),
         ('a,b\n1,2\n3,"4\n', [], ["line 3", "quote"]),
