@@ -87,9 +87,8 @@ void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results
     runtime::Session session(options.device);
     session.set_busy(true);
     engine::StreamOptions setup = stream_options(options);
-    setup.partition_rows = engine::choose_partition_rows(setup.partition_rows,
-                                                         plan.inputs.size() + plan.results.size(),
-                                                         inputs.rows, setup.placement);
+    setup.partition_rows =
+        engine::choose_partition_rows(setup.partition_rows, 0, inputs.rows, setup.placement);
     setup.destination = [&](std::size_t index, Span outputs) {
         return results.columns[index].from(outputs.lo);
     };

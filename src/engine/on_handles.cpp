@@ -20,7 +20,7 @@ Partitioning partitioning_for(const Chunks& input, bool on_host, std::int64_t as
     if (!on_host && input.all().size() <= 1) {
         return {(largest / ops::block_rows + 1) * ops::block_rows};
     }
-    const std::int64_t usual = choose_partition_rows(asked, 2, input.rows(), placement);
+    const std::int64_t usual = choose_partition_rows(asked, 0, input.rows(), placement);
     const std::int64_t least = on_host ? largest / most_partitions : largest;
     return {ops::divide_up(std::max(usual, least), ops::block_rows) * ops::block_rows};
 }

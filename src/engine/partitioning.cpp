@@ -33,10 +33,17 @@ std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
     }
     // Large enough to hide what a task costs to schedule, and to move to a GPU.
     const std::size_t task_bytes = std::size_t{placement.allows_cuda() ? 16U : 4U} << 20;
-    std::size_t chosen = task_bytes / (sizeof(double) * std::max<std::size_t>(arrays, 2));
+    // With nothing to allocate, tasks only have to be many enough to end at about the same time.
+    constexpr std::size_t in_place_rows = 1 << 22;
+    const bool in_place = arrays == 0 && !placement.allows_cuda();
+    std::size_t chosen =
+        in_place ? in_place_rows : task_bytes / (sizeof(double) * std::max<std::size_t>(arrays, 2));
     if (rows) {
         constexpr std::size_t least_worth_sharing = 1 << 15;
-        chosen = std::min(chosen, std::max(*rows / runtime::pipeline_depth(), least_worth_sharing));
+        chosen =
+            std::min(chosen, std::max(*rows / (in_place ? 4 * std::max(runtime::cpu_workers(), 1)
+                                                        : runtime::pipeline_depth()),
+                                      least_worth_sharing));
     }
     return std::max(static_cast<std::int64_t>(std::bit_floor(chosen)), ops::block_rows);
 }

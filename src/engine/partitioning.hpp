@@ -20,7 +20,7 @@ struct Partitioning {
 bool window_starts_in(const ops::RowRanges& ranges, std::int64_t first, Span rows);
 
 // A multiple of ops::block_rows: `asked`, rounded up, or for 0 a size that suits the workers,
-// `arrays` input and result columns, and `rows` rows if their number is known.
+// `arrays` columns that each task allocates, and `rows` rows if their number is known.
 std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
                                    std::optional<std::int64_t> rows, const Placement& placement);
 
