@@ -84,6 +84,8 @@ libengine_la_SOURCES = \
 	src/runtime/session.hpp \
 	src/runtime/topology.cpp \
 	src/runtime/topology.hpp \
+	src/runtime/zone.cpp \
+	src/runtime/zone.hpp \
 	src/engine/chunk_source.cpp \
 	src/engine/chunk_source.hpp \
 	src/engine/chunks.cpp \
@@ -108,7 +110,7 @@ libengine_la_SOURCES = \
 	src/engine/submission.hpp \
 	src/engine/task.cpp \
 	src/engine/task.hpp
-libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) $(CUDA_LIBS)
+libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) -lcctz $(CUDA_LIBS)
 if HAVE_CUDA
 libengine_la_SOURCES += codelets/cuda/builtin.cu
 endif
@@ -132,6 +134,7 @@ libio_la_SOURCES = \
 	src/io/binary_reader.cpp \
 	src/io/binary_reader.hpp \
 	src/io/binary_writer.cpp \
+	src/io/column.hpp \
 	src/io/dialect.cpp \
 	src/io/dialect.hpp \
 	src/io/file.cpp \

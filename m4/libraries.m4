@@ -1,4 +1,4 @@
-# WINDROW_HEADER(HEADER, DEBIAN-PACKAGE): stops unless a header-only library is there.
+# WINDROW_HEADER(HEADER, DEBIAN-PACKAGE): stops unless a library without a pkg-config module is there.
 AC_DEFUN([WINDROW_HEADER], [
   AC_MSG_CHECKING([for $1])
   AC_PREPROC_IFELSE([AC_LANG_SOURCE([[#include <$1>]])],
@@ -16,6 +16,7 @@ AC_DEFUN([WINDROW_LIBRARIES], [
   WINDROW_MODULE([HWY], [libhwy >= 1.0.3], [libhwy-dev])
   WINDROW_MODULE([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
   WINDROW_MODULE([FMT], [fmt >= 8.0], [libfmt-dev])
+  WINDROW_HEADER([cctz/time_zone.h], [libcctz-dev])
   WINDROW_HEADER([CLI/CLI.hpp], [libcli11-dev])
   WINDROW_HEADER([fast_float/fast_float.h], [libfast-float-dev])
   WINDROW_HEADER([nlohmann/json.hpp], [nlohmann-json3-dev])

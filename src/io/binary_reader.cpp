@@ -34,8 +34,10 @@ public:
     std::optional<std::int64_t> rows() const override { return layout_.rows; }
     const Source& source() const override { return source_; }
 
-    void select(const std::vector<std::size_t>& fields, std::int64_t batch_rows) override {
-        selected_ = fields;
+    void select(const std::vector<Request>& requests, std::int64_t batch_rows) override {
+        for (const Request& request : requests) {
+            selected_.push_back(request.field);
+        }
         batch_rows_ = batch_rows;
         const bool sparse = layout_.fields.size() > 1 && !layout_.by_column;
         while (batch_rows_ > 1 && (sparse || !source_.is_file()) &&

@@ -180,7 +180,11 @@ Delivery Input::next(std::int64_t batch_rows) {
             part.reader->fields().size()) {
             throw Failure(Cause::data, "{} changed while it was waiting to be read", part.path);
         }
-        part.reader->select(part.fields, batch_rows);
+        std::vector<Request> requests;
+        for (const std::size_t field : part.fields) {
+            requests.push_back({field});
+        }
+        part.reader->select(requests, batch_rows);
     }
     Delivery delivery = part.reader->next();
     for (std::size_t i = 0; i < delivery.batch.columns.size(); ++i) {

@@ -1,12 +1,13 @@
 // What every input format provides.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
+#include "src/io/column.hpp"
 #include "src/io/format.hpp"
 #include "src/io/source.hpp"
-#include "src/runtime/array.hpp"
 
 namespace windrow::io {
 
@@ -31,10 +32,28 @@ struct Field {
     std::string not_numeric; // why the column cannot be aggregated; empty if it can
 };
 
+// What a field is read for.
+enum class Role {
+    value, // numbers, of the type that its Field says
+    time,  // times, of which none may be missing
+    // Text with each distinct key once in a batch's strings, or numbers or times where the format
+    // has types. A missing key has validity 0.
+    key,
+    copy, // whatever it holds, to be written out again
+};
+
+struct Request {
+    std::size_t field;
+    Role role = Role::value;
+};
+
 struct ReadOptions {
     std::optional<Format> format;
     std::optional<Type> type; // of a raw file, or forced on text
     bool awaited = true;      // someone may be waiting for the results of a pipe's first rows
+    // --time-unit, as ticks per second: what a time that is a number counts.
+    std::optional<std::int64_t> time_unit;
+    bool typed_copies = false; // copies go to a format with types, so numbers must be numbers
 };
 
 // What a reader has for its caller.
@@ -42,6 +61,12 @@ struct Delivery {
     Batch batch;
     bool last = false;
     bool stalled = false; // a pipe had no more for now: what is complete should be passed on
+    // Null if all rows of the time column have its origin. Else a byte for each: 1 if it had an
+    // offset, and 0 if it is a wall time.
+    runtime::Bytes had_offset = {};
+    // Where a row of the batch is, for messages: "data.csv line 12" or "data.npy row 11".
+    std::function<std::string(std::int64_t row)> place = {};
+    std::optional<double> share = {}; // of the input that has been read, from 0 to 1
 };
 
 class Reader {
@@ -56,8 +81,16 @@ public:
     // possible.
     virtual void survey(const std::vector<std::size_t>& /*fields*/) {}
 
-    // Batches will hold these fields. Formats that can will give them `batch_rows` rows.
-    virtual void select(const std::vector<std::size_t>& fields, std::int64_t batch_rows) = 0;
+    // How a field will be delivered in a role other than `value`. Throws if it cannot be. It may
+    // need a pass over the input, as when the first dates do not tell days from months.
+    virtual ColumnType prepare(Request /*request*/) { throw std::logic_error("SKELETON"); }
+
+    // Batches will hold these columns, which have been surveyed or prepared; a field may come in
+    // several roles. Formats that can will give batches `batch_rows` rows. If the reader is
+    // rereadable, this may be called again at any point, and starts over.
+    virtual void select(const std::vector<Request>& requests, std::int64_t batch_rows) = 0;
+    // True for a regular file, compressed or not.
+    virtual bool rereadable() const { return source().is_file(); }
     virtual Delivery next() = 0;
 
     virtual const Source& source() const = 0;

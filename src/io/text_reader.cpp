@@ -174,7 +174,11 @@ public:
         }
     }
 
-    void select(const std::vector<std::size_t>& fields, std::int64_t /*batch_rows*/) override {
+    void select(const std::vector<Request>& requests, std::int64_t /*batch_rows*/) override {
+        std::vector<std::size_t> fields;
+        for (const Request& request : requests) {
+            fields.push_back(request.field);
+        }
         pass_.emplace(blocks_, parser_, fields, types_of(fields));
         line_ = dialect_.header_lines;
     }

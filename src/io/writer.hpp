@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
+#include "src/io/column.hpp"
 #include "src/io/format.hpp"
 #include "src/io/output_file.hpp"
-#include "src/runtime/array.hpp"
 
 namespace windrow::io {
 
@@ -16,6 +16,8 @@ struct OutputColumn {
     Type type = Type::f64;
     // An integer column that may have gaps, or whose later batches may be of a wider type.
     bool unsettled = false;
+    Kind kind = Kind::number;
+    TimeStyle time = {};
 };
 
 class Writer {

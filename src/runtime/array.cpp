@@ -36,7 +36,7 @@ Array Array::allocate(Type type, std::int64_t rows, bool with_validity) {
 
 Array Array::from(std::int64_t row) const {
     return {type, runtime::Bytes(values, values.get() + row * ops::size_of(type)),
-            valid ? runtime::Bytes(valid, valid.get() + row) : nullptr};
+            valid ? runtime::Bytes(valid, valid.get() + row) : nullptr, strings};
 }
 
 void Array::add_validity(std::int64_t rows, std::int64_t capacity) {

@@ -19,11 +19,34 @@ std::optional<Type> type_named(std::string_view name);
 // The names of columns that have none.
 std::string default_name(std::size_t index, std::size_t count);
 
+// Pieces of text, back to back.
+class Strings {
+public:
+    std::uint32_t size() const { return static_cast<std::uint32_t>(starts_.size() - 1); }
+    std::size_t bytes() const { return text_.size() + starts_.size() * sizeof(std::size_t); }
+
+    std::string_view operator[](std::uint32_t i) const {
+        return {text_.data() + starts_[i], starts_[i + 1] - starts_[i]};
+    }
+
+    // Returns its position.
+    std::uint32_t add(std::string_view text) {
+        starts_.push_back(text_.append(text).size());
+        return size() - 1;
+    }
+
+private:
+    std::string text_;
+    std::vector<std::size_t> starts_{0};
+};
+
 // Copies of an Array share its memory. Its length is kept by whoever holds it.
 struct Array {
     Type type = Type::f64;
     runtime::Bytes values;
     runtime::Bytes valid; // null, or one byte per row: zero for missing
+    // Set in a column of text, whose values are u32 positions in it.
+    std::shared_ptr<const Strings> strings = {};
 
     static Array allocate(Type type, std::int64_t rows, bool with_validity = false);
 
