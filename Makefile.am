@@ -147,6 +147,8 @@ libio_la_SOURCES = \
 	src/io/npy_header.hpp \
 	src/io/numbers.cpp \
 	src/io/numbers.hpp \
+	src/io/open.cpp \
+	src/io/open.hpp \
 	src/io/output_file.cpp \
 	src/io/output_file.hpp \
 	src/io/reader.cpp \

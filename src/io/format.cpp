@@ -9,7 +9,7 @@
 namespace windrow::io {
 namespace {
 
-constexpr std::array<std::string_view, 4> names{"csv", "tsv", "npy", "bin"};
+constexpr std::array<std::string_view, 6> names{"csv", "tsv", "npy", "bin", "parquet", "arrow"};
 
 std::optional<Format> find_format(std::string_view name) {
     name.remove_prefix(name.starts_with('.') ? 1 : 0);

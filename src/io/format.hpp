@@ -6,7 +6,7 @@
 
 namespace windrow::io {
 
-enum class Format { csv, tsv, npy, bin };
+enum class Format { csv, tsv, npy, bin, parquet, arrow };
 
 // For --from and --to. Throws a usage Failure that lists the known names.
 Format format_named(const std::string& name);

@@ -4,10 +4,8 @@
 #include <filesystem>
 #include <utility>
 
-#include "src/io/binary_reader.hpp"
-#include "src/io/npy_header.hpp"
+#include "src/io/open.hpp"
 #include "src/io/text.hpp"
-#include "src/io/text_reader.hpp"
 
 namespace windrow::io {
 namespace {
@@ -105,7 +103,7 @@ Input::Input(std::vector<std::string> paths, ReadOptions options,
         throw Failure(Cause::usage, "standard input ('-') is named twice");
     }
     for (const std::string& path : paths) {
-        Part& part = parts_.emplace_back(Part{path, open(path), {}});
+        Part& part = parts_.emplace_back(Part{path, open_reader(path, options_), {}});
         const std::vector<Field>& fields = part.reader->fields();
         if (parts_.size() > 1) {
             for (std::size_t i = 0; i < columns_.size(); ++i) {
@@ -134,23 +132,6 @@ Input::Input(std::vector<std::string> paths, ReadOptions options,
     }
 }
 
-std::unique_ptr<Reader> Input::open(const std::string& path) const {
-    ReadOptions options = options_;
-    options.format = options.format ? options.format : format_of_path(path);
-    if (options.format == Format::bin && !options.type) {
-        throw Failure(Cause::usage, "a raw file does not say what it holds: give --type for {}",
-                      path == "-" ? "standard input" : path);
-    }
-    Source source(File::open(path));
-    if (options.format == Format::bin) {
-        return raw_reader(std::move(source), *options.type);
-    }
-    if (options.format == Format::npy || (!options_.format && looks_like_npy(source))) {
-        return npy_reader(std::move(source));
-    }
-    return text_reader(std::move(source), options);
-}
-
 // Widens the columns so that they also hold the values of `part`.
 void Input::add(Part& part) {
     const Reader& reader = *part.reader;
@@ -175,7 +156,7 @@ void Input::add(Part& part) {
 Delivery Input::next(std::int64_t batch_rows) {
     Part& part = parts_.at(current_);
     if (!std::exchange(begun_, true)) {
-        part.reader = part.reader ? std::move(part.reader) : open(part.path);
+        part.reader = part.reader ? std::move(part.reader) : open_reader(part.path, options_);
         if (*std::max_element(part.fields.begin(), part.fields.end()) >=
             part.reader->fields().size()) {
             throw Failure(Cause::data, "{} changed while it was waiting to be read", part.path);

@@ -34,7 +34,6 @@ private:
         std::vector<std::size_t> fields;
     };
 
-    std::unique_ptr<Reader> open(const std::string& path) const;
     void add(Part& part);
 
     ReadOptions options_;

@@ -1,0 +1,26 @@
+#include "src/io/open.hpp"
+
+#include "src/io/binary_reader.hpp"
+#include "src/io/npy_header.hpp"
+#include "src/io/text_reader.hpp"
+
+namespace windrow::io {
+
+std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options) {
+    const bool named = options.format.has_value();
+    options.format = named ? options.format : format_of_path(path);
+    if (options.format == Format::bin && !options.type) {
+        throw Failure(Cause::usage, "a raw file does not say what it holds: give --type for {}",
+                      path == "-" ? "standard input" : path);
+    }
+    Source source(File::open(path));
+    if (options.format == Format::bin) {
+        return raw_reader(std::move(source), *options.type);
+    }
+    if (options.format == Format::npy || (!named && looks_like_npy(source))) {
+        return npy_reader(std::move(source));
+    }
+    return text_reader(std::move(source), options);
+}
+
+} // namespace windrow::io
