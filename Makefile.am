@@ -178,6 +178,8 @@ windrow_SOURCES = \
 	src/cli/process.hpp \
 	src/cli/stats.cpp \
 	src/cli/stats.hpp \
+	src/cli/text_options.cpp \
+	src/cli/text_options.hpp \
 	src/cli/values.cpp \
 	src/cli/values.hpp
 windrow_LDADD = libio.la libengine.la

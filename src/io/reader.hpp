@@ -47,6 +47,17 @@ struct Request {
     Role role = Role::value;
 };
 
+// What the user has said about a text file. The rest is detected.
+struct TextOptions {
+    std::optional<char> delimiter; // a space stands for any run of spaces and tabs
+    std::optional<char> decimal;
+    std::vector<std::string> missing; // besides the usual markers
+    std::optional<std::int64_t> skip; // lines before the table
+    std::optional<bool> header;
+    std::optional<std::string> time_format;
+    std::optional<bool> day_first;
+};
+
 struct ReadOptions {
     std::optional<Format> format;
     std::optional<Type> type; // of a raw file, or forced on text
@@ -54,6 +65,8 @@ struct ReadOptions {
     // --time-unit, as ticks per second: what a time that is a number counts.
     std::optional<std::int64_t> time_unit;
     bool typed_copies = false; // copies go to a format with types, so numbers must be numbers
+    std::int64_t memory = 0;   // bytes that the reader may have in flight; 0 for no limit
+    TextOptions text = {};
 };
 
 // What a reader has for its caller.
