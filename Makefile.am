@@ -134,6 +134,9 @@ libio_la_SOURCES = \
 	src/io/binary_reader.cpp \
 	src/io/binary_reader.hpp \
 	src/io/binary_writer.cpp \
+	src/io/cells.hpp \
+	src/io/code_points.cpp \
+	src/io/code_points.hpp \
 	src/io/column.hpp \
 	src/io/dialect.cpp \
 	src/io/dialect.hpp \
@@ -143,6 +146,8 @@ libio_la_SOURCES = \
 	src/io/format.hpp \
 	src/io/input.cpp \
 	src/io/input.hpp \
+	src/io/iso_time.cpp \
+	src/io/iso_time.hpp \
 	src/io/npy_header.cpp \
 	src/io/npy_header.hpp \
 	src/io/numbers.cpp \
@@ -151,6 +156,8 @@ libio_la_SOURCES = \
 	src/io/open.hpp \
 	src/io/output_file.cpp \
 	src/io/output_file.hpp \
+	src/io/quoting.cpp \
+	src/io/quoting.hpp \
 	src/io/reader.cpp \
 	src/io/reader.hpp \
 	src/io/records.cpp \
@@ -163,6 +170,7 @@ libio_la_SOURCES = \
 	src/io/text_reader.cpp \
 	src/io/text_reader.hpp \
 	src/io/text_writer.cpp \
+	src/io/writer.cpp \
 	src/io/writer.hpp
 
 bin_PROGRAMS = windrow

@@ -4,9 +4,13 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include <fmt/format.h>
+
+#include "src/io/cells.hpp"
+#include "src/io/code_points.hpp"
 
 namespace windrow::io {
 namespace {
@@ -87,13 +91,23 @@ Element Element::of(Type type) {
     return {found->kind, found->size, false};
 }
 
+Element Element::of(const TimeStyle& time) {
+    const std::int64_t ticks = time.ticks_per_second;
+    return {'M', 8, false,
+            ticks == 1           ? "s"
+            : ticks == 1000      ? "ms"
+            : ticks == 1'000'000 ? "us"
+                                 : "ns"};
+}
+
 std::optional<Type> Element::type() const {
     const Encoding* const encoding = encoding_of(*this);
     return encoding != nullptr ? std::optional(encoding->type) : std::nullopt;
 }
 
 std::string Element::description() const {
-    return fmt::format("{}{}{}", big_endian ? '>' : '<', kind, kind == 'U' ? size / 4 : size);
+    return fmt::format("{}{}{}{}", big_endian ? '>' : '<', kind, kind == 'U' ? size / 4 : size,
+                       unit.empty() ? "" : "[" + unit + "]");
 }
 
 Array decode(const Element& element, const std::byte* first, std::int64_t stride,
@@ -102,6 +116,43 @@ Array decode(const Element& element, const std::byte* first, std::int64_t stride
     Array array = Array::allocate(encoding.type, rows);
     encoding.decode(element.big_endian, first, stride, rows, array);
     return array;
+}
+
+void encode(const Element& element, const Array& from, std::int64_t rows, char* first,
+            std::int64_t stride) {
+    if (element.kind == 'U') {
+        for (std::int64_t i = 0; i < rows; ++i, first += stride) {
+            std::memset(first, 0, element.size);
+            std::string_view text = is_present(from, i) ? text_at(from, i) : "";
+            for (char* next = first; !text.empty(); next += sizeof(char32_t)) {
+                const char32_t point = take_code_point(text);
+                std::memcpy(next, &point, sizeof point);
+            }
+        }
+        return;
+    }
+    ops::visit(from.type, [&]<class T>(T /*type*/) {
+        using Limits = std::numeric_limits<T>;
+        const T gap = Limits::has_quiet_NaN ? Limits::quiet_NaN() : Limits::min();
+        const T* const values = from.as<T>();
+        const std::uint8_t* const present = from.validity();
+        for (std::int64_t i = 0; i < rows; ++i) {
+            const T value = present == nullptr || present[i] != 0 ? values[i] : gap;
+            std::memcpy(first + i * stride, &value, sizeof value);
+        }
+    });
+}
+
+std::int64_t most_characters(const Array& text, std::int64_t rows) {
+    std::int64_t most = 0;
+    for (std::int64_t i = 0; i < rows; ++i) {
+        std::string_view rest = is_present(text, i) ? text_at(text, i) : "";
+        for (std::int64_t count = 0; count + std::ssize(rest) > most && !rest.empty();) {
+            take_code_point(rest);
+            most = std::max(most, ++count);
+        }
+    }
+    return most;
 }
 
 } // namespace windrow::io

@@ -1,70 +1,93 @@
-// Writes NPY and raw files. They mark a missing value with NaN, so an integer column turns into
-// f64 at its first gap, and the rows already written are converted in place.
+// Writes NPY and raw files. Their records have one layout, which may show only as the rows come: an
+// integer column turns into f64 at its first gap, as NaN marks a missing value, and a text field is
+// as wide as its longest text. The rows already written are then converted in place.
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
+#include "src/io/cells.hpp"
 #include "src/io/npy_header.hpp"
+#include "src/io/text.hpp"
 #include "src/io/writer.hpp"
 
 namespace windrow::io {
 namespace {
 
 constexpr std::int64_t chunk_bytes = 1 << 20;
+// Every row pays for the longest text, at four bytes a character.
+constexpr std::int64_t max_characters = 16'384;
 
 bool has_gaps(const Array& array, std::int64_t rows) {
     return array.valid && std::memchr(array.validity(), 0, rows) != nullptr;
 }
 
-void scatter(const Array& from, std::int64_t rows, char* to, std::int64_t stride) {
-    ops::visit(from.type, [&]<class T>(T /*type*/) {
-        for (std::int64_t i = 0; i < rows; ++i) {
-            std::memcpy(to + i * stride, from.as<T>() + i, sizeof(T));
-        }
-    });
-}
+// Where the records lie in the file.
+struct Records {
+    std::vector<BinaryField> fields;
+    std::int64_t bytes = 0; // of one
+    std::int64_t start = 0;
+
+    std::int64_t offset(std::int64_t row) const { return start + row * bytes; }
+};
 
 class BinaryWriter final : public Writer {
 public:
     BinaryWriter(const OutputFile& output, std::vector<OutputColumn> columns, bool npy)
-        : output_(output), columns_(std::move(columns)), npy_(npy) {
+        : output_(output), columns_(std::move(columns)), npy_(npy), only_for_gaps_(columns_.size()),
+          characters_(columns_.size(), 1) {
         for (const OutputColumn& column : columns_) {
-            fields_.push_back({column.name, Element::of(column.type), record_bytes_});
-            record_bytes_ += fields_.back().element.size;
+            if (column.kind == Kind::text && !npy_) {
+                throw Failure(Cause::usage,
+                              "a raw file holds only numbers, but column '{}' is text; write "
+                              ".npy, .parquet or .csv instead",
+                              shown(column.name));
+            }
         }
-        only_for_gaps_.resize(columns_.size());
-        data_start_ = npy_ ? std::ssize(npy_header(fields_, 0)) : 0;
+        records_ = layout(false);
         if (!output_.is_draft() && !settled()) {
             spool_ = File::scratch();
         }
     }
 
     void write(Batch batch) override {
-        for (std::size_t i = 0; i < columns_.size(); ++i) {
-            batch.columns[i] = fitted(i, batch.columns[i], batch.rows);
+        if (batch.columns.empty()) {
+            return;
         }
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            make_room(i, batch.columns[i], batch.rows);
+        }
+        rearrange(layout(rows_ > 0));
         if (spool_ && settled()) {
             drain_spool();
         }
-        if (columns_.size() == 1) {
-            append({batch.columns[0].as<char>(),
-                    static_cast<std::size_t>(batch.rows * record_bytes_)});
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            batch.columns[i] = stored(i, batch.columns[i], batch.rows);
+        }
+        if (const Array& only = batch.columns[0];
+            columns_.size() == 1 && columns_[0].kind != Kind::text && !has_gaps(only, batch.rows)) {
+            append({only.as<char>(), static_cast<std::size_t>(batch.rows * records_.bytes)});
             return;
         }
-        for_each_chunk(batch.rows, [&](Span rows, std::string& records) {
+        std::string bytes;
+        for (Span rows{}; rows.hi < batch.rows;) {
+            rows = {rows.hi,
+                    std::min(rows.hi + ops::divide_up(chunk_bytes, records_.bytes), batch.rows)};
+            bytes.resize(rows.size() * records_.bytes);
             for (std::size_t i = 0; i < columns_.size(); ++i) {
-                scatter(batch.columns[i].from(rows.lo), rows.size(), &records[fields_[i].offset],
-                        record_bytes_);
+                const BinaryField& field = records_.fields[i];
+                encode(field.element, batch.columns[i].from(rows.lo), rows.size(),
+                       &bytes[field.offset], records_.bytes);
             }
-            append(records);
-        });
+            append(bytes);
+        }
     }
 
     void flush() override {}
 
     void finish() override {
         if (npy_) {
-            draft().write_at(0, npy_header(fields_, rows_));
+            rearrange(layout(false));
+            draft().write_at(0, npy_header(records_.fields, rows_));
         }
         if (spool_) {
             drain_spool();
@@ -75,100 +98,136 @@ private:
     // True once nothing that is written can change any more.
     bool settled() const {
         return !npy_ && std::none_of(columns_.begin(), columns_.end(), [](const auto& column) {
-            return column.unsettled && !ops::is_float(column.type);
+            return column.unsettled && column.kind == Kind::number && !ops::is_float(column.type);
         });
     }
 
     const File& draft() const { return spool_ ? *spool_ : output_.file(); }
 
-    template <class Action> void for_each_chunk(std::int64_t count, const Action& action) const {
-        std::string records;
-        for (Span rows{}; rows.hi < count;) {
-            rows = {rows.hi, std::min(rows.hi + ops::divide_up(chunk_bytes, record_bytes_), count)};
-            records.resize(rows.size() * record_bytes_);
-            action(rows, records);
-        }
-    }
-
-    void append(std::string_view records) {
+    void append(std::string_view bytes) {
         if (spool_ || output_.is_draft()) {
-            draft().write_at(data_start_ + rows_ * record_bytes_, records);
+            draft().write_at(records_.offset(rows_), bytes);
         } else {
-            output_.file().write(records);
+            output_.file().write(bytes);
         }
-        rows_ += std::ssize(records) / record_bytes_;
+        rows_ += std::ssize(bytes) / records_.bytes;
     }
 
     void drain_spool() {
-        std::string bytes;
-        for (std::int64_t done = 0, size = *spool_->size(); done < size;
-             done += std::ssize(bytes)) {
-            bytes.resize(std::min(chunk_bytes, size - done));
-            spool_->read_at(done, bytes.data(), bytes.size());
-            output_.file().write(bytes);
-        }
+        copy_file(draft(), output_.file());
         spool_.reset();
     }
 
-    // `array` in the type that the column is written in, which it may have to change first.
-    Array fitted(std::size_t index, const Array& array, std::int64_t rows) {
-        const Type written = columns_[index].type;
-        if (ops::is_float(array.type)) {
+    // Widens the column's type, or its count of characters, so that it holds `array`.
+    void make_room(std::size_t index, const Array& array, std::int64_t rows) {
+        OutputColumn& column = columns_[index];
+        if (column.kind == Kind::text) {
+            characters_[index] = std::max(characters_[index], most_characters(array, rows));
+            if (characters_[index] > max_characters) {
+                throw Failure(Cause::data,
+                              "column '{}' has a text of {} characters, and the limit in NPY is "
+                              "{}; write .parquet or .csv instead",
+                              shown(column.name), characters_[index], max_characters);
+            }
+        } else if (ops::is_float(array.type)) {
             only_for_gaps_[index] = false;
-            retype(index, array.type);
-        } else if (!ops::is_float(written)) {
+            column.type = array.type;
+        } else if (column.kind == Kind::number && !ops::is_float(column.type)) {
             only_for_gaps_[index] = has_gaps(array, rows);
-            retype(index, only_for_gaps_[index] ? Type::f64 : array.type);
+            column.type = only_for_gaps_[index] ? Type::f64 : array.type;
         }
-        return stored(index, array, rows);
     }
 
+    // With `spare`, a text field that has to grow at least doubles, so that it seldom does.
+    Records layout(bool spare) const {
+        Records records;
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            const OutputColumn& column = columns_[i];
+            Element element = Element::of(column.type);
+            if (column.kind == Kind::time) {
+                element = Element::of(column.time);
+            } else if (column.kind == Kind::text) {
+                const std::int64_t needed = 4 * characters_[i];
+                const std::int64_t had = spare ? records_.fields[i].element.size : 0;
+                element = {'U', needed <= had ? had : std::max(needed, 2 * had)};
+            }
+            records.fields.push_back({column.name, element, records.bytes});
+            records.bytes += element.size;
+        }
+        records.start = npy_ ? std::ssize(npy_header(records.fields, 0)) : 0;
+        return records;
+    }
+
+    // `array` in the type that the column is written in.
     Array stored(std::size_t index, const Array& array, std::int64_t rows) const {
-        if (only_for_gaps_[index]) {
-            ops::visit(array.type, [&]<class T>(T /*type*/) {
-                const T* const inexact = std::find_if(array.as<T>(), array.as<T>() + rows, [](T x) {
-                    return static_cast<long double>(static_cast<double>(x)) != x;
-                });
-                if (inexact != array.as<T>() + rows) {
+        ops::visit(array.type, [&]<class T>(T /*type*/) {
+            for (std::int64_t i = 0; only_for_gaps_[index] && i < rows; ++i) {
+                const T x = array.as<T>()[i];
+                if (is_present(array, i) && static_cast<long double>(static_cast<double>(x)) != x) {
                     throw Failure(Cause::data,
                                   "{} has missing results, so {} must hold it as f64, which cannot "
-                                  "represent {} exactly; write CSV instead, avoid the gaps with "
-                                  "--min-count, or read text with --type f64",
-                                  columns_[index].name, output_.file().name(), *inexact);
+                                  "represent {} exactly; write CSV or Parquet instead, avoid the "
+                                  "gaps with --min-count, or read text with --type f64",
+                                  shown(columns_[index].name), output_.file().name(), x);
                 }
-            });
-        }
-        return converted(array, rows, columns_[index].type);
+            }
+        });
+        return columns_[index].kind == Kind::number ? converted(array, rows, columns_[index].type)
+                                                    : array;
     }
 
-    void retype(std::size_t index, Type type) {
-        if (columns_[index].type == type) {
+    // Moves the rows written so far into a layout whose fields are all no smaller, or all no
+    // larger.
+    void rearrange(Records next) {
+        const Records old = std::exchange(records_, std::move(next));
+        if (old.fields == records_.fields || rows_ == 0) {
             return;
         }
-        BinaryField& field = fields_[index];
-        const Element before = std::exchange(field.element, Element::of(type));
-        if (before.size != field.element.size) {
-            throw std::logic_error("only 64-bit columns can change their type");
+        if (!spool_ && !output_.is_draft()) {
+            throw std::logic_error("a column that was settled has changed its type");
         }
-        columns_[index].type = type;
-        for_each_chunk(rows_, [&](Span rows, std::string& records) {
-            const std::int64_t offset = data_start_ + rows.lo * record_bytes_;
-            draft().read_at(offset, records.data(), records.size());
-            const Array old = decode(before, reinterpret_cast<std::byte*>(&records[field.offset]),
-                                     record_bytes_, rows.size());
-            scatter(stored(index, old, rows.size()), rows.size(), &records[field.offset],
-                    record_bytes_);
-            draft().write_at(offset, records);
-        });
+        const std::int64_t step = ops::divide_up(chunk_bytes, std::max(old.bytes, records_.bytes));
+        const std::int64_t chunks = ops::divide_up(rows_, step);
+        std::string before;
+        std::string after;
+        for (std::int64_t n = 0; n < chunks; ++n) {
+            // Growing records overwrite later ones, which must have moved by then.
+            const std::int64_t first = step * (records_.bytes > old.bytes ? chunks - 1 - n : n);
+            const std::int64_t rows = std::min(step, rows_ - first);
+            before.resize(rows * old.bytes);
+            draft().read_at(old.offset(first), before.data(), before.size());
+            after.assign(rows * records_.bytes, '\0');
+            for (std::size_t i = 0; i < columns_.size(); ++i) {
+                move_field(i, old, &before[old.fields[i].offset], rows,
+                           &after[records_.fields[i].offset]);
+            }
+            draft().write_at(records_.offset(first), after);
+        }
+        truncate_file(draft(), records_.offset(rows_));
+    }
+
+    void move_field(std::size_t index, const Records& old, const char* from, std::int64_t rows,
+                    char* to) const {
+        const Element& before = old.fields[index].element;
+        const Element& after = records_.fields[index].element;
+        if (before != after && after.kind != 'U') {
+            const Array values =
+                decode(before, reinterpret_cast<const std::byte*>(from), old.bytes, rows);
+            encode(after, stored(index, values, rows), rows, to, records_.bytes);
+            return;
+        }
+        for (std::int64_t i = 0; i < rows; ++i) {
+            std::memcpy(to + i * records_.bytes, from + i * old.bytes,
+                        std::min(before.size, after.size));
+        }
     }
 
     const OutputFile& output_;
     std::vector<OutputColumn> columns_;
     bool npy_;
-    std::vector<BinaryField> fields_;
-    std::vector<bool> only_for_gaps_; // integers, held as f64
-    std::int64_t record_bytes_ = 0;
-    std::int64_t data_start_ = 0;
+    std::vector<bool> only_for_gaps_;      // integers, held as f64
+    std::vector<std::int64_t> characters_; // of the longest text
+    Records records_;
     std::int64_t rows_ = 0;
     std::optional<File> spool_; // holds back what a stream cannot yet be given
 };

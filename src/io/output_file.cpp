@@ -93,6 +93,22 @@ void OutputFile::commit() {
     }
 }
 
+void copy_file(const File& from, const File& to) {
+    std::string bytes;
+    for (std::int64_t done = 0, size = from.size().value_or(0); done < size;
+         done += std::ssize(bytes)) {
+        bytes.resize(std::min<std::int64_t>(1 << 20, size - done));
+        from.read_at(done, bytes.data(), bytes.size());
+        to.write(bytes);
+    }
+}
+
+void truncate_file(const File& file, std::int64_t size) {
+    if (ftruncate(file.descriptor(), size) != 0) {
+        throw file.failure("write");
+    }
+}
+
 void remove_drafts() {
     for (const auto& slot : named_drafts) {
         if (const char* const name = slot.load()) {

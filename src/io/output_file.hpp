@@ -30,6 +30,10 @@ private:
     File file_;
 };
 
+// Writes all of the regular file `from`.
+void copy_file(const File& from, const File& to);
+void truncate_file(const File& file, std::int64_t size);
+
 // Deletes the drafts that have a name. Safe in a signal handler.
 void remove_drafts();
 

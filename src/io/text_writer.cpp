@@ -1,95 +1,74 @@
 // Writes CSV and TSV. Rows are formatted in parallel tasks.
+#include <algorithm>
+#include <bit>
 #include <cmath>
 #include <utility>
 
 #include <fmt/compile.h>
 
+#include "src/io/cells.hpp"
+#include "src/io/iso_time.hpp"
+#include "src/io/quoting.hpp"
 #include "src/io/writer.hpp"
 #include "src/runtime/jobs.hpp"
 
 namespace windrow::io {
 namespace {
 
-constexpr std::int64_t cells_per_job = 1 << 15;
-constexpr std::size_t longest_cell = 32; // "-2.2250738585072014e-308" and its separator
+constexpr std::size_t fewest_job_bytes = std::size_t{64} << 10;
+constexpr std::size_t most_job_bytes = std::size_t{1} << 20;
+constexpr std::size_t longest_number = 24; // "-2.2250738585072014e-308"
 
 struct Text {
     runtime::Bytes memory;
     std::string_view view;
 };
 
-char* format_cell(char* to, const Array& column, std::int64_t row) {
-    if (column.valid && column.validity()[row] == 0) {
-        return to;
-    }
+char* write_number(char* to, const Array& column, std::int64_t row) {
     return ops::visit(column.type, [&]<class T>(T /*type*/) {
         const T value = column.as<T>()[row];
         if constexpr (std::is_floating_point_v<T>) {
-            if (std::isnan(value) && !column.valid) {
-                return to;
+            if (std::isnan(value)) {
+                return column.valid ? std::copy_n("nan", 3, to) : to;
             }
         }
         return fmt::format_to(to, FMT_COMPILE("{}"), value);
     });
 }
 
-Text format_rows(const std::vector<Array>& columns, Span rows, char delimiter) {
-    Text text{runtime::allocate(rows.size() * columns.size() * longest_cell), {}};
-    char* const start = reinterpret_cast<char*>(text.memory.get());
-    char* next = start;
-    for (std::int64_t row = rows.lo; row < rows.hi; ++row) {
-        const char* const line = next;
-        for (const Array& column : columns) {
-            next = format_cell(next, column, row);
-            *next++ = delimiter;
-        }
-        if (--next == line) {
-            next = std::fill_n(next, 2, '"'); // a blank line would be skipped when read
-        }
-        *next++ = '\n';
-    }
-    text.view = {start, next};
-    return text;
-}
-
-std::string as_field(std::string_view text, char delimiter) {
-    if (text.find_first_of(std::string{delimiter, '"', '\n', '\r'}) == std::string_view::npos) {
-        return std::string(text);
-    }
-    std::string field = "\"";
-    for (const char c : text) {
-        field.append(c == '"' ? 2 : 1, c);
-    }
-    return field + '"';
-}
-
 class TextWriter final : public Writer {
 public:
-    TextWriter(const File& file, const std::vector<OutputColumn>& columns, char delimiter)
-        : file_(file), delimiter_(delimiter) {
-        for (const OutputColumn& column : columns) {
-            header_ += as_field(column.name, delimiter) + delimiter;
+    TextWriter(const File& file, std::vector<OutputColumn> columns, char delimiter,
+               std::size_t memory)
+        : file_(file), columns_(std::move(columns)), delimiter_(delimiter), memory_(memory),
+          job_bytes_(std::clamp(std::bit_floor(memory / runtime::pipeline_depth()),
+                                fewest_job_bytes, most_job_bytes)) {
+        for (const OutputColumn& column : columns_) {
+            std::string field(longest_field(column.name), '\0');
+            header_.append(field.data(), write_field(field.data(), column.name, delimiter));
+            header_ += delimiter;
+            row_bytes_ += 1 + (column.kind == Kind::time ? IsoTime::longest : longest_number);
         }
         header_.back() = '\n';
     }
 
     void write(Batch batch) override {
-        const std::int64_t width = std::ssize(batch.columns);
-        const auto columns = std::make_shared<const std::vector<Array>>(std::move(batch.columns));
-        for (Span rows{}; rows.hi < batch.rows;) {
-            rows = {rows.hi, std::min(rows.hi + ops::divide_up(cells_per_job, width), batch.rows)};
-            jobs_.submit(rows.size() * width, [columns, rows, delimiter = delimiter_] {
-                return format_rows(*columns, rows, delimiter);
-            });
-            while (jobs_.full() || jobs_.ready()) {
-                put(jobs_.take().view);
+        const auto arrays = std::make_shared<const std::vector<Array>>(std::move(batch.columns));
+        for (Job job{}; job.rows.hi < batch.rows;) {
+            job = first_job(*arrays, {job.rows.hi, batch.rows});
+            while (jobs_.full() || jobs_.ready() ||
+                   (!jobs_.empty() && in_flight_ + job.bytes > memory_)) {
+                put_oldest();
             }
+            jobs_.submit(job.rows.size() * std::ssize(columns_),
+                         [this, arrays, job] { return format(*arrays, job); });
+            in_flight_ += sizes_.emplace_back(job.bytes);
         }
     }
 
     void flush() override {
         while (!jobs_.empty()) {
-            put(jobs_.take().view);
+            put_oldest();
         }
     }
 
@@ -99,6 +78,81 @@ public:
     }
 
 private:
+    struct Job {
+        Span rows;
+        std::size_t bytes = 0; // that its text cannot exceed
+    };
+
+    // As many of `rows` as surely fit a job's buffer, and at least one.
+    Job first_job(const std::vector<Array>& arrays, Span rows) const {
+        std::vector<const Array*> texts;
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            if (columns_[i].kind == Kind::text) {
+                texts.push_back(&arrays[i]);
+            }
+        }
+        Job job{{rows.lo, rows.lo}};
+        for (; job.rows.hi < rows.hi; ++job.rows.hi) {
+            std::size_t bytes = job.bytes + row_bytes_;
+            for (const Array* text : texts) {
+                if (is_present(*text, job.rows.hi)) {
+                    bytes += longest_field(text_at(*text, job.rows.hi));
+                }
+            }
+            if (bytes > job_bytes_ && !job.rows.empty()) {
+                break;
+            }
+            job.bytes = bytes;
+        }
+        return job;
+    }
+
+    Text format(const std::vector<Array>& arrays, Job job) const {
+        std::vector<IsoTime> clocks;
+        for (const OutputColumn& column : columns_) {
+            if (column.kind == Kind::time) {
+                clocks.emplace_back(column.time);
+            }
+        }
+        Text text{runtime::allocate(job.bytes), {}};
+        char* const start = reinterpret_cast<char*>(text.memory.get());
+        char* next = start;
+        for (std::int64_t row = job.rows.lo; row < job.rows.hi; ++row) {
+            const char* const line = next;
+            next = write_cells(next, arrays, row, clocks.data()) - 1;
+            if (next == line) {
+                next = std::fill_n(next, 2, '"'); // a blank line would be skipped when read
+            }
+            *next++ = '\n';
+        }
+        text.view = {start, next};
+        return text;
+    }
+
+    // Each cell with a delimiter after it. `clock` is that of the first time column.
+    char* write_cells(char* to, const std::vector<Array>& arrays, std::int64_t row,
+                      IsoTime* clock) const {
+        const Array* array = arrays.data();
+        for (const OutputColumn& column : columns_) {
+            if (is_present(*array, row)) {
+                to = column.kind == Kind::number ? write_number(to, *array, row)
+                     : column.kind == Kind::time
+                         ? clock->write(to, array->as<std::int64_t>()[row])
+                         : write_field(to, text_at(*array, row), delimiter_);
+            }
+            *to++ = delimiter_;
+            clock += column.kind == Kind::time ? 1 : 0;
+            ++array;
+        }
+        return to;
+    }
+
+    void put_oldest() {
+        in_flight_ -= sizes_.front();
+        sizes_.pop_front();
+        put(jobs_.take().view);
+    }
+
     // The header waits for the first rows, so that a run that fails early prints nothing.
     void put(std::string_view text) {
         file_.write(std::exchange(header_, {}));
@@ -106,16 +160,22 @@ private:
     }
 
     const File& file_;
+    std::vector<OutputColumn> columns_;
     char delimiter_;
+    std::size_t memory_;
+    std::size_t job_bytes_;
+    std::size_t row_bytes_ = 0; // at most, apart from text
     std::string header_;
+    std::size_t in_flight_ = 0;
+    std::deque<std::size_t> sizes_; // of the jobs' buffers
     runtime::OrderedJobs<Text> jobs_{runtime::JobKind::format};
 };
 
 } // namespace
 
-std::unique_ptr<Writer> text_writer(const OutputFile& output,
-                                    const std::vector<OutputColumn>& columns, char delimiter) {
-    return std::make_unique<TextWriter>(output.file(), columns, delimiter);
+std::unique_ptr<Writer> text_writer(const OutputFile& output, std::vector<OutputColumn> columns,
+                                    char delimiter, std::size_t memory) {
+    return std::make_unique<TextWriter>(output.file(), std::move(columns), delimiter, memory);
 }
 
 } // namespace windrow::io

@@ -35,18 +35,16 @@ public:
 // Text tells a missing float from an undefined one, so it needs their validity bytes.
 constexpr bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
 
-std::unique_ptr<Writer> text_writer(const OutputFile& output,
-                                    const std::vector<OutputColumn>& columns, char delimiter);
+// `memory` bounds the bytes that the writer holds, apart from the batches that it is working on and
+// a row that is larger. Writers take less if they have no use for it.
+std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
+                                    std::vector<OutputColumn> columns,
+                                    std::size_t memory = std::size_t{256} << 20);
+
+std::unique_ptr<Writer> text_writer(const OutputFile& output, std::vector<OutputColumn> columns,
+                                    char delimiter, std::size_t memory);
 // Records of all columns, after an NPY header if `npy`.
 std::unique_ptr<Writer> binary_writer(const OutputFile& output, std::vector<OutputColumn> columns,
                                       bool npy);
-
-inline std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
-                                           std::vector<OutputColumn> columns) {
-    if (is_text(format)) {
-        return text_writer(output, columns, format == Format::tsv ? '\t' : ',');
-    }
-    return binary_writer(output, std::move(columns), format == Format::npy);
-}
 
 } // namespace windrow::io
