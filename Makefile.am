@@ -164,6 +164,11 @@ libio_la_SOURCES = \
 	src/io/records.hpp \
 	src/io/source.cpp \
 	src/io/source.hpp \
+	src/io/stored_column.cpp \
+	src/io/stored_column.hpp \
+	src/io/table.hpp \
+	src/io/table_reader.cpp \
+	src/io/table_reader.hpp \
 	src/io/text.hpp \
 	src/io/text_blocks.cpp \
 	src/io/text_blocks.hpp \

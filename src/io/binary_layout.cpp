@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -11,6 +12,7 @@
 
 #include "src/io/cells.hpp"
 #include "src/io/code_points.hpp"
+#include "src/io/text.hpp"
 
 namespace windrow::io {
 namespace {
@@ -61,7 +63,7 @@ struct Encoding {
     void (*decode)(bool, const std::byte*, std::int64_t, std::int64_t, const Array&);
 };
 
-constexpr std::array<Encoding, 12> encodings{{
+constexpr std::array<Encoding, 14> encodings{{
     {'i', 4, Type::i32, decode_as<std::int32_t, std::int32_t>},
     {'u', 4, Type::u32, decode_as<std::uint32_t, std::uint32_t>},
     {'i', 8, Type::i64, decode_as<std::int64_t, std::int64_t>},
@@ -74,6 +76,8 @@ constexpr std::array<Encoding, 12> encodings{{
     {'i', 2, Type::i32, decode_as<std::int16_t, std::int32_t>},
     {'u', 2, Type::u32, decode_as<std::uint16_t, std::uint32_t>},
     {'f', 2, Type::f32, decode_as<Half, float>},
+    {'m', 8, Type::i64, decode_as<std::int64_t, std::int64_t>},
+    {'M', 8, Type::i64, decode_as<std::int64_t, std::int64_t>},
 }};
 
 const Encoding* encoding_of(const Element& element) {
@@ -81,6 +85,77 @@ const Encoding* encoding_of(const Element& element) {
         return e.kind == element.kind && e.size == element.size;
     });
     return found != encodings.end() ? found : nullptr;
+}
+
+bool is_text(const Element& element) { return element.kind == 'S' || element.kind == 'U'; }
+
+struct Unit {
+    std::string_view name;
+    TimeScale scale;
+    std::int64_t ticks_per_second = 1'000'000;
+};
+
+constexpr std::array<Unit, 13> units{{
+    {"Y", {12, 1, true}},
+    {"M", {1, 1, true}},
+    {"W", {7 * seconds_per_day * 1'000'000}},
+    {"D", {seconds_per_day * 1'000'000}},
+    {"h", {3'600'000'000}},
+    {"m", {60'000'000}},
+    {"s", {1'000'000}},
+    {"ms", {1000}},
+    {"us", {1}},
+    {"ns", {1}, nanoseconds_per_second},
+    {"ps", {1, 1000}, nanoseconds_per_second},
+    {"fs", {1, 1'000'000}, nanoseconds_per_second},
+    {"as", {1, 1'000'000'000}, nanoseconds_per_second},
+}};
+
+// A name, perhaps after a multiple.
+std::optional<Unit> unit_named(std::string_view text) {
+    std::int64_t multiple = 1;
+    const auto [name, error] = std::from_chars(text.begin(), text.end(), multiple);
+    for (Unit unit : units) {
+        if (unit.name == std::string_view(name, text.end()) && multiple > 0 &&
+            error != std::errc::result_out_of_range &&
+            !__builtin_mul_overflow(unit.scale.factor, multiple, &unit.scale.factor)) {
+            return unit;
+        }
+    }
+    return std::nullopt;
+}
+
+void mark_nat(Array& times, std::int64_t rows) {
+    for (std::int64_t i = 0; i < rows; ++i) {
+        if (times.as<std::int64_t>()[i] == std::numeric_limits<std::int64_t>::min()) {
+            times.add_validity(rows, rows);
+            times.validity()[i] = 0;
+        }
+    }
+}
+
+Array decode_text(const Element& element, const std::byte* first, std::int64_t stride,
+                  std::int64_t rows) {
+    Array array = Array::allocate(Type::u32, rows, true);
+    const auto strings = std::make_shared<Strings>();
+    std::string text;
+    for (std::int64_t i = 0; i < rows; ++i, first += stride) {
+        const std::string_view bytes(reinterpret_cast<const char*>(first), element.size);
+        const std::size_t used = bytes.find_last_not_of('\0') + 1;
+        text.clear();
+        if (element.kind == 'S') {
+            append_as_utf8(text, bytes.substr(0, used));
+        }
+        for (std::size_t at = 0; element.kind == 'U' && at < used; at += sizeof(char32_t)) {
+            char32_t point = 0;
+            std::memcpy(&point, &bytes[at], sizeof point);
+            append_code_point(text, element.big_endian ? __builtin_bswap32(point) : point);
+        }
+        array.as<std::uint32_t>()[i] = strings->add(text);
+        array.validity()[i] = text.empty() ? 0 : 1;
+    }
+    array.strings = strings;
+    return array;
 }
 
 } // namespace
@@ -110,11 +185,33 @@ std::string Element::description() const {
                        unit.empty() ? "" : "[" + unit + "]");
 }
 
+StoredField stored_field(const BinaryField& field) {
+    const Element& element = field.element;
+    StoredField stored{field.name, "its dtype is " + shown(element.description()), {}};
+    stored.nullable = element.kind == 'm' || element.kind == 'M' || is_text(element);
+    const std::optional<Type> type = element.type();
+    if (is_text(element)) {
+        stored.type = {Kind::text, Type::u32};
+    } else if (type && element.kind != 'M') {
+        stored.type = {Kind::number, *type};
+    } else if (const std::optional<Unit> unit = unit_named(element.unit); type && unit) {
+        stored.type = {Kind::time, Type::i64, {unit->ticks_per_second, Origin::wall}};
+        stored.scale = unit->scale;
+    }
+    return stored;
+}
+
 Array decode(const Element& element, const std::byte* first, std::int64_t stride,
              std::int64_t rows) {
+    if (is_text(element)) {
+        return decode_text(element, first, stride, rows);
+    }
     const Encoding& encoding = *encoding_of(element);
     Array array = Array::allocate(encoding.type, rows);
     encoding.decode(element.big_endian, first, stride, rows, array);
+    if (element.kind == 'm' || element.kind == 'M') {
+        mark_nat(array, rows);
+    }
     return array;
 }
 

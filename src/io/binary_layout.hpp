@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "src/io/column.hpp"
+#include "src/io/table.hpp"
 
 namespace windrow::io {
 
@@ -43,7 +43,10 @@ struct BinaryLayout {
     bool by_column = false;
 };
 
-// Decodes `rows` elements that lie `stride` bytes apart.
+StoredField stored_field(const BinaryField& field);
+
+// Decodes `rows` elements that lie `stride` bytes apart, for a field that has a type. NaT and empty
+// text are missing.
 Array decode(const Element& element, const std::byte* first, std::int64_t stride,
              std::int64_t rows);
 

@@ -1,25 +1,16 @@
 #include "src/io/binary_reader.hpp"
 
 #include "src/io/npy_header.hpp"
-#include "src/runtime/jobs.hpp"
+#include "src/io/table_reader.hpp"
 
 namespace windrow::io {
 namespace {
 
-// Wide records are read in smaller batches, so that unused fields do not fill the memory.
-constexpr std::int64_t most_batch_bytes = std::int64_t{16} << 20;
-
-class BinaryReader final : public Reader {
+class BinaryTable final : public Table {
 public:
-    BinaryReader(Source source, BinaryLayout layout)
-        : source_(std::move(source)), layout_(std::move(layout)) {
+    BinaryTable(Source& source, BinaryLayout layout) : source_(source), layout_(std::move(layout)) {
         for (const BinaryField& field : layout_.fields) {
-            const std::optional<Type> type = field.element.type();
-            fields_.push_back({field.name,
-                               {type.value_or(Type::f64), field.element.kind != 'u'},
-                               false,
-                               false,
-                               type ? "" : "its dtype is " + field.element.description()});
+            fields_.push_back(stored_field(field));
         }
         if (layout_.by_column && !source_.is_file()) {
             source_.spool();
@@ -30,23 +21,23 @@ public:
         }
     }
 
-    const std::vector<Field>& fields() const override { return fields_; }
+    const std::vector<StoredField>& fields() const override { return fields_; }
     std::optional<std::int64_t> rows() const override { return layout_.rows; }
-    const Source& source() const override { return source_; }
 
-    void select(const std::vector<Request>& requests, std::int64_t batch_rows) override {
-        for (const Request& request : requests) {
-            selected_.push_back(request.field);
+    void select(std::vector<Wanted> wanted, Appetite appetite) override {
+        wanted_ = std::move(wanted);
+        next_row_ = 0;
+        row_bytes_ = layout_.by_column ? 0 : layout_.record_bytes;
+        for (const Wanted& column : wanted_) {
+            const Element& element = layout_.fields[column.field].element;
+            const std::int64_t stride = layout_.by_column ? element.size : layout_.record_bytes;
+            row_bytes_ += layout_.by_column ? element.size : 0;
+            row_bytes_ += needs_decoding(element, stride) ? element.size + 8 : 0;
         }
-        batch_rows_ = batch_rows;
-        const bool sparse = layout_.fields.size() > 1 && !layout_.by_column;
-        while (batch_rows_ > 1 && (sparse || !source_.is_file()) &&
-               batch_rows_ * layout_.record_bytes > most_batch_bytes) {
-            batch_rows_ /= 2;
-        }
+        batch_rows_ = appetite.rows_of(row_bytes_);
     }
 
-    Delivery next() override { return source_.is_file() ? next_from_file() : next_from_pipe(); }
+    Piece next() override { return source_.is_file() ? next_from_file() : next_from_pipe(); }
 
 private:
     void check_length(std::int64_t bytes) const {
@@ -54,7 +45,8 @@ private:
             throw Failure(
                 Cause::data,
                 "{} is truncated, or not of type {}: its {} bytes are not a multiple of {}",
-                source_.name(), name_of(fields_[0].values.type), bytes, layout_.record_bytes);
+                source_.name(), name_of(layout_.fields[0].element.type().value_or(Type::f64)),
+                bytes, layout_.record_bytes);
         }
         const std::int64_t wanted = layout_.rows ? *layout_.rows * layout_.record_bytes : bytes;
         if (bytes < wanted) {
@@ -64,24 +56,26 @@ private:
         }
         if (bytes > wanted) {
             throw Failure(Cause::data, "{} goes on after the {} rows that its header describes",
-                          source_.name(), *layout_.rows);
+                          source_.name(), wanted / layout_.record_bytes);
         }
+    }
+
+    static bool needs_decoding(const Element& element, std::int64_t stride) {
+        const std::optional<Type> type = element.type();
+        return !type || element.size != stride || element != Element::of(*type);
     }
 
     static Array column(const Element& element, const runtime::Bytes& bytes, std::int64_t offset,
                         std::int64_t stride, std::int64_t rows) {
-        const Type type = *element.type();
-        if (stride == static_cast<std::int64_t>(ops::size_of(type)) && element.size == stride &&
-            !element.big_endian) {
-            return {type, bytes, nullptr};
-        }
-        return decode(element, bytes.get() + offset, stride, rows);
+        return needs_decoding(element, stride)
+                   ? decode(element, bytes.get() + offset, stride, rows)
+                   : Array{element.type().value_or(Type::f64), bytes, nullptr};
     }
 
     Batch from_records(const runtime::Bytes& records, std::int64_t rows) const {
         Batch batch{rows, {}};
-        for (const std::size_t index : selected_) {
-            const BinaryField& field = layout_.fields[index];
+        for (const Wanted& wanted : wanted_) {
+            const BinaryField& field = layout_.fields[wanted.field];
             batch.columns.push_back(
                 column(field.element, records, field.offset, layout_.record_bytes, rows));
         }
@@ -94,34 +88,30 @@ private:
         return bytes;
     }
 
-    Batch read_rows(Span rows) const {
+    Batch read_rows(Span rows, std::int64_t total) const {
         if (!layout_.by_column) {
             const std::int64_t size = layout_.record_bytes;
             return from_records(load(rows.lo * size, rows.size() * size), rows.size());
         }
         Batch batch{rows.size(), {}};
-        for (const std::size_t index : selected_) {
-            const BinaryField& field = layout_.fields[index];
+        for (const Wanted& wanted : wanted_) {
+            const BinaryField& field = layout_.fields[wanted.field];
             const std::int64_t size = field.element.size;
-            const auto bytes =
-                load(field.offset * *layout_.rows + rows.lo * size, rows.size() * size);
+            const auto bytes = load(field.offset * total + rows.lo * size, rows.size() * size);
             batch.columns.push_back(column(field.element, bytes, 0, size, rows.size()));
         }
         return batch;
     }
 
-    Delivery next_from_file() {
-        while (next_row_ < *layout_.rows && !jobs_.full()) {
-            const Span rows{next_row_, std::min(next_row_ + batch_rows_, *layout_.rows)};
-            jobs_.submit(rows.size() * layout_.record_bytes,
-                         [this, rows] { return read_rows(rows); });
-            next_row_ = rows.hi;
-        }
-        Batch batch = jobs_.empty() ? Batch{} : jobs_.take();
-        return {std::move(batch), jobs_.empty() && next_row_ == *layout_.rows, false};
+    Piece next_from_file() {
+        const std::int64_t total = layout_.rows.value_or(0);
+        const Span rows{next_row_, std::min(next_row_ + batch_rows_, total)};
+        next_row_ = rows.hi;
+        return {[this, rows, total] { return Decoded{{read_rows(rows, total)}}; },
+                rows.size() * row_bytes_, rows.hi == total};
     }
 
-    Delivery next_from_pipe() {
+    Piece next_from_pipe() {
         // Stop at a multiple of the batch size, so that batches after a stall need no copying.
         const std::int64_t size = layout_.record_bytes;
         const std::size_t wanted = (batch_rows_ - next_row_ % batch_rows_) * size;
@@ -136,31 +126,35 @@ private:
         if (source_.ended() || next_row_ > layout_.rows.value_or(next_row_)) {
             check_length(next_row_ * size + std::ssize(partial_record_));
         }
-        return {from_records(bytes, rows), source_.ended(), got < wanted};
+        return {[this, bytes, rows] { return Decoded{{from_records(bytes, rows)}}; },
+                batch_rows_ * row_bytes_, source_.ended(), got < wanted};
     }
 
-    Source source_;
+    Source& source_;
     BinaryLayout layout_;
-    std::vector<Field> fields_;
-    std::vector<std::size_t> selected_;
+    std::vector<StoredField> fields_;
+    std::vector<Wanted> wanted_;
+    std::int64_t row_bytes_ = 0; // read and decoded
     std::int64_t batch_rows_ = 0;
     std::int64_t next_row_ = 0;
     std::string partial_record_;
-    runtime::OrderedJobs<Batch> jobs_{runtime::JobKind::read};
 };
 
 } // namespace
 
-std::unique_ptr<Reader> npy_reader(Source source) {
-    BinaryLayout layout = read_npy_header(source);
-    return std::make_unique<BinaryReader>(std::move(source), std::move(layout));
+std::unique_ptr<Reader> npy_reader(Source source, const ReadOptions& options) {
+    const auto make = [](Source& from) {
+        return std::make_unique<BinaryTable>(from, read_npy_header(from));
+    };
+    return table_reader(std::move(source), make, options);
 }
 
-std::unique_ptr<Reader> raw_reader(Source source, Type type) {
-    const Element element = Element::of(type);
-    return std::make_unique<BinaryReader>(
-        std::move(source),
-        BinaryLayout{{{default_name(0, 1), element, 0}}, element.size, {}, false});
+std::unique_ptr<Reader> raw_reader(Source source, Type type, const ReadOptions& options) {
+    const auto make = [element = Element::of(type)](Source& from) {
+        return std::make_unique<BinaryTable>(
+            from, BinaryLayout{{{default_name(0, 1), element, 0}}, element.size, {}, false});
+    };
+    return table_reader(std::move(source), make, options);
 }
 
 } // namespace windrow::io

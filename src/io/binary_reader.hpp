@@ -5,8 +5,8 @@
 
 namespace windrow::io {
 
-std::unique_ptr<Reader> npy_reader(Source source);
+std::unique_ptr<Reader> npy_reader(Source source, const ReadOptions& options);
 // Little-endian values of one type, and nothing else.
-std::unique_ptr<Reader> raw_reader(Source source, Type type);
+std::unique_ptr<Reader> raw_reader(Source source, Type type, const ReadOptions& options);
 
 } // namespace windrow::io

@@ -1,5 +1,6 @@
 #include "src/io/code_points.hpp"
 
+#include <algorithm>
 #include <bit>
 
 namespace windrow::io {
@@ -39,7 +40,10 @@ void append_code_point(std::string& utf8, char32_t point) {
 }
 
 void append_as_utf8(std::string& utf8, std::string_view bytes) {
-    while (!bytes.empty()) {
+    const auto* const other =
+        std::find_if(bytes.begin(), bytes.end(), [](char c) { return (c & 0x80) != 0; });
+    utf8.append(bytes.begin(), other);
+    for (bytes = {other, bytes.end()}; !bytes.empty();) {
         append_code_point(utf8, take_code_point(bytes));
     }
 }

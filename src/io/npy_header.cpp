@@ -1,7 +1,9 @@
 #include "src/io/npy_header.hpp"
 
 #include <charconv>
+#include <utility>
 
+#include "src/io/code_points.hpp"
 #include "src/io/reader.hpp"
 #include "src/io/text.hpp"
 
@@ -39,10 +41,11 @@ public:
             add_fields(type, "");
         } else {
             const std::int64_t columns = shape.items.size() == 2 ? count(shape.items[1].text) : 1;
+            const Element each = element(type.text);
             for (std::int64_t i = 0; i < columns; ++i) {
-                add_field(default_name(i, columns), element(type.text));
+                add_field(default_name(i, columns), each);
             }
-            layout_.by_column = columns > 1 && entry(header, "fortran_order").text == "True";
+            layout_.by_column = columns > 1 && flag(entry(header, "fortran_order").text);
         }
         if (layout_.fields.empty() || layout_.record_bytes == 0) {
             throw Failure(Cause::data, "{} has no columns", file_);
@@ -92,23 +95,42 @@ private:
 
     std::string quoted() {
         std::string text;
-        for (std::size_t i = 1; i < rest_.size(); ++i) {
-            char c = rest_[i];
-            if (c == rest_.front()) {
-                rest_.remove_prefix(i + 1);
-                return text;
-            }
-            if (c == '\\' && ++i < rest_.size()) {
-                const std::size_t control = std::string_view("nrt").find(rest_[i]);
-                c = control != npos ? "\n\r\t"[control] : rest_[i];
-            }
-            if (const auto byte = static_cast<unsigned char>(c); byte >= 0x80 && !utf8_) {
-                text += static_cast<char>(0xc0 | (byte >> 6)); // Latin-1
-                c = static_cast<char>(0x80 | (byte & 0x3f));
-            }
-            text += c;
+        const char quote = rest_.front();
+        for (rest_.remove_prefix(1); !rest_.starts_with(quote);) {
+            const char32_t point = character();
+            append_code_point(text, point == '\\' ? escaped() : point);
         }
-        throw damaged("a string has no end");
+        rest_.remove_prefix(1);
+        return text;
+    }
+
+    // Versions 1 and 2 are in Latin-1.
+    char32_t character() {
+        if (rest_.empty()) {
+            throw damaged("a string has no end");
+        }
+        if (utf8_) {
+            return take_code_point(rest_);
+        }
+        return static_cast<unsigned char>(std::exchange(rest_, rest_.substr(1)).front());
+    }
+
+    char32_t escaped() {
+        const char32_t letter = character();
+        if (const std::size_t control = std::u32string_view(U"nrt").find(letter); control != npos) {
+            return U"\n\r\t"[control];
+        }
+        const std::size_t size = std::u32string_view(U"xuU").find(letter);
+        if (size == npos) {
+            return letter;
+        }
+        const std::string_view digits = rest_.substr(0, 2U << size);
+        std::uint32_t point = 0;
+        if (std::from_chars(digits.begin(), digits.end(), point, 16).ptr != digits.end()) {
+            throw damaged("a string has a wrong escape");
+        }
+        rest_.remove_prefix(digits.size());
+        return point;
     }
 
     const Literal& entry(const Literal& dictionary, std::string_view key) const {
@@ -118,6 +140,13 @@ private:
             }
         }
         throw damaged(fmt::format("it has no '{}'", key));
+    }
+
+    bool flag(std::string_view text) const {
+        if (text != "True" && text != "False") {
+            throw damaged(fmt::format("'{}' is neither True nor False", shown(text)));
+        }
+        return text == "True";
     }
 
     std::int64_t count(std::string_view text) const {
@@ -131,9 +160,14 @@ private:
 
     Element element(std::string_view text) const {
         Element result{0, 0, text.starts_with('>')};
+        if (text.size() > 64) {
+            throw damaged(fmt::format("'{}' is not a dtype", shown(text)));
+        }
         text.remove_prefix(std::min(text.find_first_not_of("<>|="), text.size()));
         if (text.starts_with('O')) {
-            throw Failure(Cause::data, "{} holds Python objects; save it with a numeric dtype",
+            throw Failure(Cause::data,
+                          "{} holds Python objects; save it with a dtype of numbers, times or "
+                          "fixed-width strings",
                           file_);
         }
         if (text.empty()) {
@@ -143,6 +177,9 @@ private:
         result.size =
             std::min<std::int64_t>(count(text.substr(1, text.find('[') - 1)), max_record_bytes + 1);
         result.size *= result.kind == 'U' ? 4 : 1;
+        if (const std::size_t open = text.find('['); open != npos) {
+            result.unit = text.substr(open + 1, text.size() - open - 2);
+        }
         return result;
     }
 

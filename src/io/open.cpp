@@ -15,10 +15,10 @@ std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options
     }
     Source source(File::open(path));
     if (options.format == Format::bin) {
-        return raw_reader(std::move(source), *options.type);
+        return raw_reader(std::move(source), *options.type, options);
     }
     if (options.format == Format::npy || (!named && looks_like_npy(source))) {
-        return npy_reader(std::move(source));
+        return npy_reader(std::move(source), options);
     }
     return text_reader(std::move(source), options);
 }

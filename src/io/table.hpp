@@ -1,0 +1,77 @@
+// A table whose format gives its columns types: NPY, raw, Parquet or Arrow. It only decodes;
+// table_reader() adds the roles, and runs the work as tasks.
+#pragma once
+
+#include <functional>
+
+#include "src/io/column.hpp"
+
+namespace windrow::io {
+
+// How stored counts become ticks: times `factor`, then divided by `divisor`, rounding down.
+struct TimeScale {
+    std::int64_t factor = 1;
+    std::int64_t divisor = 1;
+    bool months = false; // the result counts months, not ticks
+};
+
+struct StoredField {
+    std::string name;
+    std::string description;        // such as "its dtype is <c16"
+    std::optional<ColumnType> type; // null if it cannot be decoded
+    bool nullable = false;
+    bool inexact = false; // a number that f64 may round, and that can be had as text instead
+    TimeScale scale = {};
+    std::string zone = {}; // that its times are meant to be shown in
+};
+
+struct Wanted {
+    std::size_t field;
+    bool as_text = false;
+};
+
+// Times are as stored, and each row of text has its own string. A missing float is NaN, whatever
+// its validity.
+struct Decoded {
+    std::vector<Batch> batches;
+    std::function<Decoded()> rest = {}; // if the work stopped early to stay within its bytes
+};
+
+struct Piece {
+    std::function<Decoded()> work; // for any thread; empty if there are no rows
+    std::int64_t bytes = 0;        // that the work and its result take, roughly
+    bool last = false;
+    bool stalled = false;
+    std::optional<double> share = {}; // of the input, up to the end of this piece
+};
+
+struct Appetite {
+    std::int64_t batch_rows = 0;
+    std::int64_t memory = 0; // for all pieces in flight
+
+    // Rows for a batch: a wide table gets half as many, or a quarter, and so on.
+    std::int64_t rows_of(std::int64_t row_bytes) const {
+        const std::int64_t most_bytes =
+            std::min(memory / 4, std::max<std::int64_t>(16 << 20, 8 * batch_rows));
+        std::int64_t rows = std::max<std::int64_t>(batch_rows, 1);
+        while (rows > 1 && row_bytes > most_bytes / rows) {
+            rows /= 2;
+        }
+        return rows;
+    }
+};
+
+class Table {
+public:
+    virtual ~Table() = default;
+
+    virtual const std::vector<StoredField>& fields() const = 0;
+    virtual std::optional<std::int64_t> rows() const = 0;
+
+    // Starts at the first row. No earlier piece may be running. A pipe starts only once.
+    virtual void select(std::vector<Wanted> wanted, Appetite appetite) = 0;
+    // The work stays valid until the next select().
+    virtual Piece next() = 0;
+};
+
+} // namespace windrow::io
