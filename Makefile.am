@@ -129,6 +129,11 @@ libwindrow_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
 
 noinst_LTLIBRARIES += libio.la
 libio_la_SOURCES = \
+	src/io/arrow_files.hpp \
+	src/io/arrow_loader.cpp \
+	src/io/arrow_module.hpp \
+	src/io/arrow_reader.cpp \
+	src/io/arrow_writer.cpp \
 	src/io/binary_layout.cpp \
 	src/io/binary_layout.hpp \
 	src/io/binary_reader.cpp \
@@ -148,6 +153,7 @@ libio_la_SOURCES = \
 	src/io/input.hpp \
 	src/io/iso_time.cpp \
 	src/io/iso_time.hpp \
+	src/io/magic.hpp \
 	src/io/npy_header.cpp \
 	src/io/npy_header.hpp \
 	src/io/numbers.cpp \
@@ -202,6 +208,7 @@ EXTRA_PROGRAMS =
 EXTRA_LTLIBRARIES =
 CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES)
 
+include src/io/arrow/Makefile.am
 include packaging/Makefile.am
 include tests/Makefile.am
 include bench/Makefile.am

@@ -20,6 +20,7 @@ WINDROW_COMPILER
 WINDROW_LIBRARIES
 WINDROW_STARPU
 WINDROW_FIND_CUDA
+WINDROW_ARROW
 WINDROW_TEST_TOOLS
 
 WINDROW_INCLUDE_PATH
@@ -37,6 +38,7 @@ AC_MSG_NOTICE([
   windrow $PACKAGE_VERSION
   StarPU          $starpu_version, for up to $starpu_max_cpus CPU workers
   CUDA            $cuda_summary
+  Parquet, Arrow  $arrow_summary
   engine tests    $gtest_summary
   command tests   $pytest_summary
   prefix          $prefix

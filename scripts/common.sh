@@ -5,6 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # used by the scripts that source this file
 {
     private_starpu=$root/.deps/starpu
+    private_arrow=$root/.deps/arrow
     venv=$root/.deps/python
     build=$(cd "$root" && realpath -m "${WINDROW_BUILD_DIR:-build}")
 }

@@ -8,6 +8,7 @@
 #include "config.h"
 #include "src/cli/commands.hpp"
 #include "src/cli/process.hpp"
+#include "src/io/arrow_files.hpp"
 #include "src/runtime/topology.hpp"
 
 namespace windrow::cli {
@@ -86,6 +87,7 @@ void run(const InfoOptions& /*options*/) {
     }
     line("policy", runtime::running_policy());
     line("policies", fmt::format("{}", fmt::join(runtime::policy_names(), " ")));
+    line("Parquet", io::arrow_status());
     line("models", started->models().path().string());
     run(Text{text});
     warn_about_unused_hardware(why_no_gpu);

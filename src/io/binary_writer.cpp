@@ -96,11 +96,7 @@ public:
 
 private:
     // True once nothing that is written can change any more.
-    bool settled() const {
-        return !npy_ && std::none_of(columns_.begin(), columns_.end(), [](const auto& column) {
-            return column.unsettled && column.kind == Kind::number && !ops::is_float(column.type);
-        });
-    }
+    bool settled() const { return !npy_ && !may_change_type(columns_); }
 
     const File& draft() const { return spool_ ? *spool_ : output_.file(); }
 

@@ -9,13 +9,21 @@
 namespace windrow::io {
 namespace {
 
-constexpr std::array<std::string_view, 6> names{"csv", "tsv", "npy", "bin", "parquet", "arrow"};
+constexpr std::array<std::string_view, 7> names{"csv",     "tsv",   "npy",   "bin",
+                                                "parquet", "arrow", "arrows"};
+constexpr std::array<std::pair<std::string_view, Format>, 3> aliases{
+    {{"pq", Format::parquet}, {"feather", Format::arrow}, {"ipc", Format::arrow}}};
 
 std::optional<Format> find_format(std::string_view name) {
     name.remove_prefix(name.starts_with('.') ? 1 : 0);
     for (std::size_t i = 0; i < names.size(); ++i) {
         if (equal_ignoring_case(name, names[i])) {
             return static_cast<Format>(i);
+        }
+    }
+    for (const auto& [alias, format] : aliases) {
+        if (equal_ignoring_case(name, alias)) {
+            return format;
         }
     }
     return std::nullopt;

@@ -6,7 +6,9 @@
 
 namespace windrow::io {
 
-enum class Format { csv, tsv, npy, bin, parquet, arrow };
+enum class Format { csv, tsv, npy, bin, parquet, arrow, arrows };
+
+constexpr bool needs_arrow(Format format) { return format >= Format::parquet; }
 
 // For --from and --to. Throws a usage Failure that lists the known names.
 Format format_named(const std::string& name);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "src/io/code_points.hpp"
+#include "src/io/magic.hpp"
 #include "src/io/reader.hpp"
 #include "src/io/text.hpp"
 
@@ -262,10 +263,7 @@ std::string python_string(std::string_view text) {
 
 } // namespace
 
-bool looks_like_npy(Source& source) {
-    return source.peek(1).starts_with(magic.front()) &&
-           source.peek(magic.size()).starts_with(magic);
-}
+bool looks_like_npy(Source& source) { return starts_with(source, magic); }
 
 BinaryLayout read_npy_header(Source& source) {
     if (!magic.starts_with(source.peek(magic.size()).substr(0, magic.size()))) {

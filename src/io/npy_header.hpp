@@ -6,7 +6,7 @@
 
 namespace windrow::io {
 
-// True if the input starts as an NPY file does. Waits for more than one byte only if it might.
+// True if the input starts as an NPY file does.
 bool looks_like_npy(Source& source);
 
 // Consumes the header. Throws a data Failure if it is damaged or describes no table.

@@ -1,5 +1,6 @@
 #include "src/io/open.hpp"
 
+#include "src/io/arrow_files.hpp"
 #include "src/io/binary_reader.hpp"
 #include "src/io/npy_header.hpp"
 #include "src/io/text_reader.hpp"
@@ -19,6 +20,14 @@ std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options
     }
     if (options.format == Format::npy || (!named && looks_like_npy(source))) {
         return npy_reader(std::move(source), options);
+    }
+    if (const bool expected = needs_arrow(options.format.value_or(Format::csv));
+        expected || !named) {
+        if (const std::optional<Container> found = container_of(source); found || expected) {
+            const Container container =
+                found.value_or(container_for(options.format.value_or(Format::arrow)));
+            return arrow_reader(std::move(source), container, options);
+        }
     }
     return text_reader(std::move(source), options);
 }

@@ -2,9 +2,16 @@
 
 #include <set>
 
+#include "src/io/arrow_files.hpp"
 #include "src/io/text.hpp"
 
 namespace windrow::io {
+
+bool may_change_type(const std::vector<OutputColumn>& columns) {
+    return std::any_of(columns.begin(), columns.end(), [](const OutputColumn& column) {
+        return column.unsettled && column.kind == Kind::number && !ops::is_float(column.type);
+    });
+}
 
 std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
                                     std::vector<OutputColumn> columns, std::size_t memory) {
@@ -17,6 +24,9 @@ std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
             throw Failure(Cause::usage, "{} cannot hold two columns named '{}'; write CSV instead",
                           output.file().name(), shown(column.name));
         }
+    }
+    if (needs_arrow(format)) {
+        return arrow_writer(output, std::move(columns), container_for(format));
     }
     return binary_writer(output, std::move(columns), format == Format::npy);
 }

@@ -20,6 +20,8 @@ struct OutputColumn {
     TimeStyle time = {};
 };
 
+bool may_change_type(const std::vector<OutputColumn>& columns);
+
 class Writer {
 public:
     virtual ~Writer() = default;

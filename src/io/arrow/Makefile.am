@@ -1,0 +1,16 @@
+# The module that the executable loads for Parquet and Arrow files.
+if HAVE_ARROW
+pkglib_LTLIBRARIES = windrow-arrow.la
+EXTRA_windrow_DEPENDENCIES = windrow-arrow.la
+endif
+windrow_arrow_la_SOURCES = \
+	src/io/arrow/decoding.cpp \
+	src/io/arrow/encoding.cpp \
+	src/io/arrow/entry.cpp \
+	src/io/arrow/ipc_table.cpp \
+	src/io/arrow/parquet_table.cpp \
+	src/io/arrow/parts.hpp \
+	src/io/code_points.cpp
+windrow_arrow_la_CPPFLAGS = $(AM_CPPFLAGS) $(ARROW_CFLAGS)
+windrow_arrow_la_LIBADD = $(FMT_LIBS) $(ARROW_LIBS)
+windrow_arrow_la_LDFLAGS = -pthread -module -shared -avoid-version -Wl,--no-undefined

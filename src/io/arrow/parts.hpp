@@ -1,0 +1,61 @@
+// What the files of the Arrow module share.
+#pragma once
+
+#include <arrow/memory_pool.h>
+#include <arrow/record_batch.h>
+#include <arrow/result.h>
+
+#include "src/io/arrow_module.hpp"
+
+namespace windrow::io {
+
+// Arrow's default allocator keeps freed memory for each thread.
+inline arrow::MemoryPool* arrow_pool() { return arrow::system_memory_pool(); }
+
+inline void check(const arrow::Status& status) {
+    if (!status.ok()) {
+        throw std::runtime_error(status.message());
+    }
+}
+
+template <class T> T checked(arrow::Result<T> result) {
+    check(result.status());
+    return std::move(result).ValueUnsafe();
+}
+
+Failure unreadable(const ArrowInput& input, std::string_view why);
+
+// Runs `work`, and blames the input for what Arrow throws or reports.
+template <class Work> auto reading(const ArrowInput& input, const Work& work) {
+    try {
+        return work();
+    } catch (const Failure&) {
+        throw;
+    } catch (const std::exception& error) {
+        throw unreadable(input, error.what());
+    }
+}
+
+std::vector<StoredField> stored_fields(const arrow::Schema& schema);
+
+// The wanted columns, of record batches that hold each of their fields once, in the file's order.
+class Selection {
+public:
+    Selection() = default;
+    explicit Selection(std::vector<Wanted> wanted);
+
+    const std::vector<int>& fields() const { return fields_; }
+    Batch decode(const arrow::RecordBatch& batch, const ArrowInput& input) const;
+
+private:
+    std::vector<Wanted> wanted_;
+    std::vector<int> fields_;
+};
+
+std::unique_ptr<Table> parquet_table(const ArrowInput& input);
+std::unique_ptr<Table> ipc_table(const ArrowInput& input);
+std::unique_ptr<ArrowEncoder> make_encoder(Container container,
+                                           const std::vector<OutputColumn>& columns,
+                                           const ArrowEncoder::Sink& sink);
+
+} // namespace windrow::io

@@ -1,0 +1,198 @@
+"""Parquet and Arrow files: pyarrow writes what windrow reads, and reads what it writes."""
+
+import datetime as dt
+import io
+import shutil
+import subprocess
+import sys
+import uuid
+from decimal import Decimal
+from pathlib import Path
+
+import numpy as np
+import pytest
+from conftest import Windrow
+
+sys.path.append(str(Path(__file__).parents[2] / ".deps/arrow"))
+try:
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+except ImportError:
+    pa = pq = None
+
+COPY = ["rolling", "-w", 1, "-a", "last"]
+KEEP = ["rolling", "-w", 1, "-a", "count", "-c", "v", "--keep"]
+FORMATS = ["parquet", "arrow", "arrows"]
+
+
+@pytest.fixture(scope="module")
+def has_arrow():
+    return "with Apache Arrow" in Windrow()("info")
+
+
+@pytest.fixture
+def arrow(has_arrow, windrow):
+    if not has_arrow or pa is None:
+        pytest.skip("needs a build with Arrow, and pyarrow: run scripts/setup-arrow")
+    return windrow
+
+
+def save(table, kind, rows=None, compression=None, **options):
+    """Writes x.<kind>, with `rows` rows in each group."""
+    table, path = pa.table(table), f"x.{kind}"
+    if kind == "parquet":
+        pq.write_table(table, path, rows, compression=compression or "none", **options)
+    else:
+        new = pa.ipc.new_file if kind == "arrow" else pa.ipc.new_stream
+        with new(path, table.schema, options=pa.ipc.IpcWriteOptions(compression=compression)) as to:
+            to.write_table(table, rows)
+    return path
+
+
+def load(data, kind):
+    if kind == "parquet":
+        return pq.ParquetFile(io.BytesIO(data)).read()
+    table = (pa.ipc.open_file if kind == "arrow" else pa.ipc.open_stream)(data).read_all()
+    table.validate(full=True)
+    return table
+
+
+def test_a_build_without_arrow_says_how_to_get_it(windrow):
+    alone = shutil.copy(windrow.binary, ".")
+    Path("a.dat").write_bytes(b"PAR1\x15\x04")
+    Path("b.csv").write_text("PAR1\n1\n")
+
+    def run(*args):
+        return subprocess.run([alone, *args], capture_output=True, text=True, check=False)
+
+    for args in (["a.dat"], ["b.csv", "-o", "y.arrow"]):
+        done = run("reduce", "-a", "sum", *args)
+        assert done.returncode == 1
+        assert args[-1] in done.stderr and "scripts/setup-arrow" in done.stderr
+    assert "scripts/setup-arrow" in run("info").stdout
+    assert run("reduce", "-a", "sum", "b.csv").stdout == "PAR1_sum\n1\n"
+
+
+def test_other_runs_do_not_load_arrow(arrow):
+    path = save({"v": [1]}, "parquet")
+    debug = {"LD_DEBUG": "files"}
+    assert "libarrow" in arrow.run("reduce", path, "-a", "sum", env=debug).stderr
+    assert "libarrow" not in arrow.run("reduce", "-a", "sum", stdin="1\n", env=debug).stderr
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_every_numeric_type(arrow, kind):
+    columns, want = {}, {}
+
+    def add(array, printed):
+        columns[f"c{len(columns)}"] = array
+        want[f"c{len(want)}_last"] = printed
+
+    for name in [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]:
+        low, high = int(np.iinfo(name).min), int(np.iinfo(name).max)
+        add(pa.array([low, None, high], name), [str(low), "", str(high)])
+    for name in ("float16", "float32", "float64"):
+        add(pa.array(np.array([-1.5, np.nan, np.inf], name)), ["-1.5", "", "inf"])
+    add(pa.array([None, 0.1, 2]), ["", "0.1", "2"])
+    add(pa.array([True, None, False]), ["1", "", "0"])
+    add(pa.array([7, None, 7]).dictionary_encode(), ["7", "", "7"])
+    add(pa.array([5, None, -5], pa.duration("ms")), ["5", "", "-5"])
+    add(pa.nulls(3), ["", "", ""])
+    for decimal, text in [
+        (pa.decimal32(9, 3), "-123456.789"),
+        (pa.decimal64(18, 0), "-999999999999999999"),
+        (pa.decimal128(10, 2), "-0.07"),
+        (pa.decimal128(38, 30), "0.1"),
+        (pa.decimal256(60, 2), "1e+40"),
+    ]:
+        add(pa.array([Decimal(text), None, Decimal(0)], decimal), [text, "", "0"])
+    columns |= {"list": [[1], None, []], "struct": [{"a": 1, "b": 2}] * 3, "word": list("abc")}
+    columns["z"], want["z_last"] = [1, 2, 3], ["1", "2", "3"]
+    path = save(columns, kind, 2)
+    assert arrow.table(*COPY, path) == want
+    assert all(name in arrow.run(*COPY, path).stderr for name in ("'list'", "'struct'", "'word'"))
+    arrow.fails(1, ["'list'", "its type is list"], *COPY, path, "-c", "list")
+
+
+@pytest.mark.parametrize(
+    ("kind", "compression", "group"),
+    [
+        ("parquet", "snappy", 777),
+        ("parquet", "zstd", None),
+        ("parquet", "gzip", 30_000),
+        ("arrow", None, None),
+        ("arrow", "lz4", 777),
+        ("arrows", "zstd", 30_000),
+    ],
+)
+def test_groups_and_compression_from_files_and_pipes(arrow, kind, compression, group):
+    values = np.random.default_rng(1).random(70_001)
+    np.save("x.npy", values)
+    path = save({"a": np.arange(len(values)), "value": values}, kind, group, compression)
+    args = ["rolling", "-w", 100, "-a", "std", "-c", "value", "--to", "npy"]
+    want = arrow.bytes(*args, "x.npy")
+    assert arrow.bytes(*args, path, "--partition-rows", 4096) == want
+    assert arrow.bytes(*args, stdin=Path(path).read_bytes()) == want
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_output_does_not_depend_on_the_batches(arrow, kind):
+    values = np.random.default_rng(2).integers(0, 2**59, 140_000)
+    np.save("x.npy", values)
+    args = ["rolling", "x.npy", "-w", 2, "-a", "sum,mean,count,max"]
+    arrow(*args, "-o", f"y.{kind}")
+    data = Path(f"y.{kind}").read_bytes()
+    assert arrow.bytes(*args, "--to", kind, "--partition-rows", 3 * 4096) == data
+    got = load(data, kind)
+    assert got["value_sum"].to_pylist() == [None, *(values[1:] + values[:-1]).tolist()]
+    assert got["value_mean"].null_count == 1
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_a_column_that_widens_in_a_pipe(arrow, kind):
+    rows = "v,w\nNA,1\n" + "7,2\n" * 400_000 + "0.5,3\n"
+    Path("x.csv").write_text(rows)
+    want = arrow.bytes(*COPY, "x.csv", "--to", kind)
+    assert load(want, kind)["v_last"].to_pylist() == [None, *[7] * 400_000, 0.5]
+    arrow(*COPY, "-o", f"y.{kind}", stdin=rows)
+    assert Path(f"y.{kind}").read_bytes() == want
+    assert arrow.bytes(*COPY, "--to", kind, stdin=rows) == want
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_no_rows(arrow, kind):
+    path = save({"v": pa.array([], "float64")}, kind)
+    assert arrow("reduce", path, "-a", "count") == "v_count\n0\n"
+    assert load(arrow.bytes(*COPY, path, "--to", kind), kind).to_pydict() == {"v_last": []}
+
+
+def test_an_arrow_stream_is_answered_while_it_is_open(arrow):
+    table = pa.table({"v": [1, 2]})
+    with arrow.start("rolling", "-w", 2, "-a", "sum", bufsize=0) as process:
+        with pa.ipc.new_stream(process.stdin, table.schema) as stream:
+            stream.write_table(table)
+            assert [process.stdout.readline() for _ in range(3)] == [b"v_sum\n", b'""\n', b"3\n"]
+            stream.write_table(table)
+        assert process.stdout.read() == b"3\n3\n"
+    assert process.returncode == 0
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_damaged_files(arrow, kind):
+    table = {"v": np.arange(5000.0)}
+    path = Path(save(table, kind, write_page_checksum=True, use_dictionary=False))
+    data = path.read_bytes()
+    cases = [b"", b"v\n1\n2\n3\n4\n5\n6\n", data[: len(data) // 2]]
+    if kind == "parquet":
+        cases.append(data[:9000] + b"\xff" + data[9001:])
+    for damaged in cases:
+        path.write_bytes(damaged)
+        arrow.fails(1, [path.name, "damaged"], "reduce", path, "-a", "sum")
+
+
+def test_only_the_wanted_columns_are_read(arrow):
+    table = {"a": np.arange(5000.0), "b": np.ones(5000)}
+    path = Path(save(table, "parquet", use_dictionary=False))
+    path.write_bytes(b"PAR1\x15" + bytes(9000) + path.read_bytes()[9005:])
+    assert arrow("reduce", path, "-a", "sum", "-c", "b") == "b_sum\n5000\n"
+    arrow.fails(1, ["damaged"], "reduce", path, "-a", "sum", "-c", "a")
