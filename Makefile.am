@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -I$(srcdir)/include $(STARPU_CFLAGS) $(HWY_CFLAGS) $(HWLOC_CFLAGS) $(FMT_CFLAGS)
+AM_CPPFLAGS = -I$(srcdir)/include $(STARPU_CFLAGS) $(HWY_CFLAGS) $(HWLOC_CFLAGS) $(FMT_CFLAGS) \
+	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 # A fused multiply-add rounds once, so contraction would make the bits depend on the device.
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -ffp-contract=off -fno-math-errno -fvisibility=hidden
 AM_LDFLAGS = -pthread $(STARPU_RPATH)
@@ -139,14 +140,30 @@ libio_la_SOURCES = \
 	src/io/binary_reader.cpp \
 	src/io/binary_reader.hpp \
 	src/io/binary_writer.cpp \
+	src/io/block_parser.cpp \
+	src/io/block_parser.hpp \
 	src/io/cells.hpp \
 	src/io/code_points.cpp \
 	src/io/code_points.hpp \
 	src/io/column.hpp \
+	src/io/column_parser.cpp \
+	src/io/column_parser.hpp \
+	src/io/column_plans.cpp \
+	src/io/column_plans.hpp \
+	src/io/compression.cpp \
+	src/io/compression.hpp \
+	src/io/conventions.cpp \
+	src/io/conventions.hpp \
+	src/io/data_rows.cpp \
+	src/io/data_rows.hpp \
 	src/io/dialect.cpp \
 	src/io/dialect.hpp \
+	src/io/encoding.cpp \
+	src/io/encoding.hpp \
 	src/io/file.cpp \
 	src/io/file.hpp \
+	src/io/footer.cpp \
+	src/io/footer.hpp \
 	src/io/format.cpp \
 	src/io/format.hpp \
 	src/io/input.cpp \
@@ -156,8 +173,9 @@ libio_la_SOURCES = \
 	src/io/magic.hpp \
 	src/io/npy_header.cpp \
 	src/io/npy_header.hpp \
-	src/io/numbers.cpp \
-	src/io/numbers.hpp \
+	src/io/number_parser.cpp \
+	src/io/number_spelling.cpp \
+	src/io/number_spelling.hpp \
 	src/io/open.cpp \
 	src/io/open.hpp \
 	src/io/output_file.cpp \
@@ -168,21 +186,38 @@ libio_la_SOURCES = \
 	src/io/reader.hpp \
 	src/io/records.cpp \
 	src/io/records.hpp \
+	src/io/sample_rows.cpp \
+	src/io/sample_rows.hpp \
+	src/io/separators.cpp \
+	src/io/separators.hpp \
 	src/io/source.cpp \
 	src/io/source.hpp \
 	src/io/stored_column.cpp \
 	src/io/stored_column.hpp \
+	src/io/string_parser.cpp \
 	src/io/table.hpp \
 	src/io/table_reader.cpp \
 	src/io/table_reader.hpp \
+	src/io/table_start.cpp \
+	src/io/table_start.hpp \
 	src/io/text.hpp \
 	src/io/text_blocks.cpp \
 	src/io/text_blocks.hpp \
+	src/io/text_pass.cpp \
+	src/io/text_pass.hpp \
 	src/io/text_reader.cpp \
 	src/io/text_reader.hpp \
+	src/io/text_table.cpp \
+	src/io/text_table.hpp \
 	src/io/text_writer.cpp \
+	src/io/time_parser.cpp \
+	src/io/time_pattern.cpp \
+	src/io/time_scanner.hpp \
+	src/io/time_spelling.cpp \
+	src/io/time_spelling.hpp \
 	src/io/writer.cpp \
 	src/io/writer.hpp
+libio_la_LIBADD = $(ZLIB_LIBS) $(ZSTD_LIBS)
 
 bin_PROGRAMS = windrow
 windrow_SOURCES = \

@@ -6,6 +6,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
+#include "src/cli/process.hpp"
 #include "src/cli/values.hpp"
 
 namespace windrow::cli {
@@ -46,6 +47,7 @@ char parse_decimal(const std::string& text) {
 
 void add_text_options(CLI::App& command, io::ReadOptions& to) {
     const std::string group = "Text input (all detected by default)";
+    to.notice = notice;
     io::TextOptions& text = to.text;
     const auto value = [&](const char* name, const char* shape, const char* help,
                            const std::function<void(const std::string&)>& set) {
@@ -75,6 +77,11 @@ void add_text_options(CLI::App& command, io::ReadOptions& to) {
           [&](const std::string& given) { text.skip = parse_count("--skip", given, 0); });
     auto* const header = flag("--header", "The first row names the columns", text.header, true);
     flag("--no-header", "The first row is data", text.header, false)->excludes(header);
+    command
+        .add_flag_callback(
+            "--no-footer", [&] { text.footer = false; },
+            "The last rows are data, even if they look like totals or notes")
+        ->group(group);
     value("--time-format", "FORMAT", "As for strptime, such as '%d.%m.%Y %H:%M'",
           [&](const std::string& given) { text.time_format = given; });
     auto* const day = flag("--day-first", "01/02/2031 is 1 February", text.day_first, true);

@@ -40,7 +40,12 @@ Format format_named(const std::string& name) {
 }
 
 std::optional<Format> format_of_path(const std::string& path) {
-    return find_format(std::filesystem::path(path).extension().string());
+    const std::filesystem::path name(path);
+    if (!is_among(name.extension().string(), ".gz|.zst")) {
+        return find_format(name.extension().string());
+    }
+    const std::optional<Format> inner = find_format(name.stem().extension().string());
+    return inner == Format::csv || inner == Format::tsv ? inner : std::nullopt;
 }
 
 Format format_to_write(const std::string& path) {

@@ -54,6 +54,7 @@ struct TextOptions {
     std::vector<std::string> missing; // besides the usual markers
     std::optional<std::int64_t> skip; // lines before the table
     std::optional<bool> header;
+    bool footer = true; // totals and notes at the end are left out
     std::optional<std::string> time_format;
     std::optional<bool> day_first;
 };
@@ -67,6 +68,7 @@ struct ReadOptions {
     bool typed_copies = false; // copies go to a format with types, so numbers must be numbers
     std::int64_t memory = 0;   // bytes that the reader may have in flight; 0 for no limit
     TextOptions text = {};
+    std::function<void(const std::string&)> notice = {}; // hears of lines that are left out
 };
 
 // What a reader has for its caller.
@@ -96,7 +98,7 @@ public:
 
     // How a field will be delivered in a role other than `value`. Throws if it cannot be. It may
     // need a pass over the input, as when the first dates do not tell days from months.
-    virtual ColumnType prepare(Request /*request*/) { throw std::logic_error("SKELETON"); }
+    virtual ColumnType prepare(Request request) = 0;
 
     // Batches will hold these columns, which have been surveyed or prepared; a field may come in
     // several roles. Formats that can will give batches `batch_rows` rows. If the reader is

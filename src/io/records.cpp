@@ -1,11 +1,42 @@
 #include "src/io/records.hpp"
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include <algorithm>
+#include <bit>
+
+#include "src/io/encoding.hpp"
+#include "src/io/reader.hpp"
 
 namespace windrow::io {
 namespace {
 
 constexpr auto npos = std::string_view::npos;
+
+// The first `mark` or line end, or else `end`.
+inline const char* find_stop(const char* next, const char* end, char mark) {
+#ifdef __SSE2__
+    for (; end - next >= 16; next += 16) {
+        const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(next));
+        const auto equal = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
+        if (const unsigned found = _mm_movemask_epi8(equal(mark) | equal('\n') | equal('\r'))) {
+            return next + std::countr_zero(found);
+        }
+    }
+#endif
+    while (next != end && *next != mark && !is_line_end(*next)) {
+        ++next;
+    }
+    return next;
+}
+
+const char* after_line_end(const char* next, const char* end) {
+    return next == end ? end : next + (*next == '\r' && end - next > 1 && next[1] == '\n' ? 2 : 1);
+}
+
+constexpr bool is_padding(char c, char mark) { return (c == ' ' || c == '\t') && c != mark; }
 
 // The position of the quote that closes the field opened at `open`, or npos.
 std::size_t closing_quote(std::string_view text, std::size_t open) {
@@ -16,53 +47,130 @@ std::size_t closing_quote(std::string_view text, std::size_t open) {
     return quote;
 }
 
-bool opens_field(std::string_view text, std::size_t quote, char delimiter) {
-    while (quote > 0 && text[quote - 1] == ' ' && delimiter != ' ') {
-        --quote;
+bool opens_field(std::string_view text, std::size_t quote, Separator separator) {
+    const bool aligned = separator.mark == Separator::blanks;
+    std::size_t start = quote;
+    while (start > 0 && is_padding(text[start - 1], aligned ? Separator::none : separator.mark)) {
+        --start;
     }
-    return quote == 0 || text[quote - 1] == delimiter || text[quote - 1] == '\n';
+    if (start == 0 || is_line_end(text[start - 1])) {
+        return true;
+    }
+    if (!aligned) {
+        return text[start - 1] == separator.mark;
+    }
+    const std::string_view gap = text.substr(start, quote - start);
+    return !gap.empty() && (gap != " " || separator.joins != Separator::Joins::everything);
+}
+
+// 2031-05-14 or 14/05/2031, and then 8:00 or 08:00.
+bool are_date_and_clock(std::string_view date, std::string_view clock) {
+    const auto is_date_sign = [](char c) { return c == '-' || c == '/' || c == '.'; };
+    const std::size_t hour = clock.find_first_not_of("0123456789");
+    return is_digit(date[0]) && std::count_if(date.begin(), date.end(), is_date_sign) == 2 &&
+           (hour == 1 || hour == 2) && clock[hour] == ':';
+}
+
+TextError too_wide(std::int64_t line) {
+    return {line, fmt::format(" has more than {} columns", max_columns)};
 }
 
 } // namespace
 
-std::string Cell::unescaped() const {
-    std::string plain;
+std::string Cell::plain() const {
+    std::string result;
     for (std::size_t i = 0; i < text.size(); i += quoted && text[i] == '"' ? 2 : 1) {
-        plain += text[i];
+        result += text[i];
     }
-    return plain;
+    return as_utf8(result);
 }
 
-bool Records::next(std::vector<Cell>& cells) {
-    cells.clear();
-    line_ = lines_read_;
+bool Cell::is_plain() const { return !(quoted && contains(text, "\"")) && is_utf8(text); }
+
+std::size_t Records::next(std::vector<Cell>& cells) {
+    const std::size_t had = cells.size();
     while (next_ != end_) {
-        const char* const start = next_;
-        while (next_ != end_ && *next_ == ' ' && delimiter_ != ' ') {
+        line_ = lines_read_;
+        if (separator_.mark == Separator::blanks) {
+            read_aligned(cells);
+        } else {
+            read_delimited(cells);
+        }
+        next_ = after_line_end(next_, end_);
+        ++lines_read_;
+        const std::size_t count = cells.size() - had;
+        if (count > 1 || (count == 1 && (cells.back().quoted || !cells.back().text.empty()))) {
+            return count;
+        }
+        cells.resize(had);
+    }
+    return 0;
+}
+
+inline void Records::read_delimited(std::vector<Cell>& cells) {
+    const char mark = separator_.mark;
+    const char* next = next_;
+    const char* const end = end_;
+    for (std::size_t count = 0; count < max_columns; ++count, ++next) {
+        while (next != end && is_padding(*next, mark)) {
+            ++next;
+        }
+        Cell& cell = cells.emplace_back();
+        if (next != end && *next == '"') {
+            next_ = next;
+            cell = quoted_cell();
+            next = next_;
+        } else {
+            const char* const start = next;
+            const char* stop = next = find_stop(next, end, mark);
+            while (stop != start && is_blank(stop[-1])) {
+                --stop;
+            }
+            cell.text = {start, stop};
+        }
+        if (next == end || is_line_end(*next)) {
+            next_ = next;
+            return;
+        }
+    }
+    throw too_wide(line_);
+}
+
+void Records::read_aligned(std::vector<Cell>& cells) {
+    for (std::size_t count = 0; count <= max_columns; ++count) {
+        while (next_ != end_ && is_padding(*next_, Separator::none)) {
             ++next_;
         }
-        if (next_ != end_ && *next_ == '"') {
+        if (next_ == end_ || is_line_end(*next_)) {
+            return;
+        }
+        if (*next_ == '"') {
             cells.push_back(quoted_cell());
         } else {
-            while (next_ != end_ && *next_ != delimiter_ && *next_ != '\n') {
-                ++next_;
-            }
-            cells.push_back({trimmed({start, next_})});
+            const char* const stop = end_of_aligned_cell();
+            cells.push_back({{next_, stop}});
+            next_ = stop;
         }
-        if (next_ != end_ && *next_++ == delimiter_) {
-            if (next_ == end_) {
-                cells.emplace_back();
-            }
-            continue;
-        }
-        ++lines_read_;
-        if (cells.size() > 1 || cells[0].quoted || !cells[0].text.empty()) {
+    }
+    throw too_wide(line_);
+}
+
+const char* Records::end_of_aligned_cell() const {
+    const auto ends_word = [](char c) { return is_blank(c) || c == '\n'; };
+    const char* stop = std::find_if(next_, end_, ends_word);
+    for (bool first = true; end_ - stop > 1 && *stop == ' ' && !ends_word(stop[1]); first = false) {
+        const std::string_view word(stop + 1, std::find_if(stop + 1, end_, ends_word));
+        // The time of a web server's log: [14/May/2031:08:00:00 +0200].
+        const bool bracketed = first && *next_ == '[' && word.ends_with(']') && word[0] != '"';
+        const bool clock =
+            separator_.joins == Separator::Joins::date_and_clock &&
+            (first ? are_date_and_clock({next_, stop}, word) : is_among(word, "am|pm|utc"));
+        if (!bracketed && !clock && separator_.joins != Separator::Joins::everything) {
             break;
         }
-        cells.clear();
-        line_ = lines_read_;
+        stop = word.end();
     }
-    return !cells.empty();
+    return stop;
 }
 
 Cell Records::quoted_cell() {
@@ -71,41 +179,63 @@ Cell Records::quoted_cell() {
         throw TextError{lines_read_, ": a quote is opened here and never closed"};
     }
     const Cell cell{{next_ + 1, close - 1}, true};
-    const std::int64_t first_line = lines_read_;
-    lines_read_ += std::count(cell.text.begin(), cell.text.end(), '\n');
-    for (next_ += close + 1; next_ != end_ && *next_ != delimiter_ && *next_ != '\n'; ++next_) {
-        if (!is_blank(*next_)) {
-            throw TextError{first_line,
-                            fmt::format(": text follows the quoted field \"{}\"; a quote "
-                                        "inside a field must be doubled",
-                                        shown(cell.text))};
-        }
+    const std::int64_t opened = lines_read_;
+    const char* const stop = next_ + close;
+    for (const char* at = next_; (at = find_stop(at, end_, '\n')) < stop; ++lines_read_) {
+        at = after_line_end(at, end_);
+    }
+    const bool aligned = separator_.mark == Separator::blanks;
+    next_ = stop + 1;
+    while (!aligned && next_ != end_ && is_padding(*next_, separator_.mark)) {
+        ++next_;
+    }
+    if (next_ != end_ && *next_ != separator_.mark && !is_line_end(*next_) && *next_ != '\t') {
+        throw TextError{opened, fmt::format(": text follows the quoted field \"{}\"; a quote "
+                                            "inside a field must be doubled",
+                                            shown(as_utf8(cell.text)))};
     }
     return cell;
 }
 
-std::size_t complete_records(std::string_view text, char delimiter) {
+std::int64_t count_line_ends(std::string_view text) {
+    // Pieces of a fixed length, whose count fits a byte, become vector code.
+    constexpr std::size_t piece = 128;
+    std::int64_t count = 1;
+    for (; text.size() > piece; text.remove_prefix(piece)) {
+        std::uint8_t ends = 0;
+        for (std::size_t i = 0; i < piece; ++i) {
+            ends += static_cast<std::uint8_t>(text[i] == '\n') |
+                    (static_cast<std::uint8_t>(text[i] == '\r') &
+                     static_cast<std::uint8_t>(text[i + 1] != '\n'));
+        }
+        count += ends;
+    }
+    return count + std::count_if(text.begin(), text.end(), is_line_end);
+}
+
+std::size_t first_line(std::string_view text) {
+    return after_line_end(find_stop(text.begin(), text.end(), '\n'), text.end()) - text.begin();
+}
+
+std::size_t complete_lines(std::string_view text) {
+    return text.rend() - std::find_if(text.rbegin(), text.rend(), is_line_end);
+}
+
+std::size_t complete_records(std::string_view text, Separator separator) {
     std::size_t complete = 0;
     for (std::size_t outside = 0;;) { // where the text after the latest quoted field starts
         std::size_t quote = text.find('"', outside);
-        while (quote != npos && !opens_field(text, quote, delimiter)) {
+        while (quote != npos && !opens_field(text, quote, separator)) {
             quote = text.find('"', quote + 1);
         }
-        if (const std::size_t end = text.substr(outside, quote - outside).rfind('\n');
-            end != npos) {
-            complete = outside + end + 1;
+        if (const std::size_t lines = complete_lines(text.substr(outside, quote - outside))) {
+            complete = outside + lines;
         }
         if (quote == npos || (quote = closing_quote(text, quote)) == npos) {
             return complete;
         }
         outside = quote + 1;
     }
-}
-
-std::size_t without_empty_rows(std::string_view text, char delimiter) {
-    const std::string empty{delimiter, ' ', '\t', '\r', '\n'};
-    const std::size_t last = text.find_last_not_of(empty);
-    return last == npos ? 0 : std::min(text.find('\n', last), text.size() - 1) + 1;
 }
 
 } // namespace windrow::io

@@ -1,4 +1,4 @@
-// Splits delimited text into records and fields.
+// Splits delimited text into records and fields. A line ends in LF, CRLF or CR.
 #pragma once
 
 #include <string>
@@ -15,21 +15,34 @@ struct TextError {
     std::string what;  // continues "FILE line N"
 };
 
+struct Separator {
+    static constexpr char none = '\n';
+    static constexpr char blanks = ' '; // any run of spaces and tabs
+
+    char mark = ',';
+    // For blanks: what a single space leaves in one piece.
+    enum class Joins { nothing, date_and_clock, everything } joins = Joins::nothing;
+};
+
 struct Cell {
     std::string_view text; // without its quotes; a quote inside is still doubled
     bool quoted = false;
 
-    std::string unescaped() const;
+    // In UTF-8, and with single quotes.
+    std::string plain() const;
+    // True if that is `text` itself.
+    bool is_plain() const;
 };
 
 // A quote opens a field only at its start, so 5" of rain is an ordinary value.
 class Records {
 public:
-    Records(std::string_view text, char delimiter)
-        : next_(text.data()), end_(text.data() + text.size()), delimiter_(delimiter) {}
+    Records(std::string_view text, Separator separator)
+        : next_(text.data()), end_(text.data() + text.size()), separator_(separator) {}
 
-    // Reads the next record that is not a blank line. Returns false at the end.
-    bool next(std::vector<Cell>& cells);
+    // Appends the cells of the next record that is not a blank line. Returns their number, which is
+    // 0 at the end. Throws TextError.
+    std::size_t next(std::vector<Cell>& cells);
 
     // Where the latest record began.
     std::int64_t line() const { return line_; }
@@ -38,19 +51,28 @@ public:
     std::int64_t lines_read() const { return lines_read_; }
 
 private:
+    void read_delimited(std::vector<Cell>& cells);
+    void read_aligned(std::vector<Cell>& cells);
+    const char* end_of_aligned_cell() const;
     Cell quoted_cell();
 
     const char* next_;
     const char* end_;
-    char delimiter_;
+    Separator separator_;
     std::int64_t line_ = 0;
     std::int64_t lines_read_ = 0;
 };
 
-// The length of the complete records at the start of `text`.
-std::size_t complete_records(std::string_view text, char delimiter);
+// No fewer than the records of `text`.
+std::int64_t count_line_ends(std::string_view text);
 
-// The length of `text` without the lines at its end that hold nothing but separators.
-std::size_t without_empty_rows(std::string_view text, char delimiter);
+// The length of the first line, with its end.
+std::size_t first_line(std::string_view text);
+
+// The length of the complete lines at the start of `text`.
+std::size_t complete_lines(std::string_view text);
+
+// The length of the complete records at the start of `text`.
+std::size_t complete_records(std::string_view text, Separator separator);
 
 } // namespace windrow::io

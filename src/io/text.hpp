@@ -11,7 +11,23 @@ namespace windrow::io {
 
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
+constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
 constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
+constexpr bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }
+
+constexpr bool contains(std::string_view text, std::string_view part) {
+    return text.find(part) != std::string_view::npos;
+}
+constexpr bool contains_any(std::string_view text, std::string_view signs) {
+    return text.find_first_of(signs) != std::string_view::npos;
+}
+
+// Removes `prefix` if `text` starts with it.
+constexpr bool consume(std::string_view& text, std::string_view prefix) {
+    const bool found = text.starts_with(prefix);
+    text.remove_prefix(found ? prefix.size() : 0);
+    return found;
+}
 
 constexpr std::string_view trimmed(std::string_view text) {
     while (!text.empty() && is_blank(text.front())) {
@@ -26,6 +42,18 @@ constexpr std::string_view trimmed(std::string_view text) {
 constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
     return std::equal(a.begin(), a.end(), b.begin(), b.end(),
                       [](char x, char y) { return lower(x) == lower(y); });
+}
+
+// Whether `word` is among `words`, which are separated by '|', in any letter case.
+constexpr bool is_among(std::string_view word, std::string_view words) {
+    while (!words.empty()) {
+        const std::size_t length = std::min(words.find('|'), words.size());
+        if (equal_ignoring_case(word, words.substr(0, length))) {
+            return true;
+        }
+        words.remove_prefix(std::min(length + 1, words.size()));
+    }
+    return false;
 }
 
 // Input text, made short and harmless for a message on a terminal.

@@ -1,6 +1,7 @@
-// Cuts a text input into blocks of whole records.
+// Cuts the data of a text input into blocks of whole records.
 #pragma once
 
+#include "src/io/dialect.hpp"
 #include "src/io/source.hpp"
 #include "src/runtime/memory.hpp"
 
@@ -11,28 +12,29 @@ struct TextBlock {
     std::string_view text;
     bool last = false;
     bool stalled = false;
+    std::optional<double> share = {};
+    std::string footer = {}; // in the last block: the first total or note that was left out
 };
+
+TextError record_too_long();
 
 class TextBlocks {
 public:
-    explicit TextBlocks(Source source) : source_(std::move(source)) {}
+    // `source` is at the start of a record.
+    TextBlocks(Source source, const Dialect& dialect, std::size_t block_bytes)
+        : source_(std::move(source)), dialect_(dialect), block_bytes_(block_bytes) {}
 
     const Source& source() const { return source_; }
-
-    // The start of the input, up to the end of a line, without consuming it. A pipe is given time
-    // for `least_lines` lines, and after that no more than its patience.
-    std::string_view sample(std::size_t least_lines);
-
-    // Consumes `bytes` of the sample. The records after them are separated by `delimiter`.
-    void begin(std::size_t bytes, char delimiter);
 
     // Throws TextError, for the line after the previous block, if a record is too long.
     TextBlock next();
 
 private:
     Source source_;
-    std::string carried_; // read, but not yet handed out
-    char delimiter_ = ',';
+    const Dialect& dialect_;
+    std::size_t block_bytes_;
+    std::string carried_;   // read, but not yet handed out
+    bool after_cr_ = false; // the previous block may have ended in half a CRLF
 };
 
 } // namespace windrow::io

@@ -94,7 +94,6 @@ def test_tsv(windrow):
     ("rows", "args", "words"),
     [
         ("", [], ["empty"]),
-        ("a\r1\r2\r", [], ["line 1", "carriage return"]),
         ("a,b\n1,2\n3", [], ["line 3", "1 field", "has 2"]),
         ("a,b\n1,2\n3,4,5\n", [], ["line 3", "3 fields"]),
         ('a,b\n1,2\n3,"4\n', [], ["line 3", "quote"]),
