@@ -35,12 +35,14 @@ nobase_pkginclude_HEADERS = \
 	codelets/ops/ranges.hpp \
 	codelets/ops/run.inl \
 	codelets/ops/scalar.hpp \
+	codelets/ops/segments.hpp \
 	codelets/ops/summary.hpp \
 	codelets/ops/sums.inl \
 	codelets/ops/tree.hpp \
 	codelets/cpu/blocks.inl \
 	codelets/cpu/cursor.hpp \
 	codelets/cpu/each_range.hpp \
+	codelets/cpu/each_segment.hpp \
 	codelets/cpu/lazy_tree.hpp \
 	codelets/cpu/middles.inl \
 	codelets/cpu/one_lane.hpp \
@@ -48,6 +50,7 @@ nobase_pkginclude_HEADERS = \
 	codelets/cpu/tiles.inl \
 	codelets/cpu/widen.hpp \
 	codelets/cuda/each_range.cuh \
+	codelets/cuda/each_segment.cuh \
 	codelets/cuda/slide.cuh \
 	codelets/cuda/stage.cuh \
 	codelets/cuda/stored_tree.cuh \
@@ -66,6 +69,8 @@ libengine_la_SOURCES = \
 	codelets/codelet.hpp \
 	codelets/registry.cpp \
 	codelets/registry.hpp \
+	src/runtime/arrange.cpp \
+	src/runtime/arrange.hpp \
 	src/runtime/array.cpp \
 	src/runtime/array.hpp \
 	src/runtime/failure.hpp \
@@ -91,6 +96,8 @@ libengine_la_SOURCES = \
 	src/engine/chunk_source.hpp \
 	src/engine/chunks.cpp \
 	src/engine/chunks.hpp \
+	src/engine/duration.cpp \
+	src/engine/duration.hpp \
 	src/engine/graph.cpp \
 	src/engine/graph.hpp \
 	src/engine/lone_task.cpp \
@@ -105,12 +112,29 @@ libengine_la_SOURCES = \
 	src/engine/query.hpp \
 	src/engine/row_store.cpp \
 	src/engine/row_store.hpp \
+	src/engine/row_stream.cpp \
+	src/engine/row_stream.hpp \
 	src/engine/stream.cpp \
 	src/engine/stream.hpp \
 	src/engine/submission.cpp \
 	src/engine/submission.hpp \
+	src/engine/table/calendar.cpp \
+	src/engine/table/calendar.hpp \
+	src/engine/table/held_rows.cpp \
+	src/engine/table/held_rows.hpp \
+	src/engine/table/keys.cpp \
+	src/engine/table/keys.hpp \
+	src/engine/table/lister.cpp \
+	src/engine/table/lister.hpp \
+	src/engine/table/outbox.cpp \
+	src/engine/table/outbox.hpp \
+	src/engine/table/segment_graph.cpp \
+	src/engine/table/segment_graph.hpp \
+	src/engine/table/table_stream.cpp \
+	src/engine/table/table_stream.hpp \
 	src/engine/task.cpp \
-	src/engine/task.hpp
+	src/engine/task.hpp \
+	src/engine/variants.hpp
 libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) -lcctz $(CUDA_LIBS)
 if HAVE_CUDA
 libengine_la_SOURCES += codelets/cuda/builtin.cu
@@ -123,7 +147,9 @@ libwindrow_la_SOURCES = \
 	src/api/boundary.hpp \
 	src/api/handles.cpp \
 	src/api/plans.cpp \
-	src/api/plans.hpp
+	src/api/plans.hpp \
+	src/api/tables.cpp \
+	src/api/tables.hpp
 libwindrow_la_LIBADD = libengine.la
 libwindrow_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
 	-Wl,--version-script=$(srcdir)/packaging/libwindrow.map
@@ -168,6 +194,10 @@ libio_la_SOURCES = \
 	src/io/format.hpp \
 	src/io/input.cpp \
 	src/io/input.hpp \
+	src/io/selection.cpp \
+	src/io/selection.hpp \
+	src/io/timeline.cpp \
+	src/io/timeline.hpp \
 	src/io/iso_time.cpp \
 	src/io/iso_time.hpp \
 	src/io/magic.hpp \
@@ -222,14 +252,22 @@ libio_la_LIBADD = $(ZLIB_LIBS) $(ZSTD_LIBS)
 bin_PROGRAMS = windrow
 windrow_SOURCES = \
 	src/cli/aggregate.cpp \
+	src/cli/aggregate_options.cpp \
 	src/cli/commands.hpp \
+	src/cli/declare.hpp \
 	src/cli/generate.cpp \
 	src/cli/info.cpp \
+	src/cli/layout.cpp \
+	src/cli/layout.hpp \
 	src/cli/main.cpp \
 	src/cli/options.cpp \
 	src/cli/options.hpp \
+	src/cli/passthrough.cpp \
+	src/cli/passthrough.hpp \
 	src/cli/process.cpp \
 	src/cli/process.hpp \
+	src/cli/progress.cpp \
+	src/cli/progress.hpp \
 	src/cli/stats.cpp \
 	src/cli/stats.hpp \
 	src/cli/text_options.cpp \

@@ -5,7 +5,8 @@
 
 namespace windrow::codelets {
 
-enum class Stage { summarise, merge, evaluate };
+// The last two are the kinds of ops::SegmentJob.
+enum class Stage { summarise, merge, evaluate, segments, fold };
 
 // Buffers are named by their position in the task.
 constexpr int no_buffer = -1;
@@ -39,6 +40,16 @@ struct SummaryBuffer {
     ops::Span rows;
 };
 
+// What a task over segments has besides its one piece. A node of a carry has a state for each pass.
+struct SegmentBuffers {
+    ops::SegmentShape shape;
+    int numbers = no_buffer;
+    int segments = no_buffer;
+    int ranges = no_buffer;
+    int carry = no_buffer;
+    int folded = no_buffer;
+};
+
 // Told when a kernel cannot run. Workers call it, so it must be thread-safe.
 class FailureSink {
 public:
@@ -57,6 +68,7 @@ struct Arguments {
     SummaryBuffer parts[ops::max_merged]; // what `merge` joins, or the gap of `evaluate`
     int part_count = 0;
     SummaryBuffer whole; // what `summarise` and `merge` write
+    SegmentBuffers table;
 
     ops::RowRanges ranges;
     ops::Span outputs;

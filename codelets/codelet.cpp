@@ -30,41 +30,65 @@ public:
         return reinterpret_cast<T*>(STARPU_VECTOR_GET_PTR(buffers_[buffer])) + offset;
     }
 
-    ops::Summary summary(const SummaryBuffer& buffer, const Pass& pass) const {
+    // The bytes of a state of every pass before this one.
+    std::int64_t states_before(const Pass& pass) const {
         std::size_t states = 0;
         for (const Pass* earlier = arguments_.passes; earlier != &pass; ++earlier) {
             states += earlier->op.state_bytes;
         }
-        const auto offset = static_cast<std::int64_t>(states) * ops::summary_slots(buffer.rows);
+        return static_cast<std::int64_t>(states);
+    }
+
+    ops::Summary summary(const SummaryBuffer& buffer, const Pass& pass) const {
+        const std::int64_t offset = states_before(pass) * ops::summary_slots(buffer.rows);
         return {pointer<char>(buffer.nodes, offset), buffer.rows};
     }
 
-    ops::Job job(const Pass& pass) const {
-        ops::Job job;
-        job.parameters = pass.parameters;
-        job.rows.count = arguments_.piece_count;
-        for (int i = 0; i < arguments_.piece_count; ++i) {
-            const VectorBuffers& piece = arguments_.pieces[i];
-            job.rows.pieces[i] = {pointer<char>(piece.values), pointer<std::uint8_t>(piece.valid),
-                                  piece.span, piece.type};
+    ops::Piece piece(const VectorBuffers& piece) const {
+        return {pointer<char>(piece.values), pointer<std::uint8_t>(piece.valid), piece.span,
+                piece.type};
+    }
+
+    ops::Work work(const Pass& pass) const {
+        ops::Work work;
+        work.parameters = pass.parameters;
+        if (arguments_.stage == Stage::summarise || arguments_.stage == Stage::fold) {
+            return work;
         }
-        if (arguments_.stage == Stage::summarise) {
-            return job;
-        }
-        job.gap = summary(arguments_.parts[0], pass);
-        job.ranges = arguments_.ranges;
-        job.outputs = arguments_.outputs;
-        job.min_count = arguments_.min_count;
-        job.first_overflow = pointer<std::uint64_t>(arguments_.overflow);
-        job.out_count = pass.finish_count;
+        work.min_count = arguments_.min_count;
+        work.first_overflow = pointer<std::uint64_t>(arguments_.overflow);
+        work.out_count = pass.finish_count;
         for (int i = 0; i < pass.finish_count; ++i) {
             const Pass::Finish& finish = pass.finishes[i];
             const VectorBuffers& result = arguments_.results[finish.result];
-            const std::int64_t skipped = job.outputs.lo - result.span.lo;
-            job.out[i] = {pointer<std::uint64_t>(result.values, skipped),
-                          pointer<std::uint8_t>(result.valid, skipped), finish.offer};
+            const std::int64_t skipped = arguments_.outputs.lo - result.span.lo;
+            work.out[i] = {pointer<std::uint64_t>(result.values, skipped),
+                           pointer<std::uint8_t>(result.valid, skipped), finish.offer};
+        }
+        return work;
+    }
+
+    ops::Job job(const Pass& pass) const {
+        ops::Job job{work(pass), {}, summary(arguments_.parts[0], pass), arguments_.ranges,
+                     arguments_.outputs};
+        job.rows.count = arguments_.piece_count;
+        for (int i = 0; i < arguments_.piece_count; ++i) {
+            job.rows.pieces[i] = piece(arguments_.pieces[i]);
         }
         return job;
+    }
+
+    ops::SegmentJob segment_job(const Pass& pass) const {
+        const SegmentBuffers& table = arguments_.table;
+        return {work(pass),
+                table.shape,
+                piece(arguments_.pieces[0]),
+                pointer<std::int64_t>(table.numbers),
+                pointer<ops::Segment>(table.segments),
+                pointer<ops::Span>(table.ranges),
+                pointer<char>(table.carry, states_before(pass)),
+                pointer<char>(table.folded, states_before(pass)),
+                static_cast<std::int64_t>(node_bytes(arguments_))};
     }
 
     ops::Merge merge(const Pass& pass) const {
@@ -86,6 +110,9 @@ public:
             return kernels.merge(merge(pass), device);
         case Stage::evaluate:
             return kernels.evaluate(job(pass), device);
+        case Stage::segments:
+        case Stage::fold:
+            return kernels.segments(segment_job(pass), device);
         }
     }
 
@@ -159,6 +186,9 @@ std::uint32_t footprint_of(starpu_task* task) {
         mix(size_class(hull.size() - arguments.parts[0].rows.size()));
         mix(arguments.ranges.step == 1);
         mix(size_class(std::min(arguments.ranges.width, ops::block_rows)) / 4);
+    } else if (arguments.stage >= Stage::segments) {
+        mix(size_class(arguments.table.shape.rows));
+        mix(size_class(arguments.table.shape.outputs) / 2);
     } else {
         mix(arguments.stage == Stage::merge ? arguments.part_count
                                             : size_class(arguments.whole.rows.size()));
@@ -183,21 +213,27 @@ ModelledCodelet::ModelledCodelet(const char* name, Footprint footprint, starpu_c
 }
 
 starpu_codelet& codelet_for(const Arguments& arguments) {
-    static std::array<ModelledCodelet, 3> stages{
+    static std::array<ModelledCodelet, 5> stages{
         ModelledCodelet("windrow_summarise", footprint_of, run_on_cpu, run_on_cuda),
         ModelledCodelet("windrow_merge", footprint_of, run_on_cpu, run_on_cuda),
-        ModelledCodelet("windrow_evaluate", footprint_of, run_on_cpu, run_on_cuda)};
+        ModelledCodelet("windrow_evaluate", footprint_of, run_on_cpu, run_on_cuda),
+        ModelledCodelet("windrow_segments", footprint_of, run_on_cpu, run_on_cuda),
+        ModelledCodelet("windrow_fold", footprint_of, run_on_cpu, run_on_cuda)};
     static ModelledCodelet cpu_only("windrow_cpu_only", footprint_of, run_on_cpu);
     const bool anywhere = !with_cuda || has_cuda_kernels(arguments);
     return (anywhere ? stages.at(static_cast<std::size_t>(arguments.stage)) : cpu_only).codelet;
 }
 
-std::size_t summary_bytes(const Arguments& arguments, ops::Span rows) {
+std::size_t node_bytes(const Arguments& arguments) {
     std::size_t states = 0;
     for (const Pass& pass : passes_of(arguments)) {
         states += pass.op.state_bytes;
     }
-    return states * ops::summary_slots(rows);
+    return states;
+}
+
+std::size_t summary_bytes(const Arguments& arguments, ops::Span rows) {
+    return node_bytes(arguments) * ops::summary_slots(rows);
 }
 
 std::size_t scratch_bytes(const Arguments& arguments) {
@@ -211,9 +247,16 @@ std::size_t scratch_bytes(const Arguments& arguments) {
             most = std::max(most, pass.op.cuda.evaluate_scratch(unpacker.job(pass)));
         } else if (arguments.stage == Stage::summarise) {
             most = std::max(most, pass.op.cuda.summarise_scratch(arguments.whole.rows));
+        } else if (arguments.stage != Stage::merge) {
+            most = std::max(most, pass.op.cuda.segments_scratch(arguments.table.shape));
         }
     }
     return most;
+}
+
+bool names_rows(const Arguments& arguments) {
+    return std::ranges::any_of(passes_of(arguments),
+                               [](const Pass& pass) { return pass.op.names_rows; });
 }
 
 bool has_cuda_kernels(const Arguments& arguments) {

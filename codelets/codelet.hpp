@@ -24,11 +24,17 @@ struct ModelledCodelet {
 // So does an operator that was compiled without CUDA.
 starpu_codelet& codelet_for(const Arguments& arguments);
 
+// The size of one state of every pass.
+std::size_t node_bytes(const Arguments& arguments);
+
 // The size of a SummaryBuffer for `rows`.
 std::size_t summary_bytes(const Arguments& arguments, ops::Span rows);
 
 // The scratch memory that the task needs on a GPU.
 std::size_t scratch_bytes(const Arguments& arguments);
+
+// True when a task over segments reads the rows' numbers.
+bool names_rows(const Arguments& arguments);
 
 // True when every pass has CUDA kernels.
 bool has_cuda_kernels(const Arguments& arguments);

@@ -10,15 +10,18 @@ tests_engine_tests_SOURCES = \
 	tests/engine/handles_test.cpp \
 	tests/engine/harness.cpp \
 	tests/engine/harness.hpp \
+	tests/engine/hash_tree.hpp \
 	tests/engine/order_test.cpp \
 	tests/engine/properties_test.cpp \
 	tests/engine/reference.cpp \
 	tests/engine/reference.hpp \
-	tests/engine/stream_test.cpp
+	tests/engine/stream_test.cpp \
+	tests/engine/table_test.cpp
 tests_engine_tests_LDADD = tests/libhash.la libengine.la $(GTEST_LIBS)
 
 # These see only the public headers and the shared library.
-tests_api_tests_SOURCES = tests/api/arrays_test.cpp tests/api/guest_test.cpp tests/api/refused.hpp
+tests_api_tests_SOURCES = tests/api/arrays_test.cpp tests/api/guest_test.cpp tests/api/refused.hpp \
+	tests/api/tables_test.cpp
 tests_api_tests_LDADD = libwindrow.la -lgtest_main $(GTEST_LIBS) $(STARPU_LIBS)
 tests_api_tests_LDFLAGS = $(AM_LDFLAGS) -no-install
 

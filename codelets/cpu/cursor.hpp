@@ -16,6 +16,9 @@ public:
 
     WINDROW_INLINE State total(Span span) { return level_total(op_, *this, span); }
 
+    // For when the source has moved on to other nodes.
+    void forget() { prefix_span_ = suffix_span_ = above_span_ = {-1, -1}; }
+
     WINDROW_INLINE State forward(Span span) {
         if (span.empty()) {
             return op_.identity();

@@ -2,6 +2,7 @@
 #include "codelets/cpu/kernels.hpp"
 
 #include "codelets/cpu/each_range.hpp"
+#include "codelets/cpu/each_segment.hpp"
 #include "codelets/cpu/targets.hpp"
 
 #undef HWY_TARGET_INCLUDE

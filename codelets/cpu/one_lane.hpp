@@ -2,6 +2,7 @@
 #pragma once
 
 #include "each_range.hpp"
+#include "each_segment.hpp"
 
 namespace windrow::ops::scalar {
 

@@ -10,17 +10,9 @@ constexpr unsigned whole_warp = 0xffffffffU;
 
 // Any one row of the series, straight from global memory.
 template <Domain domain> __device__ inline scalar::Row row_at(const Rows& rows, std::int64_t row) {
-    scalar::Row found{nan_bits, static_cast<std::uint64_t>(row), false};
-    if (const Piece* const piece = rows.holding({row, row + 1})) {
-        const std::int64_t i = row - piece->rows.lo;
-        if (piece->valid == nullptr || piece->valid[i] != 0) {
-            found.value = visit(piece->type, [&](auto type) {
-                return widen<domain>(__ldg(static_cast<const decltype(type)*>(piece->values) + i));
-            });
-            found = scalar::staged_row<domain>(found.value, 1, found.index, 0);
-        }
-    }
-    return found;
+    const Piece* const piece = rows.holding({row, row + 1});
+    return piece != nullptr ? scalar::row_in<domain>(*piece, row - piece->rows.lo, row)
+                            : scalar::Row{nan_bits, static_cast<std::uint64_t>(row), false};
 }
 
 // From global to shared memory. Where the GPU can, the word bypasses the registers and arrives by

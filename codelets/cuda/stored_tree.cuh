@@ -28,9 +28,9 @@ template <class Op> struct StoredTree {
 
     std::size_t bytes() const { return sizeof(State) * starts[levels.hi]; }
 
-    WINDROW_INLINE Span kept(int level) const { return at_least_empty(nodes_inside(rows, level)); }
+    WINDROW_INLINE Span kept(int level) const { return whole_nodes(rows, level); }
     WINDROW_INLINE Span skipped(int level) const {
-        return at_least_empty(nodes_inside(gap.rows, level));
+        return whole_nodes(gap.rows, level);
     }
 
     __device__ State& place(int level, std::int64_t index) const {
@@ -51,24 +51,8 @@ template <class Op> struct StoredTree {
         }
     }
 
-    // The total of a range of level-2 nodes: the recursion of tree.hpp, from the top down.
     __device__ State upper_total(const Op& op, Span range) const {
-        int top = 0;
-        while (!nodes_inside(range, top + 1).empty()) {
-            ++top;
-        }
-        State total = op.identity();
-        for (int up = top; up >= 0; --up) {
-            const auto at = [&](std::int64_t i) { return node(first_settled_level + up, i); };
-            const auto above = [&](Span /*runs*/) { return total; };
-            total = op.settle(fresh_total(op, at, nodes_inside(range, up), above));
-        }
-        return total;
-    }
-
-private:
-    WINDROW_INLINE static Span at_least_empty(Span span) {
-        return {span.lo, greater(span.lo, span.hi)};
+        return ops::upper_total(op, [&](int level, std::int64_t i) { return node(level, i); }, range);
     }
 };
 

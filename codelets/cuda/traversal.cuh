@@ -2,6 +2,7 @@
 #pragma once
 
 #include "each_range.cuh"
+#include "each_segment.cuh"
 #include "slide.cuh"
 
 namespace windrow::ops::gpu {
@@ -61,7 +62,7 @@ template <class Op> void merge(const Merge& parts, Device device) {
 }
 
 template <class Op> DeviceKernels device_kernels() {
-    return {{evaluate<Op>, summarise<Op>, merge<Op>}, evaluate_scratch<Op>, summarise_scratch<Op>};
+    return {{evaluate<Op>, summarise<Op>, merge<Op>, segments<Op>}, evaluate_scratch<Op>, summarise_scratch<Op>, segments_scratch<Op>};
 }
 
 } // namespace windrow::ops::gpu

@@ -115,4 +115,10 @@ WINDROW_INLINE constexpr Span nodes_inside(Span span, int levels) {
     return {-(-span.lo >> bits), span.hi >> bits};
 }
 
+// The same, with a size that is never negative.
+WINDROW_INLINE constexpr Span whole_nodes(Span span, int levels) {
+    const Span nodes = nodes_inside(span, levels);
+    return {nodes.lo, greater(nodes.lo, nodes.hi)};
+}
+
 } // namespace windrow::ops

@@ -37,6 +37,8 @@ template <Domain operator_domain> struct OperatorBase : Parameters {
     static constexpr bool precise = false; // chosen under --precise
     // True if `combine` only adds up `n`. Rows without gaps can then be combined without it.
     static constexpr bool ignores_count = false;
+    // True if a row's index must be its place in the input, rather than in its key's series.
+    static constexpr bool names_rows = false;
 
     // Applied to nodes and totals from level 2 up. A state may change its form here, at a cost
     // that would be too high for every combine.

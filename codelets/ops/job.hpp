@@ -93,24 +93,59 @@ struct Summary {
     Span rows;
 };
 
-// One operator over some outputs of one series.
-//
-//     ranges.hull(outputs):  |-- windows start here --|====== gap ======|-- and end here --|
-//
-// Every window holds the whole gap, so its summary can stand in for its rows.
-struct Job {
+// What any kind of job computes, and where that goes.
+struct Work {
     Parameters parameters;
-    Rows rows;
-    Summary gap;
-    RowRanges ranges;
-    Span outputs;
     double min_count = 1;
     Output out[max_outputs];
     int out_count = 0;
     std::uint64_t* first_overflow = nullptr; // lowered to the first output that overflows
 };
 
-WINDROW_INLINE void note_overflow(const Job& job, std::int64_t output) {
+// One operator over some outputs of one series.
+//
+//     ranges.hull(outputs):  |-- windows start here --|====== gap ======|-- and end here --|
+//
+// Every window holds the whole gap, so its summary can stand in for its rows.
+struct Job : Work {
+    Rows rows;
+    Summary gap;
+    RowRanges ranges;
+    Span outputs;
+};
+
+// The part of one series that a SegmentJob holds; segments.hpp has a picture.
+struct Segment {
+    Span rows; // positions in the series
+    Span hole; // whole runs among those; {0, 0} for none
+    std::int64_t first = 0;  // where its rows begin among the job's
+    std::int64_t carry = 0;  // where the nodes of its hole begin
+    std::int64_t output = 0; // its first output, or when folding its first node
+    std::int64_t holes_before = 0;
+};
+
+struct SegmentShape {
+    std::int64_t rows = 0;
+    std::int64_t segments = 0;
+    std::int64_t holes = 0;
+    std::int64_t outputs = 0;
+    std::int64_t longest = 0; // range
+};
+
+// One operator over listed ranges of several series. With `folded`, each segment has one range
+// instead, its next hole, and the job writes the carry of that.
+struct SegmentJob : Work {
+    SegmentShape shape;
+    Piece rows;
+    const std::int64_t* numbers = nullptr; // each row's place in the input, if the operator asks
+    const Segment* segments = nullptr;
+    const Span* ranges = nullptr; // positions in the series
+    const char* carry = nullptr;
+    char* folded = nullptr;
+    std::int64_t carry_stride = 0; // bytes from one node to the next
+};
+
+WINDROW_INLINE void note_overflow(const Work& job, std::int64_t output) {
     const auto index = static_cast<unsigned long long>(output);
 #ifdef __CUDA_ARCH__
     if (job.first_overflow != nullptr) {
@@ -163,12 +198,14 @@ struct Kernels {
     // Reads only the job's parameters and rows.
     void (*summarise)(const Job&, Summary, Device) = nullptr;
     void (*merge)(const Merge&, Device) = nullptr;
+    void (*segments)(const SegmentJob&, Device) = nullptr;
 };
 
 // The CUDA kernels of an operator, and the bytes of scratch that they need.
 struct DeviceKernels : Kernels {
     std::size_t (*evaluate_scratch)(const Job&) = nullptr;
     std::size_t (*summarise_scratch)(Span rows) = nullptr;
+    std::size_t (*segments_scratch)(const SegmentShape&) = nullptr;
 };
 
 // An operator with its type erased. All kernels of one operator give the same bits.
@@ -178,6 +215,7 @@ struct Operator {
     bool can_overflow = false;
     Kernels cpu;
     DeviceKernels cuda; // null without CUDA
+    bool names_rows = false;
 };
 
 } // namespace windrow::ops

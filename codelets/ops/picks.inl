@@ -43,6 +43,7 @@ template <Domain domain> struct Extreme : Ordering<domain> {
 // The first row that holds the extreme. Here -0 and +0 tie, as they do in NumPy and pandas.
 template <Domain domain> struct ExtremeRow : Ordering<domain> {
     static constexpr Offer offers[] = {{"argmin", Yields::index, 0}, {"argmax", Yields::index, 1}};
+    static constexpr bool names_rows = true;
 
     struct State {
         Real n;

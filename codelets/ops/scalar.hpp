@@ -50,6 +50,32 @@ WINDROW_INLINE Bits select(Mask mask, Bits yes, Bits no) { return mask ? yes : n
 #include "contract.inl"
 #include "run.inl"
 
+template <Domain domain> struct WidenedAt {
+    const void* values;
+    std::int64_t i;
+
+    template <class T> WINDROW_INLINE Bits operator()(T /*type*/) const {
+#ifdef __CUDA_ARCH__
+        return widen<domain>(__ldg(static_cast<const T*>(values) + i));
+#else
+        return widen<domain>(static_cast<const T*>(values)[i]);
+#endif
+    }
+};
+
+// Element `i` of a piece, as the row at `position` of a series.
+template <Domain domain>
+WINDROW_INLINE Row row_in(const Piece& piece, std::int64_t i, std::int64_t position) {
+    using Native = std::conditional_t<domain == Domain::real, double, std::uint64_t>;
+    const auto index = static_cast<Bits>(position);
+    if (piece.valid != nullptr && piece.valid[i] == 0) {
+        return {nan_bits, index, false};
+    }
+    const WidenedAt<domain> at{piece.values, i};
+    return staged_row<domain>(is_native(piece.type, domain) ? at(Native()) : visit(piece.type, at),
+                              1, index, 0);
+}
+
 // Stores result `i` of a job. Returns false when it overflows.
 template <class Op>
 WINDROW_INLINE bool store_result(const Op& op, const typename Op::State& total, const Output& out,

@@ -38,8 +38,8 @@ template <class State> WINDROW_INLINE State& slot(const Summary& summary, NodeId
 }
 
 // The largest node that starts at `row` and ends by `end`.
-WINDROW_INLINE NodeId node_at(std::int64_t row, std::int64_t end) {
-    NodeId node{block_level, row / block_rows};
+WINDROW_INLINE NodeId node_at(std::int64_t row, std::int64_t end, int lowest) {
+    NodeId node{lowest, row >> (run_bits * lowest)};
     while (node.index % run_length == 0 &&
            NodeId{node.level + 1, node.index >> run_bits}.end_row() <= end) {
         node = {node.level + 1, node.index >> run_bits};
@@ -47,10 +47,10 @@ WINDROW_INLINE NodeId node_at(std::int64_t row, std::int64_t end) {
     return node;
 }
 
-// Calls `visitor(node)` for the nodes of a summary of `rows`, in row order.
-template <class Visitor> WINDROW_INLINE void for_each_node(Span rows, const Visitor& visitor) {
+// Calls `visitor(node)` for the fewest nodes that tile `rows`, in row order.
+template <int lowest = block_level, class Visitor> WINDROW_INLINE void for_each_node(Span rows, const Visitor& visitor) {
     for (std::int64_t row = rows.lo; row < rows.hi;) {
-        const NodeId node = node_at(row, rows.hi);
+        const NodeId node = node_at(row, rows.hi, lowest);
         visitor(node);
         row = node.end_row();
     }

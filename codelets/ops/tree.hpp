@@ -78,6 +78,22 @@ WINDROW_INLINE typename Op::State fresh_total(const Op& op, const Node& node, Sp
     return level_total(op, level, span);
 }
 
+// The total of a range of level-2 nodes, from `node(level, index)`: the recursion from the top down.
+template <class Op, class Node>
+WINDROW_INLINE typename Op::State upper_total(const Op& op, const Node& node, Span range) {
+    int top = 0;
+    while (!nodes_inside(range, top + 1).empty()) {
+        ++top;
+    }
+    auto total = op.identity();
+    for (int up = top; up >= 0; --up) {
+        const auto at = [&](std::int64_t i) { return node(first_settled_level + up, i); };
+        const auto above = [&](Span /*runs*/) { return total; };
+        total = op.settle(fresh_total(op, at, nodes_inside(range, up), above));
+    }
+    return total;
+}
+
 // The level-1 ranges that sliding windows need, for the lanes of `slide_run`. A lane that lies
 // beyond the job's outputs is steered to a range inside them, so it reads only nodes that exist.
 struct Middles {

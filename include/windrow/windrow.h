@@ -33,6 +33,7 @@ typedef enum windrow_status {
     WINDROW_NO_MEMORY = 5,
     WINDROW_SYSTEM = 6,               /* no such device, or StarPU or a kernel failed */
     WINDROW_CANCELLED = 7,            /* a stream's sink asked to stop */
+    WINDROW_NO_ROOM = 8,              /* there are more result rows than the results can take */
     WINDROW_STATUS_LIMIT = 0x7fffffff /* later releases may add values */
 } windrow_status;
 
@@ -93,12 +94,28 @@ typedef struct windrow_query {
     int64_t ddof;      /* default: 1 */
     const windrow_operator* const* operators; /* that `aggregates` may name */
     size_t operator_count;
+
+    /* Inputs with a role, by name. All others are values. */
+    const char* by;        /* keys, such as "site,sensor" */
+    const char* time;      /* of type WINDROW_I64, counted from 1970 in UTC */
+    const char* time_unit; /* "s", "ms", "us" or "ns", the default */
+    const char* tz;
+
+    /* Durations, such as "5min". */
+    const char* duration; /* in place of `width` */
+    const char* every;    /* in place of a bucket's `step` */
+    const char* gap;      /* makes the buckets sessions */
+    const char* offset;
+    const char* lateness; /* of a stream; elsewhere rows may come in any order */
+    int fill;
+    int drop_late;
 } windrow_query;
 
 #define WINDROW_QUERY_INIT                                                                     \
     {                                                                                          \
         sizeof(windrow_query), NULL, WINDROW_WHOLE, WINDROW_TRAILING, WINDROW_CLOSED_RIGHT, 0, \
-            WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0        \
+            WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0, NULL, \
+            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0                               \
     }
 
 /* A column that goes into a plan or comes out of it. No two inputs may have one name. This struct
@@ -117,13 +134,16 @@ WINDROW_API windrow_status windrow_plan_create(windrow_plan** plan, const windro
                                                const windrow_field* inputs, size_t input_count);
 WINDROW_API void windrow_plan_destroy(windrow_plan* plan);
 
-/* The plan's columns, which live as long as it does. `count` may be NULL. For the queries above,
- * results are named <input>_<aggregate>, come input by input, and are all 64 bits wide. Members
- * that later releases add to a query may bring other results; this list always tells. */
+/* The plan's columns, which live as long as it does. `count` may be NULL. Results are named
+ * <input>_<aggregate>, come input by input, and are all 64 bits wide. With keys or a time, some
+ * come before them: the keys, and a bucket's "start" and "end"; or for a rolling window with a
+ * step, the number of the input "row". Members that later releases add to a query may bring other
+ * results; this list always tells. */
 WINDROW_API const windrow_field* windrow_plan_inputs(const windrow_plan* plan, size_t* count);
 WINDROW_API const windrow_field* windrow_plan_results(const windrow_plan* plan, size_t* count);
 
-/* How many rows to provide in each result, for `input_rows` rows; -1 for bad arguments. */
+/* How many rows to provide in each result, for `input_rows` rows. With keys or a time, fewer may
+ * be written. -1 for bad arguments, and where only the data can tell, as with `fill`. */
 WINDROW_API int64_t windrow_plan_result_rows(const windrow_plan* plan, int64_t input_rows);
 
 /* ---- Where and how tasks run ---- */
@@ -143,15 +163,18 @@ typedef struct windrow_options {
     int64_t sched_ctx;      /* a scheduling context; default: the calling thread's */
     int64_t partition_rows; /* rows per task, for rows in host memory; default: chosen */
     /* windrow_submit only: called once when the results are complete, unless windrow_submit itself
-     * fails. It runs on a worker or in windrow_submit, so it must not block. */
+     * fails. It may run on a worker or in windrow_submit, so it must not block. */
     void (*callback)(void* user, windrow_status status, const char* message);
     void* user;
+    int64_t memory; /* bytes that a query may hold; default: three quarters of the machine's */
+    /* windrow_compute only: the length of the results; default: windrow_plan_result_rows */
+    int64_t result_rows;
 } windrow_options;
 
 #define WINDROW_OPTIONS_INIT                                                                     \
     {                                                                                            \
         sizeof(windrow_options), WINDROW_DEVICE_AUTO, 0, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, \
-            NULL                                                                                 \
+            NULL, WINDROW_DEFAULT, WINDROW_DEFAULT                                               \
     }
 
 /* ---- Arrays ----
@@ -174,7 +197,8 @@ typedef struct windrow_output {
 } windrow_output;
 
 /* Takes an element of `inputs` and of `results` for each of the plan's. No result may overlap
- * another array. `result_rows` may be NULL; it gets the number of rows written. */
+ * another array. `result_rows` may be NULL; it gets the number of rows written, or after
+ * WINDROW_NO_ROOM the number that there must be room for. */
 WINDROW_API windrow_status windrow_compute(const windrow_plan* plan, const windrow_input* inputs,
                                            int64_t rows, const windrow_output* results,
                                            int64_t* result_rows, const windrow_options* options);
@@ -206,6 +230,8 @@ WINDROW_API windrow_status windrow_stream_push(windrow_stream* stream, const win
 WINDROW_API windrow_status windrow_stream_flush(windrow_stream* stream);
 /* Ends the series and delivers the rest. After an error, all three return that error again. */
 WINDROW_API windrow_status windrow_stream_finish(windrow_stream* stream);
+/* How many rows `drop_late` has dropped so far. */
+WINDROW_API int64_t windrow_stream_late_rows(const windrow_stream* stream);
 /* Waits for the stream's tasks, so neither its sink nor a task or callback may call this. */
 WINDROW_API void windrow_stream_destroy(windrow_stream* stream);
 
@@ -223,13 +249,18 @@ typedef struct windrow_job windrow_job;
 
 /* Submits tasks that read `inputs` and write `results`, and returns without waiting. They are
  * ordered with yours by StarPU's data dependencies. If it returns an error, nothing was submitted.
- * Later errors go to the callback and to the job; `job` may be NULL. */
+ * Later errors go to the callback and to the job; `job` may be NULL.
+ *
+ * Rows with keys or a time are grouped on the host, by a thread that acquires all the handles.
+ * Their results are filled from the start, as far as windrow_job_result_rows says. */
 WINDROW_API windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* inputs,
                                           const windrow_handles* results,
                                           const windrow_options* options, windrow_job** job);
 /* Waits for this job's tasks and its callback, and for nothing else. */
 WINDROW_API windrow_status windrow_job_wait(const windrow_job* job);
 WINDROW_API int windrow_job_is_done(const windrow_job* job);
+/* As the `result_rows` of windrow_compute; -1 until the job is done. */
+WINDROW_API int64_t windrow_job_result_rows(const windrow_job* job);
 /* Does not wait. */
 WINDROW_API void windrow_job_destroy(windrow_job* job);
 
@@ -247,7 +278,8 @@ typedef struct windrow_task {
     int buffer_count;
 } windrow_task;
 
-/* For a plan with one input, in up to eight chunks, and results in one chunk each. */
+/* For a plan without keys or a time, with one input, in up to eight chunks, and results in one
+ * chunk each. */
 WINDROW_API windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan,
                                                const windrow_handles* inputs,
                                                const windrow_handles* results);

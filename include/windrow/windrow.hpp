@@ -47,7 +47,7 @@ template <class T> constexpr windrow_field field(const char* name = nullptr) {
     return {name, type_of<T>()};
 }
 
-// `aggregates` must live until the plan is made.
+// Its strings must live until the plan is made.
 struct Query : windrow_query {
     explicit Query(const char* names, windrow_window kind = WINDROW_WHOLE)
         : windrow_query WINDROW_QUERY_INIT {
@@ -63,6 +63,18 @@ struct Query : windrow_query {
     static Query bucket(const char* aggregates, std::int64_t every) {
         Query query(aggregates, WINDROW_BUCKET);
         query.step = every;
+        return query;
+    }
+    static Query rolling(const char* aggregates, const char* time, const char* duration) {
+        Query query(aggregates, WINDROW_ROLLING);
+        query.time = time;
+        query.duration = duration;
+        return query;
+    }
+    static Query bucket(const char* aggregates, const char* time, const char* every) {
+        Query query(aggregates, WINDROW_BUCKET);
+        query.time = time;
+        query.every = every;
         return query;
     }
 };
@@ -142,8 +154,8 @@ std::vector<Raw> raw(const std::vector<Column<Raw, Flag>>& columns,
     return all;
 }
 
-inline std::int64_t rows_of(const std::vector<Input>& inputs) {
-    return inputs.empty() ? 0 : inputs.front().rows;
+template <class T> std::int64_t rows_of(const std::vector<T>& columns) {
+    return columns.empty() ? 0 : columns.front().rows;
 }
 
 } // namespace detail
@@ -164,6 +176,7 @@ public:
     explicit Job(windrow_job* job) : job_(job) {}
     void wait() const { check(windrow_job_wait(job_.get())); }
     bool is_done() const { return windrow_job_is_done(job_.get()) != 0; }
+    std::int64_t result_rows() const { return windrow_job_result_rows(job_.get()); }
 
 private:
     detail::Owner<windrow_job, windrow_job_destroy> job_;
@@ -184,13 +197,14 @@ public:
         return windrow_plan_result_rows(get(), input_rows);
     }
 
-    // Returns the number of rows written.
+    // Returns the number of rows written. All of `to` must have one length.
     std::int64_t compute(const std::vector<Input>& from, const std::vector<Output>& to,
-                         const Options& options = {}) const {
+                         Options options = {}) const {
         const std::int64_t rows = detail::rows_of(from);
+        options.result_rows = detail::rows_of(to);
         std::int64_t written = 0;
         check(windrow_compute(get(), detail::raw(from, inputs(), rows).data(), rows,
-                              detail::raw(to, results(), result_rows(rows)).data(), &written,
+                              detail::raw(to, results(), options.result_rows).data(), &written,
                               &options));
         return written;
     }
@@ -233,6 +247,7 @@ public:
     }
     void flush() { settle(windrow_stream_flush(stream_.get())); }
     void finish() { settle(windrow_stream_finish(stream_.get())); }
+    std::int64_t late_rows() const { return windrow_stream_late_rows(stream_.get()); }
 
 private:
     struct State {

@@ -1,20 +1,12 @@
 // Plain arrays: one blocking call, streams, and the sessions that both run in.
 #include <thread>
 
-#include "src/api/plans.hpp"
-#include "src/engine/stream.hpp"
+#include "src/api/tables.hpp"
+#include "src/engine/partitioning.hpp"
 #include "src/runtime/session.hpp"
 
 namespace windrow::api {
 namespace {
-
-// The caller's memory, which the array does not own.
-Array borrowed(Type type, const void* values, const std::uint8_t* valid) {
-    const auto unowned = [](const void* memory) {
-        return runtime::Bytes(runtime::Bytes(), static_cast<std::byte*>(const_cast<void*>(memory)));
-    };
-    return {type, unowned(values), unowned(valid)};
-}
 
 void check_array(const windrow_field& field, const Array& array, std::int64_t rows) {
     if (rows > 0 &&
@@ -34,8 +26,7 @@ Batch batch_of(const std::vector<windrow_field>& fields, const Raw* raw, std::in
     required(raw, "the array of columns");
     Batch batch{rows, {}};
     for (const windrow_field& field : fields) {
-        batch.columns.push_back(
-            borrowed(static_cast<Type>(field.type - WINDROW_I32), raw->values, raw->valid));
+        batch.columns.push_back(borrowed(type_of(field), raw->values, raw->valid));
         check_array(field, batch.columns.back(), rows);
         ++raw;
     }
@@ -67,35 +58,35 @@ void check_apart(const Batch& inputs, const Batch& results) {
     }
 }
 
-std::vector<engine::StreamColumn> columns_of(const windrow_plan& plan) {
-    std::vector<engine::StreamColumn> columns;
-    for (std::size_t i = 0; i < plan.inputs.size(); ++i) {
-        columns.push_back({plan.inputs[i].name, plan.columns[i].input()});
+std::vector<HostColumn> whole_columns(const Batch& batch) {
+    std::vector<HostColumn> columns;
+    for (const Array& array : batch.columns) {
+        columns.push_back({{{0, batch.rows}, array}});
     }
     return columns;
 }
 
-engine::StreamOptions stream_options(const Options& options) {
-    engine::StreamOptions setup;
-    setup.placement = options.placement();
-    setup.partition_rows = options.partition_rows;
-    return setup;
-}
-
 void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results,
-             const Options& options) {
+             const Options& options, std::int64_t& result_rows) {
     runtime::Session session(options.device);
     session.set_busy(true);
-    engine::StreamOptions setup = stream_options(options);
+    engine::StreamOptions setup = options.stream();
+    if (plan.query.on_table()) {
+        compute_table(plan, whole_columns(inputs), whole_columns(results), setup, result_rows);
+        return;
+    }
+    result_rows = plan.query.window.output_count(inputs.rows);
+    if (result_rows > results.rows) {
+        throw no_room(result_rows, results.rows);
+    }
     setup.partition_rows =
         engine::choose_partition_rows(setup.partition_rows, 0, inputs.rows, setup.placement);
     setup.destination = [&](std::size_t index, Span outputs) {
         return results.columns[index].from(outputs.lo);
     };
-    engine::Stream stream(plan.query, columns_of(plan), setup,
-                          [](const engine::Results& /*in place*/) {});
-    stream.push(inputs, true, true);
-    stream.finish();
+    const auto stream = plan.stream(setup, [](Span /*outputs*/, const auto& /*in place*/) {});
+    stream->push(plan.ordered(inputs), true, true);
+    stream->finish();
 }
 
 } // namespace
@@ -110,22 +101,28 @@ struct windrow_session : runtime::Session {
 struct windrow_stream {
     windrow_stream(const windrow_plan& plan, windrow_sink sink, void* user,
                    const api::Options& options)
-        : session_(options.device), inputs_(plan.inputs) {
-        for (std::size_t i = 0; i < inputs_.size(); ++i) {
-            inputs_[i].name = names_.emplace_back(inputs_[i].name).c_str();
-        }
-        engine::StreamOptions setup = api::stream_options(options);
-        setup.flag_floats = true;
-        stream_.emplace(
-            plan.query, api::columns_of(plan), setup, [=](const engine::Results& results) {
-                std::vector<windrow_input> arrays;
-                for (const Array& array : results.arrays) {
-                    arrays.push_back({array.values.get(), array.validity()});
-                }
-                if (sink(user, results.outputs.lo, results.outputs.size(), arrays.data()) != 0) {
-                    throw Failure(Cause::cancelled, "the sink cancelled the stream");
-                }
-            });
+        : session_(options.device), plan_(plan) {
+        engine::StreamOptions setup = options.stream();
+        setup.lateness = plan.lateness;
+        setup.on_late = [this](engine::LateRow row) {
+            if (!plan_.drop_late) {
+                throw Failure(Cause::data,
+                              "row {} (from 0) is late: its time is {} ticks before an earlier "
+                              "row's, which is more than the query's lateness",
+                              row.number, row.ticks);
+            }
+            ++late_rows_;
+        };
+        stream_ = plan.stream(setup, [=](Span outputs, const std::vector<Array>& results) {
+            std::vector<windrow_input> arrays;
+            arrays.reserve(results.size());
+            for (const Array& array : results) {
+                arrays.push_back({array.values.get(), array.validity()});
+            }
+            if (sink(user, outputs.lo, outputs.size(), arrays.data()) != 0) {
+                throw Failure(Cause::cancelled, "the sink cancelled the stream");
+            }
+        });
     }
 
     ~windrow_stream() {
@@ -136,7 +133,9 @@ struct windrow_stream {
     windrow_stream& operator=(const windrow_stream&) = delete;
 
     void push(const windrow_input* inputs, std::int64_t rows) {
-        step([&] { stream_->push(api::batch_of(inputs_, inputs, rows), false); });
+        step([&] {
+            stream_->push(plan_.ordered(api::batch_of(plan_.inputs, inputs, rows)), false, false);
+        });
     }
 
     void flush() {
@@ -152,6 +151,8 @@ struct windrow_stream {
             end(std::make_exception_ptr(Failure(Cause::usage, "the stream is finished")));
         });
     }
+
+    std::int64_t late_rows() const { return late_rows_; }
 
 private:
     void step(const std::function<void()>& action) {
@@ -182,12 +183,12 @@ private:
     }
 
     runtime::Session session_;
-    std::deque<std::string> names_;
-    std::vector<windrow_field> inputs_;
+    windrow_plan plan_;
+    std::atomic<std::int64_t> late_rows_ = 0;
     std::mutex mutex_;
     std::atomic<std::thread::id> user_;
     std::exception_ptr ended_; // what every later call reports
-    std::optional<engine::Stream> stream_;
+    std::unique_ptr<engine::Stream> stream_;
 };
 
 windrow_status windrow_compute(const windrow_plan* plan, const windrow_input* inputs, int64_t rows,
@@ -196,13 +197,20 @@ windrow_status windrow_compute(const windrow_plan* plan, const windrow_input* in
     return api::guarded([&] {
         api::require_outside_tasks();
         const Batch from = api::batch_of(api::required(plan, "plan").inputs, inputs, rows);
-        const Batch to =
-            api::batch_of(plan->results, results, windrow_plan_result_rows(plan, rows));
-        api::check_apart(from, to);
-        api::compute(*plan, from, to, api::Options(options));
-        if (result_rows != nullptr) {
-            *result_rows = to.rows;
+        const api::Options chosen(options);
+        const std::int64_t room = chosen.given.result_rows != WINDROW_DEFAULT
+                                      ? chosen.given.result_rows
+                                      : windrow_plan_result_rows(plan, rows);
+        if (room == WINDROW_DEFAULT) {
+            throw Failure(Cause::usage,
+                          "only the data can tell how many rows this query gives; set "
+                          "the options' result_rows to the length of the results");
         }
+        const Batch to = api::batch_of(plan->results, results, room);
+        api::check_apart(from, to);
+        std::int64_t unwanted = 0;
+        api::compute(*plan, from, to, chosen,
+                     (result_rows != nullptr ? *result_rows : unwanted) = 0);
     });
 }
 
@@ -236,6 +244,10 @@ windrow_status windrow_stream_flush(windrow_stream* stream) {
 
 windrow_status windrow_stream_finish(windrow_stream* stream) {
     return api::guarded([&] { api::required(stream, "stream").finish(); });
+}
+
+int64_t windrow_stream_late_rows(const windrow_stream* stream) {
+    return stream != nullptr ? stream->late_rows() : 0;
 }
 
 void windrow_stream_destroy(windrow_stream* stream) { delete stream; }

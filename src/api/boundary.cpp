@@ -30,6 +30,10 @@ windrow_status status_of(Cause cause) {
         return WINDROW_OVERFLOW;
     case Cause::cancelled:
         return WINDROW_CANCELLED;
+    case Cause::memory:
+        return WINDROW_NO_MEMORY;
+    case Cause::room:
+        return WINDROW_NO_ROOM;
     case Cause::system:
         break;
     }
@@ -53,8 +57,9 @@ windrow_status guarded(const std::function<void()>& call) noexcept {
 
 Options::Options(const windrow_options* options) : given WINDROW_OPTIONS_INIT {
     if (options != nullptr) {
-        given = read_sized(*options, given, offsetof(windrow_options, user) + sizeof(void*),
-                           "windrow_options");
+        given =
+            read_sized(*options, given, offsetof(windrow_options, result_rows) + sizeof(int64_t),
+                       "windrow_options");
     }
     device = translated<runtime::Device>(given.device, WINDROW_DEVICE_AUTO, WINDROW_DEVICE_ALL,
                                          "device");
@@ -77,6 +82,24 @@ engine::Placement Options::placement() const {
         throw Failure(Cause::system, "the running StarPU has no CUDA worker in this context");
     }
     return placement;
+}
+
+engine::StreamOptions Options::stream() const {
+    engine::StreamOptions setup;
+    setup.placement = placement();
+    setup.partition_rows = partition_rows;
+    setup.memory = given.memory > 0 ? given.memory : setup.memory;
+    setup.flag_floats = true;
+    return setup;
+}
+
+Type type_of(const windrow_field& field) { return static_cast<Type>(field.type - WINDROW_I32); }
+
+Array borrowed(Type type, const void* values, const void* valid) {
+    const auto unowned = [](const void* memory) {
+        return runtime::Bytes(runtime::Bytes(), static_cast<std::byte*>(const_cast<void*>(memory)));
+    };
+    return {type, unowned(values), unowned(valid)};
 }
 
 void require_starpu() {

@@ -7,7 +7,7 @@
 
 #include <windrow/windrow.h>
 
-#include "src/engine/submission.hpp"
+#include "src/engine/stream.hpp"
 
 namespace windrow::api {
 
@@ -56,7 +56,12 @@ struct Options {
     explicit Options(const windrow_options* options);
     // Needs a running StarPU, against which it checks the options.
     engine::Placement placement() const;
+    engine::StreamOptions stream() const;
 };
+
+Type type_of(const windrow_field& field);
+// The caller's memory, which the array does not own.
+Array borrowed(Type type, const void* values, const void* valid);
 
 void require_starpu();
 // Waiting on a worker could wait for that very worker.

@@ -1,31 +1,35 @@
 // StarPU handles: jobs that windrow submits, and tasks that the caller does.
-#include "src/api/plans.hpp"
+#include "src/api/tables.hpp"
 #include "src/engine/lone_task.hpp"
 #include "src/engine/on_handles.hpp"
 
 namespace windrow::api {
 namespace {
 
-engine::HandleColumn column_of(const windrow_handles& given) {
-    if (given.count == 0) {
-        return {};
+std::vector<engine::HandleColumn> columns_of(const windrow_handles* given, std::size_t count) {
+    require_starpu();
+    required(given, "the array of columns");
+    std::vector<engine::HandleColumn> columns(count);
+    for (std::size_t i = 0; i < count; ++i) {
+        if (const auto [values, valid, chunks] = given[i]; chunks > 0) {
+            required(values, "an array of handles");
+            columns[i] = {{values, values + chunks},
+                          {valid, valid != nullptr ? valid + chunks : nullptr}};
+        }
     }
-    required(given.values, "an array of handles");
-    return {{given.values, given.values + given.count},
-            {given.valid, given.valid != nullptr ? given.valid + given.count : nullptr}};
+    return columns;
 }
 
 std::vector<engine::HandleWork> work_of(const windrow_plan& plan, const windrow_handles* inputs,
                                         const windrow_handles* results) {
-    require_starpu();
-    required(inputs, "inputs");
-    required(results, "results");
+    const auto from = columns_of(inputs, plan.inputs.size());
+    const auto to = columns_of(results, plan.results.size());
     std::vector<engine::HandleWork> all;
+    auto result = to.begin();
     for (std::size_t i = 0; i < plan.columns.size(); ++i) {
-        all.push_back({plan.columns[i], plan.inputs[i].name, column_of(inputs[i]), {}});
-        for (std::size_t k = 0; k < plan.query.aggregates.size(); ++k) {
-            all.back().results.push_back(column_of(*results++));
-        }
+        const auto next = result + std::ssize(plan.query.aggregates);
+        all.push_back({plan.columns[i], plan.inputs[i].name, from[i], {result, next}});
+        result = next;
     }
     return all;
 }
@@ -60,6 +64,7 @@ using namespace windrow;
 
 struct windrow_job {
     std::shared_ptr<engine::Submission> submission;
+    std::shared_ptr<std::int64_t> result_rows = std::make_shared<std::int64_t>();
 };
 
 windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* inputs,
@@ -70,10 +75,18 @@ windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* i
             *job = nullptr;
         }
         const api::Options chosen(options);
-        const auto work = api::work_of(api::required(plan, "plan"), inputs, results);
         auto made = std::make_unique<windrow_job>();
-        made->submission = engine::submit_on_handles(
-            work, chosen.placement(), chosen.partition_rows, api::callback_of(chosen.given));
+        if (api::required(plan, "plan").query.on_table()) {
+            made->submission =
+                api::submit_table(*plan, api::columns_of(inputs, plan->inputs.size()),
+                                  api::columns_of(results, plan->results.size()), chosen,
+                                  made->result_rows, api::callback_of(chosen.given));
+        } else {
+            const auto work = api::work_of(*plan, inputs, results);
+            *made->result_rows = engine::check(work).front().results.front().rows();
+            made->submission = engine::submit_on_handles(
+                work, chosen.placement(), chosen.partition_rows, api::callback_of(chosen.given));
+        }
         if (job != nullptr) {
             *job = made.release();
         }
@@ -97,13 +110,20 @@ int windrow_job_is_done(const windrow_job* job) {
     return job != nullptr && job->submission->done() ? 1 : 0;
 }
 
+int64_t windrow_job_result_rows(const windrow_job* job) {
+    return windrow_job_is_done(job) != 0 ? *job->result_rows : -1;
+}
+
 void windrow_job_destroy(windrow_job* job) { delete job; }
 
 windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan,
                                    const windrow_handles* inputs, const windrow_handles* results) {
     return api::guarded([&] {
         api::required(task, "task") = nullptr;
-        if (api::required(plan, "plan").columns.size() != 1) {
+        if (api::required(plan, "plan").query.on_table()) {
+            throw Failure(Cause::usage, "keys and times need several tasks; use windrow_submit");
+        }
+        if (plan->columns.size() != 1) {
             throw Failure(Cause::usage, "one task takes one input, but the plan has {}",
                           plan->columns.size());
         }

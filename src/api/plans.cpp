@@ -1,16 +1,31 @@
 // Queries and plans.
 #include "src/api/plans.hpp"
 
-#include <set>
+#include <numeric>
+#include <span>
 #include <sstream>
 
 #include "codelets/ops/custom.hpp"
+#include "src/engine/table/calendar.hpp"
 
 namespace windrow::api {
 namespace {
 
 std::int64_t or_default(std::int64_t value, std::int64_t fallback) {
     return value == WINDROW_DEFAULT ? fallback : value;
+}
+
+std::vector<std::string> split(const char* list) {
+    std::vector<std::string> items;
+    std::istringstream names(list != nullptr ? list : "");
+    for (std::string name; std::getline(names >> std::ws, name, ',');) {
+        items.push_back(name.substr(0, name.find_last_not_of(' ') + 1));
+    }
+    return items;
+}
+
+std::optional<engine::Duration> duration_of(const char* what, const char* text) {
+    return text != nullptr ? std::optional(engine::parse_duration(what, text)) : std::nullopt;
 }
 
 engine::Window window_of(const windrow_query& query) {
@@ -21,6 +36,20 @@ engine::Window window_of(const windrow_query& query) {
         translated<engine::Anchor>(query.anchor, WINDROW_TRAILING, WINDROW_FORWARD, "anchor");
     window.closed = translated<engine::Closed>(query.closed, WINDROW_CLOSED_RIGHT,
                                                WINDROW_CLOSED_NEITHER, "closure");
+    window.span = duration_of("the duration", query.duration);
+    window.every = duration_of("every", query.every);
+    window.gap = duration_of("the gap", query.gap);
+    window.offset = duration_of("the offset", query.offset).value_or(engine::Duration{});
+    window.fill = query.fill != 0;
+    if (window.over_time()) {
+        if (window.shape == Shape::bucket && query.width == WINDROW_DEFAULT) {
+            window.every = window.every ? window.every : window.span;
+            window.span = window.span ? window.span : window.every;
+        }
+        window.width = std::min(or_default(query.width, ops::endless), ops::endless);
+        window.step = or_default(query.step, 1);
+        return window;
+    }
     const bool sized = query.width != WINDROW_DEFAULT || query.step != WINDROW_DEFAULT;
     if (window.shape == Shape::whole) {
         if (sized) {
@@ -52,15 +81,18 @@ engine::CustomAggregate custom_of(const windrow_operator& given) {
     return {given.name, given.domain, {given.op, given.yields, 0, given.parameters}};
 }
 
-engine::Query query_of(const windrow_query& sized) {
-    const auto given = read_sized<windrow_query>(
-        sized, WINDROW_QUERY_INIT, offsetof(windrow_query, operator_count) + sizeof(size_t),
-        "windrow_query");
+engine::Query query_of(const windrow_query& given) {
     engine::Query query;
     query.window = window_of(given);
-    std::istringstream names(&required(given.aggregates, "the query's aggregates"));
-    for (std::string name; std::getline(names >> std::ws, name, ',');) {
-        query.aggregates.push_back(name.substr(0, name.find_last_not_of(' ') + 1));
+    query.aggregates = split(&required(given.aggregates, "the query's aggregates"));
+    query.keys = split(given.by).size();
+    if (given.time != nullptr) {
+        engine::Timing& timing = query.timing.emplace();
+        timing.ticks_per_second = engine::parse_time_unit(
+            "time unit", given.time_unit != nullptr ? given.time_unit : "ns");
+        timing.zone = given.tz != nullptr ? std::optional(Zone(given.tz)) : std::nullopt;
+    } else if (given.time_unit != nullptr || given.tz != nullptr || given.lateness != nullptr) {
+        throw Failure(Cause::usage, "a time unit, zone or lateness is given, but no time");
     }
     if (given.min_count != WINDROW_DEFAULT) {
         query.min_count = given.min_count;
@@ -75,8 +107,91 @@ engine::Query query_of(const windrow_query& sized) {
 }
 
 windrow_field named(windrow_plan& plan, const std::string& name, Type type) {
-    return {plan.names.emplace_back(name).c_str(),
+    return {plan.names->emplace_back(name).c_str(),
             static_cast<windrow_type>(WINDROW_I32 + static_cast<int>(type))};
+}
+
+std::size_t find_input(const windrow_plan& plan, std::string_view name) {
+    return std::find_if(plan.inputs.begin(), plan.inputs.end(),
+                        [&](const windrow_field& input) { return input.name == name; }) -
+           plan.inputs.begin();
+}
+
+void add_inputs(windrow_plan& plan, std::span<const windrow_field> inputs) {
+    for (const windrow_field& input : inputs) {
+        const auto type = translated<Type>(input.type, WINDROW_I32, WINDROW_F64, "type");
+        const std::string name =
+            input.name != nullptr ? input.name : default_name(plan.inputs.size(), inputs.size());
+        if (find_input(plan, name) < plan.inputs.size()) {
+            throw Failure(Cause::usage, "two inputs are named '{}'", name);
+        }
+        plan.inputs.push_back(named(plan, name, type));
+    }
+}
+
+void assign_roles(windrow_plan& plan, const windrow_query& given) {
+    std::vector<std::string> names = split(given.by);
+    if (given.time != nullptr) {
+        names.emplace_back(given.time);
+    }
+    plan.order.resize(plan.inputs.size());
+    std::iota(plan.order.begin(), plan.order.end(), 0);
+    std::vector<std::size_t> labels;
+    for (const std::string& name : names) {
+        labels.push_back(find_input(plan, name));
+        if (std::erase(plan.order, labels.back()) == 0) {
+            throw Failure(Cause::usage, "no input is named '{}', or it has two roles", name);
+        }
+    }
+    if (plan.order.empty()) {
+        throw Failure(Cause::usage, "a plan needs an input besides its keys and time");
+    }
+    for (const std::size_t value : plan.order) {
+        plan.columns.emplace_back(plan.query, type_of(plan.inputs[value]));
+    }
+    plan.order.insert(plan.order.end(), labels.begin(), labels.end());
+    if (given.time != nullptr && plan.inputs[labels.back()].type != WINDROW_I64) {
+        throw Failure(Cause::usage, "the time '{}' must be of type WINDROW_I64", given.time);
+    }
+}
+
+void add_results(windrow_plan& plan) {
+    const engine::Window& window = plan.query.window;
+    const bool rolling = window.shape == engine::Shape::rolling;
+    for (std::size_t k = 0; k < plan.query.keys && !rolling; ++k) {
+        const windrow_field& key = plan.inputs[plan.order[plan.columns.size() + k]];
+        plan.results.push_back(named(plan, key.name, ops::widened(type_of(key))));
+    }
+    if (plan.query.on_table() && rolling && window.step > 1) {
+        plan.results.push_back(named(plan, "row", Type::i64));
+    } else if (plan.query.on_table() && window.shape == engine::Shape::bucket) {
+        plan.results.push_back(named(plan, "start", Type::i64));
+        plan.results.push_back(named(plan, "end", Type::i64));
+    }
+    plan.labels = plan.results.size();
+    for (std::size_t i = 0; i < plan.columns.size(); ++i) {
+        for (const engine::ResultKind& result : plan.columns[i].results()) {
+            plan.results.push_back(
+                named(plan, result.name_for(plan.inputs[plan.order[i]].name), result.type));
+        }
+    }
+}
+
+// -1 if there is no bound.
+std::int64_t most_results(const engine::Query& query, std::int64_t rows) {
+    const engine::Window& window = query.window;
+    if (!window.every) {
+        return query.keys > 0 || window.gap ? rows : window.output_count(rows);
+    }
+    const engine::Calendar calendar(query.timing.value_or(engine::Timing{}));
+    const engine::Duration width = window.span.value_or(*window.every);
+    if (window.fill ||
+        (width != *window.every && (calendar.varies(width) || calendar.varies(*window.every)))) {
+        return -1;
+    }
+    const engine::WideTicks most =
+        rows * ((calendar.nominal(width) - 1) / calendar.nominal(*window.every) + 1);
+    return most < ops::endless ? static_cast<std::int64_t>(most) : -1;
 }
 
 const windrow_field* listed(const windrow_plan* plan,
@@ -92,30 +207,49 @@ const windrow_field* listed(const windrow_plan* plan,
 
 using namespace windrow;
 
+std::unique_ptr<engine::Stream> windrow_plan::stream(const engine::StreamOptions& setup,
+                                                     Sink sink) const {
+    std::vector<engine::StreamColumn> values;
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+        values.push_back({inputs[order[i]].name, columns[i].input()});
+    }
+    return engine::make_stream(
+        query, values, setup, [labels = labels, sink = std::move(sink)](engine::Results done) {
+            done.labels.resize(labels);
+            done.labels.insert(done.labels.end(), done.arrays.begin(), done.arrays.end());
+            if (!done.outputs.empty()) {
+                sink(done.outputs, done.labels);
+            }
+        });
+}
+
+Batch windrow_plan::ordered(const Batch& batch) const {
+    Batch result{batch.rows, {}};
+    for (const std::size_t input : order) {
+        result.columns.push_back(batch.columns[input]);
+    }
+    return result;
+}
+
 windrow_status windrow_plan_create(windrow_plan** plan, const windrow_query* query,
                                    const windrow_field* inputs, size_t input_count) {
     return api::guarded([&] {
         api::required(plan, "plan") = nullptr;
         auto made = std::make_unique<windrow_plan>();
-        made->query = api::query_of(api::required(query, "query"));
+        const auto given = api::read_sized<windrow_query>(
+            api::required(query, "query"), WINDROW_QUERY_INIT,
+            offsetof(windrow_query, drop_late) + sizeof(int), "windrow_query");
+        made->query = api::query_of(given);
         if (inputs == nullptr || input_count == 0) {
             throw Failure(Cause::usage, "a plan needs at least one input");
         }
-        std::set<std::string> names;
-        for (std::size_t i = 0; i < input_count; ++i) {
-            const auto type =
-                api::translated<Type>(inputs[i].type, WINDROW_I32, WINDROW_F64, "type");
-            const std::string name =
-                inputs[i].name != nullptr ? inputs[i].name : default_name(i, input_count);
-            if (!names.insert(name).second) {
-                throw Failure(Cause::usage, "two inputs are named '{}'", name);
-            }
-            made->inputs.push_back(api::named(*made, name, type));
-            for (const engine::ResultKind& result :
-                 made->columns.emplace_back(made->query, type).results()) {
-                made->results.push_back(api::named(*made, result.name_for(name), result.type));
-            }
-        }
+        api::add_inputs(*made, {inputs, input_count});
+        api::assign_roles(*made, given);
+        api::add_results(*made);
+        made->lateness = engine::ticks_of(
+            api::duration_of("the lateness", given.lateness).value_or(engine::Duration{}),
+            made->query.timing.value_or(engine::Timing{}));
+        made->drop_late = given.drop_late != 0;
         *plan = made.release();
     });
 }
@@ -132,5 +266,5 @@ const windrow_field* windrow_plan_results(const windrow_plan* plan, size_t* coun
 
 int64_t windrow_plan_result_rows(const windrow_plan* plan, int64_t input_rows) {
     const bool sound = plan != nullptr && input_rows >= 0 && input_rows < ops::endless;
-    return sound ? plan->query.window.output_count(input_rows) : -1;
+    return sound ? api::most_results(plan->query, input_rows) : -1;
 }

@@ -3,12 +3,25 @@
 #include <deque>
 
 #include "src/api/boundary.hpp"
-#include "src/engine/plan.hpp"
+#include "src/engine/chunks.hpp"
 
+// Copies share the names that their fields point to.
 struct windrow_plan {
+    using Sink = std::function<void(windrow::Span outputs, const std::vector<windrow::Array>&)>;
+
     windrow::engine::Query query;
-    std::vector<windrow::engine::Plan> columns;
+    std::vector<windrow::engine::Plan> columns; // of the values
     std::vector<windrow_field> inputs;
     std::vector<windrow_field> results;
-    std::deque<std::string> names; // that the fields point to
+    std::vector<std::size_t> order; // of the inputs in a stream: values, keys, time
+    std::size_t labels = 0;         // the first results, which say what window a row is of
+    std::int64_t lateness = 0;
+    bool drop_late = false;
+    std::shared_ptr<std::deque<std::string>> names = std::make_shared<std::deque<std::string>>();
+
+    // `sink` gets an array for each of `results`, and never no rows.
+    std::unique_ptr<windrow::engine::Stream> stream(const windrow::engine::StreamOptions& setup,
+                                                    Sink sink) const;
+    // A batch of `inputs`, as a stream takes it.
+    windrow::Batch ordered(const windrow::Batch& batch) const;
 };

@@ -1,80 +1,221 @@
 // reduce, rolling and bucket: input, through the engine, to output.
-#include <set>
+#include <unistd.h>
 
 #include "src/cli/commands.hpp"
+#include "src/cli/layout.hpp"
+#include "src/cli/passthrough.hpp"
 #include "src/cli/process.hpp"
+#include "src/cli/progress.hpp"
 #include "src/cli/stats.hpp"
-#include "src/engine/stream.hpp"
-#include "src/io/input.hpp"
+#include "src/engine/partitioning.hpp"
 #include "src/io/text.hpp"
-#include "src/io/writer.hpp"
 
 namespace windrow::cli {
 namespace {
 
-// Buckets are labelled with their rows, unless that would turn a plain array into a structured one.
-bool has_labels(const AggregateOptions& options, std::size_t columns) {
-    return options.query.window.shape == engine::Shape::bucket &&
-           (io::is_text(options.output.format) || columns * options.query.aggregates.size() > 1);
+using engine::Shape;
+using io::Role;
+
+// Shares of --memory for the rows and text on their way in and out.
+constexpr int reader_share = 8;
+constexpr int writer_share = 8;
+
+// Whether someone may be waiting for results while the input goes on.
+bool is_awaited(const AggregateOptions& options, const io::OutputFile& output) {
+    return options.query.window.shape != Shape::whole && !output.is_draft();
 }
 
-std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,
-                                             const std::vector<io::Field>& fields) {
-    const engine::Query& query = options.query;
-    std::vector<io::OutputColumn> columns;
-    if (has_labels(options, fields.size())) {
-        columns = {{"start", Type::i64}, {"end", Type::i64}};
-    }
-    const bool short_windows =
-        query.least_values() > 1 || query.window.closed != engine::Closed::right;
-    std::set<std::string> seen;
-    for (const io::Field& field : fields) {
-        if (!seen.insert(field.name).second) {
-            throw Failure(Cause::usage, "two value columns are named '{}'; choose one with -c",
-                          io::shown(field.name));
-        }
-        const engine::Plan plan(query, field.values.type);
-        const bool gaps = short_windows || field.nullable || ops::is_float(field.values.type);
-        for (const engine::ResultKind& result : plan.results()) {
-            columns.push_back(
-                {result.name_for(field.name), result.type,
-                 !result.counts && (gaps || query.window.shape == engine::Shape::whole)});
-        }
-    }
-    return columns;
+io::Input open_input(const AggregateOptions& options, const io::OutputFile& output) {
+    io::ReadOptions read = options.read;
+    read.awaited = is_awaited(options, output);
+    read.typed_copies = !io::is_text(options.output.format);
+    read.memory = options.memory / reader_share;
+    io::TimeOptions times = options.times;
+    times.least_ticks_per_second =
+        std::max(options.query.window.resolution(), options.lateness.resolution());
+    return {options.files, read, options.selection, times, notice};
 }
 
-Batch labelled(const engine::Results& results) {
-    Batch batch{results.outputs.size(), {}};
-    for (const auto end : {&Span::lo, &Span::hi}) {
-        const Array& rows = batch.columns.emplace_back(Array::allocate(Type::i64, batch.rows));
-        for (std::int64_t i = 0; i < batch.rows; ++i) {
-            rows.as<std::int64_t>()[i] = results.ranges.at(results.outputs.lo + i).*end;
+class Aggregation {
+public:
+    Aggregation(const AggregateOptions& options, const io::OutputFile& output, engine::Tally* tally)
+        : options_(options), query_(options.query), awaited_(is_awaited(options, output)),
+          reuse_(engine::Placement{options.device, {}}.allows_cuda(), options.memory / 8),
+          input_(open_input(options, output)),
+          // A bar would get in the way of results that stream to the same terminal.
+          progress_(query_.window.shape == Shape::whole || options.output.path != "-" ||
+                    isatty(STDOUT_FILENO) == 0) {
+        const std::vector<io::OutputColumn> written = output_columns(options, input_);
+        writer_ = io::make_writer(output, options.output.format, written,
+                                  std::min<std::int64_t>(options.memory / writer_share, 256 << 20));
+        std::vector<engine::StreamColumn> columns;
+        for (std::int64_t i = 0; i < input_.with(Role::value).hi; ++i) {
+            const io::Field& field = input_.columns()[i].field;
+            columns.push_back({io::shown(field.name), field.values.type, field.may_widen});
         }
-    }
-    return batch;
-}
+        const std::size_t results = columns.size() * query_.aggregates.size();
 
-void pump(io::Input& input, std::int64_t batch_rows, engine::Stream& stream, io::Writer& writer) {
-    auto flushed = io::Clock::now();
-    for (bool last = false; !last;) {
-        const io::Delivery delivery = input.next(batch_rows);
-        last = delivery.last;
-        stream.push(delivery.batch, true, last);
-        const bool overdue = input.is_live() && io::Clock::now() - flushed > io::pipe_patience;
-        if (!last && (delivery.stalled || overdue)) {
-            stream.flush();
-            writer.flush();
-            flushed = io::Clock::now();
+        engine::StreamOptions setup;
+        setup.placement.device = options.device;
+        setup.placement.tally = tally;
+        setup.partition_rows = options.partition_rows;
+        setup.rows = input_.rows();
+        setup.flag_floats = io::is_text(options.output.format);
+        setup.labelled = written.size() > results;
+        setup.memory = options.memory;
+        setup.held_elsewhere = [this] { return passthrough_.bytes(); };
+        setup.on_late = [this](engine::LateRow row) { refuse_or_count(row); };
+        passes_through_ = setup.labelled && query_.window.shape == Shape::rolling;
+        batch_rows_ =
+            engine::choose_partition_rows(options.partition_rows, columns.size() + results,
+                                          setup.rows, setup.placement, setup.memory);
+        if (query_.timing) {
+            query_.timing->ticks_per_second =
+                input_.columns()[input_.with(Role::time).lo].type.time.ticks_per_second;
+            setup.lateness = input_.rereadable()
+                                 ? survey_times()
+                                 : engine::ticks_of(options.lateness, *query_.timing);
         }
-        if (!last && delivery.stalled) {
-            const runtime::Pause idle;
-            input.wait();
+        stream_ = engine::make_stream(query_, columns, setup,
+                                      [this](const engine::Results& done) { write(done); });
+    }
+
+    void run() {
+        auto flushed = io::Clock::now();
+        for (bool last = false; !last;) {
+            const bool stalled = push_next(last);
+            const bool overdue =
+                input_.is_live() && awaited_ && io::Clock::now() - flushed > io::pipe_patience;
+            if (!last && (stalled || overdue)) {
+                flush();
+                flushed = io::Clock::now();
+            }
+            if (!last && stalled) {
+                const runtime::Pause idle;
+                input_.wait();
+            }
+        }
+        stream_->finish();
+        writer_->finish();
+        progress_.clear();
+        if (dropped_ > 0) {
+            notice(fmt::format("dropped {} late row{}", dropped_, dropped_ == 1 ? "" : "s"));
         }
     }
-    stream.finish();
-    writer.finish();
-}
+
+    const engine::Stream& stream() const { return *stream_; }
+
+private:
+    // A file's rows may come in any order, so they are given the lateness that they need. That
+    // takes a first pass. A small input is kept from it, and of a large one it reads only the
+    // times.
+    std::int64_t survey_times() {
+        const std::int64_t room = std::min<std::int64_t>(options_.memory / 4, 512 << 20);
+        const std::int64_t time = input_.with(Role::time).lo;
+        engine::Disorder disorder;
+        bool keeping = true;
+        for (std::int64_t rows = 0, bytes = 0;;) {
+            io::Delivery delivery = input_.next(batch_rows_);
+            const bool last = delivery.last;
+            if (delivery.batch.rows > 0) {
+                disorder.see(delivery.batch.columns[time], delivery.batch.rows);
+            }
+            progress_.show(keeping ? "reading" : "checking the order", rows += delivery.batch.rows,
+                           delivery.share);
+            bytes += keeping ? bytes_in(delivery.batch) : 0;
+            if (keeping && !last &&
+                static_cast<double>(bytes) >
+                    static_cast<double>(room) * std::max(delivery.share.value_or(1), 0.01)) {
+                keeping = false;
+                kept_.clear();
+                input_.rewind(true);
+                disorder = {};
+                rows = 0;
+            } else if (keeping) {
+                kept_.push_back(std::move(delivery));
+            }
+            if (last) {
+                break;
+            }
+        }
+        if (!keeping) {
+            input_.rewind(false);
+        }
+        return disorder.ticks();
+    }
+
+    // Returns true if a pipe has no more for now.
+    bool push_next(bool& last) {
+        if (kept_.empty()) {
+            latest_ = input_.next(batch_rows_);
+        } else {
+            latest_ = std::move(kept_.front());
+            kept_.pop_front();
+        }
+        const Batch& batch = latest_.batch;
+        latest_first_ = stream_->rows();
+        if (passes_through_ && batch.rows > 0) {
+            passthrough_.add(
+                {batch.rows,
+                 {batch.columns.begin() + input_.with(Role::value).hi, batch.columns.end()}});
+        }
+        last = latest_.last;
+        stream_->push(batch, true, last);
+        progress_.show("aggregating", stream_->rows(), latest_.share);
+        latest_.batch = {};
+        return latest_.stalled;
+    }
+
+    void flush() {
+        stream_->flush();
+        writer_->flush();
+    }
+
+    void refuse_or_count(engine::LateRow row) {
+        if (options_.drop_late) {
+            if (dropped_++ == 0 && input_.is_live()) {
+                progress_.clear();
+                notice(fmt::format("dropping late rows, from {}",
+                                   latest_.place(row.number - latest_first_)));
+            }
+            return;
+        }
+        throw Failure(
+            Cause::data,
+            "{}: this row is late: its time is {} s before that of an earlier row; allow "
+            "for that with --lateness, or give --late drop",
+            latest_.place(row.number - latest_first_),
+            static_cast<double>(row.ticks) /
+                static_cast<double>(query_.timing.value_or(engine::Timing{}).ticks_per_second));
+    }
+
+    void write(const engine::Results& results) {
+        const auto to_writer = [&](Batch batch) { writer_->write(std::move(batch)); };
+        if (passes_through_) {
+            passthrough_.join(results, to_writer);
+        } else if (!results.outputs.empty()) {
+            Batch batch{results.outputs.size(), results.labels};
+            batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
+            to_writer(std::move(batch));
+        }
+    }
+
+    const AggregateOptions& options_;
+    engine::Query query_;
+    bool awaited_;
+    runtime::ReuseBuffers reuse_;
+    io::Input input_;
+    Progress progress_;
+    std::unique_ptr<io::Writer> writer_;
+    Passthrough passthrough_;
+    bool passes_through_ = false;
+    std::int64_t batch_rows_ = 0;
+    std::deque<io::Delivery> kept_;
+    io::Delivery latest_;
+    std::int64_t latest_first_ = 0; // the number of its first row
+    std::int64_t dropped_ = 0;
+    std::unique_ptr<engine::Stream> stream_;
+};
 
 } // namespace
 
@@ -89,35 +230,12 @@ void run(const AggregateOptions& options) {
     }
     io::OutputFile output(options.output.path);
     const auto runtime = start_runtime(options.device);
-
-    engine::StreamOptions setup;
-    setup.placement.device = options.device;
-    setup.placement.tally = stats ? stats->begin() : nullptr;
-    setup.flag_floats = io::is_text(options.output.format);
-    const runtime::ReuseBuffers reuse(setup.placement.allows_cuda());
-
-    io::ReadOptions read = options.read;
-    read.awaited = options.query.window.shape != engine::Shape::whole && !output.is_draft();
-    io::Input input(options.files, read, options.columns, notice);
-    std::vector<engine::StreamColumn> columns;
-    for (const io::Field& field : input.columns()) {
-        columns.push_back({io::shown(field.name), field.values.type, field.may_widen});
-    }
-    setup.partition_rows = engine::choose_partition_rows(
-        options.partition_rows, columns.size() * (1 + options.query.aggregates.size()),
-        input.rows(), setup.placement);
-
-    const auto writer =
-        io::make_writer(output, options.output.format, output_columns(options, input.columns()));
-    const bool labels = has_labels(options, columns.size());
-    engine::Stream stream(options.query, columns, setup, [&](engine::Results results) {
-        Batch batch = labels ? labelled(results) : Batch{results.outputs.size(), {}};
-        batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
-        writer->write(std::move(batch));
-    });
-    pump(input, setup.partition_rows, stream, *writer);
-    if (stats) {
-        stats->report(stream.rows(), setup.partition_rows);
+    {
+        Aggregation aggregation(options, output, stats ? stats->begin() : nullptr);
+        aggregation.run();
+        if (stats) {
+            stats->report(aggregation.stream().rows(), aggregation.stream().partition_rows());
+        }
     }
     output.commit();
 }

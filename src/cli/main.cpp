@@ -18,7 +18,8 @@ int main(int argc, char** argv) {
     } catch (const io::OutputClosed&) {
         return 0;
     } catch (const Failure& failure) {
-        cli::notice(failure.what());
+        cli::notice(failure.what() +
+                    std::string(failure.cause() == Cause::memory ? "; raise --memory" : ""));
         return failure.cause() == Cause::usage ? 2 : 1;
     } catch (const std::bad_alloc&) {
         cli::notice("out of memory");

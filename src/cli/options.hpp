@@ -4,7 +4,7 @@
 #include <variant>
 
 #include "src/engine/query.hpp"
-#include "src/io/reader.hpp"
+#include "src/io/input.hpp"
 #include "src/runtime/runtime.hpp"
 
 namespace windrow::cli {
@@ -18,11 +18,15 @@ struct Destination {
 struct AggregateOptions {
     engine::Query query;
     std::vector<std::string> files;
-    std::vector<std::string> columns;
+    io::Selection selection;
+    io::TimeOptions times;
+    engine::Duration lateness;
+    bool drop_late = false;
     io::ReadOptions read;
     Destination output;
     runtime::Device device = runtime::Device::automatic;
     std::int64_t partition_rows = 0;
+    std::int64_t memory = 0; // bytes
     std::optional<std::string> stats;
 };
 

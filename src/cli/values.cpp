@@ -1,9 +1,11 @@
 #include "src/cli/values.hpp"
 
 #include <charconv>
+#include <cmath>
 #include <optional>
 
 #include "codelets/ops/basics.hpp"
+#include "src/io/text.hpp"
 
 namespace windrow::cli {
 namespace {
@@ -43,6 +45,21 @@ std::int64_t parse_count(std::string_view option, std::string_view text, std::in
         throw Failure(Cause::usage, "{} must be below 2^60, not {}", option, text);
     }
     return *value;
+}
+
+std::int64_t parse_size(std::string_view option, const std::string& text) {
+    double size = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+    std::string unit(end);
+    std::erase(unit, ' ');
+    std::transform(unit.begin(), unit.end(), unit.begin(), io::lower);
+    const std::size_t power = unit.empty() ? 0 : std::string_view("bkmgt").find(unit[0]);
+    if (error != std::errc() || !(size > 0) || power == std::string::npos ||
+        (unit.size() > 1 && unit.substr(1) != "b" && unit.substr(1) != "ib")) {
+        throw Failure(Cause::usage, "{} needs a size such as 512M or 2G, not '{}'", option, text);
+    }
+    return static_cast<std::int64_t>(std::min(std::ldexp(size, static_cast<int>(10 * power)),
+                                              static_cast<double>(ops::endless)));
 }
 
 std::vector<std::string> split_list(std::string_view option,

@@ -15,6 +15,9 @@ namespace windrow::cli {
 // A whole number of at least `least`: 1000000, 1_000_000, 1e6 or 2^20.
 std::int64_t parse_count(std::string_view option, std::string_view text, std::int64_t least);
 
+// Bytes: 512M, 2G or 1.5GiB. The units are powers of 1024.
+std::int64_t parse_size(std::string_view option, const std::string& text);
+
 // Splits at commas. A backslash keeps the comma after it.
 std::vector<std::string> split_list(std::string_view option, const std::vector<std::string>& lists);
 

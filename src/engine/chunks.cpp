@@ -83,25 +83,6 @@ std::vector<Handle> plan_children(const Handle& parent, std::vector<Span> spans)
     return children;
 }
 
-void check_distinct(const std::vector<HandleWork>& work) {
-    std::set<starpu_data_handle_t> seen;
-    for (const HandleWork& column : work) {
-        seen.insert(column.input.values.begin(), column.input.values.end());
-        seen.insert(column.input.valid.begin(), column.input.valid.end());
-    }
-    const auto claim = [&](starpu_data_handle_t handle) {
-        if (!seen.insert(handle).second) {
-            throw Failure(Cause::handle, "a result's handle is also given for something else");
-        }
-    };
-    for (const HandleWork& column : work) {
-        for (const HandleColumn& result : column.results) {
-            std::for_each(result.values.begin(), result.values.end(), claim);
-            std::for_each(result.valid.begin(), result.valid.end(), claim);
-        }
-    }
-}
-
 } // namespace
 
 Chunks::Chunks(const HandleColumn& column, Type type, const std::string& what) {
@@ -162,10 +143,32 @@ std::vector<Slice> Chunks::partition(std::size_t index, const std::vector<Span>&
     return views;
 }
 
+void check_distinct(const std::vector<HandleColumn>& inputs,
+                    const std::vector<HandleColumn>& results) {
+    std::set<starpu_data_handle_t> seen;
+    for (const HandleColumn& input : inputs) {
+        seen.insert(input.values.begin(), input.values.end());
+        seen.insert(input.valid.begin(), input.valid.end());
+    }
+    const auto claim = [&](starpu_data_handle_t handle) {
+        if (!seen.insert(handle).second) {
+            throw Failure(Cause::handle, "a result's handle is also given for something else");
+        }
+    };
+    for (const HandleColumn& result : results) {
+        std::for_each(result.values.begin(), result.values.end(), claim);
+        std::for_each(result.valid.begin(), result.valid.end(), claim);
+    }
+}
+
 std::vector<CheckedWork> check(const std::vector<HandleWork>& work) {
+    std::vector<HandleColumn> read;
+    std::vector<HandleColumn> written;
     std::vector<CheckedWork> all;
     for (const HandleWork& column : work) {
         const Plan& plan = column.plan;
+        read.push_back(column.input);
+        written.insert(written.end(), column.results.begin(), column.results.end());
         all.push_back({Chunks(column.input, plan.input(), "the input '" + column.name + "'"), {}});
         auto& [input, results] = all.back();
         if (input.rows() != all.front().input.rows()) {
@@ -182,7 +185,7 @@ std::vector<CheckedWork> check(const std::vector<HandleWork>& work) {
             }
         }
     }
-    check_distinct(work);
+    check_distinct(read, written);
     return all;
 }
 

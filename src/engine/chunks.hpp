@@ -38,6 +38,10 @@ private:
     std::vector<Slice> chunks_;
 };
 
+// Throws unless the results have their handles to themselves.
+void check_distinct(const std::vector<HandleColumn>& inputs,
+                    const std::vector<HandleColumn>& results);
+
 // A plan, and the handles that it is to read and write: a column for each aggregate.
 struct HandleWork {
     const Plan& plan;

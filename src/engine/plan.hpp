@@ -14,6 +14,10 @@ struct ResultKind {
     bool counts = false; // never missing
 
     std::string name_for(const std::string& column) const { return column + "_" + aggregate; }
+    // See StreamOptions::flag_floats.
+    Array allocate(std::int64_t rows, bool flag_floats) const {
+        return Array::allocate(type, rows, type == Type::f64 ? flag_floats : !counts);
+    }
 };
 
 class Plan {

@@ -2,9 +2,58 @@
 
 #include <algorithm>
 
+#include "src/engine/table/calendar.hpp"
 #include "src/runtime/failure.hpp"
 
 namespace windrow::engine {
+namespace {
+
+void require(bool holds, std::string_view message) {
+    if (!holds) {
+        throw Failure(Cause::usage, "{}", message);
+    }
+}
+
+void check_durations(const Window& window, const Timing& timing) {
+    for (const auto& length : {window.span, window.every, window.gap}) {
+        require(!length || length->positive(), "a width, step or gap must be longer than zero");
+    }
+    require(window.resolution() <= timing.ticks_per_second,
+            "a duration is not a whole number of the time column's unit");
+    require(window.anchor != Anchor::centred || window.span.value_or(Duration{}).months % 2 == 0,
+            "a centred window cannot be an odd number of months; give its width in days");
+    if (window.gap) {
+        require(window.shape == Shape::bucket && !window.span && !window.every &&
+                    window.width >= ops::endless && window.step == 1,
+                "sessions have a gap, and neither a width nor a step");
+    } else if (window.shape == Shape::bucket) {
+        require(window.every && window.width >= ops::endless && window.step == 1,
+                "a bucket's step and width must both be rows, or both be durations");
+    } else {
+        require(window.shape == Shape::rolling && !window.every && window.width >= ops::endless,
+                "a rolling window has one width, and its stride is in rows");
+    }
+    if (const std::optional<Duration>& every = window.every) {
+        require(every->months == 0 || (every->days == 0 && every->nanoseconds == 0),
+                "a step cannot mix months or years with shorter units");
+        require(window.offset.months == 0 || every->months != 0,
+                "only buckets of months or years can have an offset in those");
+        const Calendar calendar(timing);
+        if (calendar.nominal(window.span.value_or(*every)) / calendar.nominal(*every) > most_buckets) {
+            throw Failure(Cause::usage, "a bucket's width can be at most {} steps", most_buckets);
+        }
+    }
+}
+
+} // namespace
+
+std::int64_t Window::resolution() const {
+    std::int64_t ticks = offset.resolution();
+    for (const auto& length : {span, every, gap}) {
+        ticks = std::max(ticks, length ? length->resolution() : 1);
+    }
+    return ticks;
+}
 
 ops::RowRanges Window::ranges(std::int64_t rows) const {
     ops::RowRanges all{0, std::min(step, ops::endless), std::min(width, ops::endless), rows};
@@ -44,6 +93,12 @@ void Query::check() const {
         (window.anchor != Anchor::trailing || window.closed != Closed::right)) {
         throw Failure(Cause::usage, "only a rolling window can be centred, forward or closed");
     }
+    require(window.every || (window.offset.zero() && !window.fill),
+            "only buckets over time can have an offset, or be filled");
+    if (window.over_time()) {
+        require(timing.has_value(), "a window over time needs a time column");
+        check_durations(window, timing.value_or(Timing{}));
+    }
     if (ddof < 0 || min_count.value_or(0) < 0) {
         throw Failure(Cause::usage, "{} cannot be negative", ddof < 0 ? "ddof" : "min-count");
     }
@@ -63,7 +118,7 @@ void Query::check() const {
 }
 
 std::int64_t Query::least_values() const {
-    const bool full = window.shape == Shape::rolling && !window.expanding();
+    const bool full = window.shape == Shape::rolling && window.width < ops::endless;
     return min_count.value_or(full ? window.width : 1);
 }
 

@@ -6,8 +6,12 @@
 #include <vector>
 
 #include "codelets/registry.hpp"
+#include "src/engine/duration.hpp"
+#include "src/runtime/zone.hpp"
 
 namespace windrow::engine {
+
+using ops::Span;
 
 enum class Shape { whole, rolling, bucket };
 enum class Anchor { trailing, centred, forward };
@@ -20,10 +24,26 @@ struct Window {
     Anchor anchor = Anchor::trailing;
     Closed closed = Closed::right;
 
-    bool expanding() const { return width >= ops::endless; }
+    // A window over time leaves `width` as it is. Its buckets expand if they have no `span`.
+    std::optional<Duration> span = {};
+    std::optional<Duration> every = {};
+    std::optional<Duration> gap = {}; // that ends a session, which is a kind of bucket
+    Duration offset = {};
+    bool fill = false;
+
+    bool over_time() const { return span || every || gap; }
+    bool expanding() const { return width >= ops::endless && !span && !gap; }
+    // The fewest ticks per second that measure all its durations.
+    std::int64_t resolution() const;
     // The windows over a series of `rows` rows; `endless` while its length is unknown.
     ops::RowRanges ranges(std::int64_t rows) const;
     std::int64_t output_count(std::int64_t rows) const;
+};
+
+// What the ticks of a time column are. With a zone, they count from 1970 in UTC.
+struct Timing {
+    std::int64_t ticks_per_second = nanoseconds_per_second;
+    std::optional<Zone> zone = {};
 };
 
 // An aggregate that is not built in.
@@ -40,7 +60,10 @@ struct Query {
     std::int64_t ddof = 1;
     bool precise = false;
     std::vector<CustomAggregate> custom = {}; // these hide built-in ones of the same name
+    std::size_t keys = 0; // columns
+    std::optional<Timing> timing = {};
 
+    bool on_table() const { return keys > 0 || timing; }
     // Throws a usage Failure unless the query makes sense.
     void check() const;
     std::int64_t least_values() const;

@@ -54,6 +54,15 @@ void RowStore::release(const ops::RowRanges& ranges, Span next) {
     }
 }
 
+std::int64_t RowStore::bytes() const {
+    if (partitions_.empty()) {
+        return 0;
+    }
+    const Array& latest = partitions_.rbegin()->second.array;
+    return (std::ssize(partitions_) - 1) * partition_rows_ *
+           static_cast<std::int64_t>(ops::size_of(latest.type) + (latest.valid ? 1 : 0));
+}
+
 void RowStore::slice(Span rows, std::vector<Slice>& slices) {
     for (std::int64_t index = rows.lo / partition_rows_; index * partition_rows_ < rows.hi;
          ++index) {

@@ -19,6 +19,9 @@ public:
     // Lets go of the partitions that no task from `next` on will read.
     void release(const ops::RowRanges& ranges, Span next);
 
+    // Of the complete partitions that it holds.
+    std::int64_t bytes() const;
+
     void slice(Span rows, std::vector<Slice>& slices) override;
 
     // The handles given out since the last call. Keep them until their tasks are done.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <thread>
 
 #include "codelets/codelet.hpp"
 #include "src/runtime/topology.hpp"
@@ -140,6 +141,38 @@ void Submission::watch_overflow(const runtime::Handle& word, const ops::RowRange
             record(*failure, output);
         }
     });
+}
+
+void Submission::run_in_thread(const Buffers& buffers, std::function<void()> work) {
+    const auto attempt = [self = shared_from_this(), buffers](const std::function<void()>& action) {
+        try {
+            action();
+        } catch (const Failure& failure) {
+            self->record(failure, 0);
+        } catch (const std::exception& error) {
+            self->fail(error.what());
+        }
+        for (const auto& [handle, mode] : buffers) {
+            starpu_data_release(handle.get());
+        }
+        self->arrive();
+    };
+    const auto missing = std::make_shared<std::atomic<std::size_t>>(buffers.size() + 1);
+    const auto acquired = std::make_shared<std::function<void()>>([=, work = std::move(work)] {
+        try {
+            if (--*missing == 0) {
+                std::thread(attempt, work).detach();
+            }
+        } catch (const std::system_error&) {
+            attempt([] { throw; });
+        }
+    });
+    ++pending_;
+    for (const auto& [handle, mode] : buffers) {
+        starpu_data_acquire_cb(handle.get(), mode, Once::call,
+                               new Once{[acquired] { (*acquired)(); }});
+    }
+    (*acquired)();
 }
 
 void Submission::count_finished_task() const {

@@ -53,6 +53,9 @@ public:
     void watch_overflow(const runtime::Handle& word, const ops::RowRanges& ranges,
                         const std::string& column);
 
+    // Acquires `buffers` in host memory, in their turn, and then runs `work`, which may block.
+    void run_in_thread(const Buffers& buffers, std::function<void()> work);
+
     // Says that nothing more will be added. `when_done` runs, in any thread, before wait() returns.
     void seal(Callback when_done = {});
     bool done() const;

@@ -51,11 +51,13 @@ std::optional<Failure> overflow_failure(std::uint64_t word, const ops::RowRanges
     if (word == ops::no_overflow) {
         return std::nullopt;
     }
-    const Span rows = ranges.at(static_cast<std::int64_t>(word));
-    return Failure(
-        Cause::overflow,
-        "integer overflow: the sum of '{}' over rows {} to {} (from 0) does not fit in 64 bits",
-        column, rows.lo, rows.hi - 1);
+    return overflow_failure(column, ranges.at(static_cast<std::int64_t>(word)), "");
+}
+
+Failure overflow_failure(const std::string& column, Span rows, const std::string& whose) {
+    return {Cause::overflow,
+            "integer overflow: the sum of '{}' over rows {} to {} (from 0){} does not fit in 64 bits",
+            column, rows.lo, rows.hi - 1, whose};
 }
 
 Failure kernel_failure(const char* reason) {

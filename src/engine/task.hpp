@@ -19,9 +19,11 @@ struct Slice {
     Type type = Type::f64;
 };
 
+using Buffers = std::vector<std::pair<runtime::Handle, starpu_data_access_mode>>;
+
 struct Task {
     codelets::Arguments arguments;
-    std::vector<std::pair<runtime::Handle, starpu_data_access_mode>> buffers;
+    Buffers buffers;
 
     // The buffer number of `handle`; no_buffer for a null one.
     int add(const runtime::Handle& handle, starpu_data_access_mode mode);
@@ -44,6 +46,8 @@ private:
 // What went wrong, if `word`, the overflow buffer of a task over `ranges`, says that anything did.
 std::optional<Failure> overflow_failure(std::uint64_t word, const ops::RowRanges& ranges,
                                         const std::string& column);
+// `whose` says what the rows are counted in, if not in the input.
+Failure overflow_failure(const std::string& column, Span rows, const std::string& whose);
 Failure kernel_failure(const char* reason);
 
 } // namespace windrow::engine

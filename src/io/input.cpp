@@ -1,6 +1,5 @@
 #include "src/io/input.hpp"
 
-#include <charconv>
 #include <filesystem>
 #include <utility>
 
@@ -8,181 +7,182 @@
 #include "src/io/text.hpp"
 
 namespace windrow::io {
-namespace {
 
-std::string listed(const std::vector<Field>& fields) {
-    constexpr std::size_t most = 40;
-    std::string text;
-    for (std::size_t i = 0; i < std::min(fields.size(), most); ++i) {
-        text += (i > 0 ? ", " : "") + shown(fields[i].name);
-    }
-    return fields.size() > most ? fmt::format("{} and {} more", text, fields.size() - most) : text;
-}
-
-// By exact name, then by position, then ignoring case and surrounding spaces.
-std::size_t find_field(const Reader& reader, const std::string& name, Cause blame) {
-    const std::vector<Field>& fields = reader.fields();
-    std::size_t position = 0;
-    const bool numbered = std::from_chars(name.data(), name.data() + name.size(), position).ptr ==
-                          name.data() + name.size();
-    for (const bool exact : {true, false}) {
-        std::vector<std::size_t> found;
-        for (std::size_t i = 0; i < fields.size(); ++i) {
-            if (exact ? fields[i].name == name
-                      : equal_ignoring_case(trimmed(fields[i].name), trimmed(name))) {
-                found.push_back(i);
-            }
-        }
-        if (found.size() > 1) {
-            throw Failure(blame,
-                          "columns {} and {} of {} are both named '{}'; give a position instead",
-                          found[0] + 1, found[1] + 1, reader.source().name(), shown(name));
-        }
-        if (!found.empty()) {
-            return found[0];
-        }
-        if (numbered && position >= 1 && position <= fields.size()) {
-            return position - 1;
-        }
-    }
-    throw Failure(blame, "{} has no column '{}'; its columns are {}", reader.source().name(),
-                  shown(name), listed(fields));
-}
-
-std::vector<std::size_t> numeric_fields(const Reader& reader) {
-    std::vector<std::size_t> found;
-    for (std::size_t i = 0; i < reader.fields().size(); ++i) {
-        if (reader.fields()[i].not_numeric.empty()) {
-            found.push_back(i);
-        }
-    }
-    return found;
-}
-
-std::vector<std::size_t> default_fields(Reader& reader, const Input::Notice& notice) {
-    reader.survey(numeric_fields(reader));
-    std::vector<std::string> skipped;
-    for (const Field& field : reader.fields()) {
-        if (!field.not_numeric.empty()) {
-            skipped.push_back(fmt::format("'{}' ({})", shown(field.name), field.not_numeric));
-        }
-    }
-    if (skipped.size() == reader.fields().size()) {
-        throw Failure(Cause::data, "{} has no numeric column: {}", reader.source().name(),
-                      fmt::join(skipped, ", "));
-    }
-    if (!skipped.empty()) {
-        notice(fmt::format("skipped as not numeric: {}", fmt::join(skipped, ", ")));
-    }
-    return numeric_fields(reader);
-}
-
-void name_extra_fields(const Reader& reader, const std::vector<std::size_t>& used,
-                       const Input::Notice& notice) {
-    std::vector<Field> extra;
-    for (const std::size_t i : numeric_fields(reader)) {
-        if (std::find(used.begin(), used.end(), i) == used.end()) {
-            extra.push_back(reader.fields()[i]);
-        }
-    }
-    if (!extra.empty()) {
-        notice(fmt::format("skipped in {}, as the first file has no such numeric column: {}",
-                           reader.source().name(), listed(extra)));
-    }
-}
-
-} // namespace
-
-Input::Input(std::vector<std::string> paths, ReadOptions options,
-             const std::vector<std::string>& columns, const Notice& notice)
-    : options_(options) {
+Input::Input(std::vector<std::string> paths, ReadOptions options, const Selection& selection,
+             const TimeOptions& times, const Notice& notice)
+    : options_(std::move(options)), ambiguous_(times.ambiguous) {
     if (paths.empty()) {
         paths.emplace_back("-");
     }
     if (std::count(paths.begin(), paths.end(), "-") > 1) {
         throw Failure(Cause::usage, "standard input ('-') is named twice");
     }
+    std::vector<Choice> choices;
     for (const std::string& path : paths) {
         Part& part = parts_.emplace_back(Part{path, open_reader(path, options_), {}});
-        const std::vector<Field>& fields = part.reader->fields();
         if (parts_.size() > 1) {
-            for (std::size_t i = 0; i < columns_.size(); ++i) {
-                const std::string& name = columns.empty() ? columns_[i].name : columns[i];
-                part.fields.push_back(find_field(*part.reader, name, Cause::data));
-            }
-            if (columns.empty()) {
-                name_extra_fields(*part.reader, part.fields, notice);
-            }
-        } else if (columns.empty()) {
-            part.fields = default_fields(*part.reader, notice);
+            part.requests = find_again(*part.reader, choices, notice);
         } else {
-            for (const std::string& name : columns) {
-                part.fields.push_back(find_field(*part.reader, name, Cause::usage));
+            choices = choose(*part.reader, selection, notice);
+            for (const Choice& choice : choices) {
+                part.requests.push_back(choice.request);
+                columns_.push_back({choice.request.role, {choice.name, {}, false, false, {}}, {}});
             }
         }
-        part.reader->survey(part.fields);
-        for (std::size_t i = columns_.size(); i < part.fields.size(); ++i) {
-            Field& column = columns_.emplace_back(fields[part.fields[i]]);
-            if (!columns.empty() &&
-                equal_ignoring_case(trimmed(column.name), trimmed(columns[i]))) {
-                column.name = columns[i];
-            }
+        add(part, times);
+    }
+    rewind(false);
+}
+
+Span Input::with(Role role) const {
+    const auto has_role = [&](const InputColumn& column) { return column.role == role; };
+    const auto first = std::find_if(columns_.begin(), columns_.end(), has_role);
+    return {first - columns_.begin(),
+            std::find_if_not(first, columns_.end(), has_role) - columns_.begin()};
+}
+
+// Makes a key, time or copy hold what a later file has in it, too.
+void Input::join(InputColumn& column, const ColumnType& type, const Reader& reader) const {
+    ColumnType& known = column.type;
+    const bool on_wall = known.time.origin == Origin::wall;
+    const bool walls_differ = on_wall != (type.time.origin == Origin::wall);
+    if (column.role == Role::time) {
+        if (walls_differ && !known.time.zone) {
+            throw Failure(
+                Cause::data,
+                "the times of {} have {} offset from UTC, unlike those of {}; give --tz to "
+                "say where those without one are",
+                reader.source().name(), on_wall ? "an" : "no", parts_.front().path);
         }
-        add(part);
+        known.time.ticks_per_second =
+            std::max(known.time.ticks_per_second, type.time.ticks_per_second);
+    } else if (known.kind != type.kind ||
+               (known.kind == Kind::time &&
+                (walls_differ || known.time.ticks_per_second != type.time.ticks_per_second))) {
+        throw Failure(Cause::data, "{}, column '{}': it holds another kind of value than in {}",
+                      reader.source().name(), shown(column.field.name), parts_.front().path);
     }
 }
 
 // Widens the columns so that they also hold the values of `part`.
-void Input::add(Part& part) {
-    const Reader& reader = *part.reader;
+void Input::add(Part& part, const TimeOptions& times) {
+    Reader& reader = *part.reader;
+    std::vector<std::size_t> values;
+    for (std::int64_t i = 0; i < with(Role::value).hi; ++i) {
+        values.push_back(part.requests[i].field);
+    }
+    reader.survey(values);
+    const bool first = parts_.size() == 1;
     for (std::size_t i = 0; i < columns_.size(); ++i) {
-        const Field& field = reader.fields()[part.fields[i]];
-        if (!field.not_numeric.empty()) {
+        InputColumn& column = columns_[i];
+        const bool value = column.role == Role::value;
+        const ColumnType type = value ? ColumnType{} : reader.prepare(part.requests[i]);
+        const Field& field = reader.fields()[part.requests[i].field];
+        if (value && !field.not_numeric.empty()) {
             throw Failure(Cause::data, "{}, column '{}': {}", reader.source().name(),
                           shown(field.name), field.not_numeric);
         }
-        Field& column = columns_[i];
-        column.values = column.values.joined(field.values);
-        column.may_widen =
-            (column.may_widen || field.may_widen) && !ops::is_float(column.values.type);
-        column.nullable |= field.nullable;
+        if (first) {
+            column.type = type;
+        }
+        if (column.role == Role::time) {
+            part.time = type.time;
+            TimeStyle& style = column.type.time;
+            style.zone = times.zone;
+            style.ticks_per_second = std::max(style.ticks_per_second, times.least_ticks_per_second);
+        }
+        join(column, type, reader);
+        const ValueType held =
+            value ? field.values : ValueType{type.type, !ops::is_unsigned(type.type)};
+        Field& known = column.field;
+        known.values = first ? held : known.values.joined(held);
+        known.may_widen = (known.may_widen || field.may_widen) && !ops::is_float(known.values.type);
+        known.nullable |= field.nullable;
+        column.type.type = known.values.type;
     }
     rows_ = rows_ && reader.rows() ? std::optional(*rows_ + *reader.rows()) : std::nullopt;
-    if (parts_.size() > 1 && part.path != "-" && std::filesystem::is_regular_file(part.path)) {
+    rereadable_ = rereadable_ && reader.rereadable();
+    if (!first) {
+        close(part);
+    }
+}
+
+void Input::close(Part& part) {
+    if (part.path != "-" && std::filesystem::is_regular_file(part.path)) {
         part.reader.reset();
     }
+}
+
+void Input::rewind(bool times_only) {
+    const Span time = with(Role::time);
+    wanted_ = {0, std::ssize(columns_)};
+    if (!time.empty()) {
+        const TimeStyle& style = columns_[time.lo].type.time;
+        timeline_.emplace(style, ambiguous_);
+        wanted_ = times_only ? Span{time.lo - (style.zone ? with(Role::key).size() : 0), time.hi}
+                             : wanted_;
+    }
+    current_ = 0;
+    begun_ = false;
+}
+
+void Input::begin(Part& part, std::int64_t batch_rows) {
+    if (!part.reader) {
+        part.reader = open_reader(part.path, options_);
+        for (const Request& request : part.requests) {
+            if (request.field >= part.reader->fields().size()) {
+                throw Failure(Cause::data, "{} changed while it was waiting to be read", part.path);
+            }
+            if (request.role != Role::value) {
+                part.reader->prepare(request);
+            }
+        }
+    }
+    part.reader->select({part.requests.begin() + wanted_.lo, part.requests.begin() + wanted_.hi},
+                        batch_rows);
 }
 
 Delivery Input::next(std::int64_t batch_rows) {
     Part& part = parts_.at(current_);
     if (!std::exchange(begun_, true)) {
-        part.reader = part.reader ? std::move(part.reader) : open_reader(part.path, options_);
-        if (*std::max_element(part.fields.begin(), part.fields.end()) >=
-            part.reader->fields().size()) {
-            throw Failure(Cause::data, "{} changed while it was waiting to be read", part.path);
-        }
-        std::vector<Request> requests;
-        for (const std::size_t field : part.fields) {
-            requests.push_back({field});
-        }
-        part.reader->select(requests, batch_rows);
+        begin(part, batch_rows);
     }
     Delivery delivery = part.reader->next();
-    for (std::size_t i = 0; i < delivery.batch.columns.size(); ++i) {
-        Array& array = delivery.batch.columns[i];
-        ValueType& values = columns_[i].values;
-        values = values.joined(part.reader->fields()[part.fields[i]].values);
-        array = converted(array, delivery.batch.rows, values.type);
+    std::vector<Array>& arrays = delivery.batch.columns;
+    if (delivery.batch.rows > 0) {
+        arrays.insert(arrays.begin(), wanted_.lo, Array{});
+    }
+    for (std::int64_t i = wanted_.lo; i < wanted_.hi && delivery.batch.rows > 0; ++i) {
+        InputColumn& column = columns_[i];
+        ValueType& values = column.field.values;
+        if (column.role == Role::time) {
+            const Span keys = with(Role::key);
+            arrays[i] = timeline_->convert(delivery, arrays[i], part.time,
+                                           std::span(arrays).subspan(keys.lo, keys.size()));
+        } else if (column.role == Role::value) {
+            values = values.joined(part.reader->fields()[part.requests[i].field].values);
+            arrays[i] = converted(arrays[i], delivery.batch.rows, values.type);
+        } else if (column.type.kind == Kind::number && parts_.size() > 1) {
+            values = values.joined({arrays[i].type, !ops::is_unsigned(arrays[i].type)});
+            arrays[i] = converted(arrays[i], delivery.batch.rows, values.type);
+        }
+    }
+    if (delivery.share) {
+        delivery.share =
+            (static_cast<double>(current_) + *delivery.share) / static_cast<double>(parts_.size());
     }
     if (delivery.last && current_ + 1 < parts_.size()) {
-        part.reader.reset();
+        close(part);
         ++current_;
         begun_ = delivery.last = false;
+    }
+    if (delivery.last && timeline_) {
+        timeline_->finish();
     }
     return delivery;
 }
 
-bool Input::is_live() const { return begun_ && !parts_.at(current_).reader->source().is_file(); }
+bool Input::is_live() const { return begun_ && !parts_.at(current_).reader->rereadable(); }
 
 void Input::wait() const {
     if (is_live()) {

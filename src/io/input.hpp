@@ -1,27 +1,42 @@
-// Several files, of any formats, as one table of value columns.
+// Several files, of any formats, as one table.
 #pragma once
 
-#include <functional>
-
-#include "src/io/reader.hpp"
+#include "src/io/selection.hpp"
+#include "src/io/timeline.hpp"
 
 namespace windrow::io {
 
+struct TimeOptions {
+    std::optional<Zone> zone;
+    Ambiguous ambiguous = Ambiguous::infer;
+    std::int64_t least_ticks_per_second = 1;
+};
+
+struct InputColumn {
+    Role role;
+    Field field; // named as it was asked for
+    ColumnType type;
+};
+
 class Input {
 public:
-    using Notice = std::function<void(const std::string&)>;
+    // No `paths` means standard input. Checks every file before any is read.
+    Input(std::vector<std::string> paths, ReadOptions options, const Selection& selection,
+          const TimeOptions& times, const Notice& notice);
 
-    // No `paths` means standard input. `columns` are names or positions from 1; none means every
-    // numeric column, and `notice` then hears of the others. Checks every file before any is read.
-    Input(std::vector<std::string> paths, ReadOptions options,
-          const std::vector<std::string>& columns, const Notice& notice);
-
-    // Named as they were asked for.
-    const std::vector<Field>& columns() const { return columns_; }
+    // The values, the keys, the time and the copies.
+    const std::vector<InputColumn>& columns() const { return columns_; }
+    // The positions of those in one role.
+    Span with(Role role) const;
     std::optional<std::int64_t> rows() const { return rows_; }
 
     // Each column of a batch has the widest type that it has had so far.
     Delivery next(std::int64_t batch_rows);
+
+    bool rereadable() const { return rereadable_; }
+    // Starts over. With `times_only`, a batch's other columns may then be null.
+    void rewind(bool times_only);
+
     // True while a pipe is being read, so that someone may be waiting for each result.
     bool is_live() const;
     // After a stall, blocks until there is more.
@@ -31,15 +46,23 @@ private:
     struct Part {
         std::string path;
         std::unique_ptr<Reader> reader; // a file is closed until its turn
-        std::vector<std::size_t> fields;
+        std::vector<Request> requests;
+        TimeStyle time = {};
     };
 
-    void add(Part& part);
+    void add(Part& part, const TimeOptions& times);
+    void join(InputColumn& column, const ColumnType& type, const Reader& reader) const;
+    void begin(Part& part, std::int64_t batch_rows);
+    static void close(Part& part);
 
     ReadOptions options_;
+    Ambiguous ambiguous_;
     std::vector<Part> parts_;
-    std::vector<Field> columns_;
+    std::vector<InputColumn> columns_;
+    std::optional<Timeline> timeline_;
     std::optional<std::int64_t> rows_ = 0;
+    bool rereadable_ = true;
+    Span wanted_; // columns
     std::size_t current_ = 0;
     bool begun_ = false;
 };

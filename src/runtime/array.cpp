@@ -47,22 +47,31 @@ void Array::add_validity(std::int64_t rows, std::int64_t capacity) {
 }
 
 void copy_rows(const Array& from, std::int64_t rows, const Array& to) {
-    const std::uint8_t* const present = from.validity();
+    copy_rows(from, 0, rows, to, 0);
+}
+
+void copy_rows(const Array& from, std::int64_t first, std::int64_t rows, const Array& to,
+               std::int64_t place) {
+    const std::uint8_t* const present = from.valid ? from.validity() + first : nullptr;
     ops::visit(to.type, [&]<class To>(To /*type*/) {
-        To* const target = to.as<To>();
+        To* const target = to.as<To>() + place;
         ops::visit(from.type, [&]<class From>(From /*type*/) {
-            const From* const source = from.as<From>();
-            std::transform(source, source + rows, target,
-                           [](From x) { return static_cast<To>(x); });
+            const From* const source = from.as<From>() + first;
+            if constexpr (std::is_same_v<From, To>) {
+                std::copy_n(source, rows, target);
+            } else {
+                std::transform(source, source + rows, target,
+                               [](From x) { return static_cast<To>(x); });
+            }
         });
         for (std::int64_t i = 0; present != nullptr && !to.valid && i < rows; ++i) {
             target[i] = present[i] != 0 ? target[i] : std::numeric_limits<To>::quiet_NaN();
         }
     });
     if (to.valid && present != nullptr) {
-        std::copy_n(present, rows, to.validity());
+        std::copy_n(present, rows, to.validity() + place);
     } else if (to.valid) {
-        std::fill_n(to.validity(), rows, 1);
+        std::fill_n(to.validity() + place, rows, 1);
     }
 }
 

@@ -63,6 +63,9 @@ struct Array {
 // Copies `rows` rows, converting them to the type of `to`. When `from` has validity bytes, `to`
 // must have them or be a float array, which gets NaN for a missing row.
 void copy_rows(const Array& from, std::int64_t rows, const Array& to);
+// The same, from row `first` on to row `place` on.
+void copy_rows(const Array& from, std::int64_t first, std::int64_t rows, const Array& to,
+               std::int64_t place);
 
 // `array` itself if it is of `type`, else a converted copy.
 Array converted(const Array& array, std::int64_t rows, Type type);

@@ -14,7 +14,9 @@ enum class Cause {
     data,      // the input is wrong
     overflow,  // an integer result does not fit
     cancelled, // the host program asked to stop
-    system,    // files, memory or devices failed
+    memory,    // the query needs more than its budget
+    room,      // the host program's results are too short
+    system,    // files or devices failed
 };
 
 class Failure : public std::runtime_error {

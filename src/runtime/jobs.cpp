@@ -22,10 +22,10 @@ std::uint32_t footprint(starpu_task* task) {
 
 starpu_codelet& codelet_for(JobKind kind) {
     using codelets::ModelledCodelet;
-    static std::array<ModelledCodelet, 4> all{ModelledCodelet("windrow_read", footprint, run),
+    static std::array<ModelledCodelet, 5> all{ModelledCodelet("windrow_read", footprint, run),
                                               ModelledCodelet("windrow_parse", footprint, run),
                                               ModelledCodelet("windrow_format", footprint, run),
-                                              ModelledCodelet("windrow_generate", footprint, run)};
+                                              ModelledCodelet("windrow_generate", footprint, run), ModelledCodelet("windrow_arrange", footprint, run)};
     return all.at(static_cast<std::size_t>(kind)).codelet;
 }
 
@@ -45,6 +45,19 @@ void submit_job(JobKind kind, std::int64_t size, std::function<void()> work) {
     if (const int error = starpu_task_submit(task); error != 0) {
         delete job;
         throw Failure(Cause::system, "StarPU refused a task: {}", std::strerror(-error));
+    }
+}
+
+void Fork::operator()(std::size_t count, std::int64_t rows,
+                      const std::function<void(std::size_t)>& work) const {
+    // With few cores, these would only queue behind the tasks of the round before.
+    const bool worthwhile = may_use_jobs_ && count > 1 && rows >= 1 << 16 && cpu_workers() > 2;
+    OrderedJobs<bool> jobs(JobKind::arrange);
+    for (std::size_t i = 0; i < count; ++i) {
+        worthwhile ? jobs.submit(rows, [&work, i] { return work(i), true; }) : work(i);
+    }
+    while (!jobs.empty()) {
+        jobs.take();
     }
 }
 

@@ -10,7 +10,7 @@
 
 namespace windrow::runtime {
 
-enum class JobKind { read, parse, format, generate };
+enum class JobKind { read, parse, format, generate, arrange };
 
 // Runs `work`, which must not throw, on a CPU worker, or at once when there is none. `size` is
 // what its cost grows with, for the performance model.
@@ -65,6 +65,19 @@ public:
 private:
     JobKind kind_;
     std::deque<std::future<Result>> results_;
+};
+
+// Calls `work` for each number below `count`, and waits. The calls are jobs if the `rows` that they
+// handle are worth it.
+class Fork {
+public:
+    explicit Fork(bool may_use_jobs) : may_use_jobs_(may_use_jobs) {}
+
+    void operator()(std::size_t count, std::int64_t rows,
+                    const std::function<void(std::size_t)>& work) const;
+
+private:
+    bool may_use_jobs_;
 };
 
 } // namespace windrow::runtime

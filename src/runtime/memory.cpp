@@ -2,8 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <bit>
-#include <map>
+#include <deque>
 #include <mutex>
 #include <new>
 
@@ -55,9 +56,14 @@ public:
         bool pin = false;
         {
             const std::lock_guard lock(mutex_);
-            if (const auto after = idle_.upper_bound(size);
-                after != idle_.begin() && std::prev(after)->first == size) {
-                return idle_.extract(std::prev(after)).mapped(); // the latest: likely in cache
+            // The latest is the likeliest to be in the cache.
+            const auto found = std::find_if(idle_.rbegin(), idle_.rend(),
+                                            [&](const Mapping& idle) { return idle.size == size; });
+            if (found != idle_.rend()) {
+                const Mapping mapping = *found;
+                idle_.erase(std::prev(found.base()));
+                room_ += static_cast<std::int64_t>(size);
+                return mapping;
             }
             pin = pinning_users_ > 0;
         }
@@ -66,29 +72,29 @@ public:
 
     void give_back(const Mapping& mapping) {
         const std::lock_guard lock(mutex_);
-        if (users_ > 0) {
-            idle_.emplace(mapping.size, mapping);
-        } else {
-            unmap(mapping);
-        }
+        idle_.push_back(mapping);
+        room_ -= static_cast<std::int64_t>(mapping.size);
+        trim();
     }
 
-    void count_user(int change, bool pinning) {
+    void count_user(int change, bool pinning, std::int64_t idle_bytes) {
         const std::lock_guard lock(mutex_);
-        users_ += change;
+        room_ += change * idle_bytes;
         pinning_users_ += pinning ? change : 0;
-        if (users_ == 0) {
-            for (const auto& [size, mapping] : idle_) {
-                unmap(mapping);
-            }
-            idle_.clear();
-        }
+        trim();
     }
 
 private:
+    void trim() {
+        for (; room_ < 0; idle_.pop_front()) {
+            room_ += static_cast<std::int64_t>(idle_.front().size);
+            unmap(idle_.front());
+        }
+    }
+
     std::mutex mutex_;
-    std::multimap<std::size_t, Mapping> idle_;
-    int users_ = 0;
+    std::deque<Mapping> idle_;
+    std::int64_t room_ = 0; // for more idle bytes
     int pinning_users_ = 0;
 };
 
@@ -108,8 +114,11 @@ Bytes allocate(std::size_t size) {
     return {mapping.start, [mapping](std::byte* /*start*/) { pool().give_back(mapping); }};
 }
 
-ReuseBuffers::ReuseBuffers(bool pinned) : pinned_(pinned) { pool().count_user(1, pinned_); }
+ReuseBuffers::ReuseBuffers(bool pinned, std::int64_t idle_bytes)
+    : pinned_(pinned), idle_bytes_(std::min(idle_bytes, std::int64_t{1} << 40)) {
+    pool().count_user(1, pinned_, idle_bytes_);
+}
 
-ReuseBuffers::~ReuseBuffers() { pool().count_user(-1, pinned_); }
+ReuseBuffers::~ReuseBuffers() { pool().count_user(-1, pinned_, idle_bytes_); }
 
 } // namespace windrow::runtime

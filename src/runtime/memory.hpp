@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 
 namespace windrow::runtime {
@@ -12,16 +13,18 @@ using Bytes = std::shared_ptr<std::byte>;
 Bytes allocate(std::size_t size);
 
 // While one of these lives, freed buffers are kept for reuse: touching and pinning fresh memory
-// costs more than any kernel. With `pinned`, StarPU must run for as long as it lives.
+// costs more than any kernel. With `pinned`, StarPU must run for as long as it lives. Each
+// one allows `idle_bytes` more of them.
 class ReuseBuffers {
 public:
-    explicit ReuseBuffers(bool pinned);
+    explicit ReuseBuffers(bool pinned, std::int64_t idle_bytes = std::int64_t{1} << 40);
     ~ReuseBuffers();
     ReuseBuffers(const ReuseBuffers&) = delete;
     ReuseBuffers& operator=(const ReuseBuffers&) = delete;
 
 private:
     bool pinned_;
+    std::int64_t idle_bytes_;
 };
 
 } // namespace windrow::runtime

@@ -1,5 +1,7 @@
 #include "src/runtime/topology.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <cctype>
 #include <climits>
@@ -7,6 +9,7 @@
 #include <filesystem>
 #include <fstream>
 #include <thread>
+#include <vector>
 
 #include <hwloc.h>
 
@@ -15,38 +18,53 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// The tightest CPU quota of this process's cgroup and its ancestors, in cores.
-int quota_cores() {
-    int cores = INT_MAX;
-    const auto limit = [&](double quota, double period) {
-        if (quota > 0 && period > 0) {
-            cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
-        }
-    };
+// The folders of this process's cgroup and its ancestors, for one controller.
+std::vector<fs::path> control_groups(const std::string& controller) {
+    std::vector<fs::path> folders;
     std::ifstream groups("/proc/self/cgroup");
     for (std::string line; std::getline(groups, line);) {
         const bool unified = line.starts_with("0::");
-        if (!unified && line.find("cpu,") == std::string::npos &&
-            line.find("cpu:") == std::string::npos) {
+        if (!unified && line.find(controller + ",") == std::string::npos &&
+            line.find(controller + ":") == std::string::npos) {
             continue;
         }
-        const fs::path root = unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
+        const fs::path root = "/sys/fs/cgroup/" + (unified ? "" : controller);
         fs::path group =
             fs::path(line.substr(line.find(':', line.find(':') + 1) + 1)).relative_path();
         for (bool top = false; !top; group = group.parent_path()) {
             top = group.empty();
-            double quota = 0;
-            double period = 0;
-            if (unified) {
-                std::ifstream(root / group / "cpu.max") >> quota >> period;
-            } else {
-                std::ifstream(root / group / "cpu.cfs_quota_us") >> quota;
-                std::ifstream(root / group / "cpu.cfs_period_us") >> period;
-            }
-            limit(quota, period);
+            folders.push_back(root / group);
+        }
+    }
+    return folders;
+}
+
+// The tightest CPU quota, in cores. Each version of cgroups has only its own files.
+int quota_cores() {
+    int cores = INT_MAX;
+    for (const fs::path& group : control_groups("cpu")) {
+        double quota = 0;
+        double period = 0;
+        std::ifstream(group / "cpu.max") >> quota >> period;
+        std::ifstream(group / "cpu.cfs_quota_us") >> quota;
+        std::ifstream(group / "cpu.cfs_period_us") >> period;
+        if (quota > 0 && period > 0) {
+            cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
         }
     }
     return cores;
+}
+
+std::uint64_t usable_memory() {
+    auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    for (const fs::path& group : control_groups("memory")) {
+        for (const char* const file : {"memory.max", "memory.limit_in_bytes"}) {
+            std::uint64_t limit = 0;
+            std::ifstream(group / file) >> limit;
+            bytes = limit > 0 ? std::min(bytes, limit) : bytes;
+        }
+    }
+    return bytes;
 }
 
 // Counts /dev/nvidia0, /dev/nvidia1, ... Asking CUDA would take a large part of a second.
@@ -106,6 +124,7 @@ Topology discover() {
         found.usable_cores = static_cast<int>(std::thread::hardware_concurrency());
     }
     found.usable_cores = std::max(1, std::min(found.usable_cores, quota_cores()));
+    found.usable_memory_bytes = usable_memory();
     found.nvidia_gpus = count_nvidia_gpus();
     return found;
 }

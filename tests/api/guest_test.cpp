@@ -332,5 +332,28 @@ TEST_F(Guest, TheHostInsertsTheCodeletItself) {
     EXPECT_TRUE(refused(WINDROW_OVERFLOW, "rows 0 to 4999", [&] { overflowing.wait(); }));
 }
 
+TEST_F(Guest, ATableWaitsForItsProducerWithoutBlockingTheCaller) {
+    auto* const times = spare<std::int64_t>();
+    const Handle time = vector(times);
+    Gate producer({{time, STARPU_RW}});
+    const std::vector values{vector(ramp.data(), 70'001), vector(&ramp[70'001], rows - 70'001)};
+    auto* const starts = spare<std::int64_t>();
+    const Handle sums = vector(nullptr, 300);
+    const Plan buckets(Query::bucket("sum", "t", "1us"),
+                       {field<double>(), field<std::int64_t>("t")});
+    const Job job =
+        buckets.submit({values, time}, {vector(starts, 300), vector(nullptr, 300), sums}, options);
+    std::promise<double> last_sum;
+    host_task([&](void** data) { last_sum.set_value(doubles(data[0])[199]); }, {{sums, STARPU_R}});
+    EXPECT_EQ(job.result_rows(), -1);
+
+    std::iota(times, times + rows, 0);
+    producer.open();
+    EXPECT_EQ(last_sum.get_future().get(), 1000 * 199'499.5);
+    job.wait();
+    EXPECT_EQ(job.result_rows(), 200);
+    EXPECT_EQ(starts[199], 199'000);
+}
+
 } // namespace
 } // namespace windrow

@@ -189,11 +189,12 @@ std::vector<Column> run(const engine::Query& query, const Column& column, const 
     options.placement.tally = setup.tally;
     options.flag_floats = true;
     std::vector<Column> columns(query.aggregates.size());
-    engine::Stream stream(query, {{"x", column.type}}, options,
-                          [&](const engine::Results& results) { append(columns, results); });
+    engine::RowStream stream(query, {{"x", column.type}}, options,
+                             [&](const engine::Results& results) { append(columns, results); });
     const Array array = column.array();
     for (std::int64_t row = 0; row < column.rows(); row += setup.batch_rows) {
-        stream.push({std::min(setup.batch_rows, column.rows() - row), {array.from(row)}});
+        stream.push({std::min(setup.batch_rows, column.rows() - row), {array.from(row)}}, true,
+                    false);
         if (setup.flush_each_batch) {
             stream.flush();
         }

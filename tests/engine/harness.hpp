@@ -6,7 +6,7 @@
 
 #include <gtest/gtest.h>
 
-#include "src/engine/stream.hpp"
+#include "src/engine/row_stream.hpp"
 
 namespace windrow::test {
 

@@ -134,7 +134,8 @@ TEST_P(Properties, OnlyAWindowsOwnSumCanOverflow) {
     }
     EXPECT_EQ(run({{}, {"sum"}, {}}, column, {device()})[0].words, std::vector<std::uint64_t>{0});
     EXPECT_EQ(run({{Shape::bucket, 4, 4}, {"sum"}, {}}, column, {device()})[0].words[2250], 0);
-    for (const engine::Window window : {engine::Window{Shape::rolling, 2}, {Shape::bucket, 2, 2}}) {
+    for (const engine::Window& window :
+         {engine::Window{Shape::rolling, 2}, {Shape::bucket, 2, 2}}) {
         EXPECT_EQ(run({window, {"mean"}, {}}, column, {device()})[0].real(9001 / window.step),
                   0x1p63);
         try {

@@ -26,10 +26,10 @@ TEST(Stream, FlushDeliversExactlyTheCompleteWindows) {
                                            {{Shape::bucket, 3, 3}, 3},
                                            {{}, 0}}) {
         std::int64_t delivered = 0;
-        engine::Stream stream(
+        engine::RowStream stream(
             {window, {"sum"}, {}}, {{"x", Type::f64}}, small_partitions(),
             [&](const engine::Results& results) { delivered = results.outputs.hi; });
-        stream.push({10, {rows}});
+        stream.push({10, {rows}}, true, false);
         stream.flush();
         EXPECT_EQ(delivered, complete);
     }
@@ -43,13 +43,13 @@ TEST(Stream, RowsAreKeptOnlyWhileAWindowCanStartInThem) {
                                        {{Shape::rolling, 10 * ops::block_rows}, 12},
                                        {{Shape::bucket, 500'000, 500'000}, 2},
                                        {{Shape::bucket, 10, 500'000}, 2}}) {
-        engine::Stream stream({window, {"var"}, {}}, {{"x", Type::f64}}, small_partitions(),
-                              [](const engine::Results& /*results*/) {});
+        engine::RowStream stream({window, {"var"}, {}}, {{"x", Type::f64}}, small_partitions(),
+                                 [](const engine::Results& /*results*/) {});
         int alive = 0;
         for (int i = 0; i < 300; ++i) {
             ++alive;
             const runtime::Bytes counted(rows.values.get(), [&](std::byte* /*rows*/) { --alive; });
-            stream.push({ops::block_rows, {{Type::f64, counted, nullptr}}});
+            stream.push({ops::block_rows, {{Type::f64, counted, nullptr}}}, true, false);
             stream.flush();
             ASSERT_LE(alive, most + 1) << "width " << window.width << ", partition " << i;
         }
@@ -69,13 +69,13 @@ TEST(Stream, AColumnThatWidensLateGetsTheBitsOfOneThatWasWideAllAlong) {
     huge.type = Type::u64;
     constexpr std::int64_t change = 80'001;
     for (const Column& wide : {reals, huge}) {
-        for (const engine::Window window : {engine::Window{}, {Shape::bucket, 85'000, 1000}}) {
+        for (const engine::Window& window : {engine::Window{}, {Shape::bucket, 85'000, 1000}}) {
             const Query query{window, all_aggregates, {}};
             std::vector<Column> got;
-            engine::Stream stream(query, {{"x", Type::i64, true}}, small_partitions(),
-                                  [&](const engine::Results& results) { append(got, results); });
-            stream.push({change, {integers.array()}});
-            stream.push({wide.rows() - change, {wide.array().from(change)}});
+            engine::RowStream stream(query, {{"x", Type::i64, true}}, small_partitions(),
+                                     [&](const engine::Results& results) { append(got, results); });
+            stream.push({change, {integers.array()}}, true, false);
+            stream.push({wide.rows() - change, {wide.array().from(change)}}, true, false);
             stream.finish();
             EXPECT_TRUE(same_bits(got, run(query, wide, {})));
         }

@@ -1,0 +1,215 @@
+// The options of reduce, rolling and bucket.
+#include "codelets/registry.hpp"
+#include "src/cli/declare.hpp"
+#include "src/cli/text_options.hpp"
+#include "src/engine/stream.hpp"
+
+namespace windrow::cli {
+namespace {
+
+using engine::parse_duration;
+using engine::Shape;
+
+// Less than this would not hold the rows of a task for each worker.
+constexpr std::int64_t least_memory = 1 << 20;
+
+// A number of rows ends in a digit, and a duration in its unit.
+void parse_length(const char* option, const std::string& text, std::int64_t& rows,
+                  std::optional<engine::Duration>& duration) {
+    if (!text.empty() && std::isalpha(static_cast<unsigned char>(text.back())) != 0) {
+        duration = parse_duration(option, text);
+    } else {
+        rows = parse_count(option, text, 1);
+    }
+}
+
+CLI::Option* add_width(const Options& options, const std::string& help, engine::Window& window) {
+    return options.value("-w,--width", "WIDTH", help, [&window](const std::string& text) {
+        if (text != "all") {
+            parse_length("the window width (-w)", text, window.width, window.span);
+        }
+    });
+}
+
+void add_table(Options& options, AggregateOptions& to) {
+    options.group("Keys and time");
+    options.list("--by", "A,B", "Key columns; each key is a series of its own", to.selection.keys);
+    options.value("--time", "COLUMN", "Windows follow this column's order, and can be durations",
+                  [&](const std::string& name) { to.selection.time = name; });
+    options.value("--time-unit", "UNIT", "s, ms, us or ns: what a time that is a number counts",
+                  [&](const std::string& text) {
+                      to.read.time_unit = engine::parse_time_unit("--time-unit", text);
+                  });
+    options.value("--tz", "ZONE", "The zone of calendar steps, and of times without an offset",
+                  [&](const std::string& name) { to.times.zone.emplace(name); });
+    options.value(
+        "--ambiguous", "WHICH", "A local time that occurs twice: infer (default), earlier or later",
+        [&](const std::string& text) {
+            to.times.ambiguous =
+                parse_choice<io::Ambiguous>("--ambiguous", text, {"infer", "earlier", "later"});
+        });
+    options.value(
+        "--lateness", "TIME", "How far out of order a pipe's rows may be; default 0",
+        [&](const std::string& text) { to.lateness = parse_duration("--lateness", text); });
+    options.value("--late", "ACTION", "For a row that is later still: error (default) or drop",
+                  [&](const std::string& text) {
+                      to.drop_late = parse_choice<bool>("--late", text, {"error", "drop"});
+                  });
+}
+
+// What follows from several options together.
+void complete(const CLI::App& command, AggregateOptions& to) {
+    engine::Window& window = to.query.window;
+    if (window.shape == Shape::bucket && !window.gap) {
+        if (command.count("--every") == 0) {
+            throw CLI::RequiredError("--every or --gap");
+        }
+        if (command.count("-w") == 0) {
+            window.span = window.every;
+            window.width = window.every ? window.width : window.step;
+        }
+    }
+    to.query.keys = to.selection.keys.size();
+    to.memory = to.memory > 0 ? to.memory : engine::default_memory();
+    if (to.selection.time) {
+        to.query.timing.emplace().zone = to.times.zone;
+        engine::ticks_of(to.lateness, *to.query.timing);
+        return;
+    }
+    if (window.over_time()) {
+        throw Failure(Cause::usage, "a window over time needs a time column; name it with --time");
+    }
+    for (const char* const option :
+         {"--time-unit", "--tz", "--ambiguous", "--lateness", "--late"}) {
+        if (command.count(option) > 0) {
+            throw Failure(Cause::usage, "{} needs a time column; name it with --time", option);
+        }
+    }
+}
+
+// What reduce, rolling and bucket share.
+void add_aggregation(Options& options, AggregateOptions& to) {
+    options.command().final_callback(
+        [&to, &command = options.command()] { complete(command, to); });
+    options.command()
+        .add_option(
+            "FILE", to.files,
+            "CSV, NPY, Parquet, Arrow or raw files, read as one series; default: standard input")
+        ->option_text("...");
+    options.group("Aggregates");
+    options
+        .list("-a,--aggregates", "AGGS",
+              fmt::format("Any of {}", fmt::join(codelets::aggregate_names(), ", ")),
+              to.query.aggregates)
+        ->required();
+    options.list("-c,--columns", "A,B", "By name or position from 1; default: every numeric one",
+                 to.selection.values);
+    options.value(
+        "--min-count", "N",
+        "Fewer values give a missing result; default: a rolling window's width, else 1",
+        [&](const std::string& text) { to.query.min_count = parse_count("--min-count", text, 0); });
+    options.count("--ddof", "var and std divide by n - N; default 1", 0, to.query.ddof);
+    options.flag("--precise", "Compensated sums and means", [&] { to.query.precise = true; });
+
+    add_table(options, to);
+
+    options.group("Input");
+    options.value("--from", "FORMAT",
+                  "csv, tsv, npy, bin, parquet or arrow; default: by extension and content",
+                  [&](const std::string& name) { to.read.format = io::format_named(name); });
+    options.value("--type", "TYPE",
+                  "i32, u32, i64, u64, f32 or f64: of a raw file, or forced on text",
+                  [&](const std::string& text) { to.read.type = parse_type(text); });
+    add_text_options(options.command(), to.read);
+
+    add_destination(options, to.output);
+
+    options.group("Execution");
+    options.value(
+        "--device", "DEVICE", "auto (default), cpu, cuda or all", [&](const std::string& text) {
+            to.device =
+                parse_choice<runtime::Device>("--device", text, {"auto", "cpu", "cuda", "all"});
+        });
+    options.count("--partition-rows", "Rows per task, rounded up to a multiple of 4096", 1,
+                  to.partition_rows);
+    options.value("--memory", "SIZE",
+                  "The memory budget, such as 512M; default: 3/4 of the machine's",
+                  [&](const std::string& text) {
+                      to.memory = parse_size("--memory", text);
+                      if (to.memory < least_memory) {
+                          throw Failure(Cause::usage, "--memory must be at least 1M, not {}", text);
+                      }
+                  });
+    options.value("--stats", "FILE",
+                  "How the work was split, as JSON; '-': a table on standard error",
+                  [&](const std::string& path) { to.stats = path; });
+}
+
+void add_reduce(CLI::App& app, AggregateOptions& to) {
+    Options options(app, "reduce", "Aggregate whole columns into one row",
+                    "Example: windrow reduce data.csv -c price -a count,mean,std");
+    add_aggregation(options, to);
+}
+
+void add_rolling(CLI::App& app, AggregateOptions& to) {
+    Options options(app, "rolling", "Aggregate a sliding or expanding window for every row",
+                    "Memory grows with the width, except for -w all.\n"
+                    "Example: windrow rolling data.csv -c price -w 48 -a mean,max");
+    engine::Window& window = to.query.window;
+    options.command().preparse_callback([&](std::size_t) { window.shape = Shape::rolling; });
+    options.group("Window");
+    add_width(options, "Rows, a duration such as 5min, or 'all' for an expanding window", window)
+        ->required();
+    auto* const centre =
+        options.flag("--center", "Centre the window; an even one leans to the past",
+                     [&] { window.anchor = engine::Anchor::centred; });
+    options
+        .flag("--forward", "Start the window at its row",
+              [&] { window.anchor = engine::Anchor::forward; })
+        ->excludes(centre);
+    options.value("--closed", "ENDS",
+                  "right (default), left, both or neither; left omits the row itself",
+                  [&](const std::string& text) {
+                      window.closed = parse_choice<engine::Closed>(
+                          "--closed", text, {"right", "left", "both", "neither"});
+                  });
+    options.count("--stride", "Emit only rows 0, N, 2N, ...", 1, window.step);
+    options.flag("--keep", "Copy every input column to the output",
+                 [&] { to.selection.keep = true; });
+    add_aggregation(options, to);
+}
+
+void add_bucket(CLI::App& app, AggregateOptions& to) {
+    Options options(app, "bucket",
+                    "Aggregate tumbling or hopping windows, or sessions, one row each",
+                    "Example: windrow bucket log.csv --time ts --by host --every 1h -a count,mean");
+    engine::Window& window = to.query.window;
+    options.command().preparse_callback([&](std::size_t) { window.shape = Shape::bucket; });
+    options.group("Window");
+    auto* const every = options.value(
+        "--every", "STEP", "Rows, or a duration, from one bucket's start to the next",
+        [&](const std::string& text) { parse_length("--every", text, window.step, window.every); });
+    auto* const width =
+        add_width(options, "Of a bucket, or 'all' since the first row; default: --every", window);
+    options.value(
+        "--offset", "TIME", "Shift buckets from their alignment to 1970-01-01, or to Monday",
+        [&](const std::string& text) { window.offset = parse_duration("--offset", text); });
+    options.flag("--fill", "Also list the empty buckets between a key's first and last",
+                 [&] { window.fill = true; });
+    options
+        .value("--gap", "TIME", "Sessions, which end when no row comes for longer than this",
+               [&](const std::string& text) { window.gap = parse_duration("--gap", text); })
+        ->excludes(every)
+        ->excludes(width);
+    add_aggregation(options, to);
+}
+
+} // namespace
+
+void add_aggregate_commands(CLI::App& app, AggregateOptions& to) {
+    add_reduce(app, to);
+    add_rolling(app, to);
+    add_bucket(app, to);
+}
+
+} // namespace windrow::cli

@@ -1,0 +1,64 @@
+// Declares commands and their options to CLI11.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "src/cli/options.hpp"
+#include "src/cli/values.hpp"
+
+namespace windrow::cli {
+
+// Declares the options of one command. Each one's text goes straight to a setter.
+class Options {
+public:
+    Options(CLI::App& app, const std::string& name, const std::string& summary,
+            const std::string& footer)
+        : command_(*app.add_subcommand(name, summary)) {
+        command_.footer(footer);
+    }
+
+    CLI::App& command() const { return command_; }
+    void group(std::string name) { group_ = std::move(name); }
+
+    CLI::Option* value(const std::string& names, const std::string& shape, const std::string& help,
+                       const std::function<void(const std::string&)>& set) const {
+        return command_.add_option_function<std::string>(names, set, help)
+            ->option_text(shape)
+            ->group(group_);
+    }
+
+    CLI::Option* count(const std::string& name, const std::string& help, std::int64_t least,
+                       std::int64_t& target) const {
+        return value(name, "N", help, [name, least, &target](const std::string& text) {
+            target = parse_count(name, text, least);
+        });
+    }
+
+    // Comma-separated, and repeatable.
+    CLI::Option* list(const std::string& names, const std::string& shape, const std::string& help,
+                      std::vector<std::string>& target) const {
+        const auto set = [names, &target](const std::vector<std::string>& lists) {
+            target = split_list(names.substr(0, names.find(',')), lists);
+        };
+        return command_.add_option_function<std::vector<std::string>>(names, set, help)
+            ->allow_extra_args(false)
+            ->option_text(shape)
+            ->group(group_);
+    }
+
+    CLI::Option* flag(const std::string& name, const std::string& help,
+                      const std::function<void()>& set) const {
+        return command_.add_flag_callback(name, set, help)->group(group_);
+    }
+
+private:
+    CLI::App& command_;
+    std::string group_ = "Options";
+};
+
+Type parse_type(const std::string& text);
+void add_destination(Options& options, Destination& output);
+// reduce, rolling and bucket.
+void add_aggregate_commands(CLI::App& app, AggregateOptions& to);
+
+} // namespace windrow::cli

@@ -1,0 +1,59 @@
+#include "src/cli/passthrough.hpp"
+
+#include <algorithm>
+
+#include "src/runtime/arrange.hpp"
+
+namespace windrow::cli {
+
+std::int64_t bytes_in(const Batch& batch) {
+    std::size_t bytes = 0;
+    const Strings* shared = nullptr;
+    for (const Array& array : batch.columns) {
+        bytes += sizeof array + batch.rows * (ops::size_of(array.type) + (array.valid ? 1 : 0));
+        bytes += array.strings && array.strings.get() != shared ? array.strings->bytes() : 0;
+        shared = array.strings ? array.strings.get() : shared;
+    }
+    return static_cast<std::int64_t>(bytes);
+}
+
+void Passthrough::add(Batch batch) {
+    const Span rows{rows_, rows_ + batch.rows};
+    rows_ = rows.hi;
+    if (rows.hi > passed_ && !rows.empty()) {
+        const std::int64_t bytes = bytes_in(batch);
+        held_.push_back({rows, std::move(batch.columns), bytes});
+        bytes_ += bytes;
+    }
+}
+
+void Passthrough::join(const engine::Results& results, const std::function<void(Batch)>& write) {
+    const Places numbers(results.labels[0].as<std::int64_t>(), results.outputs.size());
+    auto number = numbers.begin();
+    for (auto held = held_.begin(); number != numbers.end(); ++held) {
+        const Places own(number, std::lower_bound(number, numbers.end(), held->rows.hi));
+        if (own.empty()) {
+            continue;
+        }
+        Batch batch{std::ssize(own), {}};
+        const bool consecutive = own.back() - own.front() + 1 == batch.rows;
+        std::vector<std::int64_t> places(consecutive ? 0 : own.size());
+        std::transform(own.begin(), own.begin() + std::ssize(places), places.begin(),
+                       [&](std::int64_t row) { return row - held->rows.lo; });
+        for (const Array& column : held->columns) {
+            batch.columns.push_back(consecutive ? column.from(own.front() - held->rows.lo)
+                                                : gathered(column, places));
+        }
+        for (const Array& result : results.arrays) {
+            batch.columns.push_back(result.from(number - numbers.begin()));
+        }
+        number += batch.rows;
+        write(std::move(batch));
+    }
+    passed_ = std::max(passed_, results.rows_passed);
+    for (; !held_.empty() && held_.front().rows.hi <= passed_; held_.pop_front()) {
+        bytes_ -= held_.front().bytes;
+    }
+}
+
+} // namespace windrow::cli

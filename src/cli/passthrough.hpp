@@ -1,0 +1,37 @@
+// The input columns that `rolling` writes beside its results, kept until those come.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "src/engine/stream.hpp"
+
+namespace windrow::cli {
+
+class Passthrough {
+public:
+    void add(Batch batch);
+
+    // Calls `write` with the rows of `results`, in as many batches as they came in: the input's
+    // columns, and then the results.
+    void join(const engine::Results& results, const std::function<void(Batch)>& write);
+
+    std::int64_t bytes() const { return bytes_; }
+
+private:
+    struct Held {
+        Span rows;
+        std::vector<Array> columns;
+        std::int64_t bytes;
+    };
+
+    std::deque<Held> held_;
+    std::int64_t rows_ = 0;
+    std::int64_t passed_ = 0;
+    std::int64_t bytes_ = 0;
+};
+
+// The memory that a batch takes.
+std::int64_t bytes_in(const Batch& batch);
+
+} // namespace windrow::cli

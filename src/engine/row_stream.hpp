@@ -1,0 +1,52 @@
+// The stream for one series in the order of its rows, which takes the tuned kernels.
+#pragma once
+
+#include <deque>
+
+#include "src/engine/row_store.hpp"
+#include "src/engine/variants.hpp"
+
+namespace windrow::engine {
+
+class RowStream final : public Stream {
+public:
+    RowStream(const Query& query, const std::vector<StreamColumn>& columns, StreamOptions options,
+              Sink sink);
+    ~RowStream() override;
+
+    void push(const Batch& batch, bool lasting, bool last) override;
+    void flush() override;
+    void finish() override;
+    std::int64_t partition_rows() const override { return partitioning_.rows; }
+
+private:
+    struct Column {
+        RowStore store;
+        Variants<Graph> graphs;
+
+        Column(const Query& query, const StreamColumn& described, Partitioning partitioning);
+    };
+    struct Step {
+        std::shared_ptr<Submission> submission;
+        std::vector<runtime::Handle> handles;
+        std::optional<Results> results;
+    };
+
+    void advance(bool partial_tasks);
+    void evaluate(const ops::RowRanges& ranges, Span outputs, Step& step);
+    void check_memory() const;
+    void run_step(const std::function<void(Step&)>& fill);
+    void retire(std::size_t steps_left);
+
+    Window window_;
+    StreamOptions options_;
+    Partitioning partitioning_;
+    Sink sink_;
+    runtime::ReuseBuffers reuse_;
+    std::list<Column> columns_;
+    std::deque<Step> steps_;
+    std::int64_t next_output_ = 0;
+    bool finished_ = false;
+};
+
+} // namespace windrow::engine

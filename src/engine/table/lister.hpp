@@ -1,0 +1,93 @@
+// Lists the windows of a series whose rows have all come. There is a lister for each kind.
+#pragma once
+
+#include <memory>
+
+#include "src/engine/table/held_rows.hpp"
+
+namespace windrow::engine {
+
+// Results come out by rank, and then by tie.
+using Order = std::pair<std::int64_t, std::int64_t>;
+
+// Windows, series by series. A rolling window has only a rank: the number of its input row.
+struct Listing {
+    struct Group {
+        std::int64_t series;
+        std::int64_t end; // of its outputs
+    };
+
+    std::vector<Group> groups;
+    std::vector<Span> ranges;
+    std::vector<std::int64_t> rank;
+    std::vector<std::int64_t> tie;
+    std::vector<std::int64_t> start;
+    std::vector<std::int64_t> end;
+    Order pending{dusk, dusk}; // no result that is still to be listed comes before this
+    bool cut = false;          // a series has more than its quota
+
+    void add(Span range, Order order, Span label) {
+        ranges.push_back(range);
+        rank.push_back(order.first);
+        tie.push_back(order.second);
+        start.push_back(label.lo);
+        end.push_back(label.hi);
+    }
+    void await(Order order) { pending = std::min(pending, order); }
+};
+
+// How far the input has come.
+struct Horizon {
+    std::int64_t watermark = dusk; // no row will come with an earlier time
+    bool ended = false;
+    std::int64_t quota = 0; // of windows that a series may list, beyond one for each held row
+};
+
+// A series with its times and row numbers. Those before the end of its hole are not known, and
+// read as the first that is: a lister leaves a hole only where that makes no difference.
+class SeriesView {
+public:
+    SeriesView(Series& of, std::int64_t number, const std::int64_t* times,
+               const std::int64_t* numbers, std::int64_t watermark);
+
+    std::int64_t time(std::int64_t row) const { return times_ != nullptr ? times_[place(row)] : 0; }
+    std::int64_t number(std::int64_t row) const { return numbers_[place(row)]; }
+    // The first row from `row` on whose time is at least `least`, or the end.
+    std::int64_t first_from(std::int64_t least, std::int64_t row) const;
+    // The least number of the rows from `row` on, or `dusk`.
+    std::int64_t least_number(std::int64_t row) const;
+
+    Series& series;
+    std::int64_t id;
+    std::int64_t settled; // the rows before this have their final positions
+
+private:
+    std::int64_t place(std::int64_t row) const { return std::max(row, known_) + shift_; }
+
+    const std::int64_t* times_;
+    const std::int64_t* numbers_;
+    std::int64_t known_;
+    std::int64_t shift_;
+};
+
+// What the windows that are not listed yet need of a series.
+struct Need {
+    std::int64_t from;
+    Span whole = {}; // each holds all of these rows, or none
+};
+
+class Lister {
+public:
+    virtual ~Lister() = default;
+
+    virtual void begin(const Horizon& horizon) { horizon_ = horizon; }
+    // Adds the ranges and labels. What it returns is of no use while the listing is cut.
+    virtual Need list(const SeriesView& rows, Listing& listing) = 0;
+
+protected:
+    Horizon horizon_;
+};
+
+std::unique_ptr<Lister> make_lister(const Query& query);
+
+} // namespace windrow::engine

@@ -1,0 +1,57 @@
+// Turns the listed windows of a table into tasks. Small series share one, and a large one gets many.
+#pragma once
+
+#include <list>
+
+#include "src/engine/stream.hpp"
+#include "src/engine/table/lister.hpp"
+#include "src/engine/variants.hpp"
+
+namespace windrow::engine {
+
+// Tasks that are submitted together, and what they need until they are done.
+struct SegmentStep {
+    struct Overflow {
+        Array word;
+        std::int64_t first_output;
+        std::size_t column;
+    };
+
+    std::shared_ptr<Submission> submission;
+    std::vector<runtime::Handle> handles;
+    std::vector<Array> results; // for each column in turn, one per aggregate
+    std::vector<Overflow> overflows;
+};
+
+class SegmentGraph {
+public:
+    SegmentGraph(const Query& query, const std::vector<StreamColumn>& columns, bool flag_floats);
+
+    // Whether tasks read the rows' numbers.
+    bool names_rows() const;
+    // The memory of one node of every carry.
+    std::size_t node_bytes() const;
+
+    void evaluate(const HeldRows& held, const Listing& listing, std::int64_t partition_rows,
+                  SegmentStep& step);
+    // Writes the carries of the holes in `kept`, and says there where they are. Returns their
+    // nodes. The tasks of the last fold must be done.
+    std::int64_t fold(const HeldRows& held, std::vector<Kept>& kept, std::int64_t partition_rows,
+                      SegmentStep& step);
+
+private:
+    struct Variant {
+        Plan plan;
+        runtime::Bytes carry = {};
+    };
+    class Share;
+
+    static Task start_task(const Variant& variant, const Array& values, Share& share);
+    void submit(Task& task, SegmentStep& step);
+
+    std::vector<Variants<Variant>> columns_;
+    bool flag_floats_;
+    Scratch scratch_;
+};
+
+} // namespace windrow::engine

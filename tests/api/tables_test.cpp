@@ -1,0 +1,108 @@
+// Keys and times, on arrays and in streams.
+#include <numeric>
+
+#include "tests/api/refused.hpp"
+
+namespace windrow {
+namespace {
+
+using Integers = std::vector<std::int64_t>;
+
+// Its inputs are in none of the orders that the engine uses.
+Plan plan_of(Query query) {
+    query.by = "site";
+    query.time_unit = "s";
+    return {query,
+            {field<std::int64_t>("t"), field<std::int32_t>("site"), field<std::int64_t>("v")}};
+}
+
+const Integers times{130, 0, 10, 70, 65, -5};
+const std::vector<std::int32_t> sites{7, -2, 7, 7, -2, 7};
+const Integers values{1, 20, 300, 4000, 50'000, 600'000};
+
+TEST(Tables, RollingResultsFollowTheInputInAnyOrderOfTime) {
+    const Plan plan = plan_of(Query::rolling("sum,argmax", "t", "61s"));
+    Integers sums(plan.result_rows(6));
+    Integers rows(sums.size());
+    EXPECT_EQ(plan.compute({times, sites, values}, {sums, rows}), 6);
+    EXPECT_EQ(sums, (Integers{4001, 20, 600'300, 4300, 50'000, 600'000}));
+    EXPECT_EQ(rows, (Integers{3, 1, 5, 3, 4, 5}));
+}
+
+TEST(Tables, BucketsAreLabelledAndSayHowMuchRoomTheyNeed) {
+    Query query = Query::bucket("sum", "t", "1min");
+    EXPECT_EQ(plan_of(query).result_rows(6), 6);
+    query.fill = 1;
+    query.every = "50s";
+    query.duration = "25s";
+    const Plan plan = plan_of(query);
+    EXPECT_EQ(plan.result_rows(6), -1);
+    std::string names;
+    for (const windrow_field& result : plan.results()) {
+        names += std::string(result.name) + " ";
+    }
+    EXPECT_EQ(names, "site start end v_sum ");
+
+    std::vector<Integers> out(4, Integers(3));
+    const auto compute = [&] {
+        return plan.compute({times, sites, values}, {out[0], out[1], out[2], out[3]});
+    };
+    EXPECT_TRUE(refused(WINDROW_NO_ROOM, "4 result rows", compute));
+    out.assign(4, Integers(5, 9));
+    EXPECT_EQ(compute(), 4);
+    EXPECT_EQ(out, (std::vector<Integers>{{7, -2, 7, -2, 9},
+                                          {0, 0, 50, 50, 9},
+                                          {25, 25, 75, 75, 9},
+                                          {300, 20, 4000, 50'000, 9}}));
+}
+
+TEST(Tables, AStreamRefusesOrCountsLateRows) {
+    Query query = Query::bucket("count", "t", "1min");
+    query.lateness = "65s";
+    Integers counts;
+    const auto sink = [&](std::int64_t /*first*/, const std::vector<Input>& results) {
+        const auto* const first = results[3].as<std::int64_t>();
+        counts.insert(counts.end(), first, first + results[3].rows);
+    };
+    EXPECT_TRUE(refused(WINDROW_BAD_DATA, "row 1 (from 0) is late", [&] {
+        Stream(plan_of(query), sink).push({times, sites, values});
+    }));
+    query.drop_late = 1;
+    Stream stream(plan_of(query), sink);
+    stream.push({times, sites, values});
+    stream.finish();
+    EXPECT_EQ(stream.late_rows(), 3);
+    EXPECT_EQ(counts, (Integers{1, 1, 1}));
+}
+
+TEST(Tables, EndlessKeysRunOutOfTheirBudget) {
+    Query query("sum");
+    query.by = "k";
+    Options options;
+    options.memory = 1 << 20;
+    Integers keys(100'000);
+    std::iota(keys.begin(), keys.end(), 0);
+    Stream stream(
+        Plan(query, {field<std::int64_t>("k"), field<std::int64_t>("v")}),
+        [](std::int64_t /*first*/, const std::vector<Input>& /*results*/) {}, options);
+    EXPECT_TRUE(refused(WINDROW_NO_MEMORY, "keys", [&] { stream.push({keys, keys}); }));
+}
+
+TEST(Tables, BadQueriesAreRefused) {
+    const auto changed = [](const auto& change) {
+        return [change] {
+            Query query = Query::bucket("sum", "t", "1h");
+            change(query);
+            plan_of(query);
+        };
+    };
+    EXPECT_TRUE(refused(WINDROW_INVALID, "'when'", changed([](Query& q) { q.time = "when"; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "two roles", changed([](Query& q) { q.time = "site"; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "ambiguous", changed([](Query& q) { q.every = "5m"; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "unit", changed([](Query& q) { q.every = "5ms"; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "Mars", changed([](Query& q) { q.tz = "Mars/Base"; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "both be", changed([](Query& q) { q.width = 5; })));
+}
+
+} // namespace
+} // namespace windrow

@@ -1,0 +1,100 @@
+"""Tables through pipes: promptness, lateness, the memory budget and the progress bar."""
+
+import os
+import pty
+import select
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+TIMED = ["--time", "t", "--time-unit", "s", "-a", "sum"]
+
+
+def read_line(process):
+    """The pipe stays open, so a result that waits for its end never comes."""
+    assert select.select([process.stdout], [], [], 30)[0]
+    return process.stdout.readline().decode().strip().split(",")
+
+
+@pytest.mark.parametrize(
+    ("args", "sums"),
+    [
+        (["bucket", "--every", "10s"], ["3", "40"]),
+        (["bucket", "--gap", "5s"], ["3", "40"]),
+        (["bucket", "--every", "10s", "--lateness", "5s"], ["3"]),
+        (["rolling", "-w", "10s"], ["1", "3", "40"]),
+    ],
+)
+def test_results_come_while_the_pipe_is_open(windrow, args, sums):
+    with windrow.start(*args, *TIMED, bufsize=0) as process:
+        process.stdin.write(b"t,v\n1,1\n2,2\n12,40\n21,500\n")
+        assert [read_line(process)[-1] for _ in range(len(sums) + 1)] == ["v_sum", *sums]
+        assert not select.select([process.stdout], [], [], 0.3)[0]
+        process.stdin.close()
+        assert process.wait() == 0
+
+
+def test_late_rows(windrow):
+    rows = "t,v\n100,1\n95,20\n130,300\n104,4000\n131,50000\n"
+    args = ["bucket", "--every", "10s", *TIMED]
+    windrow.fails(1, ["line 3", "5 s", "--lateness", "--late drop"], *args, stdin=rows)
+    done = windrow.run(*args, "--lateness", "5s", "--late", "drop", stdin=rows)
+    assert [line.split(b",")[-1] for line in done.stdout.split()[1:]] == [b"20", b"1", b"50300"]
+    assert "dropped 1 late row" in done.stderr
+    Path("in.csv").write_text(rows)
+    assert windrow(*args, "--lateness", "26s", stdin=rows) == windrow(*args, "in.csv")
+
+
+def save(rows, **columns):
+    table = np.zeros(rows, [("t", "i8"), ("k", "i8"), ("v", "f8")])
+    table["t"], table["v"] = np.arange(rows), np.random.default_rng(1).random(rows)
+    for name, values in columns.items():
+        table[name] = values
+    np.save("in.npy", table)
+
+
+@pytest.mark.parametrize(
+    "window",
+    [["reduce"], ["rolling", "-w", "all"], ["rolling", "-w", "1h"], ["bucket", "--every", "1y"]],
+)
+def test_a_small_budget_changes_no_byte(windrow, window):
+    rows = 400_000
+    save(rows, k=np.arange(rows) % 7, t=np.arange(rows) ^ 63)
+    args = [*window, "in.npy", *TIMED, "--by", "k", "--to", "npy"]
+    assert windrow.bytes(*args, "--memory", "1M") == windrow.bytes(*args)
+
+
+@pytest.mark.parametrize(
+    ("columns", "args", "cause"),
+    [
+        ({"t": -np.arange(400_000)}, ["bucket", "--every", "1h", *TIMED], "out of time order"),
+        ({"k": np.arange(400_000)}, ["reduce", "--by", "k", "-a", "sum"], "keys"),
+        ({}, ["rolling", "-w", 300_000, "-a", "sum"], "window"),
+    ],
+)
+def test_what_does_not_fit_says_why(windrow, columns, args, cause):
+    save(400_000, **columns)
+    windrow.fails(1, [cause, "--memory"], *args, "in.npy", "--memory", "1M", "-o", "out.csv")
+    assert not Path("out.csv").exists()
+
+
+def test_progress_shows_only_on_a_terminal(windrow):
+    terminal, other_end = pty.openpty()
+    args = ["reduce", "-a", "count"]
+    env = {"TERM": "xterm"}
+    with (
+        windrow.start(*args, stderr=other_end, bufsize=0, env=env) as watched,
+        windrow.start(*args, stderr=subprocess.PIPE, bufsize=0, env=env) as piped,
+    ):
+        give_up = time.monotonic() + 30
+        while not select.select([terminal], [], [], 0)[0] and time.monotonic() < give_up:
+            for process in (watched, piped):
+                process.stdin.write(b"1\n" * 300_000)
+        assert piped.communicate()[1] == b""
+        watched.communicate()
+    shown = os.read(terminal, 1 << 16)
+    assert b" rows" in shown
+    assert shown.endswith(b"\r\x1b[K")
