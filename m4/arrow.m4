@@ -36,7 +36,9 @@ AC_DEFUN([WINDROW_ARROW], [
     arrow_summary="with Apache Arrow $arrow_version"
     ARROW_CFLAGS=`echo " $ARROW_CFLAGS " | sed 's| -I/usr/include | |g; s/ -I/ -isystem /g'`
     AS_CASE([$arrow_libdir], [/usr/lib|/usr/lib64|/usr/lib/*-linux-*], [],
-      [ARROW_LIBS="$ARROW_LIBS -Wl,-rpath,$arrow_libdir"])
+      [ARROW_LIBS="$ARROW_LIBS -Wl,-rpath,$arrow_libdir"
+       # A conda environment has a newer C++ library, which the process must have from its start.
+       AS_IF([test -e "$arrow_libdir/libstdc++.so.6"], [ARROW_RPATH="-Wl,-rpath,$arrow_libdir"])])
   ], [
     AS_CASE([$with_arrow], [""|no], [],
       [AC_MSG_ERROR([found no Apache Arrow 23 or later; scripts/setup-arrow fetches one])])
@@ -45,6 +47,7 @@ AC_DEFUN([WINDROW_ARROW], [
   ])
   AC_SUBST([ARROW_CFLAGS])
   AC_SUBST([ARROW_LIBS])
+  AC_SUBST([ARROW_RPATH])
   AM_CONDITIONAL([HAVE_ARROW], [test -n "$ARROW_LIBS"])
 
   AC_SEARCH_LIBS([dlopen], [dl])

@@ -3,6 +3,7 @@ if HAVE_ARROW
 pkglib_LTLIBRARIES = windrow-arrow.la
 EXTRA_windrow_DEPENDENCIES = windrow-arrow.la
 endif
+windrow_LDFLAGS = $(AM_LDFLAGS) $(ARROW_RPATH)
 windrow_arrow_la_SOURCES = \
 	src/io/arrow/decoding.cpp \
 	src/io/arrow/encoding.cpp \
