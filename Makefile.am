@@ -200,7 +200,6 @@ libio_la_SOURCES = \
 	src/io/timeline.hpp \
 	src/io/iso_time.cpp \
 	src/io/iso_time.hpp \
-	src/io/magic.hpp \
 	src/io/npy_header.cpp \
 	src/io/npy_header.hpp \
 	src/io/number_parser.cpp \
@@ -224,6 +223,8 @@ libio_la_SOURCES = \
 	src/io/source.hpp \
 	src/io/stored_column.cpp \
 	src/io/stored_column.hpp \
+	src/io/stored_times.cpp \
+	src/io/stored_times.hpp \
 	src/io/string_parser.cpp \
 	src/io/table.hpp \
 	src/io/table_reader.cpp \

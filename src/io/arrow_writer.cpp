@@ -95,22 +95,14 @@ private:
 
         ArrowInput input{old.name(), container_, old.descriptor()};
         input.allocate = runtime::allocate;
-        const auto table = module_.table(input);
         std::vector<Wanted> all;
         while (all.size() < columns_.size()) {
             all.push_back({all.size()});
         }
-        table->select(all, {1 << 16, 16 << 20});
-        for (Piece piece; !piece.last;) {
-            piece = table->next();
-            for (auto work = piece.work; work;) {
-                Decoded decoded = work();
-                for (Batch& batch : decoded.batches) {
-                    encode(as_written(std::move(batch)));
-                }
-                work = decoded.rest;
-            }
-        }
+        module_.table(input)->scan(all, [this](const Batch& batch) {
+            encode(as_written(batch));
+            return true;
+        });
     }
 
     Batch as_written(Batch batch) const {

@@ -142,10 +142,7 @@ Array decode_text(const Element& element, const std::byte* first, std::int64_t s
     for (std::int64_t i = 0; i < rows; ++i, first += stride) {
         const std::string_view bytes(reinterpret_cast<const char*>(first), element.size);
         const std::size_t used = bytes.find_last_not_of('\0') + 1;
-        text.clear();
-        if (element.kind == 'S') {
-            append_as_utf8(text, bytes.substr(0, used));
-        }
+        text = bytes.substr(0, element.kind == 'S' ? used : 0);
         for (std::size_t at = 0; element.kind == 'U' && at < used; at += sizeof(char32_t)) {
             char32_t point = 0;
             std::memcpy(&point, &bytes[at], sizeof point);

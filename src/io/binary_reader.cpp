@@ -18,6 +18,8 @@ public:
         if (source_.is_file()) {
             check_length(source_.bytes_left());
             layout_.rows = source_.bytes_left() / layout_.record_bytes;
+        } else if (source_.raw().is_file()) {
+            start_ = source_.fork();
         }
     }
 
@@ -26,6 +28,10 @@ public:
 
     void select(std::vector<Wanted> wanted, Appetite appetite) override {
         wanted_ = std::move(wanted);
+        if (start_ && next_row_ > 0) {
+            source_ = start_->fork();
+            partial_record_.clear();
+        }
         next_row_ = 0;
         row_bytes_ = layout_.by_column ? 0 : layout_.record_bytes;
         for (const Wanted& column : wanted_) {
@@ -38,6 +44,18 @@ public:
     }
 
     Piece next() override { return source_.is_file() ? next_from_file() : next_from_pipe(); }
+
+    Batch glance(Wanted wanted) override {
+        const std::int64_t size = layout_.record_bytes;
+        source_.peek(size);
+        const std::string_view bytes =
+            source_.peek(std::min<std::int64_t>(glance_rows * size, max_record_bytes),
+                         Clock::now() + pipe_patience / 4);
+        const std::int64_t rows = std::ssize(bytes) / size;
+        const BinaryField& field = layout_.fields[wanted.field];
+        const auto* const first = reinterpret_cast<const std::byte*>(bytes.data());
+        return {rows, {decode(field.element, first + (rows > 0 ? field.offset : 0), size, rows)}};
+    }
 
 private:
     void check_length(std::int64_t bytes) const {
@@ -127,10 +145,11 @@ private:
             check_length(next_row_ * size + std::ssize(partial_record_));
         }
         return {[this, bytes, rows] { return Decoded{{from_records(bytes, rows)}}; },
-                batch_rows_ * row_bytes_, source_.ended(), got < wanted};
+                batch_rows_ * row_bytes_, source_.ended(), got < wanted, source_.share()};
     }
 
     Source& source_;
+    std::optional<Source> start_; // of the rows of a compressed file
     BinaryLayout layout_;
     std::vector<StoredField> fields_;
     std::vector<Wanted> wanted_;

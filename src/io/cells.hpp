@@ -5,6 +5,8 @@
 
 namespace windrow::io {
 
+constexpr std::size_t longest_number = 24; // in print: "-2.2250738585072014e-308"
+
 inline bool is_present(const Array& column, std::int64_t row) {
     return !column.valid || column.validity()[row] != 0;
 }

@@ -1,6 +1,5 @@
 #include "src/io/code_points.hpp"
 
-#include <algorithm>
 #include <bit>
 
 namespace windrow::io {
@@ -36,15 +35,6 @@ void append_code_point(std::string& utf8, char32_t point) {
     utf8 += static_cast<char>((length > 1 ? 0xff00 >> length : 0) | point >> (6 * (length - 1)));
     for (int rest = length - 2; rest >= 0; --rest) {
         utf8 += static_cast<char>(0x80 | ((point >> (6 * rest)) & 0x3f));
-    }
-}
-
-void append_as_utf8(std::string& utf8, std::string_view bytes) {
-    const auto* const other =
-        std::find_if(bytes.begin(), bytes.end(), [](char c) { return (c & 0x80) != 0; });
-    utf8.append(bytes.begin(), other);
-    for (bytes = {other, bytes.end()}; !bytes.empty();) {
-        append_code_point(utf8, take_code_point(bytes));
     }
 }
 

@@ -13,7 +13,4 @@ char32_t take_code_point(std::string_view& text);
 // What is no character becomes U+FFFD.
 void append_code_point(std::string& utf8, char32_t point);
 
-// Appends `bytes`, read by the rule of take_code_point.
-void append_as_utf8(std::string& utf8, std::string_view bytes);
-
 } // namespace windrow::io

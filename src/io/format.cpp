@@ -39,13 +39,13 @@ Format format_named(const std::string& name) {
                   fmt::join(names, ", "));
 }
 
+bool names_compressed_file(const std::string& path) {
+    return is_among(std::filesystem::path(path).extension().string(), ".gz|.zst");
+}
+
 std::optional<Format> format_of_path(const std::string& path) {
     const std::filesystem::path name(path);
-    if (!is_among(name.extension().string(), ".gz|.zst")) {
-        return find_format(name.extension().string());
-    }
-    const std::optional<Format> inner = find_format(name.stem().extension().string());
-    return inner == Format::csv || inner == Format::tsv ? inner : std::nullopt;
+    return find_format((names_compressed_file(path) ? name.stem() : name).extension().string());
 }
 
 Format format_to_write(const std::string& path) {

@@ -13,7 +13,9 @@ constexpr bool needs_arrow(Format format) { return format >= Format::parquet; }
 // For --from and --to. Throws a usage Failure that lists the known names.
 Format format_named(const std::string& name);
 
-// By extension, in any letter case. That of text may be followed by .gz or .zst.
+bool names_compressed_file(const std::string& path);
+
+// By extension, in any letter case. It may be followed by .gz or .zst.
 std::optional<Format> format_of_path(const std::string& path);
 
 // By extension. CSV for none or .txt; any other unknown one is a usage Failure.

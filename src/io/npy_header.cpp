@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "src/io/code_points.hpp"
-#include "src/io/magic.hpp"
 #include "src/io/reader.hpp"
 #include "src/io/text.hpp"
 
@@ -263,7 +262,7 @@ std::string python_string(std::string_view text) {
 
 } // namespace
 
-bool looks_like_npy(Source& source) { return starts_with(source, magic); }
+bool looks_like_npy(Source& source) { return source.starts_with(magic); }
 
 BinaryLayout read_npy_header(Source& source) {
     if (!magic.starts_with(source.peek(magic.size()).substr(0, magic.size()))) {

@@ -2,6 +2,7 @@
 
 #include "src/io/arrow_files.hpp"
 #include "src/io/binary_reader.hpp"
+#include "src/io/compression.hpp"
 #include "src/io/npy_header.hpp"
 #include "src/io/text_reader.hpp"
 
@@ -15,6 +16,10 @@ std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options
                       path == "-" ? "standard input" : path);
     }
     Source source(File::open(path));
+    // Raw numbers may happen to start as compressed data does.
+    if (options.format != Format::bin || names_compressed_file(path)) {
+        source = decompressed(std::move(source));
+    }
     if (options.format == Format::bin) {
         return raw_reader(std::move(source), *options.type, options);
     }

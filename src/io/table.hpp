@@ -2,7 +2,9 @@
 // table_reader() adds the roles, and runs the work as tasks.
 #pragma once
 
+#include <algorithm>
 #include <functional>
+#include <stdexcept>
 
 #include "src/io/column.hpp"
 
@@ -30,11 +32,18 @@ struct Wanted {
     bool as_text = false;
 };
 
-// Times are as stored, and each row of text has its own string. A missing float is NaN, whatever
-// its validity.
+// Times are as stored, and each row of text has its own string, in any encoding. A missing float is
+// NaN, whatever its validity.
 struct Decoded {
     std::vector<Batch> batches;
     std::function<Decoded()> rest = {}; // if the work stopped early to stay within its bytes
+};
+
+// Thrown by a task, which does not know where in the input its rows are.
+struct BadCell {
+    std::int64_t row;
+    std::string why;
+    std::string column = {};
 };
 
 struct Piece {
@@ -72,6 +81,26 @@ public:
     virtual void select(std::vector<Wanted> wanted, Appetite appetite) = 0;
     // The work stays valid until the next select().
     virtual Piece next() = 0;
+
+    // For a pipe, before select(): up to so many of the first rows of a column, without consuming
+    // them. Waits for one.
+    static constexpr std::int64_t glance_rows = 1000;
+    virtual Batch glance(Wanted /*wanted*/) { throw std::logic_error("this table is no pipe"); }
+
+    // For a file: decodes the batches here and now, for as long as `visit` returns true.
+    void scan(std::vector<Wanted> wanted, const std::function<bool(const Batch&)>& visit) {
+        select(std::move(wanted), {1 << 13, 4 << 20});
+        for (Piece piece; !piece.last;) {
+            piece = next();
+            for (auto work = piece.work; work;) {
+                const Decoded decoded = work();
+                if (!std::all_of(decoded.batches.begin(), decoded.batches.end(), visit)) {
+                    return;
+                }
+                work = decoded.rest;
+            }
+        }
+    }
 };
 
 } // namespace windrow::io

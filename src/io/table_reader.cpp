@@ -1,5 +1,6 @@
 #include "src/io/table_reader.hpp"
 
+#include <map>
 #include <utility>
 
 #include "src/io/stored_column.hpp"
@@ -29,6 +30,11 @@ public:
         if (!decoded_.empty()) {
             delivery.batch = std::move(decoded_.front());
             decoded_.pop_front();
+            for (std::size_t i = 0; i < columns_.size(); ++i) {
+                if (columns_[i].role() == Role::time) {
+                    delivery.had_offset = std::exchange(delivery.batch.columns[i].valid, nullptr);
+                }
+            }
         } else {
             for (const StoredColumn& column : columns_) {
                 delivery.batch.columns.push_back(column.without_rows());
@@ -91,7 +97,11 @@ private:
             std::int64_t before = 0;
             for (Batch& batch : decoded.batches) {
                 for (std::size_t i = 0; i < columns_.size(); ++i) {
-                    batch.columns[i] = columns_[i].in_role(batch.columns[i], batch.rows, before);
+                    try {
+                        batch.columns[i] = columns_[i].in_role(batch.columns[i], batch.rows);
+                    } catch (const BadCell& cell) {
+                        throw BadCell{before + cell.row, cell.why, columns_[i].name()};
+                    }
                 }
                 before += batch.rows;
             }
@@ -138,7 +148,7 @@ public:
 
     const std::vector<Field>& fields() const override { return fields_; }
     std::optional<std::int64_t> rows() const override { return table_->rows(); }
-    const Source& source() const override { return source_; }
+    const Source& source() const override { return source_.raw(); }
 
     ColumnType prepare(Request request) override { return column(request).type(); }
 
@@ -175,14 +185,28 @@ public:
     }
 
 private:
-    StoredColumn column(Request request) const {
-        return {table_->fields().at(request.field), request.role, options_, source_.name()};
+    const StoredColumn& column(Request request) {
+        const StoredField& field = table_->fields().at(request.field);
+        const auto look = [&](const std::function<bool(const Batch&)>& visit) {
+            const Wanted wanted{request.field, field.inexact};
+            if (rereadable()) {
+                pipeline_.reset();
+                table_->scan({wanted}, visit);
+            } else {
+                visit(table_->glance(wanted));
+            }
+        };
+        return prepared_
+            .try_emplace({request.field, request.role}, field, request.role, options_,
+                         source_.name(), look)
+            .first->second;
     }
 
     Source source_;
     std::unique_ptr<Table> table_;
     ReadOptions options_;
     std::vector<Field> fields_;
+    std::map<std::pair<std::size_t, Role>, StoredColumn> prepared_;
     std::int64_t rows_ = 0; // delivered
     std::optional<Pipeline> pipeline_;
 };

@@ -17,7 +17,6 @@ namespace {
 
 constexpr std::size_t fewest_job_bytes = std::size_t{64} << 10;
 constexpr std::size_t most_job_bytes = std::size_t{1} << 20;
-constexpr std::size_t longest_number = 24; // "-2.2250738585072014e-308"
 
 struct Text {
     runtime::Bytes memory;

@@ -37,6 +37,7 @@ public:
 // Text tells a missing float from an undefined one, so it needs their validity bytes.
 constexpr bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
 
+// Only text allows two columns of one name.
 // `memory` bounds the bytes that the writer holds, apart from the batches that it is working on and
 // a row that is larger. Writers take less if they have no use for it.
 std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,

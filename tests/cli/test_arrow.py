@@ -136,6 +136,71 @@ def test_groups_and_compression_from_files_and_pipes(arrow, kind, compression, g
 
 
 @pytest.mark.parametrize("kind", FORMATS)
+def test_times_and_text_are_copied(arrow, kind):
+    noon = dt.datetime(1969, 7, 20, 12, 0, 1)
+    code = uuid.UUID(bytes=bytes(range(120, 136)))
+    words = ["a,b", None, "größe"]
+    columns = {
+        "s": (pa.array([noon, None, noon], pa.timestamp("s")), "1969-07-20T12:00:01"),
+        "ms": (pa.array([-1, None, 0], pa.timestamp("ms", "UTC")), "1969-12-31T23:59:59.999Z"),
+        "us": (
+            pa.array([1, None, 0], pa.timestamp("us", "Asia/Kolkata")),
+            "1970-01-01T05:30:00.000001+05:30",
+        ),
+        "ns": (pa.array([1, None, 0], pa.timestamp("ns")), "1970-01-01T00:00:00.000000001"),
+        "d32": (pa.array([noon.date(), None, noon.date()]), "1969-07-20T00:00:00"),
+        "d64": (pa.array([noon.date(), None, noon.date()], pa.date64()), "1969-07-20T00:00:00"),
+        "clock": (pa.array([noon.time(), None, noon.time()]), "12:00:01.000000"),
+        "string": (pa.array(words), "a,b"),
+        "large": (pa.array(words, pa.large_string()), "a,b"),
+        "view": (pa.array(words, pa.string_view()), "a,b"),
+        "coded": (pa.array(words).dictionary_encode(), "a,b"),
+        "bytes": (pa.array([b"\xe9", None, b""]), "é"),
+        "id": (pa.array([code.bytes, None, bytes(16)], pa.uuid()), str(code)),
+        "long": (pa.array([10**30 + 1, None, 0], pa.decimal128(38)), str(10**30 + 1)),
+    }
+    path = save({name: array for name, (array, _) in columns.items()} | {"v": [1, 2, 3]}, kind)
+    got = arrow.table(*KEEP, path)
+    assert {name: got[name][:2] for name in columns} == {
+        name: [first, ""] for name, (_, first) in columns.items()
+    }
+    back = load(arrow.bytes(*KEEP, path, "--to", kind), kind)
+    for name in ("s", "ms", "us", "ns"):
+        assert back[name].type.tz == columns[name][0].type.tz
+        assert back[name].combine_chunks().equals(columns[name][0].cast(back[name].type))
+    assert back["view"].to_pylist() == back["coded"].to_pylist() == words
+    assert back["bytes"].to_pylist() == ["é", None, ""]
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_keyed_time_windows_match_those_of_csv(arrow, kind):
+    random = np.random.default_rng(5)
+    count = 9000
+    seconds = 1_711_800_000 + random.permutation(count) * 37  # across a change of the clocks
+    keys = [None if k == 0 else f"k{k}" for k in random.integers(0, 40, count)]
+    values = random.integers(-99, 99, count)
+    times = pa.array(seconds, pa.timestamp("s", "Europe/Berlin"))
+    path = save({"t": times, "k": pa.array(keys).dictionary_encode(), "v": values}, kind, 2500)
+    rows = zip(seconds.astype("M8[s]"), keys, values, strict=True)
+    Path("x.csv").write_text("t,k,v\n" + "".join(f"{t}Z,{k or ''},{v}\n" for t, k, v in rows))
+    for query in (["rolling", "-w", "1h"], ["bucket", "--every", "1d", "--tz", "Europe/Berlin"]):
+        args = [*query, "--time", "t", "--by", "k", "-a", "sum,mean"]
+        assert arrow(*args, path) == arrow(*args, "x.csv")
+    got = load(arrow.bytes(*args, path, "--to", kind), kind)
+    assert got["start"].type.tz == "Europe/Berlin"
+    assert {start.hour for start in got["start"].to_pylist()} == {0}
+    assert set(got["k"].to_pylist()) == set(keys)
+    assert sum(got["v_sum"].to_pylist()) == values.sum()
+
+
+def test_a_missing_time_is_an_error_with_its_row(arrow):
+    times = pa.array([*range(5000), None], pa.timestamp("ms"))
+    path = save({"t": times, "v": range(5001)}, "parquet", 3000)
+    args = ["rolling", path, "--time", "t", "-w", "1s", "-a", "sum"]
+    arrow.fails(1, ["x.parquet row 5001", "'t'", "missing"], *args)
+
+
+@pytest.mark.parametrize("kind", FORMATS)
 def test_output_does_not_depend_on_the_batches(arrow, kind):
     values = np.random.default_rng(2).integers(0, 2**59, 140_000)
     np.save("x.npy", values)

@@ -1,5 +1,6 @@
 """NPY and raw files, in and out."""
 
+import gzip
 import io
 from pathlib import Path
 
@@ -128,3 +129,25 @@ def test_files_that_are_not_what_they_claim(windrow):
         np.save(file, np.ones(3))
         np.save(file, np.ones(3))
     windrow.fails(1, ["goes on after"], "reduce", "x.npy", "-a", "sum")
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_compressed_npy_and_raw(windrow, order):
+    table = np.asarray(np.arange(20_000).reshape(-1, 2), order=order)
+    np.save("x.npy", table)
+    packed = gzip.compress(Path("x.npy").read_bytes(), 1)
+    Path("x.npy.gz").write_bytes(packed)
+    want = "c1_sum,c2_sum\n99990000,100000000\n"
+    assert windrow("reduce", "x.npy.gz", "-a", "sum") == want
+    assert windrow("reduce", "-a", "sum", stdin=packed) == want
+    Path("x.bin.gz").write_bytes(gzip.compress(bytes.fromhex("1f8b0000")))
+    Path("x.bin").write_bytes(bytes.fromhex("1f8b0000"))
+    got = windrow("reduce", "x.bin.gz", "x.bin", "--type", "u32", "-a", "sum")
+    assert got == f"value_sum\n{2 * 0x8B1F}\n"
+
+
+def test_escapes_in_field_names(windrow):
+    name = "a\x01'\"\\\u00a0\u200b"
+    np.save("x.npy", np.ones(1, [(name, "i4"), ("b", "i4")]))
+    got = load(windrow.bytes("reduce", "x.npy", "-a", "sum", "--to", "npy"))
+    assert got.dtype.names == (name + "_sum", "b_sum")

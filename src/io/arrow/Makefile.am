@@ -10,8 +10,7 @@ windrow_arrow_la_SOURCES = \
 	src/io/arrow/entry.cpp \
 	src/io/arrow/ipc_table.cpp \
 	src/io/arrow/parquet_table.cpp \
-	src/io/arrow/parts.hpp \
-	src/io/code_points.cpp
+	src/io/arrow/parts.hpp
 windrow_arrow_la_CPPFLAGS = $(AM_CPPFLAGS) $(ARROW_CFLAGS)
 windrow_arrow_la_LIBADD = $(FMT_LIBS) $(ARROW_LIBS)
 windrow_arrow_la_LDFLAGS = -pthread -module -shared -avoid-version -Wl,--no-undefined

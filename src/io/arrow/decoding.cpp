@@ -10,7 +10,6 @@
 #include <arrow/scalar.h>
 
 #include "src/io/arrow/parts.hpp"
-#include "src/io/code_points.hpp"
 #include "src/io/text.hpp"
 
 namespace windrow::io {
@@ -188,16 +187,16 @@ std::shared_ptr<Strings> decode_text(ArrowArray from, const Array& to) {
                        id == Id::FIXED_SIZE_BINARY;
     from = bytes ? cast(from, arrow::large_binary()) : from;
     auto strings = std::make_shared<Strings>();
-    std::string text;
     for (std::int64_t i = 0; i < from->length(); ++i) {
-        text.clear();
-        if (from->IsValid(i) && bytes) {
+        std::uint32_t& position = to.as<std::uint32_t>()[i];
+        if (from->IsNull(i)) {
+            position = strings->add("");
+        } else if (bytes) {
             const std::string_view cell = static_cast<arrow::LargeBinaryArray&>(*from).GetView(i);
-            append_as_utf8(text, uuid ? std::string_view(uuid_text(cell)) : cell);
-        } else if (from->IsValid(i)) {
-            append_as_utf8(text, cell_text(*from, i));
+            position = uuid ? strings->add(uuid_text(cell)) : strings->add(cell);
+        } else {
+            position = strings->add(cell_text(*from, i));
         }
-        to.as<std::uint32_t>()[i] = strings->add(text);
     }
     return strings;
 }

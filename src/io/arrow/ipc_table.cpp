@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <cstring>
+#include <utility>
 
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
@@ -94,7 +95,7 @@ public:
         }
         if (!batch_ || next_row_ == batch_->num_rows()) {
             batch_.reset();
-            if (!mapping_ && input_.stalls()) {
+            if (!mapping_ && !first_ && !ended_ && input_.stalls()) {
                 return {{}, 0, false, true};
             }
             reading(input_, [this] { read_batch(); });
@@ -114,7 +115,27 @@ public:
         return {work, rows * row_bytes_, false, false, share()};
     }
 
+    Batch glance(Wanted wanted) override {
+        return reading(input_, [&] {
+            while ((!first_ || first_->num_rows() == 0) && !ended_) {
+                first_ = next_of_stream();
+            }
+            const auto all =
+                first_ ? first_ : checked(arrow::RecordBatch::MakeEmpty(stream_->schema()));
+            const Selection selection({wanted});
+            const auto column = checked(all->SelectColumns(selection.fields()));
+            check(column->ValidateFull());
+            return selection.decode(*column->Slice(0, glance_rows), input_);
+        });
+    }
+
 private:
+    std::shared_ptr<arrow::RecordBatch> next_of_stream() {
+        auto batch = ended_ ? nullptr : checked(stream_->Next());
+        ended_ = !batch;
+        return batch;
+    }
+
     // No `included` fields means all.
     void open(std::vector<int> included, arrow::MemoryPool* pool) {
         arrow::ipc::IpcReadOptions options;
@@ -123,6 +144,7 @@ private:
         options.included_fields = std::move(included);
         holds_all_ = options.included_fields.empty();
         batches_read_ = 0;
+        ended_ = false;
         if (!mapping_) {
             stream_ = checked(
                 arrow::ipc::RecordBatchStreamReader::Open(std::make_shared<Pipe>(input_), options));
@@ -144,7 +166,7 @@ private:
 
     void read_batch() {
         if (stream_) {
-            batch_ = checked(stream_->Next());
+            batch_ = first_ ? std::exchange(first_, nullptr) : next_of_stream();
         } else if (batches_read_ < file_->num_record_batches()) {
             batch_ = checked(file_->ReadRecordBatch(batches_read_++));
         }
@@ -175,6 +197,8 @@ private:
     std::vector<StoredField> fields_;
     bool holds_all_ = true; // its batches have all fields
     int batches_read_ = 0;
+    bool ended_ = false;
+    std::shared_ptr<arrow::RecordBatch> first_; // of a pipe, glanced at and not yet delivered
 
     Selection selection_;
     Appetite appetite_;
