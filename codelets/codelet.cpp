@@ -69,7 +69,10 @@ public:
     }
 
     ops::Job job(const Pass& pass) const {
-        ops::Job job{work(pass), {}, summary(arguments_.parts[0], pass), arguments_.ranges,
+        ops::Job job{work(pass),
+                     {},
+                     summary(arguments_.parts[0], pass),
+                     arguments_.ranges,
                      arguments_.outputs};
         job.rows.count = arguments_.piece_count;
         for (int i = 0; i < arguments_.piece_count; ++i) {

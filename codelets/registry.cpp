@@ -22,7 +22,8 @@ struct Entry {
 };
 
 template <class Op> constexpr Entry entry(ops::OperatorId id) {
-    return {id, Op::offers, sizeof(typename Op::State), Op::can_overflow, Op::precise, Op::names_rows};
+    return {id,          Op::offers,    sizeof(typename Op::State), Op::can_overflow,
+            Op::precise, Op::names_rows};
 }
 
 #define WINDROW_ENTRY(Op) entry<ops::scalar::Op<domain>>(ops::OperatorId::Op),
@@ -34,7 +35,8 @@ ops::Operator operator_of(const Entry& entry, Domain domain) {
                      entry.state_bytes,
                      entry.can_overflow,
                      ops::builtin_cpu_kernels(entry.id, domain),
-                     {}, entry.names_rows};
+                     {},
+                     entry.names_rows};
 #ifdef WINDROW_CUDA
     op.cuda = ops::builtin_cuda_kernels(entry.id, domain);
 #endif

@@ -115,5 +115,6 @@ void summarise(const Job& job, Summary summary, Device /*unused*/) {
 }
 
 template <class Op, class ScalarOp> Kernels cpu_kernels() {
-    return {evaluate<Op, ScalarOp>, summarise<Op, ScalarOp>, merge_on_cpu<ScalarOp>, segments_on_cpu<ScalarOp>};
+    return {evaluate<Op, ScalarOp>, summarise<Op, ScalarOp>, merge_on_cpu<ScalarOp>,
+            segments_on_cpu<ScalarOp>};
 }

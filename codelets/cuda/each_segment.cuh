@@ -36,9 +36,10 @@ __global__ __launch_bounds__(segment_threads) void build_segments(
 }
 
 template <class Op>
-__global__ __launch_bounds__(segment_threads) void finish_segments(
-    const __grid_constant__ SegmentJob job, const __grid_constant__ NodeLayout layout,
-    typename Op::State* const nodes) {
+__global__
+__launch_bounds__(segment_threads) void finish_segments(const __grid_constant__ SegmentJob job,
+                                                        const __grid_constant__ NodeLayout layout,
+                                                        typename Op::State* const nodes) {
     const std::int64_t i = grid_thread();
     if (i >= job.shape.outputs) {
         return;

@@ -29,9 +29,7 @@ template <class Op> struct StoredTree {
     std::size_t bytes() const { return sizeof(State) * starts[levels.hi]; }
 
     WINDROW_INLINE Span kept(int level) const { return whole_nodes(rows, level); }
-    WINDROW_INLINE Span skipped(int level) const {
-        return whole_nodes(gap.rows, level);
-    }
+    WINDROW_INLINE Span skipped(int level) const { return whole_nodes(gap.rows, level); }
 
     __device__ State& place(int level, std::int64_t index) const {
         const Span hole = skipped(level);
@@ -52,7 +50,8 @@ template <class Op> struct StoredTree {
     }
 
     __device__ State upper_total(const Op& op, Span range) const {
-        return ops::upper_total(op, [&](int level, std::int64_t i) { return node(level, i); }, range);
+        return ops::upper_total(
+            op, [&](int level, std::int64_t i) { return node(level, i); }, range);
     }
 };
 

@@ -62,7 +62,10 @@ template <class Op> void merge(const Merge& parts, Device device) {
 }
 
 template <class Op> DeviceKernels device_kernels() {
-    return {{evaluate<Op>, summarise<Op>, merge<Op>, segments<Op>}, evaluate_scratch<Op>, summarise_scratch<Op>, segments_scratch<Op>};
+    return {{evaluate<Op>, summarise<Op>, merge<Op>, segments<Op>},
+            evaluate_scratch<Op>,
+            summarise_scratch<Op>,
+            segments_scratch<Op>};
 }
 
 } // namespace windrow::ops::gpu

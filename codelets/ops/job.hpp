@@ -116,8 +116,8 @@ struct Job : Work {
 
 // The part of one series that a SegmentJob holds; segments.hpp has a picture.
 struct Segment {
-    Span rows; // positions in the series
-    Span hole; // whole runs among those; {0, 0} for none
+    Span rows;               // positions in the series
+    Span hole;               // whole runs among those; {0, 0} for none
     std::int64_t first = 0;  // where its rows begin among the job's
     std::int64_t carry = 0;  // where the nodes of its hole begin
     std::int64_t output = 0; // its first output, or when folding its first node

@@ -48,7 +48,8 @@ WINDROW_INLINE NodeId node_at(std::int64_t row, std::int64_t end, int lowest) {
 }
 
 // Calls `visitor(node)` for the fewest nodes that tile `rows`, in row order.
-template <int lowest = block_level, class Visitor> WINDROW_INLINE void for_each_node(Span rows, const Visitor& visitor) {
+template <int lowest = block_level, class Visitor>
+WINDROW_INLINE void for_each_node(Span rows, const Visitor& visitor) {
     for (std::int64_t row = rows.lo; row < rows.hi;) {
         const NodeId node = node_at(row, rows.hi, lowest);
         visitor(node);

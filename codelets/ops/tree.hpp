@@ -78,7 +78,8 @@ WINDROW_INLINE typename Op::State fresh_total(const Op& op, const Node& node, Sp
     return level_total(op, level, span);
 }
 
-// The total of a range of level-2 nodes, from `node(level, index)`: the recursion from the top down.
+// The total of a range of level-2 nodes, from `node(level, index)`: the recursion from the top
+// down.
 template <class Op, class Node>
 WINDROW_INLINE typename Op::State upper_total(const Op& op, const Node& node, Span range) {
     int top = 0;

@@ -27,7 +27,8 @@ bool window_starts_in(const ops::RowRanges& ranges, std::int64_t first, Span row
 std::int64_t whole_blocks(std::int64_t rows) {
     // A task reads up to four partitions, and a vector handle counts its elements in 32 bits.
     constexpr std::int64_t largest = std::int64_t{1} << 29;
-    return ops::divide_up(std::clamp<std::int64_t>(rows, 1, largest), ops::block_rows) * ops::block_rows;
+    return ops::divide_up(std::clamp<std::int64_t>(rows, 1, largest), ops::block_rows) *
+           ops::block_rows;
 }
 
 std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
@@ -37,7 +38,8 @@ std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
         return whole_blocks(asked);
     }
     // Large enough to hide what a task costs to schedule, and to move to a GPU.
-    const std::size_t task_bytes = std::min(std::size_t{placement.allows_cuda() ? 16U : 4U} << 20, memory / 4 / runtime::pipeline_depth());
+    const std::size_t task_bytes = std::min(std::size_t{placement.allows_cuda() ? 16U : 4U} << 20,
+                                            memory / 4 / runtime::pipeline_depth());
     // With nothing to allocate, tasks only have to be many enough to end at about the same time.
     constexpr std::size_t in_place_rows = 1 << 22;
     const bool in_place = arrays == 0 && !placement.allows_cuda();

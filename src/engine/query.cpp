@@ -39,7 +39,8 @@ void check_durations(const Window& window, const Timing& timing) {
         require(window.offset.months == 0 || every->months != 0,
                 "only buckets of months or years can have an offset in those");
         const Calendar calendar(timing);
-        if (calendar.nominal(window.span.value_or(*every)) / calendar.nominal(*every) > most_buckets) {
+        if (calendar.nominal(window.span.value_or(*every)) / calendar.nominal(*every) >
+            most_buckets) {
             throw Failure(Cause::usage, "a bucket's width can be at most {} steps", most_buckets);
         }
     }

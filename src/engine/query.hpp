@@ -60,7 +60,7 @@ struct Query {
     std::int64_t ddof = 1;
     bool precise = false;
     std::vector<CustomAggregate> custom = {}; // these hide built-in ones of the same name
-    std::size_t keys = 0; // columns
+    std::size_t keys = 0;                     // columns
     std::optional<Timing> timing = {};
 
     bool on_table() const { return keys > 0 || timing; }

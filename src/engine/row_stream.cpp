@@ -38,8 +38,8 @@ RowStream::RowStream(const Query& query, const std::vector<StreamColumn>& column
     : window_(query.window),
       options_(std::move(options)), partitioning_{choose_partition_rows(
                                         options_.partition_rows,
-                                        columns.size() * (1 + query.aggregates.size()), options_.rows,
-                                        options_.placement, options_.memory)},
+                                        columns.size() * (1 + query.aggregates.size()),
+                                        options_.rows, options_.placement, options_.memory)},
       sink_(std::move(sink)), reuse_(options_.placement.allows_cuda(), options_.memory / 8) {
     for (const StreamColumn& described : columns) {
         columns_.emplace_back(query, described, partitioning_);

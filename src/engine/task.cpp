@@ -55,9 +55,13 @@ std::optional<Failure> overflow_failure(std::uint64_t word, const ops::RowRanges
 }
 
 Failure overflow_failure(const std::string& column, Span rows, const std::string& whose) {
-    return {Cause::overflow,
-            "integer overflow: the sum of '{}' over rows {} to {} (from 0){} does not fit in 64 bits",
-            column, rows.lo, rows.hi - 1, whose};
+    return {
+        Cause::overflow,
+        "integer overflow: the sum of '{}' over rows {} to {} (from 0){} does not fit in 64 bits",
+        column,
+        rows.lo,
+        rows.hi - 1,
+        whose};
 }
 
 Failure kernel_failure(const char* reason) {

@@ -25,7 +25,8 @@ starpu_codelet& codelet_for(JobKind kind) {
     static std::array<ModelledCodelet, 5> all{ModelledCodelet("windrow_read", footprint, run),
                                               ModelledCodelet("windrow_parse", footprint, run),
                                               ModelledCodelet("windrow_format", footprint, run),
-                                              ModelledCodelet("windrow_generate", footprint, run), ModelledCodelet("windrow_arrange", footprint, run)};
+                                              ModelledCodelet("windrow_generate", footprint, run),
+                                              ModelledCodelet("windrow_arrange", footprint, run)};
     return all.at(static_cast<std::size_t>(kind)).codelet;
 }
 

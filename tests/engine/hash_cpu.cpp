@@ -1,4 +1,5 @@
 #include "codelets/cpu/each_range.hpp"
+#include "codelets/cpu/each_segment.hpp"
 #include "codelets/cpu/targets.hpp"
 #include "tests/engine/hash_operator.hpp"
 

@@ -350,7 +350,7 @@ TEST(Table, SmallKeysShareTasksAndAHugeOneGetsMany) {
         }
         table.times = table.keys;
         engine::Tally tally;
-        Setup setup;
+        test::Setup setup;
         setup.tally = &tally;
         run_table(keyed({{Shape::rolling, 10}, {"mean"}, {}}, false), table, setup);
         EXPECT_GE(tally.cpu_tasks, 200'000 / ops::block_rows);

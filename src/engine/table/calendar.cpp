@@ -69,8 +69,8 @@ Grid::Grid(const Window& window, const Timing& timing)
       width_(window.span.value_or(step_)), offset_(window.offset),
       on_wall_(calendar_.varies(step_)), step_ticks_(calendar_.nominal(step_)) {
     constexpr std::int64_t first_monday = 4;
-    origin_ =
-        calendar_.nominal({0, offset_.days + (step_.weekly ? first_monday : 0), offset_.nanoseconds});
+    origin_ = calendar_.nominal(
+        {0, offset_.days + (step_.weekly ? first_monday : 0), offset_.nanoseconds});
     origin_ += on_wall_ ? 0 : calendar_.instant_of(0);
 }
 

@@ -16,7 +16,8 @@ std::vector<HeldRows::Move> HeldRows::lay_out(const std::vector<Kept>& kept,
         }
         const std::int64_t from = old.place_of(rows.lo);
         Move* const last = moves.empty() ? nullptr : &moves.back();
-        if (last != nullptr && last->from + last->count == from && last->to + last->count == rows_) {
+        if (last != nullptr && last->from + last->count == from &&
+            last->to + last->count == rows_) {
             last->count += rows.size();
         } else {
             moves.push_back({from, rows_, rows.size()});
@@ -102,7 +103,8 @@ void HeldRows::sort(Span places, std::int64_t first_fresh) const {
         const auto middle = rows.begin() + (first_fresh - places.lo);
         std::sort(middle, rows.end());
         std::inplace_merge(rows.begin(), middle, rows.end());
-        std::transform(rows.begin(), rows.end(), order.begin(), [](auto row) { return row.second; });
+        std::transform(rows.begin(), rows.end(), order.begin(),
+                       [](auto row) { return row.second; });
     }
     for (const Array& array : arrays_) {
         copy_rows(gathered(array, order), 0, places.size(), array, places.lo);

@@ -186,7 +186,8 @@ public:
         if (expanding_) {
             return {0, {0, rows.settled}};
         }
-        const std::int64_t from = std::min(rows.first_from(open_start_, series.rows.lo), rows.settled);
+        const std::int64_t from =
+            std::min(rows.first_from(open_start_, series.rows.lo), rows.settled);
         return {from, {from, std::min(rows.first_from(later_start_, from), rows.settled)}};
     }
 

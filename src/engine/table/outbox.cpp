@@ -15,8 +15,9 @@ void Outbox::sort(const Batch& batch, std::vector<std::int64_t>& rows) const {
         return order_at(batch, a) < order_at(batch, b);
     };
     const std::int64_t* const rank = batch.columns[0].as<std::int64_t>();
-    const auto [least, most] = std::minmax_element(
-        rows.begin(), rows.end(), [&](std::int64_t a, std::int64_t b) { return rank[a] < rank[b]; });
+    const auto [least, most] =
+        std::minmax_element(rows.begin(), rows.end(),
+                            [&](std::int64_t a, std::int64_t b) { return rank[a] < rank[b]; });
     const std::int64_t base = rank[*least];
     if (WideTicks{rank[*most]} - base > 2 * std::ssize(rows)) {
         std::sort(rows.begin(), rows.end(), earlier);

@@ -66,7 +66,8 @@ public:
             }
             segment_handle_ =
                 part_of(bytes_of(std::move(segments_)), {0, shape_.segments}, sizeof(ops::Segment));
-            range_handle_ = part_of(bytes_of(std::move(ranges_)), {0, shape_.outputs}, sizeof(Span));
+            range_handle_ =
+                part_of(bytes_of(std::move(ranges_)), {0, shape_.outputs}, sizeof(Span));
         }
         codelets::SegmentBuffers& table = task.arguments.table;
         table.shape = shape_;
@@ -188,8 +189,9 @@ void SegmentGraph::evaluate(const HeldRows& held, const Listing& listing,
             Span hull{ops::endless, 0};
             do {
                 const Span range = listing.ranges[output++];
-                hull = range.empty() ? hull
-                                     : Span{std::min(hull.lo, range.lo), std::max(hull.hi, range.hi)};
+                hull = range.empty()
+                           ? hull
+                           : Span{std::min(hull.lo, range.lo), std::max(hull.hi, range.hi)};
             } while (output < group.end && output - begin + in_memory(hull) < enough);
             share.add(series, hull.empty() ? Span{} : hull, share.outputs(),
                       {&listing.ranges[begin], static_cast<std::size_t>(output - begin)});

@@ -1,4 +1,5 @@
-// Turns the listed windows of a table into tasks. Small series share one, and a large one gets many.
+// Turns the listed windows of a table into tasks. Small series share one, and a large one gets
+// many.
 #pragma once
 
 #include <list>

@@ -56,8 +56,9 @@ TableStream::TableStream(const Query& query, const std::vector<StreamColumn>& co
     const auto tasks = static_cast<std::int64_t>(runtime::pipeline_depth());
     const std::int64_t affordable = options_.memory / 4 / Costs(query, columns.size()).new_row;
     const std::int64_t usual = options_.placement.allows_cuda() ? 1 << 17 : 1 << 16;
-    partition_rows_ = whole_blocks(options_.partition_rows > 0 ? options_.partition_rows
-                                                               : std::min(usual, affordable / tasks));
+    partition_rows_ =
+        whole_blocks(options_.partition_rows > 0 ? options_.partition_rows
+                                                 : std::min(usual, affordable / tasks));
     round_rows_ = least_round_rows_ =
         std::max(std::min(partition_rows_ * tasks, affordable), ops::block_rows);
     intake_.columns.resize(columns.size() + (query.timing ? 1 : 0));
@@ -143,13 +144,15 @@ void TableStream::run_round(bool ended) {
         ended || !query_.timing ? dusk : saturated(WideTicks{newest_} - options_.lateness);
     // The buckets that have filled come out before those that never will.
     horizon.ended = ended && !lists_row_buckets(query_.window);
-    horizon.quota = std::max<std::int64_t>(least_round_rows_ / 2 / std::max<std::int64_t>(keys_.count(), 1), 2);
+    horizon.quota =
+        std::max<std::int64_t>(least_round_rows_ / 2 / std::max<std::int64_t>(keys_.count(), 1), 2);
     for (bool more = true; more;) {
         Listing listing = list(horizon);
         more = listing.cut || horizon.ended != ended;
         horizon.ended = listing.cut ? horizon.ended : ended;
         retire();
-        Step& step = running_.emplace(Step{{Submission::make(options_.placement), {}, {}, {}}, std::move(listing)});
+        Step& step = running_.emplace(
+            Step{{Submission::make(options_.placement), {}, {}, {}}, std::move(listing)});
         std::int64_t nodes = 0;
         try {
             graph_.evaluate(held_, step.listing, partition_rows_, step);
@@ -204,10 +207,12 @@ void TableStream::plan_next_round(std::int64_t nodes) {
             options_.memory,
             for_keys > std::max(for_rows, for_results) ? fmt::format("{} keys", keys_.count())
             : for_results > for_rows
-                ? fmt::format("{} results that wait for another key's earlier one", outbox_.waiting())
+                ? fmt::format("{} results that wait for another key's earlier one",
+                              outbox_.waiting())
                 : fmt::format("{} rows {}", held,
-                              options_.lateness > 0 ? "that wait for rows out of time order, or lie in windows"
-                                                    : "that lie in windows"));
+                              options_.lateness > 0
+                                  ? "that wait for rows out of time order, or lie in windows"
+                                  : "that lie in windows"));
     }
     const std::int64_t old = held + outbox_.waiting() + keys_.count() + nodes;
     round_rows_ = std::max(least_round_rows_, std::min(old, spare / costs.new_row));
@@ -215,7 +220,8 @@ void TableStream::plan_next_round(std::int64_t nodes) {
 
 void TableStream::check_overflows(const Step& step) const {
     for (const SegmentStep::Overflow& overflow : step.overflows) {
-        if (const std::uint64_t word = *overflow.word.as<std::uint64_t>(); word != ops::no_overflow) {
+        if (const std::uint64_t word = *overflow.word.as<std::uint64_t>();
+            word != ops::no_overflow) {
             const auto output = overflow.first_output + static_cast<std::int64_t>(word);
             const auto group = std::partition_point(
                 step.listing.groups.begin(), step.listing.groups.end(),
