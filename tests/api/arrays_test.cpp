@@ -81,7 +81,8 @@ TEST(Arrays, WrongSpansAreRefused) {
     std::vector<double> values(5);
     std::vector<double> shorter(4);
     std::vector<float> floats(5);
-    EXPECT_TRUE(refused(WINDROW_INVALID, "value_sum", [&] { plan.compute({values}, {shorter}); }));
+    EXPECT_TRUE(
+        refused(WINDROW_NO_ROOM, "5 result rows", [&] { plan.compute({values}, {shorter}); }));
     EXPECT_TRUE(refused(WINDROW_INVALID, "value_sum", [&] { plan.compute({values}, {floats}); }));
     EXPECT_TRUE(refused(WINDROW_INVALID, "overlaps", [&] { plan.compute({values}, {values}); }));
     const Session asleep;

@@ -255,7 +255,9 @@ Outcome run_table(engine::Query query, const Table& table, const Setup& setup) {
 
 engine::Query keyed(engine::Query query, bool timed) {
     query.keys = 1;
-    query.timing = timed ? std::optional(engine::Timing{}) : std::nullopt;
+    if (timed) {
+        query.timing.emplace();
+    }
     return query;
 }
 
@@ -363,8 +365,8 @@ TEST(Table, AColumnThatWidensLateGetsTheBitsOfOneThatWasWideAllAlong) {
     Table table = random_table(random, Type::i32, 40'000);
     const Column integers = std::exchange(table.values, {});
     for (std::int64_t i = 0; i < integers.rows(); ++i) {
-        table.values.add(integers.present[i] != 0 ? static_cast<std::int32_t>(integers.words[i])
-                                                  : NAN);
+        const double value = static_cast<std::int32_t>(integers.words[i]);
+        table.values.add(integers.present[i] != 0 ? value : NAN);
         table.keys[i] = i % 3;
     }
     const engine::Query query = keyed({{}, all_aggregates, {}}, false);
