@@ -229,6 +229,8 @@ libio_la_SOURCES = \
 	src/io/table.hpp \
 	src/io/table_reader.cpp \
 	src/io/table_reader.hpp \
+	src/io/table_head.cpp \
+	src/io/table_head.hpp \
 	src/io/table_start.cpp \
 	src/io/table_start.hpp \
 	src/io/text.hpp \

@@ -29,7 +29,7 @@ std::vector<Cell> commented_names(const Reading& reading, const TextOptions& opt
     if (options.header == false || top.cells.size() < 2 || !consume(comment, "#")) {
         return {};
     }
-    std::vector<SampleRow> rows = sample_rows(comment, reading.separator, options);
+    SampleRows rows = sample_rows(comment, reading.separator, options);
     if (rows.empty() || rows[0].typed > 0 || rows[0].cells.size() != top.cells.size()) {
         return {};
     }

@@ -67,14 +67,14 @@ const char* wide_encoding(Source& source) {
     }
     // Without a mark, UTF-16 shows by the zero half of its digits and separators.
     constexpr std::size_t enough = 1024;
-    source.peek(2);
+    source.peek(contains(source.peek(2), "\0"sv) ? 4 : 2);
     const std::string_view start = source.peek(enough, Clock::now()).substr(0, enough);
     std::array<std::size_t, 2> zeros{};
     for (std::size_t i = 0; i < start.size(); ++i) {
         zeros[i % 2] += start[i] == '\0' ? 1 : 0;
     }
     const auto [fewer, more] = std::minmax(zeros[0], zeros[1]);
-    if (8 * more <= start.size() || 4 * fewer >= more) {
+    if (more < 2 || 8 * more <= start.size() || 4 * fewer >= more) {
         return nullptr;
     }
     return zeros[0] == more ? "UTF-16BE" : "UTF-16LE";
@@ -127,6 +127,7 @@ void require_text(std::string_view start, const std::string& file) {
          {std::pair{"PK\x03\x04"sv, "a zip archive or a workbook; unpack it or save it as CSV"},
           {"\xd0\xcf\x11\xe0"sv, "an Excel workbook; save it as CSV"},
           {"\xfd\x37zXZ"sv, "compressed with xz; pipe it through xzcat"},
+          {"\x93NUMPY"sv, "an NPY file, which must be neither compressed nor read as text"},
           {"BZh91AY"sv, "compressed with bzip2; pipe it through bzcat"}}) {
         if (start.starts_with(magic)) {
             throw Failure(Cause::data, "{} is {}", file, what);

@@ -66,9 +66,8 @@ CellKind kind_of(std::string_view cell, const TextOptions& options) {
     return spelled_time(cell) || is_clock(cell) ? CellKind::time : CellKind::word;
 }
 
-std::vector<SampleRow> sample_rows(std::string_view text, Separator separator,
-                                   const TextOptions& options) {
-    std::vector<SampleRow> rows;
+SampleRows sample_rows(std::string_view text, Separator separator, const TextOptions& options) {
+    SampleRows rows;
     std::string_view comment;
     bool gap = false;
     std::size_t cells = 0;
@@ -98,6 +97,49 @@ std::vector<SampleRow> sample_rows(std::string_view text, Separator separator,
         rows.push_back(std::move(row));
     }
     return rows;
+}
+
+std::size_t next_typed(const SampleRows& rows, std::size_t row) {
+    while (row < rows.size() && rows[row].typed == 0) {
+        ++row;
+    }
+    return row;
+}
+
+CellKind column_kind(const SampleRows& rows, std::size_t first, std::size_t column) {
+    std::size_t values = 0;
+    std::size_t numbers = 0;
+    std::size_t times = 0;
+    for (std::size_t row = first; row < rows.size(); ++row) {
+        const CellKind kind = rows[row].kind(column);
+        // The last row may be a footer, and one that starts with # a comment.
+        const bool aside = values > 0 && (row + 1 == rows.size() || rows[row].text[0] == '#');
+        values += is_typed(kind) || (kind == CellKind::word && !aside) ? 1 : 0;
+        numbers += kind == CellKind::number ? 1 : 0;
+        times += kind == CellKind::time ? 1 : 0;
+    }
+    return values == 0                ? CellKind::empty
+           : 3 * numbers > 2 * values ? CellKind::number
+           : 3 * times > 2 * values   ? CellKind::time
+                                      : CellKind::word;
+}
+
+bool is_ruler(const SampleRow& row) {
+    return (contains(row.text, "---") || contains(row.text, "===") || contains(row.text, ":-")) &&
+           row.text.find_first_not_of("-=+|:,; \t\r\n") == std::string_view::npos;
+}
+
+bool fits(const SampleRow& header, const SampleRow& row) {
+    return row.cells.size() >= header.used && row.used <= header.cells.size();
+}
+
+bool has_word_above_typed(const SampleRow& upper, const SampleRow& lower) {
+    for (std::size_t i = 0; i < upper.used; ++i) {
+        if (upper.kinds[i] == CellKind::word && is_typed(lower.kind(i))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 } // namespace windrow::io

@@ -29,9 +29,25 @@ struct SampleRow {
     CellKind kind(std::size_t i) const { return i < kinds.size() ? kinds[i] : CellKind::empty; }
 };
 
+using SampleRows = std::vector<SampleRow>;
+
 // Leaves out blank lines, and the comments that may come before a table. A line that cannot be
 // split is one word.
-std::vector<SampleRow> sample_rows(std::string_view text, Separator separator,
-                                   const TextOptions& options);
+SampleRows sample_rows(std::string_view text, Separator separator, const TextOptions& options);
+
+// The first row from `row` on with a number or a time, or else the number of rows.
+std::size_t next_typed(const SampleRows& rows, std::size_t row);
+
+// What most of a column's values are, from row `first` on: a word if they are mixed, and empty if
+// there are none.
+CellKind column_kind(const SampleRows& rows, std::size_t first, std::size_t column);
+
+// Lines such as ----+---- and |:--|--:|.
+bool is_ruler(const SampleRow& row);
+
+// Whether they have the same width. Empty cells at the end of either do not count.
+bool fits(const SampleRow& header, const SampleRow& row);
+
+bool has_word_above_typed(const SampleRow& upper, const SampleRow& lower);
 
 } // namespace windrow::io

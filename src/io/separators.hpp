@@ -8,7 +8,7 @@ namespace windrow::io {
 // The sample as it looks with one separator.
 struct Reading {
     Separator separator;
-    std::vector<SampleRow> rows;
+    SampleRows rows;
     TableStart table;
 };
 

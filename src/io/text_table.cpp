@@ -56,11 +56,7 @@ std::string_view TextTable::find_dialect(const ReadOptions& options) {
         std::string_view text = source_.peek(wanted, Clock::now() + pipe_patience / 4);
         require_text(text, source_.name());
         const bool full = text.size() >= wanted;
-        if (!source_.drained()) {
-            // Half a CRLF would count as a line end, and the other half as one more.
-            text.remove_suffix(text.ends_with('\r') && contains(text, "\r\n") ? 1 : 0);
-            text = text.substr(0, complete_lines(text));
-        }
+        text = text.substr(0, source_.drained() ? text.size() : complete_lines(text));
         // Unless someone is waiting, the sample must not depend on how the input arrives.
         const bool plenty =
             full || count_line_ends(text) > 2 * sample_rows + options.text.skip.value_or(0);

@@ -3,7 +3,7 @@
 //
 // Instrument: src/io/*_parser.cpp src/io/*_rows.cpp src/io/*_spelling.cpp src/io/records.cpp
 // Instrument: src/io/text_blocks.cpp src/io/text_pass.cpp src/io/text_reader.cpp src/io/footer.cpp
-// Instrument: src/io/text_table.cpp src/io/dialect.cpp src/io/separators.cpp src/io/table_start.cpp
+// Instrument: src/io/text_table.cpp src/io/dialect.cpp src/io/separators.cpp src/io/table_*.cpp
 // Instrument: src/io/conventions.cpp src/io/column_plans.cpp src/io/encoding.cpp src/io/source.cpp
 // Instrument: src/io/compression.cpp
 #include <set>
