@@ -18,6 +18,7 @@ struct ArrowInput {
     std::function<std::size_t(void*, std::size_t)> read = {}; // fewer bytes only at the end
     std::function<bool()> stalls = {};                        // true if no byte comes for a while
     runtime::Bytes (*allocate)(std::size_t) = nullptr;
+    std::int64_t batch_memory = ops::endless; // for record batches that must be held whole
 };
 
 // Cuts the rows into groups by their contents alone, so the bytes do not depend on the batches.

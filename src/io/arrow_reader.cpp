@@ -5,6 +5,10 @@
 namespace windrow::io {
 namespace {
 
+// Whoever wrote the file chose the size of its record batches, so they may exceed the reader's
+// share of the memory by this factor.
+constexpr std::int64_t batch_allowance = 6;
+
 void connect_pipe(ArrowInput& input, Source& source) {
     input.read = [&source](void* to, std::size_t count) { return source.read(to, count); };
     input.stalls = [&source] {
@@ -35,6 +39,9 @@ std::unique_ptr<Reader> arrow_reader(Source source, Container container,
     const auto make = [&](Source& from) {
         ArrowInput input{from.name(), container};
         input.allocate = runtime::allocate;
+        if (options.memory > 0) {
+            input.batch_memory = std::min(options.memory, ops::endless) * batch_allowance;
+        }
         if (container == Container::ipc_stream && !from.raw().is_file()) {
             connect_pipe(input, from);
         } else {

@@ -255,6 +255,14 @@ def test_damaged_files(arrow, kind):
         arrow.fails(1, [path.name, "damaged"], "reduce", path, "-a", "sum")
 
 
+def test_large_groups_within_a_small_memory(arrow):
+    table = {"v": np.ones(4_000_000)}
+    args = ["reduce", "-a", "sum", "--memory", "32M"]
+    for kind in FORMATS:
+        assert arrow(*args, save(table, kind, 4_000_000)) == "v_sum\n4000000\n"
+    arrow.fails(1, ["too large for --memory"], *args, stdin=Path("x.arrows").read_bytes())
+
+
 def test_only_the_wanted_columns_are_read(arrow):
     table = {"a": np.arange(5000.0), "b": np.ones(5000)}
     path = Path(save(table, "parquet", use_dictionary=False))

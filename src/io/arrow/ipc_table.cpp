@@ -6,6 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include <arrow/array/array_base.h>
+#include <arrow/array/util.h>
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
@@ -41,7 +43,7 @@ private:
 
 class Pipe final : public arrow::io::InputStream {
 public:
-    explicit Pipe(const ArrowInput& input) : input_(input) {}
+    Pipe(const ArrowInput& input, arrow::MemoryPool* pool) : input_(input), pool_(pool) {}
 
     arrow::Status Close() override { return {}; }
     bool closed() const override { return false; }
@@ -54,13 +56,14 @@ public:
     }
 
     arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t count) override {
-        auto buffer = checked(arrow::AllocateResizableBuffer(count, arrow_pool()));
+        auto buffer = checked(arrow::AllocateResizableBuffer(count, pool_));
         check(buffer->Resize(checked(Read(count, buffer->mutable_data())), false));
         return std::shared_ptr<arrow::Buffer>(std::move(buffer));
     }
 
 private:
     const ArrowInput& input_;
+    arrow::MemoryPool* pool_;
     std::int64_t position_ = 0;
 };
 
@@ -70,7 +73,7 @@ public:
         if (input_.descriptor >= 0) {
             mapping_ = std::make_shared<Mapping>(input_);
         }
-        open({}, arrow_pool());
+        open({}, &memory_);
         fields_ = stored_fields(file_ ? *file_->schema() : *stream_->schema());
     }
 
@@ -85,7 +88,7 @@ public:
             // Asked for some of the fields, the file reader copies them.
             const bool all = input_.container == Container::ipc_file && lies_in_place();
             reading(input_,
-                    [&] { open(all ? std::vector<int>() : selection_.fields(), arrow_pool()); });
+                    [&] { open(all ? std::vector<int>() : selection_.fields(), &memory_); });
         }
     }
 
@@ -107,7 +110,10 @@ public:
             std::min(appetite_.rows_of(row_bytes_), batch_->num_rows() - next_row_);
         const auto work = [this, slice = batch_->Slice(next_row_, rows)] {
             return reading(input_, [&] {
-                check(slice->ValidateFull());
+                for (const auto& column : slice->columns()) {
+                    // Decoding checks the indices of a dictionary.
+                    check(column->data()->dictionary ? arrow::Status() : column->ValidateFull());
+                }
                 return Decoded{{selection_.decode(*slice, input_)}};
             });
         };
@@ -146,8 +152,8 @@ private:
         batches_read_ = 0;
         ended_ = false;
         if (!mapping_) {
-            stream_ = checked(
-                arrow::ipc::RecordBatchStreamReader::Open(std::make_shared<Pipe>(input_), options));
+            stream_ = checked(arrow::ipc::RecordBatchStreamReader::Open(
+                std::make_shared<Pipe>(input_, pool), options));
             return;
         }
         bytes_ = std::make_shared<arrow::io::BufferReader>(mapping_);
@@ -174,8 +180,18 @@ private:
             batch_ = holds_all_ ? checked(batch_->SelectColumns(selection_.fields())) : batch_;
             check(batch_->Validate());
             next_row_ = 0;
-            row_bytes_ = 9 * batch_->num_columns() +
-                         2 * arrow::util::TotalBufferSize(*batch_) / (batch_->num_rows() + 1);
+            row_bytes_ = 0;
+            dictionaries_.resize(batch_->num_columns());
+            for (int i = 0; i < batch_->num_columns(); ++i) {
+                const auto data = batch_->column_data(i);
+                if (data->dictionary && data->dictionary != dictionaries_[i]) {
+                    dictionaries_[i] = data->dictionary;
+                    check(arrow::MakeArray(data->dictionary)->ValidateFull());
+                }
+                const arrow::ArrayData& values = data->dictionary ? *data->dictionary : *data;
+                row_bytes_ += 9 + 3 * arrow::util::TotalBufferSize(values) /
+                                      std::max<std::int64_t>(values.length, 1);
+            }
         }
     }
 
@@ -189,6 +205,7 @@ private:
     }
 
     ArrowInput input_;
+    arrow::CappedMemoryPool memory_{arrow_pool(), input_.batch_memory};
     arrow::CappedMemoryPool no_memory_{arrow_pool(), 0};
     std::shared_ptr<Mapping> mapping_;
     std::shared_ptr<arrow::io::BufferReader> bytes_;
@@ -203,6 +220,7 @@ private:
     Selection selection_;
     Appetite appetite_;
     std::shared_ptr<arrow::RecordBatch> batch_;
+    arrow::ArrayDataVector dictionaries_; // that have been checked; batches often share them
     std::int64_t next_row_ = 0;
     std::int64_t row_bytes_ = 0;
 };

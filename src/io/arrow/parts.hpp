@@ -13,6 +13,9 @@ namespace windrow::io {
 inline arrow::MemoryPool* arrow_pool() { return arrow::system_memory_pool(); }
 
 inline void check(const arrow::Status& status) {
+    if (status.IsOutOfMemory()) {
+        throw std::bad_alloc();
+    }
     if (!status.ok()) {
         throw std::runtime_error(status.message());
     }
@@ -31,6 +34,9 @@ template <class Work> auto reading(const ArrowInput& input, const Work& work) {
         return work();
     } catch (const Failure&) {
         throw;
+    } catch (const std::bad_alloc&) {
+        throw Failure(Cause::data, "{} is damaged, or has a batch of rows too large for --memory",
+                      input.name);
     } catch (const std::exception& error) {
         throw unreadable(input, error.what());
     }
