@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 #include <optional>
+#include <utility>
 
 #include "src/runtime/failure.hpp"
 
@@ -55,14 +56,17 @@ Zone::Zone(const std::string& name) : name_(name) {
 // No zone has changed its offset and changed it back within two days.
 void Zone::look_around(std::int64_t instant) const {
     const auto offset = [&](std::int64_t at) { return zone_.lookup(point_at(at)).offset; };
-    offset_ = offset(instant);
+    const std::int64_t before = std::exchange(offset_, offset(instant));
     const auto reach = [&](std::int64_t distance) {
         while (distance != 0 && offset(instant + distance) != offset_) {
             distance /= 2;
         }
         return instant + distance;
     };
-    steady_ = {reach(-2 * seconds_per_day), reach(2 * seconds_per_day) + 1};
+    const ops::Span near{reach(-2 * seconds_per_day), reach(2 * seconds_per_day) + 1};
+    steady_ = offset_ == before && !near.overlap(steady_).empty()
+                  ? ops::Span{std::min(near.lo, steady_.lo), std::max(near.hi, steady_.hi)}
+                  : near;
 }
 
 Zone::Instants Zone::instants_of(std::int64_t wall) const {

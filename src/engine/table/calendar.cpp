@@ -90,16 +90,16 @@ std::int64_t Grid::start(std::int64_t bucket) const {
 }
 
 Span Grid::at(std::int64_t bucket) const {
-    if (bucket != latest_) {
+    Known& known = known_[static_cast<std::size_t>(bucket) & (known_.size() - 1)];
+    if (known.bucket != bucket) {
         // Counted from the start on the wall, which may be a time that clocks skip.
         const bool from_wall =
             on_wall_ && calendar_.varies(width_) && (width_.months == 0 || step_.months != 0);
-        latest_ = bucket;
-        latest_times_.lo = start(bucket);
-        latest_times_.hi =
-            from_wall ? boundary(bucket, width_) : calendar_.shifted(latest_times_.lo, width_);
+        const std::int64_t first = start(bucket);
+        known = {bucket,
+                 {first, from_wall ? boundary(bucket, width_) : calendar_.shifted(first, width_)}};
     }
-    return latest_times_;
+    return known.times;
 }
 
 std::int64_t Grid::last_starting_by(std::int64_t time) const {
@@ -115,9 +115,10 @@ std::int64_t Grid::first_ending_after(std::int64_t time) const {
     if (time == dawn || time == dusk) {
         return time;
     }
-    const WideTicks early = calendar_.shifted(time, -width_) - calendar_.slack(width_);
+    const WideTicks early =
+        width_ == step_ ? time : calendar_.shifted(time, -width_) - calendar_.slack(width_);
     std::int64_t bucket = std::max(last_starting_by(saturated(early)), dawn + 1);
-    while (start(bucket) != dawn && at(bucket).hi <= time) {
+    while (at(bucket).lo != dawn && at(bucket).hi <= time) {
         ++bucket;
     }
     return bucket;

@@ -72,9 +72,12 @@ private:
     bool on_wall_;     // boundaries are times on the wall, not a fixed number of ticks apart
     WideTicks origin_; // bucket 0, but for the offset's months
     WideTicks step_ticks_;
-    // Keys tend to ask for the same bucket, one after another.
-    mutable std::int64_t latest_ = dawn;
-    mutable Span latest_times_;
+    // One key after another asks for the same buckets.
+    struct Known {
+        std::int64_t bucket = dawn;
+        Span times;
+    };
+    mutable std::vector<Known> known_ = std::vector<Known>(1024);
 };
 
 } // namespace windrow::engine

@@ -1,7 +1,8 @@
 #include "src/engine/table/keys.hpp"
 
 #include <algorithm>
-#include <array>
+#include <bit>
+#include <utility>
 
 #include "codelets/ops/job.hpp"
 #include "src/runtime/failure.hpp"
@@ -9,85 +10,113 @@
 namespace windrow::engine {
 namespace {
 
-using Pair = std::array<std::uint32_t, 2>;
-
-template <class T> std::string_view bytes_in(const T& value) {
-    return {reinterpret_cast<const char*>(&value), sizeof value};
-}
-
-template <class T> T value_in(std::string_view bytes) {
-    T value;
-    std::memcpy(&value, bytes.data(), sizeof value);
-    return value;
-}
+// With many keys each lookup misses the cache, so it is begun this many rows early.
+constexpr std::size_t lookahead = 16;
 
 } // namespace
 
-std::uint32_t Dictionary::code_of(std::string_view bytes) {
-    if (entries_.size() >= slots_.size() / 2) {
-        grow();
-    }
-    const auto hash = static_cast<std::uint32_t>(std::hash<std::string_view>()(bytes));
-    for (std::size_t place = hash;; ++place) {
-        Slot& slot = slots_[place & (slots_.size() - 1)];
-        if (slot.count == 0) {
-            slot = {hash, entries_.add(bytes) + 1};
-        } else if (slot.hash != hash || entries_[slot.count - 1] != bytes) {
-            continue;
+std::size_t Dictionary::home(std::uint64_t print) const {
+    const std::uint64_t mixed = (print ^ (print >> 31)) * 0x9e3779b97f4a7c15;
+    return mixed >> (std::countl_zero(slots_.size()) + 1);
+}
+
+// The slot of a value, or the free one where it belongs.
+template <class Same>
+Dictionary::Slot& Dictionary::slot_for(std::uint64_t print, const Same& same) {
+    const auto find = [&](std::uint64_t wanted, const auto& accepts) -> Slot& {
+        for (std::size_t place = home(wanted);; ++place) {
+            Slot& slot = slots_[place & (slots_.size() - 1)];
+            if (slot.code == none || (slot.print == wanted && accepts(slot.code))) {
+                return slot;
+            }
         }
-        return slot.count - 1;
+    };
+    if (size_ > slots_.size() / 2) {
+        if (size_ >= INT32_MAX) {
+            throw Failure(Cause::data, "there are more than {} keys", INT32_MAX);
+        }
+        for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+            if (slot.code != none) {
+                find(slot.print, [](std::uint32_t /*code*/) { return false; }) = slot;
+            }
+        }
+    }
+    return find(print, same);
+}
+
+std::uint32_t Dictionary::missing_code() {
+    missing_ = missing_ == none ? size_++ : missing_;
+    return missing_;
+}
+
+void Dictionary::encode(const std::uint64_t* words, const std::uint8_t* valid,
+                        std::span<std::uint32_t> codes) {
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+        __builtin_prefetch(&slots_[home(words[std::min(i + lookahead, codes.size() - 1)])]);
+        if (valid != nullptr && valid[i] == 0) {
+            codes[i] = missing_code();
+        } else {
+            Slot& slot = slot_for(words[i], [](std::uint32_t /*code*/) { return true; });
+            slot = slot.code == none ? Slot{words[i], size_++} : slot;
+            codes[i] = slot.code;
+        }
+        if (words_.size() < size_) {
+            words_.push_back(words[i]);
+        }
     }
 }
 
-void Dictionary::grow() {
-    if (entries_.size() >= INT32_MAX) {
-        throw Failure(Cause::data, "there are more than {} keys", INT32_MAX);
+void Dictionary::encode(const Array& text, std::span<std::uint32_t> codes) {
+    const Strings& strings = *text.strings;
+    const auto* const positions = text.as<std::uint32_t>();
+    const auto present = [&](std::size_t i) { return !text.valid || text.validity()[i] != 0; };
+    std::vector<Slot> known(strings.size());
+    for (std::uint32_t i = 0; i < strings.size(); ++i) {
+        known[i].print = std::hash<std::string_view>()(strings[i]);
     }
-    std::vector<Slot> larger(std::max<std::size_t>(2 * slots_.size(), 64));
-    for (const Slot& slot : slots_) {
-        std::size_t place = slot.hash;
-        while (slot.count != 0 && larger[place & (larger.size() - 1)].count != 0) {
-            ++place;
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+        if (i + lookahead < codes.size() && present(i + lookahead)) {
+            __builtin_prefetch(&slots_[home(known[positions[i + lookahead]].print)]);
         }
-        if (slot.count != 0) {
-            larger[place & (larger.size() - 1)] = slot;
+        std::string_view value;
+        if (!present(i)) {
+            codes[i] = missing_code();
+        } else if (Slot& own = known[positions[i]]; own.code != none) {
+            codes[i] = own.code;
+        } else {
+            value = strings[positions[i]];
+            Slot& slot =
+                slot_for(own.print, [&](std::uint32_t code) { return texts_[code] == value; });
+            slot = slot.code == none ? Slot{own.print, size_++} : slot;
+            codes[i] = own.code = slot.code;
+        }
+        if (texts_.size() < size_) {
+            texts_.add(value);
         }
     }
-    slots_ = std::move(larger);
+}
+
+std::size_t Dictionary::bytes() const {
+    return texts_.bytes() + words_.size() * sizeof(std::uint64_t) + slots_.size() * sizeof(Slot);
 }
 
 void Keys::encode(Column& column, const Array& array, std::span<std::uint32_t> codes) {
     column.text = array.strings != nullptr;
     column.type = column.text ? Type::u32 : ops::widened(array.type);
-    const std::uint8_t* const valid = array.validity();
     if (column.text) {
-        constexpr std::uint32_t unknown = UINT32_MAX;
-        std::vector<std::uint32_t> known(array.strings->size(), unknown);
-        std::string entry = "=";
-        for (std::size_t i = 0; i < codes.size(); ++i) {
-            if (valid != nullptr && valid[i] == 0) {
-                codes[i] = column.values.code_of({});
-                continue;
-            }
-            const std::uint32_t local = array.as<std::uint32_t>()[i];
-            if (known[local] == unknown) {
-                entry.resize(1);
-                known[local] = column.values.code_of(entry.append((*array.strings)[local]));
-            }
-            codes[i] = known[local];
-        }
+        column.values.encode(array, codes);
         return;
     }
+    std::vector<std::uint64_t> words(codes.size());
+    std::vector<std::uint8_t> valid(codes.size());
     ops::visit(array.type, [&]<class T>(T /*type*/) {
-        std::array<char, 1 + sizeof(std::uint64_t)> entry{'='};
         for (std::size_t i = 0; i < codes.size(); ++i) {
             const T value = array.as<T>()[i] + T{0}; // -0 is 0
-            const std::uint64_t word = ops::widen<ops::Domain::integer>(value);
-            std::memcpy(&entry[1], &word, sizeof word);
-            const bool missing = (valid != nullptr && valid[i] == 0) || value != value;
-            codes[i] = column.values.code_of(missing ? std::string_view() : bytes_in(entry));
+            words[i] = ops::widen<ops::Domain::integer>(value);
+            valid[i] = (!array.valid || array.validity()[i] != 0) && value == value ? 1 : 0;
         }
     });
+    column.values.encode(words.data(), valid.data(), codes);
 }
 
 void Keys::identify(const Array* columns, std::span<std::uint32_t> series) {
@@ -96,12 +125,13 @@ void Keys::identify(const Array* columns, std::span<std::uint32_t> series) {
         return;
     }
     encode(columns_[0], columns[0], series);
-    std::vector<std::uint32_t> codes(columns_.size() > 1 ? series.size() : 0);
     for (std::size_t c = 1; c < columns_.size(); ++c) {
-        encode(columns_[c], columns[c], codes);
+        std::vector<std::uint64_t> pairs(series.begin(), series.end());
+        encode(columns_[c], columns[c], series);
         for (std::size_t i = 0; i < series.size(); ++i) {
-            series[i] = columns_[c].pairs.code_of(bytes_in(Pair{series[i], codes[i]}));
+            pairs[i] = pairs[i] << 32 | series[i];
         }
+        columns_[c].pairs.encode(pairs.data(), nullptr, series);
     }
 }
 
@@ -109,7 +139,7 @@ std::int64_t Keys::count() const {
     if (columns_.empty()) {
         return 1;
     }
-    return (columns_.size() > 1 ? columns_.back().pairs : columns_[0].values).entries().size();
+    return (columns_.size() > 1 ? columns_.back().pairs : columns_[0].values).size();
 }
 
 std::size_t Keys::bytes() const {
@@ -120,11 +150,12 @@ std::size_t Keys::bytes() const {
     return bytes;
 }
 
-std::string_view Keys::entry(std::size_t column, std::uint32_t series) const {
+std::uint32_t Keys::code_in(std::size_t column, std::uint32_t series) const {
     for (std::size_t c = columns_.size() - 1; c > 0 && c >= column; --c) {
-        series = value_in<Pair>(columns_[c].pairs.entries()[series])[c == column ? 1 : 0];
+        series =
+            static_cast<std::uint32_t>(columns_[c].pairs.word(series) >> (c == column ? 0 : 32));
     }
-    return columns_[column].values.entries()[series];
+    return series;
 }
 
 std::vector<Array> Keys::values_of(Places series) const {
@@ -135,14 +166,14 @@ std::vector<Array> Keys::values_of(Places series) const {
         const auto strings = column.text ? std::make_shared<Strings>() : nullptr;
         array.strings = strings;
         for (std::size_t i = 0; i < series.size(); ++i) {
-            const std::string_view found = entry(c, static_cast<std::uint32_t>(series[i]));
-            array.validity()[i] = found.empty() ? 0 : 1;
+            const std::uint32_t code = code_in(c, static_cast<std::uint32_t>(series[i]));
+            const bool missing = column.values.is_missing(code);
+            array.validity()[i] = missing ? 0 : 1;
             if (column.text) {
-                array.as<std::uint32_t>()[i] = strings->add(found.substr(found.empty() ? 0 : 1));
+                array.as<std::uint32_t>()[i] = strings->add(column.values.text(code));
             } else {
                 const std::uint64_t none = ops::is_float(column.type) ? ops::nan_bits : 0;
-                array.as<std::uint64_t>()[i] =
-                    found.empty() ? none : value_in<std::uint64_t>(found.substr(1));
+                array.as<std::uint64_t>()[i] = missing ? none : column.values.word(code);
             }
         }
     }

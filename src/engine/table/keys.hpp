@@ -5,23 +5,37 @@
 
 namespace windrow::engine {
 
-// Numbers distinct strings of bytes.
+// Numbers distinct values from 0: either all words, or all text. The missing value is one of them.
 class Dictionary {
 public:
-    std::uint32_t code_of(std::string_view bytes);
-    const Strings& entries() const { return entries_; }
-    std::size_t bytes() const { return entries_.bytes() + slots_.size() * sizeof(Slot); }
+    // Both take one code for each row. `valid` may be null.
+    void encode(const std::uint64_t* words, const std::uint8_t* valid,
+                std::span<std::uint32_t> codes);
+    void encode(const Array& text, std::span<std::uint32_t> codes);
+
+    std::uint32_t size() const { return size_; }
+    std::size_t bytes() const;
+    bool is_missing(std::uint32_t code) const { return code == missing_; }
+    std::uint64_t word(std::uint32_t code) const { return words_[code]; }
+    std::string_view text(std::uint32_t code) const { return texts_[code]; }
 
 private:
+    static constexpr std::uint32_t none = UINT32_MAX;
+
     struct Slot {
-        std::uint32_t hash = 0;
-        std::uint32_t count = 0; // the entry's code plus one; 0 in a free slot
+        std::uint64_t print = 0; // the word, or the hash of the text
+        std::uint32_t code = none;
     };
 
-    void grow();
+    std::size_t home(std::uint64_t print) const;
+    template <class Same> Slot& slot_for(std::uint64_t print, const Same& same);
+    std::uint32_t missing_code();
 
-    Strings entries_;
-    std::vector<Slot> slots_;
+    std::vector<std::uint64_t> words_;
+    Strings texts_;
+    std::vector<Slot> slots_ = std::vector<Slot>(64);
+    std::uint32_t size_ = 0;
+    std::uint32_t missing_ = none;
 };
 
 class Keys {
@@ -41,7 +55,6 @@ public:
     std::string describe(std::int64_t series) const;
 
 private:
-    // An entry of `values` is empty for the missing key, and otherwise has a byte before the value.
     struct Column {
         Dictionary values;
         Dictionary pairs; // of the number that the columns before give, and this one's code
@@ -49,8 +62,8 @@ private:
         bool text = false;
     };
 
-    void encode(Column& column, const Array& array, std::span<std::uint32_t> codes);
-    std::string_view entry(std::size_t column, std::uint32_t series) const;
+    static void encode(Column& column, const Array& array, std::span<std::uint32_t> codes);
+    std::uint32_t code_in(std::size_t column, std::uint32_t series) const;
 
     std::vector<Column> columns_;
 };

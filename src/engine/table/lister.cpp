@@ -204,7 +204,7 @@ private:
                 return bucket;
             }
             bucket = std::max(bucket + 1, grid_.first_ending_after(rows.time(row)));
-            checked({grid_.start(bucket), 0});
+            checked(grid_.at(bucket));
         }
     }
 
