@@ -77,6 +77,10 @@ struct Offer {
 // The offer that every operator has: how many values the window holds.
 constexpr int count_offer = -1;
 
+// Order statistics: an offer up to this is a quantile, in billionths.
+constexpr std::int32_t whole_quantile = 1'000'000'000;
+constexpr std::int32_t rank_offer = whole_quantile + 1;
+
 // Where one aggregate's results go. Element 0 belongs to the job's first output.
 struct Output {
     std::uint64_t* values = nullptr;
@@ -84,7 +88,7 @@ struct Output {
     std::int32_t offer = 0;
 };
 
-constexpr int max_outputs = 4;
+constexpr int max_outputs = 32;
 constexpr std::uint64_t no_overflow = ~std::uint64_t{0};
 
 // The tree nodes that stand for a span of whole blocks; summary.hpp has the layout.
@@ -109,6 +113,7 @@ struct Work {
 // Every window holds the whole gap, so its summary can stand in for its rows.
 struct Job : Work {
     Rows rows;
+    Rows partner; // the same rows of a second column, for an operator that is paired
     Summary gap;
     RowRanges ranges;
     Span outputs;
@@ -137,7 +142,10 @@ struct SegmentShape {
 struct SegmentJob : Work {
     SegmentShape shape;
     Piece rows;
+    Piece partner;
     const std::int64_t* numbers = nullptr; // each row's place in the input, if the operator asks
+    // The position of each rolling window's current row, if a rank is asked for. Else null.
+    const std::int64_t* current = nullptr;
     const Segment* segments = nullptr;
     const Span* ranges = nullptr; // positions in the series
     const char* carry = nullptr;
@@ -161,7 +169,8 @@ WINDROW_INLINE void note_overflow(const Work& job, std::int64_t output) {
 // The part of `job` that computes only `outputs`.
 inline Job narrowed(Job job, Span outputs) {
     const std::int64_t skipped = outputs.lo - job.outputs.lo;
-    for (Output& out : job.out) {
+    for (int o = 0; o < job.out_count; ++o) {
+        Output& out = job.out[o];
         out.values += out.values != nullptr ? skipped : 0;
         out.valid += out.valid != nullptr ? skipped : 0;
     }
@@ -216,6 +225,9 @@ struct Operator {
     Kernels cpu;
     DeviceKernels cuda; // null without CUDA
     bool names_rows = false;
+    // It has no states, so its jobs have all their rows: no gap and no holes. Nor does it
+    // summarise, merge or fold.
+    bool needs_rows = false;
 };
 
 } // namespace windrow::ops

@@ -12,11 +12,17 @@ struct RowRanges {
     std::int64_t step = 1;
     std::int64_t width = 1;
     std::int64_t rows = endless; // the series' length, once known
+    bool rolling = false;
 
     WINDROW_INLINE std::int64_t start(std::int64_t output) const { return first + output * step; }
 
     WINDROW_INLINE Span at(std::int64_t output) const {
         return {cut(start(output)), cut(start(output) + width)};
+    }
+    // The row that `rank` is of: a rolling window's own, which may lie just outside it, or else the
+    // last.
+    WINDROW_INLINE std::int64_t current(std::int64_t output) const {
+        return rolling ? output * step : at(output).hi - 1;
     }
     // The rows from the first window's start to the last one's end.
     WINDROW_INLINE Span hull(Span outputs) const {

@@ -75,6 +75,7 @@ ops::RowRanges Window::ranges(std::int64_t rows) const {
         all.first = (anchor == Anchor::centred ? -(all.width / 2) : 1 - all.width) - far;
     }
     all.width += far - near;
+    all.rolling = true;
     return all;
 }
 
