@@ -69,11 +69,9 @@ public:
     }
 
     ops::Job job(const Pass& pass) const {
-        ops::Job job{work(pass),
-                     {},
-                     summary(arguments_.parts[0], pass),
-                     arguments_.ranges,
-                     arguments_.outputs};
+        ops::Job job{
+            work(pass),        {}, {}, summary(arguments_.parts[0], pass), arguments_.ranges,
+            arguments_.outputs};
         job.rows.count = arguments_.piece_count;
         for (int i = 0; i < arguments_.piece_count; ++i) {
             job.rows.pieces[i] = piece(arguments_.pieces[i]);
@@ -86,7 +84,9 @@ public:
         return {work(pass),
                 table.shape,
                 piece(arguments_.pieces[0]),
+                {},
                 pointer<std::int64_t>(table.numbers),
+                nullptr,
                 pointer<ops::Segment>(table.segments),
                 pointer<ops::Span>(table.ranges),
                 pointer<char>(table.carry, states_before(pass)),
