@@ -1,6 +1,7 @@
 #include "src/cli/text_options.hpp"
 
 #include <cctype>
+#include <set>
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
@@ -47,7 +48,12 @@ char parse_decimal(const std::string& text) {
 
 void add_text_options(CLI::App& command, io::ReadOptions& to) {
     const std::string group = "Text input (all detected by default)";
-    to.notice = notice;
+    // A file may be opened and read more than once.
+    to.notice = [told = std::make_shared<std::set<std::string>>()](const std::string& message) {
+        if (told->insert(message).second) {
+            notice(message);
+        }
+    };
     io::TextOptions& text = to.text;
     const auto value = [&](const char* name, const char* shape, const char* help,
                            const std::function<void(const std::string&)>& set) {

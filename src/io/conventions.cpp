@@ -54,10 +54,13 @@ Conventions::Conventions(const TextTable& table) : table_(table) {
 
 // 1.234 is a fraction unless something speaks for decimal commas.
 char Conventions::decimal_by(const DecimalEvidence& evidence) const {
-    if (evidence.mark() != 0 || !evidence.only_points() || commas_) {
+    if (evidence.mark() != 0 || commas_) {
         return evidence.mark();
     }
     const char separator = table_.dialect().separator.mark;
+    if (!evidence.only_points()) {
+        return separator == ',' && evidence.hints_at_thousands() ? '.' : '\0';
+    }
     return points_ || separator == ',' || (separator != ';' && !evidence.hints_at_thousands())
                ? '.'
                : '\0';

@@ -81,6 +81,16 @@ void remark_on_rows(const Reading& reading, std::int64_t skipped, Dialect& diale
     for (std::size_t row = table.top + 1; row < table.data; ++row) {
         remark(rows[row], "is skipped as part of the header");
     }
+    if (table.has_header && table.first_typed > table.data) {
+        const SampleRow& first = rows[table.data];
+        if (is_dashes(first)) {
+            remark(first, "is read as missing values, not as units");
+        } else if (first.words >= dialect.names.size() &&
+                   has_word_above_typed(first, rows[table.data + 1])) {
+            remark(first, fmt::format("is read as data; if it is the header, say --skip {}",
+                                      skipped + first.lines.lo));
+        }
+    }
     const SampleRow* total = nullptr;
     for (std::size_t row = table.data; row < rows.size() && !dialect.totals_are_data; ++row) {
         if (is_total(rows[row].cells, dialect)) {

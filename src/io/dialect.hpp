@@ -18,7 +18,7 @@ struct Dialect {
     bool typed_start = false;       // the first column holds numbers or times
     bool totals_are_data = false;   // a row such as "Total,3" lies among the others
     std::string width_hint;         // for a row that does not have the header's width
-    std::vector<TextError> remarks; // on lines that are left out
+    std::vector<TextError> remarks; // on lines that are left out, or perhaps should be
 };
 
 // `sample` is the start of the file, up to the end of a line. Throws TextError.

@@ -129,6 +129,12 @@ bool is_ruler(const SampleRow& row) {
            row.text.find_first_not_of("-=+|:,; \t\r\n") == std::string_view::npos;
 }
 
+bool is_dashes(const SampleRow& row) {
+    return row.used > 0 && std::all_of(row.cells.begin(), row.cells.end(), [](const Cell& cell) {
+               return cell.text.empty() || cell.text == "-";
+           });
+}
+
 bool fits(const SampleRow& header, const SampleRow& row) {
     return row.cells.size() >= header.used && row.used <= header.cells.size();
 }

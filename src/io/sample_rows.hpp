@@ -45,6 +45,9 @@ CellKind column_kind(const SampleRows& rows, std::size_t first, std::size_t colu
 // Lines such as ----+---- and |:--|--:|.
 bool is_ruler(const SampleRow& row);
 
+// Nothing but dashes and empty cells, and at least one dash.
+bool is_dashes(const SampleRow& row);
+
 // Whether they have the same width. Empty cells at the end of either do not count.
 bool fits(const SampleRow& header, const SampleRow& row);
 

@@ -22,7 +22,11 @@ bool is_unit(std::string_view cell) {
 
 bool is_units_row(const SampleRows& rows, std::size_t position, std::size_t typed) {
     const SampleRow& row = rows[position];
-    return is_ruler(row) || (row.typed == 0 && row.used > 0 && is_no_data(rows, row, typed));
+    // A dash stands for "no unit" where the row has no key either.
+    const bool dashes = is_dashes(row) && row.kind(0) == CellKind::empty &&
+                        column_kind(rows, typed, 0) == CellKind::word;
+    return is_ruler(row) || dashes ||
+           (row.typed == 0 && row.used > 0 && is_no_data(rows, row, typed));
 }
 
 // The whole numbers of a row, or none if it has any other typed cell.

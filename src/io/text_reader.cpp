@@ -1,7 +1,5 @@
 #include "src/io/text_reader.hpp"
 
-#include <utility>
-
 #include "src/io/column_plans.hpp"
 #include "src/io/encoding.hpp"
 #include "src/io/text_pass.hpp"
@@ -16,6 +14,9 @@ class TextReader final : public Reader {
 public:
     TextReader(Source source, const ReadOptions& options)
         : options_(options), table_(std::move(source), options), conventions_(table_) {
+        for (const TextError& remark : table_.dialect().remarks) {
+            notice(table_.failure(remark, 0).what());
+        }
         describe_fields();
     }
 
@@ -75,11 +76,6 @@ public:
         for (const Request& request : requests) {
             plans.push_back(plan_for(request));
         }
-        if (!pass_) {
-            for (const TextError& remark : table_.dialect().remarks) {
-                notice(table_.failure(remark, 0).what());
-            }
-        }
         pass_.emplace(table_, conventions_, std::move(plans));
     }
 
@@ -104,7 +100,7 @@ public:
                           rows = std::move(parsed.row_lines)](std::int64_t row) {
             return fmt::format("{} line {}", name, first + rows[row]);
         };
-        if (!block.footer.empty() && !std::exchange(footer_told_, true)) {
+        if (!block.footer.empty()) {
             notice(
                 fmt::format("{} ends in a footer, '{}', which is skipped (--no-footer overrides)",
                             source().name(), shown(as_utf8(block.footer))));
@@ -248,7 +244,6 @@ private:
     std::vector<Field> fields_;
     std::vector<bool> undecided_; // nothing but missing values so far
     std::vector<ColumnPlan> copies_;
-    bool footer_told_ = false;
     std::optional<TextPass> pass_;
 };
 

@@ -111,6 +111,11 @@ private:
         if (options_.time_format) {
             return fmt::format("does not match --time-format '{}'", shown(*options_.time_format));
         }
+        if (double days = 0;
+            parse_number(cell, days) && days > 20'000 && days < 80'000 && !plan_.time_unit) {
+            return "is a number; if it is a spreadsheet's count of days, save the column as dates, "
+                   "and if it counts from 1970, give --time-unit";
+        }
         if (NumberReadings(cell).any()) {
             return plan_.time_unit ? "is a number among dates"
                                    : "is a number; say what it counts since 1970 with --time-unit "

@@ -22,6 +22,7 @@ SUM = ["reduce", "-a", "sum"]
         ("Report,\n,\nt,v\n1,2\n", [], {"t": "1", "v": "2"}),
         ("id,tags,v\n1,3;4;5,2\n2,1;2;3,4\n", [], {"id": "3", "v": "6"}),
         ("level\n1,5\n1.002,25\n", [], {"level": "1003.75"}),
+        ('k,v\na,"1,200"\nb,15\n', [], {"v": "1215"}),
         ("a,1\nb,2\n", [], {"c2": "3"}),
         ("land,2019,2020\nF,1,2\n", [], {"2019": "1", "2020": "2"}),
         ('k,v\na,(3)\nb,2-\nc,"1,23,456"\n', [], {"v": "123451"}),
@@ -47,6 +48,12 @@ def test_lines_that_are_left_out_are_named(windrow):
         assert words in done.stderr
 
 
+def test_a_second_row_of_words_is_pointed_out(windrow):
+    done = windrow.run(*SUM, "-c", "level", stdin="Details,Values\nsite,level\na,1\n")
+    assert done.returncode == 2
+    assert "--skip 1" in done.stderr
+
+
 @pytest.mark.parametrize(
     ("text", "words"),
     [
@@ -57,7 +64,7 @@ def test_lines_that_are_left_out_are_named(windrow):
         ("My title\n1,2\n3,4\n", ["line 1", "--decimal", "--skip 1"]),
         ("k,v\n1,2,3\n4,5,6\n", ["line 2", "3 fields", "--skip 1"]),
         ("2019,2020\n1.5,2.5\n", ["line 1", "--header"]),
-        ("k,v\na,twelve\nb,2\n", ["line 2", "'twelve'"]),
+        ("k,v\n1,twelve\n2,2\n", ["line 2", "'twelve'"]),
         ("k,v\n1,2\n#DIV/0!,3,4\n", ["line 3", "3 fields"]),
         ("k,v\nNew York,2\nNew Yo", ["line 3", "1 field"]),
         (b"PK\x03\x04\x14\x00", ["workbook"]),
