@@ -15,23 +15,6 @@ namespace {
 
 constexpr auto npos = std::string_view::npos;
 
-// The first `mark` or line end, or else `end`.
-inline const char* find_stop(const char* next, const char* end, char mark) {
-#ifdef __SSE2__
-    for (; end - next >= 16; next += 16) {
-        const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(next));
-        const auto equal = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
-        if (const unsigned found = _mm_movemask_epi8(equal(mark) | equal('\n') | equal('\r'))) {
-            return next + std::countr_zero(found);
-        }
-    }
-#endif
-    while (next != end && *next != mark && !is_line_end(*next)) {
-        ++next;
-    }
-    return next;
-}
-
 const char* after_line_end(const char* next, const char* end) {
     return next == end ? end : next + (*next == '\r' && end - next > 1 && next[1] == '\n' ? 2 : 1);
 }
@@ -77,6 +60,40 @@ TextError too_wide(std::int64_t line) {
 
 } // namespace
 
+inline void Stops::scan(const char* from) {
+    window_ = from;
+    bits_ = 0;
+#ifdef __SSE2__
+    if (end_ - from >= window_bytes) {
+#pragma GCC unroll 4
+        for (int i = 0; i < window_bytes; i += 16) {
+            const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + i));
+            const auto equal = [&](char c) { return _mm_cmpeq_epi8(bytes, _mm_set1_epi8(c)); };
+            const unsigned found = _mm_movemask_epi8(equal(mark_) | equal('\n') | equal('\r'));
+            bits_ |= std::uint64_t{found} << i;
+        }
+        return;
+    }
+#endif
+    for (int i = 0; i < window_bytes && i <= end_ - from; ++i) {
+        const bool stop = from + i == end_ || from[i] == mark_ || is_line_end(from[i]);
+        bits_ |= static_cast<std::uint64_t>(stop) << i;
+    }
+}
+
+inline const char* Stops::next(const char* from) {
+    for (;;) {
+        while (bits_ == 0) {
+            scan(window_ == nullptr ? from : std::max(from, window_ + window_bytes));
+        }
+        const char* const stop = window_ + std::countr_zero(bits_);
+        bits_ &= bits_ - 1;
+        if (stop >= from) {
+            return stop;
+        }
+    }
+}
+
 std::string Cell::plain() const {
     std::string result;
     for (std::size_t i = 0; i < text.size(); i += quoted && text[i] == '"' ? 2 : 1) {
@@ -108,30 +125,28 @@ std::size_t Records::next(std::vector<Cell>& cells) {
 }
 
 inline void Records::read_delimited(std::vector<Cell>& cells) {
-    const char mark = separator_.mark;
-    const char* next = next_;
     const char* const end = end_;
-    for (std::size_t count = 0; count < max_columns; ++count, ++next) {
-        while (next != end && is_padding(*next, mark)) {
-            ++next;
-        }
+    const char* start = next_;
+    Stops stops = stops_; // in registers
+    for (std::size_t count = 0; count < max_columns; ++count) {
+        const char* stop = stops.next(start);
         Cell& cell = cells.emplace_back();
-        if (next != end && *next == '"') {
-            next_ = next;
-            cell = quoted_cell();
-            next = next_;
-        } else {
-            const char* const start = next;
-            const char* stop = next = find_stop(next, end, mark);
-            while (stop != start && is_blank(stop[-1])) {
-                --stop;
+        cell.text = {start, stop};
+        // Blanks and the quote come before all digits and letters.
+        if (start != stop && (*start <= '"' || stop[-1] <= ' ')) {
+            cell.text = trimmed(cell.text);
+            if (cell.text.starts_with('"')) {
+                next_ = cell.text.data();
+                cell = quoted_cell();
+                stop = next_ == stop ? stop : stops.next(next_);
             }
-            cell.text = {start, stop};
         }
-        if (next == end || is_line_end(*next)) {
-            next_ = next;
+        if (stop == end || is_line_end(*stop)) {
+            next_ = stop;
+            stops_ = stops;
             return;
         }
+        start = stop + 1;
     }
     throw too_wide(line_);
 }
@@ -181,7 +196,7 @@ Cell Records::quoted_cell() {
     const Cell cell{{next_ + 1, close - 1}, true};
     const std::int64_t opened = lines_read_;
     const char* const stop = next_ + close;
-    for (const char* at = next_; (at = find_stop(at, end_, '\n')) < stop; ++lines_read_) {
+    for (const char* at = next_; (at = std::find_if(at, stop, is_line_end)) < stop; ++lines_read_) {
         at = after_line_end(at, end_);
     }
     const bool aligned = separator_.mark == Separator::blanks;
@@ -214,7 +229,8 @@ std::int64_t count_line_ends(std::string_view text) {
 }
 
 std::size_t first_line(std::string_view text) {
-    return after_line_end(find_stop(text.begin(), text.end(), '\n'), text.end()) - text.begin();
+    return after_line_end(std::find_if(text.begin(), text.end(), is_line_end), text.end()) -
+           text.begin();
 }
 
 std::size_t complete_lines(std::string_view text) {

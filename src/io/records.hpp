@@ -34,11 +34,31 @@ struct Cell {
     bool is_plain() const;
 };
 
+// Finds separators and line ends, and the end of the text, 64 bytes at a time.
+class Stops {
+public:
+    Stops(const char* end, char mark) : end_(end), mark_(mark) {}
+
+    // The first at or after `from`, which lies beyond the one found last.
+    const char* next(const char* from);
+
+private:
+    static constexpr int window_bytes = 64;
+
+    void scan(const char* from);
+
+    const char* end_;
+    char mark_;
+    const char* window_ = nullptr;
+    std::uint64_t bits_ = 0; // the stops in the window that have not been passed
+};
+
 // A quote opens a field only at its start, so 5" of rain is an ordinary value.
 class Records {
 public:
     Records(std::string_view text, Separator separator)
-        : next_(text.data()), end_(text.data() + text.size()), separator_(separator) {}
+        : next_(text.data()), end_(text.data() + text.size()), separator_(separator),
+          stops_(end_, separator.mark) {}
 
     // Appends the cells of the next record that is not a blank line. Returns their number, which is
     // 0 at the end. Throws TextError.
@@ -59,6 +79,7 @@ private:
     const char* next_;
     const char* end_;
     Separator separator_;
+    Stops stops_;
     std::int64_t line_ = 0;
     std::int64_t lines_read_ = 0;
 };

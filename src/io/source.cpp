@@ -91,7 +91,10 @@ std::optional<double> Source::share() const {
 }
 
 std::string_view Source::peek(std::size_t count, Clock::time_point deadline) {
-    if (const std::size_t had = ahead_.size(); had < count) {
+    if (size_) {
+        count = std::min<std::size_t>(count, std::max<std::int64_t>(bytes_left(), 0) + 1);
+    }
+    if (const std::size_t had = ahead_.size(); had < count && !ended_) {
         std::string more(count - had, '\0');
         more.resize(read_fresh(more.data(), more.size(), deadline));
         ahead_ += more;
