@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/io/data_rows.hpp"
+#include "src/io/time_spelling.hpp"
 
 namespace windrow::io {
 
@@ -13,6 +14,11 @@ struct Convention {
 
 // The part of a Convention that a cell cannot be read without.
 enum class Doubt { none, decimal, date_order };
+
+// By --time-format if there is one.
+inline std::optional<SpelledTime> time_in(std::string_view cell, const TextOptions& options) {
+    return options.time_format ? spelled_time(cell, *options.time_format) : spelled_time(cell);
+}
 
 struct ColumnPlan {
     enum class Form { number, time, key, text };

@@ -3,8 +3,6 @@
 #include <cmath>
 
 #include "src/io/number_spelling.hpp"
-#include "src/io/sample_rows.hpp"
-#include "src/io/time_spelling.hpp"
 
 namespace windrow::io {
 
@@ -22,8 +20,7 @@ TimeStyle time_style(const ColumnCells& sample, const TextOptions& options,
             origin = origin.value_or(Origin::epoch);
             clocks = true;
             far |= std::abs(count) > reach_of_nanoseconds * static_cast<double>(unit.value_or(1));
-        } else if (const auto time = options.time_format ? spelled_time(cell, *options.time_format)
-                                                         : spelled_time(cell)) {
+        } else if (const auto time = time_in(cell, options)) {
             origin = origin.value_or(time->has_offset ? Origin::offset : Origin::wall);
             clocks |= time->has_clock;
             far |= time->year < 1678 || time->year > 2261;
@@ -43,7 +40,9 @@ ColumnPlan::Form typed_form(const ColumnCells& sample, const TextOptions& option
         if (numeric && cell.size() > 1 && cell[0] == '0' && is_digit(cell[1])) {
             return ColumnPlan::Form::text;
         }
-        times = times || kind_of(cell, options) == CellKind::time;
+        // And 1.2.30 may be a version.
+        const std::optional<SpelledTime> time = times ? std::nullopt : time_in(cell, options);
+        times = times || (time && !(time->dotted && time->short_year && !time->has_clock));
     }
     return numeric ? ColumnPlan::Form::number
            : times ? ColumnPlan::Form::time

@@ -1,7 +1,6 @@
 // Collects a column of times, from dates or from counts since 1970.
 #include "src/io/column_parser.hpp"
 #include "src/io/number_spelling.hpp"
-#include "src/io/time_spelling.hpp"
 
 namespace windrow::io {
 namespace {
@@ -70,8 +69,7 @@ public:
 
 private:
     bool add_date(std::string_view cell) {
-        const std::optional<SpelledTime> time =
-            options_.time_format ? spelled_time(cell, *options_.time_format) : spelled_time(cell);
+        const std::optional<SpelledTime> time = time_in(cell, options_);
         if (!time) {
             return is_missing(cell) ? add_missing(cell) : refuse(cell, why_no_time(cell));
         }
