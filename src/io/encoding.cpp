@@ -127,7 +127,7 @@ void require_text(std::string_view start, const std::string& file) {
          {std::pair{"PK\x03\x04"sv, "a zip archive or a workbook; unpack it or save it as CSV"},
           {"\xd0\xcf\x11\xe0"sv, "an Excel workbook; save it as CSV"},
           {"\xfd\x37zXZ"sv, "compressed with xz; pipe it through xzcat"},
-          {"\x93NUMPY"sv, "an NPY file, which must be neither compressed nor read as text"},
+          {"\x93NUMPY"sv, "an NPY file, not text; say --from npy"},
           {"BZh91AY"sv, "compressed with bzip2; pipe it through bzcat"}}) {
         if (start.starts_with(magic)) {
             throw Failure(Cause::data, "{} is {}", file, what);

@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "src/io/compression.hpp"
 #include "src/io/encoding.hpp"
 #include "src/io/footer.hpp"
 #include "src/runtime/jobs.hpp"
@@ -23,7 +22,7 @@ constexpr std::size_t growth = 16;
 } // namespace
 
 TextTable::TextTable(Source source, const ReadOptions& options)
-    : source_(narrowed(decompressed(std::move(source)))), block_bytes_(largest_block),
+    : source_(narrowed(std::move(source))), block_bytes_(largest_block),
       depth_(runtime::pipeline_depth()) {
     if (options.memory > 0) {
         const std::size_t text = options.memory / growth;
@@ -68,10 +67,14 @@ std::string_view TextTable::find_dialect(const ReadOptions& options) {
                 return text;
             }
         }
+        // Lines that --skip passes over cost little; each of the others is looked at many times.
+        const std::size_t most = options.text.skip ? max_record_bytes : sample_bytes;
+        if (dialect_.names.empty() && text.size() >= most) {
+            throw Failure(Cause::data, "{} has no table in its first {} MiB", source_.name(),
+                          most >> 20);
+        }
         if (full && wanted > max_record_bytes) {
-            throw dialect_.names.empty() && !text.empty()
-                ? TextError{0, fmt::format(": no table starts in the first {} MiB", wanted >> 20)}
-                : TextError{dialect_.header_lines, record_too_long().what};
+            throw TextError{dialect_.header_lines, record_too_long().what};
         }
         if (full) {
             wanted = std::min(2 * wanted, max_record_bytes + sample_bytes);

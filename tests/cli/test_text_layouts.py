@@ -69,6 +69,7 @@ def test_a_second_row_of_words_is_pointed_out(windrow):
         ("k,v\nNew York,2\nNew Yo", ["line 3", "1 field"]),
         (b"PK\x03\x04\x14\x00", ["workbook"]),
         ("v\n1\n".encode("utf-16")[:-1], ["truncated", "UTF-16"]),
+        pytest.param("# a comment\n" * 200_000, ["no table", "1 MiB"], id="comments"),
         pytest.param("v" + ",w" * 100_000 + "\n", ["line 1", "100000 columns"], id="wide"),
         pytest.param('v\n1\n"' + "x" * (18 << 20), ["line 3", "16 MiB"], id="long"),
     ],

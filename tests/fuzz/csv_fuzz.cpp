@@ -8,6 +8,7 @@
 // Instrument: src/io/compression.cpp
 #include <set>
 
+#include "src/io/compression.hpp"
 #include "src/io/encoding.hpp"
 #include "src/io/text_reader.hpp"
 #include "src/io/text_table.hpp"
@@ -90,10 +91,10 @@ std::string transcript(const TextTable& table, std::size_t block_bytes) {
 
 void fuzz(std::uint8_t bits, std::string_view bytes) {
     const ReadOptions options = options_from(bits);
-    const TextTable table(Source(file_of(bytes)), options);
+    const TextTable table(decompressed(Source(file_of(bytes))), options);
     require(transcript(table, 8) == transcript(table, 8192), "blocks do not matter");
 
-    const auto reader = text_reader(Source(file_of(bytes)), options);
+    const auto reader = text_reader(decompressed(Source(file_of(bytes))), options);
     for (const Role role : {Role::value, Role::time, Role::key, Role::copy}) {
         try {
             read_as(*reader, {bytes.size() % reader->fields().size(), role});
