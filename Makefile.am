@@ -64,6 +64,20 @@ libengine_la_SOURCES = \
 	codelets/cpu/lanes.inl \
 	codelets/cpu/targets.hpp \
 	codelets/cuda/builtin.hpp \
+	codelets/ranks/key_reader.cpp \
+	codelets/ranks/key_reader.hpp \
+	codelets/ranks/narrow.cpp \
+	codelets/ranks/narrow.hpp \
+	codelets/ranks/order.hpp \
+	codelets/ranks/place_set.hpp \
+	codelets/ranks/ranks.cpp \
+	codelets/ranks/ranks.hpp \
+	codelets/ranks/selection.cpp \
+	codelets/ranks/selection.hpp \
+	codelets/ranks/sorting.hpp \
+	codelets/ranks/tile.cpp \
+	codelets/ranks/tile.hpp \
+	codelets/ranks/windows.hpp \
 	codelets/arguments.hpp \
 	codelets/codelet.cpp \
 	codelets/codelet.hpp \

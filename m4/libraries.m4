@@ -13,7 +13,7 @@ AC_DEFUN([WINDROW_MODULE], [
 
 # WINDROW_LIBRARIES: everything that windrow needs besides StarPU and CUDA.
 AC_DEFUN([WINDROW_LIBRARIES], [
-  WINDROW_MODULE([HWY], [libhwy >= 1.0.3], [libhwy-dev])
+  WINDROW_MODULE([HWY], [libhwy-contrib >= 1.0.3 libhwy >= 1.0.3], [libhwy-dev])
   WINDROW_MODULE([HWLOC], [hwloc >= 2.0], [libhwloc-dev])
   WINDROW_MODULE([FMT], [fmt >= 8.0], [libfmt-dev])
   WINDROW_MODULE([ZLIB], [zlib], [zlib1g-dev])
