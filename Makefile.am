@@ -68,6 +68,7 @@ libengine_la_SOURCES = \
 	codelets/ranks/key_reader.hpp \
 	codelets/ranks/narrow.cpp \
 	codelets/ranks/narrow.hpp \
+	codelets/ranks/on_cuda.hpp \
 	codelets/ranks/order.hpp \
 	codelets/ranks/place_set.hpp \
 	codelets/ranks/ranks.cpp \
@@ -152,6 +153,8 @@ libengine_la_SOURCES = \
 libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) -lcctz $(CUDA_LIBS)
 if HAVE_CUDA
 libengine_la_SOURCES += codelets/cuda/builtin.cu
+libengine_la_SOURCES += codelets/ranks/on_cuda.cu codelets/ranks/radix_select.cuh \
+	codelets/ranks/task.cuh codelets/ranks/wavelet.cuh
 endif
 
 lib_LTLIBRARIES = libwindrow.la

@@ -58,7 +58,7 @@ struct Coding {
             return a + (b - a) * fraction;
         }
         const double mixed = a * (1 - fraction) + b * fraction;
-        return mixed == mixed ? mixed : bit_cast<double>(nan_bits);
+        return mixed == mixed ? mixed : bit_cast<double>(std::uint64_t{nan_bits});
     }
 };
 
@@ -107,6 +107,18 @@ WINDROW_INLINE Span places_of(Keys ties, const Key* sorted, std::int64_t size, s
         found.hi += sorted[found.hi + half - 1] <= ties.hi ? half : 0;
     }
     return found;
+}
+
+// The standing of a current row whose `ties` are known. `count_below(place)` counts the window's
+// rows that are sorted before a place.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+template <class Count>
+WINDROW_INLINE Standing standing_among(Window window, Span ties, const Count& count_below) {
+    const bool inside = window.rows.holds(window.current);
+    const std::int64_t below = count_below(ties.lo);
+    return {true, inside, below, inside && ties.size() == 1 ? below + 1 : count_below(ties.hi)};
 }
 
 // Stores result `i` of `out`, for a window of `count` values. Only if the result needs them does

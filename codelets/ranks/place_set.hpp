@@ -37,7 +37,10 @@ public:
         std::int64_t word = 0;
         std::int64_t before = 0;
 
-        void note(std::uint32_t place, int change) { before += (place >> 6) < word ? change : 0; }
+        // Masked, because a branch here cannot be predicted.
+        void note(std::uint32_t place, int change) {
+            before += change & (((place >> 6) - word) >> 63);
+        }
     };
 
     // Empties the set, and makes room for the numbers up to `most`.

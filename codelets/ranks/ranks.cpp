@@ -2,6 +2,7 @@
 #include "codelets/ranks/ranks.hpp"
 
 #include "codelets/ranks/narrow.hpp"
+#include "codelets/ranks/on_cuda.hpp"
 #include "codelets/ranks/selection.hpp"
 #include "codelets/ranks/tile.hpp"
 #include "codelets/ranks/windows.hpp"
@@ -98,6 +99,9 @@ Operator order_statistics(Domain domain) {
     op.needs_rows = true;
     op.cpu.evaluate = real ? ranks::evaluate<Domain::real> : ranks::evaluate<Domain::integer>;
     op.cpu.segments = real ? ranks::segments<Domain::real> : ranks::segments<Domain::integer>;
+#ifdef WINDROW_CUDA
+    op.cuda = ranks::cuda_kernels(domain);
+#endif
     return op;
 }
 

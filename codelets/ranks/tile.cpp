@@ -74,12 +74,9 @@ Standing Tile::standing(Window window) const {
     if (!key) {
         return {};
     }
-    const bool inside = window.rows.holds(row);
     const Span ties =
         places_of(reader_.coding.ties(*key), sorted_.data(), std::ssize(sorted_), place);
-    const std::int64_t below = set_.count_below(ties.lo);
-    const bool alone = inside && ties.size() == 1;
-    return {true, inside, below, alone ? below + 1 : set_.count_below(ties.hi)};
+    return standing_among(window, ties, [&](std::int64_t end) { return set_.count_below(end); });
 }
 
 } // namespace windrow::ops::ranks
