@@ -20,8 +20,9 @@ Loaded load() {
         const auto path = folder / way / "windrow-arrow.so";
         if (!folder.empty() && std::filesystem::exists(path, error)) {
             void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-            if (void* const found = library ? dlsym(library, "windrow_arrow_module") : nullptr) {
-                return {static_cast<const ArrowModule*>(found), {}};
+            if (void* const found = library ? dlsym(library, "windrow_start_arrow") : nullptr) {
+                return {reinterpret_cast<decltype(&windrow_start_arrow)>(found)(runtime::allocate),
+                        {}};
             }
             return {nullptr, fmt::format("Apache Arrow does not load ({})", dlerror())};
         }
@@ -47,7 +48,7 @@ const ArrowModule& arrow_module(const std::string& file) {
 }
 
 std::string arrow_status() {
-    return loaded().module != nullptr ? "yes, with Apache Arrow " + loaded().module->version()
+    return loaded().module != nullptr ? "yes, with Apache Arrow " + loaded().module->version
                                       : fmt::format("no: {}; {}", loaded().why_not, remedy);
 }
 

@@ -17,7 +17,6 @@ struct ArrowInput {
     int descriptor = -1;
     std::function<std::size_t(void*, std::size_t)> read = {}; // fewer bytes only at the end
     std::function<bool()> stalls = {};                        // true if no byte comes for a while
-    runtime::Bytes (*allocate)(std::size_t) = nullptr;
     std::int64_t batch_memory = ops::endless; // for record batches that must be held whole
 };
 
@@ -32,8 +31,10 @@ public:
     virtual void finish() = 0;
 };
 
+using Allocate = runtime::Bytes (*)(std::size_t);
+
 struct ArrowModule {
-    std::string (*version)();
+    std::string version;
     std::unique_ptr<Table> (*table)(const ArrowInput&);
     std::unique_ptr<ArrowEncoder> (*encoder)(Container, const std::vector<OutputColumn>&,
                                              const ArrowEncoder::Sink&);
@@ -41,4 +42,5 @@ struct ArrowModule {
 
 } // namespace windrow::io
 
-extern "C" [[gnu::visibility("default")]] const windrow::io::ArrowModule windrow_arrow_module;
+extern "C" [[gnu::visibility("default")]] const windrow::io::ArrowModule*
+windrow_start_arrow(windrow::io::Allocate allocate);

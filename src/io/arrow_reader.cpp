@@ -38,7 +38,6 @@ std::unique_ptr<Reader> arrow_reader(Source source, Container container,
     const ArrowModule& module = arrow_module(source.name());
     const auto make = [&](Source& from) {
         ArrowInput input{from.name(), container};
-        input.allocate = runtime::allocate;
         if (options.memory > 0) {
             input.batch_memory = std::min(options.memory, ops::endless) * batch_allowance;
         }

@@ -93,8 +93,7 @@ private:
         truncate_file(draft(), 0);
         start();
 
-        ArrowInput input{old.name(), container_, old.descriptor()};
-        input.allocate = runtime::allocate;
+        const ArrowInput input{old.name(), container_, old.descriptor()};
         std::vector<Wanted> all;
         while (all.size() < columns_.size()) {
             all.push_back({all.size()});

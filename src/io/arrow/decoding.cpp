@@ -201,12 +201,12 @@ std::shared_ptr<Strings> decode_text(ArrowArray from, const Array& to) {
     return strings;
 }
 
-Array decode_column(const ArrowArray& from, bool as_text, const ArrowInput& input) {
+Array decode_column(const ArrowArray& from, bool as_text) {
     const std::optional<Type> type = as_text ? std::nullopt : element_type(*from->type());
     Array array{type.value_or(Type::u32), nullptr, nullptr};
-    array.values = input.allocate(from->length() * ops::size_of(array.type));
+    array.values = host_bytes(from->length() * ops::size_of(array.type));
     if (from->null_count() > 0) {
-        array.valid = input.allocate(from->length());
+        array.valid = host_bytes(from->length());
         for (std::int64_t i = 0; i < from->length(); ++i) {
             array.validity()[i] = from->IsValid(i) ? 1 : 0;
         }
@@ -245,12 +245,12 @@ Selection::Selection(std::vector<Wanted> wanted) : wanted_(std::move(wanted)) {
     fields_.erase(std::unique(fields_.begin(), fields_.end()), fields_.end());
 }
 
-Batch Selection::decode(const arrow::RecordBatch& batch, const ArrowInput& input) const {
+Batch Selection::decode(const arrow::RecordBatch& batch) const {
     Batch decoded{batch.num_rows(), {}};
     for (const Wanted& column : wanted_) {
         const auto found = std::lower_bound(fields_.begin(), fields_.end(), int(column.field));
         const ArrowArray& array = batch.columns().at(found - fields_.begin());
-        decoded.columns.push_back(decode_column(plain(array), column.as_text, input));
+        decoded.columns.push_back(decode_column(plain(array), column.as_text));
     }
     return decoded;
 }

@@ -114,7 +114,7 @@ public:
                     // Decoding checks the indices of a dictionary.
                     check(column->data()->dictionary ? arrow::Status() : column->ValidateFull());
                 }
-                return Decoded{{selection_.decode(*slice, input_)}};
+                return Decoded{{selection_.decode(*slice)}};
             });
         };
         next_row_ += rows;
@@ -131,7 +131,7 @@ public:
             const Selection selection({wanted});
             const auto column = checked(all->SelectColumns(selection.fields()));
             check(column->ValidateFull());
-            return selection.decode(*column->Slice(0, glance_rows), input_);
+            return selection.decode(*column->Slice(0, glance_rows));
         });
     }
 
@@ -205,7 +205,8 @@ private:
     }
 
     ArrowInput input_;
-    arrow::CappedMemoryPool memory_{arrow_pool(), input_.batch_memory};
+    arrow::ProxyMemoryPool counted_{arrow_pool()};
+    arrow::CappedMemoryPool memory_{&counted_, input_.batch_memory};
     arrow::CappedMemoryPool no_memory_{arrow_pool(), 0};
     std::shared_ptr<Mapping> mapping_;
     std::shared_ptr<arrow::io::BufferReader> bytes_;

@@ -140,7 +140,7 @@ private:
                 }
                 check(batch->Validate());
                 cursor->rows_left -= batch->num_rows();
-                bytes += bytes_of(decoded.batches.emplace_back(selection_.decode(*batch, input_)));
+                bytes += bytes_of(decoded.batches.emplace_back(selection_.decode(*batch)));
             }
             return decoded;
         });

@@ -9,8 +9,9 @@
 
 namespace windrow::io {
 
-// Arrow's default allocator keeps freed memory for each thread.
-inline arrow::MemoryPool* arrow_pool() { return arrow::system_memory_pool(); }
+// runtime::allocate.
+runtime::Bytes host_bytes(std::size_t size);
+arrow::MemoryPool* arrow_pool();
 
 inline void check(const arrow::Status& status) {
     if (status.IsOutOfMemory()) {
@@ -51,7 +52,7 @@ public:
     explicit Selection(std::vector<Wanted> wanted);
 
     const std::vector<int>& fields() const { return fields_; }
-    Batch decode(const arrow::RecordBatch& batch, const ArrowInput& input) const;
+    Batch decode(const arrow::RecordBatch& batch) const;
 
 private:
     std::vector<Wanted> wanted_;
