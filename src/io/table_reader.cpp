@@ -156,6 +156,7 @@ public:
         pipeline_.reset();
         Columns columns;
         std::vector<Wanted> wanted;
+        wanted.reserve(requests.size());
         for (const Request& request : requests) {
             wanted.push_back({request.field, columns.emplace_back(column(request)).as_text()});
         }
