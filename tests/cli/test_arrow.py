@@ -159,6 +159,9 @@ def test_times_and_text_are_copied(arrow, kind):
         "id": (pa.array([code.bytes, None, bytes(16)], pa.uuid()), str(code)),
         "long": (pa.array([10**30 + 1, None, 0], pa.decimal128(38)), str(10**30 + 1)),
     }
+    if kind != "parquet":  # as Polars writes its categories
+        codes = pa.array([0, None, 2], "uint32")
+        columns["category"] = (pa.DictionaryArray.from_arrays(codes, columns["view"][0]), "a,b")
     path = save({name: array for name, (array, _) in columns.items()} | {"v": [1, 2, 3]}, kind)
     got = arrow.table(*KEEP, path)
     assert {name: got[name][:2] for name in columns} == {
@@ -253,6 +256,13 @@ def test_damaged_files(arrow, kind):
     for damaged in cases:
         path.write_bytes(damaged)
         arrow.fails(1, [path.name, "damaged"], "reduce", path, "-a", "sum")
+
+
+@pytest.mark.parametrize("values", [["a"], [1.5]])
+def test_an_index_outside_its_dictionary(arrow, values):
+    keys = pa.DictionaryArray.from_arrays([0, 1], values, safe=False)
+    path = save({"k": keys, "v": [1, 2]}, "arrow")
+    arrow.fails(1, [path, "damaged"], "reduce", path, "--by", "k", "-a", "sum")
 
 
 def test_large_groups_within_a_small_memory(arrow):

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include <arrow/array/array_binary.h>
+#include <arrow/array/array_dict.h>
 #include <arrow/compute/cast.h>
 #include <arrow/compute/exec.h>
 #include <arrow/extension_type.h>
@@ -103,15 +104,10 @@ ArrowArray cast(const ArrowArray& array, const ArrowType& type) {
         arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Safe(), &context));
 }
 
-ArrowArray plain(const ArrowArray& array) {
-    if (array->type_id() == Id::DICTIONARY) {
-        return plain(
-            cast(array, static_cast<const arrow::DictionaryType&>(*array->type()).value_type()));
-    }
-    if (array->type_id() == Id::EXTENSION) {
-        return plain(static_cast<const arrow::ExtensionArray&>(*array).storage());
-    }
-    return array;
+ArrowArray storage(const ArrowArray& array) {
+    return array->type_id() == Id::EXTENSION
+               ? storage(static_cast<const arrow::ExtensionArray&>(*array).storage())
+               : array;
 }
 
 std::string cell_text(const arrow::Array& array, std::int64_t row) {
@@ -180,42 +176,59 @@ std::string uuid_text(std::string_view bytes) {
     return text;
 }
 
-std::shared_ptr<Strings> decode_text(ArrowArray from, const Array& to) {
-    const Id::type id = from->type_id();
-    const bool uuid = id == Id::FIXED_SIZE_BINARY && from->type()->byte_width() == 16;
-    const bool bytes = arrow::is_base_binary_like(id) || arrow::is_binary_view_like(id) ||
-                       id == Id::FIXED_SIZE_BINARY;
-    from = bytes ? cast(from, arrow::large_binary()) : from;
-    auto strings = std::make_shared<Strings>();
-    for (std::int64_t i = 0; i < from->length(); ++i) {
-        std::uint32_t& position = to.as<std::uint32_t>()[i];
-        if (from->IsNull(i)) {
-            position = strings->add("");
-        } else if (bytes) {
-            const std::string_view cell = static_cast<arrow::LargeBinaryArray&>(*from).GetView(i);
-            position = uuid ? strings->add(uuid_text(cell)) : strings->add(cell);
-        } else {
-            position = strings->add(cell_text(*from, i));
-        }
-    }
-    return strings;
+template <class Texts> std::string_view view(const arrow::Array& array, std::int64_t row) {
+    return static_cast<const Texts&>(array).GetView(row);
 }
 
-Array decode_column(const ArrowArray& from, bool as_text) {
-    const std::optional<Type> type = as_text ? std::nullopt : element_type(*from->type());
-    Array array{type.value_or(Type::u32), nullptr, nullptr};
-    array.values = host_bytes(from->length() * ops::size_of(array.type));
+std::uint32_t add_text(Strings& strings, const arrow::Array& from, std::int64_t row) {
+    const Id::type id = from.type_id();
+    if (id == Id::FIXED_SIZE_BINARY) {
+        const std::string_view bytes = view<arrow::FixedSizeBinaryArray>(from, row);
+        return bytes.size() == 16 ? strings.add(uuid_text(bytes)) : strings.add(bytes);
+    }
+    return arrow::is_binary_like(id)         ? strings.add(view<arrow::BinaryArray>(from, row))
+           : arrow::is_large_binary_like(id) ? strings.add(view<arrow::LargeBinaryArray>(from, row))
+           : arrow::is_binary_view_like(id)  ? strings.add(view<arrow::BinaryViewArray>(from, row))
+                                             : strings.add(cell_text(from, row));
+}
+
+// Looks up a dictionary itself, as Arrow cannot for the string views that Polars writes.
+Array text_column(const ArrowArray& from) {
+    const std::int64_t rows = from->length();
+    const auto* const codes = from->type_id() == Id::DICTIONARY
+                                  ? static_cast<const arrow::DictionaryArray*>(from.get())
+                                  : nullptr;
+    if (codes != nullptr) {
+        check(codes->indices()->ValidateFull());
+    }
+    const ArrowArray values = codes != nullptr ? storage(codes->dictionary()) : from;
+    const auto strings = std::make_shared<Strings>();
+    Array text{Type::u32, host_bytes(rows * sizeof(std::uint32_t)), host_bytes(rows), strings};
+    for (std::int64_t i = 0; i < rows; ++i) {
+        bool present = codes == nullptr || codes->indices()->IsValid(i);
+        const std::int64_t at = codes != nullptr && present ? codes->GetValueIndex(i) : i;
+        if (present && (at < 0 || at >= values->length())) {
+            throw std::runtime_error("an index lies outside its dictionary");
+        }
+        present = present && values->IsValid(at);
+        text.validity()[i] = present ? 1 : 0;
+        text.as<std::uint32_t>()[i] = present ? add_text(*strings, *values, at) : strings->add("");
+    }
+    return text;
+}
+
+Array number_column(ArrowArray from, Type type) {
+    if (from->type_id() == Id::DICTIONARY) {
+        from = storage(cast(from, static_cast<arrow::DictionaryType&>(*from->type()).value_type()));
+    }
+    Array array{type, host_bytes(from->length() * ops::size_of(type)), nullptr};
     if (from->null_count() > 0) {
         array.valid = host_bytes(from->length());
         for (std::int64_t i = 0; i < from->length(); ++i) {
             array.validity()[i] = from->IsValid(i) ? 1 : 0;
         }
     }
-    if (type) {
-        decode_numbers(from, array);
-    } else {
-        array.strings = decode_text(from, array);
-    }
+    decode_numbers(from, array);
     return array;
 }
 
@@ -249,8 +262,10 @@ Batch Selection::decode(const arrow::RecordBatch& batch) const {
     Batch decoded{batch.num_rows(), {}};
     for (const Wanted& column : wanted_) {
         const auto found = std::lower_bound(fields_.begin(), fields_.end(), int(column.field));
-        const ArrowArray& array = batch.columns().at(found - fields_.begin());
-        decoded.columns.push_back(decode_column(plain(array), column.as_text));
+        const ArrowArray array = storage(batch.columns().at(found - fields_.begin()));
+        const std::optional<Type> type = element_type(*plain(array->type()));
+        decoded.columns.push_back(type && !column.as_text ? number_column(array, *type)
+                                                          : text_column(array));
     }
     return decoded;
 }
