@@ -99,7 +99,7 @@ def main() -> None:
     columns = {"none": full, "1%": np.where(random.random(ROWS) < 0.01, np.nan, full)}
     print(f"Millions of rows a second; Bottleneck {bottleneck.__version__}")
     print("aggregate    width  missing  windrow   peer  ratio  reusing")
-    for aggregate in sys.argv[2:] or ("mean", "std", "max"):
+    for aggregate in sys.argv[2:] or ("mean", "std", "max", "median"):
         for width in (16, 1000, 10**6):
             for missing, values in columns.items():
                 ours = partial(windrow.rolling, aggregate, values, width)

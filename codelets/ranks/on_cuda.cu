@@ -37,7 +37,8 @@ struct Extent {
     }
 
     std::size_t scratch() const {
-        return selects() ? select_scratch(outputs * max_outputs) : WaveletLayout(slab_rows()).end;
+        return selects() ? select_scratch(outputs * max_outputs, longest)
+                         : WaveletLayout(slab_rows()).end;
     }
 };
 

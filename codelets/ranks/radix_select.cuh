@@ -169,8 +169,8 @@ static __global__ __launch_bounds__(threads) void select_parts(const __grid_cons
 constexpr std::int64_t select_blocks = 2048;
 constexpr std::int64_t least_part_rows = 8192;
 
-inline std::size_t select_scratch(std::int64_t problems) {
-    return sizeof(Tallies) * lesser(problems, select_blocks);
+inline std::size_t select_scratch(std::int64_t problems, std::int64_t longest) {
+    return longest / least_part_rows > 1 ? sizeof(Tallies) * lesser(problems, select_blocks) : 0;
 }
 
 inline void radix_select(const Task& task, std::int64_t outputs, std::int64_t longest,
@@ -182,7 +182,7 @@ inline void radix_select(const Task& task, std::int64_t outputs, std::int64_t lo
         gpu::launch(select_whole, problems, threads, 0, device, task);
         return;
     }
-    cudaMemsetAsync(device.scratch, 0, select_scratch(problems),
+    cudaMemsetAsync(device.scratch, 0, select_scratch(problems, longest),
                     static_cast<cudaStream_t>(device.stream));
     for (int pass = 0; pass <= digit_passes; ++pass) {
         const int blocks = pass < digit_passes ? static_cast<int>(parts) : 1;

@@ -45,6 +45,21 @@ template <class Windows> Stretch first_stretch(const Windows& windows, Span outp
     return stretch;
 }
 
+// The same without a search, taking every window for as long as the longest.
+Stretch first_stretch(const RowWindows& windows, Span outputs) {
+    const auto hull = [&](Span part) {
+        return Span{windows(part.lo).rows.lo, windows(part.hi - 1).rows.hi};
+    };
+    const std::int64_t longest = lesser(windows.ranges.width, hull(outputs).size());
+    const std::int64_t limit =
+        lesser(greater(least_tile_rows, windows_per_tile * longest), most_ranked);
+    if (hull(outputs).size() > limit) {
+        outputs.hi =
+            lesser(outputs.hi, outputs.lo + 1 + greater(limit - longest, 0) / windows.ranges.step);
+    }
+    return {outputs, hull(outputs), outputs.size() * longest};
+}
+
 class Evaluator {
 public:
     Evaluator(const Work& work, const KeyReader& reader)

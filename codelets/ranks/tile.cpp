@@ -49,22 +49,6 @@ void Tile::rank(Span hull) {
         sorted_[place] = keys_[index];
     }
     set_.reset(std::ssize(sorted_));
-    std::fill_n(cursors_.begin(), work_.out_count, PlaceSet::Cursor{});
-}
-
-std::int64_t Tile::jump(Span from, Span to) {
-    std::int64_t gained = 0;
-    const auto flip_outside = [&](Span rows, Span spared, int change) {
-        for (std::int64_t row = rows.lo; row < lesser(rows.hi, spared.lo); ++row) {
-            gained += flip(row, change);
-        }
-        for (std::int64_t row = greater(rows.lo, spared.hi); row < rows.hi; ++row) {
-            gained += flip(row, change);
-        }
-    };
-    flip_outside(from, to, -1);
-    flip_outside(to, from, 1);
-    return gained;
 }
 
 Standing Tile::standing(Window window) const {

@@ -14,21 +14,10 @@ public:
     // The windows of `outputs` must be empty or lie in `hull`.
     template <class Windows> void evaluate(const Windows windows, Span outputs, Span hull) {
         rank(hull);
-        const Coding coding = reader_.coding;
-        Span held{hull.lo, hull.lo};
-        std::int64_t count = 0;
-        for (std::int64_t i = outputs.lo; i < outputs.hi; ++i) {
-            const Window window = windows(i);
-            if (!window.rows.empty()) {
-                count += move(held, window.rows);
-                held = window.rows;
-            }
-            for (int o = 0; o < work_.out_count; ++o) {
-                store(
-                    work_.out[o], i, coding, work_.min_count, window.rows.empty() ? 0 : count,
-                    [&](Position position) { return neighbours(position, cursors_[o]); },
-                    [&] { return standing(window); });
-            }
+        if (work_.out_count == 1) {
+            slide<1>(windows, outputs);
+        } else {
+            slide<max_outputs>(windows, outputs);
         }
     }
 
@@ -39,26 +28,46 @@ private:
     void rank(Span hull);
     Standing standing(Window window) const;
 
-    // Returns the change in the count of values.
-    WINDROW_INLINE int flip(std::int64_t row, int change) {
-        const std::uint32_t place = places_[row - hull_.lo];
-        if (place == no_place) {
-            return 0;
+    // With a `most` of 1 the loops over results vanish, and the cursor stays in registers.
+    template <int most, class Windows> void slide(const Windows windows, Span outputs) {
+        const int results = most == 1 ? 1 : work_.out_count;
+        const Coding coding = reader_.coding;
+        std::array<PlaceSet::Cursor, most> cursors;
+        Span held{hull_.lo, hull_.lo};
+        std::int64_t count = 0;
+        const auto flip = [&](std::int64_t row, int change) __attribute__((always_inline)) {
+            if (const std::uint32_t place = places_[row - hull_.lo]; place != no_place) {
+                set_.flip(place, change);
+                count += change;
+                for (int o = 0; o < results; ++o) {
+                    cursors[o].note(place, change);
+                }
+            }
+        };
+        for (std::int64_t i = outputs.lo; i < outputs.hi; ++i) {
+            const Window window = windows(i);
+            if (!window.rows.empty()) {
+                for (; held.hi < window.rows.hi; ++held.hi) {
+                    flip(held.hi, 1);
+                }
+                while (held.lo > window.rows.lo) {
+                    flip(--held.lo, 1);
+                }
+                for (; held.lo < window.rows.lo; ++held.lo) {
+                    flip(held.lo, -1);
+                }
+                while (held.hi > window.rows.hi) {
+                    flip(--held.hi, -1);
+                }
+            }
+            for (int o = 0; o < results; ++o) {
+                store(
+                    work_.out[o], i, coding, work_.min_count, window.rows.empty() ? 0 : count,
+                    [&](Position position) { return neighbours(position, cursors[o]); },
+                    [&] { return standing(window); });
+            }
         }
-        set_.flip(place, change);
-        for (int o = 0; o < work_.out_count; ++o) {
-            cursors_[o].note(place, change);
-        }
-        return change;
     }
-
-    WINDROW_INLINE std::int64_t move(Span from, Span to) {
-        if (to.lo == from.lo + 1 && to.hi == from.hi + 1) {
-            return flip(from.hi, 1) + flip(from.lo, -1);
-        }
-        return jump(from, to);
-    }
-    std::int64_t jump(Span from, Span to);
 
     WINDROW_INLINE Keys neighbours(Position position, PlaceSet::Cursor& cursor) const {
         const std::int64_t place = set_.kth(position.index, cursor);
@@ -75,7 +84,6 @@ private:
     std::vector<Key> sorted_;
     std::vector<std::uint32_t> places_; // of each row, in `sorted_`
     PlaceSet set_;
-    std::array<PlaceSet::Cursor, max_outputs> cursors_;
 };
 
 } // namespace windrow::ops::ranks
