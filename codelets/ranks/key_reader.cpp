@@ -1,5 +1,7 @@
 #include "codelets/ranks/key_reader.hpp"
 
+#include <cmath>
+
 namespace windrow::ops::ranks {
 namespace {
 
@@ -15,7 +17,7 @@ std::int64_t read_part(const Piece& piece, Span part, std::uint64_t bias, std::u
         const T value = values[i];
         keys[count] = coding.key(widen<domain>(value));
         offsets[count] = offset++;
-        count += (valid == nullptr || valid[i] != 0) && value == value ? 1 : 0;
+        count += (valid == nullptr || valid[i] != 0) && !std::isnan(value) ? 1 : 0;
     }
     return count;
 }

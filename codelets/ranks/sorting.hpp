@@ -15,7 +15,7 @@ inline void sort_keys(std::span<Key> keys) {
     if (keys.size() < 12) {
         std::sort(keys.begin(), keys.end());
     } else {
-        thread_local const hwy::Sorter sorter;
+        const hwy::Sorter sorter;
         sorter(keys.data(), keys.size(), hwy::SortAscending());
     }
 }
