@@ -27,6 +27,7 @@ nobase_pkginclude_HEADERS = \
 	codelets/ops/basics.hpp \
 	codelets/ops/contract.inl \
 	codelets/ops/custom.hpp \
+	codelets/ops/elementary.inl \
 	codelets/ops/job.hpp \
 	codelets/ops/moments.inl \
 	codelets/ops/operators.hpp \
@@ -36,9 +37,11 @@ nobase_pkginclude_HEADERS = \
 	codelets/ops/run.inl \
 	codelets/ops/scalar.hpp \
 	codelets/ops/segments.hpp \
+	codelets/ops/shapes.inl \
 	codelets/ops/summary.hpp \
 	codelets/ops/sums.inl \
 	codelets/ops/tree.hpp \
+	codelets/ops/weights.inl \
 	codelets/cpu/blocks.inl \
 	codelets/cpu/cursor.hpp \
 	codelets/cpu/each_range.hpp \
@@ -62,6 +65,7 @@ libengine_la_SOURCES = \
 	codelets/cpu/kernels.cpp \
 	codelets/cpu/kernels.hpp \
 	codelets/cpu/lanes.inl \
+	codelets/cpu/one_lane.cpp \
 	codelets/cpu/targets.hpp \
 	codelets/cuda/builtin.hpp \
 	codelets/ranks/key_reader.cpp \
@@ -79,11 +83,18 @@ libengine_la_SOURCES = \
 	codelets/ranks/tile.cpp \
 	codelets/ranks/tile.hpp \
 	codelets/ranks/windows.hpp \
+	codelets/formula/arithmetic.hpp \
+	codelets/formula/formula.hpp \
+	codelets/formula/formula_cpu.cpp \
+	codelets/formula/interpreter.hpp \
+	codelets/formula/program.hpp \
 	codelets/arguments.hpp \
 	codelets/codelet.cpp \
 	codelets/codelet.hpp \
 	codelets/registry.cpp \
 	codelets/registry.hpp \
+	codelets/unpacker.cpp \
+	codelets/unpacker.hpp \
 	src/runtime/arrange.cpp \
 	src/runtime/arrange.hpp \
 	src/runtime/array.cpp \
@@ -107,12 +118,20 @@ libengine_la_SOURCES = \
 	src/runtime/topology.hpp \
 	src/runtime/zone.cpp \
 	src/runtime/zone.hpp \
+	src/engine/aggregates.cpp \
+	src/engine/aggregates.hpp \
 	src/engine/chunk_source.cpp \
 	src/engine/chunk_source.hpp \
 	src/engine/chunks.cpp \
 	src/engine/chunks.hpp \
 	src/engine/duration.cpp \
 	src/engine/duration.hpp \
+	src/engine/expression/compiler.cpp \
+	src/engine/expression/compiler.hpp \
+	src/engine/expression/syntax.cpp \
+	src/engine/expression/syntax.hpp \
+	src/engine/expression/then.cpp \
+	src/engine/expression/then.hpp \
 	src/engine/graph.cpp \
 	src/engine/graph.hpp \
 	src/engine/lone_task.cpp \
@@ -121,6 +140,8 @@ libengine_la_SOURCES = \
 	src/engine/on_handles.hpp \
 	src/engine/partitioning.cpp \
 	src/engine/partitioning.hpp \
+	src/engine/passthrough.cpp \
+	src/engine/passthrough.hpp \
 	src/engine/plan.cpp \
 	src/engine/plan.hpp \
 	src/engine/query.cpp \
@@ -152,9 +173,9 @@ libengine_la_SOURCES = \
 	src/engine/variants.hpp
 libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) -lcctz $(CUDA_LIBS)
 if HAVE_CUDA
-libengine_la_SOURCES += codelets/cuda/builtin.cu
 libengine_la_SOURCES += codelets/ranks/on_cuda.cu codelets/ranks/radix_select.cuh \
 	codelets/ranks/task.cuh codelets/ranks/wavelet.cuh
+libengine_la_SOURCES += codelets/cuda/builtin.cu codelets/formula/formula_cuda.cu
 endif
 
 lib_LTLIBRARIES = libwindrow.la
@@ -282,8 +303,6 @@ windrow_SOURCES = \
 	src/cli/main.cpp \
 	src/cli/options.cpp \
 	src/cli/options.hpp \
-	src/cli/passthrough.cpp \
-	src/cli/passthrough.hpp \
 	src/cli/process.cpp \
 	src/cli/process.hpp \
 	src/cli/progress.cpp \

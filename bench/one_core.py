@@ -28,7 +28,7 @@ class Query(ctypes.Structure):
         *[(name, ctypes.c_int64) for name in ("width", "step", "min_count", "ddof")],
         ("operators", ctypes.c_void_p),
         ("operator_count", ctypes.c_size_t),
-        ("unused", ctypes.c_void_p * 10),  # what a query without keys and times leaves zero
+        ("unused", ctypes.c_void_p * 13),  # what a plain query leaves zero
     ]
 
 

@@ -1,7 +1,7 @@
 // The packed argument of every aggregation task: plain bytes that say what each buffer holds.
 #pragma once
 
-#include "codelets/ops/job.hpp"
+#include "codelets/formula/program.hpp"
 
 namespace windrow::codelets {
 
@@ -11,19 +11,30 @@ enum class Stage { summarise, merge, evaluate, segments, fold };
 // Buffers are named by their position in the task.
 constexpr int no_buffer = -1;
 constexpr int max_passes = 16;
-constexpr int max_results = 32;
+constexpr int max_operands = 8;
+constexpr int max_spans = 2;
 
 // One traversal of the rows by one operator. It may finish into several results.
 struct Pass {
-    struct Finish {
-        int result = 0;
-        int offer = 0;
-    };
-
     ops::Operator op;
     ops::Parameters parameters;
-    Finish finishes[ops::max_outputs];
-    int finish_count = 0;
+    int partner = 0;  // an operand; 0 for none
+    int fusable = -1; // its ops::OperatorId, if it can total an expression that is not stored
+};
+
+// Where a result comes from.
+struct Finish {
+    int pass = 0;
+    int offer = 0;
+};
+
+// A column that operators read: one of the task's inputs, or an expression over them.
+struct Operand {
+    int input = 0;
+    ops::Span code;
+    ops::Domain domain = ops::Domain::real;
+
+    bool is_computed() const { return !code.empty(); }
 };
 
 // Values, and optionally their validity bytes. Element 0 is row or output `span.lo`.
@@ -34,16 +45,29 @@ struct VectorBuffers {
     ops::Type type = ops::Type::f64;
 };
 
+struct Input {
+    VectorBuffers pieces[ops::max_pieces];
+    int count = 0;
+};
+
+// What a task reports: the first output that overflowed, and an expression's first fault.
+struct Mishaps {
+    std::uint64_t overflow = ops::no_overflow;
+    std::uint64_t fault = ops::no_fault;
+};
+
 // One summary for each pass, back to back.
 struct SummaryBuffer {
     int nodes = no_buffer;
     ops::Span rows;
 };
 
-// What a task over segments has besides its one piece. A node of a carry has a state for each pass.
+// What a task over segments has besides one piece of each input. A node of a carry has a state for
+// each pass.
 struct SegmentBuffers {
     ops::SegmentShape shape;
     int numbers = no_buffer;
+    int current = no_buffer;
     int segments = no_buffer;
     int ranges = no_buffer;
     int carry = no_buffer;
@@ -63,8 +87,12 @@ struct Arguments {
     Stage stage = Stage::evaluate;
     Pass passes[max_passes];
     int pass_count = 0;
-    VectorBuffers pieces[ops::max_pieces];
-    int piece_count = 0;
+    ops::Program program;
+    Operand operands[max_operands]; // the first is what is aggregated
+    int operand_count = 0;
+    Input inputs[ops::max_inputs];
+    int input_count = 0;
+    ops::Span spans[max_spans];           // the rows of the inputs that it needs
     SummaryBuffer parts[ops::max_merged]; // what `merge` joins, or the gap of `evaluate`
     int part_count = 0;
     SummaryBuffer whole; // what `summarise` and `merge` write
@@ -73,8 +101,10 @@ struct Arguments {
     ops::RowRanges ranges;
     ops::Span outputs;
     double min_count = 1;
-    VectorBuffers results[max_results];
-    int overflow = no_buffer; // one word: the first output that overflowed, or ops::no_overflow
+    Finish finishes[ops::max_outputs];
+    VectorBuffers results[ops::max_outputs];
+    int result_count = 0;
+    int mishaps = no_buffer;
 
     int scratch = no_buffer;
     FailureSink* failures = nullptr;

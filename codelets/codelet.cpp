@@ -4,9 +4,12 @@
 #include <array>
 #include <cmath>
 #include <exception>
+#include <memory>
 #include <span>
 
+#include "codelets/formula/formula.hpp"
 #include "codelets/ops/summary.hpp"
+#include "codelets/unpacker.hpp"
 #include "config.h"
 
 namespace windrow::codelets {
@@ -16,113 +19,28 @@ std::span<const Pass> passes_of(const Arguments& arguments) {
     return {arguments.passes, static_cast<std::size_t>(arguments.pass_count)};
 }
 
-// Turns buffer numbers into the pointers of one task. Without buffers, all pointers are null.
-class Unpacker {
-public:
-    Unpacker(const Arguments& arguments, void** buffers)
-        : arguments_(arguments), buffers_(buffers) {}
-
-    template <class T> T* pointer(int buffer, std::int64_t offset = 0) const {
-        if (buffers_ == nullptr || buffer == no_buffer) {
-            return nullptr;
-        }
-        // NOLINTNEXTLINE(performance-no-int-to-ptr): StarPU keeps pointers as integers
-        return reinterpret_cast<T*>(STARPU_VECTOR_GET_PTR(buffers_[buffer])) + offset;
+void run(const Unpacker& unpacker, const Arguments& arguments, const Pass& pass,
+         const ops::Kernels& kernels, ops::Device device) {
+    switch (arguments.stage) {
+    case Stage::summarise:
+        return kernels.summarise(unpacker.job(pass), unpacker.summary(arguments.whole, pass),
+                                 device);
+    case Stage::merge:
+        return kernels.merge(unpacker.merge(pass), device);
+    case Stage::evaluate:
+        return kernels.evaluate(unpacker.job(pass), device);
+    case Stage::segments:
+    case Stage::fold:
+        return kernels.segments(unpacker.segment_job(pass), device);
     }
+}
 
-    // The bytes of a state of every pass before this one.
-    std::int64_t states_before(const Pass& pass) const {
-        std::size_t states = 0;
-        for (const Pass* earlier = arguments_.passes; earlier != &pass; ++earlier) {
-            states += earlier->op.state_bytes;
-        }
-        return static_cast<std::int64_t>(states);
-    }
-
-    ops::Summary summary(const SummaryBuffer& buffer, const Pass& pass) const {
-        const std::int64_t offset = states_before(pass) * ops::summary_slots(buffer.rows);
-        return {pointer<char>(buffer.nodes, offset), buffer.rows};
-    }
-
-    ops::Piece piece(const VectorBuffers& piece) const {
-        return {pointer<char>(piece.values), pointer<std::uint8_t>(piece.valid), piece.span,
-                piece.type};
-    }
-
-    ops::Work work(const Pass& pass) const {
-        ops::Work work;
-        work.parameters = pass.parameters;
-        if (arguments_.stage == Stage::summarise || arguments_.stage == Stage::fold) {
-            return work;
-        }
-        work.min_count = arguments_.min_count;
-        work.first_overflow = pointer<std::uint64_t>(arguments_.overflow);
-        work.out_count = pass.finish_count;
-        for (int i = 0; i < pass.finish_count; ++i) {
-            const Pass::Finish& finish = pass.finishes[i];
-            const VectorBuffers& result = arguments_.results[finish.result];
-            const std::int64_t skipped = arguments_.outputs.lo - result.span.lo;
-            work.out[i] = {pointer<std::uint64_t>(result.values, skipped),
-                           pointer<std::uint8_t>(result.valid, skipped), finish.offer};
-        }
-        return work;
-    }
-
-    ops::Job job(const Pass& pass) const {
-        ops::Job job{
-            work(pass),        {}, {}, summary(arguments_.parts[0], pass), arguments_.ranges,
-            arguments_.outputs};
-        job.rows.count = arguments_.piece_count;
-        for (int i = 0; i < arguments_.piece_count; ++i) {
-            job.rows.pieces[i] = piece(arguments_.pieces[i]);
-        }
-        return job;
-    }
-
-    ops::SegmentJob segment_job(const Pass& pass) const {
-        const SegmentBuffers& table = arguments_.table;
-        return {work(pass),
-                table.shape,
-                piece(arguments_.pieces[0]),
-                {},
-                pointer<std::int64_t>(table.numbers),
-                nullptr,
-                pointer<ops::Segment>(table.segments),
-                pointer<ops::Span>(table.ranges),
-                pointer<char>(table.carry, states_before(pass)),
-                pointer<char>(table.folded, states_before(pass)),
-                static_cast<std::int64_t>(node_bytes(arguments_))};
-    }
-
-    ops::Merge merge(const Pass& pass) const {
-        ops::Merge merge;
-        merge.parameters = pass.parameters;
-        merge.count = arguments_.part_count;
-        for (int i = 0; i < merge.count; ++i) {
-            merge.parts[i] = summary(arguments_.parts[i], pass);
-        }
-        merge.whole = summary(arguments_.whole, pass);
-        return merge;
-    }
-
-    void run(const Pass& pass, const ops::Kernels& kernels, ops::Device device) const {
-        switch (arguments_.stage) {
-        case Stage::summarise:
-            return kernels.summarise(job(pass), summary(arguments_.whole, pass), device);
-        case Stage::merge:
-            return kernels.merge(merge(pass), device);
-        case Stage::evaluate:
-            return kernels.evaluate(job(pass), device);
-        case Stage::segments:
-        case Stage::fold:
-            return kernels.segments(segment_job(pass), device);
-        }
-    }
-
-private:
-    const Arguments& arguments_;
-    void** buffers_;
-};
+// Whether a GPU totals the task's expression straight from its inputs.
+bool is_fused(const Arguments& arguments) {
+    const ops::Span rows = arguments.whole.rows;
+    return arguments.stage == Stage::summarise && can_fuse(arguments) &&
+           Unpacker(arguments, nullptr).formula(arguments.operands[0], rows).rows.holds(rows);
+}
 
 void report(const Arguments& arguments, const char* reason) {
     if (arguments.failures != nullptr) {
@@ -132,13 +50,15 @@ void report(const Arguments& arguments, const char* reason) {
 
 void run_on_cpu(void** buffers, void* packed) {
     const Arguments& arguments = *static_cast<const Arguments*>(packed);
-    const Unpacker unpacker(arguments, buffers);
-    if (auto* const overflow = unpacker.pointer<std::uint64_t>(arguments.overflow)) {
-        *overflow = ops::no_overflow;
+    Unpacker unpacker(arguments, buffers);
+    if (auto* const mishaps = unpacker.pointer<Mishaps>(arguments.mishaps)) {
+        *mishaps = {};
     }
     try {
+        const auto operands = std::make_unique_for_overwrite<char[]>(unpacker.operand_bytes());
+        unpacker.compute_operands(operands.get(), ops::compute_on_cpu);
         for (const Pass& pass : passes_of(arguments)) {
-            unpacker.run(pass, pass.op.cpu, {});
+            run(unpacker, arguments, pass, pass.op.cpu, {});
         }
     } catch (const std::exception& error) {
         report(arguments, error.what());
@@ -148,16 +68,46 @@ void run_on_cpu(void** buffers, void* packed) {
 #ifdef WINDROW_CUDA
 constexpr bool with_cuda = true;
 
+// Each pass has a part of the scratch for its tree.
+void summarise_fused(const Unpacker& unpacker, const Arguments& arguments, cudaStream_t stream) {
+    ops::FusedPasses fused;
+    char* scratch = unpacker.pointer<char>(arguments.scratch);
+    for (const Pass& pass : passes_of(arguments)) {
+        fused.passes[fused.count++] = {static_cast<ops::OperatorId>(pass.fusable), pass.parameters,
+                                       scratch};
+        scratch += aligned(pass.op.cuda.summarise_scratch(arguments.whole.rows));
+    }
+    ops::total_blocks_on_cuda(unpacker.formula(arguments.operands[0], arguments.whole.rows), fused,
+                              {stream});
+    for (int p = 0; p < fused.count; ++p) {
+        const Pass& pass = arguments.passes[p];
+        ops::Job job = unpacker.job(pass);
+        job.blocks_totalled = true;
+        pass.op.cuda.summarise(job, unpacker.summary(arguments.whole, pass),
+                               {stream, fused.passes[p].nodes});
+    }
+}
+
 void run_on_cuda(void** buffers, void* packed) {
     const Arguments& arguments = *static_cast<const Arguments*>(packed);
-    const Unpacker unpacker(arguments, buffers);
+    Unpacker unpacker(arguments, buffers);
     cudaStream_t stream = starpu_cuda_get_local_stream();
     cudaGetLastError(); // not ours, if there is one
-    if (auto* const overflow = unpacker.pointer<std::uint64_t>(arguments.overflow)) {
-        cudaMemsetAsync(overflow, 0xff, sizeof *overflow, stream);
+    if (auto* const mishaps = unpacker.pointer<Mishaps>(arguments.mishaps)) {
+        cudaMemsetAsync(mishaps, 0xff, sizeof *mishaps, stream);
     }
-    for (const Pass& pass : passes_of(arguments)) {
-        unpacker.run(pass, pass.op.cuda, {stream, unpacker.pointer<char>(arguments.scratch)});
+    if (is_fused(arguments)) {
+        summarise_fused(unpacker, arguments, stream);
+    } else {
+        unpacker.compute_operands(unpacker.pointer<char>(arguments.scratch),
+                                  [&](const ops::Formula& formula, ops::Computed to) {
+                                      ops::compute_on_cuda(formula, to, {stream});
+                                  });
+        char* const rest = unpacker.pointer<char>(
+            arguments.scratch, static_cast<std::int64_t>(unpacker.operand_bytes()));
+        for (const Pass& pass : passes_of(arguments)) {
+            run(unpacker, arguments, pass, pass.op.cuda, {stream, rest});
+        }
     }
     if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
         report(arguments, cudaGetErrorString(error));
@@ -178,11 +128,12 @@ std::uint32_t footprint_of(starpu_task* task) {
     for (const Pass& pass : passes_of(arguments)) {
         hash = starpu_hash_crc32c_string(pass.op.name, hash);
         mix(pass.op.state_bytes);
-        mix(pass.finish_count);
     }
     mix(arguments.stage);
-    mix(arguments.pieces[0].type);
-    mix(arguments.pieces[0].valid != no_buffer);
+    mix(arguments.result_count);
+    mix(arguments.program.size);
+    mix(arguments.inputs[0].pieces[0].type);
+    mix(arguments.inputs[0].pieces[0].valid != no_buffer);
     if (arguments.stage == Stage::evaluate) {
         const ops::Span hull = arguments.ranges.hull(arguments.outputs);
         mix(size_class(arguments.outputs.size()));
@@ -245,21 +196,37 @@ std::size_t scratch_bytes(const Arguments& arguments) {
     if (!has_cuda_kernels(arguments)) {
         return most;
     }
+    const bool fused = is_fused(arguments);
     for (const Pass& pass : passes_of(arguments)) {
         if (arguments.stage == Stage::evaluate) {
             most = std::max(most, pass.op.cuda.evaluate_scratch(unpacker.job(pass)));
         } else if (arguments.stage == Stage::summarise) {
-            most = std::max(most, pass.op.cuda.summarise_scratch(arguments.whole.rows));
+            const std::size_t own = pass.op.cuda.summarise_scratch(arguments.whole.rows);
+            most = fused ? most + aligned(own) : std::max(most, own);
         } else if (arguments.stage != Stage::merge) {
             most = std::max(most, pass.op.cuda.segments_scratch(arguments.table.shape));
         }
     }
-    return most;
+    return most + (fused ? 0 : unpacker.operand_bytes());
+}
+
+bool can_fuse(const Arguments& arguments) {
+    const auto passes = passes_of(arguments);
+    return arguments.operands[0].is_computed() && passes.size() <= ops::max_fused &&
+           std::all_of(passes.begin(), passes.end(),
+                       [](const Pass& pass) { return pass.fusable >= 0; });
+}
+
+bool needs_rows(const Arguments& arguments) {
+    const auto passes = passes_of(arguments);
+    return std::any_of(passes.begin(), passes.end(),
+                       [](const Pass& pass) { return pass.op.needs_rows; });
 }
 
 bool names_rows(const Arguments& arguments) {
-    return std::ranges::any_of(passes_of(arguments),
-                               [](const Pass& pass) { return pass.op.names_rows; });
+    const auto passes = passes_of(arguments);
+    return std::any_of(passes.begin(), passes.end(),
+                       [](const Pass& pass) { return pass.op.names_rows; });
 }
 
 bool has_cuda_kernels(const Arguments& arguments) {

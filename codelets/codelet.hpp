@@ -33,6 +33,12 @@ std::size_t summary_bytes(const Arguments& arguments, ops::Span rows);
 // The scratch memory that the task needs on a GPU.
 std::size_t scratch_bytes(const Arguments& arguments);
 
+// True when a GPU can summarise the expression that is aggregated without storing it.
+bool can_fuse(const Arguments& arguments);
+
+// True when a pass needs every row of its windows.
+bool needs_rows(const Arguments& arguments);
+
 // True when a task over segments reads the rows' numbers.
 bool names_rows(const Arguments& arguments);
 

@@ -5,6 +5,7 @@
 
 #include "codelets/cpu/kernels.hpp"
 #include "codelets/cuda/builtin.hpp"
+#include "codelets/ranks/ranks.hpp"
 #include "config.h"
 
 namespace windrow::codelets {
@@ -19,16 +20,48 @@ struct Entry {
     bool can_overflow;
     bool precise;
     bool names_rows;
+    bool fusable;
 };
 
-template <class Op> constexpr Entry entry(ops::OperatorId id) {
-    return {id,          Op::offers,    sizeof(typename Op::State), Op::can_overflow,
-            Op::precise, Op::names_rows};
+template <class Op> constexpr Entry entry(ops::OperatorId id, bool fusable) {
+    return {id,
+            Op::offers,
+            sizeof(typename Op::State),
+            Op::can_overflow,
+            Op::precise,
+            Op::names_rows,
+            fusable};
 }
 
-#define WINDROW_ENTRY(Op) entry<ops::scalar::Op<domain>>(ops::OperatorId::Op),
-template <Domain domain> constexpr std::array entries { WINDROW_OPERATORS(WINDROW_ENTRY) };
+#define WINDROW_ENTRY(Op) entry<ops::scalar::Op<domain>>(ops::OperatorId::Op, true),
+#define WINDROW_REAL_ENTRY(Op) entry<ops::scalar::Op>(ops::OperatorId::Op, false),
+template <Domain domain> constexpr std::array entries {
+    WINDROW_OPERATORS(WINDROW_ENTRY)
+    WINDROW_REAL_OPERATORS(WINDROW_REAL_ENTRY)
+};
 #undef WINDROW_ENTRY
+#undef WINDROW_REAL_ENTRY
+
+// The offer of median, rank, or a percentile such as p99.9.
+std::optional<int> order_offer(std::string_view name) {
+    if (name == "median" || name == "rank") {
+        return name == "rank" ? ops::rank_offer : ops::whole_quantile / 2;
+    }
+    constexpr std::size_t decimals = 7;
+    const std::size_t point = std::min(name.find('.'), name.size());
+    const std::string_view fraction = name.substr(std::min(point + 1, name.size()));
+    if (!name.starts_with('p') || point < 2 || point > 4 || fraction.size() > decimals ||
+        name.ends_with('.')) {
+        return std::nullopt;
+    }
+    std::string digits(name.substr(1, point - 1));
+    digits.append(fraction).append(decimals - fraction.size(), '0');
+    if (digits.find_first_not_of("0123456789") != std::string::npos ||
+        std::stoll(digits) > ops::whole_quantile) {
+        return std::nullopt;
+    }
+    return std::stoi(digits);
+}
 
 ops::Operator operator_of(const Entry& entry, Domain domain) {
     ops::Operator op{entry.offers[0].name,
@@ -46,14 +79,22 @@ ops::Operator operator_of(const Entry& entry, Domain domain) {
 } // namespace
 
 std::optional<Aggregate> find_aggregate(std::string_view name, Domain domain, bool precise) {
+    if (const std::optional<int> offer = order_offer(name)) {
+        return Aggregate{ops::order_statistics(domain), ops::Yields::real, *offer, {}};
+    }
     std::optional<Aggregate> found;
     for (const Entry& entry :
          domain == Domain::real ? entries<Domain::real> : entries<Domain::integer>) {
         for (std::size_t i = 0; i < entry.offers.size(); ++i) {
             if (entry.offers[i].name == name && (!found || entry.precise == precise)) {
-                found = {
-                    operator_of(entry, domain), entry.offers[i].yields, static_cast<int>(i), {}};
-                found->parameters.mode = entry.offers[i].mode;
+                const ops::Offer& offer = entry.offers[i];
+                found = {operator_of(entry, domain),
+                         offer.yields,
+                         name == "count" ? ops::count_offer : static_cast<int>(i),
+                         {},
+                         offer.takes,
+                         entry.fusable ? static_cast<int>(entry.id) : -1};
+                found->parameters.mode = offer.mode;
             }
         }
     }
@@ -64,11 +105,15 @@ std::vector<std::string> aggregate_names() {
     std::vector<std::string> names;
     for (const Entry& entry : entries<Domain::real>) {
         for (const ops::Offer& offer : entry.offers) {
-            if (std::find(names.begin(), names.end(), offer.name) == names.end()) {
-                names.emplace_back(offer.name);
+            constexpr std::array arguments{"", ":COL", ":HALFLIFE"};
+            const std::string name =
+                offer.name + std::string(arguments.at(static_cast<std::size_t>(offer.takes)));
+            if (std::find(names.begin(), names.end(), name) == names.end()) {
+                names.push_back(name);
             }
         }
     }
+    names.insert(names.end(), {"median", "pNN", "rank"});
     return names;
 }
 

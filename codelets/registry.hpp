@@ -15,11 +15,14 @@ struct Aggregate {
     ops::Yields yields = ops::Yields::real;
     int offer = 0;
     ops::Parameters parameters; // those that do not depend on the query
+    ops::Takes takes = ops::Takes::nothing;
+    int fusable = -1; // see Pass
 };
 
 // With `precise`, a compensated operator is preferred where there is one.
 std::optional<Aggregate> find_aggregate(std::string_view name, ops::Domain domain, bool precise);
 
+// With what they take, as in corr:COL.
 std::vector<std::string> aggregate_names();
 
 } // namespace windrow::codelets

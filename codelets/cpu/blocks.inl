@@ -28,26 +28,32 @@ __attribute__((noinline)) void stage_group(const Rows& rows, std::int64_t first_
 
 // Transposed runs, a lane to each. The callables of run.inl are structs, because some compilers
 // give a lambda no instruction set.
-template <Domain domain, int stride> struct RunsAt {
+template <Domain domain, bool paired, int stride> struct RunsAt {
     const std::uint64_t* values;
     const std::uint64_t* present;
     std::int64_t run; // of the first lane, in the series
     bool full = false;
 
     // Row k of the runs that lie `later` runs on.
-    WINDROW_INLINE Row operator()(int later, int k) const {
+    WINDROW_INLINE auto operator()(int later, int k) const {
         const auto start = static_cast<std::uint64_t>((run + later) * run_length);
-        return staged_row<domain>(load(values + k * stride + later),
-                                  domain == Domain::integer ? load(present + later) : bits(0),
-                                  bits(start) + lane_starts(), k);
+        const Row row =
+            staged_row<domain>(load(values + k * stride + later),
+                               domain == Domain::integer ? load(present + later) : bits(0),
+                               bits(start) + lane_starts(), k);
+        if constexpr (paired) {
+            return paired_with(row, load(values + (run_length + k) * stride + later));
+        } else {
+            return row;
+        }
     }
-    WINDROW_INLINE Row operator()(int k) const { return (*this)(0, k); }
+    WINDROW_INLINE auto operator()(int k) const { return (*this)(0, k); }
 };
 
 template <class ScalarOp>
-WINDROW_INLINE RunsAt<ScalarOp::domain, StagedRows::runs> runs_at(LazyTree<ScalarOp>& tree,
-                                                                  std::int64_t run) {
-    const StagedRows& rows = tree.rows(run);
+WINDROW_INLINE RunsAt<ScalarOp::domain, ScalarOp::paired, staged_runs>
+runs_at(LazyTree<ScalarOp>& tree, std::int64_t run) {
+    const auto& rows = tree.rows(run);
     const std::int64_t place = run & (block_runs - 1);
     return {&rows.values[0][place], &rows.present[place], run, rows.full};
 }
@@ -87,11 +93,14 @@ template <class State, class AnyBank> struct StatesAt {
 };
 
 template <class Op, int stride, class AnyBank>
-WINDROW_INLINE void total_group(const Op& op, const Rows& rows, std::int64_t run,
+WINDROW_INLINE void total_group(const Op& op, const Job& job, std::int64_t run,
                                 std::uint64_t* values, std::uint64_t* present, AnyBank& bank) {
-    stage_group<Op::domain>(rows, run, values, stride, present);
+    stage_group<Op::domain>(job.rows, run, values, stride, present);
+    if constexpr (Op::paired) {
+        stage_group<Domain::real>(job.partner, run, values + run_length * stride, stride, present);
+    }
     for (int r = 0; r < group_runs; r += lanes) {
-        const RunsAt<Op::domain, stride> runs{values + r, present + r, run + r};
+        const RunsAt<Op::domain, Op::paired, stride> runs{values + r, present + r, run + r};
         store_state(run_total(op, runs), bank, static_cast<int>(run & (block_runs - 1)) + r);
     }
 }
@@ -107,25 +116,24 @@ WINDROW_INLINE bool all_full(const std::uint64_t* counts, int runs) {
 
 template <class Op, class ScalarOp>
 void summarise_block(const Job& job, std::int64_t block,
-                     typename LazyTree<ScalarOp>::RunTotals& bank, StagedRows* kept) {
+                     typename LazyTree<ScalarOp>::RunTotals& bank, StagedRows<Op::paired>* kept) {
     const auto op = configured<Op>(job.parameters);
     const std::int64_t first = block * block_runs;
     for (int r = 0; r < block_runs; r += group_runs) {
         if (kept != nullptr) {
-            total_group<Op, StagedRows::runs>(op, job.rows, first + r, &kept->values[0][r],
-                                              &kept->present[r], bank);
+            total_group<Op, staged_runs>(op, job, first + r, &kept->values[0][r], &kept->present[r],
+                                         bank);
         } else {
-            alignas(64) std::uint64_t values[group_rows];
+            alignas(64) std::uint64_t values[group_rows * (Op::paired ? 2 : 1)];
             std::uint64_t present[group_runs];
             prefetch_rows<group_rows>(job.rows, (first + r) * run_length + 8 * group_rows);
-            total_group<Op, group_runs>(op, job.rows, first + r, values, present, bank);
+            total_group<Op, group_runs>(op, job, first + r, values, present, bank);
         }
     }
     if (kept != nullptr) {
         Bank<typename ScalarOp::State, group_runs> next;
-        total_group<Op, StagedRows::runs>(op, job.rows, first + block_runs,
-                                          &kept->values[0][block_runs], &kept->present[block_runs],
-                                          next);
+        total_group<Op, staged_runs>(op, job, first + block_runs, &kept->values[0][block_runs],
+                                     &kept->present[block_runs], next);
         kept->full = Op::ignores_count && all_full(bank.words[0], block_runs) &&
                      all_full(next.words[0], group_runs);
     }

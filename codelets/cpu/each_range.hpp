@@ -8,7 +8,9 @@ namespace windrow::ops {
 
 // Level 0 for a Cursor.
 template <class Op> struct RowSource {
-    using Window = WideRows<run_length>;
+    struct Window {
+        WideRows<run_length> columns[Op::paired ? 2 : 1];
+    };
 
     const Job* job;
     LazyTree<Op>* tree;
@@ -16,15 +18,24 @@ template <class Op> struct RowSource {
 
     WINDROW_INLINE auto run(std::int64_t index) const {
         const Window& window = windows->get(index >> run_bits, [&](Window& fresh) {
-            fresh.template load<Op::domain>(job->rows, index & -run_length);
+            fresh.columns[0].template load<Op::domain>(job->rows, index & -run_length);
+            if constexpr (Op::paired) {
+                fresh.columns[1].template load<Domain::real>(job->partner, index & -run_length);
+            }
         });
         const std::int64_t place = index & (run_length - 1);
-        const std::uint64_t present = Op::domain == Domain::integer ? window.present[place] : 0;
-        return [=, &op = tree->op(), values = window.run(place)](int k) {
-            std::uint64_t value = 0;
-            memcpy(&value, values + k, sizeof value); // it may be a double
+        const std::uint64_t present =
+            Op::domain == Domain::integer ? window.columns[0].present[place] : 0;
+        return [=, &op = tree->op(), values = window.columns[0].run(place),
+                partners = window.columns[Op::paired ? 1 : 0].run(place)](int k) {
+            const auto word = [k](const std::uint64_t* run) {
+                std::uint64_t value = 0;
+                memcpy(&value, run + k, sizeof value); // it may be a double
+                return value;
+            };
             const auto start = static_cast<std::uint64_t>(index * run_length);
-            return op.lift(scalar::staged_row<Op::domain>(value, present, start, k));
+            const scalar::Row row = scalar::staged_row<Op::domain>(word(values), present, start, k);
+            return op.lift(Op::paired ? paired_with(row, word(partners)) : scalar::Pair{row, 0});
         };
     }
     __attribute__((noinline)) typename Op::State above(Span runs) const {

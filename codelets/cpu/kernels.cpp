@@ -25,6 +25,16 @@ template <Domain domain> Kernels kernels_in(OperatorId id) {
         return cpu_kernels<Op<domain>, scalar::Op<domain>>();
         WINDROW_OPERATORS(WINDROW_CASE)
 #undef WINDROW_CASE
+#if HWY_TARGET & WINDROW_WIDE_TARGETS
+#define WINDROW_CASE(Op) \
+    case OperatorId::Op: \
+        return cpu_kernels<Op, scalar::Op>();
+        WINDROW_REAL_OPERATORS(WINDROW_CASE)
+#undef WINDROW_CASE
+#else
+    default:
+        return one_lane_kernels(id);
+#endif
     }
     return {};
 }

@@ -11,6 +11,9 @@ namespace windrow::ops {
 // The kernels for the instruction set in use.
 Kernels builtin_cpu_kernels(OperatorId id, Domain domain);
 
+// The same without SIMD, for those that read integers as doubles.
+Kernels one_lane_kernels(OperatorId id);
+
 // Lower-case names of the instruction sets that both this build and this CPU have, best first.
 std::vector<std::string> simd_targets();
 std::string simd_target();

@@ -33,6 +33,9 @@ WINDROW_INLINE Bits spread_sign(Bits value) {
 template <int count> WINDROW_INLINE Bits shift_right(Bits value) {
     return hn::ShiftRight<count>(value);
 }
+template <int count> WINDROW_INLINE Bits shift_left(Bits value) {
+    return hn::ShiftLeft<count>(value);
+}
 WINDROW_INLINE Real square_root(Real value) { return hn::Sqrt(value); }
 WINDROW_INLINE Real round_down(Real value) { return hn::Floor(value); }
 

@@ -77,21 +77,23 @@ constexpr int block_runs = block_rows / run_length;
 constexpr int group_runs = 8;
 
 // A block's rows, transposed so that a vector load gives the same row of neighbouring runs. A
-// group from the next block follows, for the vectors that reach into it.
-struct StagedRows {
-    static constexpr int runs = block_runs + group_runs;
+// group from the next block follows, for the vectors that reach into it. A partner's rows are
+// rows 16 to 31 of each run.
+constexpr int staged_runs = block_runs + group_runs;
 
-    alignas(64) std::uint64_t values[run_length][runs];
-    alignas(64) std::uint64_t present[runs];
+template <bool paired> struct StagedRows {
+    alignas(64) std::uint64_t values[run_length * (paired ? 2 : 1)][staged_runs];
+    alignas(64) std::uint64_t present[staged_runs];
     bool full; // no row is missing
 };
 
 template <class Op> class LazyTree {
 public:
     using State = typename Op::State;
+    using Staged = StagedRows<Op::paired>;
     using RunTotals = Bank<State, block_runs>;
     // The SIMD part of building the tree: the level-1 nodes of a block and, if asked, its rows.
-    using Summariser = void (*)(const Job&, std::int64_t block, RunTotals&, StagedRows*);
+    using Summariser = void (*)(const Job&, std::int64_t block, RunTotals&, Staged*);
 
     LazyTree(const Job& job, Summariser summariser, bool keeps_rows)
         : op_(configured<Op>(job.parameters)), job_(job), summariser_(summariser),
@@ -125,7 +127,7 @@ public:
     }
 
     // The block that holds `run`. It stays valid while three others are used.
-    WINDROW_INLINE const StagedRows& rows(std::int64_t run) {
+    WINDROW_INLINE const Staged& rows(std::int64_t run) {
         return block(run >> (2 * run_bits)).rows;
     }
 
@@ -147,7 +149,7 @@ public:
 
 private:
     struct Block {
-        StagedRows rows;
+        Staged rows;
         RunTotals level1;
         State level2[run_length];
     };

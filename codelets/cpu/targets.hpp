@@ -7,3 +7,9 @@
 #define WINDROW_SIMD_TARGETS (HWY_AVX3 | HWY_AVX2 | HWY_SSE4 | HWY_NEON | HWY_EMU128 | HWY_SCALAR)
 #endif
 #define HWY_DISABLED_TARGETS (~(WINDROW_SIMD_TARGETS))
+
+// Those for which the operators with large states are compiled too. They take long to compile, and
+// would gain little from two lanes.
+#ifndef WINDROW_WIDE_TARGETS
+#define WINDROW_WIDE_TARGETS (HWY_AVX3 | HWY_AVX2)
+#endif

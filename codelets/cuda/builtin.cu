@@ -12,6 +12,11 @@ DeviceKernels builtin_cuda_kernels(OperatorId id, Domain domain) {
                                       : gpu::device_kernels<scalar::Op<Domain::integer>>();
         WINDROW_OPERATORS(WINDROW_CASE)
 #undef WINDROW_CASE
+#define WINDROW_CASE(Op) \
+    case OperatorId::Op: \
+        return gpu::device_kernels<scalar::Op>();
+        WINDROW_REAL_OPERATORS(WINDROW_CASE)
+#undef WINDROW_CASE
     }
     return {};
 }

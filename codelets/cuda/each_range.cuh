@@ -16,7 +16,7 @@ __launch_bounds__(range_threads) void evaluate_ranges(const __grid_constant__ Jo
         return;
     }
     const auto op = configured<Op>(job.parameters);
-    const auto row = [&](std::int64_t r) { return op.lift(row_at<Op::domain>(job.rows, r)); };
+    const auto row = [&](std::int64_t r) { return lifted_at(op, job, r); };
     const auto run = [&](std::int64_t r) {
         return tree.levels.holds(1) ? tree.place(1, r)
                                     : fold(op, row, {r * run_length, (r + 1) * run_length});

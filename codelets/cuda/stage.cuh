@@ -15,6 +15,16 @@ template <Domain domain> __device__ inline scalar::Row row_at(const Rows& rows, 
                             : scalar::Row{nan_bits, static_cast<std::uint64_t>(row), false};
 }
 
+template <class Op>
+__device__ typename Op::State lifted_at(const Op& op, const Job& job, std::int64_t row) {
+    const scalar::Row found = row_at<Op::domain>(job.rows, row);
+    if constexpr (Op::paired) {
+        return op.lift(paired_with(found, row_at<Domain::real>(job.partner, row).value));
+    } else {
+        return op.lift(found);
+    }
+}
+
 // From global to shared memory. Where the GPU can, the word bypasses the registers and arrives by
 // the next await_stages().
 __device__ inline void copy_word(std::uint64_t* to, const void* from) {
@@ -28,13 +38,16 @@ __device__ inline void copy_word(std::uint64_t* to, const void* from) {
 
 // Asks the L2 cache for the run at `row`. A thread block spends most of its life between loads, too
 // long to keep the memory busy, so each one fetches for a block that will start a little later.
-__device__ inline void prefetch_run(const Rows& rows, std::int64_t row) {
-    const Piece& piece = rows.pieces[rows.count > 0 ? rows.count - 1 : 0];
+__device__ inline void prefetch_run(const Piece& piece, std::int64_t row) {
     if (piece.rows.holds(row)) {
         const auto* const run =
             static_cast<const char*>(piece.values) + (row - piece.rows.lo) * size_of(piece.type);
         asm volatile("prefetch.global.L2 [%0];" ::"l"(run));
     }
+}
+
+__device__ inline void prefetch_run(const Rows& rows, std::int64_t row) {
+    prefetch_run(rows.pieces[rows.count > 0 ? rows.count - 1 : 0], row);
 }
 
 // Runs in shared memory. One word of padding per run lets the threads of a warp, each on its own
@@ -57,6 +70,14 @@ template <Domain domain> struct Stage {
 
     __device__ std::uint16_t& present(int run) const {
         return reinterpret_cast<std::uint16_t&>(words[run * run_words + run_length]);
+    }
+
+    // Says which rows are present. A whole warp calls this, on neighbouring rows.
+    __device__ void mark(int row, bool is_present) const {
+        const unsigned votes = __ballot_sync(whole_warp, is_present);
+        if (row % run_length == 0) {
+            present(row >> run_bits) = votes >> (row % warp_size);
+        }
     }
 
     __device__ scalar::Row row(int run, int k) const {
@@ -122,10 +143,7 @@ private:
             const scalar::Row found = row_at<domain>(rows, first_row + i);
             word(i) = found.value;
             if constexpr (domain == Domain::integer) {
-                const unsigned votes = __ballot_sync(whole_warp, found.present);
-                if (i % run_length == 0) {
-                    present(i >> run_bits) = votes >> (i % warp_size);
-                }
+                mark(i, found.present);
             }
         }
     }

@@ -93,6 +93,26 @@ __device__ typename Op::State unstaged_total(const Op& op, const Rows& rows, Spa
                                       : total_as(std::int32_t{});
 }
 
+// From each thread's run to levels 2 and 3, by way of `shared`. Calls `keep(level, place, node)`.
+template <class Op, class Keep>
+__device__ void climb_block(const Op& op, typename Op::State total, typename Op::State* shared,
+                            const Keep& keep) {
+    const int t = static_cast<int>(threadIdx.x);
+    const auto child = [&](std::int64_t i) { return shared[padded(i)]; };
+    shared[padded(t)] = total;
+    __syncthreads();
+    if (t < run_length) {
+        total = settled_node(op, child, t);
+        keep(2, t, total);
+        __syncwarp(0xffff);
+        shared[t] = total;
+        __syncwarp(0xffff);
+    }
+    if (t == 0) {
+        keep(block_level, 0, settled_node(op, child, 0));
+    }
+}
+
 // Levels 1 to 3. A thread block takes one block of rows, and a thread one run.
 template <class Op>
 __global__ __launch_bounds__(block_threads) void summarise_blocks(
@@ -106,7 +126,10 @@ __global__ __launch_bounds__(block_threads) void summarise_blocks(
 
     const std::int64_t run = block * block_threads + t;
     State total;
-    if (needs_stage(job.rows)) {
+    if constexpr (Op::paired) {
+        const auto row = [&](std::int64_t r) { return lifted_at(op, job, r); };
+        total = fold(op, row, {run * run_length, (run + 1) * run_length});
+    } else if (needs_stage(job.rows)) {
         const Stage<Op::domain> stage{shared_words(), block * block_threads};
         stage.template fill<block_threads>(job.rows, block_threads);
         await_stages();
@@ -118,20 +141,11 @@ __global__ __launch_bounds__(block_threads) void summarise_blocks(
     tree.offer(1, run, total);
 
     // The rows are done with: their memory now holds the nodes, padded like the rows were.
-    auto* const shared = reinterpret_cast<State*>(shared_words());
-    const auto child = [&](std::int64_t i) { return shared[padded(i)]; };
-    shared[padded(t)] = total;
-    __syncthreads();
-    if (t < run_length) {
-        total = settled_node(op, child, t);
-        tree.offer(2, block * run_length + t, total);
-        __syncwarp(0xffff);
-        shared[t] = total;
-        __syncwarp(0xffff);
-    }
-    if (t == 0) {
-        tree.offer(block_level, block, settled_node(op, child, 0));
-    }
+    climb_block(op, total, reinterpret_cast<State*>(shared_words()),
+                [&](int level, int place, const State& node) {
+                    tree.offer(level, level == block_level ? block : block * run_length + place,
+                               node);
+                });
 }
 
 constexpr int climb_threads = 256;
@@ -171,7 +185,8 @@ template <class Op> void build(const Job& job, StoredTree<Op>& tree, Device devi
                                 tree.skipped(block_level).size();
     const auto shared = greater(Stage<Op::domain>::bytes(needs_stage(job.rows) ? block_threads : 0),
                                 sizeof(State) * (block_threads + run_length));
-    launch(summarise_blocks<Op>, blocks, block_threads, shared, device, job, tree);
+    launch(summarise_blocks<Op>, job.blocks_totalled ? 0 : blocks, block_threads, shared, device,
+           job, tree);
 
     for (Span levels{block_level + 1, 0}; levels.lo < tree.levels.hi; levels.lo = levels.hi) {
         const std::int64_t count = tree.starts[levels.lo + 1] - tree.starts[levels.lo];

@@ -10,10 +10,12 @@ namespace windrow::ops::gpu {
 // Calls `visitor(plan, part)` for the sliding part of `job` and for the rest. The stream runs them
 // one after the other, so they share the scratch memory.
 template <class Op, class Visitor> void for_each_part(const Job& job, const Visitor& visitor) {
-    const Span sliding = sliding_outputs(job);
-    if (!sliding.empty()) {
-        const Job part = narrowed(job, sliding);
-        visitor(SlidePlan<Op>(part), part);
+    const Span sliding = Op::heavy ? Span{job.outputs.lo, job.outputs.lo} : sliding_outputs(job);
+    if constexpr (!Op::heavy) {
+        if (!sliding.empty()) {
+            const Job part = narrowed(job, sliding);
+            visitor(SlidePlan<Op>(part), part);
+        }
     }
     if (sliding.hi < job.outputs.hi) {
         const Job part = narrowed(job, {sliding.hi, job.outputs.hi});

@@ -19,6 +19,16 @@ struct Row {
     Mask present;
 };
 
+// What an operator that is `paired` lifts. It is present only if both values are.
+struct Pair : Row {
+    Bits partner; // a double's bits
+};
+
+WINDROW_INLINE Pair paired_with(const Row& row, Bits partner) {
+    const Mask present = both(row.present, equal(as_real(partner), as_real(partner)));
+    return {{row.value, row.index, present}, partner};
+}
+
 struct Result {
     Bits value;
     Mask defined;
@@ -39,6 +49,11 @@ template <Domain operator_domain> struct OperatorBase : Parameters {
     static constexpr bool ignores_count = false;
     // True if a row's index must be its place in the input, rather than in its key's series.
     static constexpr bool names_rows = false;
+    // True if a row's index is its time instead, in a job that has times.
+    static constexpr bool follows_time = false;
+    static constexpr bool paired = false;
+    // True if a CUDA thread has no room to slide sixteen states.
+    static constexpr bool heavy = false;
 
     // Applied to nodes and totals from level 2 up. A state may change its form here, at a cost
     // that would be too high for every combine.

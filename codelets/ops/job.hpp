@@ -51,6 +51,7 @@ WINDROW_INLINE constexpr bool is_native(Type type, Domain domain) {
 struct Parameters {
     std::uint64_t bias = 0;                 // `sign_bit` for unsigned input: xor gives signed order
     double ddof = 1;                        // variances divide by n - ddof
+    double rate = 0;                        // half-lives in a row, or in a tick
     std::int32_t mode = 0;                  // see Offer
     alignas(8) unsigned char user[64] = {}; // a user's operator object
 };
@@ -67,11 +68,15 @@ WINDROW_INLINE constexpr bool yields_real(Yields yields, Domain domain) {
     return yields == Yields::real || (yields == Yields::input && domain == Domain::real);
 }
 
+// What follows an aggregate's name and a colon.
+enum class Takes : std::int32_t { nothing, column, half_life };
+
 // One aggregate that an operator can finish into. Offers of equal `mode` share a state.
 struct Offer {
     const char* name = nullptr;
     Yields yields = Yields::real;
     std::int32_t mode = 0;
+    Takes takes = Takes::nothing;
 };
 
 // The offer that every operator has: how many values the window holds.
@@ -117,6 +122,9 @@ struct Job : Work {
     Summary gap;
     RowRanges ranges;
     Span outputs;
+    // For `summarise` on CUDA: the nodes of the block level are already at the start of the
+    // scratch.
+    bool blocks_totalled = false;
 };
 
 // The part of one series that a SegmentJob holds; segments.hpp has a picture.
@@ -142,7 +150,7 @@ struct SegmentShape {
 struct SegmentJob : Work {
     SegmentShape shape;
     Piece rows;
-    Piece partner;
+    Piece partner;                         // or the times, for an operator that follows them
     const std::int64_t* numbers = nullptr; // each row's place in the input, if the operator asks
     // The position of each rolling window's current row, if a rank is asked for. Else null.
     const std::int64_t* current = nullptr;
@@ -153,17 +161,21 @@ struct SegmentJob : Work {
     std::int64_t carry_stride = 0; // bytes from one node to the next
 };
 
-WINDROW_INLINE void note_overflow(const Work& job, std::int64_t output) {
-    const auto index = static_cast<unsigned long long>(output);
+// `word` may be null.
+WINDROW_INLINE void lower(std::uint64_t* word, std::uint64_t value) {
 #ifdef __CUDA_ARCH__
-    if (job.first_overflow != nullptr) {
-        atomicMin(reinterpret_cast<unsigned long long*>(job.first_overflow), index);
+    if (word != nullptr) {
+        atomicMin(reinterpret_cast<unsigned long long*>(word), value);
     }
 #else
-    if (job.first_overflow != nullptr && index < *job.first_overflow) {
-        *job.first_overflow = index;
+    if (word != nullptr && value < *word) {
+        *word = value;
     }
 #endif
+}
+
+WINDROW_INLINE void note_overflow(const Work& job, std::int64_t output) {
+    lower(job.first_overflow, static_cast<std::uint64_t>(output));
 }
 
 // The part of `job` that computes only `outputs`.

@@ -5,9 +5,11 @@
 
 #include "scalar.hpp"
 
-// X(struct) for every operator. Each is instantiated for both domains.
+// X(struct) for every operator that is instantiated for both domains.
 #define WINDROW_OPERATORS(X) \
     X(Count) X(Sum) X(PreciseSum) X(Extreme) X(ExtremeRow) X(Ends) X(Variance)
+// And for every one that reads integers as doubles.
+#define WINDROW_REAL_OPERATORS(X) X(Moments) X(Covariance) X(WeightedMean) X(DecayingMean)
 
 namespace windrow::ops {
 
@@ -17,7 +19,7 @@ namespace scalar {
 
 enum class OperatorId {
 #define WINDROW_ENUMERATOR(Op) Op,
-    WINDROW_OPERATORS(WINDROW_ENUMERATOR)
+    WINDROW_OPERATORS(WINDROW_ENUMERATOR) WINDROW_REAL_OPERATORS(WINDROW_ENUMERATOR)
 #undef WINDROW_ENUMERATOR
 };
 

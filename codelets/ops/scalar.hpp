@@ -28,6 +28,7 @@ WINDROW_INLINE Bits spread_sign(Bits value) {
     return static_cast<Bits>(static_cast<std::int64_t>(value) >> 63);
 }
 template <int count> WINDROW_INLINE Bits shift_right(Bits value) { return value >> count; }
+template <int count> WINDROW_INLINE Bits shift_left(Bits value) { return value << count; }
 WINDROW_INLINE Real square_root(Real value) { return sqrt(value); }
 WINDROW_INLINE Real round_down(Real value) { return floor(value); }
 

@@ -67,7 +67,15 @@ template <class Op> struct SegmentTree {
         if constexpr (Op::names_rows) {
             found.index = static_cast<std::uint64_t>(job.numbers[place]);
         }
-        return op.lift(found);
+        if (Op::follows_time && job.partner.values != nullptr) {
+            found.index = scalar::row_in<Domain::integer>(job.partner, place, row).value;
+        }
+        if constexpr (Op::paired) {
+            return op.lift(
+                paired_with(found, scalar::row_in<Domain::real>(job.partner, place, row).value));
+        } else {
+            return op.lift(found);
+        }
     }
 
     // The rows of a run, from 0 to 15.

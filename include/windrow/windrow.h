@@ -95,7 +95,7 @@ typedef struct windrow_query {
     const windrow_operator* const* operators; /* that `aggregates` may name */
     size_t operator_count;
 
-    /* Inputs with a role, by name. All others are values. */
+    /* Inputs with a role, by name. */
     const char* by;        /* keys, such as "site,sensor" */
     const char* time;      /* of type WINDROW_I64, counted from 1970 in UTC */
     const char* time_unit; /* "s", "ms", "us" or "ns", the default */
@@ -109,13 +109,20 @@ typedef struct windrow_query {
     const char* lateness; /* of a stream; elsewhere rows may come in any order */
     int fill;
     int drop_late;
+
+    /* Definitions such as "r=a*b/c+d", with semicolons between them. */
+    const char* expressions; /* more values */
+    const char* then;        /* more results */
+    /* The inputs that are aggregated, such as "a,b". Default: all that are not a key or the time,
+     * or none if there are expressions. */
+    const char* columns;
 } windrow_query;
 
 #define WINDROW_QUERY_INIT                                                                     \
     {                                                                                          \
         sizeof(windrow_query), NULL, WINDROW_WHOLE, WINDROW_TRAILING, WINDROW_CLOSED_RIGHT, 0, \
             WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0, NULL, \
-            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0                               \
+            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL             \
     }
 
 /* A column that goes into a plan or comes out of it. No two inputs may have one name. This struct
@@ -135,10 +142,10 @@ WINDROW_API windrow_status windrow_plan_create(windrow_plan** plan, const windro
 WINDROW_API void windrow_plan_destroy(windrow_plan* plan);
 
 /* The plan's columns, which live as long as it does. `count` may be NULL. Results are named
- * <input>_<aggregate>, come input by input, and are all 64 bits wide. With keys or a time, some
- * come before them: the keys, and a bucket's "start" and "end"; or for a rolling window with a
- * step, the number of the input "row". Members that later releases add to a query may bring other
- * results; this list always tells. */
+ * <input>_<aggregate>, come input by input, then those of expressions, then `then`, and are all 64
+ * bits wide. With keys or a time, some come before them: the keys, and a bucket's "start" and
+ * "end"; or for a rolling window with a step, the number of the input "row". Members that later
+ * releases add to a query may bring other results; this list always tells. */
 WINDROW_API const windrow_field* windrow_plan_inputs(const windrow_plan* plan, size_t* count);
 WINDROW_API const windrow_field* windrow_plan_results(const windrow_plan* plan, size_t* count);
 
@@ -251,8 +258,8 @@ typedef struct windrow_job windrow_job;
  * ordered with yours by StarPU's data dependencies. If it returns an error, nothing was submitted.
  * Later errors go to the callback and to the job; `job` may be NULL.
  *
- * Rows with keys or a time are grouped on the host, by a thread that acquires all the handles.
- * Their results are filled from the start, as far as windrow_job_result_rows says. */
+ * A query with keys, a time or `then` has steps on the host, in a thread that acquires all the
+ * handles. Their results are filled from the start, as far as windrow_job_result_rows says. */
 WINDROW_API windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* inputs,
                                           const windrow_handles* results,
                                           const windrow_options* options, windrow_job** job);
@@ -278,7 +285,8 @@ typedef struct windrow_task {
     int buffer_count;
 } windrow_task;
 
-/* For a plan without keys or a time, with one input, in up to eight chunks, and results in one
+/* For a plan without keys, a time or `then` that aggregates one column or expression. Each input
+ * comes in up to eight chunks, and results in one
  * chunk each. */
 WINDROW_API windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan,
                                                const windrow_handles* inputs,

@@ -71,7 +71,7 @@ void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results
     runtime::Session session(options.device);
     session.set_busy(true);
     engine::StreamOptions setup = options.stream();
-    if (plan.query.on_table()) {
+    if (plan.needs_host() || engine::runs_in_rounds(plan.query)) {
         compute_table(plan, whole_columns(inputs), whole_columns(results), setup, result_rows);
         return;
     }
@@ -79,8 +79,8 @@ void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results
     if (result_rows > results.rows) {
         throw no_room(result_rows, results.rows);
     }
-    setup.partition_rows =
-        engine::choose_partition_rows(setup.partition_rows, 0, inputs.rows, setup.placement);
+    setup.partition_rows = engine::choose_partition_rows(
+        setup.partition_rows, plan.is_light() ? 0 : 1, inputs.rows, setup.placement);
     setup.destination = [&](std::size_t index, Span outputs) {
         return results.columns[index].from(outputs.lo);
     };

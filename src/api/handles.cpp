@@ -26,9 +26,13 @@ std::vector<engine::HandleWork> work_of(const windrow_plan& plan, const windrow_
     const auto to = columns_of(results, plan.results.size());
     std::vector<engine::HandleWork> all;
     auto result = to.begin();
-    for (std::size_t i = 0; i < plan.columns.size(); ++i) {
+    for (const engine::Plan& measure : plan.measures) {
         const auto next = result + std::ssize(plan.query.aggregates);
-        all.push_back({plan.columns[i], plan.inputs[i].name, from[i], {result, next}});
+        all.push_back({measure, {}, {result, next}});
+        for (const std::size_t c : measure.inputs()) {
+            all.back().inputs.push_back(
+                {plan.columns[c].name, plan.columns[c].type, from[plan.order[c]]});
+        }
         result = next;
     }
     return all;
@@ -76,7 +80,7 @@ windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* i
         }
         const api::Options chosen(options);
         auto made = std::make_unique<windrow_job>();
-        if (api::required(plan, "plan").query.on_table()) {
+        if (api::required(plan, "plan").needs_host()) {
             made->submission =
                 api::submit_table(*plan, api::columns_of(inputs, plan->inputs.size()),
                                   api::columns_of(results, plan->results.size()), chosen,
@@ -120,12 +124,13 @@ windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan
                                    const windrow_handles* inputs, const windrow_handles* results) {
     return api::guarded([&] {
         api::required(task, "task") = nullptr;
-        if (api::required(plan, "plan").query.on_table()) {
-            throw Failure(Cause::usage, "keys and times need several tasks; use windrow_submit");
+        if (api::required(plan, "plan").needs_host()) {
+            throw Failure(Cause::usage,
+                          "keys, times and `then` need steps on the host; use windrow_submit");
         }
-        if (plan->columns.size() != 1) {
-            throw Failure(Cause::usage, "one task takes one input, but the plan has {}",
-                          plan->columns.size());
+        if (plan->measures.size() != 1) {
+            throw Failure(Cause::usage, "one task aggregates one column, but the plan has {}",
+                          plan->measures.size());
         }
         *task = new api::OwnedTask(api::work_of(*plan, inputs, results).front());
     });

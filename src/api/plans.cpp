@@ -1,11 +1,11 @@
 // Queries and plans.
 #include "src/api/plans.hpp"
 
-#include <numeric>
 #include <span>
 #include <sstream>
 
 #include "codelets/ops/custom.hpp"
+#include "src/engine/expression/then.hpp"
 #include "src/engine/table/calendar.hpp"
 
 namespace windrow::api {
@@ -94,6 +94,12 @@ engine::Query query_of(const windrow_query& given) {
     } else if (given.time_unit != nullptr || given.tz != nullptr || given.lateness != nullptr) {
         throw Failure(Cause::usage, "a time unit, zone or lateness is given, but no time");
     }
+    for (const auto& [text, to] :
+         {std::pair{given.expressions, &query.expressions}, {given.then, &query.then}}) {
+        if (text != nullptr) {
+            *to = engine::parse_definitions(text);
+        }
+    }
     if (given.min_count != WINDROW_DEFAULT) {
         query.min_count = given.min_count;
     }
@@ -134,20 +140,52 @@ void assign_roles(windrow_plan& plan, const windrow_query& given) {
     if (given.time != nullptr) {
         names.emplace_back(given.time);
     }
-    plan.order.resize(plan.inputs.size());
-    std::iota(plan.order.begin(), plan.order.end(), 0);
+    const auto existing = [&](const std::string& name) {
+        if (find_input(plan, name) == plan.inputs.size()) {
+            throw Failure(Cause::usage, "no input is named '{}'", name);
+        }
+        return find_input(plan, name);
+    };
     std::vector<std::size_t> labels;
     for (const std::string& name : names) {
-        labels.push_back(find_input(plan, name));
-        if (std::erase(plan.order, labels.back()) == 0) {
-            throw Failure(Cause::usage, "no input is named '{}', or it has two roles", name);
+        if (std::count(names.begin(), names.end(), name) > 1) {
+            throw Failure(Cause::usage, "the input '{}' has two roles", name);
+        }
+        labels.push_back(existing(name));
+    }
+
+    const engine::Query& query = plan.query;
+    const auto add = [&](const std::string& name, bool aggregated) {
+        const auto is_it = [&](const auto& other) { return other.name == name; };
+        if (std::none_of(plan.columns.begin(), plan.columns.end(), is_it) &&
+            !(aggregated &&
+              std::any_of(query.expressions.begin(), query.expressions.end(), is_it))) {
+            plan.order.push_back(existing(name));
+            plan.columns.push_back(
+                {name, type_of(plan.inputs[plan.order.back()]), false, aggregated});
+        }
+    };
+    for (const std::string& name : split(given.columns)) {
+        add(name, true);
+    }
+    for (const windrow_field& input : plan.inputs) {
+        if (given.columns == nullptr && query.expressions.empty() &&
+            std::count(names.begin(), names.end(), input.name) == 0) {
+            add(input.name, true);
         }
     }
-    if (plan.order.empty()) {
-        throw Failure(Cause::usage, "a plan needs an input besides its keys and time");
+    for (const std::string& name : query.named_columns()) {
+        add(name, false);
     }
-    for (const std::size_t value : plan.order) {
-        plan.columns.emplace_back(plan.query, type_of(plan.inputs[value]));
+    for (const std::string& name : query.then_columns()) {
+        if (find_input(plan, name) < plan.inputs.size()) {
+            add(name, false);
+        }
+    }
+    plan.measures = engine::plans_of(query, plan.columns);
+    if (plan.measures.empty()) {
+        throw Failure(Cause::usage,
+                      "a plan needs something to aggregate besides its keys and time");
     }
     plan.order.insert(plan.order.end(), labels.begin(), labels.end());
     if (given.time != nullptr && plan.inputs[labels.back()].type != WINDROW_I64) {
@@ -169,11 +207,8 @@ void add_results(windrow_plan& plan) {
         plan.results.push_back(named(plan, "end", Type::i64));
     }
     plan.labels = plan.results.size();
-    for (std::size_t i = 0; i < plan.columns.size(); ++i) {
-        for (const engine::ResultKind& result : plan.columns[i].results()) {
-            plan.results.push_back(
-                named(plan, result.name_for(plan.inputs[plan.order[i]].name), result.type));
-        }
+    for (const engine::ResultKind& result : engine::results_of(plan.query, plan.columns)) {
+        plan.results.push_back(named(plan, result.name, result.type));
     }
 }
 
@@ -209,12 +244,8 @@ using namespace windrow;
 
 std::unique_ptr<engine::Stream> windrow_plan::stream(const engine::StreamOptions& setup,
                                                      Sink sink) const {
-    std::vector<engine::StreamColumn> values;
-    for (std::size_t i = 0; i < columns.size(); ++i) {
-        values.push_back({inputs[order[i]].name, columns[i].input()});
-    }
     return engine::make_stream(
-        query, values, setup, [labels = labels, sink = std::move(sink)](engine::Results done) {
+        query, columns, setup, [labels = labels, sink = std::move(sink)](engine::Results done) {
             done.labels.resize(labels);
             done.labels.insert(done.labels.end(), done.arrays.begin(), done.arrays.end());
             if (!done.outputs.empty()) {
@@ -238,7 +269,7 @@ windrow_status windrow_plan_create(windrow_plan** plan, const windrow_query* que
         auto made = std::make_unique<windrow_plan>();
         const auto given = api::read_sized<windrow_query>(
             api::required(query, "query"), WINDROW_QUERY_INIT,
-            offsetof(windrow_query, drop_late) + sizeof(int), "windrow_query");
+            offsetof(windrow_query, columns) + sizeof(const char*), "windrow_query");
         made->query = api::query_of(given);
         if (inputs == nullptr || input_count == 0) {
             throw Failure(Cause::usage, "a plan needs at least one input");

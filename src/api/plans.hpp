@@ -10,7 +10,8 @@ struct windrow_plan {
     using Sink = std::function<void(windrow::Span outputs, const std::vector<windrow::Array>&)>;
 
     windrow::engine::Query query;
-    std::vector<windrow::engine::Plan> columns; // of the values
+    windrow::engine::Columns columns;
+    std::vector<windrow::engine::Plan> measures;
     std::vector<windrow_field> inputs;
     std::vector<windrow_field> results;
     std::vector<std::size_t> order; // of the inputs in a stream: values, keys, time
@@ -18,6 +19,11 @@ struct windrow_plan {
     std::int64_t lateness = 0;
     bool drop_late = false;
     std::shared_ptr<std::deque<std::string>> names = std::make_shared<std::deque<std::string>>();
+
+    // Whether some of its steps run on the host, and not in tasks.
+    bool needs_host() const { return query.on_table() || !query.then.empty(); }
+    // Whether its tasks need no memory for their rows, so that they may be large.
+    bool is_light() const { return query.expressions.empty() && !query.needs_rows(); }
 
     // `sink` gets an array for each of `results`, and never no rows.
     std::unique_ptr<windrow::engine::Stream> stream(const windrow::engine::StreamOptions& setup,

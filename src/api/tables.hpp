@@ -1,4 +1,4 @@
-// Queries with keys or a time, on arrays and on handles. Their rows are grouped on the host.
+// Queries that have steps on the host, on arrays and on handles.
 #pragma once
 
 #include "src/api/plans.hpp"

@@ -3,12 +3,11 @@
 
 #include "src/cli/commands.hpp"
 #include "src/cli/layout.hpp"
-#include "src/cli/passthrough.hpp"
 #include "src/cli/process.hpp"
 #include "src/cli/progress.hpp"
 #include "src/cli/stats.hpp"
 #include "src/engine/partitioning.hpp"
-#include "src/io/text.hpp"
+#include "src/engine/passthrough.hpp"
 
 namespace windrow::cli {
 namespace {
@@ -48,20 +47,18 @@ public:
         const std::vector<io::OutputColumn> written = output_columns(options, input_);
         writer_ = io::make_writer(output, options.output.format, written,
                                   std::min<std::int64_t>(options.memory / writer_share, 256 << 20));
-        std::vector<engine::StreamColumn> columns;
-        for (std::int64_t i = 0; i < input_.with(Role::value).hi; ++i) {
-            const io::Field& field = input_.columns()[i].field;
-            columns.push_back({io::shown(field.name), field.values.type, field.may_widen});
-        }
-        const std::size_t results = columns.size() * query_.aggregates.size();
+        const engine::Columns columns = stream_columns(query_, input_);
+        const std::size_t results =
+            engine::measure_count(query_, columns) * query_.aggregates.size() + query_.then.size();
 
         engine::StreamOptions setup;
         setup.placement.device = options.device;
         setup.placement.tally = tally;
         setup.partition_rows = options.partition_rows;
         setup.rows = input_.rows();
-        setup.flag_floats = io::is_text(options.output.format);
-        setup.labelled = written.size() > results;
+        setup.flag_floats =
+            io::is_text(options.output.format) || io::needs_arrow(options.output.format);
+        setup.labelled = labelled_ = written.size() > results;
         setup.memory = options.memory;
         setup.held_elsewhere = [this] { return passthrough_.bytes(); };
         setup.on_late = [this](engine::LateRow row) { refuse_or_count(row); };
@@ -122,7 +119,7 @@ private:
             }
             progress_.show(keeping ? "reading" : "checking the order", rows += delivery.batch.rows,
                            delivery.share);
-            bytes += keeping ? bytes_in(delivery.batch) : 0;
+            bytes += keeping ? engine::bytes_in(delivery.batch) : 0;
             if (keeping && !last &&
                 static_cast<double>(bytes) >
                     static_cast<double>(room) * std::max(delivery.share.value_or(1), 0.01)) {
@@ -157,7 +154,7 @@ private:
         if (passes_through_ && batch.rows > 0) {
             passthrough_.add(
                 {batch.rows,
-                 {batch.columns.begin() + input_.with(Role::value).hi, batch.columns.end()}});
+                 {batch.columns.begin() + input_.with(Role::value).size(), batch.columns.end()}});
         }
         last = latest_.last;
         stream_->push(batch, true, last);
@@ -194,7 +191,7 @@ private:
         if (passes_through_) {
             passthrough_.join(results, to_writer);
         } else if (!results.outputs.empty()) {
-            Batch batch{results.outputs.size(), results.labels};
+            Batch batch{results.outputs.size(), labelled_ ? results.labels : std::vector<Array>()};
             batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
             to_writer(std::move(batch));
         }
@@ -207,7 +204,8 @@ private:
     io::Input input_;
     Progress progress_;
     std::unique_ptr<io::Writer> writer_;
-    Passthrough passthrough_;
+    engine::Passthrough passthrough_;
+    bool labelled_ = false;
     bool passes_through_ = false;
     std::int64_t batch_rows_ = 0;
     std::deque<io::Delivery> kept_;
@@ -220,7 +218,7 @@ private:
 } // namespace
 
 void run(const AggregateOptions& options) {
-    const engine::Plan checked(options.query, Type::f64);
+    options.query.check();
     if (options.stats == options.output.path && options.stats != "-") {
         throw Failure(Cause::usage, "-o and --stats both name {}", *options.stats);
     }
@@ -229,6 +227,7 @@ void run(const AggregateOptions& options) {
         stats.emplace(*options.stats);
     }
     io::OutputFile output(options.output.path);
+    suit_allocator(options.memory);
     const auto runtime = start_runtime(options.device);
     {
         Aggregation aggregation(options, output, stats ? stats->begin() : nullptr);

@@ -31,6 +31,16 @@ CLI::Option* add_width(const Options& options, const std::string& help, engine::
     });
 }
 
+void add_definitions(const Options& options, const std::string& names, const std::string& help,
+                     std::vector<engine::Definition>& to) {
+    options.repeated(names, "NAME=EXPR", help, [&to](const std::vector<std::string>& texts) {
+        for (const std::string& text : texts) {
+            const std::vector<engine::Definition> parsed = engine::parse_definitions(text);
+            to.insert(to.end(), parsed.begin(), parsed.end());
+        }
+    });
+}
+
 void add_table(Options& options, AggregateOptions& to) {
     options.group("Keys and time");
     options.list("--by", "A,B", "Key columns; each key is a series of its own", to.selection.keys);
@@ -74,6 +84,14 @@ void complete(const CLI::App& command, AggregateOptions& to) {
     if (to.selection.time) {
         to.query.timing.emplace().zone = to.times.zone;
         engine::ticks_of(to.lateness, *to.query.timing);
+    }
+    to.selection.all_values = to.selection.values.empty() && to.query.expressions.empty();
+    for (const engine::Definition& expression : to.query.expressions) {
+        std::erase(to.selection.values, expression.name);
+    }
+    to.selection.named = to.query.named_columns();
+    to.selection.perhaps_named = to.query.then_columns();
+    if (to.selection.time) {
         return;
     }
     if (window.over_time()) {
@@ -104,11 +122,18 @@ void add_aggregation(Options& options, AggregateOptions& to) {
         ->required();
     options.list("-c,--columns", "A,B", "By name or position from 1; default: every numeric one",
                  to.selection.values);
+    add_definitions(options, "-e,--expression",
+                    "A computed value column, such as 'r=a*b/c+d'; repeatable",
+                    to.query.expressions);
+    add_definitions(
+        options, "--then",
+        "A column computed from the results, and a rolling window's own row; repeatable",
+        to.query.then);
     options.value(
         "--min-count", "N",
         "Fewer values give a missing result; default: a rolling window's width, else 1",
         [&](const std::string& text) { to.query.min_count = parse_count("--min-count", text, 0); });
-    options.count("--ddof", "var and std divide by n - N; default 1", 0, to.query.ddof);
+    options.count("--ddof", "var, std and cov divide by n - N; default 1", 0, to.query.ddof);
     options.flag("--precise", "Compensated sums and means", [&] { to.query.precise = true; });
 
     add_table(options, to);

@@ -34,16 +34,22 @@ public:
         });
     }
 
-    // Comma-separated, and repeatable.
-    CLI::Option* list(const std::string& names, const std::string& shape, const std::string& help,
-                      std::vector<std::string>& target) const {
-        const auto set = [names, &target](const std::vector<std::string>& lists) {
-            target = split_list(names.substr(0, names.find(',')), lists);
-        };
+    CLI::Option* repeated(const std::string& names, const std::string& shape,
+                          const std::string& help,
+                          const std::function<void(const std::vector<std::string>&)>& set) const {
         return command_.add_option_function<std::vector<std::string>>(names, set, help)
             ->allow_extra_args(false)
             ->option_text(shape)
             ->group(group_);
+    }
+
+    // Comma-separated, and repeatable.
+    CLI::Option* list(const std::string& names, const std::string& shape, const std::string& help,
+                      std::vector<std::string>& target) const {
+        return repeated(names, shape, help,
+                        [names, &target](const std::vector<std::string>& lists) {
+                            target = split_list(names.substr(0, names.find(',')), lists);
+                        });
     }
 
     CLI::Option* flag(const std::string& name, const std::string& help,

@@ -3,7 +3,7 @@
 #include <set>
 
 #include "src/cli/process.hpp"
-#include "src/engine/plan.hpp"
+#include "src/engine/expression/then.hpp"
 #include "src/io/text.hpp"
 
 namespace windrow::cli {
@@ -12,12 +12,12 @@ namespace {
 using engine::Shape;
 using io::Role;
 
-void add_labels(const AggregateOptions& options, const io::Input& input,
+void add_labels(const AggregateOptions& options, const io::Input& input, std::size_t results,
                 std::vector<io::OutputColumn>& columns) {
     const engine::Window& window = options.query.window;
     const bool rolling = window.shape == Shape::rolling;
     io::OutputColumn bound{"", Type::i64};
-    for (const auto& [role, field, type] : input.columns()) {
+    for (const auto& [role, field, type, only_named] : input.columns()) {
         const io::OutputColumn column{
             field.name,
             rolling || type.kind == io::Kind::text ? type.type : ops::widened(type.type),
@@ -29,8 +29,8 @@ void add_labels(const AggregateOptions& options, const io::Input& input,
         bound = role == Role::time && window.over_time() ? column : bound;
     }
     // Row buckets have no labels where those would turn a plain array into a structured one.
-    const bool plain = !io::is_text(options.output.format) && !options.query.on_table() &&
-                       input.columns().size() * options.query.aggregates.size() == 1;
+    const bool plain =
+        !io::is_text(options.output.format) && !options.query.on_table() && results == 1;
     if (window.shape == Shape::bucket && !plain) {
         for (const char* const name : {"start", "end"}) {
             columns.emplace_back(bound).name = name;
@@ -38,33 +38,48 @@ void add_labels(const AggregateOptions& options, const io::Input& input,
     }
 }
 
-void add_results(const engine::Query& query, const io::Input& input,
-                 std::vector<io::OutputColumn>& columns) {
+// Whether a result that is not a count can be missing.
+bool can_be_missing(const engine::Query& query, const io::Input& input) {
     const engine::Window& window = query.window;
-    const bool empty_windows = query.least_values() > 1 || window.closed != engine::Closed::right ||
-                               window.fill || window.shape == Shape::whole;
+    const auto has_gaps = [](const io::InputColumn& column) {
+        return column.role == Role::value && (column.field.nullable || column.field.may_widen ||
+                                              ops::is_float(column.field.values.type));
+    };
+    return query.least_values() > 1 || window.closed != engine::Closed::right || window.fill ||
+           window.shape == Shape::whole || !query.then.empty() ||
+           std::any_of(input.columns().begin(), input.columns().end(), has_gaps);
+}
+
+} // namespace
+
+engine::Columns stream_columns(const engine::Query& query, const io::Input& input) {
+    engine::Columns columns;
     std::set<std::string> seen;
-    for (std::int64_t i = 0; i < input.with(Role::value).hi; ++i) {
+    for (std::int64_t i = 0; i < input.with(Role::value).size(); ++i) {
         const io::Field& field = input.columns()[i].field;
         if (!seen.insert(field.name).second) {
             throw Failure(Cause::usage, "two value columns are named '{}'; choose one with -c",
                           io::shown(field.name));
         }
-        const engine::Plan plan(query, field.values.type);
-        const bool gaps = empty_windows || field.nullable || ops::is_float(field.values.type);
-        for (const engine::ResultKind& result : plan.results()) {
-            columns.push_back({result.name_for(field.name), result.type, !result.counts && gaps});
-        }
+        const bool hidden =
+            std::any_of(query.expressions.begin(), query.expressions.end(),
+                        [&](const auto& other) { return other.name == field.name; });
+        columns.push_back({field.name, field.values.type, field.may_widen,
+                           !input.columns()[i].only_named && !hidden});
     }
+    return columns;
 }
-
-} // namespace
 
 std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,
                                              const io::Input& input) {
+    const std::vector<engine::ResultKind> results =
+        engine::results_of(options.query, stream_columns(options.query, input));
     std::vector<io::OutputColumn> columns;
-    add_labels(options, input, columns);
-    add_results(options.query, input, columns);
+    add_labels(options, input, results.size(), columns);
+    const bool gaps = can_be_missing(options.query, input);
+    for (const engine::ResultKind& result : results) {
+        columns.push_back({result.name, result.type, !result.counts && gaps});
+    }
     std::set<std::string_view> names;
     for (const io::OutputColumn& column : columns) {
         if (!names.insert(column.name).second) {

@@ -72,7 +72,7 @@ void add_destination(Options& options, Destination& output) {
                           output.format = io::format_to_write(path);
                       }
                   });
-    options.value("--to", "FORMAT", "csv (default), tsv, npy, bin, parquet or arrow",
+    options.value("--to", "FORMAT", "csv (default), tsv, npy, bin, parquet, arrow or arrows",
                   [&](const std::string& name) { output.format = io::format_named(name); });
 }
 

@@ -1,7 +1,9 @@
 #include "src/cli/process.hpp"
 
+#include <malloc.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -39,6 +41,15 @@ void handle_signals() {
             std::signal(number, SIG_IGN); // as nohup asked
         }
     }
+}
+
+// Otherwise each worker gets an arena of its own, and keeps the most that it ever used.
+void suit_allocator([[maybe_unused]] std::int64_t bytes) {
+#ifdef M_ARENA_MAX
+    constexpr std::int64_t bytes_per_arena = 256 << 20;
+    mallopt(M_ARENA_MAX,
+            static_cast<int>(std::min<std::int64_t>(bytes / bytes_per_arena + 1, 256)));
+#endif
 }
 
 std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device) {

@@ -15,6 +15,9 @@ void notice(const std::string& message);
 // unfinished output files.
 void handle_signals();
 
+// Keeps the memory that malloc holds in reserve small beside a budget of `bytes`.
+void suit_allocator(std::int64_t bytes);
+
 // StarPU aborts on any of its many variables that it cannot parse. Runtime checks the usual ones;
 // this ends the process with status 2 for the others, after StarPU's own message.
 std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device);

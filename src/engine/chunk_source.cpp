@@ -81,7 +81,7 @@ Slice ChunkSource::gather(Span rows, const std::vector<Slice>& views) {
     copy.window = {Shape::rolling, 1};
     copy.aggregates = {"last"};
     Given source;
-    Graph graph(Plan(copy, type), partitioning_, source, {});
+    Graph graph(Plan(copy, type), partitioning_, {&source});
     for (auto next = views.begin(); next != views.end();) {
         const auto end = next + std::min<std::ptrdiff_t>(views.end() - next, ops::max_pieces);
         source.given.assign(next, end);

@@ -127,6 +127,12 @@ bool Chunks::settled_on_host() const {
     return true;
 }
 
+bool Chunks::is_on_gpu() const {
+    return std::all_of(chunks_.begin(), chunks_.end(), [](const Slice& chunk) {
+        return runtime::valid_on_gpu(chunk.values.get());
+    });
+}
+
 std::vector<Slice> Chunks::partition(std::size_t index, const std::vector<Span>& spans) const {
     const Slice& chunk = chunks_[index];
     std::vector<Span> offsets;
@@ -167,17 +173,20 @@ std::vector<CheckedWork> check(const std::vector<HandleWork>& work) {
     std::vector<CheckedWork> all;
     for (const HandleWork& column : work) {
         const Plan& plan = column.plan;
-        read.push_back(column.input);
         written.insert(written.end(), column.results.begin(), column.results.end());
-        all.push_back({Chunks(column.input, plan.input(), "the input '" + column.name + "'"), {}});
-        auto& [input, results] = all.back();
-        if (input.rows() != all.front().input.rows()) {
-            throw Failure(Cause::handle, "the input '{}' has {} rows, but '{}' has {}", column.name,
-                          input.rows(), work.front().name, all.front().input.rows());
+        auto& [inputs, results] = all.emplace_back();
+        for (const auto& [name, type, handles] : column.inputs) {
+            read.push_back(handles);
+            const std::int64_t rows =
+                inputs.emplace_back(handles, type, "the input '" + name + "'").rows();
+            if (rows != all.front().rows()) {
+                throw Failure(Cause::handle, "the input '{}' has {} rows, but '{}' has {}", name,
+                              rows, work.front().inputs.front().name, all.front().rows());
+            }
         }
-        const std::int64_t outputs = plan.window().output_count(input.rows());
+        const std::int64_t outputs = plan.window().output_count(all.back().rows());
         for (const ResultKind& kind : plan.results()) {
-            const std::string what = "the result '" + kind.name_for(column.name) + "'";
+            const std::string what = "the result '" + kind.name + "'";
             if (results.emplace_back(column.results.at(results.size()), kind.type, what).rows() !=
                 outputs) {
                 throw Failure(Cause::handle, "{} needs {} elements, not {}", what, outputs,

@@ -29,6 +29,8 @@ public:
     bool can_partition(std::size_t index) const;
     // True when no GPU has the rows, and no task that might leave them on one is still to run.
     bool settled_on_host() const;
+    // True when a GPU has all the rows now.
+    bool is_on_gpu() const;
 
     // Views of `spans`, which lie in chunk `index` and may overlap if they are only read. Submit
     // their tasks, and then let them go: the chunk is whole again after those tasks.
@@ -42,17 +44,25 @@ private:
 void check_distinct(const std::vector<HandleColumn>& inputs,
                     const std::vector<HandleColumn>& results);
 
-// A plan, and the handles that it is to read and write: a column for each aggregate.
+// A plan, and the handles that it is to read and write: a column for each of its inputs, and for
+// each aggregate.
 struct HandleWork {
+    struct Input {
+        std::string name;
+        Type type;
+        HandleColumn handles;
+    };
+
     const Plan& plan;
-    std::string name;
-    HandleColumn input;
+    std::vector<Input> inputs;
     std::vector<HandleColumn> results;
 };
 
 struct CheckedWork {
-    Chunks input;
+    std::vector<Chunks> inputs;
     std::vector<Chunks> results;
+
+    std::int64_t rows() const { return inputs.front().rows(); }
 };
 
 // Throws unless all handles are usable, of the right lengths, and results have theirs to

@@ -1,18 +1,23 @@
 #include "src/engine/graph.hpp"
 
+#include <algorithm>
+
 #include "codelets/codelet.hpp"
 
 namespace windrow::engine {
 
 using codelets::Stage;
 
-Graph::Graph(Plan plan, Partitioning partitioning, RowSource& source, std::string column)
-    : plan_(std::move(plan)), partitioning_(partitioning), source_(source),
-      column_(std::move(column)) {}
+Graph::Graph(Plan plan, Partitioning partitioning, std::vector<RowSource*> sources)
+    : plan_(std::move(plan)), partitioning_(partitioning), sources_(std::move(sources)) {}
 
 void Graph::evaluate(const ops::RowRanges& ranges, Span outputs, const std::vector<Slice>& results,
                      Submission& submission) {
-    const Span hull = ranges.hull(outputs);
+    Span hull = ranges.hull(outputs);
+    if (ranges.rolling && codelets::needs_rows(plan_.arguments())) {
+        hull = {std::min(hull.lo, ranges.current(outputs.lo)),
+                std::max(hull.hi, ranges.current(outputs.hi - 1) + 1)};
+    }
     const Span gap = partitioning_.gap(ranges, outputs);
     Task task = gap.empty() ? start_task(Stage::evaluate, {hull})
                             : start_task(Stage::evaluate, {{hull.lo, gap.lo}, {gap.hi, hull.hi}});
@@ -22,14 +27,7 @@ void Graph::evaluate(const ops::RowRanges& ranges, Span outputs, const std::vect
         const Summary summary = merge(cover(gap, {ranges, outputs.lo, submission}), submission);
         arguments.parts[arguments.part_count++] = {task.add(summary.nodes, STARPU_R), gap};
     }
-    const runtime::Handle overflow = plan_.can_overflow(std::min(hull.size(), ranges.width))
-                                         ? runtime::temporary_vector(1, sizeof(std::uint64_t))
-                                         : nullptr;
-    arguments.overflow = task.add(overflow, STARPU_W);
-    submit(task, submission);
-    if (overflow) {
-        submission.watch_overflow(overflow, ranges, column_);
-    }
+    submit(task, plan_.can_fail(std::min(hull.size(), ranges.width)), submission);
 }
 
 void Graph::prepare(const ops::RowRanges& ranges, Span next, std::int64_t rows,
@@ -106,28 +104,38 @@ Graph::Summary Graph::produce(Task& task, Span rows, Submission& submission) {
     const auto bytes = static_cast<std::int64_t>(codelets::summary_bytes(task.arguments, rows));
     Summary summary{runtime::temporary_vector(bytes, 1), rows};
     task.arguments.whole = {task.add(summary.nodes, STARPU_W), rows};
-    submit(task, submission);
+    submit(task, task.arguments.stage == Stage::summarise && plan_.can_fault(), submission);
     return summary;
 }
 
 Task Graph::start_task(Stage stage, std::initializer_list<Span> rows) {
-    std::vector<Slice> slices;
-    for (const Span span : rows) {
-        if (!span.empty()) {
-            source_.slice(span, slices);
-        }
-    }
     Task task{plan_.arguments(), {}};
     task.arguments.stage = stage;
-    task.read(slices);
+    std::copy_if(rows.begin(), rows.end(), task.arguments.spans,
+                 [](Span span) { return !span.empty(); });
+    for (std::size_t input = 0; input < sources_.size(); ++input) {
+        std::vector<Slice> slices;
+        for (const Span span : task.arguments.spans) {
+            if (!span.empty()) {
+                sources_[input]->slice(span, slices);
+            }
+        }
+        task.read(input, slices);
+    }
     return task;
 }
 
-void Graph::submit(Task& task, Submission& submission) {
+void Graph::submit(Task& task, bool can_fail, Submission& submission) {
+    const runtime::Handle mishaps =
+        can_fail ? runtime::temporary_vector(1, sizeof(codelets::Mishaps)) : nullptr;
+    task.arguments.mishaps = task.add(mishaps, STARPU_W);
     if (submission.allows_cuda()) {
         scratch_.attach(task);
     }
     submission.submit(task);
+    if (mishaps) {
+        submission.watch(mishaps, task.arguments.ranges, plan_.name());
+    }
 }
 
 } // namespace windrow::engine

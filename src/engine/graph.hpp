@@ -24,8 +24,8 @@ protected:
 
 class Graph {
 public:
-    // `column` names the series in messages.
-    Graph(Plan plan, Partitioning partitioning, RowSource& source, std::string column);
+    // There is a source for each of the plan's inputs.
+    Graph(Plan plan, Partitioning partitioning, std::vector<RowSource*> sources);
 
     const Plan& plan() const { return plan_; }
 
@@ -56,12 +56,11 @@ private:
     Summary merge(std::vector<Summary> parts, Submission& submission);
     Summary produce(Task& task, Span rows, Submission& submission);
     Task start_task(codelets::Stage stage, std::initializer_list<Span> rows);
-    void submit(Task& task, Submission& submission);
+    void submit(Task& task, bool can_fail, Submission& submission);
 
     Plan plan_;
     Partitioning partitioning_;
-    RowSource& source_;
-    std::string column_;
+    std::vector<RowSource*> sources_;
     // Level L holds summaries of 16^L partitions, by position.
     std::array<std::map<std::int64_t, Summary>, ops::level_count> groups_;
     Scratch scratch_;

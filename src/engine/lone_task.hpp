@@ -23,10 +23,10 @@ public:
 private:
     void fail(const char* reason) noexcept override;
 
-    std::string column_;
+    std::string name_;
     Task task_;
     std::vector<starpu_data_descr> buffers_;
-    runtime::Handle overflow_; // every task writes it, so waiting on it waits for them
+    runtime::Handle mishaps_; // every task writes it, so waiting on it waits for them
     mutable std::mutex mutex_;
     mutable std::optional<Failure> failure_; // since the last wait
 };

@@ -1,7 +1,9 @@
 #include "src/engine/on_handles.hpp"
 
 #include <algorithm>
+#include <deque>
 
+#include "codelets/codelet.hpp"
 #include "src/engine/chunk_source.hpp"
 
 namespace windrow::engine {
@@ -11,18 +13,39 @@ namespace {
 constexpr std::int64_t most_partitions = 256;
 
 // Rows that may be on a GPU get one task per chunk: there, few large tasks are fastest.
-Partitioning partitioning_for(const Chunks& input, bool on_host, std::int64_t asked,
-                              const Placement& placement) {
+Partitioning usual_partitioning(const Plan& plan, const CheckedWork& work, std::int64_t asked,
+                                const Placement& placement) {
     std::int64_t largest = 0;
-    for (const Slice& chunk : input.all()) {
-        largest = std::max(largest, chunk.span.size());
+    for (const Chunks& input : work.inputs) {
+        for (const Slice& chunk : input.all()) {
+            largest = std::max(largest, chunk.span.size());
+        }
     }
-    if (!on_host && input.all().size() <= 1) {
+    const bool on_host = !placement.stay_on_gpu;
+    const bool computes = plan.arguments().program.size > 0;
+    if (!on_host && computes) {
+        // A task stores its share of an expression, unless it only summarises that on a GPU.
+        constexpr std::int64_t most_stored = 1 << 25;
+        const bool fused = plan.window().shape == Shape::whole &&
+                           codelets::can_fuse(plan.arguments()) && work.inputs.front().is_on_gpu();
+        const std::int64_t rows = fused ? largest : std::min(largest, most_stored);
+        return {std::max(rows / ops::block_rows, std::int64_t{1}) * ops::block_rows};
+    }
+    if (!on_host && largest == work.rows()) {
         return {(largest / ops::block_rows + 1) * ops::block_rows};
     }
-    const std::int64_t usual = choose_partition_rows(asked, 0, input.rows(), placement);
+    const std::int64_t usual =
+        choose_partition_rows(asked, computes ? 1 : 0, work.rows(), placement);
     const std::int64_t least = on_host ? largest / most_partitions : largest;
     return {ops::divide_up(std::max(usual, least), ops::block_rows) * ops::block_rows};
+}
+
+Partitioning partitioning_for(const Plan& plan, const CheckedWork& work, std::int64_t asked,
+                              const Placement& placement) {
+    const std::int64_t least = codelets::needs_rows(plan.arguments())
+                                   ? wider_than(std::min(plan.window().width, work.rows()))
+                                   : 0;
+    return {std::max(usual_partitioning(plan, work, asked, placement).rows, least)};
 }
 
 // The outputs of each task. None crosses from one chunk of a result to the next.
@@ -66,11 +89,11 @@ std::vector<Slice> targets(const Chunks& result, const std::vector<Span>& tasks,
 void submit_tasks(const HandleWork& work, const CheckedWork& checked, std::int64_t partition_rows,
                   Submission& submission) {
     const Plan& plan = work.plan;
-    const auto& [input, results] = checked;
+    const auto& [inputs, results] = checked;
     const Placement& placement = submission.placement();
     const bool on_host = !placement.stay_on_gpu;
-    const Partitioning partitioning = partitioning_for(input, on_host, partition_rows, placement);
-    const ops::RowRanges ranges = plan.window().ranges(input.rows());
+    const Partitioning partitioning = partitioning_for(plan, checked, partition_rows, placement);
+    const ops::RowRanges ranges = plan.window().ranges(checked.rows());
     const std::vector<Span> tasks = cut_outputs(results, ranges, partitioning, on_host);
     std::vector<std::vector<Slice>> all_targets;
     all_targets.reserve(results.size());
@@ -80,8 +103,13 @@ void submit_tasks(const HandleWork& work, const CheckedWork& checked, std::int64
 
     const auto halo =
         submission.allows_cuda() && on_host ? std::optional(ranges.width) : std::nullopt;
-    ChunkSource source(input, partitioning, halo, submission);
-    Graph graph(plan, partitioning, source, work.name);
+    std::deque<ChunkSource> chunk_sources;
+    std::vector<RowSource*> sources;
+    sources.reserve(inputs.size());
+    for (const Chunks& input : inputs) {
+        sources.push_back(&chunk_sources.emplace_back(input, partitioning, halo, submission));
+    }
+    Graph graph(plan, partitioning, sources);
     for (std::size_t i = 0; i < tasks.size(); ++i) {
         std::vector<Slice> slices;
         slices.reserve(all_targets.size());
@@ -111,8 +139,10 @@ std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& wor
     chosen.stay_on_gpu =
         placement.allows_cuda() &&
         (placement.device == runtime::Device::cuda ||
-         !std::all_of(checked.begin(), checked.end(),
-                      [](const CheckedWork& column) { return column.input.settled_on_host(); }));
+         !std::all_of(checked.begin(), checked.end(), [](const CheckedWork& column) {
+             return std::all_of(column.inputs.begin(), column.inputs.end(),
+                                std::mem_fn(&Chunks::settled_on_host));
+         }));
     auto submission = Submission::make(chosen);
     try {
         for (std::size_t i = 0; i < work.size(); ++i) {

@@ -16,6 +16,10 @@ struct Partitioning {
     Span gap(const ops::RowRanges& ranges, Span outputs) const;
 };
 
+// The least partition that no window of `width` rows can hold, nor reach beyond with its current
+// row.
+std::int64_t wider_than(std::int64_t width);
+
 // True when an output from `first` on has a window that starts in `rows`.
 bool window_starts_in(const ops::RowRanges& ranges, std::int64_t first, Span rows);
 

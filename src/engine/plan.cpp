@@ -2,99 +2,182 @@
 
 #include <algorithm>
 
-#include <fmt/ranges.h>
-
+#include "src/engine/aggregates.hpp"
+#include "src/engine/expression/compiler.hpp"
 #include "src/runtime/failure.hpp"
 
 namespace windrow::engine {
 namespace {
 
-codelets::Aggregate look_up(const Query& query, const std::string& name, Type input) {
-    const ops::Domain domain = ops::is_float(input) ? ops::Domain::real : ops::Domain::integer;
-    for (const CustomAggregate& custom : query.custom) {
-        if (custom.name == name && custom.domain == ops::Domain::integer && ops::is_float(input)) {
-            throw Failure(Cause::usage, "the operator '{}' takes integers, not {}", name,
-                          name_of(input));
-        }
-        if (custom.name == name) {
-            return custom.aggregate;
+std::size_t find_column(const Columns& columns, const std::string& name) {
+    const auto found =
+        std::find_if(columns.begin(), columns.end(),
+                     [&](const StreamColumn& column) { return column.name == name; });
+    if (found == columns.end()) {
+        throw Failure(Cause::usage, "no input is named '{}'", name);
+    }
+    return found - columns.begin();
+}
+
+std::vector<std::string> measure_names(const Query& query, const Columns& columns) {
+    std::vector<std::string> names;
+    for (const StreamColumn& column : columns) {
+        if (column.aggregated) {
+            names.push_back(column.name);
         }
     }
-    std::optional<codelets::Aggregate> found =
-        codelets::find_aggregate(name, domain, query.precise);
-    if (!found) {
-        throw Failure(Cause::usage, "unknown aggregate '{}'; choose from {}", name,
-                      fmt::join(codelets::aggregate_names(), ", "));
+    for (const Definition& expression : query.expressions) {
+        names.push_back(expression.name);
     }
-    found->offer = name == "count" ? ops::count_offer : found->offer;
-    return *found;
+    return names;
 }
 
 } // namespace
 
-Plan::Plan(const Query& query, Type input) : window_(query.window), input_(input) {
-    query.check();
-    if (query.aggregates.size() > codelets::max_results) {
-        throw Failure(Cause::usage, "at most {} aggregates can be asked for at once",
-                      codelets::max_results);
-    }
-    arguments_.min_count = static_cast<double>(query.least_values());
+std::size_t measure_count(const Query& query, const Columns& columns) {
+    return measure_names(query, columns).size();
+}
 
-    std::optional<std::pair<codelets::Aggregate, int>> count;
-    for (const std::string& name : query.aggregates) {
-        const codelets::Aggregate aggregate = look_up(query, name, input);
+std::vector<Plan> plans_of(const Query& query, const Columns& columns) {
+    std::vector<Plan> plans;
+    for (const std::size_t count = measure_count(query, columns); plans.size() < count;) {
+        plans.emplace_back(query, columns, plans.size());
+    }
+    return plans;
+}
+
+Plan::Plan(const Query& query, const Columns& columns, std::size_t measure)
+    : name_(measure_names(query, columns).at(measure)), window_(query.window) {
+    query.check();
+    arguments_.min_count = static_cast<double>(query.least_values());
+    add_operand(query, columns, name_);
+    const codelets::Operand& value = arguments_.operands[0];
+    type_ = value.is_computed() ? ops::type_of(value.domain) : columns[inputs_[0]].type;
+
+    std::optional<std::pair<codelets::Aggregate, std::size_t>> count;
+    for (const std::string& text : query.aggregates) {
+        const auto [aggregate, argument, follows_time] = look_up(query, text, type_);
         const ops::Yields yields = aggregate.yields;
-        const int result = static_cast<int>(results_.size());
+        const std::string name = fmt::format("{}_{}{}{}", name_, text.substr(0, text.find(':')),
+                                             argument.empty() ? "" : "_", argument);
         results_.push_back({name,
                             yields == ops::Yields::real    ? Type::f64
                             : yields == ops::Yields::index ? Type::i64
-                                                           : ops::widened(input),
+                                                           : ops::widened(type_),
                             aggregate.offer == ops::count_offer});
         if (results_.back().counts) {
-            count = {aggregate, result};
-        } else {
-            add(aggregate, result, query);
+            count = {aggregate, results_.size() - 1};
+            continue;
         }
+        const int partner = follows_time ? add_operand(query, columns, "")
+                            : aggregate.takes == ops::Takes::column
+                                ? add_operand(query, columns, argument)
+                                : 0;
+        add(aggregate, partner, results_.size() - 1);
     }
 
-    // Every operator counts its values, so a count needs a pass of its own only when it is alone.
+    // Every operator counts its values, so a count needs a pass of its own only when it is alone,
+    // or the others count pairs.
     if (count) {
-        auto& [aggregate, result] = *count;
-        if (arguments_.pass_count > 0) {
-            aggregate.op = arguments_.passes[0].op;
-            aggregate.parameters = arguments_.passes[0].parameters;
+        const auto passes = std::span(arguments_.passes, arguments_.pass_count);
+        const auto host =
+            std::find_if(passes.begin(), passes.end(),
+                         [](const codelets::Pass& pass) { return pass.partner == 0; });
+        if (host != passes.end()) {
+            count->first.op = host->op;
+            count->first.parameters = host->parameters;
         }
-        add(aggregate, result, query);
+        add(count->first, 0, count->second);
+    }
+    arguments_.result_count = static_cast<int>(results_.size());
+    arguments_.input_count = static_cast<int>(inputs_.size());
+    if (inputs_.empty() && !query.on_table()) {
+        throw Failure(Cause::usage, "'{}' uses no column, so it has no rows", name_);
     }
 }
 
-void Plan::add(const codelets::Aggregate& aggregate, int result, const Query& query) {
+int Plan::input_for(std::size_t column) {
+    const auto place = std::find(inputs_.begin(), inputs_.end(), column) - inputs_.begin();
+    if (place == ops::max_inputs) {
+        throw Failure(Cause::usage,
+                      "'{}' and its aggregates use more than {} columns, which is the limit", name_,
+                      ops::max_inputs);
+    }
+    if (place == std::ssize(inputs_)) {
+        inputs_.push_back(column);
+    }
+    return static_cast<int>(place);
+}
+
+// The first is the measure, and the others are partners. No name stands for the time.
+int Plan::add_operand(const Query& query, const Columns& columns, const std::string& name) {
+    const bool partner = !operands_.empty();
+    const auto known = std::find(operands_.begin() + (partner ? 1 : 0), operands_.end(), name);
+    if (known != operands_.end()) {
+        return static_cast<int>(known - operands_.begin());
+    }
+    if (operands_.size() == codelets::max_operands) {
+        throw Failure(Cause::usage, "the aggregates name more than {} columns",
+                      codelets::max_operands - 1);
+    }
+    operands_.push_back(name);
+    codelets::Operand& operand = arguments_.operands[arguments_.operand_count++];
+    const auto& expressions = query.expressions;
+    const auto defined = std::find_if(expressions.begin(), expressions.end(),
+                                      [&](const Definition& other) { return other.name == name; });
+    if (defined == expressions.end()) {
+        operand.input =
+            input_for(partner && name.empty() ? columns.size() : find_column(columns, name));
+        return arguments_.operand_count - 1;
+    }
+    const auto bind = [&](const std::string& wanted) {
+        const std::size_t column = find_column(columns, wanted);
+        // A partner ends up as a double anyway, and this way its code outlasts a change of type.
+        const bool is_real =
+            ops::is_float(columns[column].type) || (partner && columns[column].may_widen);
+        if (!is_real) {
+            integer_inputs_.push_back(column);
+        }
+        return Bound{input_for(column), is_real};
+    };
+    const Compiled compiled = compile({expressions.begin(), defined + 1}, bind, arguments_.program);
+    operand.code = compiled.code;
+    operand.domain = compiled.domain;
+    can_fault_ |= compiled.can_fault;
+    return arguments_.operand_count - 1;
+}
+
+void Plan::add(const codelets::Aggregate& aggregate, int partner, std::size_t result) {
     codelets::Pass* const end = arguments_.passes + arguments_.pass_count;
     codelets::Pass* const pass = std::find_if(arguments_.passes, end, [&](const auto& other) {
-        return other.op.cpu.evaluate == aggregate.op.cpu.evaluate &&
+        return other.op.cpu.evaluate == aggregate.op.cpu.evaluate && other.partner == partner &&
                other.parameters.mode == aggregate.parameters.mode &&
+               other.parameters.rate == aggregate.parameters.rate &&
                std::memcmp(other.parameters.user, aggregate.parameters.user,
-                           sizeof other.parameters.user) == 0 &&
-               other.finish_count < ops::max_outputs;
+                           sizeof other.parameters.user) == 0;
     });
     if (pass == end) {
         if (arguments_.pass_count++ == codelets::max_passes) {
             throw Failure(Cause::usage, "the aggregates need more than {} operators",
                           codelets::max_passes);
         }
-        pass->op = aggregate.op;
-        pass->parameters = aggregate.parameters;
-        pass->parameters.bias = ops::is_unsigned(input_) ? ops::sign_bit : 0;
-        pass->parameters.ddof = static_cast<double>(query.ddof);
+        *pass = {aggregate.op, aggregate.parameters, partner, aggregate.fusable};
     }
     const bool real = results_[result].type == Type::f64;
-    pass->finishes[pass->finish_count++] = {result, aggregate.offer};
+    arguments_.finishes[result] = {static_cast<int>(pass - arguments_.passes), aggregate.offer};
     can_overflow_ |= aggregate.op.can_overflow && !real && !results_[result].counts;
 }
 
-bool Plan::can_overflow(std::int64_t rows) const {
+bool Plan::suits(const std::vector<Type>& types) const {
+    return (arguments_.operands[0].is_computed() || types[inputs_[0]] == type_) &&
+           std::none_of(integer_inputs_.begin(), integer_inputs_.end(),
+                        [&](std::size_t column) { return ops::is_float(types[column]); });
+}
+
+bool Plan::can_fail(std::int64_t rows) const {
     // Up to 2^32 values of 32 bits add up to no more than 64 bits hold.
-    return can_overflow_ && (ops::size_of(input_) == 8 || rows > (std::int64_t{1} << 32));
+    return can_fault_ ||
+           (can_overflow_ && (ops::size_of(type_) == 8 || rows > (std::int64_t{1} << 32)));
 }
 
 } // namespace windrow::engine

@@ -1,47 +1,73 @@
-// A query bound to an element type: which operators traverse the rows, and what they yield.
+// A query bound to typed columns: which operators traverse the rows, and what they yield.
 #pragma once
 
 #include "codelets/arguments.hpp"
-#include "codelets/registry.hpp"
 #include "src/engine/query.hpp"
 #include "src/runtime/array.hpp"
 
 namespace windrow::engine {
 
+struct StreamColumn {
+    std::string name;
+    Type type = Type::f64;
+    // An integer column whose later batches may come as u64 or f64: text whose end is not known.
+    bool may_widen = false;
+    bool aggregated = true; // or else only expressions and aggregates' arguments refer to it
+};
+using Columns = std::vector<StreamColumn>;
+
 struct ResultKind {
-    std::string aggregate;
+    std::string name;
     Type type = Type::f64;
     bool counts = false; // never missing
 
-    std::string name_for(const std::string& column) const { return column + "_" + aggregate; }
     // See StreamOptions::flag_floats.
     Array allocate(std::int64_t rows, bool flag_floats) const {
         return Array::allocate(type, rows, type == Type::f64 ? flag_floats : !counts);
     }
 };
 
+// The aggregates of one measure. The measures are the columns that are aggregated, and then the
+// query's expressions.
 class Plan {
 public:
     // Throws a usage Failure for a bad query.
-    Plan(const Query& query, Type input);
+    Plan(const Query& query, const Columns& columns, std::size_t measure);
+    // For a query that needs no other column.
+    Plan(const Query& query, Type type) : Plan(query, {{"value", type}}, 0) {}
 
+    const std::string& name() const { return name_; }
     const Window& window() const { return window_; }
-    Type input() const { return input_; }
+    // The columns that its tasks read. One past the last column stands for the time.
+    const std::vector<std::size_t>& inputs() const { return inputs_; }
+    // Whether it can read columns of these types.
+    bool suits(const std::vector<Type>& types) const;
     // One for each aggregate, in the query's order.
     const std::vector<ResultKind>& results() const { return results_; }
     // What every task of this plan starts from.
     const codelets::Arguments& arguments() const { return arguments_; }
-    // Whether a task over `rows` rows has to check for integer overflow.
-    bool can_overflow(std::int64_t rows) const;
+    // Whether a task over `rows` rows has to check for integer overflow, or an expression's faults.
+    bool can_fail(std::int64_t rows) const;
+    bool can_fault() const { return can_fault_; }
 
 private:
-    void add(const codelets::Aggregate& aggregate, int result, const Query& query);
+    int input_for(std::size_t column);
+    int add_operand(const Query& query, const Columns& columns, const std::string& name);
+    void add(const codelets::Aggregate& aggregate, int partner, std::size_t result);
 
+    std::string name_;
     Window window_;
-    Type input_;
+    Type type_ = Type::f64; // of the measure
+    std::vector<std::size_t> inputs_;
+    std::vector<std::size_t> integer_inputs_; // that an expression takes for integers
+    std::vector<std::string> operands_;
     std::vector<ResultKind> results_;
     codelets::Arguments arguments_;
     bool can_overflow_ = false;
+    bool can_fault_ = false;
 };
+
+std::size_t measure_count(const Query& query, const Columns& columns);
+std::vector<Plan> plans_of(const Query& query, const Columns& columns);
 
 } // namespace windrow::engine

@@ -1,7 +1,9 @@
 #include "src/engine/query.hpp"
 
 #include <algorithm>
+#include <set>
 
+#include "src/engine/aggregates.hpp"
 #include "src/engine/table/calendar.hpp"
 #include "src/runtime/failure.hpp"
 
@@ -46,7 +48,44 @@ void check_durations(const Window& window, const Timing& timing) {
     }
 }
 
+// Replaces the names that `definitions` define by the columns that those use, from the last on.
+void resolve(std::vector<std::string>& names, const std::vector<Definition>& definitions,
+             bool all) {
+    for (auto definition = definitions.rbegin(); definition != definitions.rend(); ++definition) {
+        if (std::erase(names, definition->name) > 0 || all) {
+            collect_columns(definition->term, names);
+        }
+    }
+}
+
 } // namespace
+
+bool Query::needs_rows() const {
+    return std::any_of(aggregates.begin(), aggregates.end(), [&](const std::string& text) {
+        return look_up(*this, text, Type::i64).aggregate.op.needs_rows;
+    });
+}
+
+std::vector<std::string> Query::named_columns() const {
+    std::vector<std::string> names;
+    for (const std::string& text : aggregates) {
+        if (const Named named = look_up(*this, text, Type::i64);
+            named.aggregate.takes == ops::Takes::column) {
+            collect_columns({{}, {}, named.argument}, names);
+        }
+    }
+    resolve(names, expressions, true);
+    return names;
+}
+
+std::vector<std::string> Query::then_columns() const {
+    std::vector<std::string> names;
+    if (window.shape == Shape::rolling) {
+        resolve(names, then, true);
+        resolve(names, expressions, false);
+    }
+    return names;
+}
 
 std::int64_t Window::resolution() const {
     std::int64_t ticks = offset.resolution();
@@ -115,6 +154,19 @@ void Query::check() const {
     for (auto name = aggregates.begin(); name != aggregates.end(); ++name) {
         if (std::find(aggregates.begin(), name, *name) != name) {
             throw Failure(Cause::usage, "the aggregate '{}' is asked for twice", *name);
+        }
+        look_up(*this, *name, Type::i64);
+    }
+    if (aggregates.size() > ops::max_outputs) {
+        throw Failure(Cause::usage, "at most {} aggregates can be asked for at once",
+                      ops::max_outputs);
+    }
+    std::set<std::string> defined;
+    for (const auto* const definitions : {&expressions, &then}) {
+        for (const Definition& definition : *definitions) {
+            if (!defined.insert(definition.name).second) {
+                throw Failure(Cause::usage, "'{}' is defined twice", definition.name);
+            }
         }
     }
 }

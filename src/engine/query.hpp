@@ -7,6 +7,7 @@
 
 #include "codelets/registry.hpp"
 #include "src/engine/duration.hpp"
+#include "src/engine/expression/syntax.hpp"
 #include "src/runtime/zone.hpp"
 
 namespace windrow::engine {
@@ -62,11 +63,19 @@ struct Query {
     std::vector<CustomAggregate> custom = {}; // these hide built-in ones of the same name
     std::size_t keys = 0;                     // columns
     std::optional<Timing> timing = {};
+    std::vector<Definition> expressions = {}; // these hide columns of the same name
+    std::vector<Definition> then = {};
 
     bool on_table() const { return keys > 0 || timing; }
     // Throws a usage Failure unless the query makes sense.
     void check() const;
     std::int64_t least_values() const;
+    // Whether it has order statistics, which need every row of a window.
+    bool needs_rows() const;
+    // The input columns that its expressions and its aggregates' arguments name.
+    std::vector<std::string> named_columns() const;
+    // The names in `then` that may be input columns, also by way of an expression.
+    std::vector<std::string> then_columns() const;
 };
 
 } // namespace windrow::engine

@@ -25,24 +25,41 @@ void label(Results& results, Shape shape, const ops::RowRanges& ranges) {
     }
 }
 
+// About what a task with order statistics takes for each row of its partition.
+constexpr std::int64_t ranking_bytes = 96;
+
+Partitioning partitioning_for(const Query& query, const Columns& columns,
+                              const StreamOptions& options) {
+    const std::int64_t rows = choose_partition_rows(
+        options.partition_rows,
+        columns.size() + measure_count(query, columns) * query.aggregates.size(), options.rows,
+        options.placement, options.memory);
+    // A task ranks its partition and a window more, which should not be most of its work.
+    const std::int64_t width =
+        query.window.width * (options.partition_rows > 0 || query.window.step > 1 ? 1 : 2);
+    return {query.needs_rows() ? std::max(rows, wider_than(width)) : rows};
+}
+
 } // namespace
 
-RowStream::Column::Column(const Query& query, const StreamColumn& described,
-                          Partitioning partitioning)
-    : store(partitioning.rows), graphs(described, [&](Type type) {
-          return Graph(Plan(query, type), partitioning, store, described.name);
-      }) {}
-
-RowStream::RowStream(const Query& query, const std::vector<StreamColumn>& columns,
-                     StreamOptions options, Sink sink)
-    : window_(query.window),
-      options_(std::move(options)), partitioning_{choose_partition_rows(
-                                        options_.partition_rows,
-                                        columns.size() * (1 + query.aggregates.size()),
-                                        options_.rows, options_.placement, options_.memory)},
-      sink_(std::move(sink)), reuse_(options_.placement.allows_cuda(), options_.memory / 8) {
-    for (const StreamColumn& described : columns) {
-        columns_.emplace_back(query, described, partitioning_);
+RowStream::RowStream(const Query& query, const Columns& columns, StreamOptions options, Sink sink)
+    : window_(query.window), options_(std::move(options)),
+      partitioning_(partitioning_for(query, columns, options_)), sink_(std::move(sink)),
+      reuse_(options_.placement.allows_cuda(), options_.memory / 8),
+      needs_rows_(query.needs_rows()), depth_(runtime::pipeline_depth()),
+      stores_(columns.size(), RowStore(partitioning_.rows)) {
+    if (needs_rows_) {
+        depth_ =
+            std::min<std::size_t>(depth_, options_.memory / 2 / ranking_bytes / partitioning_.rows);
+    }
+    while (measures_.size() < measure_count(query, columns)) {
+        measures_.emplace_back(query, columns, measures_.size(), [&](const Plan& plan) {
+            std::vector<RowSource*> sources;
+            for (const std::size_t column : plan.inputs()) {
+                sources.push_back(&stores_[column]);
+            }
+            return Graph(plan, partitioning_, sources);
+        });
     }
 }
 
@@ -56,13 +73,18 @@ void RowStream::push(const Batch& batch, bool lasting, bool last) {
     for (std::int64_t done = 0; done < batch.rows;) {
         const std::int64_t room = partitioning_.rows - rows_ % partitioning_.rows;
         const std::int64_t count = std::min(room, batch.rows - done);
-        auto array = batch.columns.begin();
-        for (Column& column : columns_) {
-            column.graphs.become(array->type);
-            column.store.append((array++)->from(done), count, lasting, last);
+        std::vector<Type> types;
+        for (RowStore& store : stores_) {
+            const Array& array = batch.columns[types.size()];
+            store.append(array.from(done), count, lasting, last);
+            types.push_back(array.type);
+        }
+        for (Variants<Graph>& graphs : measures_) {
+            graphs.become(types);
         }
         done += count;
         rows_ += count;
+        check_memory();
         if (count == room) {
             advance(false);
         }
@@ -93,21 +115,27 @@ void RowStream::advance(bool partial_tasks) {
     }
     if (!finished_) {
         run_step([&](Step& step) {
-            for (Column& column : columns_) {
-                for (auto& [type, graph] : column.graphs) {
+            for (Variants<Graph>& graphs : measures_) {
+                for (Graph& graph : graphs) {
                     graph.prepare(ranges, next, rows_, *step.submission);
                 }
-                column.store.release(ranges, next);
+            }
+            ops::RowRanges reach = ranges;
+            if (needs_rows_ && ranges.first > 0) { // the current row lies before its window
+                reach = {0, ranges.step, ranges.width + ranges.first, ranges.rows};
+            }
+            for (RowStore& store : stores_) {
+                store.release(reach, next);
             }
         });
-        check_memory();
     }
 }
 
 void RowStream::check_memory() const {
     std::int64_t bytes = options_.held_elsewhere();
-    for (const Column& column : columns_) {
-        bytes += column.store.bytes();
+    bytes += needs_rows_ ? std::min(rows_, window_.width) * ranking_bytes : 0;
+    for (const RowStore& store : stores_) {
+        bytes += store.bytes();
     }
     if (bytes > options_.memory && !options_.destination) {
         throw out_of_memory(options_.memory, "the rows of one window");
@@ -120,8 +148,8 @@ void RowStream::evaluate(const ops::RowRanges& ranges, Span outputs, Step& step)
         label(results, window_.shape, ranges);
     }
     std::vector<Array>& arrays = results.arrays;
-    for (Column& column : columns_) {
-        Graph& graph = column.graphs.present();
+    for (Variants<Graph>& graphs : measures_) {
+        Graph& graph = graphs.present();
         std::vector<Slice> slices;
         for (const ResultKind& kind : graph.plan().results()) {
             arrays.push_back(options_.destination
@@ -149,14 +177,14 @@ void RowStream::run_step(const std::function<void(Step&)>& fill) {
         throw;
     }
     step.submission->seal();
-    for (Column& column : columns_) {
-        const auto handles = column.store.take_handles();
+    for (RowStore& store : stores_) {
+        const auto handles = store.take_handles();
         step.handles.insert(step.handles.end(), handles.begin(), handles.end());
     }
     if (step.results || !step.handles.empty() || !step.submission->done()) {
         steps_.push_back(std::move(step));
     }
-    retire(runtime::pipeline_depth());
+    retire(depth_);
 }
 
 // Delivers the steps that are done, and waits for more until at most `steps_left` are in flight.

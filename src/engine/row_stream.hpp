@@ -20,12 +20,6 @@ public:
     std::int64_t partition_rows() const override { return partitioning_.rows; }
 
 private:
-    struct Column {
-        RowStore store;
-        Variants<Graph> graphs;
-
-        Column(const Query& query, const StreamColumn& described, Partitioning partitioning);
-    };
     struct Step {
         std::shared_ptr<Submission> submission;
         std::vector<runtime::Handle> handles;
@@ -43,7 +37,10 @@ private:
     Partitioning partitioning_;
     Sink sink_;
     runtime::ReuseBuffers reuse_;
-    std::list<Column> columns_;
+    bool needs_rows_;
+    std::size_t depth_; // steps in flight
+    std::deque<RowStore> stores_;
+    std::vector<Variants<Graph>> measures_;
     std::deque<Step> steps_;
     std::int64_t next_output_ = 0;
     bool finished_ = false;

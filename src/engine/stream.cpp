@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/engine/expression/then.hpp"
 #include "src/engine/row_stream.hpp"
 #include "src/engine/table/table_stream.hpp"
 #include "src/runtime/topology.hpp"
@@ -12,9 +13,19 @@ std::int64_t default_memory() {
     return static_cast<std::int64_t>(runtime::topology().usable_memory_bytes / 4 * 3);
 }
 
+// Order statistics need partitions as large as a window. Where that has no useful bound, tasks must
+// grow with the input, as a table's do.
+bool runs_in_rounds(const Query& query) {
+    constexpr std::int64_t widest = 1 << 26;
+    return query.on_table() || (query.window.width > widest && query.needs_rows());
+}
+
 std::unique_ptr<Stream> make_stream(const Query& query, const std::vector<StreamColumn>& columns,
                                     StreamOptions options, Stream::Sink sink) {
-    if (query.on_table()) {
+    if (!query.then.empty()) {
+        return std::make_unique<ThenStream>(query, columns, std::move(options), std::move(sink));
+    }
+    if (runs_in_rounds(query)) {
         return std::make_unique<TableStream>(query, columns, std::move(options), std::move(sink));
     }
     return std::make_unique<RowStream>(query, columns, std::move(options), std::move(sink));

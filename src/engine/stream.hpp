@@ -6,17 +6,10 @@
 
 namespace windrow::engine {
 
-struct StreamColumn {
-    std::string name;
-    Type type = Type::f64;
-    // An integer column whose later batches may come as u64 or f64: text whose end is not known.
-    bool may_widen = false;
-};
-
 // The results of some consecutive outputs, which may be none.
 struct Results {
     Span outputs;
-    std::vector<Array> arrays; // for each column in turn, one per aggregate
+    std::vector<Array> arrays; // as results_of lists them
     // Which windows they are of, if the query has keys or a time, or the options ask. Rolling: the
     // number of each one's input row. Otherwise the keys, and then a bucket's start and end.
     std::vector<Array> labels = {};
@@ -82,6 +75,9 @@ protected:
 
 std::unique_ptr<Stream> make_stream(const Query& query, const std::vector<StreamColumn>& columns,
                                     StreamOptions options, Stream::Sink sink);
+
+// Whether its stream is the one for tables, which takes no `destination`.
+bool runs_in_rounds(const Query& query);
 
 // Says that `what` does not fit in `memory` bytes.
 Failure out_of_memory(std::int64_t memory, const std::string& what);

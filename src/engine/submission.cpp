@@ -133,12 +133,12 @@ void Submission::fetch(const runtime::Handle& handle) {
     }
 }
 
-void Submission::watch_overflow(const runtime::Handle& word, const ops::RowRanges& ranges,
-                                const std::string& column) {
-    read_on_host(word, [this, ranges, column](const void* data) {
-        const auto output = *static_cast<const std::uint64_t*>(data);
-        if (const std::optional<Failure> failure = overflow_failure(output, ranges, column)) {
-            record(*failure, output);
+void Submission::watch(const runtime::Handle& mishaps, const ops::RowRanges& ranges,
+                       const std::string& name) {
+    read_on_host(mishaps, [this, ranges, name](const void* data) {
+        const auto& found = *static_cast<const codelets::Mishaps*>(data);
+        if (const std::optional<Failure> failure = failure_in(found, ranges, name)) {
+            record(*failure, std::min(found.fault, found.overflow | ops::sign_bit));
         }
     });
 }

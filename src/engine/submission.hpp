@@ -49,9 +49,9 @@ public:
     void fail(const char* reason) noexcept override;
     // Brings `handle` to host memory once its writers are done.
     void fetch(const runtime::Handle& handle);
-    // Fails the submission if `word`, the overflow buffer of a task over `ranges`, reports one.
-    void watch_overflow(const runtime::Handle& word, const ops::RowRanges& ranges,
-                        const std::string& column);
+    // Fails the submission if the `mishaps` of a task over `ranges` report any.
+    void watch(const runtime::Handle& mishaps, const ops::RowRanges& ranges,
+               const std::string& name);
 
     // Acquires `buffers` in host memory, in their turn, and then runs `work`, which may block.
     void run_in_thread(const Buffers& buffers, std::function<void()> work);

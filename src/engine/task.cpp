@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "codelets/codelet.hpp"
+#include "src/engine/expression/compiler.hpp"
 
 namespace windrow::engine {
 
@@ -14,13 +15,14 @@ int Task::add(const runtime::Handle& handle, starpu_data_access_mode mode) {
     return static_cast<int>(buffers.size()) - 1;
 }
 
-void Task::read(const std::vector<Slice>& pieces) {
+void Task::read(std::size_t input, const std::vector<Slice>& pieces) {
     if (pieces.size() > ops::max_pieces) {
         throw std::logic_error("a task reads too many pieces");
     }
+    codelets::Input& column = arguments.inputs[input];
     for (const Slice& piece : pieces) {
-        arguments.pieces[arguments.piece_count++] = {
-            add(piece.values, STARPU_R), add(piece.valid, STARPU_R), piece.span, piece.type};
+        column.pieces[column.count++] = {add(piece.values, STARPU_R), add(piece.valid, STARPU_R),
+                                         piece.span, piece.type};
     }
 }
 
@@ -46,12 +48,16 @@ void Scratch::attach(Task& task) {
     task.arguments.scratch = task.add(needed > 0 ? handle_ : nullptr, STARPU_SCRATCH);
 }
 
-std::optional<Failure> overflow_failure(std::uint64_t word, const ops::RowRanges& ranges,
-                                        const std::string& column) {
-    if (word == ops::no_overflow) {
-        return std::nullopt;
+std::optional<Failure> failure_in(const codelets::Mishaps& mishaps, const ops::RowRanges& ranges,
+                                  const std::string& name) {
+    if (mishaps.fault != ops::no_fault) {
+        return fault_failure(mishaps.fault, name,
+                             fmt::format("row {}", mishaps.fault >> ops::flaw_bits));
     }
-    return overflow_failure(column, ranges.at(static_cast<std::int64_t>(word)), "");
+    if (mishaps.overflow != ops::no_overflow) {
+        return overflow_failure(name, ranges.at(static_cast<std::int64_t>(mishaps.overflow)), "");
+    }
+    return std::nullopt;
 }
 
 Failure overflow_failure(const std::string& column, Span rows, const std::string& whose) {

@@ -27,7 +27,7 @@ struct Task {
 
     // The buffer number of `handle`; no_buffer for a null one.
     int add(const runtime::Handle& handle, starpu_data_access_mode mode);
-    void read(const std::vector<Slice>& pieces);
+    void read(std::size_t input, const std::vector<Slice>& pieces);
     // Makes it evaluate `outputs` into `results`, one slice for each aggregate.
     void write(const ops::RowRanges& ranges, Span outputs, const std::vector<Slice>& results);
 };
@@ -43,9 +43,9 @@ private:
     std::size_t bytes_ = 0;
 };
 
-// What went wrong, if `word`, the overflow buffer of a task over `ranges`, says that anything did.
-std::optional<Failure> overflow_failure(std::uint64_t word, const ops::RowRanges& ranges,
-                                        const std::string& column);
+// What went wrong, if a task for the measure `name` over `ranges` says that anything did.
+std::optional<Failure> failure_in(const codelets::Mishaps& mishaps, const ops::RowRanges& ranges,
+                                  const std::string& name);
 // `whose` says what the rows are counted in, if not in the input.
 Failure overflow_failure(const std::string& column, Span rows, const std::string& whose);
 Failure kernel_failure(const char* reason);

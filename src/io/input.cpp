@@ -26,7 +26,10 @@ Input::Input(std::vector<std::string> paths, ReadOptions options, const Selectio
             choices = choose(*part.reader, selection, notice);
             for (const Choice& choice : choices) {
                 part.requests.push_back(choice.request);
-                columns_.push_back({choice.request.role, {choice.name, {}, false, false, {}}, {}});
+                columns_.push_back({choice.request.role,
+                                    {choice.name, {}, false, false, {}},
+                                    {},
+                                    choice.only_named});
             }
         }
         add(part, times);
@@ -68,7 +71,7 @@ void Input::join(InputColumn& column, const ColumnType& type, const Reader& read
 void Input::add(Part& part, const TimeOptions& times) {
     Reader& reader = *part.reader;
     std::vector<std::size_t> values;
-    for (std::int64_t i = 0; i < with(Role::value).hi; ++i) {
+    for (std::int64_t i = 0; i < with(Role::value).size(); ++i) {
         values.push_back(part.requests[i].field);
     }
     reader.survey(values);

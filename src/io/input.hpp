@@ -16,6 +16,7 @@ struct InputColumn {
     Role role;
     Field field; // named as it was asked for
     ColumnType type;
+    bool only_named = false; // a value that is not aggregated itself
 };
 
 class Input {

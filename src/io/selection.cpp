@@ -124,10 +124,27 @@ std::vector<Choice> choose(Reader& reader, const Selection& selection, const Not
     for (const std::string& name : selection.values) {
         choices.push_back(named(reader, name, Role::value));
     }
-    if (selection.values.empty()) {
+    if (selection.all_values) {
         for (const std::size_t field : default_fields(reader, others, notice)) {
             choices.push_back(unnamed(reader, field, Role::value));
         }
+    }
+    for (const auto* const names : {&selection.named, &selection.perhaps_named}) {
+        for (const std::string& name : *names) {
+            const auto is_it = [&](const Field& field) {
+                return equal_ignoring_case(trimmed(field.name), trimmed(name));
+            };
+            if (std::none_of(choices.begin(), choices.end(),
+                             [&](const Choice& other) { return other.name == name; }) &&
+                (names == &selection.named ||
+                 std::any_of(reader.fields().begin(), reader.fields().end(), is_it))) {
+                choices.push_back(
+                    {{find_field(reader, name, Cause::usage)}, name, name, false, true});
+            }
+        }
+    }
+    if (choices.empty() && labels.empty()) {
+        throw Failure(Cause::usage, "the expressions use no column, so they have no rows");
     }
     choices.insert(choices.end(), labels.begin(), labels.end());
     for (std::size_t i = 0; selection.keep && i < others.size(); ++i) {

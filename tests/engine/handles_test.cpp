@@ -57,8 +57,8 @@ std::vector<Column> run_on_handles(Random& random, const engine::Query& query, c
     }
     engine::Placement placement;
     placement.device = device;
-    const auto submission =
-        engine::submit_on_handles({{plan, "x", input.column, targets}}, placement, ops::block_rows);
+    const auto submission = engine::submit_on_handles(
+        {{plan, {{"x", column.type, input.column}}, targets}}, placement, ops::block_rows);
     registered.clear(); // StarPU's dependencies alone must be enough to wait on
     submission->wait();
     EXPECT_FALSE(submission->failure());

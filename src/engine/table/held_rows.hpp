@@ -52,6 +52,7 @@ public:
 
     std::vector<Series>& series() { return series_; }
     const std::vector<Series>& series() const { return series_; }
+    // One past the last value column is the time.
     const Array& values(std::size_t column) const { return arrays_[column]; }
     // Each row's place in the input, and its time. Null unless they were asked for.
     Array numbers() const { return numbered_ ? arrays_.back() : Array{}; }

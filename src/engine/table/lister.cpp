@@ -34,8 +34,7 @@ public:
         for (next = std::max<std::int64_t>(next, 0); next < ready; ++next) {
             const Span range = ranges.at(next);
             if (rolling) {
-                listing.ranges.push_back(range);
-                listing.rank.push_back(rows.number(next * ranges.step));
+                listing.add_rolling(range, ranges.current(next), rows.number(ranges.current(next)));
             } else if (horizon_.ended) {
                 listing.add(range, {range.lo, rows.id}, range);
             } else {
@@ -104,8 +103,7 @@ public:
             }
             seek(range.lo, times.lo);
             seek(range.hi, times.hi);
-            listing.ranges.push_back(range);
-            listing.rank.push_back(rows.number(own));
+            listing.add_rolling(range, own, rows.number(own));
         }
 
         const std::int64_t waiting = std::min(own, rows.settled);

@@ -17,8 +17,10 @@ struct Listing {
         std::int64_t end; // of its outputs
     };
 
+    bool with_current = false;
     std::vector<Group> groups;
     std::vector<Span> ranges;
+    std::vector<std::int64_t> current; // each rolling window's own row, if `with_current`
     std::vector<std::int64_t> rank;
     std::vector<std::int64_t> tie;
     std::vector<std::int64_t> start;
@@ -32,6 +34,13 @@ struct Listing {
         tie.push_back(order.second);
         start.push_back(label.lo);
         end.push_back(label.hi);
+    }
+    void add_rolling(Span range, std::int64_t own, std::int64_t number) {
+        ranges.push_back(range);
+        rank.push_back(number);
+        if (with_current) {
+            current.push_back(own);
+        }
     }
     void await(Order order) { pending = std::min(pending, order); }
 };

@@ -23,7 +23,9 @@ runtime::Handle part_of(const runtime::Bytes& memory, Span elements, std::size_t
 // The segments of one task, which every column's task then shares.
 class SegmentGraph::Share {
 public:
-    explicit Share(const HeldRows& held) : held_(&held) {}
+    Share(const HeldRows& held, std::int64_t first) : first_output(first), held_(&held) {}
+
+    std::int64_t first_output;
 
     // Adds the ranges of one series, which hold no rows beyond `rows`.
     void add(const Series& series, Span rows, std::int64_t output, std::span<const Span> ranges) {
@@ -46,6 +48,10 @@ public:
         }
     }
 
+    void add_current(std::span<const std::int64_t> rows) {
+        current_.insert(current_.end(), rows.begin(), rows.end());
+    }
+
     bool empty() const { return segments_.empty(); }
     std::int64_t outputs() const { return sealed_ ? shape_.outputs : std::ssize(ranges_); }
     Span places() const { return places_; }
@@ -64,6 +70,9 @@ public:
             if (shape_.rows > UINT32_MAX) {
                 throw Failure(Cause::data, "a window over keys or times holds more than 2^32 rows");
             }
+            const Span currents{0, std::ssize(current_)};
+            current_handle_ =
+                part_of(bytes_of(std::move(current_)), currents, sizeof(std::int64_t));
             segment_handle_ =
                 part_of(bytes_of(std::move(segments_)), {0, shape_.segments}, sizeof(ops::Segment));
             range_handle_ =
@@ -72,6 +81,7 @@ public:
         codelets::SegmentBuffers& table = task.arguments.table;
         table.shape = shape_;
         table.segments = task.add(segment_handle_, STARPU_R);
+        table.current = task.add(current_handle_, STARPU_R);
         table.ranges = task.add(range_handle_, STARPU_R);
         if (codelets::names_rows(task.arguments)) {
             table.numbers =
@@ -83,44 +93,62 @@ private:
     const HeldRows* held_;
     std::vector<ops::Segment> segments_;
     std::vector<Span> ranges_;
+    std::vector<std::int64_t> current_;
     ops::SegmentShape shape_;
     Span places_;
     Span carry_;
     bool sealed_ = false;
     runtime::Handle segment_handle_;
     runtime::Handle range_handle_;
+    runtime::Handle current_handle_;
 };
 
 SegmentGraph::SegmentGraph(const Query& query, const std::vector<StreamColumn>& columns,
                            bool flag_floats)
-    : flag_floats_(flag_floats) {
-    for (const StreamColumn& column : columns) {
-        columns_.emplace_back(column, [&](Type type) { return Variant{Plan(query, type)}; });
+    : columns_(columns.size()), flag_floats_(flag_floats) {
+    while (measures_.size() < measure_count(query, columns)) {
+        measures_.emplace_back(query, columns, measures_.size(),
+                               [](const Plan& plan) { return Variant{plan}; });
     }
 }
 
 bool SegmentGraph::names_rows() const {
-    return codelets::names_rows(columns_.front().present().plan.arguments());
+    return std::any_of(measures_.begin(), measures_.end(), [](const Variants<Variant>& measure) {
+        const Plan& plan = measure.present().plan();
+        return codelets::names_rows(plan.arguments()) || plan.can_fault();
+    });
 }
 
 std::size_t SegmentGraph::node_bytes() const {
     std::size_t bytes = 0;
-    for (const auto& column : columns_) {
-        for (const auto& [type, variant] : column) {
-            bytes += codelets::node_bytes(variant.plan.arguments());
+    for (const Variants<Variant>& measure : measures_) {
+        for (const Variant& variant : measure) {
+            bytes += codelets::node_bytes(variant.plan().arguments());
         }
     }
     return bytes;
 }
 
-Task SegmentGraph::start_task(const Variant& variant, const Array& values, Share& share) {
-    Task task{variant.plan.arguments(), {}};
+Task SegmentGraph::start_task(const Variant& variant, const HeldRows& held, Share& share,
+                              SegmentStep& step) {
+    const Plan& plan = variant.plan();
+    Task task{plan.arguments(), {}};
     share.attach(task);
-    if (const Span places = share.places(); !places.empty()) {
-        task.read({register_slice(values.from(places.lo), {0, places.size()})});
+    const Span places = share.places();
+    task.arguments.spans[0] = {0, places.size()};
+    for (std::size_t i = 0; i < plan.inputs().size() && !places.empty(); ++i) {
+        task.read(
+            i, {register_slice(held.values(plan.inputs()[i]).from(places.lo), {0, places.size()})});
     }
     task.arguments.table.carry = task.add(
         part_of(variant.carry, share.carry(), codelets::node_bytes(task.arguments)), STARPU_R);
+    if (plan.can_fail(task.arguments.table.shape.longest)) {
+        const runtime::Bytes mishaps = bytes_of(std::vector<codelets::Mishaps>(1));
+        step.watched.push_back({mishaps, plan.name(), share.first_output,
+                                plan.can_fault() ? held.numbers().from(places.lo) : Array{}});
+        task.arguments.mishaps =
+            task.add(part_of(mishaps, {0, 1}, sizeof(codelets::Mishaps)), STARPU_W);
+    }
     return task;
 }
 
@@ -140,36 +168,32 @@ void SegmentGraph::submit(Task& task, SegmentStep& step) {
 
 void SegmentGraph::evaluate(const HeldRows& held, const Listing& listing,
                             std::int64_t partition_rows, SegmentStep& step) {
-    for (std::size_t c = 0; c < columns_.size(); ++c) {
-        columns_[c].become(held.values(c).type);
-        for (const ResultKind& kind : columns_[c].present().plan.results()) {
+    std::vector<Type> types;
+    while (types.size() < columns_) {
+        types.push_back(held.values(types.size()).type);
+    }
+    for (Variants<Variant>& measure : measures_) {
+        measure.become(types);
+        for (const ResultKind& kind : measure.present().plan().results()) {
             step.results.push_back(kind.allocate(std::ssize(listing.ranges), flag_floats_));
         }
     }
 
-    Share share(held);
-    std::int64_t first = 0; // of the share's outputs
+    Share share(held, 0);
     const auto submit_share = [&] {
         const Span outputs{0, share.outputs()};
         auto result = step.results.begin();
-        for (std::size_t c = 0; c < columns_.size(); ++c) {
-            const Variant& variant = columns_[c].present();
-            Task task = start_task(variant, held.values(c), share);
+        for (const Variants<Variant>& measure : measures_) {
+            Task task = start_task(measure.present(), held, share, step);
             task.arguments.stage = Stage::segments;
             std::vector<Slice> slices;
-            while (slices.size() < variant.plan.results().size()) {
-                slices.push_back(register_slice((result++)->from(first), outputs));
+            while (std::ssize(slices) < task.arguments.result_count) {
+                slices.push_back(register_slice((result++)->from(share.first_output), outputs));
             }
             task.write({}, outputs, slices);
-            if (variant.plan.can_overflow(task.arguments.table.shape.longest)) {
-                const Array word = Array::allocate(Type::u64, 1);
-                step.overflows.push_back({word, first, c});
-                task.arguments.overflow = task.add(register_slice(word, {0, 1}).values, STARPU_W);
-            }
             submit(task, step);
         }
-        first += outputs.size();
-        share = Share(held);
+        share = Share(held, share.first_output + outputs.size());
     };
 
     std::int64_t output = 0;
@@ -193,6 +217,11 @@ void SegmentGraph::evaluate(const HeldRows& held, const Listing& listing,
                            ? hull
                            : Span{std::min(hull.lo, range.lo), std::max(hull.hi, range.hi)};
             } while (output < group.end && output - begin + in_memory(hull) < enough);
+            if (!listing.current.empty()) {
+                share.add_current(std::span(listing.current).subspan(begin, output - begin));
+                hull = {std::min(hull.lo, listing.current[begin]),
+                        std::max(hull.hi, listing.current[output - 1] + 1)};
+            }
             share.add(series, hull.empty() ? Span{} : hull, share.outputs(),
                       {&listing.ranges[begin], static_cast<std::size_t>(output - begin)});
             if (output < group.end) {
@@ -214,7 +243,7 @@ std::int64_t SegmentGraph::fold(const HeldRows& held, std::vector<Kept>& kept,
         const Series& series = held.series()[s];
         if (const Span hole = kept[s].hole; !hole.empty()) {
             if (shares.empty() || shares.back().full(partition_rows, series)) {
-                shares.emplace_back(held);
+                shares.emplace_back(held, 0);
                 starts.push_back(nodes);
             }
             shares.back().add(series, hole, nodes - starts.back(), {&hole, 1});
@@ -223,12 +252,12 @@ std::int64_t SegmentGraph::fold(const HeldRows& held, std::vector<Kept>& kept,
     }
     starts.push_back(nodes);
 
-    for (std::size_t c = 0; c < columns_.size(); ++c) {
-        for (auto& [type, variant] : columns_[c]) {
-            const std::size_t size = codelets::node_bytes(variant.plan.arguments());
+    for (Variants<Variant>& measure : measures_) {
+        for (Variant& variant : measure) {
+            const std::size_t size = codelets::node_bytes(variant.plan().arguments());
             const runtime::Bytes carry = runtime::allocate(nodes * size);
             for (std::size_t i = 0; i < shares.size(); ++i) {
-                Task task = start_task(variant, held.values(c), shares[i]);
+                Task task = start_task(variant, held, shares[i], step);
                 task.arguments.stage = Stage::fold;
                 task.arguments.table.folded =
                     task.add(part_of(carry, {starts[i], starts[i + 1]}, size), STARPU_W);

@@ -12,23 +12,24 @@ namespace windrow::engine {
 
 // Tasks that are submitted together, and what they need until they are done.
 struct SegmentStep {
-    struct Overflow {
-        Array word;
+    struct Watched {
+        runtime::Bytes mishaps;
+        std::string name; // of the measure
         std::int64_t first_output;
-        std::size_t column;
+        Array numbers; // of the task's rows
     };
 
     std::shared_ptr<Submission> submission;
     std::vector<runtime::Handle> handles;
-    std::vector<Array> results; // for each column in turn, one per aggregate
-    std::vector<Overflow> overflows;
+    std::vector<Array> results; // for each measure in turn, one per aggregate
+    std::vector<Watched> watched;
 };
 
 class SegmentGraph {
 public:
     SegmentGraph(const Query& query, const std::vector<StreamColumn>& columns, bool flag_floats);
 
-    // Whether tasks read the rows' numbers.
+    // Whether results or errors need the rows' numbers.
     bool names_rows() const;
     // The memory of one node of every carry.
     std::size_t node_bytes() const;
@@ -42,15 +43,19 @@ public:
 
 private:
     struct Variant {
-        Plan plan;
+        Plan own;
         runtime::Bytes carry = {};
+
+        const Plan& plan() const { return own; }
     };
     class Share;
 
-    static Task start_task(const Variant& variant, const Array& values, Share& share);
+    static Task start_task(const Variant& variant, const HeldRows& held, Share& share,
+                           SegmentStep& step);
     void submit(Task& task, SegmentStep& step);
 
-    std::vector<Variants<Variant>> columns_;
+    std::vector<Variants<Variant>> measures_;
+    std::size_t columns_;
     bool flag_floats_;
     Scratch scratch_;
 };

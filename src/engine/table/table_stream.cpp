@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/engine/expression/compiler.hpp"
 #include "src/engine/partitioning.hpp"
 
 namespace windrow::engine {
@@ -17,12 +18,18 @@ struct Costs {
     std::int64_t new_row;
     static constexpr std::int64_t series = 2 * sizeof(Series) + 2 * sizeof(Kept);
 
-    Costs(const Query& query, std::size_t columns) {
-        constexpr std::int64_t element = sizeof(double) + 1;
-        const auto values = static_cast<std::int64_t>(columns);
-        const std::int64_t labels = query.window.shape == Shape::rolling ? 1 : 5;
-        held_row = 2 * element * (values + 2);
-        result = 3 * element * (values * std::ssize(query.aggregates) + labels);
+    Costs(const Query& query, const Columns& columns) {
+        constexpr std::int64_t element = sizeof(double);
+        constexpr std::int64_t ranking = 2 * element;
+        const auto results =
+            static_cast<std::int64_t>(measure_count(query, columns) * query.aggregates.size());
+        const bool rolling = query.window.shape == Shape::rolling;
+        held_row = 2 * element *
+                       (std::ssize(columns) + (query.timing ? 2
+                                               : rolling    ? 1
+                                                            : 0)) +
+                   (query.needs_rows() ? ranking : 0);
+        result = 3 * (element + 1) * (results + (rolling ? 1 : 5));
         new_row = 2 * held_row + result + 4 * std::int64_t{sizeof(Span)};
     }
 };
@@ -54,7 +61,7 @@ TableStream::TableStream(const Query& query, const std::vector<StreamColumn>& co
             fork_for(options_.placement)),
       outbox_(query.window.shape != Shape::rolling, fork_for(options_.placement)) {
     const auto tasks = static_cast<std::int64_t>(runtime::pipeline_depth());
-    const std::int64_t affordable = options_.memory / 4 / Costs(query, columns.size()).new_row;
+    const std::int64_t affordable = options_.memory / 4 / Costs(query, columns).new_row;
     const std::int64_t usual = options_.placement.allows_cuda() ? 1 << 17 : 1 << 16;
     partition_rows_ =
         whole_blocks(options_.partition_rows > 0 ? options_.partition_rows
@@ -169,7 +176,10 @@ void TableStream::run_round(bool ended) {
 }
 
 Listing TableStream::list(const Horizon& horizon) {
+    const bool needs_rows = query_.needs_rows();
     Listing listing;
+    listing.with_current =
+        std::count(query_.aggregates.begin(), query_.aggregates.end(), "rank") > 0;
     if (query_.window.shape == Shape::rolling) {
         listing.await({rows_, 0});
         listing.ranges.reserve(round_rows_ / query_.window.step);
@@ -183,7 +193,7 @@ Listing TableStream::list(const Horizon& horizon) {
         const std::size_t before = listing.ranges.size();
         const Need need =
             lister_->list({held_.series()[s], s, times, numbers, horizon.watermark}, listing);
-        kept_[s] = {need.from, hole_in(need.whole)};
+        kept_[s] = {need.from, needs_rows ? Span{} : hole_in(need.whole)};
         if (listing.ranges.size() > before) {
             listing.groups.push_back({s, std::ssize(listing.ranges)});
         }
@@ -196,7 +206,7 @@ void TableStream::plan_next_round(std::int64_t nodes) {
     for (std::size_t s = 0; s < kept_.size(); ++s) {
         held += held_.series()[s].rows.hi - kept_[s].from - kept_[s].hole.size();
     }
-    const Costs costs(query_, columns_.size());
+    const Costs costs(query_, columns_);
     const std::int64_t for_rows = held * costs.held_row + options_.held_elsewhere();
     const std::int64_t for_results = outbox_.waiting() * costs.result;
     const auto for_keys = static_cast<std::int64_t>(keys_.count() * Costs::series + keys_.bytes() +
@@ -218,18 +228,25 @@ void TableStream::plan_next_round(std::int64_t nodes) {
     round_rows_ = std::max(least_round_rows_, std::min(old, spare / costs.new_row));
 }
 
-void TableStream::check_overflows(const Step& step) const {
-    for (const SegmentStep::Overflow& overflow : step.overflows) {
-        if (const std::uint64_t word = *overflow.word.as<std::uint64_t>();
-            word != ops::no_overflow) {
-            const auto output = overflow.first_output + static_cast<std::int64_t>(word);
+void TableStream::check_mishaps(const Step& step) const {
+    for (const SegmentStep::Watched& task : step.watched) {
+        const auto [overflow, fault] =
+            *reinterpret_cast<const codelets::Mishaps*>(task.mishaps.get());
+        if (fault != ops::no_fault) {
+            throw fault_failure(
+                fault, task.name,
+                fmt::format("row {}", task.numbers.as<std::int64_t>()[fault >> ops::flaw_bits]));
+        }
+        if (overflow != ops::no_overflow) {
+            const auto output = task.first_output + static_cast<std::int64_t>(overflow);
             const auto group = std::partition_point(
                 step.listing.groups.begin(), step.listing.groups.end(),
                 [&](const Listing::Group& other) { return other.end <= output; });
             throw overflow_failure(
-                columns_[overflow.column].name, step.listing.ranges[output],
-                query_.keys > 0 ? fmt::format(" of the key '{}'", keys_.describe(group->series))
-                                : " in time order");
+                task.name, step.listing.ranges[output],
+                !query_.on_table() ? ""
+                : query_.keys > 0  ? fmt::format(" of the key '{}'", keys_.describe(group->series))
+                                   : " in time order");
         }
     }
 }
@@ -246,7 +263,7 @@ void TableStream::retire() {
     if (const std::optional<Failure> failure = step.submission->failure()) {
         throw Failure(*failure);
     }
-    check_overflows(step);
+    check_mishaps(step);
 
     Listing& listing = step.listing;
     const Shape shape = query_.window.shape;

@@ -32,7 +32,7 @@ private:
     void run_round(bool ended);
     Listing list(const Horizon& horizon);
     void retire();
-    void check_overflows(const Step& step) const;
+    void check_mishaps(const Step& step) const;
     void plan_next_round(std::int64_t nodes);
 
     Query query_;

@@ -1,10 +1,10 @@
-#include "src/cli/passthrough.hpp"
+#include "src/engine/passthrough.hpp"
 
 #include <algorithm>
 
 #include "src/runtime/arrange.hpp"
 
-namespace windrow::cli {
+namespace windrow::engine {
 
 std::int64_t bytes_in(const Batch& batch) {
     std::size_t bytes = 0;
@@ -27,7 +27,7 @@ void Passthrough::add(Batch batch) {
     }
 }
 
-void Passthrough::join(const engine::Results& results, const std::function<void(Batch)>& write) {
+void Passthrough::join(const Results& results, const std::function<void(Batch)>& write) {
     const Places numbers(results.labels[0].as<std::int64_t>(), results.outputs.size());
     auto number = numbers.begin();
     for (auto held = held_.begin(); number != numbers.end(); ++held) {
@@ -56,4 +56,4 @@ void Passthrough::join(const engine::Results& results, const std::function<void(
     }
 }
 
-} // namespace windrow::cli
+} // namespace windrow::engine

@@ -1,4 +1,4 @@
-// The input columns that `rolling` writes beside its results, kept until those come.
+// Input columns that go beside the results of a rolling window, kept until those come.
 #pragma once
 
 #include <deque>
@@ -6,7 +6,7 @@
 
 #include "src/engine/stream.hpp"
 
-namespace windrow::cli {
+namespace windrow::engine {
 
 class Passthrough {
 public:
@@ -14,7 +14,7 @@ public:
 
     // Calls `write` with the rows of `results`, in as many batches as they came in: the input's
     // columns, and then the results.
-    void join(const engine::Results& results, const std::function<void(Batch)>& write);
+    void join(const Results& results, const std::function<void(Batch)>& write);
 
     std::int64_t bytes() const { return bytes_; }
 
@@ -34,4 +34,4 @@ private:
 // The memory that a batch takes.
 std::int64_t bytes_in(const Batch& batch);
 
-} // namespace windrow::cli
+} // namespace windrow::engine

@@ -1,0 +1,54 @@
+// Turns the arguments and buffers of one task into the jobs of its kernels.
+#pragma once
+
+#include <functional>
+
+#include "codelets/arguments.hpp"
+
+namespace windrow::codelets {
+
+// Without buffers all pointers are null, which is enough to ask for sizes.
+class Unpacker {
+public:
+    Unpacker(const Arguments& arguments, void** buffers)
+        : arguments_(arguments), buffers_(buffers) {}
+
+    template <class T> T* pointer(int buffer, std::int64_t offset = 0) const {
+        char* const start = address(buffer);
+        return start != nullptr ? reinterpret_cast<T*>(start) + offset : nullptr;
+    }
+
+    // The memory for the task's share of the operands that are expressions.
+    std::size_t operand_bytes() const;
+    // Computes those into `memory`, and has later jobs read them there.
+    void compute_operands(char* memory,
+                          const std::function<void(const ops::Formula&, ops::Computed)>& compute);
+    // The longest first part of `rows` for which each input is in one piece.
+    ops::Formula formula(const Operand& operand, ops::Span rows) const;
+
+    ops::Summary summary(const SummaryBuffer& buffer, const Pass& pass) const;
+    ops::Job job(const Pass& pass) const;
+    ops::SegmentJob segment_job(const Pass& pass) const;
+    ops::Merge merge(const Pass& pass) const;
+
+private:
+    char* address(int buffer) const;
+    std::int64_t states_before(const Pass& pass) const;
+    ops::Piece piece(const VectorBuffers& piece) const;
+    std::size_t bytes_before(int operand, int span) const;
+    ops::Computed computed(int operand, int span) const;
+    ops::Rows rows(int operand) const;
+    ops::Rows partner(const Pass& pass) const {
+        return pass.partner > 0 ? rows(pass.partner) : ops::Rows{};
+    }
+    ops::Work work(const Pass& pass) const;
+
+    const Arguments& arguments_;
+    void** buffers_;
+    char* operands_ = nullptr;
+};
+
+// Parts of scratch memory start at multiples of this many bytes.
+constexpr std::size_t aligned(std::size_t bytes) { return (bytes + 255) / 256 * 256; }
+
+} // namespace windrow::codelets
