@@ -13,6 +13,7 @@ tests_engine_tests_SOURCES = \
 	tests/engine/hash_tree.hpp \
 	tests/engine/order_test.cpp \
 	tests/engine/properties_test.cpp \
+	tests/engine/ranks_test.cpp \
 	tests/engine/reference.cpp \
 	tests/engine/reference.hpp \
 	tests/engine/stream_test.cpp \
