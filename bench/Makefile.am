@@ -9,7 +9,7 @@ bench_resident_CXXFLAGS = $(AM_CXXFLAGS) $(OPENMP_CXXFLAGS)
 bench_resident_LDADD = bench/libpeers.la libwindrow.la libengine.la
 bench_resident_LDFLAGS = $(AM_LDFLAGS) -static
 
-EXTRA_DIST += bench/one_core.py bench/run
+EXTRA_DIST += bench/one_core.py bench/run bench/torch_median.py
 
 .PHONY: bench-programs
 bench-programs: $(EXTRA_PROGRAMS)

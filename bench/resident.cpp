@@ -2,7 +2,9 @@
 // CUB for a reduction, and a device-to-device copy for windows. Every result is then compared with
 // the CPU's, bit for bit.
 //
-//     bench/resident [GIB:TYPE:AGGREGATE[:w WIDTH | :e EVERY][:gaps]]...      1:f64:mean:w1000
+//     bench/resident [GIB:TYPE:AGGREGATE[:w WIDTH | :e EVERY][:gaps][:abcd]]... 1:f64:mean:w1000
+//
+// With abcd it aggregates a*b/c+d, and the size is that of the four columns together.
 #include <algorithm>
 #include <chrono>
 #include <cmath>
@@ -27,6 +29,7 @@ struct Case {
     std::string aggregate;
     Query query{nullptr};
     bool gaps = false;
+    int columns = 1;
 };
 
 Case parse(const std::string& name) {
@@ -42,6 +45,8 @@ Case parse(const std::string& name) {
         const std::string size = parts[i].substr(1);
         if (parts[i] == "gaps") {
             made.gaps = true;
+        } else if (parts[i] == "abcd") {
+            made.columns = 4;
         } else if (parts[i][0] == 'w') {
             made.query =
                 Query::rolling(nullptr, size == "all" ? WINDROW_EXPANDING : std::stoll(size));
@@ -95,23 +100,37 @@ bool measure(const Case& test) {
     Query query = test.query;
     query.aggregates = test.aggregate.c_str();
     query.min_count = 1;
-    const Plan plan(
-        query, {{nullptr, static_cast<windrow_type>(WINDROW_I32 + static_cast<int>(test.type))}});
-    const std::int64_t outputs = plan.result_rows(test.rows);
+    query.expressions = test.columns > 1 ? "r=c1*c2/c3+c4" : nullptr;
+    const windrow_field field{nullptr,
+                              static_cast<windrow_type>(WINDROW_I32 + static_cast<int>(test.type))};
+    const Plan plan(query, std::vector(test.columns, field));
+    const std::int64_t length = test.rows / test.columns;
+    const std::int64_t outputs = plan.result_rows(length);
     const std::size_t bytes = test.rows * size_of(test.type);
     const Array rows = random_rows(test);
     const Array expected = Array::allocate(Type::f64, outputs);
     const Array got = Array::allocate(Type::f64, outputs);
     const runtime::Handle input = runtime::host_vector(rows.values, test.rows, size_of(test.type));
     const runtime::Handle output = runtime::host_vector(got.values, outputs, sizeof(double));
+    std::vector<runtime::Handle> columns;
+    std::vector<starpu_data_handle_t> handles;
+    for (int c = 0; c < test.columns; ++c) {
+        columns.push_back(test.columns == 1 ? input
+                                            : runtime::host_vector(rows.from(c * length).values,
+                                                                   length, size_of(test.type)));
+        handles.push_back(columns.back().get());
+    }
     const auto run = [&](const runtime::Handle& to, windrow_device device) {
         Options options;
         options.device = device;
-        plan.submit({input.get()}, {to.get()}, options).wait();
+        plan.submit({handles.begin(), handles.end()}, {to.get()}, options).wait();
     };
     run(runtime::host_vector(expected.values, outputs, sizeof(double)), WINDROW_DEVICE_CPU);
 
     const void* const resident = on_gpu(input, STARPU_R);
+    for (const runtime::Handle& column : columns) {
+        on_gpu(column, STARPU_R);
+    }
     const bool reduces = query.window == WINDROW_WHOLE;
     const runtime::Handle spare =
         runtime::temporary_vector(reduces ? 1 : test.rows, size_of(test.type));
@@ -145,9 +164,10 @@ int main(int argc, char** argv) try {
     std::vector<std::string> names(argv + 1, argv + argc);
     if (names.empty()) {
         names = {
-            "1:f64:sum",      "4:f64:sum",           "8:f64:sum",        "8:f32:sum",
-            "8:u32:sum",      "1:f64:mean:w1000",    "4:f64:mean:w1000", "4:f64:mean:w1000:gaps",
-            "4:f64:mean:w16", "4:f64:mean:w1000000", "4:f64:max:w1000",  "4:f64:std:w1000"};
+            "1:f64:sum",      "4:f64:sum",           "8:f64:sum",           "8:f32:sum",
+            "8:u32:sum",      "1:f64:mean:w1000",    "4:f64:mean:w1000",    "4:f64:mean:w1000:gaps",
+            "4:f64:mean:w16", "4:f64:mean:w1000000", "4:f64:max:w1000",     "4:f64:std:w1000",
+            "4:f64:max:abcd", "1:f64:median:w1000",  "1:f64:median:w100000"};
     }
     const runtime::Runtime started(runtime::Device::all);
     std::array<char, 256> gpu{};

@@ -16,6 +16,7 @@ tests_engine_tests_SOURCES = \
 	tests/engine/ranks_test.cpp \
 	tests/engine/reference.cpp \
 	tests/engine/reference.hpp \
+	tests/engine/statistics_test.cpp \
 	tests/engine/stream_test.cpp \
 	tests/engine/table_test.cpp
 tests_engine_tests_LDADD = tests/libhash.la libengine.la $(GTEST_LIBS)

@@ -25,7 +25,7 @@ WINDROW_INLINE double exponential(double x) {
 // With x = 2^k (1 + f) and s = f / (2 + f), log(1 + f) is 2 (s + s^3 / 3 + s^5 / 5 + ...).
 WINDROW_INLINE double logarithm(double x) {
     if (!(x > 0) || x - x != 0) {
-        return x == 0 ? -HUGE_VAL : x > 0 ? x : bit_cast<double>(nan_bits);
+        return x == 0 ? -HUGE_VAL : x > 0 ? x : bit_cast<double>(Word{nan_bits});
     }
     const bool subnormal = x < 0x1p-1022;
     const auto word = bit_cast<Integer>(subnormal ? x * 0x1p54 : x);

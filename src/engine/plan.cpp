@@ -90,10 +90,14 @@ Plan::Plan(const Query& query, const Columns& columns, std::size_t measure)
         add(count->first, 0, count->second);
     }
     arguments_.result_count = static_cast<int>(results_.size());
-    arguments_.input_count = static_cast<int>(inputs_.size());
+    // A constant has as many rows as any column.
     if (inputs_.empty() && !query.on_table()) {
-        throw Failure(Cause::usage, "'{}' uses no column, so it has no rows", name_);
+        if (columns.empty()) {
+            throw Failure(Cause::usage, "'{}' uses no column, so it has no rows", name_);
+        }
+        input_for(0);
     }
+    arguments_.input_count = static_cast<int>(inputs_.size());
 }
 
 int Plan::input_for(std::size_t column) {

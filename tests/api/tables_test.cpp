@@ -88,6 +88,25 @@ TEST(Tables, EndlessKeysRunOutOfTheirBudget) {
     EXPECT_TRUE(refused(WINDROW_NO_MEMORY, "keys", [&] { stream.push({keys, keys}); }));
 }
 
+TEST(Tables, ExpressionsPartnersAndThenReachAnyInput) {
+    Query query = Query::rolling("median,wmean:t", 2);
+    query.expressions = "twice = v * 2";
+    query.then = "above = twice > twice_median; side = if(above, site, 0)";
+    const Plan plan(
+        query, {field<std::int64_t>("t"), field<std::int32_t>("site"), field<std::int64_t>("v")});
+    std::vector<double> medians(6);
+    std::vector<double> means(6);
+    Integers above(6);
+    Integers side(6);
+    std::vector<std::uint8_t> valid(6);
+    plan.compute({times, sites, values}, {medians, means, above, {side, valid.data()}});
+    EXPECT_STREQ(plan.results()[1].name, "twice_wmean_t");
+    EXPECT_EQ(medians[3], 4300);
+    EXPECT_EQ(means[3], (600 * 10 + 8000 * 70) / 80.0);
+    EXPECT_EQ(side, (Integers{0, -2, 7, 7, -2, 7}));
+    EXPECT_EQ(valid, (std::vector<std::uint8_t>{0, 1, 1, 1, 1, 1}));
+}
+
 TEST(Tables, BadQueriesAreRefused) {
     const auto changed = [](const auto& change) {
         return [change] {
@@ -102,6 +121,9 @@ TEST(Tables, BadQueriesAreRefused) {
     EXPECT_TRUE(refused(WINDROW_INVALID, "unit", changed([](Query& q) { q.every = "5ms"; })));
     EXPECT_TRUE(refused(WINDROW_INVALID, "Mars", changed([](Query& q) { q.tz = "Mars/Base"; })));
     EXPECT_TRUE(refused(WINDROW_INVALID, "both be", changed([](Query& q) { q.width = 5; })));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "'w'", changed([](Query& q) { q.expressions = "r=w"; })));
+    EXPECT_TRUE(
+        refused(WINDROW_INVALID, "character 5", changed([](Query& q) { q.then = "r=1+"; })));
 }
 
 } // namespace

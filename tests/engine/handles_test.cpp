@@ -43,7 +43,7 @@ std::vector<Column> run_on_handles(Random& random, const engine::Query& query, c
             one_of<std::int64_t>(random, {ops::endless, ops::endless, 30'000, 5000, rows / 40 + 1});
         return [&random, most] { return between(random, most / 8, most); };
     };
-    const engine::Plan plan(query, column.type);
+    const engine::Plan plan(query, {{"x", column.type, false, query.expressions.empty()}}, 0);
     const Array array = column.array();
     const Registered input(array, column.rows(), chunking(column.rows()));
     engine::Results results{{0, query.window.output_count(column.rows())}, {}, {}};
@@ -74,8 +74,13 @@ TEST_P(Handles, AnyChunksGiveTheBitsOfAStream) {
     for (int round = 0; round < 150; ++round) {
         const Column column =
             random_column(random, one_of(random, all_types), edge_size(random, 100'000), true);
-        const engine::Query query{
-            random_window(random, column.rows()), {"sum", "std", "argmax"}, 1};
+        engine::Query query{random_window(random, column.rows()), {"sum", "std", "argmax"}, 1};
+        if (round % 8 == 0) {
+            query.aggregates = {"median", "rank", "corr:x"};
+        }
+        if (round % 3 == 0) {
+            query.expressions = engine::parse_definitions("r = if(x > 1, x // 7, 2)");
+        }
         ASSERT_TRUE(
             same_bits(run_on_handles(random, query, column, device()), run(query, column, {})))
             << describe(query, column);

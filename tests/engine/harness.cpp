@@ -182,25 +182,40 @@ void append(std::vector<Column>& columns, const engine::Results& results) {
     }
 }
 
-std::vector<Column> run(const engine::Query& query, const Column& column, const Setup& setup) {
+std::vector<Column> run_on(const engine::Query& query, const std::vector<Column>& inputs,
+                           const Setup& setup) {
     engine::StreamOptions options;
     options.partition_rows = setup.partition_rows;
     options.placement.device = setup.device;
     options.placement.tally = setup.tally;
     options.flag_floats = true;
+    engine::Columns described;
+    std::vector<Array> arrays;
+    for (const Column& input : inputs) {
+        described.push_back({std::string(1, "xyz"[arrays.size()]), input.type, false,
+                             arrays.empty() && query.expressions.empty()});
+        arrays.push_back(input.array());
+    }
     std::vector<Column> columns(query.aggregates.size());
-    engine::RowStream stream(query, {{"x", column.type}}, options,
-                             [&](const engine::Results& results) { append(columns, results); });
-    const Array array = column.array();
-    for (std::int64_t row = 0; row < column.rows(); row += setup.batch_rows) {
-        stream.push({std::min(setup.batch_rows, column.rows() - row), {array.from(row)}}, true,
-                    false);
+    const auto stream =
+        engine::make_stream(query, described, options,
+                            [&](const engine::Results& results) { append(columns, results); });
+    for (std::int64_t row = 0; row < inputs[0].rows(); row += setup.batch_rows) {
+        Batch batch{std::min(setup.batch_rows, inputs[0].rows() - row), {}};
+        for (const Array& array : arrays) {
+            batch.columns.push_back(array.from(row));
+        }
+        stream->push(batch, true, false);
         if (setup.flush_each_batch) {
-            stream.flush();
+            stream->flush();
         }
     }
-    stream.finish();
+    stream->finish();
     return columns;
+}
+
+std::vector<Column> run(const engine::Query& query, const Column& column, const Setup& setup) {
+    return run_on(query, {column}, setup);
 }
 
 testing::AssertionResult same_bits(const std::vector<Column>& a, const std::vector<Column>& b) {

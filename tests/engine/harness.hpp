@@ -77,6 +77,10 @@ void append(std::vector<Column>& columns, const engine::Results& results);
 // One column for each aggregate.
 std::vector<Column> run(const engine::Query& query, const Column& column, const Setup& setup);
 
+// The inputs are named x, y and z. Aggregates the expressions, or else x.
+std::vector<Column> run_on(const engine::Query& query, const std::vector<Column>& inputs,
+                           const Setup& setup);
+
 // Says where two sets of results first differ.
 testing::AssertionResult same_bits(const std::vector<Column>& a, const std::vector<Column>& b);
 

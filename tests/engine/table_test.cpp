@@ -305,7 +305,11 @@ TEST_P(Tables, EachKeyHasTheBitsOfItsRowsAlone) {
         const Table table =
             random_table(random, one_of(random, all_types), edge_size(random, 20'000));
         const std::int64_t rows = table.values.rows();
-        const engine::Query alone{random_window(random, rows / 4), all_aggregates, {}};
+        engine::Query alone{random_window(random, rows / 4), all_aggregates, {}};
+        alone.aggregates.insert(alone.aggregates.end(), {"kurt", "cov:x", "wmean:x", "ewma:9.5"});
+        if (random() % 2 == 0) {
+            alone.aggregates.insert(alone.aggregates.end(), {"p30", "rank"});
+        }
         const engine::Query query = keyed(alone, random() % 2 == 0);
         const Outcome got = run_table(query, table, table_setup(random, device(), rows));
 
@@ -330,8 +334,8 @@ TEST_P(Tables, EachKeyHasTheBitsOfItsRowsAlone) {
             std::vector<Column> own;
             for (std::size_t a = 0; a < wanted.size(); ++a) {
                 own.push_back(picked(got.results[a], outputs));
-                for (std::size_t i = 0; all_aggregates[a].starts_with("arg") && i < outputs.size();
-                     ++i) {
+                for (std::size_t i = 0;
+                     alone.aggregates[a].starts_with("arg") && i < outputs.size(); ++i) {
                     wanted[a].words[i] =
                         wanted[a].present[i] != 0 ? series[s][wanted[a].words[i]] : 0;
                 }
