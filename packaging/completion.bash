@@ -6,7 +6,7 @@ _windrow() {
     if ((COMP_CWORD == 1)); then
         words="--help --version $("$1" --help | sed -n '/^Subcommands:/,/^$/s/^  \([a-z]\+\) .*/\1/p')"
     elif [[ $previous == -a || $previous == --aggregates ]]; then
-        words=$("$1" reduce --help | sed -n 's/.*Any of //p' | tr -d ,)
+        words=$("$1" reduce --help | sed -n 's/.*Any of //p' | sed 's/:[A-Z]*/:/g; s/pNN/p/' | tr -d ,)
         [[ $current != *,* ]] || prefix=${current%,*},
     elif [[ $current == -* ]]; then
         words=$("$1" "$command" --help 2>/dev/null | grep -oE '^  (-.,)?--[a-z-]+' | grep -oE -- '--.*')
