@@ -10,36 +10,25 @@
 
 namespace windrow::ops::ranks {
 
-// The position of set bit `k` of `word`, counted from 0.
-inline int kth_bit(std::uint64_t word, std::int64_t k) {
-    static constexpr auto in_byte = [] {
-        std::array<std::array<std::uint8_t, 8>, 256> table{};
-        for (unsigned byte = 0; byte < 256; ++byte) {
-            for (unsigned rest = byte, i = 0; rest != 0; rest &= rest - 1) {
-                table[byte][i++] = std::countr_zero(rest);
-            }
-        }
-        return table;
-    }();
-    constexpr std::uint64_t ones = 0x0101010101010101;
-    std::uint64_t sums = word - ((word >> 1) & (ones * 0x55));
-    sums = (sums & (ones * 0x33)) + ((sums >> 2) & (ones * 0x33));
-    sums = ((sums + (sums >> 4)) & (ones * 0x0f)) * ones; // the bits set up to each byte's end
-    const int shift = std::countr_zero((sums + ones * (127 - k)) & (ones * 0x80)) - 7;
-    return shift + in_byte[(word >> shift) & 0xff][k - (((sums << 8) >> shift) & 0xff)];
-}
-
 // A bit for each number, under a tree of counts whose leaves are words of those bits.
 class PlaceSet {
 public:
-    // A word, and how many members lie before it. Its owner keeps that true, with `note`.
+    // A few consecutive members, near those last asked for. Its owner must `note` every change to
+    // the set. In a large set, most of them leave these members as they are.
     struct Cursor {
-        std::int64_t word = 0;
-        std::int64_t before = 0;
+        static constexpr int most_members = 10;
 
-        // Masked, because a branch here cannot be predicted.
-        void note(std::uint32_t place, int change) {
-            before += change & (((place >> 6) - word) >> 63);
+        std::int64_t start = 0; // of the numbers that it covers
+        std::uint64_t length = 0;
+        std::int64_t before = 0; // how many members lie before `start`
+        std::int64_t size = 0;
+        std::uint32_t members[most_members];
+
+        // Masked, because a branch on the side could not be predicted.
+        WINDROW_INLINE void note(std::uint32_t place, int change) {
+            const std::int64_t offset = place - start;
+            before += change & (offset >> 63);
+            size = static_cast<std::uint64_t>(offset) < length ? 0 : size;
         }
     };
 
@@ -48,7 +37,7 @@ public:
         words_.assign((most >> 6) + 1, 0);
         std::int64_t size = 0;
         levels_ = 0;
-        for (std::int64_t last = most >> 6; levels_ == 0 || last > 0; last >>= fan_bits) {
+        for (std::int64_t last = most >> 6; levels_ < 2 || last > 0; last >>= fan_bits) {
             starts_[levels_++] = size;
             size += last + 1;
         }
@@ -57,10 +46,12 @@ public:
 
     // Adds a number, with a `change` of 1, or removes it, with -1.
     WINDROW_INLINE void flip(std::uint32_t place, int change) {
-        std::uint32_t node = place >> 6;
+        std::uint64_t node = place >> 6;
         words_[node] ^= std::uint64_t{1} << (place & 63);
         counts_[node] += change;
-        for (std::int64_t level = 1; level < levels_; ++level) {
+        node >>= fan_bits;
+        counts_[starts_[1] + node] += change;
+        for (std::int64_t level = 2; level < levels_; ++level) {
             node >>= fan_bits;
             counts_[starts_[level] + node] += change;
         }
@@ -68,7 +59,7 @@ public:
 
     std::int64_t count_below(std::int64_t place) const {
         std::int64_t node = place >> 6;
-        std::int64_t count = std::popcount(words_[node] & ((std::uint64_t{1} << (place & 63)) - 1));
+        std::int64_t count = earlier_in_word(place);
         for (std::int64_t level = 0; level < levels_; ++level, node >>= fan_bits) {
             const std::uint32_t* const counts = &counts_[starts_[level]];
             count = std::accumulate(counts + (node >> fan_bits << fan_bits), counts + node, count);
@@ -76,25 +67,50 @@ public:
         return count;
     }
 
-    // Member `k`, which must exist. This takes constant time when the cursor is close to it.
-    WINDROW_INLINE std::int64_t kth(std::int64_t k, Cursor& cursor) const {
-        if (static_cast<std::uint64_t>(k - cursor.before) >= counts_[cursor.word]) {
-            cursor = seek(k, cursor);
+    // Members `wanted`, one or two of the `count` that there are.
+    WINDROW_INLINE const std::uint32_t* find(Span wanted, std::int64_t count,
+                                             Cursor& cursor) const {
+        if (!Span{cursor.before, cursor.before + cursor.size}.holds(wanted)) {
+            const std::int64_t spare = lesser(count / 32, Cursor::most_members / 2 - 1);
+            refill(Span{wanted.lo - spare, wanted.hi + spare}.overlap({0, count}), cursor);
         }
-        return cursor.word * 64 + kth_bit(words_[cursor.word], k - cursor.before);
-    }
-
-    // Member `k`, given the one before it.
-    WINDROW_INLINE std::int64_t after(std::int64_t place, std::int64_t k, Cursor cursor) const {
-        const std::uint64_t rest = words_[place >> 6] >> (place & 63) >> 1;
-        return rest != 0 ? place + 1 + std::countr_zero(rest) : kth(k, cursor);
+        return cursor.members + (wanted.lo - cursor.before);
     }
 
 private:
     static constexpr int fan_bits = 4;
     static constexpr int longest_walk = 8;
 
-    Cursor seek(std::int64_t k, Cursor at) const {
+    // A word, and how many members lie before it.
+    struct Mark {
+        std::int64_t word = 0;
+        std::int64_t before = 0;
+    };
+
+    int earlier_in_word(std::int64_t place) const {
+        return std::popcount(words_[place >> 6] & ((std::uint64_t{1} << (place & 63)) - 1));
+    }
+
+    __attribute__((noinline)) void refill(Span wanted, Cursor& cursor) const {
+        Mark at{cursor.start >> 6, cursor.before - earlier_in_word(cursor.start)};
+        for (std::int64_t k = wanted.lo; k < wanted.hi;) {
+            at = seek(k, at);
+            std::uint64_t bits = words_[at.word];
+            for (std::int64_t skipped = at.before; skipped < k; ++skipped) {
+                bits &= bits - 1;
+            }
+            for (; bits != 0 && k < wanted.hi; bits &= bits - 1) {
+                cursor.members[k++ - wanted.lo] = at.word * 64 + std::countr_zero(bits);
+            }
+        }
+        cursor.before = wanted.lo;
+        cursor.size = wanted.size();
+        cursor.start = cursor.members[0];
+        cursor.length = cursor.members[cursor.size - 1] + 1 - cursor.start;
+    }
+
+    // The word of member `k`: by a short walk from `at`, or else from the root.
+    Mark seek(std::int64_t k, Mark at) const {
         for (int step = 0; step < longest_walk; ++step) {
             if (k < at.before) {
                 at.before -= counts_[--at.word];

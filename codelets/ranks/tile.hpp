@@ -4,8 +4,30 @@
 
 #include "key_reader.hpp"
 #include "place_set.hpp"
+#include "windows.hpp"
 
 namespace windrow::ops::ranks {
+
+// The commonest case: windows that advance by one row, and are not cut.
+struct SlidingWindows {
+    Window first;
+    std::int64_t first_output;
+
+    static std::optional<SlidingWindows> of(const RowWindows& windows, Span outputs) {
+        const Window first = windows(outputs.lo);
+        const bool uncut = first.rows.size() == windows.ranges.width &&
+                           windows(outputs.hi - 1).rows.size() == windows.ranges.width;
+        if (windows.ranges.step != 1 || !uncut) {
+            return {};
+        }
+        return SlidingWindows{first, outputs.lo};
+    }
+
+    WINDROW_INLINE Window operator()(std::int64_t i) const {
+        const std::int64_t shift = i - first_output;
+        return {{first.rows.lo + shift, first.rows.hi + shift}, first.current + shift};
+    }
+};
 
 class Tile {
 public:
@@ -14,11 +36,15 @@ public:
     // The windows of `outputs` must be empty or lie in `hull`.
     template <class Windows> void evaluate(const Windows windows, Span outputs, Span hull) {
         rank(hull);
-        if (work_.out_count == 1) {
-            slide<1>(windows, outputs);
-        } else {
-            slide<max_outputs>(windows, outputs);
+        const auto run = [&](const auto& these) {
+            work_.out_count == 1 ? slide<1>(these, outputs) : slide<max_outputs>(these, outputs);
+        };
+        if constexpr (std::is_same_v<Windows, RowWindows>) {
+            if (const auto sliding = SlidingWindows::of(windows, outputs)) {
+                return run(*sliding);
+            }
         }
+        run(windows);
     }
 
 private:
@@ -28,15 +54,17 @@ private:
     void rank(Span hull);
     Standing standing(Window window) const;
 
-    // With a `most` of 1 the loops over results vanish, and the cursor stays in registers.
-    template <int most, class Windows> void slide(const Windows windows, Span outputs) {
+    // Moves the set from window to window. With a `most` of 1 the loops over results vanish.
+    template <int most, class Windows>
+    __attribute__((noinline)) void slide(const Windows windows, Span outputs) {
         const int results = most == 1 ? 1 : work_.out_count;
         const Coding coding = reader_.coding;
+        const std::uint32_t* const places = places_.data();
+        const std::int64_t first_row = hull_.lo;
         std::array<PlaceSet::Cursor, most> cursors;
-        Span held{hull_.lo, hull_.lo};
         std::int64_t count = 0;
         const auto flip = [&](std::int64_t row, int change) __attribute__((always_inline)) {
-            if (const std::uint32_t place = places_[row - hull_.lo]; place != no_place) {
+            if (const std::uint32_t place = places[row - first_row]; place != no_place) {
                 set_.flip(place, change);
                 count += change;
                 for (int o = 0; o < results; ++o) {
@@ -44,36 +72,45 @@ private:
                 }
             }
         };
+        Span held{first_row, first_row};
         for (std::int64_t i = outputs.lo; i < outputs.hi; ++i) {
             const Window window = windows(i);
-            if (!window.rows.empty()) {
-                for (; held.hi < window.rows.hi; ++held.hi) {
-                    flip(held.hi, 1);
-                }
-                while (held.lo > window.rows.lo) {
-                    flip(--held.lo, 1);
-                }
-                for (; held.lo < window.rows.lo; ++held.lo) {
-                    flip(held.lo, -1);
-                }
-                while (held.hi > window.rows.hi) {
-                    flip(--held.hi, -1);
-                }
+            if (std::is_same_v<Windows, SlidingWindows> && i > outputs.lo) {
+                flip(window.rows.hi - 1, 1);
+                flip(window.rows.lo - 1, -1);
+            } else if (!window.rows.empty()) {
+                move(held, window.rows, flip);
             }
             for (int o = 0; o < results; ++o) {
                 store(
                     work_.out[o], i, coding, work_.min_count, window.rows.empty() ? 0 : count,
-                    [&](Position position) { return neighbours(position, cursors[o]); },
-                    [&] { return standing(window); });
+                    [&](Position position) __attribute__((always_inline)) {
+                        return neighbours(position, count, cursors[o]);
+                    },
+                    [&] { return standing(windows(i)); });
             }
         }
     }
 
-    WINDROW_INLINE Keys neighbours(Position position, PlaceSet::Cursor& cursor) const {
-        const std::int64_t place = set_.kth(position.index, cursor);
-        const bool exact = position.billionths == 0;
-        return {sorted_[place],
-                sorted_[exact ? place : set_.after(place, position.next(), cursor)]};
+    template <class Flip> WINDROW_INLINE static void move(Span& held, Span to, const Flip& flip) {
+        while (held.hi < to.hi) {
+            flip(held.hi++, 1);
+        }
+        while (held.lo > to.lo) {
+            flip(--held.lo, 1);
+        }
+        while (held.lo < to.lo) {
+            flip(held.lo++, -1);
+        }
+        while (held.hi > to.hi) {
+            flip(--held.hi, -1);
+        }
+    }
+
+    WINDROW_INLINE Keys neighbours(Position at, std::int64_t count,
+                                   PlaceSet::Cursor& cursor) const {
+        const std::uint32_t* const found = set_.find({at.index, at.next() + 1}, count, cursor);
+        return {sorted_[found[0]], sorted_[found[at.next() - at.index]]};
     }
 
     const Work& work_;
