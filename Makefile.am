@@ -87,7 +87,8 @@ libengine_la_SOURCES = \
 	codelets/formula/formula.hpp \
 	codelets/formula/formula_cpu.cpp \
 	codelets/formula/interpreter.hpp \
-	codelets/formula/program.hpp \
+	codelets/formula/program.hpp
+runtime_sources = \
 	codelets/arguments.hpp \
 	codelets/codelet.cpp \
 	codelets/codelet.hpp \
@@ -117,7 +118,8 @@ libengine_la_SOURCES = \
 	src/runtime/topology.cpp \
 	src/runtime/topology.hpp \
 	src/runtime/zone.cpp \
-	src/runtime/zone.hpp \
+	src/runtime/zone.hpp
+engine_sources = \
 	src/engine/aggregates.cpp \
 	src/engine/aggregates.hpp \
 	src/engine/chunk_source.cpp \
@@ -171,6 +173,11 @@ libengine_la_SOURCES = \
 	src/engine/task.cpp \
 	src/engine/task.hpp \
 	src/engine/variants.hpp
+if UNITY
+nodist_libengine_la_SOURCES = joined-engine.cpp joined-runtime.cpp
+else
+libengine_la_SOURCES += $(engine_sources) $(runtime_sources)
+endif
 libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) -lcctz $(CUDA_LIBS)
 if HAVE_CUDA
 libengine_la_SOURCES += codelets/ranks/on_cuda.cu codelets/ranks/radix_select.cuh \
@@ -179,7 +186,7 @@ libengine_la_SOURCES += codelets/cuda/builtin.cu codelets/formula/formula_cuda.c
 endif
 
 lib_LTLIBRARIES = libwindrow.la
-libwindrow_la_SOURCES = \
+api_sources = \
 	src/api/arrays.cpp \
 	src/api/boundary.cpp \
 	src/api/boundary.hpp \
@@ -188,12 +195,18 @@ libwindrow_la_SOURCES = \
 	src/api/plans.hpp \
 	src/api/tables.cpp \
 	src/api/tables.hpp
+libwindrow_la_SOURCES =
+if UNITY
+nodist_libwindrow_la_SOURCES = joined-api.cpp
+else
+libwindrow_la_SOURCES += $(api_sources)
+endif
 libwindrow_la_LIBADD = libengine.la
 libwindrow_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
 	-Wl,--version-script=$(srcdir)/packaging/libwindrow.map
 
 noinst_LTLIBRARIES += libio.la
-libio_la_SOURCES = \
+io_sources = \
 	src/io/arrow_files.hpp \
 	src/io/arrow_loader.cpp \
 	src/io/arrow_module.hpp \
@@ -288,10 +301,16 @@ libio_la_SOURCES = \
 	src/io/time_spelling.hpp \
 	src/io/writer.cpp \
 	src/io/writer.hpp
+libio_la_SOURCES =
+if UNITY
+nodist_libio_la_SOURCES = joined-io.cpp
+else
+libio_la_SOURCES += $(io_sources)
+endif
 libio_la_LIBADD = $(ZLIB_LIBS) $(ZSTD_LIBS)
 
 bin_PROGRAMS = windrow
-windrow_SOURCES = \
+cli_sources = \
 	src/cli/aggregate.cpp \
 	src/cli/aggregate_options.cpp \
 	src/cli/commands.hpp \
@@ -313,12 +332,25 @@ windrow_SOURCES = \
 	src/cli/text_options.hpp \
 	src/cli/values.cpp \
 	src/cli/values.hpp
+windrow_SOURCES =
+if UNITY
+nodist_windrow_SOURCES = joined-cli.cpp
+else
+windrow_SOURCES += $(cli_sources)
+endif
 windrow_LDADD = libio.la libengine.la
 
+# Unless configure is given --disable-unity, each of these lists is compiled as one file. So a name in
+# an anonymous namespace must be unique in its list.
+joined-%.cpp: Makefile
+	$(AM_V_GEN)$(srcdir)/scripts/join-sources $($*_sources) >$@
+.PRECIOUS: joined-%.cpp
+
 EXTRA_DIST = LICENSE autogen.sh docs examples scripts
+EXTRA_DIST += $(runtime_sources) $(engine_sources) $(api_sources) $(io_sources) $(cli_sources)
 EXTRA_PROGRAMS =
 EXTRA_LTLIBRARIES =
-CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES)
+CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES) joined-*.cpp
 
 include src/io/arrow/Makefile.am
 include packaging/Makefile.am

@@ -7,6 +7,10 @@ AC_DEFUN([WINDROW_COMPILER], [
     [AC_MSG_RESULT([yes])],
     [AC_MSG_ERROR([windrow needs a C++20 compiler, such as g++ 11 or later])])
 
+  AC_ARG_ENABLE([unity], [AS_HELP_STRING([--disable-unity],
+    [compile each source file on its own: slower from scratch, quicker after an edit])])
+  AM_CONDITIONAL([UNITY], [test "x$enable_unity" != xno])
+
   AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
   WARNING_FLAGS="-Wall -Wextra"
   # g++ 12 gives these two falsely, for code in std::string and fmt.

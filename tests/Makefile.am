@@ -6,7 +6,7 @@ check_PROGRAMS =
 if HAVE_GTEST
 check_PROGRAMS += tests/engine-tests tests/api-tests
 endif
-tests_engine_tests_SOURCES = \
+engine_test_sources = \
 	tests/engine/handles_test.cpp \
 	tests/engine/harness.cpp \
 	tests/engine/harness.hpp \
@@ -19,11 +19,28 @@ tests_engine_tests_SOURCES = \
 	tests/engine/statistics_test.cpp \
 	tests/engine/stream_test.cpp \
 	tests/engine/table_test.cpp
+tests_engine_tests_SOURCES =
+if UNITY
+nodist_tests_engine_tests_SOURCES = joined-engine_test.cpp
+else
+tests_engine_tests_SOURCES += $(engine_test_sources)
+endif
+EXTRA_DIST += $(engine_test_sources)
 tests_engine_tests_LDADD = tests/libhash.la libengine.la $(GTEST_LIBS)
 
 # These see only the public headers and the shared library.
-tests_api_tests_SOURCES = tests/api/arrays_test.cpp tests/api/guest_test.cpp tests/api/refused.hpp \
+api_test_sources = \
+	tests/api/arrays_test.cpp \
+	tests/api/guest_test.cpp \
+	tests/api/refused.hpp \
 	tests/api/tables_test.cpp
+tests_api_tests_SOURCES =
+if UNITY
+nodist_tests_api_tests_SOURCES = joined-api_test.cpp
+else
+tests_api_tests_SOURCES += $(api_test_sources)
+endif
+EXTRA_DIST += $(api_test_sources)
 tests_api_tests_LDADD = libwindrow.la -lgtest_main $(GTEST_LIBS) $(STARPU_LIBS)
 tests_api_tests_LDFLAGS = $(AM_LDFLAGS) -no-install
 

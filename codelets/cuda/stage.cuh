@@ -38,16 +38,13 @@ __device__ inline void copy_word(std::uint64_t* to, const void* from) {
 
 // Asks the L2 cache for the run at `row`. A thread block spends most of its life between loads, too
 // long to keep the memory busy, so each one fetches for a block that will start a little later.
-__device__ inline void prefetch_run(const Piece& piece, std::int64_t row) {
+__device__ inline void prefetch_run(const Rows& rows, std::int64_t row) {
+    const Piece& piece = rows.pieces[rows.count > 0 ? rows.count - 1 : 0];
     if (piece.rows.holds(row)) {
         const auto* const run =
             static_cast<const char*>(piece.values) + (row - piece.rows.lo) * size_of(piece.type);
         asm volatile("prefetch.global.L2 [%0];" ::"l"(run));
     }
-}
-
-__device__ inline void prefetch_run(const Rows& rows, std::int64_t row) {
-    prefetch_run(rows.pieces[rows.count > 0 ? rows.count - 1 : 0], row);
 }
 
 // Runs in shared memory. One word of padding per run lets the threads of a warp, each on its own

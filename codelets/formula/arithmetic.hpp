@@ -4,6 +4,13 @@
 #include "../ops/operators.hpp"
 #include "program.hpp"
 
+// Inlined, the long operations would take registers from all the others.
+#ifdef __CUDACC__
+#define WINDROW_OUTLINE inline __host__ __device__ __noinline__
+#else
+#define WINDROW_OUTLINE inline
+#endif
+
 namespace windrow::ops::arithmetic {
 
 using Word = std::uint64_t;
@@ -12,7 +19,7 @@ using Integer = std::int64_t;
 constexpr double ln2_high = 0x1.62e42p-1; // so short that its whole multiples are exact
 constexpr double ln2_low = 0x1.fdf473de6af28p-22;
 
-WINDROW_INLINE double exponential(double x) {
+WINDROW_OUTLINE double exponential(double x) {
     if (!(x > -746 && x < 710)) {
         return x > 0 ? x * 0x1p1023 : x < 0 ? 0 : x;
     }
@@ -23,7 +30,7 @@ WINDROW_INLINE double exponential(double x) {
 }
 
 // With x = 2^k (1 + f) and s = f / (2 + f), log(1 + f) is 2 (s + s^3 / 3 + s^5 / 5 + ...).
-WINDROW_INLINE double logarithm(double x) {
+WINDROW_OUTLINE double logarithm(double x) {
     if (!(x > 0) || x - x != 0) {
         return x == 0 ? -HUGE_VAL : x > 0 ? x : bit_cast<double>(Word{nan_bits});
     }
@@ -43,7 +50,7 @@ WINDROW_INLINE double logarithm(double x) {
 }
 
 // As in Python, quotients round down and remainders have the divisor's sign.
-WINDROW_INLINE double real_division(double a, double b, bool remainder) {
+WINDROW_OUTLINE double real_division(double a, double b, bool remainder) {
     const double rest = fmod(a, b);
     const bool adjust = rest != 0 && (rest < 0) != (b < 0);
     if (remainder) {
@@ -150,6 +157,11 @@ WINDROW_INLINE constexpr int place_after(Code code, Code first) {
     return static_cast<int>(code) - static_cast<int>(first);
 }
 
+// Those that take reals and give one. NaN can stand for their missing rows.
+WINDROW_INLINE constexpr bool is_plain(Code code) {
+    return is_among(code, Code::negate, Code::exp) || is_among(code, Code::add, Code::most);
+}
+
 // a = code(a, b). A unary operation ignores b, which must have no flaws.
 template <Code code, class Flaws>
 WINDROW_INLINE void apply(Word& a, Flaws& flaws, Word b, Flaws b_flaws) {
@@ -159,8 +171,7 @@ WINDROW_INLINE void apply(Word& a, Flaws& flaws, Word b, Flaws b_flaws) {
     flaws |= b_flaws;
     if constexpr (code == Code::to_real) {
         a = bit_cast<Word>(static_cast<double>(static_cast<Integer>(a)));
-    } else if constexpr (is_among(code, Code::negate, Code::exp) ||
-                         is_among(code, Code::add, Code::most)) {
+    } else if constexpr (is_plain(code)) {
         a = bit_cast<Word>(on_reals<code>(x, y));
     } else if constexpr (is_among(code, Code::below, Code::differs)) {
         a = compared<place_after(code, Code::below)>(x, y);

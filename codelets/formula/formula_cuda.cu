@@ -7,28 +7,20 @@ namespace {
 
 using namespace gpu;
 
-constexpr int thread_rows = 4;
-constexpr int sweep_rows = thread_rows * block_threads;
-using Threaded = Interpreter<thread_rows, block_threads, unsigned>;
+// As many as the registers hold.
+template <class Flaws> constexpr int thread_rows = std::is_same_v<Flaws, Flawless> ? 8 : 4;
+template <class Flaws> constexpr int sweep_rows = thread_rows<Flaws>* block_threads;
+template <class Flaws> using Threaded = Interpreter<thread_rows<Flaws>, block_threads, Flaws>;
 
-// An instruction waits for its input before the next one asks for its own, so ask for all at once.
-__device__ void prefetch_sweep(const Formula& formula, std::int64_t first) {
-    constexpr int lines = sweep_rows / run_length;
-    for (int i = static_cast<int>(threadIdx.x); i < formula.input_count * lines;
-         i += block_threads) {
-        prefetch_run(formula.inputs[i / lines], first + i % lines * run_length);
-    }
-}
-
+template <class Flaws>
 __global__
 __launch_bounds__(block_threads) void compute_rows(const __grid_constant__ Formula formula,
                                                    const Computed to) {
-    const std::int64_t first = std::int64_t{blockIdx.x} * sweep_rows;
-    prefetch_sweep(formula, formula.rows.lo + first);
+    const std::int64_t first = std::int64_t{blockIdx.x} * sweep_rows<Flaws>;
     const std::int64_t place = first + threadIdx.x;
     const std::int64_t left = greater(formula.rows.size() - place, 0);
-    Threaded(formula, formula.rows.lo + place,
-             static_cast<int>(lesser(divide_up(left, block_threads), thread_rows)))
+    Threaded<Flaws>(formula, formula.rows.lo + place,
+                    static_cast<int>(lesser(divide_up(left, block_threads), thread_rows<Flaws>)))
         .run([&](int r, std::uint64_t word, bool present) {
             to.values[place + r * block_threads] = word;
             if (to.valid != nullptr) {
@@ -55,23 +47,21 @@ template <class Op> __device__ void total_block(const FusedPass& pass, std::int6
     __syncthreads();
 }
 
+template <class Flaws>
 __global__ __launch_bounds__(block_threads,
-                             4) void total_blocks(const __grid_constant__ Formula formula,
+                             3) void total_blocks(const __grid_constant__ Formula formula,
                                                   const __grid_constant__ FusedPasses fused) {
     const std::int64_t block = formula.rows.lo / block_rows + blockIdx.x;
     const Stage<Domain::integer> stage{shared_words(), block * block_threads};
     const int t = static_cast<int>(threadIdx.x);
-    prefetch_sweep(formula, block * block_rows);
+    const bool integers = !Threaded<Flaws>::plain && formula.domain == Domain::integer;
 #pragma unroll 1
-    for (int first = 0; first < block_rows; first += sweep_rows) {
-        if (first + sweep_rows < block_rows) {
-            prefetch_sweep(formula, block * block_rows + first + sweep_rows);
-        }
-        Threaded(formula, block * block_rows + first + t, thread_rows)
+    for (int first = 0; first < block_rows; first += sweep_rows<Flaws>) {
+        Threaded<Flaws>(formula, block * block_rows + first + t, thread_rows<Flaws>)
             .run([&](int r, std::uint64_t word, bool present) {
                 const int row = first + r * block_threads + t;
                 stage.word(row) = word;
-                if (formula.domain == Domain::integer) {
+                if (integers) {
                     stage.mark(row, present);
                 }
             });
@@ -80,11 +70,10 @@ __global__ __launch_bounds__(block_threads,
 
     for (int p = 0; p < fused.count; ++p) {
         switch (fused.passes[p].id) {
-#define WINDROW_CASE(Op)                                                        \
-    case OperatorId::Op:                                                        \
-        formula.domain == Domain::real                                          \
-            ? total_block<scalar::Op<Domain::real>>(fused.passes[p], block)     \
-            : total_block<scalar::Op<Domain::integer>>(fused.passes[p], block); \
+#define WINDROW_CASE(Op)                                                              \
+    case OperatorId::Op:                                                              \
+        !integers ? total_block<scalar::Op<Domain::real>>(fused.passes[p], block)     \
+                  : total_block<scalar::Op<Domain::integer>>(fused.passes[p], block); \
         break;
             WINDROW_OPERATORS(WINDROW_CASE)
 #undef WINDROW_CASE
@@ -97,15 +86,17 @@ __global__ __launch_bounds__(block_threads,
 } // namespace
 
 void compute_on_cuda(const Formula& formula, Computed to, Device device) {
-    launch(compute_rows, divide_up(formula.rows.size(), sweep_rows), block_threads, 0, device,
-           formula, to);
+    const bool plain = is_plain(formula, to);
+    launch(plain ? compute_rows<Flawless> : compute_rows<unsigned>,
+           divide_up(formula.rows.size(), plain ? sweep_rows<Flawless> : sweep_rows<unsigned>),
+           block_threads, 0, device, formula, to);
 }
 
 void total_blocks_on_cuda(const Formula& formula, const FusedPasses& passes, Device device) {
     const std::size_t shared =
         Stage<Domain::real>::bytes(block_threads) + sizeof(Largest) * (block_threads + run_length);
-    launch(total_blocks, formula.rows.size() / block_rows, block_threads, shared, device, formula,
-           passes);
+    launch(is_plain(formula, {}) ? total_blocks<Flawless> : total_blocks<unsigned>,
+           formula.rows.size() / block_rows, block_threads, shared, device, formula, passes);
 }
 
 } // namespace windrow::ops

@@ -2,16 +2,32 @@
 // A CPU core takes neighbouring rows, and a CUDA thread rows that lie a thread block apart.
 #pragma once
 
+#include <algorithm>
+
 #include "arithmetic.hpp"
 
 namespace windrow::ops {
 
-// `Flaws` is the type in which the device handles small numbers best.
+// Whether all of a formula is plain arithmetic on reals, so that it can run without flaws.
+inline bool is_plain(const Formula& formula, Computed to) {
+    const Instruction* const code = formula.program.code;
+    return formula.domain == Domain::real && to.valid == nullptr &&
+           std::all_of(code + formula.code.lo, code + formula.code.hi, [](Instruction step) {
+               return step.code == Code::load || arithmetic::is_plain(step.code);
+           });
+}
+
+// Takes the place of flaws for such a formula, and no memory or time.
+struct Flawless {};
+
+// `Flaws` is that, or the type in which the device handles small numbers best.
 template <int count, int stride, class Flaws> class Interpreter {
 public:
+    static constexpr bool plain = std::is_same_v<Flaws, Flawless>;
+
     struct Values {
         std::uint64_t words[count];
-        Flaws flaws[count];
+        Flaws flaws[plain ? 1 : count];
     };
 
     // For `rows` rows from `first` on. The other places get results of no meaning.
@@ -20,7 +36,7 @@ public:
 
     // Calls `store(r, word, present)` for each row.
     template <class Store> WINDROW_INLINE void run(const Store& store) const {
-        Values result;
+        Values result{};
         Values stack[max_stack];
         int depth = 0;
         load(formula_.program.code[formula_.code.lo], result);
@@ -42,14 +58,30 @@ public:
         WINDROW_UNROLL
         for (int r = 0; r < count; ++r) {
             if (r < rows_) {
-                finish(r, result.words[r], result.flaws[r], store);
+                finish(r, result.words[r], flaws_of(result, r), store);
             }
         }
     }
 
 private:
+    WINDROW_INLINE static unsigned flaws_of(const Values& values, int r) {
+        if constexpr (plain) {
+            return 0;
+        } else {
+            return values.flaws[r];
+        }
+    }
+    WINDROW_INLINE static void set_flaws(Values& values, int r, unsigned flaws) {
+        if constexpr (plain) {
+            values.words[r] = flaws != 0 ? nan_bits : values.words[r];
+        } else {
+            values.flaws[r] = static_cast<Flaws>(flaws);
+        }
+    }
+
     template <class Store>
-    WINDROW_INLINE void finish(int r, std::uint64_t word, Flaws flaws, const Store& store) const {
+    WINDROW_INLINE void finish(int r, std::uint64_t word, unsigned flaws,
+                               const Store& store) const {
         if (flaws > is_missing) {
             lower(formula_.first_fault,
                   static_cast<std::uint64_t>(first_ + r * stride) << flaw_bits | flaws);
@@ -77,16 +109,18 @@ private:
                 const auto number = bit_cast<double>(to.words[r]);
                 const bool too_large = domain == Domain::integer &&
                                        std::is_same_v<T, std::uint64_t> && to.words[r] >= sign_bit;
-                to.flaws[r] = too_large                                         ? overflows
-                              : std::is_floating_point_v<T> && number != number ? is_missing
-                                                                                : 0;
+                set_flaws(to, r,
+                          plain                                             ? 0
+                          : too_large                                       ? overflows
+                          : std::is_floating_point_v<T> && number != number ? is_missing
+                                                                            : 0);
             }
             if (piece.valid != nullptr) {
                 // With validity bytes, NaN is a result that is undefined, and not a missing one.
                 WINDROW_UNROLL
                 for (int r = 0; r < count; ++r) {
                     const bool present = r < self.rows_ && piece.valid[skipped + r * stride] != 0;
-                    to.flaws[r] = present ? to.flaws[r] & overflows : is_missing;
+                    set_flaws(to, r, present ? flaws_of(to, r) & overflows : unsigned{is_missing});
                 }
             }
         }
@@ -96,14 +130,14 @@ private:
         if (step.operand == Operand::real_input) {
             const Piece& piece = formula_.inputs[step.index];
             visit(piece.type, Load<Domain::real>{*this, piece, to});
-        } else if (step.operand == Operand::integer_input) {
+        } else if (!plain && step.operand == Operand::integer_input) {
             const Piece& piece = formula_.inputs[step.index];
             visit(piece.type, Load<Domain::integer>{*this, piece, to});
         } else {
             WINDROW_UNROLL
             for (int r = 0; r < count; ++r) {
                 to.words[r] = formula_.program.constants[step.index];
-                to.flaws[r] = 0;
+                set_flaws(to, r, 0);
             }
         }
     }
@@ -111,7 +145,12 @@ private:
     template <Code code> WINDROW_INLINE static void on_all(Values& a, const Values& b) {
         WINDROW_UNROLL
         for (int r = 0; r < count; ++r) {
-            arithmetic::apply<code>(a.words[r], a.flaws[r], b.words[r], b.flaws[r]);
+            if constexpr (!plain) {
+                arithmetic::apply<code>(a.words[r], a.flaws[r], b.words[r], b.flaws[r]);
+            } else if constexpr (arithmetic::is_plain(code)) {
+                unsigned none = 0;
+                arithmetic::apply<code>(a.words[r], none, b.words[r], 0U);
+            }
         }
     }
 

@@ -36,9 +36,10 @@ constexpr std::array<Unit, 11> units{{
     {" y Y year years ", {12, 0, 0}},
 }};
 
-class Parser {
+class DurationParser {
 public:
-    Parser(std::string_view what, std::string_view text) : what_(what), text_(text), rest_(text) {}
+    DurationParser(std::string_view what, std::string_view text)
+        : what_(what), text_(text), rest_(text) {}
 
     Duration parse() {
         const bool negative = rest_.starts_with('-');
@@ -135,7 +136,7 @@ std::int64_t parse_time_unit(std::string_view what, std::string_view text) {
 }
 
 Duration parse_duration(std::string_view what, std::string_view text) {
-    return text == "0" ? Duration{} : Parser(what, text).parse();
+    return text == "0" ? Duration{} : DurationParser(what, text).parse();
 }
 
 } // namespace windrow::engine

@@ -22,7 +22,7 @@ bool has_gaps(const Array& array, std::int64_t rows) {
 }
 
 // Where the records lie in the file.
-struct Records {
+struct Packed {
     std::vector<BinaryField> fields;
     std::int64_t bytes = 0; // of one
     std::int64_t start = 0;
@@ -135,8 +135,8 @@ private:
     }
 
     // With `spare`, a text field that has to grow at least doubles, so that it seldom does.
-    Records layout(bool spare) const {
-        Records records;
+    Packed layout(bool spare) const {
+        Packed records;
         for (std::size_t i = 0; i < columns_.size(); ++i) {
             const OutputColumn& column = columns_[i];
             Element element = Element::of(column.type);
@@ -174,8 +174,8 @@ private:
 
     // Moves the rows written so far into a layout whose fields are all no smaller, or all no
     // larger.
-    void rearrange(Records next) {
-        const Records old = std::exchange(records_, std::move(next));
+    void rearrange(Packed next) {
+        const Packed old = std::exchange(records_, std::move(next));
         if (old.fields == records_.fields || rows_ == 0) {
             return;
         }
@@ -202,7 +202,7 @@ private:
         truncate_file(draft(), records_.offset(rows_));
     }
 
-    void move_field(std::size_t index, const Records& old, const char* from, std::int64_t rows,
+    void move_field(std::size_t index, const Packed& old, const char* from, std::int64_t rows,
                     char* to) const {
         const Element& before = old.fields[index].element;
         const Element& after = records_.fields[index].element;
@@ -223,7 +223,7 @@ private:
     bool npy_;
     std::vector<bool> only_for_gaps_;      // integers, held as f64
     std::vector<std::int64_t> characters_; // of the longest text
-    Records records_;
+    Packed records_;
     std::int64_t rows_ = 0;
     std::optional<File> spool_; // holds back what a stream cannot yet be given
 };

@@ -11,7 +11,7 @@ namespace windrow::io {
 namespace {
 
 constexpr std::size_t sample_bytes = std::size_t{1} << 20;
-constexpr std::int64_t sample_rows = 1000;
+constexpr std::int64_t most_sample_rows = 1000;
 constexpr std::size_t most_sample_cells = std::size_t{1} << 18;
 
 constexpr std::size_t largest_block = std::size_t{1} << 20;
@@ -58,7 +58,7 @@ std::string_view TextTable::find_dialect(const ReadOptions& options) {
         text = text.substr(0, source_.drained() ? text.size() : complete_lines(text));
         // Unless someone is waiting, the sample must not depend on how the input arrives.
         const bool plenty =
-            full || count_line_ends(text) > 2 * sample_rows + options.text.skip.value_or(0);
+            full || count_line_ends(text) > 2 * most_sample_rows + options.text.skip.value_or(0);
         if (source_.drained() || plenty || options.awaited) {
             dialect_ = detect_dialect(text, options);
             const std::string_view rest = text.substr(dialect_.header_bytes);
@@ -90,8 +90,8 @@ void TextTable::keep_sample(std::string_view text) {
                                             : complete_records(text, dialect_.separator));
     sample_ = text.substr(0, find_footer(text, dialect_).start);
     DataRows rows(sample_, dialect_, false);
-    for (std::int64_t row = 0;
-         row < sample_rows && sample_cells_.size() < most_sample_cells && rows.next(sample_cells_);
+    for (std::int64_t row = 0; row < most_sample_rows && sample_cells_.size() < most_sample_cells &&
+                               rows.next(sample_cells_);
          ++row) {
     }
     sample_.resize(sample_.size() - rows.rest().size());
