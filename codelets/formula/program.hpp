@@ -12,8 +12,9 @@ namespace windrow::ops {
 #define WINDROW_BINARY_CODES(X)                                                                 \
     X(add)                                                                                      \
     X(subtract)                                                                                 \
-    X(multiply) X(divide) X(quotient) X(remainder) X(least) X(most) X(below) X(at_most) X(same) \
-        X(differs) X(add_integer) X(subtract_integer) X(multiply_integer) X(quotient_integer)   \
+    X(multiply)                                                                                 \
+    X(divide) X(quotient) X(remainder) X(least) X(most) X(below) X(at_most) X(same) X(differs)  \
+        X(add_integer) X(subtract_integer) X(multiply_integer) X(quotient_integer)              \
             X(remainder_integer) X(least_integer) X(most_integer) X(below_integer)              \
                 X(at_most_integer) X(same_integer) X(differs_integer) X(all) X(any) X(provided) \
                     X(otherwise)

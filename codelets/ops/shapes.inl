@@ -90,21 +90,21 @@ struct Moments : AroundPivots {
         return {count_of(row), pivot, pivot - pivot, real(0), real(0), real(0)}; // inf: NaN
     }
 
-    // A constant window gives 0 and -3, as it does in pandas.
     WINDROW_INLINE Result finish(const State& state, int offer) const {
         const Real n = state.n;
         const State central = state.shifted(real(0) - state.first / n);
-        const Real variance = central.second / n;
-        const Mask constant = at_least(real(0), variance);
+        // Both are undefined for a constant window.
+        const Real variance =
+            select(less(real(0), central.second), central.second / n, as_real(bits(nan_bits)));
         if (offer == 0) {
             const Real biased = central.third / n / variance / square_root(variance);
             const Real skew = biased * square_root(n * (n - real(1))) / (n - real(2));
-            return result(select(constant, real(0), skew + real(0)), less(real(2), n));
+            return result(skew + real(0), less(real(2), n));
         }
         const Real biased = central.fourth / n / variance / variance;
         const Real kurt = ((n + real(1)) * biased - real(3) * (n - real(1))) * (n - real(1)) /
                           ((n - real(2)) * (n - real(3)));
-        return result(select(constant, real(-3), kurt), less(real(3), n));
+        return result(kurt, less(real(3), n));
     }
 };
 

@@ -28,6 +28,7 @@ io::Input open_input(const AggregateOptions& options, const io::OutputFile& outp
     io::ReadOptions read = options.read;
     read.awaited = is_awaited(options, output);
     read.typed_copies = !io::is_text(options.output.format);
+    read.text.keys = options.selection.keys;
     read.memory = options.memory / reader_share;
     io::TimeOptions times = options.times;
     times.least_ticks_per_second =

@@ -184,7 +184,8 @@ std::string Element::description() const {
 
 StoredField stored_field(const BinaryField& field) {
     const Element& element = field.element;
-    StoredField stored{field.name, "its dtype is " + shown(element.description()), {}};
+    StoredField stored{
+        field.name, "its dtype, " + shown(element.description()) + ", is not a number", {}};
     stored.nullable = element.kind == 'm' || element.kind == 'M' || is_text(element);
     const std::optional<Type> type = element.type();
     if (is_text(element)) {

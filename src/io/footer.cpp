@@ -32,6 +32,16 @@ bool is_note(std::string_view line, const std::vector<Cell>& cells, const Dialec
            (short_row && std::none_of(text.begin(), text.end(), is_letter));
 }
 
+// A whole row whose first field is a key.
+bool has_key(const std::vector<Cell>& cells, const Dialect& dialect) {
+    const std::vector<std::string>& keys = dialect.options.keys;
+    return cells.size() == dialect.names.size() &&
+           std::all_of(cells.begin(), cells.end(), is_filled) &&
+           std::any_of(keys.begin(), keys.end(), [&](const std::string& key) {
+               return key == "1" || equal_ignoring_case(trimmed(key), trimmed(dialect.names[0]));
+           });
+}
+
 // False if the line is not a whole record.
 bool split_line(std::string_view line, Separator separator, std::vector<Cell>& cells) {
     cells.clear();
@@ -47,7 +57,7 @@ bool split_line(std::string_view line, Separator separator, std::vector<Cell>& c
 
 bool is_total(const std::vector<Cell>& cells, const Dialect& dialect) {
     const auto first = std::find_if(cells.begin(), cells.end(), is_filled);
-    if (first == cells.end() || dialect.names.size() < 2) {
+    if (first == cells.end() || dialect.names.size() < 2 || has_key(cells, dialect)) {
         return false;
     }
     std::string_view label = first->text;

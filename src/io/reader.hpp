@@ -54,7 +54,8 @@ struct TextOptions {
     std::vector<std::string> missing; // besides the usual markers
     std::optional<std::int64_t> skip; // lines before the table
     std::optional<bool> header;
-    bool footer = true; // totals and notes at the end are left out
+    bool footer = true;            // totals and notes at the end are left out
+    std::vector<std::string> keys; // columns in which "Total" may be a key like any other
     std::optional<std::string> time_format;
     std::optional<bool> day_first;
 };

@@ -189,6 +189,18 @@ def test_days_that_begin_late_or_are_offset(windrow):
     assert (years["start"], years["v_sum"]) == (["2018-10-01T00:00:00-03:00"], ["21"])
 
 
+@pytest.mark.parametrize("zone", ["Asia/Singapore", "Asia/Kathmandu", "Europe/London"])
+def test_hours_follow_a_zone_that_has_moved_since_1970(windrow, zone):
+    args = ["bucket", "--time", "t", "--tz", zone, "--every", "6h", "-a", "sum"]
+    start = windrow.table(*args, stdin="t,v\n2024-01-09 00:10,1\n")["start"][0]
+    assert start.startswith("2024-01-09T00:00:00")
+
+
+def test_a_key_named_total_is_no_footer(windrow):
+    rows = "k,v\nShell,1\nBP,2\nTotal,7\n"
+    assert windrow.table("reduce", "--by", "K", "-a", "sum", stdin=rows)["v_sum"] == ["1", "2", "7"]
+
+
 def test_several_keys_and_the_missing_one(windrow):
     Path("in.csv").write_text("a,b,v,note\nx,1,1,p\n,1,20,q\nx,01,300,r\nx,1,4000,s\n,1,50000,t\n")
     assert windrow("reduce", "in.csv", "--by", "a,b", "-c", "v", "-a", "sum,argmax").split() == [

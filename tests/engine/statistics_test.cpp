@@ -139,7 +139,7 @@ private:
         }
         const mpz_class squares = dot(first, first);
         if (squares == 0) {
-            return {skew ? 0 : -3};
+            return {NAN};
         }
         const auto n = static_cast<double>(count());
         const mpz_class cubes = dot(first, second);

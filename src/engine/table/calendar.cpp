@@ -35,6 +35,15 @@ WideTicks Calendar::instant_of(WideTicks wall) const {
     return WideTicks{found.earlier} * ticks_per_second_ + fraction;
 }
 
+// Many zones have moved since 1970, some by half an hour. A fixed year keeps results from changing.
+WideTicks Calendar::standard_midnight() const {
+    constexpr std::int64_t january_2025 = 1'735'689'600;
+    constexpr std::int64_t july_2025 = january_2025 + 181 * seconds_per_day;
+    const std::int64_t offset =
+        zone_ ? std::min(zone_->offset_at(january_2025), zone_->offset_at(july_2025)) : 0;
+    return -WideTicks{offset} * ticks_per_second_;
+}
+
 WideTicks Calendar::month_start(std::int64_t month) const {
     return nominal({0, cctz::civil_day(cctz::civil_month() + month) - cctz::civil_day(), 0});
 }
@@ -71,7 +80,7 @@ Grid::Grid(const Window& window, const Timing& timing)
     constexpr std::int64_t first_monday = 4;
     origin_ = calendar_.nominal(
         {0, offset_.days + (step_.weekly ? first_monday : 0), offset_.nanoseconds});
-    origin_ += on_wall_ ? 0 : calendar_.instant_of(0);
+    origin_ += on_wall_ ? 0 : calendar_.standard_midnight();
 }
 
 std::int64_t Grid::boundary(std::int64_t bucket, const Duration& beyond) const {

@@ -42,6 +42,8 @@ public:
     WideTicks wall_of(std::int64_t time) const;
     // The earlier of two, and the moment of the change for a time that clocks skip.
     WideTicks instant_of(WideTicks wall) const;
+    // The start of 1970 on a clock that keeps the zone's present standard time.
+    WideTicks standard_midnight() const;
     // Months count from January 1970.
     WideTicks month_start(std::int64_t month) const;
     std::int64_t month_of(WideTicks wall) const;
