@@ -76,10 +76,11 @@ public:
         if (text) {
             append_offset();
         }
-        arrow::BufferVector buffers{checked(present_.Finish(false)),
-                                    checked(values_.Finish(false))};
+        arrow::BufferVector buffers(text ? 3 : 2);
+        buffers[0] = checked(present_.Finish(false));
+        buffers[1] = checked(values_.Finish(false));
         if (text) {
-            buffers.push_back(checked(text_.Finish(false)));
+            buffers[2] = checked(text_.Finish(false));
         }
         return arrow::ArrayData::Make(type, rows, std::move(buffers), nulls);
     }
