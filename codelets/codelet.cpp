@@ -89,72 +89,71 @@ void summarise_fused(const Unpacker& unpacker, const Arguments& arguments, cudaS
 }
 
 void run_passes(Unpacker& unpacker, const Arguments& arguments, cudaStream_t stream) {
-    {
-        unpacker.compute_operands(unpacker.pointer<char>(arguments.scratch),
-                                  [&](const ops::Formula& formula, ops::Computed to) {
-                                      ops::compute_on_cuda(formula, to, {stream});
-                                  });
-        char* const rest = unpacker.pointer<char>(
-            arguments.scratch, static_cast<std::int64_t>(unpacker.operand_bytes()));
-        for (const Pass& pass : passes_of(arguments)) {
-            run(unpacker, arguments, pass, pass.op.cuda, {stream, rest});
-        }
+    unpacker.compute_operands(unpacker.pointer<char>(arguments.scratch),
+                              [&](const ops::Formula& formula, ops::Computed to) {
+                                  ops::compute_on_cuda(formula, to, {stream});
+                              });
+    char* const rest = unpacker.pointer<char>(arguments.scratch,
+                                              static_cast<std::int64_t>(unpacker.operand_bytes()));
+    for (const Pass& pass : passes_of(arguments)) {
+        run(unpacker, arguments, pass, pass.op.cuda, {stream, rest});
     }
+}
 
-    void run_on_cuda(void** buffers, void* packed) {
-        const Arguments& arguments = *static_cast<const Arguments*>(packed);
-        Unpacker unpacker(arguments, buffers);
-        cudaStream_t stream = starpu_cuda_get_local_stream();
-        cudaGetLastError(); // not ours, if there is one
-        if (auto* const mishaps = unpacker.pointer<Mishaps>(arguments.mishaps)) {
-            cudaMemsetAsync(mishaps, 0xff, sizeof *mishaps, stream);
-        }
-        try {
-            is_fused(arguments) ? summarise_fused(unpacker, arguments, stream)
-                                : run_passes(unpacker, arguments, stream);
-        } catch (const std::exception& error) {
-            report(arguments, error.what());
-        }
-        if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
-            report(arguments, cudaGetErrorString(error));
-        }
+void run_on_cuda(void** buffers, void* packed) {
+    const Arguments& arguments = *static_cast<const Arguments*>(packed);
+    Unpacker unpacker(arguments, buffers);
+    cudaStream_t stream = starpu_cuda_get_local_stream();
+    cudaGetLastError(); // not ours, if there is one
+    if (auto* const mishaps = unpacker.pointer<Mishaps>(arguments.mishaps)) {
+        cudaMemsetAsync(mishaps, 0xff, sizeof *mishaps, stream);
     }
+    try {
+        is_fused(arguments) ? summarise_fused(unpacker, arguments, stream)
+                            : run_passes(unpacker, arguments, stream);
+    } catch (const std::exception& error) {
+        report(arguments, error.what());
+    }
+    if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
+        report(arguments, cudaGetErrorString(error));
+    }
+}
 #else
 constexpr bool with_cuda = false;
 constexpr starpu_cuda_func_t run_on_cuda = nullptr;
 #endif
 
-    // Hashes whatever changes a task's cost.
-    std::uint32_t footprint_of(starpu_task * task) {
-        const Arguments& arguments = *static_cast<const Arguments*>(task->cl_arg);
-        std::uint32_t hash = 0;
-        const auto mix = [&](auto value) {
-            hash = starpu_hash_crc32c_be(static_cast<std::uint32_t>(value), hash);
-        };
-        for (const Pass& pass : passes_of(arguments)) {
-            hash = starpu_hash_crc32c_string(pass.op.name, hash);
-            mix(pass.op.state_bytes);
-        }
-        mix(arguments.stage);
-        mix(arguments.result_count);
-        mix(arguments.program.size);
-        mix(arguments.inputs[0].pieces[0].type);
-        mix(arguments.inputs[0].pieces[0].valid != no_buffer);
-        if (arguments.stage == Stage::evaluate) {
-            const ops::Span hull = arguments.ranges.hull(arguments.outputs);
-            mix(size_class(arguments.outputs.size()));
-            mix(size_class(hull.size() - arguments.parts[0].rows.size()));
-            mix(arguments.ranges.step == 1);
-            mix(size_class(std::min(arguments.ranges.width, ops::block_rows)) / 4);
-        } else if (arguments.stage >= Stage::segments) {
-            mix(size_class(arguments.table.shape.rows));
-            mix(size_class(arguments.table.shape.outputs) / 2);
-        } else {
-            mix(arguments.stage == Stage::merge ? arguments.part_count
-                                                : size_class(arguments.whole.rows.size()));
-        }
-        return hash;
+// Hashes whatever changes a task's cost.
+std::uint32_t footprint_of(starpu_task* task) {
+    const Arguments& arguments = *static_cast<const Arguments*>(task->cl_arg);
+    std::uint32_t hash = 0;
+    const auto mix = [&](auto value) {
+        hash = starpu_hash_crc32c_be(static_cast<std::uint32_t>(value), hash);
+    };
+    for (const Pass& pass : passes_of(arguments)) {
+        hash = starpu_hash_crc32c_string(pass.op.name, hash);
+        mix(pass.op.state_bytes);
     }
+    mix(arguments.stage);
+    mix(arguments.result_count);
+    mix(arguments.program.size);
+    mix(arguments.inputs[0].pieces[0].type);
+    mix(arguments.inputs[0].pieces[0].valid != no_buffer);
+    if (arguments.stage == Stage::evaluate) {
+        const ops::Span hull = arguments.ranges.hull(arguments.outputs);
+        mix(size_class(arguments.outputs.size()));
+        mix(size_class(hull.size() - arguments.parts[0].rows.size()));
+        mix(arguments.ranges.step == 1);
+        mix(size_class(std::min(arguments.ranges.width, ops::block_rows)) / 4);
+    } else if (arguments.stage >= Stage::segments) {
+        mix(size_class(arguments.table.shape.rows));
+        mix(size_class(arguments.table.shape.outputs) / 2);
+    } else {
+        mix(arguments.stage == Stage::merge ? arguments.part_count
+                                            : size_class(arguments.whole.rows.size()));
+    }
+    return hash;
+}
 
 } // namespace
 

@@ -5,19 +5,21 @@
 
 namespace windrow::ops {
 
-// X(name) for every operation. arithmetic.hpp defines them. Comparisons and logic give integers.
+// X(name) for every operation. arithmetic.hpp defines them, and relies on their order. Comparisons
+// and logic give integers.
+// clang-format off
 #define WINDROW_UNARY_CODES(X) \
-    X(to_real)                 \
-    X(negate) X(absolute) X(floor) X(sqrt) X(log) X(exp) X(negate_integer) X(absolute_integer)
-#define WINDROW_BINARY_CODES(X)                                                                 \
-    X(add)                                                                                      \
-    X(subtract)                                                                                 \
-    X(multiply)                                                                                 \
-    X(divide) X(quotient) X(remainder) X(least) X(most) X(below) X(at_most) X(same) X(differs)  \
-        X(add_integer) X(subtract_integer) X(multiply_integer) X(quotient_integer)              \
-            X(remainder_integer) X(least_integer) X(most_integer) X(below_integer)              \
-                X(at_most_integer) X(same_integer) X(differs_integer) X(all) X(any) X(provided) \
-                    X(otherwise)
+    X(to_real) \
+    X(negate) X(absolute) X(floor) X(sqrt) X(log) X(exp) \
+    X(negate_integer) X(absolute_integer)
+#define WINDROW_BINARY_CODES(X) \
+    X(add) X(subtract) X(multiply) X(divide) X(quotient) X(remainder) X(least) X(most) \
+    X(below) X(at_most) X(same) X(differs) \
+    X(add_integer) X(subtract_integer) X(multiply_integer) X(quotient_integer) \
+    X(remainder_integer) X(least_integer) X(most_integer) \
+    X(below_integer) X(at_most_integer) X(same_integer) X(differs_integer) \
+    X(all) X(any) X(provided) X(otherwise)
+// clang-format on
 
 enum class Code : std::uint8_t {
     load, // replaces the accumulator, after putting it on the stack unless this comes first

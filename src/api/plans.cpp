@@ -182,7 +182,9 @@ void assign_roles(windrow_plan& plan, const windrow_query& given) {
             add(name, false);
         }
     }
-    plan.measures = engine::plans_of(query, plan.columns);
+    for (const std::size_t measure : engine::measures_of(query, plan.columns)) {
+        plan.measures.emplace_back(query, plan.columns, measure);
+    }
     if (plan.measures.empty()) {
         throw Failure(Cause::usage,
                       "a plan needs something to aggregate besides its keys and time");

@@ -50,7 +50,8 @@ public:
                                   std::min<std::int64_t>(options.memory / writer_share, 256 << 20));
         const engine::Columns columns = stream_columns(query_, input_);
         const std::size_t results =
-            engine::measure_count(query_, columns) * query_.aggregates.size() + query_.then.size();
+            engine::measures_of(query_, columns).size() * query_.aggregates.size() +
+            query_.then.size();
 
         engine::StreamOptions setup;
         setup.placement.device = options.device;

@@ -19,40 +19,32 @@ std::size_t find_column(const Columns& columns, const std::string& name) {
     return found - columns.begin();
 }
 
-std::vector<std::string> measure_names(const Query& query, const Columns& columns) {
-    std::vector<std::string> names;
-    for (const StreamColumn& column : columns) {
-        if (column.aggregated) {
-            names.push_back(column.name);
-        }
-    }
-    for (const Definition& expression : query.expressions) {
-        names.push_back(expression.name);
-    }
-    return names;
-}
-
 } // namespace
 
-std::size_t measure_count(const Query& query, const Columns& columns) {
-    return measure_names(query, columns).size();
-}
-
-std::vector<Plan> plans_of(const Query& query, const Columns& columns) {
-    std::vector<Plan> plans;
-    for (const std::size_t count = measure_count(query, columns); plans.size() < count;) {
-        plans.emplace_back(query, columns, plans.size());
+std::vector<std::size_t> measures_of(const Query& query, const Columns& columns) {
+    std::vector<std::size_t> measures;
+    for (std::size_t i = 0; i < columns.size() + query.expressions.size(); ++i) {
+        if (i >= columns.size() || columns[i].aggregated) {
+            measures.push_back(i);
+        }
     }
-    return plans;
+    return measures;
 }
 
-Plan::Plan(const Query& query, const Columns& columns, std::size_t measure)
-    : name_(measure_names(query, columns).at(measure)), window_(query.window) {
+Plan::Plan(const Query& query, const Columns& columns, std::size_t measure, Type least)
+    : name_(measure < columns.size() ? columns[measure].name
+                                     : query.expressions.at(measure - columns.size()).name),
+      window_(query.window) {
     query.check();
     arguments_.min_count = static_cast<double>(query.least_values());
-    add_operand(query, columns, name_);
+    if (measure < columns.size()) {
+        operands_.push_back(name_);
+        arguments_.operands[arguments_.operand_count++].input = input_for(measure);
+    } else {
+        add_operand(query, columns, name_, least);
+    }
     const codelets::Operand& value = arguments_.operands[0];
-    type_ = value.is_computed() ? ops::type_of(value.domain) : columns[inputs_[0]].type;
+    type_ = value.is_computed() ? ops::type_of(value.domain) : columns[measure].widened_to(least);
 
     std::optional<std::pair<codelets::Aggregate, std::size_t>> count;
     for (const std::string& text : query.aggregates) {
@@ -69,9 +61,9 @@ Plan::Plan(const Query& query, const Columns& columns, std::size_t measure)
             count = {aggregate, results_.size() - 1};
             continue;
         }
-        const int partner = follows_time ? add_operand(query, columns, "")
+        const int partner = follows_time ? add_operand(query, columns, "", least)
                             : aggregate.takes == ops::Takes::column
-                                ? add_operand(query, columns, argument)
+                                ? add_operand(query, columns, argument, least)
                                 : 0;
         add(aggregate, partner, results_.size() - 1);
     }
@@ -114,7 +106,8 @@ int Plan::input_for(std::size_t column) {
 }
 
 // The first is the measure, and the others are partners. No name stands for the time.
-int Plan::add_operand(const Query& query, const Columns& columns, const std::string& name) {
+int Plan::add_operand(const Query& query, const Columns& columns, const std::string& name,
+                      Type least) {
     const bool partner = !operands_.empty();
     const auto known = std::find(operands_.begin() + (partner ? 1 : 0), operands_.end(), name);
     if (known != operands_.end()) {
@@ -137,8 +130,7 @@ int Plan::add_operand(const Query& query, const Columns& columns, const std::str
     const auto bind = [&](const std::string& wanted) {
         const std::size_t column = find_column(columns, wanted);
         // A partner ends up as a double anyway, and this way its code outlasts a change of type.
-        const bool is_real =
-            ops::is_float(columns[column].type) || (partner && columns[column].may_widen);
+        const bool is_real = ops::is_float(columns[column].widened_to(partner ? Type::f64 : least));
         if (!is_real) {
             integer_inputs_.push_back(column);
         }
@@ -172,10 +164,10 @@ void Plan::add(const codelets::Aggregate& aggregate, int partner, std::size_t re
     can_overflow_ |= aggregate.op.can_overflow && !real && !results_[result].counts;
 }
 
-bool Plan::suits(const std::vector<Type>& types) const {
-    return (arguments_.operands[0].is_computed() || types[inputs_[0]] == type_) &&
+bool Plan::suits(const std::function<Type(std::size_t)>& type_of) const {
+    return (arguments_.operands[0].is_computed() || type_of(inputs_[0]) == type_) &&
            std::none_of(integer_inputs_.begin(), integer_inputs_.end(),
-                        [&](std::size_t column) { return ops::is_float(types[column]); });
+                        [&](std::size_t column) { return ops::is_float(type_of(column)); });
 }
 
 bool Plan::can_fail(std::int64_t rows) const {

@@ -1,6 +1,9 @@
 // A query bound to typed columns: which operators traverse the rows, and what they yield.
 #pragma once
 
+#include <algorithm>
+#include <functional>
+
 #include "codelets/arguments.hpp"
 #include "src/engine/query.hpp"
 #include "src/runtime/array.hpp"
@@ -13,6 +16,8 @@ struct StreamColumn {
     // An integer column whose later batches may come as u64 or f64: text whose end is not known.
     bool may_widen = false;
     bool aggregated = true; // or else only expressions and aggregates' arguments refer to it
+
+    Type widened_to(Type least) const { return may_widen ? std::max(type, least) : type; }
 };
 using Columns = std::vector<StreamColumn>;
 
@@ -27,12 +32,15 @@ struct ResultKind {
     }
 };
 
-// The aggregates of one measure. The measures are the columns that are aggregated, and then the
-// query's expressions.
+// What is aggregated: positions among the columns, followed by the query's expressions.
+std::vector<std::size_t> measures_of(const Query& query, const Columns& columns);
+
+// The aggregates of one measure.
 class Plan {
 public:
-    // Throws a usage Failure for a bad query.
-    Plan(const Query& query, const Columns& columns, std::size_t measure);
+    // Throws a usage Failure for a bad query. Columns that may widen count as at least of type
+    // `least`.
+    Plan(const Query& query, const Columns& columns, std::size_t measure, Type least = Type::i32);
     // For a query that needs no other column.
     Plan(const Query& query, Type type) : Plan(query, {{"value", type}}, 0) {}
 
@@ -41,7 +49,7 @@ public:
     // The columns that its tasks read. One past the last column stands for the time.
     const std::vector<std::size_t>& inputs() const { return inputs_; }
     // Whether it can read columns of these types.
-    bool suits(const std::vector<Type>& types) const;
+    bool suits(const std::function<Type(std::size_t column)>& type_of) const;
     // One for each aggregate, in the query's order.
     const std::vector<ResultKind>& results() const { return results_; }
     // What every task of this plan starts from.
@@ -52,7 +60,8 @@ public:
 
 private:
     int input_for(std::size_t column);
-    int add_operand(const Query& query, const Columns& columns, const std::string& name);
+    int add_operand(const Query& query, const Columns& columns, const std::string& name,
+                    Type least);
     void add(const codelets::Aggregate& aggregate, int partner, std::size_t result);
 
     std::string name_;
@@ -66,8 +75,5 @@ private:
     bool can_overflow_ = false;
     bool can_fault_ = false;
 };
-
-std::size_t measure_count(const Query& query, const Columns& columns);
-std::vector<Plan> plans_of(const Query& query, const Columns& columns);
 
 } // namespace windrow::engine

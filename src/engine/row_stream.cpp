@@ -32,7 +32,7 @@ Partitioning partitioning_for(const Query& query, const Columns& columns,
                               const StreamOptions& options) {
     const std::int64_t rows = choose_partition_rows(
         options.partition_rows,
-        columns.size() + measure_count(query, columns) * query.aggregates.size(), options.rows,
+        columns.size() + measures_of(query, columns).size() * query.aggregates.size(), options.rows,
         options.placement, options.memory);
     // A task ranks its partition and a window more, which should not be most of its work.
     const std::int64_t width =
@@ -52,8 +52,8 @@ RowStream::RowStream(const Query& query, const Columns& columns, StreamOptions o
         depth_ =
             std::min<std::size_t>(depth_, options_.memory / 2 / ranking_bytes / partitioning_.rows);
     }
-    while (measures_.size() < measure_count(query, columns)) {
-        measures_.emplace_back(query, columns, measures_.size(), [&](const Plan& plan) {
+    for (const std::size_t measure : measures_of(query, columns)) {
+        measures_.emplace_back(query, columns, measure, [&](const Plan& plan) {
             std::vector<RowSource*> sources;
             for (const std::size_t column : plan.inputs()) {
                 sources.push_back(&stores_[column]);
@@ -73,14 +73,11 @@ void RowStream::push(const Batch& batch, bool lasting, bool last) {
     for (std::int64_t done = 0; done < batch.rows;) {
         const std::int64_t room = partitioning_.rows - rows_ % partitioning_.rows;
         const std::int64_t count = std::min(room, batch.rows - done);
-        std::vector<Type> types;
-        for (RowStore& store : stores_) {
-            const Array& array = batch.columns[types.size()];
-            store.append(array.from(done), count, lasting, last);
-            types.push_back(array.type);
+        for (std::size_t c = 0; c < stores_.size(); ++c) {
+            stores_[c].append(batch.columns[c].from(done), count, lasting, last);
         }
         for (Variants<Graph>& graphs : measures_) {
-            graphs.become(types);
+            graphs.become([&](std::size_t c) { return batch.columns[c].type; });
         }
         done += count;
         rows_ += count;

@@ -12,22 +12,18 @@ namespace windrow::engine {
 template <class Variant> class Variants {
 public:
     template <class Make>
-    Variants(const Query& query, Columns columns, std::size_t measure, const Make& make) {
+    Variants(const Query& query, const Columns& columns, std::size_t measure, const Make& make) {
         all_.push_back(make(Plan(query, columns, measure)));
         for (const Type wider : {Type::i64, Type::u64, Type::f64}) {
-            std::vector<Type> types;
-            for (StreamColumn& column : columns) {
-                types.push_back(column.type =
-                                    column.may_widen ? std::max(column.type, wider) : column.type);
-            }
-            if (!all_.back().plan().suits(types)) {
-                all_.push_back(make(Plan(query, columns, measure)));
+            if (!all_.back().plan().suits(
+                    [&](std::size_t c) { return columns[c].widened_to(wider); })) {
+                all_.push_back(make(Plan(query, columns, measure, wider)));
             }
         }
     }
 
-    void become(const std::vector<Type>& types) {
-        while (!all_.front().plan().suits(types)) {
+    void become(const std::function<Type(std::size_t column)>& type_of) {
+        while (!all_.front().plan().suits(type_of)) {
             if (all_.size() == 1) {
                 throw Failure(Cause::data, "a column changed its type while it was being read");
             }

@@ -68,7 +68,8 @@ struct Scope {
                 add(columns[c].name, columns[c].type);
             }
         }
-        for (const Plan& plan : plans_of(query, columns)) {
+        for (const std::size_t measure : measures_of(query, columns)) {
+            const Plan plan(query, columns, measure);
             for (const ResultKind& kind : plan.results()) {
                 results.push_back(kind);
                 add(kind.name, kind.type);

@@ -105,9 +105,9 @@ private:
 
 SegmentGraph::SegmentGraph(const Query& query, const std::vector<StreamColumn>& columns,
                            bool flag_floats)
-    : columns_(columns.size()), flag_floats_(flag_floats) {
-    while (measures_.size() < measure_count(query, columns)) {
-        measures_.emplace_back(query, columns, measures_.size(),
+    : flag_floats_(flag_floats) {
+    for (const std::size_t measure : measures_of(query, columns)) {
+        measures_.emplace_back(query, columns, measure,
                                [](const Plan& plan) { return Variant{plan}; });
     }
 }
@@ -168,12 +168,8 @@ void SegmentGraph::submit(Task& task, SegmentStep& step) {
 
 void SegmentGraph::evaluate(const HeldRows& held, const Listing& listing,
                             std::int64_t partition_rows, SegmentStep& step) {
-    std::vector<Type> types;
-    while (types.size() < columns_) {
-        types.push_back(held.values(types.size()).type);
-    }
     for (Variants<Variant>& measure : measures_) {
-        measure.become(types);
+        measure.become([&](std::size_t c) { return held.values(c).type; });
         for (const ResultKind& kind : measure.present().plan().results()) {
             step.results.push_back(kind.allocate(std::ssize(listing.ranges), flag_floats_));
         }

@@ -55,7 +55,6 @@ private:
     void submit(Task& task, SegmentStep& step);
 
     std::vector<Variants<Variant>> measures_;
-    std::size_t columns_;
     bool flag_floats_;
     Scratch scratch_;
 };

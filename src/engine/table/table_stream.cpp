@@ -22,7 +22,7 @@ struct Costs {
         constexpr std::int64_t element = sizeof(double);
         constexpr std::int64_t ranking = 2 * element;
         const auto results =
-            static_cast<std::int64_t>(measure_count(query, columns) * query.aggregates.size());
+            static_cast<std::int64_t>(measures_of(query, columns).size() * query.aggregates.size());
         const bool rolling = query.window.shape == Shape::rolling;
         held_row = 2 * element *
                        (std::ssize(columns) + (query.timing ? 2
