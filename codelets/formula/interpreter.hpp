@@ -110,10 +110,10 @@ private:
                 const bool too_large = domain == Domain::integer &&
                                        std::is_same_v<T, std::uint64_t> && to.words[r] >= sign_bit;
                 set_flaws(to, r,
-                          plain                                             ? 0
-                          : too_large                                       ? overflows
-                          : std::is_floating_point_v<T> && number != number ? is_missing
-                                                                            : 0);
+                          plain                                               ? 0
+                          : too_large                                         ? overflows
+                          : std::is_floating_point_v<T> && std::isnan(number) ? is_missing
+                                                                              : 0);
             }
             if (piece.valid != nullptr) {
                 // With validity bytes, NaN is a result that is undefined, and not a missing one.

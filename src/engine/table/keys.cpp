@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <utility>
 
 #include "codelets/ops/job.hpp"
@@ -113,7 +114,7 @@ void Keys::encode(Column& column, const Array& array, std::span<std::uint32_t> c
         for (std::size_t i = 0; i < codes.size(); ++i) {
             const T value = array.as<T>()[i] + T{0}; // -0 is 0
             words[i] = ops::widen<ops::Domain::integer>(value);
-            valid[i] = (!array.valid || array.validity()[i] != 0) && value == value ? 1 : 0;
+            valid[i] = (!array.valid || array.validity()[i] != 0) && !std::isnan(value) ? 1 : 0;
         }
     });
     column.values.encode(words.data(), valid.data(), codes);
