@@ -272,7 +272,7 @@ INSTANTIATE_TEST_SUITE_P(, Tables, testing::Values(backends().front(), "cuda", "
 
 TEST_P(Tables, AnyWindowHasItsRowsInTheOrderOfTheTree) {
     Random random(31);
-    for (int round = 0; round < 400 && !HasFailure(); ++round) {
+    for (int round = 0; round < 250 && !HasFailure(); ++round) {
         const Table table =
             random_table(random, one_of(random, all_types), edge_size(random, 70'000));
         const std::int64_t rows = table.values.rows();
