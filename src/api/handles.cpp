@@ -87,9 +87,9 @@ windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* i
                                   made->result_rows, api::callback_of(chosen.given));
         } else {
             const auto work = api::work_of(*plan, inputs, results);
-            *made->result_rows = engine::check(work).front().results.front().rows();
-            made->submission = engine::submit_on_handles(
-                work, chosen.placement(), chosen.partition_rows, api::callback_of(chosen.given));
+            made->submission =
+                engine::submit_on_handles(work, chosen.placement(), chosen.partition_rows,
+                                          api::callback_of(chosen.given), made->result_rows.get());
         }
         if (job != nullptr) {
             *job = made.release();

@@ -141,10 +141,11 @@ void assign_roles(windrow_plan& plan, const windrow_query& given) {
         names.emplace_back(given.time);
     }
     const auto existing = [&](const std::string& name) {
-        if (find_input(plan, name) == plan.inputs.size()) {
+        const std::size_t input = find_input(plan, name);
+        if (input == plan.inputs.size()) {
             throw Failure(Cause::usage, "no input is named '{}'", name);
         }
-        return find_input(plan, name);
+        return input;
     };
     std::vector<std::size_t> labels;
     for (const std::string& name : names) {

@@ -145,7 +145,7 @@ void add_aggregation(Options& options, AggregateOptions& to) {
     options.value("--type", "TYPE",
                   "i32, u32, i64, u64, f32 or f64: of a raw file, or forced on text",
                   [&](const std::string& text) { to.read.type = parse_type(text); });
-    add_text_options(options.command(), to.read);
+    add_text_options(options, to.read);
 
     add_destination(options, to.output);
 

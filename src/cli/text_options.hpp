@@ -1,15 +1,11 @@
 // The options that override what is detected in a text file.
 #pragma once
 
-#include "src/io/reader.hpp"
-
-namespace CLI {
-class App;
-}
+#include "src/cli/declare.hpp"
 
 namespace windrow::cli {
 
-// `to` must outlive the parsing of `command`.
-void add_text_options(CLI::App& command, io::ReadOptions& to);
+// `to` must outlive the parsing of the command line.
+void add_text_options(Options& options, io::ReadOptions& to);
 
 } // namespace windrow::cli

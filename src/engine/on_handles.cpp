@@ -125,8 +125,12 @@ void submit_tasks(const HandleWork& work, const CheckedWork& checked, std::int64
 std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& work,
                                               const Placement& placement,
                                               std::int64_t partition_rows,
-                                              Submission::Callback when_done) {
+                                              Submission::Callback when_done,
+                                              std::int64_t* result_rows) {
     const std::vector<CheckedWork> checked = check(work);
+    if (result_rows != nullptr) {
+        *result_rows = checked.front().results.front().rows();
+    }
     // Two threads must not make partition plans on one input. That happens only with a GPU, and
     // never on a worker, which must not wait here for a thread that StarPU is throttling.
     static std::recursive_mutex planning;

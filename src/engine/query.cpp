@@ -122,6 +122,11 @@ std::int64_t Window::output_count(std::int64_t rows) const {
     return shape == Shape::whole ? 1 : ops::divide_up(rows, ranges(rows).step);
 }
 
+std::int64_t Window::complete_count(std::int64_t rows, bool ended) const {
+    return std::min(output_count(rows),
+                    ended ? ops::endless : ranges(ops::endless).ending_by(rows));
+}
+
 void Query::check() const {
     if (window.width < 1) {
         throw Failure(Cause::usage, "a window's width must be at least 1, not {}", window.width);

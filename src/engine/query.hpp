@@ -39,6 +39,8 @@ struct Window {
     // The windows over a series of `rows` rows; `endless` while its length is unknown.
     ops::RowRanges ranges(std::int64_t rows) const;
     std::int64_t output_count(std::int64_t rows) const;
+    // How many of those have all their rows, in a series that may go on unless it has `ended`.
+    std::int64_t complete_count(std::int64_t rows, bool ended) const;
 };
 
 // What the ticks of a time column are. With a zone, they count from 1970 in UTC.

@@ -101,8 +101,7 @@ void RowStream::finish() {
 // Submits the outputs whose rows are all here, but only whole tasks unless `partial_tasks`.
 void RowStream::advance(bool partial_tasks) {
     const ops::RowRanges ranges = window_.ranges(finished_ ? rows_ : ops::endless);
-    const std::int64_t ready =
-        std::min(window_.output_count(rows_), finished_ ? ops::endless : ranges.ending_by(rows_));
+    const std::int64_t ready = window_.complete_count(rows_, finished_);
     Span next = partitioning_.task_at(ranges, next_output_);
     while (next.hi <= ready || (partial_tasks && next.lo < ready)) {
         next.hi = std::min(next.hi, ready);

@@ -90,6 +90,11 @@ private:
                 texts.push_back(&arrays[i]);
             }
         }
+        if (texts.empty()) {
+            const std::size_t count =
+                std::clamp<std::size_t>(job_bytes_ / row_bytes_, 1, rows.size());
+            return {{rows.lo, rows.lo + static_cast<std::int64_t>(count)}, count * row_bytes_};
+        }
         Job job{{rows.lo, rows.lo}};
         for (; job.rows.hi < rows.hi; ++job.rows.hi) {
             std::size_t bytes = job.bytes + row_bytes_;

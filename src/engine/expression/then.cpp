@@ -125,9 +125,12 @@ void ThenStream::push(const Batch& batch, bool lasting, bool last) {
             // A float that is not valid is missing, and so is NaN.
             const Array& from = batch.columns[c];
             const bool flags = from.valid && !ops::is_float(from.type);
-            const bool shared = lasting && flags == (from.valid != nullptr);
-            passed.columns.push_back(shared ? from : Array::allocate(from.type, batch.rows, flags));
-            copy_rows(from, shared ? 0 : batch.rows, passed.columns.back());
+            if (lasting && flags == (from.valid != nullptr)) {
+                passed.columns.push_back(from);
+            } else {
+                passed.columns.push_back(Array::allocate(from.type, batch.rows, flags));
+                copy_rows(from, batch.rows, passed.columns.back());
+            }
         }
         passthrough_.add(std::move(passed));
     }

@@ -26,9 +26,7 @@ public:
 
     Need list(const SeriesView& rows, Listing& listing) override {
         const ops::RowRanges ranges = window_.ranges(horizon_.ended ? rows.settled : ops::endless);
-        const std::int64_t ready =
-            std::min(window_.output_count(rows.settled),
-                     horizon_.ended ? ops::endless : ranges.ending_by(rows.settled));
+        const std::int64_t ready = window_.complete_count(rows.settled, horizon_.ended);
         const bool rolling = window_.shape == Shape::rolling;
         std::int64_t& next = rows.series.next;
         for (next = std::max<std::int64_t>(next, 0); next < ready; ++next) {
