@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(srcdir)/include $(STARPU_CFLAGS) $(HWY_CFLAGS) $(HWLOC_CFLAGS) $(FMT_CFLAGS) \
 	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 # A fused multiply-add rounds once, so contraction would make the bits depend on the device.
-AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -ffp-contract=off -fno-math-errno -fvisibility=hidden
+AM_CXXFLAGS = $(WARNING_FLAGS) -pthread $(OPENMP_CXXFLAGS) -ffp-contract=off -fno-math-errno -fvisibility=hidden
 AM_LDFLAGS = -pthread $(STARPU_RPATH)
 
 NVCC_COMPILE = $(NVCC) -std=c++20 --fmad=false --threads 0 $(NVCC_ARCH_FLAGS) $(NVCC_WARNING_FLAGS) \
@@ -117,6 +117,8 @@ runtime_sources = \
 	src/runtime/session.hpp \
 	src/runtime/topology.cpp \
 	src/runtime/topology.hpp \
+	src/runtime/trace.cpp \
+	src/runtime/trace.hpp \
 	src/runtime/zone.cpp \
 	src/runtime/zone.hpp
 engine_sources = \
@@ -195,13 +197,16 @@ api_sources = \
 	src/api/plans.hpp \
 	src/api/tables.cpp \
 	src/api/tables.hpp
-libwindrow_la_SOURCES =
+noinst_LTLIBRARIES += libapi.la
+libapi_la_SOURCES =
 if UNITY
-nodist_libwindrow_la_SOURCES = joined-api.cpp
+nodist_libapi_la_SOURCES = joined-api.cpp
 else
-libwindrow_la_SOURCES += $(api_sources)
+libapi_la_SOURCES += $(api_sources)
 endif
-libwindrow_la_LIBADD = libengine.la
+libwindrow_la_SOURCES =
+nodist_EXTRA_libwindrow_la_SOURCES = linked-as.cpp
+libwindrow_la_LIBADD = libapi.la libengine.la
 libwindrow_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
 	-Wl,--version-script=$(srcdir)/packaging/libwindrow.map
 
@@ -313,6 +318,8 @@ bin_PROGRAMS = windrow
 cli_sources = \
 	src/cli/aggregate.cpp \
 	src/cli/aggregate_options.cpp \
+	$(bench_cli_sources) \
+	$(sweep_cli_sources) \
 	src/cli/commands.hpp \
 	src/cli/declare.hpp \
 	src/cli/generate.cpp \
@@ -338,7 +345,7 @@ nodist_windrow_SOURCES = joined-cli.cpp
 else
 windrow_SOURCES += $(cli_sources)
 endif
-windrow_LDADD = libio.la libengine.la
+windrow_LDADD = liblab.la libapi.la libio.la libengine.la
 
 # Unless configure is given --disable-unity, each of these lists is compiled as one file. So a name in
 # an anonymous namespace must be unique in its list.
@@ -353,6 +360,7 @@ EXTRA_LTLIBRARIES =
 CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES) joined-*.cpp
 
 include src/io/arrow/Makefile.am
+include src/lab/Makefile.am
 include packaging/Makefile.am
 include tests/Makefile.am
 include bench/Makefile.am

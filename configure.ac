@@ -14,6 +14,7 @@ AM_PROG_AR
 LT_INIT([pic-only])
 AC_LANG([C++])
 AC_OPENMP
+test -n "$OPENMP_CXXFLAGS" || AC_MSG_ERROR([windrow needs OpenMP (with clang, Debian package libomp-dev)])
 PKG_PROG_PKG_CONFIG
 
 WINDROW_COMPILER

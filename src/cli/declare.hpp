@@ -66,5 +66,7 @@ Type parse_type(const std::string& text);
 void add_destination(Options& options, Destination& output);
 // reduce, rolling and bucket.
 void add_aggregate_commands(CLI::App& app, AggregateOptions& to);
+// Returns what to run once the command line has been parsed.
+Command add_bench(CLI::App& app);
 
 } // namespace windrow::cli

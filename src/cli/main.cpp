@@ -12,8 +12,7 @@ int main(int argc, char** argv) {
     using namespace windrow;
     cli::handle_signals();
     try {
-        std::visit([](const auto& options) { cli::run(options); },
-                   cli::parse_command_line(argc, argv));
+        cli::parse_command_line(argc, argv)();
         return 0;
     } catch (const io::OutputClosed&) {
         return 0;

@@ -1,6 +1,7 @@
 #include "src/cli/options.hpp"
 
 #include "config.h"
+#include "src/cli/commands.hpp"
 #include "src/cli/declare.hpp"
 
 namespace windrow::cli {
@@ -15,7 +16,7 @@ void add_generate(CLI::App& app, GenerateOptions& to) {
                   [&](const std::string& text) { to.type = parse_type(text); });
     options.value("--pattern", "NAME", "uniform (default), normal, walk, ones or ramp",
                   [&](const std::string& text) {
-                      to.pattern = parse_choice<Pattern>(
+                      to.pattern = parse_choice<lab::Pattern>(
                           "--pattern", text, {"uniform", "normal", "walk", "ones", "ramp"});
                   });
     options.value("--seed", "N", "Default 1",
@@ -29,6 +30,10 @@ void add_generate(CLI::App& app, GenerateOptions& to) {
                       }
                   });
     add_destination(options, to.output);
+}
+
+template <class Chosen> Command running(Chosen options) {
+    return [options = std::move(options)] { run(options); };
 }
 
 // Said before anything else that is wrong, which is often only its consequence.
@@ -87,14 +92,15 @@ Command parse_command_line(int argc, const char* const* argv) {
     GenerateOptions generate;
     add_aggregate_commands(app, aggregate);
     add_generate(app, generate);
+    const Command bench = add_bench(app);
     app.add_subcommand("info", "Show the machine, the workers and how windrow was built");
 
     try {
         app.parse(argc, argv);
     } catch (const CLI::CallForVersion& version) {
-        return Text{std::string(version.what()) + "\n"};
+        return running(Text{std::string(version.what()) + "\n"});
     } catch (const CLI::CallForHelp&) {
-        return Text{app.help()};
+        return running(Text{app.help()});
     } catch (const CLI::ParseError& error) {
         refuse_unknown_arguments(app);
         throw Failure(Cause::usage, "{}", error.what());
@@ -103,12 +109,15 @@ Command parse_command_line(int argc, const char* const* argv) {
         throw Failure(Cause::usage, "no command given\n\n{}", app.help());
     }
     if (app.got_subcommand("info")) {
-        return InfoOptions{};
+        return running(InfoOptions{});
     }
     if (app.got_subcommand("generate")) {
-        return generate;
+        return running(generate);
     }
-    return aggregate;
+    if (app.got_subcommand("bench")) {
+        return bench;
+    }
+    return running(aggregate);
 }
 
 } // namespace windrow::cli

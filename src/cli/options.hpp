@@ -1,10 +1,11 @@
 // The command line, parsed.
 #pragma once
 
-#include <variant>
+#include <functional>
 
 #include "src/engine/query.hpp"
 #include "src/io/input.hpp"
+#include "src/lab/samples.hpp"
 #include "src/runtime/runtime.hpp"
 
 namespace windrow::cli {
@@ -30,15 +31,7 @@ struct AggregateOptions {
     std::optional<std::string> stats;
 };
 
-enum class Pattern { uniform, normal, walk, ones, ramp };
-
-struct GenerateOptions {
-    std::int64_t rows = 1000;
-    std::int64_t columns = 1;
-    Type type = Type::f64;
-    Pattern pattern = Pattern::uniform;
-    std::uint64_t seed = 1;
-    double missing = 0;
+struct GenerateOptions : lab::Sample {
     Destination output;
 };
 
@@ -49,7 +42,8 @@ struct Text {
     std::string text;
 };
 
-using Command = std::variant<Text, AggregateOptions, GenerateOptions, InfoOptions>;
+// Throws a Failure when it cannot do its job.
+using Command = std::function<void()>;
 
 // Throws a usage Failure.
 Command parse_command_line(int argc, const char* const* argv);

@@ -7,6 +7,7 @@
 
 #include "codelets/codelet.hpp"
 #include "src/runtime/topology.hpp"
+#include "src/runtime/trace.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -98,6 +99,7 @@ void Submission::submit(const Task& task) {
     made->sched_ctx = placement_.context.value_or(made->sched_ctx);
 
     auto finished = std::make_unique<Once>(Once{[self = shared_from_this()] {
+        runtime::trace_current_task();
         self->count_finished_task();
         self->arrive();
     }});

@@ -5,6 +5,7 @@
 #include "codelets/codelet.hpp"
 #include "src/runtime/failure.hpp"
 #include "src/runtime/runtime.hpp"
+#include "src/runtime/trace.hpp"
 
 namespace windrow::runtime {
 namespace {
@@ -42,7 +43,10 @@ void submit_job(JobKind kind, std::int64_t size, std::function<void()> work) {
     task->cl = &codelet_for(kind);
     task->cl_arg = job;
     task->callback_arg = job;
-    task->callback_func = [](void* done) { delete static_cast<Job*>(done); };
+    task->callback_func = [](void* done) {
+        trace_current_task();
+        delete static_cast<Job*>(done);
+    };
     if (const int error = starpu_task_submit(task); error != 0) {
         delete job;
         throw Failure(Cause::system, "StarPU refused a task: {}", std::strerror(-error));

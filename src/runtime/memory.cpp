@@ -121,4 +121,18 @@ ReuseBuffers::ReuseBuffers(bool pinned, std::int64_t idle_bytes)
 
 ReuseBuffers::~ReuseBuffers() { pool().count_user(-1, pinned_, idle_bytes_); }
 
+Pinned::Pinned(Bytes memory, std::size_t size) : size_(size) {
+    // A small buffer shares its pages with others, and a page cannot be pinned twice.
+    if (memory && size >= smallest_reused && starpu_cuda_worker_get_count() > 0 &&
+        starpu_memory_pin(memory.get(), size) == 0) {
+        memory_ = std::move(memory);
+    }
+}
+
+Pinned::~Pinned() {
+    if (memory_) {
+        starpu_memory_unpin(memory_.get(), size_);
+    }
+}
+
 } // namespace windrow::runtime

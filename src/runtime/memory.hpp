@@ -27,4 +27,17 @@ private:
     std::int64_t idle_bytes_;
 };
 
+// Lets GPUs copy some memory at the link's full speed, if any are running. StarPU must outlive it.
+class Pinned {
+public:
+    Pinned(Bytes memory, std::size_t size);
+    ~Pinned();
+    Pinned(const Pinned&) = delete;
+    Pinned& operator=(const Pinned&) = delete;
+
+private:
+    Bytes memory_; // null if it is not pinned
+    std::size_t size_;
+};
+
 } // namespace windrow::runtime

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <deque>
 #include <mutex>
 
 #include <fmt/ranges.h>
@@ -138,7 +139,17 @@ bool may_use_gpu(Device device) {
                : device != Device::cpu;
 }
 
-Runtime::Runtime(Device device) {
+Runtime::Runtime(Device device, const Workers& workers) {
+    std::deque<Default> chosen;
+    if (workers.policy) {
+        chosen.emplace_back("STARPU_SCHED", *workers.policy, true);
+    }
+    for (const auto& [name, count] :
+         {std::pair{"STARPU_NCPU", workers.cpus}, {"STARPU_NCUDA", workers.gpus}}) {
+        if (count) {
+            chosen.emplace_back(name, std::to_string(*count), true);
+        }
+    }
     check_environment();
     const Gpus gpus = find_gpus(device);
     if (gpus.count == 0 && (device == Device::cuda || device == Device::all)) {

@@ -15,11 +15,18 @@ enum class Device { automatic, cpu, cuda, all };
 // Whether a Runtime for `device` will look for GPUs.
 bool may_use_gpu(Device device);
 
+// Choices that win over STARPU_SCHED, STARPU_NCPU and STARPU_NCUDA.
+struct Workers {
+    std::optional<std::string> policy;
+    std::optional<int> cpus;
+    std::optional<int> gpus;
+};
+
 // Checks the environment first, since StarPU answers most mistakes there with an abort. Sets some
 // STARPU_ variables that are unset, so other threads must not read the environment meanwhile.
 class Runtime {
 public:
-    explicit Runtime(Device device);
+    explicit Runtime(Device device, const Workers& workers = {});
     ~Runtime();
     Runtime(const Runtime&) = delete;
     Runtime& operator=(const Runtime&) = delete;

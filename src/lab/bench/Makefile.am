@@ -1,0 +1,2 @@
+bench_cli_sources = src/cli/bench.cpp
+bench_sources =
