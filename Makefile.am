@@ -92,14 +92,20 @@ runtime_sources = \
 	codelets/arguments.hpp \
 	codelets/codelet.cpp \
 	codelets/codelet.hpp \
+	codelets/effort.cpp \
+	codelets/effort.hpp \
 	codelets/registry.cpp \
 	codelets/registry.hpp \
+	codelets/team.cpp \
+	codelets/team.hpp \
 	codelets/unpacker.cpp \
 	codelets/unpacker.hpp \
 	src/runtime/arrange.cpp \
 	src/runtime/arrange.hpp \
 	src/runtime/array.cpp \
 	src/runtime/array.hpp \
+	src/runtime/dispatcher.cpp \
+	src/runtime/dispatcher.hpp \
 	src/runtime/failure.hpp \
 	src/runtime/handle.cpp \
 	src/runtime/handle.hpp \
@@ -109,8 +115,12 @@ runtime_sources = \
 	src/runtime/memory.hpp \
 	src/runtime/model_folder.cpp \
 	src/runtime/model_folder.hpp \
+	src/runtime/policies.cpp \
+	src/runtime/policies.hpp \
 	src/runtime/policy.cpp \
 	src/runtime/policy.hpp \
+	src/runtime/pricing.cpp \
+	src/runtime/pricing.hpp \
 	src/runtime/runtime.cpp \
 	src/runtime/runtime.hpp \
 	src/runtime/session.cpp \
@@ -195,6 +205,7 @@ api_sources = \
 	src/api/handles.cpp \
 	src/api/plans.cpp \
 	src/api/plans.hpp \
+	src/api/scheduling.cpp \
 	src/api/tables.cpp \
 	src/api/tables.hpp
 noinst_LTLIBRARIES += libapi.la

@@ -1,6 +1,8 @@
 // The packed argument of every aggregation task: plain bytes that say what each buffer holds.
 #pragma once
 
+#include <span>
+
 #include "codelets/formula/program.hpp"
 
 namespace windrow::codelets {
@@ -111,5 +113,9 @@ struct Arguments {
 };
 
 static_assert(std::is_trivially_copyable_v<Arguments>);
+
+inline std::span<const Pass> passes_of(const Arguments& arguments) {
+    return {arguments.passes, static_cast<std::size_t>(arguments.pass_count)};
+}
 
 } // namespace windrow::codelets

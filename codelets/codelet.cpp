@@ -2,25 +2,24 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <climits>
 #include <exception>
 #include <memory>
-#include <span>
 
+#include "codelets/effort.hpp"
 #include "codelets/formula/formula.hpp"
 #include "codelets/ops/summary.hpp"
+#include "codelets/team.hpp"
 #include "codelets/unpacker.hpp"
 #include "config.h"
 
 namespace windrow::codelets {
 namespace {
 
-std::span<const Pass> passes_of(const Arguments& arguments) {
-    return {arguments.passes, static_cast<std::size_t>(arguments.pass_count)};
-}
-
+// `kernels` are an ops::Kernels, or a team's.
+template <class Kernels>
 void run(const Unpacker& unpacker, const Arguments& arguments, const Pass& pass,
-         const ops::Kernels& kernels, ops::Device device) {
+         const Kernels& kernels, ops::Device device) {
     switch (arguments.stage) {
     case Stage::summarise:
         return kernels.summarise(unpacker.job(pass), unpacker.summary(arguments.whole, pass),
@@ -56,9 +55,13 @@ void run_on_cpu(void** buffers, void* packed) {
     }
     try {
         const auto operands = std::make_unique_for_overwrite<char[]>(unpacker.operand_bytes());
-        unpacker.compute_operands(operands.get(), ops::compute_on_cpu);
+        const int threads = starpu_combined_worker_get_size();
+        unpacker.compute_operands(operands.get(),
+                                  [&](const ops::Formula& formula, ops::Computed to) {
+                                      compute_in_team(threads, formula, to);
+                                  });
         for (const Pass& pass : passes_of(arguments)) {
-            run(unpacker, arguments, pass, pass.op.cpu, {});
+            run(unpacker, arguments, pass, TeamKernels{pass.op, threads}, {});
         }
     } catch (const std::exception& error) {
         report(arguments, error.what());
@@ -123,42 +126,10 @@ constexpr bool with_cuda = false;
 constexpr starpu_cuda_func_t run_on_cuda = nullptr;
 #endif
 
-// Hashes whatever changes a task's cost.
-std::uint32_t footprint_of(starpu_task* task) {
-    const Arguments& arguments = *static_cast<const Arguments*>(task->cl_arg);
-    std::uint32_t hash = 0;
-    const auto mix = [&](auto value) {
-        hash = starpu_hash_crc32c_be(static_cast<std::uint32_t>(value), hash);
-    };
-    for (const Pass& pass : passes_of(arguments)) {
-        hash = starpu_hash_crc32c_string(pass.op.name, hash);
-        mix(pass.op.state_bytes);
-    }
-    mix(arguments.stage);
-    mix(arguments.result_count);
-    mix(arguments.program.size);
-    mix(arguments.inputs[0].pieces[0].type);
-    mix(arguments.inputs[0].pieces[0].valid != no_buffer);
-    if (arguments.stage == Stage::evaluate) {
-        const ops::Span hull = arguments.ranges.hull(arguments.outputs);
-        mix(size_class(arguments.outputs.size()));
-        mix(size_class(hull.size() - arguments.parts[0].rows.size()));
-        mix(arguments.ranges.step == 1);
-        mix(size_class(std::min(arguments.ranges.width, ops::block_rows)) / 4);
-    } else if (arguments.stage >= Stage::segments) {
-        mix(size_class(arguments.table.shape.rows));
-        mix(size_class(arguments.table.shape.outputs) / 2);
-    } else {
-        mix(arguments.stage == Stage::merge ? arguments.part_count
-                                            : size_class(arguments.whole.rows.size()));
-    }
-    return hash;
-}
-
 } // namespace
 
 ModelledCodelet::ModelledCodelet(const char* name, Footprint footprint, starpu_cpu_func_t on_cpu,
-                                 starpu_cuda_func_t on_cuda) {
+                                 starpu_cuda_func_t on_cuda, bool parallel) {
     model.type = STARPU_HISTORY_BASED;
     model.symbol = name;
     model.footprint = footprint;
@@ -169,16 +140,20 @@ ModelledCodelet::ModelledCodelet(const char* name, Footprint footprint, starpu_c
     codelet.cpu_funcs[0] = on_cpu;
     codelet.cuda_funcs[0] = on_cuda;
     codelet.cuda_flags[0] = STARPU_CUDA_ASYNC;
+    if (parallel) {
+        codelet.type = STARPU_FORKJOIN;
+        codelet.max_parallelism = INT_MAX;
+    }
 }
 
 starpu_codelet& codelet_for(const Arguments& arguments) {
     static std::array<ModelledCodelet, 5> stages{
-        ModelledCodelet("windrow_summarise", footprint_of, run_on_cpu, run_on_cuda),
+        ModelledCodelet("windrow_summarise", footprint_of, run_on_cpu, run_on_cuda, true),
         ModelledCodelet("windrow_merge", footprint_of, run_on_cpu, run_on_cuda),
-        ModelledCodelet("windrow_evaluate", footprint_of, run_on_cpu, run_on_cuda),
-        ModelledCodelet("windrow_segments", footprint_of, run_on_cpu, run_on_cuda),
+        ModelledCodelet("windrow_evaluate", footprint_of, run_on_cpu, run_on_cuda, true),
+        ModelledCodelet("windrow_segments", footprint_of, run_on_cpu, run_on_cuda, true),
         ModelledCodelet("windrow_fold", footprint_of, run_on_cpu, run_on_cuda)};
-    static ModelledCodelet cpu_only("windrow_cpu_only", footprint_of, run_on_cpu);
+    static ModelledCodelet cpu_only("windrow_cpu_only", footprint_of, run_on_cpu, nullptr, true);
     const bool anywhere = !with_cuda || has_cuda_kernels(arguments);
     return (anywhere ? stages.at(static_cast<std::size_t>(arguments.stage)) : cpu_only).codelet;
 }
@@ -238,10 +213,6 @@ bool has_cuda_kernels(const Arguments& arguments) {
     const auto passes = passes_of(arguments);
     return std::all_of(passes.begin(), passes.end(),
                        [](const Pass& pass) { return pass.op.cuda.evaluate != nullptr; });
-}
-
-std::uint32_t size_class(std::int64_t size) {
-    return static_cast<std::uint32_t>(std::lround(4 * std::log2(static_cast<double>(size + 1))));
 }
 
 } // namespace windrow::codelets

@@ -7,7 +7,8 @@
 
 namespace windrow::codelets {
 
-// A codelet with a history-based performance model. StarPU keeps pointers to both.
+// A codelet with a history-based performance model. StarPU keeps pointers to both. Policies such as
+// peager give a `parallel` one several cores.
 struct ModelledCodelet {
     using Footprint = std::uint32_t (*)(starpu_task*);
 
@@ -15,7 +16,7 @@ struct ModelledCodelet {
     starpu_codelet codelet{};
 
     ModelledCodelet(const char* name, Footprint footprint, starpu_cpu_func_t on_cpu,
-                    starpu_cuda_func_t on_cuda = nullptr);
+                    starpu_cuda_func_t on_cuda = nullptr, bool parallel = false);
     ModelledCodelet(const ModelledCodelet&) = delete;
     ModelledCodelet& operator=(const ModelledCodelet&) = delete;
 };
@@ -44,8 +45,5 @@ bool names_rows(const Arguments& arguments);
 
 // True when every pass has CUDA kernels.
 bool has_cuda_kernels(const Arguments& arguments);
-
-// Sizes within about a fifth of each other share a class, and so an entry of a performance model.
-std::uint32_t size_class(std::int64_t size);
 
 } // namespace windrow::codelets

@@ -8,7 +8,10 @@ CXXFLAGS += -std=c++17 -O2 -Wall -Wextra -ffp-contract=off
 NVCCFLAGS += -std=c++17 -O2 --fmad=false -Xcompiler -ffp-contract=off
 LDLIBS += $(shell pkg-config --libs windrow) -Wl,-rpath,$(shell pkg-config --variable=libdir windrow) -pthread
 
-all: $(PROGRAMS)
+all: $(PROGRAMS) own_policy.so
+
+own_policy.so: own_policy.c
+	$(CC) $(CPPFLAGS) $(CFLAGS) -std=gnu99 -Wno-pedantic -shared -fPIC $< -o $@
 
 %.o: %.cu
 ifdef NVCC
@@ -20,7 +23,7 @@ endif
 pipeline custom_operator: %: %.o
 	$(CXX) $(LDFLAGS) $< $(LDLIBS) -o $@
 
-check: $(PROGRAMS)
+check: all
 	set -e; for program in $(PROGRAMS); do ./$$program; done
 
 .PHONY: all check

@@ -7,6 +7,7 @@ if HAVE_GTEST
 check_PROGRAMS += tests/engine-tests tests/api-tests
 endif
 engine_test_sources = \
+	tests/engine/dispatcher_test.cpp \
 	tests/engine/handles_test.cpp \
 	tests/engine/harness.cpp \
 	tests/engine/harness.hpp \
@@ -18,7 +19,8 @@ engine_test_sources = \
 	tests/engine/reference.hpp \
 	tests/engine/statistics_test.cpp \
 	tests/engine/stream_test.cpp \
-	tests/engine/table_test.cpp
+	tests/engine/table_test.cpp \
+	tests/engine/team_test.cpp
 tests_engine_tests_SOURCES =
 if UNITY
 nodist_tests_engine_tests_SOURCES = joined-engine_test.cpp

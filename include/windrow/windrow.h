@@ -21,6 +21,7 @@ extern "C" {
 struct _starpu_data_state; /* NOLINT: a starpu_data_handle_t points to one */
 struct starpu_codelet;
 struct starpu_data_descr;
+struct starpu_sched_policy;
 
 /* ---- Errors ---- */
 
@@ -183,6 +184,11 @@ typedef struct windrow_options {
         sizeof(windrow_options), WINDROW_DEVICE_AUTO, 0, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, \
             NULL, WINDROW_DEFAULT, WINDROW_DEFAULT                                               \
     }
+
+/* The scheduling policy named "windrow", which is the default when windrow starts StarPU. To have
+ * it in a StarPU of your own, for your tasks too, set it as starpu_conf's `sched_policy` or as a
+ * context's STARPU_SCHED_CTX_POLICY_STRUCT. */
+WINDROW_API struct starpu_sched_policy* windrow_sched_policy(void);
 
 /* ---- Arrays ----
  *

@@ -117,6 +117,14 @@ void submit_tasks(const HandleWork& work, const CheckedWork& checked, std::int64
             slices.push_back(result[i]);
         }
         graph.evaluate(ranges, tasks[i], slices, submission);
+        // A GPU's part of a divided result has to come home, and can do so beside later tasks.
+        for (const Slice& slice : slices) {
+            if (on_host && tasks.size() > 1 && slice.span.size() == tasks[i].size() &&
+                starpu_data_get_home_node(slice.values.get()) == STARPU_MAIN_RAM) {
+                submission.fetch(slice.values);
+                submission.fetch(slice.valid);
+            }
+        }
     }
 }
 

@@ -4,8 +4,30 @@
 #include <bit>
 
 #include "src/runtime/jobs.hpp"
+#include "src/runtime/topology.hpp"
 
 namespace windrow::engine {
+namespace {
+
+// With nothing to allocate, the caches do not matter.
+constexpr std::size_t in_place_rows = 1 << 22;
+
+std::size_t own_cache_bytes() {
+    return std::clamp<std::size_t>(runtime::topology().cache_bytes[1], 512 << 10, 4 << 20);
+}
+
+// Rows are read into a buffer, aggregated into others and written out. Those should still be in a
+// core's share of the caches when the next step wants them. A GPU needs more to hide its latency.
+std::size_t buffered_rows(std::size_t arrays, bool with_gpu, std::int64_t memory) {
+    const runtime::Topology& machine = runtime::topology();
+    const std::size_t share = own_cache_bytes() + machine.cache_bytes[2] / machine.usable_cores;
+    const std::size_t bytes =
+        with_gpu ? 16 << 20 : std::clamp<std::size_t>(share, 1 << 20, 4 << 20);
+    return std::min(bytes, memory / 4 / runtime::pipeline_depth()) /
+           (sizeof(double) * std::max<std::size_t>(arrays, 2));
+}
+
+} // namespace
 
 Span Partitioning::task_at(const ops::RowRanges& ranges, std::int64_t first) const {
     const std::int64_t count = std::max<std::int64_t>(rows / ranges.step, 1);
@@ -41,20 +63,16 @@ std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
     if (asked > 0) {
         return whole_blocks(asked);
     }
-    // Large enough to hide what a task costs to schedule, and to move to a GPU.
-    const std::size_t task_bytes = std::min(std::size_t{placement.allows_cuda() ? 16U : 4U} << 20,
-                                            memory / 4 / runtime::pipeline_depth());
-    // With nothing to allocate, tasks only have to be many enough to end at about the same time.
-    constexpr std::size_t in_place_rows = 1 << 22;
-    const bool in_place = arrays == 0 && !placement.allows_cuda();
-    std::size_t chosen =
-        in_place ? in_place_rows : task_bytes / (sizeof(double) * std::max<std::size_t>(arrays, 2));
+    const bool with_gpu = placement.allows_cuda();
+    const std::size_t largest =
+        arrays == 0 ? in_place_rows : buffered_rows(arrays, with_gpu, memory);
+    std::size_t chosen = largest;
     if (rows) {
-        constexpr std::size_t least_worth_sharing = 1 << 15;
-        chosen =
-            std::min(chosen, std::max(*rows / (in_place ? 4 * std::max(runtime::cpu_workers(), 1)
-                                                        : runtime::pipeline_depth()),
-                                      least_worth_sharing));
+        // Enough tasks for all workers to end at about the same time, but not so small that they
+        // cost more to hand over than to do: a core's own cache, or what fills a GPU's link.
+        const std::size_t tasks = runtime::pipeline_depth() * (arrays == 0 ? 8 : 1);
+        const std::size_t least_bytes = with_gpu ? 4 << 20 : own_cache_bytes() / 2;
+        chosen = std::min(largest, std::max(*rows / tasks, least_bytes / sizeof(double)));
     }
     return std::max(static_cast<std::int64_t>(std::bit_floor(chosen)), ops::block_rows);
 }

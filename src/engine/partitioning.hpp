@@ -26,9 +26,9 @@ bool window_starts_in(const ops::RowRanges& ranges, std::int64_t first, Span row
 // `rows`, rounded up to a size that a partition can have.
 std::int64_t whole_blocks(std::int64_t rows);
 
-// A multiple of ops::block_rows: `asked`, rounded up, or for 0 a size that suits the workers,
-// `arrays` columns that each task allocates, and `rows` rows if their number is known. The tasks in
-// flight then take about a quarter of `memory` at most.
+// A multiple of ops::block_rows: `asked`, rounded up, or for 0 a size that suits the workers, the
+// caches, `arrays` columns that each task allocates, and `rows` rows if their number is known. The
+// tasks in flight then take about a quarter of `memory` at most.
 std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
                                    std::optional<std::int64_t> rows, const Placement& placement,
                                    std::int64_t memory = ops::endless);

@@ -40,18 +40,26 @@ Partitioning partitioning_for(const Query& query, const Columns& columns,
     return {query.needs_rows() ? std::max(rows, wider_than(width)) : rows};
 }
 
+// How many steps may be in flight.
+std::size_t depth_for(const Query& query, Partitioning partitioning, const StreamOptions& options) {
+    const std::size_t usual = runtime::pipeline_depth();
+    const std::size_t rankings = options.memory / 2 / ranking_bytes / partitioning.rows;
+    if (query.needs_rows() && rankings < usual) {
+        return rankings;
+    }
+    // Steps that work in place hold no memory while they wait. With many, a GPU can run far ahead
+    // of a core, and the policy sees how much is left.
+    return options.destination && options.placement.allows_cuda() ? 64 * usual : usual;
+}
+
 } // namespace
 
 RowStream::RowStream(const Query& query, const Columns& columns, StreamOptions options, Sink sink)
     : window_(query.window), options_(std::move(options)),
       partitioning_(partitioning_for(query, columns, options_)), sink_(std::move(sink)),
       reuse_(options_.placement.allows_cuda(), options_.memory / 8),
-      needs_rows_(query.needs_rows()), depth_(runtime::pipeline_depth()),
+      needs_rows_(query.needs_rows()), depth_(depth_for(query, partitioning_, options_)),
       stores_(columns.size(), RowStore(partitioning_.rows)) {
-    if (needs_rows_) {
-        depth_ =
-            std::min<std::size_t>(depth_, options_.memory / 2 / ranking_bytes / partitioning_.rows);
-    }
     for (const std::size_t measure : measures_of(query, columns)) {
         measures_.emplace_back(query, columns, measure, [&](const Plan& plan) {
             std::vector<RowSource*> sources;

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "codelets/codelet.hpp"
+#include "codelets/effort.hpp"
 #include "src/runtime/failure.hpp"
 #include "src/runtime/runtime.hpp"
 #include "src/runtime/trace.hpp"

@@ -1,51 +1,41 @@
 #include "src/runtime/policy.hpp"
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <climits>
 #include <condition_variable>
-#include <map>
 #include <mutex>
+#include <span>
+#include <utility>
 
-#include "src/runtime/handle.hpp"
+#include "src/runtime/pricing.hpp"
 
 namespace windrow::runtime {
 namespace {
 
-using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 // StarPU does not tell a policy when it needs a worker for something other than a task, so no sleep
 // is long. A GPU's worker also drives copies and watches kernels, so it naps only after a lull.
-constexpr auto core_sleep = 20ms;
-constexpr auto gpu_nap = 1ms;
-constexpr auto gpu_lull = 100ms;
+constexpr auto long_sleep = 20ms;
+constexpr auto nap = 1ms;
+constexpr double gpu_lull = 0.1;
+// How long a GPU's worker, which spins, stays away from the lock when nothing has changed.
+constexpr double gpu_pause = 20e-6;
 
-// The GPU's memory node that holds most of what `task` reads, or else STARPU_MAIN_RAM.
-unsigned home_of(starpu_task* task, unsigned context) {
-    std::array<std::size_t, STARPU_MAXNODES> bytes_on{};
-    std::size_t total = 0;
-    for (unsigned i = 0; i < STARPU_TASK_GET_NBUFFERS(task); ++i) {
-        if ((STARPU_TASK_GET_MODE(task, i) & STARPU_R) == 0) {
-            continue;
-        }
-        starpu_data_handle_t handle = STARPU_TASK_GET_HANDLE(task, i);
-        total += starpu_data_get_size(handle);
-        for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
-            bytes_on.at(node) +=
-                is_gpu(node) && valid_on(handle, node) ? starpu_data_get_size(handle) : 0;
-        }
-    }
-    for (unsigned worker = 0; worker < starpu_worker_get_count(); ++worker) {
-        const unsigned node = starpu_worker_get_memory_node(worker);
-        if (2 * bytes_on.at(node) > total &&
-            starpu_sched_ctx_contains_worker(static_cast<int>(worker), context) != 0 &&
-            starpu_worker_can_execute_task_first_impl(worker, task, nullptr) != 0) {
-            return node;
-        }
-    }
-    return STARPU_MAIN_RAM;
+double seconds_now() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
 }
+
+// While a worker is in the policy, others that need to look at it wait, unless it is relaxed.
+struct Relaxed {
+    Relaxed() { starpu_worker_relax_on(); }
+    ~Relaxed() { starpu_worker_relax_off(); }
+    Relaxed(const Relaxed&) = delete;
+    Relaxed& operator=(const Relaxed&) = delete;
+};
 
 class Scheduler {
 public:
@@ -53,86 +43,152 @@ public:
         return *static_cast<Scheduler*>(starpu_sched_ctx_get_policy_data(context));
     }
 
-    void push(starpu_task* task) {
-        const unsigned home =
-            starpu_cuda_worker_get_count() > 0 ? home_of(task, task->sched_ctx) : STARPU_MAIN_RAM;
-        const bool for_cores = home == STARPU_MAIN_RAM && (task->where & STARPU_CPU) != 0;
-        starpu_push_task_end(task);
-        {
-            const std::lock_guard lock(mutex_);
-            queues_.at(home).emplace(task->priority, task);
-            last_activity_ = Clock::now();
-        }
-        gpus_.notify_all();
-        if (for_cores) {
-            cores_.notify_one();
+    void change_workers(std::span<const int> workers, bool join) {
+        const std::lock_guard lock(mutex_);
+        for (const int worker : workers) {
+            if (starpu_worker_is_combined_worker(worker) != 0) {
+                continue;
+            }
+            const int device = device_of(worker);
+            members_.resize(std::max<std::size_t>(members_.size(), device + 1));
+            std::erase(members_[device], worker);
+            members_[device].insert(members_[device].end(), join ? 1 : 0, worker);
+            dispatcher_.set_workers(device, static_cast<int>(members_[device].size()));
+            if (starpu_task* const held = std::exchange(lanes_.at(worker).next, nullptr)) {
+                dispatcher_.finish(device, held, seconds_now());
+                dispatcher_.add(price(held, members_), seconds_now());
+            }
         }
     }
 
-    starpu_task* pop(unsigned worker) {
-        const unsigned node = starpu_worker_get_memory_node(worker);
-        const Relaxed relaxed;
+    void push(starpu_task* task) {
+        const bool for_any_core = task->cl->can_execute == nullptr && task->workerids_len == 0;
+        starpu_push_task_end(task);
         std::unique_lock lock(mutex_);
-        starpu_task* task = take(worker, node);
-        if (task == nullptr && !roused_) {
-            if (!is_gpu(node)) {
-                cores_.wait_for(lock, core_sleep);
-            } else if (on_gpus_ == 0 && Clock::now() - last_activity_ > gpu_lull) {
-                gpus_.wait_for(lock, gpu_nap);
-            }
-            task = take(worker, node);
+        Ticket ticket = price(task, members_);
+        const bool for_cores = ticket.bound.value_or(cores_device) == cores_device;
+        dispatcher_.add(std::move(ticket), last_activity_ = seconds_now());
+        ++changes_;
+        lock.unlock();
+        gpus_.notify_all();
+        if (for_cores) {
+            for_any_core ? cores_.notify_one() : cores_.notify_all();
+        }
+    }
+
+    starpu_task* pop(int worker, unsigned context) {
+        // StarPU does not say when it removes a worker, and lets it ask until it gets nothing.
+        if (starpu_sched_ctx_contains_worker(worker, context) == 0) {
+            change_workers({&worker, 1}, false);
+            wake_all(false);
+            return nullptr;
+        }
+        const int device = device_of(worker);
+        starpu_task* const task =
+            device == cores_device ? pop_for_core(worker) : pop_for_gpu(worker, device);
+        if (unsigned choice = 0; task != nullptr) {
+            starpu_worker_can_execute_task_first_impl(worker, task, &choice);
+            starpu_task_set_implementation(task, choice);
         }
         return task;
     }
 
-    // Counts the tasks that are running on GPUs.
-    void note_gpu_task(int change) {
-        if (const int worker = starpu_worker_get_id();
-            worker >= 0 && starpu_worker_get_type(worker) == STARPU_CUDA_WORKER) {
+    void finish(starpu_task* task) {
+        if (const int worker = starpu_worker_get_id(); worker >= 0) {
             const std::lock_guard lock(mutex_);
-            on_gpus_ = std::max(on_gpus_ + change, 0); // tasks without code only finish
-            last_activity_ = Clock::now();
+            if (const int device = device_of(worker); device < std::ssize(members_)) {
+                dispatcher_.finish(device, task, last_activity_ = seconds_now());
+                ++changes_;
+            }
         }
     }
 
     void wake_all(bool for_good) {
         const std::lock_guard lock(mutex_);
         roused_ |= for_good;
+        last_activity_ = seconds_now();
         cores_.notify_all();
         gpus_.notify_all();
     }
 
 private:
-    // While a worker is in the policy, others that need to look at it wait, unless it is relaxed.
-    struct Relaxed {
-        Relaxed() { starpu_worker_relax_on(); }
-        ~Relaxed() { starpu_worker_relax_off(); }
-        Relaxed(const Relaxed&) = delete;
-        Relaxed& operator=(const Relaxed&) = delete;
+    // What a GPU's worker keeps from one call to the next.
+    struct Lane {
+        starpu_task* next = nullptr; // whose data is on its way
+        std::uint64_t changes_seen = 0;
+        double last_look = 0;
     };
 
-    starpu_task* take(unsigned worker, unsigned node) {
-        for (const unsigned home : {node, unsigned{STARPU_MAIN_RAM}}) {
-            Queue& queue = queues_.at(home);
-            for (auto entry = queue.begin(); entry != queue.end(); ++entry) {
-                if (unsigned choice = 0; starpu_worker_can_execute_task_first_impl(
-                                             worker, entry->second, &choice) != 0) {
-                    starpu_task_set_implementation(entry->second, choice);
-                    return queue.extract(entry).mapped();
+    starpu_task* take(int worker, int device, bool ahead = false) {
+        const auto filter = [worker](void* ready) {
+            return can_run(worker, static_cast<starpu_task*>(ready));
+        };
+        return static_cast<starpu_task*>(dispatcher_.take(device, seconds_now(), filter, ahead));
+    }
+
+    // Another context's policy cannot wake a worker that sleeps here.
+    static bool serves_other_contexts(int worker) {
+        unsigned* contexts = nullptr;
+        const unsigned count = starpu_worker_get_sched_ctx_list(worker, &contexts);
+        std::free(contexts);
+        return count > 1;
+    }
+
+    starpu_task* pop_for_core(int worker) {
+        const Relaxed relaxed;
+        std::unique_lock lock(mutex_);
+        starpu_task* task = take(worker, cores_device);
+        if (task == nullptr && !roused_) {
+            const bool soon =
+                dispatcher_.has_waiting(cores_device) || serves_other_contexts(worker);
+            cores_.wait_for(lock, soon ? nap : long_sleep);
+            task = take(worker, cores_device);
+        }
+        if (task != nullptr && dispatcher_.has_waiting(cores_device)) {
+            cores_.notify_one(); // it may have passed while there were fewer
+        }
+        return task;
+    }
+
+    // StarPU starts a task's transfers only when those of the one before have ended, which leaves
+    // the link idle in between. So a worker holds one more task, and has that fetched meanwhile.
+    starpu_task* pop_for_gpu(int worker, int device) {
+        Lane& lane = lanes_.at(worker);
+        const double now = seconds_now();
+        if (lane.changes_seen == changes_ && now - lane.last_look < gpu_pause) {
+            return nullptr;
+        }
+        const Relaxed relaxed;
+        std::unique_lock lock(mutex_);
+        starpu_task* const task = lane.next != nullptr ? lane.next : take(worker, device);
+        if (task == nullptr) {
+            lane = {nullptr, changes_, now};
+            if (!roused_ && now - last_activity_ > gpu_lull) {
+                gpus_.wait_for(lock, nap);
+            }
+            return nullptr;
+        }
+        starpu_task* const next = take(worker, device, true);
+        lane = {next};
+        lock.unlock();
+        if (next != nullptr && starpu_get_prefetch_flag() != 0) {
+            for (starpu_task* const coming : {task, next}) {
+                if (coming->prefetched == 0) {
+                    starpu_prefetch_task_input_on_node(coming, device);
                 }
             }
         }
-        return nullptr;
+        return task;
     }
 
-    using Queue = std::multimap<int, starpu_task*, std::greater<>>; // by priority
-
-    std::mutex mutex_; // never held while waiting for anything else
-    std::array<Queue, STARPU_MAXNODES> queues_;
+    std::mutex mutex_;                         // never held while waiting for anything else
+    std::vector<std::vector<int>> members_{1}; // by device
+    Dispatcher dispatcher_;
+    std::array<Lane, STARPU_NMAXWORKERS> lanes_;
+    std::atomic<std::uint64_t> changes_ = 1;
     std::condition_variable cores_;
     std::condition_variable gpus_;
-    Clock::time_point last_activity_ = Clock::now();
-    int on_gpus_ = 0;
+    double last_activity_ = seconds_now();
     bool roused_ = false;
 };
 
@@ -141,7 +197,7 @@ starpu_sched_policy make_policy() {
     starpu_sched_policy policy{};
     policy.policy_name = "windrow";
     policy.policy_description =
-        "workers pull tasks, data on a GPU stays there, and idle workers sleep";
+        "workers pull tasks as fast as data reaches them, and data on a GPU stays there";
     policy.worker_type = STARPU_WORKER_LIST;
     policy.init_sched = [](unsigned context) {
         starpu_sched_ctx_set_policy_data(context, new Scheduler);
@@ -149,6 +205,12 @@ starpu_sched_policy make_policy() {
         starpu_sched_ctx_set_max_priority(context, INT_MAX);
     };
     policy.deinit_sched = [](unsigned context) { delete &Scheduler::of(context); };
+    policy.add_workers = [](unsigned context, int* workers, unsigned count) {
+        Scheduler::of(context).change_workers({workers, count}, true);
+    };
+    policy.remove_workers = [](unsigned context, int* workers, unsigned count) {
+        Scheduler::of(context).change_workers({workers, count}, false);
+    };
     policy.push_task = [](starpu_task* task) {
         Scheduler::of(task->sched_ctx).push(task);
         return 0;
@@ -157,13 +219,10 @@ starpu_sched_policy make_policy() {
     policy.push_task_notify = [](starpu_task* /*task*/, int /*worker*/, int /*model's worker*/,
                                  unsigned context) { Scheduler::of(context).wake_all(false); };
     policy.pop_task = [](unsigned context) {
-        return Scheduler::of(context).pop(starpu_worker_get_id_check());
+        return Scheduler::of(context).pop(static_cast<int>(starpu_worker_get_id_check()), context);
     };
-    policy.pre_exec_hook = [](starpu_task* /*task*/, unsigned context) {
-        Scheduler::of(context).note_gpu_task(1);
-    };
-    policy.post_exec_hook = [](starpu_task* /*task*/, unsigned context) {
-        Scheduler::of(context).note_gpu_task(-1);
+    policy.post_exec_hook = [](starpu_task* task, unsigned context) {
+        Scheduler::of(context).finish(task);
     };
     return policy;
 }

@@ -5,9 +5,9 @@
 
 namespace windrow::runtime {
 
-// Workers pull tasks, in order of priority and then of age. A task whose input is mostly on a GPU
-// waits for that GPU. Idle workers sleep, where StarPU's own policies spin: a spinning worker takes
-// the core from the thread that reads the input and submits the tasks.
+// Hands out tasks as dispatcher.hpp says, and fetches a GPU's next task ahead of it. Idle workers
+// sleep, where StarPU's own policies spin: a spinning worker takes the core from the thread that
+// reads the input and submits the tasks.
 starpu_sched_policy& windrow_policy();
 
 // Wakes the sleeping workers of the global context for good, so that a shutdown need not wait for

@@ -33,14 +33,6 @@ std::optional<int> count_variable(const char* name) {
     return count;
 }
 
-void check_choice(const char* variable, const char* kind, const std::vector<std::string>& known) {
-    const char* const name = std::getenv(variable);
-    if (name != nullptr && std::find(known.begin(), known.end(), name) == known.end()) {
-        throw Failure(Cause::usage, "{}={} is not a known {}; choose from {}", variable, name, kind,
-                      fmt::join(known, ", "));
-    }
-}
-
 void check_environment() {
     // Shell scripts write VARIABLE= to mean "not set"; StarPU would read it as 0.
     for (const char* name : {"STARPU_SCHED", "STARPU_NCPU", "STARPU_NCUDA", "WINDROW_SIMD"}) {
@@ -56,10 +48,11 @@ void check_environment() {
           "STARPU_LIMIT_CPU_MEM", "STARPU_WORKER_STATS", "STARPU_BUS_STATS"}) {
         count_variable(name);
     }
-    check_choice("STARPU_SCHED", "scheduling policy", policy_names());
-    check_choice("WINDROW_SIMD", "instruction set for this CPU", ops::simd_targets());
-    if (is_set("WINDROW_SIMD")) {
-        ops::use_simd_target(std::getenv("WINDROW_SIMD"));
+    if (const char* const simd = std::getenv("WINDROW_SIMD");
+        simd != nullptr && !ops::use_simd_target(simd)) {
+        throw Failure(Cause::usage,
+                      "WINDROW_SIMD={} is not a known instruction set for this CPU; choose from {}",
+                      simd, fmt::join(ops::simd_targets(), ", "));
     }
 }
 
@@ -151,6 +144,8 @@ Runtime::Runtime(Device device, const Workers& workers) {
         }
     }
     check_environment();
+    starpu_sched_policy& policy =
+        is_set("STARPU_SCHED") ? policy_named(std::getenv("STARPU_SCHED")) : windrow_policy();
     const Gpus gpus = find_gpus(device);
     if (gpus.count == 0 && (device == Device::cuda || device == Device::all)) {
         throw Failure(Cause::system, "no CUDA GPU to run on: {}", gpus.why_none);
@@ -171,18 +166,13 @@ Runtime::Runtime(Device device, const Workers& workers) {
                                is_set("STARPU_WORKERS_GETBIND");
     const Default unbound("STARPU_WORKERS_NOBIND", binding_asked ? "0" : "1");
 
-    // StarPU would warn that it does not know our policy's name.
-    const char* const named = std::getenv("STARPU_SCHED");
-    const bool our_policy =
-        named == nullptr || named == std::string_view(windrow_policy().policy_name);
-    const Default policy("STARPU_SCHED", "");
-    if (our_policy) {
-        unsetenv("STARPU_SCHED");
-    }
+    // StarPU is handed the policy itself, and would warn about a name that it does not know.
+    const Default unnamed("STARPU_SCHED", "");
+    unsetenv("STARPU_SCHED");
 
     starpu_conf conf{};
     starpu_conf_init(&conf);
-    conf.sched_policy = our_policy ? &windrow_policy() : nullptr;
+    conf.sched_policy = &policy;
     conf.catch_signals = 0;
     const std::lock_guard lock(*models_);
     models_->drop_damaged_calibration();
@@ -215,17 +205,6 @@ StarpuBuild starpu_build() {
     build.cuda = true;
 #endif
     return build;
-}
-
-std::vector<std::string> policy_names() {
-    std::vector<std::string> names{windrow_policy().policy_name};
-    for (starpu_sched_policy** policy = starpu_sched_get_predefined_policies(); *policy != nullptr;
-         ++policy) {
-        names.emplace_back((*policy)->policy_name);
-    }
-    std::erase(names, "modular-heteroprio-heft"); // it never runs our tasks
-    std::sort(names.begin(), names.end());
-    return names;
 }
 
 int cpu_workers() { return static_cast<int>(starpu_cpu_worker_get_count()); }

@@ -3,9 +3,9 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "src/runtime/model_folder.hpp"
+#include "src/runtime/policies.hpp"
 
 namespace windrow::runtime {
 
@@ -53,7 +53,6 @@ struct StarpuBuild {
     bool cuda = false; // both StarPU and windrow have it
 };
 StarpuBuild starpu_build();
-std::vector<std::string> policy_names();
 
 // Facts about a running StarPU, whoever started it.
 int cpu_workers();

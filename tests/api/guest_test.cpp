@@ -65,7 +65,16 @@ protected:
         starpu_conf conf{};
         starpu_conf_init(&conf);
         conf.ncpus = 3;
+        const bool ours = conf.sched_policy_name != nullptr &&
+                          conf.sched_policy_name == std::string_view("windrow");
+        if (ours) {
+            conf.sched_policy_name = nullptr;
+            conf.sched_policy = windrow_sched_policy();
+        }
         ASSERT_EQ(starpu_init(&conf), 0);
+        ASSERT_EQ(starpu_sched_ctx_get_sched_policy(0)->pop_task ==
+                      windrow_sched_policy()->pop_task,
+                  ours);
     }
     static void TearDownTestSuite() {
         starpu_shutdown();
@@ -215,6 +224,32 @@ TEST_F(Guest, UsesTheGivenContextAndPriority) {
         EXPECT_TRUE(
             refused(WINDROW_INVALID, "context", [&] { plan.compute({ramp}, {sums}, options); }));
     }
+}
+
+TEST_F(Guest, AContextCanHaveOurPolicyAndChangeItsWorkers) {
+    std::array<int, 3> cores{};
+    starpu_worker_get_ids_by_type(STARPU_CPU_WORKER, cores.data(), cores.size());
+    const unsigned context = starpu_sched_ctx_create(
+        cores.data(), 1, "ours", STARPU_SCHED_CTX_POLICY_STRUCT, windrow_sched_policy(), 0);
+    options.sched_ctx = context;
+    const auto runs_on = [&] {
+        std::promise<int> worker;
+        host_task([&](void** /*buffers*/) { worker.set_value(starpu_worker_get_id()); }, {},
+                  context);
+        const int found = worker.get_future().get();
+        starpu_task_wait_for_all_in_ctx(context);
+        return found;
+    };
+    EXPECT_EQ(runs_on(), cores[0]);
+    starpu_sched_ctx_add_workers(&cores[2], 1, context);
+    starpu_sched_ctx_remove_workers(cores.data(), 1, context);
+    EXPECT_EQ(runs_on(), cores[2]);
+
+    Handle result = vector(sums.data());
+    plan.submit({vector(ramp.data())}, {result}, options).wait();
+    EXPECT_TRUE(is_right(result));
+    starpu_task_wait_for_all();
+    starpu_sched_ctx_delete(context);
 }
 
 TEST_F(Guest, UnusableHandlesAreRefused) {

@@ -45,6 +45,28 @@ def test_same_bytes_on_the_cpu(windrow, query):
         )
 
 
+@pytest.mark.parametrize("policy", ["peager", "pheft"])
+def test_parallel_codelets_give_the_same_bytes(windrow, policy):
+    rows = np.zeros(150_001, [("x", float), ("k", int)])
+    rows["x"] = np.random.default_rng(3).normal(size=len(rows))
+    rows["k"] = np.arange(len(rows)) % 37
+    np.save("x.npy", rows)
+    env = {"STARPU_SCHED": policy, "STARPU_NCPU": "4", "HWLOC_SYNTHETIC": "core:4 pu:1"}
+    for query in (
+        ["rolling", "-w", 70_001, "--min-count", 1, "-c", "x", "-a", "mean,std,argmax"],
+        ["rolling", "-w", 99, "-e", "y=x*k", "-a", "sum,median"],
+        ["rolling", "-w", 99, "--by", "k", "-a", "std,p10"],
+        ["bucket", "--every", 7, "-a", "mean"],
+    ):
+        args = [*query, "x.npy", "--to", "npy", "--device", "cpu", "--partition-rows", 2**15]
+        assert windrow.bytes(*args, env=env) == windrow.bytes(*args)
+
+
+def test_a_library_of_policies_must_load(windrow):
+    env = {"STARPU_SCHED_LIB": "./none.so", "STARPU_SCHED": "mine"}
+    windrow.fails(2, ["STARPU_SCHED_LIB", "none.so"], "reduce", "-a", "sum", stdin="1\n", env=env)
+
+
 @pytest.mark.parametrize("query", QUERIES, indirect=True)
 def test_same_bytes_on_a_gpu(windrow, gpu, query):
     want = windrow.bytes(*query, "--device", "cpu")

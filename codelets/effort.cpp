@@ -1,0 +1,83 @@
+#include "codelets/effort.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace windrow::codelets {
+namespace {
+
+constexpr Effort for_a_task{10e-6, 25e-6};
+
+// The rows that a task reads.
+std::int64_t rows_read(const Arguments& arguments) {
+    if (arguments.stage >= Stage::segments) {
+        return arguments.table.shape.rows;
+    }
+    return arguments.spans[0].size() + arguments.spans[1].size();
+}
+
+} // namespace
+
+std::uint32_t footprint_of(starpu_task* task) {
+    const Arguments& arguments = *static_cast<const Arguments*>(task->cl_arg);
+    std::uint32_t hash = 0;
+    const auto mix = [&](auto value) {
+        hash = starpu_hash_crc32c_be(static_cast<std::uint32_t>(value), hash);
+    };
+    for (const Pass& pass : passes_of(arguments)) {
+        hash = starpu_hash_crc32c_string(pass.op.name, hash);
+        mix(pass.op.state_bytes);
+    }
+    mix(arguments.stage);
+    mix(arguments.result_count);
+    mix(arguments.program.size);
+    mix(arguments.inputs[0].pieces[0].type);
+    mix(arguments.inputs[0].pieces[0].valid != no_buffer);
+    if (arguments.stage == Stage::evaluate) {
+        const ops::Span hull = arguments.ranges.hull(arguments.outputs);
+        mix(size_class(arguments.outputs.size()));
+        mix(size_class(hull.size() - arguments.parts[0].rows.size()));
+        mix(arguments.ranges.step == 1);
+        mix(size_class(std::min(arguments.ranges.width, ops::block_rows)) / 4);
+    } else if (arguments.stage >= Stage::segments) {
+        mix(size_class(arguments.table.shape.rows));
+        mix(size_class(arguments.table.shape.outputs) / 2);
+    } else {
+        mix(arguments.stage == Stage::merge ? arguments.part_count
+                                            : size_class(arguments.whole.rows.size()));
+    }
+    return hash;
+}
+
+std::uint32_t size_class(std::int64_t size) {
+    return static_cast<std::uint32_t>(std::lround(4 * std::log2(static_cast<double>(size + 1))));
+}
+
+Effort effort_per_row(const Arguments& arguments, double outputs) {
+    Effort effort{0.2e-9 * arguments.program.size, 1e-12 * arguments.program.size};
+    for (const Pass& pass : passes_of(arguments)) {
+        const double words = static_cast<double>(pass.op.state_bytes) / sizeof(double);
+        if (pass.op.needs_rows) {
+            effort.on_core += 30e-9;
+            effort.on_gpu += 0.35e-9;
+        } else {
+            effort.on_core += words * (0.5e-9 + 0.25e-9 * words * outputs);
+            effort.on_gpu += words * (1e-12 + 1e-12 * words * outputs);
+        }
+    }
+    return effort;
+}
+
+Effort effort_of(const Arguments& arguments) {
+    const auto rows = static_cast<double>(rows_read(arguments));
+    const Effort each = effort_per_row(arguments, static_cast<double>(arguments.outputs.size()) /
+                                                      std::max(rows, 1.0));
+    return {for_a_task.on_core + rows * each.on_core, for_a_task.on_gpu + rows * each.on_gpu};
+}
+
+Effort effort_to_read(std::size_t bytes) {
+    const auto size = static_cast<double>(bytes);
+    return {for_a_task.on_core + size / 5e9, for_a_task.on_gpu + size / 1e12};
+}
+
+} // namespace windrow::codelets

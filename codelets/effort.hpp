@@ -1,0 +1,29 @@
+// What aggregation tasks cost: their classes for performance models, and guesses for before any
+// has been timed.
+#pragma once
+
+#include <starpu.h>
+
+#include "codelets/arguments.hpp"
+
+namespace windrow::codelets {
+
+// Hashes whatever changes the cost of a task whose cl_arg is `Arguments`.
+std::uint32_t footprint_of(starpu_task* task);
+
+// Sizes within about a fifth of each other share a class, and so an entry of a performance model.
+std::uint32_t size_class(std::int64_t size);
+
+// Seconds on a server's core and on a data-centre GPU, to within a factor of about three.
+struct Effort {
+    double on_core = 0;
+    double on_gpu = 0;
+};
+
+// With `outputs` results for each row.
+Effort effort_per_row(const Arguments& arguments, double outputs);
+Effort effort_of(const Arguments& arguments);
+// Of a task that is not ours.
+Effort effort_to_read(std::size_t bytes);
+
+} // namespace windrow::codelets

@@ -1,0 +1,104 @@
+#include "src/runtime/pricing.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "codelets/effort.hpp"
+#include "src/runtime/handle.hpp"
+
+namespace windrow::runtime {
+namespace {
+
+// What a task reads and writes, as seen from one device.
+struct Traffic {
+    std::size_t read = 0;
+    std::size_t read_here = 0;
+    double fetch = 0; // seconds
+    double write_back = 0;
+};
+
+// From StarPU's own measure of the bus, which it takes at its first start.
+double link_seconds(unsigned from, unsigned to, std::size_t bytes) {
+    const double micros = from == to ? 0 : starpu_transfer_predict(from, to, bytes);
+    return std::isfinite(micros) ? micros * 1e-6 : 0;
+}
+
+Traffic traffic_to(starpu_task* task, unsigned node) {
+    Traffic traffic;
+    for (unsigned i = 0; i < STARPU_TASK_GET_NBUFFERS(task); ++i) {
+        starpu_data_handle_t handle = STARPU_TASK_GET_HANDLE(task, i);
+        const starpu_data_access_mode mode = STARPU_TASK_GET_MODE(task, i);
+        const std::size_t bytes = starpu_data_get_size(handle);
+        if ((mode & STARPU_W) != 0 && starpu_data_get_home_node(handle) == STARPU_MAIN_RAM) {
+            traffic.write_back += link_seconds(node, STARPU_MAIN_RAM, bytes);
+        }
+        if ((mode & STARPU_R) == 0) {
+            continue;
+        }
+        traffic.read += bytes;
+        unsigned from = valid_on(handle, node) ? node : STARPU_MAIN_RAM;
+        while (from + 1 < starpu_memory_nodes_get_count() && !valid_on(handle, from)) {
+            ++from;
+        }
+        traffic.read_here += from == node ? bytes : 0;
+        traffic.fetch += link_seconds(from, node, bytes);
+    }
+    return traffic;
+}
+
+} // namespace
+
+int device_of(int worker) {
+    return starpu_worker_get_type(worker) == STARPU_CPU_WORKER
+               ? cores_device
+               : static_cast<int>(starpu_worker_get_memory_node(worker));
+}
+
+bool can_run(int worker, starpu_task* task) {
+    return starpu_worker_can_execute_task_first_impl(worker, task, nullptr) != 0;
+}
+
+Ticket price(starpu_task* task, const std::vector<std::vector<int>>& workers) {
+    Ticket ticket{task, task->priority, 0, std::vector<Cost>(workers.size()), {}};
+    if (workers.size() == 1) {
+        ticket.costs[cores_device].busy = 0; // there is nothing to weigh
+        return ticket;
+    }
+    const starpu_perfmodel* const model = task->cl->model;
+    const auto footprint = model != nullptr && model->footprint != nullptr
+                               ? model->footprint
+                               : starpu_task_data_footprint;
+    ticket.kind = (reinterpret_cast<std::uintptr_t>(task->cl) << 16) ^ footprint(task);
+    std::vector<int> able;
+    std::size_t most_here = 0;
+    for (int device = 0; device < std::ssize(workers); ++device) {
+        if (std::none_of(workers[device].begin(), workers[device].end(),
+                         [&](int worker) { return can_run(worker, task); })) {
+            continue;
+        }
+        able.push_back(device);
+        const Traffic traffic = traffic_to(task, device);
+        const codelets::Effort effort =
+            footprint == codelets::footprint_of
+                ? codelets::effort_of(*static_cast<const codelets::Arguments*>(task->cl_arg))
+                : codelets::effort_to_read(traffic.read);
+        Cost& cost = ticket.costs[device];
+        if (device == cores_device) {
+            cost.busy = traffic.fetch + effort.on_core;
+            continue;
+        }
+        cost = {std::max(traffic.fetch, effort.on_gpu), traffic.write_back};
+        if (2 * traffic.read_here > traffic.read && traffic.read_here > most_here) {
+            most_here = traffic.read_here;
+            ticket.bound = device;
+            cost.write_back = 0; // its results stay there too
+        }
+    }
+    ticket.kind = 2 * ticket.kind + (ticket.bound ? 1 : 0);
+    if (able.size() == 1) {
+        ticket.bound = able[0];
+    }
+    return ticket;
+}
+
+} // namespace windrow::runtime
