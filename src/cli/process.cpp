@@ -52,12 +52,13 @@ void suit_allocator([[maybe_unused]] std::int64_t bytes) {
 #endif
 }
 
-std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device) {
-    if (!runtime::may_use_gpu(device)) {
+std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device,
+                                                const runtime::Workers& workers) {
+    if (!workers.gpus && !runtime::may_use_gpu(device)) {
         setenv("CUDA_VISIBLE_DEVICES", "", 1); // or StarPU would start the driver to count them
     }
     const auto before = std::signal(SIGABRT, end_after_refusal);
-    auto runtime = std::make_unique<runtime::Runtime>(device);
+    auto runtime = std::make_unique<runtime::Runtime>(device, workers);
     std::signal(SIGABRT, before);
     return runtime;
 }

@@ -19,7 +19,9 @@ void handle_signals();
 void suit_allocator(std::int64_t bytes);
 
 // StarPU aborts on any of its many variables that it cannot parse. Runtime checks the usual ones;
-// this ends the process with status 2 for the others, after StarPU's own message.
-std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device);
+// this ends the process with status 2 for the others, after StarPU's own message. Unless `device`
+// or `workers` speak of GPUs, it hides them from the process for good.
+std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device,
+                                                const runtime::Workers& workers = {});
 
 } // namespace windrow::cli

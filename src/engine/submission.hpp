@@ -19,6 +19,8 @@ struct Tally {
     std::atomic<std::int64_t> cuda_tasks = 0;
     std::atomic<std::int64_t> predicted_tasks = 0; // placed with a calibrated performance model
     std::atomic<std::int64_t> nanoseconds = 0;
+
+    bool all_predicted() const { return predicted_tasks == cpu_tasks + cuda_tasks; }
 };
 
 // Where and how tasks run.

@@ -139,6 +139,15 @@ bool may_use_gpu(Device device) {
                : device != Device::cpu;
 }
 
+Mix usual_mix(Device device) {
+    check_environment();
+    const Gpus gpus = find_gpus(device);
+    if (gpus.count == 0 && (device == Device::cuda || device == Device::all)) {
+        throw Failure(Cause::system, "no CUDA GPU to run on: {}", gpus.why_none);
+    }
+    return {count_cpu_workers(device, gpus.count), gpus.count};
+}
+
 Runtime::Runtime(Device device, const Workers& workers) {
     std::deque<Default> chosen;
     if (workers.policy) {
@@ -150,21 +159,16 @@ Runtime::Runtime(Device device, const Workers& workers) {
             chosen.emplace_back(name, std::to_string(*count), true);
         }
     }
-    check_environment();
-    const Gpus gpus = find_gpus(device);
-    if (gpus.count == 0 && (device == Device::cuda || device == Device::all)) {
-        throw Failure(Cause::system, "no CUDA GPU to run on: {}", gpus.why_none);
-    }
-    const int cpus = count_cpu_workers(device, gpus.count);
+    const auto [cpus, gpus] = usual_mix(device);
     models_.emplace(fmt::format("starpu-{}-{}cpu-{}gpu", starpu_build().version,
-                                topology().hardware_threads, gpus.count));
+                                topology().hardware_threads, gpus));
 
     const Default folder("STARPU_PERF_MODEL_DIR", models_->path(), true);
     // StarPU 1.4 would otherwise prefer a calibration that it finds under the home folder.
     const Default home("XDG_CACHE_HOME", models_->path(), true);
     const Default silent("STARPU_SILENT", "1");
     const Default cpu_count("STARPU_NCPU", std::to_string(cpus), true);
-    const Default gpu_count("STARPU_NCUDA", std::to_string(gpus.count), true);
+    const Default gpu_count("STARPU_NCUDA", std::to_string(gpus), true);
     const Default no_opencl("STARPU_NOPENCL", "0");
     // Bound workers would all start from core 0, in every process, and leave the affinity mask.
     const bool binding_asked = is_set("STARPU_WORKERS_CPUID") || is_set("STARPU_WORKERS_COREID") ||
@@ -235,5 +239,10 @@ int cuda_workers() { return static_cast<int>(starpu_cuda_worker_get_count()); }
 bool on_worker() { return starpu_is_initialized() != 0 && starpu_worker_get_id() >= 0; }
 
 std::string running_policy() { return starpu_sched_ctx_get_sched_policy(0)->policy_name; }
+
+bool policy_predicts() {
+    const std::string policy = running_policy();
+    return policy.find("dm") != std::string::npos || policy.find("heft") != std::string::npos;
+}
 
 } // namespace windrow::runtime

@@ -15,6 +15,14 @@ enum class Device { automatic, cpu, cuda, all };
 // Whether a Runtime for `device` will look for GPUs.
 bool may_use_gpu(Device device);
 
+struct Mix {
+    int cpus = 0;
+    int gpus = 0;
+};
+
+// The workers that a Runtime for `device` would start. Throws if it could not.
+Mix usual_mix(Device device);
+
 // Choices that win over STARPU_SCHED, STARPU_NCPU and STARPU_NCUDA.
 struct Workers {
     std::optional<std::string> policy;
@@ -59,6 +67,8 @@ std::vector<std::string> policy_names();
 int cpu_workers();
 int cuda_workers();
 std::string running_policy();
+// Only policies that predict, such as dmda, consult or improve the performance models.
+bool policy_predicts();
 // True inside a task or its callback, where nothing may block.
 bool on_worker();
 
