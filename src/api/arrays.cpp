@@ -2,7 +2,6 @@
 #include <thread>
 
 #include "src/api/tables.hpp"
-#include "src/engine/partitioning.hpp"
 #include "src/runtime/session.hpp"
 
 namespace windrow::api {
@@ -79,14 +78,7 @@ void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results
     if (result_rows > results.rows) {
         throw no_room(result_rows, results.rows);
     }
-    setup.partition_rows = engine::choose_partition_rows(
-        setup.partition_rows, plan.is_light() ? 0 : 1, inputs.rows, setup.placement);
-    setup.destination = [&](std::size_t index, Span outputs) {
-        return results.columns[index].from(outputs.lo);
-    };
-    const auto stream = plan.stream(setup, [](Span /*outputs*/, const auto& /*in place*/) {});
-    stream->push(plan.ordered(inputs), true, true);
-    stream->finish();
+    engine::compute_in_place(plan.query, plan.columns, plan.ordered(inputs), results, setup);
 }
 
 } // namespace

@@ -22,8 +22,6 @@ struct windrow_plan {
 
     // Whether some of its steps run on the host, and not in tasks.
     bool needs_host() const { return query.on_table() || !query.then.empty(); }
-    // Whether its tasks need no memory for their rows, so that they may be large.
-    bool is_light() const { return query.expressions.empty() && !query.needs_rows(); }
 
     // `sink` gets an array for each of `results`, and never no rows.
     std::unique_ptr<windrow::engine::Stream> stream(const windrow::engine::StreamOptions& setup,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "src/engine/expression/then.hpp"
+#include "src/engine/partitioning.hpp"
 #include "src/engine/row_stream.hpp"
 #include "src/engine/table/table_stream.hpp"
 #include "src/runtime/topology.hpp"
@@ -29,6 +30,21 @@ std::unique_ptr<Stream> make_stream(const Query& query, const std::vector<Stream
         return std::make_unique<TableStream>(query, columns, std::move(options), std::move(sink));
     }
     return std::make_unique<RowStream>(query, columns, std::move(options), std::move(sink));
+}
+
+std::int64_t compute_in_place(const Query& query, const Columns& columns, const Batch& inputs,
+                              const Batch& results, StreamOptions options) {
+    // Tasks that need no memory for their rows may be large.
+    const bool light = query.expressions.empty() && !query.needs_rows();
+    options.partition_rows = choose_partition_rows(options.partition_rows, light ? 0 : 1,
+                                                   inputs.rows, options.placement);
+    options.destination = [&](std::size_t index, Span outputs) {
+        return results.columns[index].from(outputs.lo);
+    };
+    RowStream stream(query, columns, std::move(options), [](const Results& /*in place*/) {});
+    stream.push(inputs, true, true);
+    stream.finish();
+    return stream.partition_rows();
 }
 
 Failure out_of_memory(std::int64_t memory, const std::string& what) {

@@ -79,6 +79,11 @@ std::unique_ptr<Stream> make_stream(const Query& query, const std::vector<Stream
 // Whether its stream is the one for tables, which takes no `destination`.
 bool runs_in_rounds(const Query& query);
 
+// Runs a query that has no `then` and does not run in rounds, straight into `results`, which must
+// have room. Returns the rows of a partition.
+std::int64_t compute_in_place(const Query& query, const Columns& columns, const Batch& inputs,
+                              const Batch& results, StreamOptions options);
+
 // Says that `what` does not fit in `memory` bytes.
 Failure out_of_memory(std::int64_t memory, const std::string& what);
 
