@@ -2,6 +2,9 @@
 
 namespace windrow::cli {
 
-Command add_bench(CLI::App& /*app*/) { return {}; }
+Command add_bench(CLI::App& app) {
+    app.add_subcommand("bench");
+    return {};
+}
 
 } // namespace windrow::cli
