@@ -146,6 +146,8 @@ engine_sources = \
 	src/engine/expression/syntax.hpp \
 	src/engine/expression/then.cpp \
 	src/engine/expression/then.hpp \
+	src/engine/gpu_gain.cpp \
+	src/engine/gpu_gain.hpp \
 	src/engine/graph.cpp \
 	src/engine/graph.hpp \
 	src/engine/lone_task.cpp \

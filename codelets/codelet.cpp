@@ -5,6 +5,7 @@
 #include <climits>
 #include <exception>
 #include <memory>
+#include <vector>
 
 #include "codelets/effort.hpp"
 #include "codelets/formula/formula.hpp"
@@ -47,15 +48,27 @@ void report(const Arguments& arguments, const char* reason) {
     }
 }
 
+// StarPU passes a parallel task only the buffers that have a home in host memory.
+std::vector<void*> buffers_of_team() {
+    starpu_task* const task = starpu_task_get_current();
+    std::vector<void*> buffers(STARPU_TASK_GET_NBUFFERS(task));
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+        buffers[i] = starpu_data_get_interface_on_node(STARPU_TASK_GET_HANDLE(task, i),
+                                                       starpu_worker_get_local_memory_node());
+    }
+    return buffers;
+}
+
 void run_on_cpu(void** buffers, void* packed) {
     const Arguments& arguments = *static_cast<const Arguments*>(packed);
-    Unpacker unpacker(arguments, buffers);
+    const int threads = starpu_combined_worker_get_size();
+    std::vector<void*> found = threads > 1 ? buffers_of_team() : std::vector<void*>();
+    Unpacker unpacker(arguments, threads > 1 ? found.data() : buffers);
     if (auto* const mishaps = unpacker.pointer<Mishaps>(arguments.mishaps)) {
         *mishaps = {};
     }
     try {
         const auto operands = std::make_unique_for_overwrite<char[]>(unpacker.operand_bytes());
-        const int threads = starpu_combined_worker_get_size();
         unpacker.compute_operands(operands.get(),
                                   [&](const ops::Formula& formula, ops::Computed to) {
                                       compute_in_team(threads, formula, to);

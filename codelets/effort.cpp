@@ -53,26 +53,27 @@ std::uint32_t size_class(std::int64_t size) {
     return static_cast<std::uint32_t>(std::lround(4 * std::log2(static_cast<double>(size + 1))));
 }
 
-Effort effort_per_row(const Arguments& arguments, double outputs) {
-    Effort effort{0.2e-9 * arguments.program.size, 1e-12 * arguments.program.size};
-    for (const Pass& pass : passes_of(arguments)) {
-        const double words = static_cast<double>(pass.op.state_bytes) / sizeof(double);
-        if (pass.op.needs_rows) {
-            effort.on_core += 30e-9;
-            effort.on_gpu += 0.35e-9;
-        } else {
-            effort.on_core += words * (0.5e-9 + 0.25e-9 * words * outputs);
-            effort.on_gpu += words * (1e-12 + 1e-12 * words * outputs);
-        }
+Effort effort_per_row(const ops::Operator& op, double outputs) {
+    if (op.needs_rows) {
+        return {10e-9 + 20e-9 * outputs, 0.35e-9};
     }
-    return effort;
+    const double words = static_cast<double>(op.state_bytes) / sizeof(double);
+    return {words * (0.5e-9 + 0.25e-9 * words * outputs),
+            words * (1e-12 + 1e-12 * words * outputs)};
 }
 
 Effort effort_of(const Arguments& arguments) {
     const auto rows = static_cast<double>(rows_read(arguments));
-    const Effort each = effort_per_row(arguments, static_cast<double>(arguments.outputs.size()) /
-                                                      std::max(rows, 1.0));
-    return {for_a_task.on_core + rows * each.on_core, for_a_task.on_gpu + rows * each.on_gpu};
+    const double outputs = static_cast<double>(arguments.outputs.size()) / std::max(rows, 1.0);
+    Effort effort = for_a_task;
+    const auto add = [&](Effort each) {
+        effort = {effort.on_core + rows * each.on_core, effort.on_gpu + rows * each.on_gpu};
+    };
+    add({0.2e-9 * arguments.program.size, 1e-12 * arguments.program.size});
+    for (const Pass& pass : passes_of(arguments)) {
+        add(effort_per_row(pass.op, outputs));
+    }
+    return effort;
 }
 
 Effort effort_to_read(std::size_t bytes) {

@@ -21,7 +21,7 @@ struct Effort {
 };
 
 // With `outputs` results for each row.
-Effort effort_per_row(const Arguments& arguments, double outputs);
+Effort effort_per_row(const ops::Operator& op, double outputs);
 Effort effort_of(const Arguments& arguments);
 // Of a task that is not ours.
 Effort effort_to_read(std::size_t bytes);

@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include "src/engine/gpu_gain.hpp"
 #include "src/runtime/dispatcher.hpp"
 
 namespace windrow::test {
@@ -166,6 +167,17 @@ TEST(Dispatcher, PriorityComesBeforeAgeAndFiltersAreObeyed) {
     }
     EXPECT_EQ(order, "cbad");
     EXPECT_FALSE(dispatcher.has_waiting(0));
+}
+
+TEST(StartingAGpu, PaysOnlyForMuchCostlyWorkOnFewCores) {
+    engine::Query query;
+    query.window = {engine::Shape::rolling, 1000};
+    query.aggregates = {"sum", "mean", "max"};
+    EXPECT_FALSE(engine::gpu_pays(query, 1LL << 40, 16));
+    query.aggregates = {"median", "p90"};
+    EXPECT_TRUE(engine::gpu_pays(query, 1LL << 29, 4));
+    EXPECT_FALSE(engine::gpu_pays(query, 1LL << 22, 4));
+    EXPECT_FALSE(engine::gpu_pays(query, 1LL << 29, 128));
 }
 
 } // namespace
