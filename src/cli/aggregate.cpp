@@ -6,6 +6,8 @@
 #include "src/cli/process.hpp"
 #include "src/cli/progress.hpp"
 #include "src/cli/stats.hpp"
+#include "src/cli/trace_file.hpp"
+#include "src/cli/values.hpp"
 #include "src/engine/partitioning.hpp"
 #include "src/engine/passthrough.hpp"
 
@@ -15,8 +17,7 @@ namespace {
 using engine::Shape;
 using io::Role;
 
-// Shares of --memory for the rows and text on their way in and out.
-constexpr int reader_share = 8;
+// The share of --memory for results on their way out.
 constexpr int writer_share = 8;
 
 // Whether someone may be waiting for results while the input goes on.
@@ -24,24 +25,12 @@ bool is_awaited(const AggregateOptions& options, const io::OutputFile& output) {
     return options.query.window.shape != Shape::whole && !output.is_draft();
 }
 
-io::Input open_input(const AggregateOptions& options, const io::OutputFile& output) {
-    io::ReadOptions read = options.read;
-    read.awaited = is_awaited(options, output);
-    read.typed_copies = !io::is_text(options.output.format);
-    read.text.keys = options.selection.keys;
-    read.memory = options.memory / reader_share;
-    io::TimeOptions times = options.times;
-    times.least_ticks_per_second =
-        std::max(options.query.window.resolution(), options.lateness.resolution());
-    return {options.files, read, options.selection, times, notice};
-}
-
 class Aggregation {
 public:
     Aggregation(const AggregateOptions& options, const io::OutputFile& output, engine::Tally* tally)
-        : options_(options), query_(options.query), awaited_(is_awaited(options, output)),
+        : options_(options), awaited_(is_awaited(options, output)),
           reuse_(engine::Placement{options.device, {}}.allows_cuda(), options.memory / 8),
-          input_(open_input(options, output)),
+          input_(open_input(options, awaited_)), query_(timed_query(options.query, input_)),
           // A bar would get in the way of results that stream to the same terminal.
           progress_(query_.window.shape == Shape::whole || options.output.path != "-" ||
                     isatty(STDOUT_FILENO) == 0) {
@@ -69,8 +58,6 @@ public:
             engine::choose_partition_rows(options.partition_rows, columns.size() + results,
                                           setup.rows, setup.placement, setup.memory);
         if (query_.timing) {
-            query_.timing->ticks_per_second =
-                input_.columns()[input_.with(Role::time).lo].type.time.ticks_per_second;
             setup.lateness = input_.rereadable()
                                  ? survey_times()
                                  : engine::ticks_of(options.lateness, *query_.timing);
@@ -200,10 +187,10 @@ private:
     }
 
     const AggregateOptions& options_;
-    engine::Query query_;
     bool awaited_;
     runtime::ReuseBuffers reuse_;
     io::Input input_;
+    engine::Query query_;
     Progress progress_;
     std::unique_ptr<io::Writer> writer_;
     engine::Passthrough passthrough_;
@@ -221,16 +208,17 @@ private:
 
 void run(const AggregateOptions& options) {
     options.query.check();
-    if (options.stats == options.output.path && options.stats != "-") {
-        throw Failure(Cause::usage, "-o and --stats both name {}", *options.stats);
-    }
-    std::optional<Stats> stats;
-    if (options.stats) {
-        stats.emplace(*options.stats);
-    }
+    check_distinct_files(
+        {{"-o", options.output.path}, {"--stats", options.stats}, {"--trace", options.trace}});
+    auto trace_file = opened<TraceFile>(options.trace);
+    auto stats = opened<Stats>(options.stats);
     io::OutputFile output(options.output.path);
     suit_allocator(options.memory);
     const auto runtime = start_runtime(options.device);
+    std::optional<runtime::Trace> trace;
+    if (trace_file) {
+        trace.emplace();
+    }
     {
         Aggregation aggregation(options, output, stats ? stats->begin() : nullptr);
         aggregation.run();
@@ -238,7 +226,13 @@ void run(const AggregateOptions& options) {
             stats->report(aggregation.stream().rows(), aggregation.stream().partition_rows());
         }
     }
+    if (trace && trace_file) {
+        trace_file->write(trace->schedule());
+    }
     output.commit();
+    if (trace_file) {
+        trace_file->commit();
+    }
 }
 
 } // namespace windrow::cli

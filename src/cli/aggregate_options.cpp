@@ -146,37 +146,16 @@ void add_aggregation(Options& options, AggregateOptions& to) {
                   "i32, u32, i64, u64, f32 or f64: of a raw file, or forced on text",
                   [&](const std::string& text) { to.read.type = parse_type(text); });
     add_text_options(options, to.read);
-
-    add_destination(options, to.output);
-
-    options.group("Execution");
-    options.value(
-        "--device", "DEVICE", "auto (default), cpu, cuda or all", [&](const std::string& text) {
-            to.device =
-                parse_choice<runtime::Device>("--device", text, {"auto", "cpu", "cuda", "all"});
-        });
-    options.count("--partition-rows", "Rows per task, rounded up to a multiple of 4096", 1,
-                  to.partition_rows);
-    options.value("--memory", "SIZE",
-                  "The memory budget, such as 512M; default: 3/4 of the machine's",
-                  [&](const std::string& text) {
-                      to.memory = parse_size("--memory", text);
-                      if (to.memory < least_memory) {
-                          throw Failure(Cause::usage, "--memory must be at least 1M, not {}", text);
-                      }
-                  });
-    options.value("--stats", "FILE",
-                  "How the work was split, as JSON; '-': a table on standard error",
-                  [&](const std::string& path) { to.stats = path; });
 }
 
-void add_reduce(CLI::App& app, AggregateOptions& to) {
+Options add_reduce(CLI::App& app, AggregateOptions& to) {
     Options options(app, "reduce", "Aggregate whole columns into one row",
                     "Example: windrow reduce data.csv -c price -a count,mean,std");
     add_aggregation(options, to);
+    return options;
 }
 
-void add_rolling(CLI::App& app, AggregateOptions& to) {
+Options add_rolling(CLI::App& app, AggregateOptions& to) {
     Options options(app, "rolling", "Aggregate a sliding or expanding window for every row",
                     "Memory grows with the width, except for -w all.\n"
                     "Example: windrow rolling data.csv -c price -w 48 -a mean,max");
@@ -202,9 +181,10 @@ void add_rolling(CLI::App& app, AggregateOptions& to) {
     options.flag("--keep", "Copy every input column to the output",
                  [&] { to.selection.keep = true; });
     add_aggregation(options, to);
+    return options;
 }
 
-void add_bucket(CLI::App& app, AggregateOptions& to) {
+Options add_bucket(CLI::App& app, AggregateOptions& to) {
     Options options(app, "bucket",
                     "Aggregate tumbling or hopping windows, or sessions, one row each",
                     "Example: windrow bucket log.csv --time ts --by host --every 1h -a count,mean");
@@ -227,14 +207,46 @@ void add_bucket(CLI::App& app, AggregateOptions& to) {
         ->excludes(every)
         ->excludes(width);
     add_aggregation(options, to);
+    return options;
 }
 
 } // namespace
 
-void add_aggregate_commands(CLI::App& app, AggregateOptions& to) {
-    add_reduce(app, to);
-    add_rolling(app, to);
-    add_bucket(app, to);
+void add_memory(const Options& options, std::int64_t& memory) {
+    options.value("--memory", "SIZE",
+                  "The memory budget, such as 512M; default: 3/4 of the machine's",
+                  [&](const std::string& text) {
+                      memory = parse_size("--memory", text);
+                      if (memory < least_memory) {
+                          throw Failure(Cause::usage, "--memory must be at least 1M, not {}", text);
+                      }
+                  });
+}
+
+void add_execution(Options& options, AggregateOptions& to) {
+    add_destination(options, to.output);
+
+    options.group("Execution");
+    options.value(
+        "--device", "DEVICE", "auto (default), cpu, cuda or all", [&](const std::string& text) {
+            to.device =
+                parse_choice<runtime::Device>("--device", text, {"auto", "cpu", "cuda", "all"});
+        });
+    options.count("--partition-rows", "Rows per task, rounded up to a multiple of 4096", 1,
+                  to.partition_rows);
+    add_memory(options, to.memory);
+    options.path("--stats", "How the work was split, as JSON; '-': a table on standard error",
+                 to.stats);
+    options.path("--trace", "Every task and its wait for data, as .json (Perfetto) or .svg (Gantt)",
+                 to.trace);
+}
+
+void add_aggregate_commands(CLI::App& app, AggregateOptions& to,
+                            const std::function<void(Options&)>& add_more) {
+    for (const auto add_command : {add_reduce, add_rolling, add_bucket}) {
+        Options options = add_command(app, to);
+        add_more(options);
+    }
 }
 
 } // namespace windrow::cli

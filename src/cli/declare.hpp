@@ -34,6 +34,11 @@ public:
         });
     }
 
+    CLI::Option* path(const std::string& name, const std::string& help,
+                      std::optional<std::string>& target) const {
+        return value(name, "FILE", help, [&target](const std::string& text) { target = text; });
+    }
+
     CLI::Option* repeated(const std::string& names, const std::string& shape,
                           const std::string& help,
                           const std::function<void(const std::vector<std::string>&)>& set) const {
@@ -64,8 +69,15 @@ private:
 
 Type parse_type(const std::string& text);
 void add_destination(Options& options, Destination& output);
-// reduce, rolling and bucket.
-void add_aggregate_commands(CLI::App& app, AggregateOptions& to);
+void add_pattern(const Options& options, lab::Sample& to);
+void add_memory(const Options& options, std::int64_t& memory);
+// Where a query's results go, and how it runs.
+void add_execution(Options& options, AggregateOptions& to);
+// reduce, rolling and bucket, each with the options of its query and input, and then any others.
+void add_aggregate_commands(CLI::App& app, AggregateOptions& to,
+                            const std::function<void(Options&)>& add_more);
+// Returns what to run once the command line has been parsed.
+Command add_sweep(CLI::App& app);
 // Returns what to run once the command line has been parsed.
 Command add_bench(CLI::App& app);
 

@@ -52,6 +52,27 @@ bool can_be_missing(const engine::Query& query, const io::Input& input) {
 
 } // namespace
 
+io::Input open_input(const AggregateOptions& options, bool awaited) {
+    constexpr int reader_share = 8; // of --memory
+    io::ReadOptions read = options.read;
+    read.awaited = awaited;
+    read.typed_copies = !io::is_text(options.output.format);
+    read.text.keys = options.selection.keys;
+    read.memory = options.memory / reader_share;
+    io::TimeOptions times = options.times;
+    times.least_ticks_per_second =
+        std::max(options.query.window.resolution(), options.lateness.resolution());
+    return {options.files, read, options.selection, times, notice};
+}
+
+engine::Query timed_query(engine::Query query, const io::Input& input) {
+    if (query.timing) {
+        query.timing->ticks_per_second =
+            input.columns()[input.with(Role::time).lo].type.time.ticks_per_second;
+    }
+    return query;
+}
+
 engine::Columns stream_columns(const engine::Query& query, const io::Input& input) {
     engine::Columns columns;
     std::set<std::string> seen;

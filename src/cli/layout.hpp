@@ -1,4 +1,4 @@
-// Which columns the output of reduce, rolling and bucket has.
+// The input of reduce, rolling and bucket, and which columns their output has.
 #pragma once
 
 #include "src/cli/options.hpp"
@@ -6,6 +6,12 @@
 #include "src/io/writer.hpp"
 
 namespace windrow::cli {
+
+// `awaited`: someone may be waiting for results while the input goes on.
+io::Input open_input(const AggregateOptions& options, bool awaited);
+
+// `query`, with the ticks that the input's times count.
+engine::Query timed_query(engine::Query query, const io::Input& input);
 
 // The input's values, as the engine takes them.
 engine::Columns stream_columns(const engine::Query& query, const io::Input& input);

@@ -14,21 +14,7 @@ void add_generate(CLI::App& app, GenerateOptions& to) {
     options.count("--columns", "Default 1", 1, to.columns);
     options.value("--type", "TYPE", "i32, u32, i64, u64, f32 or f64 (default)",
                   [&](const std::string& text) { to.type = parse_type(text); });
-    options.value("--pattern", "NAME", "uniform (default), normal, walk, ones or ramp",
-                  [&](const std::string& text) {
-                      to.pattern = parse_choice<lab::Pattern>(
-                          "--pattern", text, {"uniform", "normal", "walk", "ones", "ramp"});
-                  });
-    options.value("--seed", "N", "Default 1",
-                  [&](const std::string& text) { to.seed = parse_count("--seed", text, 0); });
-    options.value("--missing", "SHARE", "The share of values to leave out, from 0 (default) to 1",
-                  [&](const std::string& text) {
-                      if (!CLI::detail::lexical_cast(text, to.missing) ||
-                          !(to.missing >= 0 && to.missing <= 1)) {
-                          throw Failure(Cause::usage, "--missing must be from 0 to 1, not '{}'",
-                                        text);
-                      }
-                  });
+    add_pattern(options, to);
     add_destination(options, to.output);
 }
 
@@ -50,9 +36,13 @@ void refuse_unknown_arguments(const CLI::App& app) {
         throw Failure(Cause::usage, "unknown command '{}'; choose from {}", unknown[0],
                       fmt::join(names, ", "));
     }
-    throw Failure(Cause::usage, "unknown {} '{}'; see 'windrow {} --help'",
-                  unknown[0].starts_with('-') ? "option" : "argument", unknown[0],
-                  app.get_subcommands()[0]->get_name());
+    std::string path = "windrow";
+    for (const CLI::App* command = &app; !command->get_subcommands().empty();) {
+        command = command->get_subcommands()[0];
+        path += " " + command->get_name();
+    }
+    throw Failure(Cause::usage, "unknown {} '{}'; see '{} --help'",
+                  unknown[0].starts_with('-') ? "option" : "argument", unknown[0], path);
 }
 
 } // namespace
@@ -61,6 +51,24 @@ Type parse_type(const std::string& text) {
 #define WINDROW_NAME(name, T) #name,
     return parse_choice<Type>("--type", text, { WINDROW_TYPES(WINDROW_NAME) });
 #undef WINDROW_NAME
+}
+
+void add_pattern(const Options& options, lab::Sample& to) {
+    options.value("--pattern", "NAME", "uniform (default), normal, walk, ones or ramp",
+                  [&](const std::string& text) {
+                      to.pattern = parse_choice<lab::Pattern>(
+                          "--pattern", text, {"uniform", "normal", "walk", "ones", "ramp"});
+                  });
+    options.value("--seed", "N", "Default 1",
+                  [&](const std::string& text) { to.seed = parse_count("--seed", text, 0); });
+    options.value("--missing", "SHARE", "The share of values to leave out, from 0 (default) to 1",
+                  [&](const std::string& text) {
+                      if (!CLI::detail::lexical_cast(text, to.missing) ||
+                          !(to.missing >= 0 && to.missing <= 1)) {
+                          throw Failure(Cause::usage, "--missing must be from 0 to 1, not '{}'",
+                                        text);
+                      }
+                  });
 }
 
 void add_destination(Options& options, Destination& output) {
@@ -90,7 +98,9 @@ Command parse_command_line(int argc, const char* const* argv) {
                "Exit status: 0; 1 for bad data or a failed read or write; 2 for bad usage.");
     AggregateOptions aggregate;
     GenerateOptions generate;
-    add_aggregate_commands(app, aggregate);
+    add_aggregate_commands(app, aggregate,
+                           [&](Options& options) { add_execution(options, aggregate); });
+    const Command sweep = add_sweep(app);
     add_generate(app, generate);
     const Command bench = add_bench(app);
     app.add_subcommand("info", "Show the machine, the workers and how windrow was built");
@@ -107,6 +117,9 @@ Command parse_command_line(int argc, const char* const* argv) {
     }
     if (app.get_subcommands().empty()) {
         throw Failure(Cause::usage, "no command given\n\n{}", app.help());
+    }
+    if (app.got_subcommand("sweep")) {
+        return sweep;
     }
     if (app.got_subcommand("info")) {
         return running(InfoOptions{});

@@ -29,6 +29,7 @@ struct AggregateOptions {
     std::int64_t partition_rows = 0;
     std::int64_t memory = 0; // bytes
     std::optional<std::string> stats;
+    std::optional<std::string> trace;
 };
 
 struct GenerateOptions : lab::Sample {

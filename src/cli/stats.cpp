@@ -5,32 +5,17 @@
 #include <nlohmann/json.hpp>
 
 #include "codelets/cpu/kernels.hpp"
+#include "src/runtime/trace.hpp"
 
 namespace windrow::cli {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json transfers() {
-    std::int64_t to_gpu = 0;
-    std::int64_t from_gpu = 0;
-    for (int bus = 0; bus < starpu_bus_get_count(); ++bus) {
-        starpu_profiling_bus_info info{};
-        starpu_bus_get_profiling_info(bus, &info);
-        to_gpu += runtime::is_gpu(starpu_bus_get_dst(bus)) ? info.transferred_bytes : 0;
-        from_gpu += runtime::is_gpu(starpu_bus_get_src(bus)) ? info.transferred_bytes : 0;
-    }
-    return {{"to_gpu", to_gpu}, {"from_gpu", from_gpu}};
-}
-
-// Only policies that predict, such as dmda, consult or improve the performance models.
 const char* calibration(const engine::Tally& tally) {
-    const std::string policy = runtime::running_policy();
-    if (policy.find("dm") == std::string::npos && policy.find("heft") == std::string::npos) {
-        return "not used by this policy";
-    }
-    return tally.predicted_tasks == tally.cpu_tasks + tally.cuda_tasks ? "calibrated"
-                                                                       : "calibrating";
+    return !runtime::policy_predicts() ? "not used by this policy"
+           : tally.all_predicted()     ? "calibrated"
+                                       : "calibrating";
 }
 
 void print_table(const Json& values, const std::string& prefix) {
@@ -64,6 +49,7 @@ engine::Tally* Stats::begin() {
 
 void Stats::report(std::int64_t rows, std::int64_t partition_rows) {
     using Seconds = std::chrono::duration<double>;
+    const runtime::Traffic traffic = runtime::take_traffic();
     const Json values = {
         {"rows", rows},
         {"policy", runtime::running_policy()},
@@ -75,7 +61,7 @@ void Stats::report(std::int64_t rows, std::int64_t partition_rows) {
          {{"total", Seconds(Clock::now() - started_).count()},
           {"startup", Seconds(begun_ - started_).count()},
           {"kernels", static_cast<double>(tally_.nanoseconds) * 1e-9}}},
-        {"bytes_transferred", transfers()},
+        {"bytes_transferred", {{"to_gpu", traffic.to_gpu}, {"from_gpu", traffic.from_gpu}}},
         {"calibration", calibration(tally_)},
     };
     if (file_) {

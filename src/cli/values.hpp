@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,18 @@ std::int64_t parse_size(std::string_view option, const std::string& text);
 
 // Splits at commas. A backslash keeps the comma after it.
 std::vector<std::string> split_list(std::string_view option, const std::vector<std::string>& lists);
+
+// In any letter case. `extension` has its dot.
+bool has_extension(const std::string& path, std::string_view extension);
+
+// Throws if two of these options name one file.
+void check_distinct_files(
+    const std::vector<std::pair<std::string_view, std::optional<std::string>>>& options);
+
+// A `File` for an option that may not have been given.
+template <class File> std::optional<File> opened(const std::optional<std::string>& path) {
+    return path ? std::optional<File>(std::in_place, *path) : std::optional<File>();
+}
 
 // The enumerator whose position is that of `text` among `names`.
 template <class Enum>

@@ -18,6 +18,8 @@ bool may_use_gpu(Device device);
 struct Mix {
     int cpus = 0;
     int gpus = 0;
+
+    bool operator==(const Mix&) const = default;
 };
 
 // The workers that a Runtime for `device` would start. Throws if it could not.

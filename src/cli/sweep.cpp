@@ -1,0 +1,83 @@
+#include "src/cli/sweep.hpp"
+
+#include <utility>
+
+#include "src/cli/process.hpp"
+#include "src/cli/trace_file.hpp"
+#include "src/cli/values.hpp"
+#include "src/lab/sweep/summary.hpp"
+#include "src/runtime/topology.hpp"
+
+namespace windrow::cli {
+namespace {
+
+// A sweep without GPUs can leave their driver alone. Any other must not hide them, even for a mix
+// that has none.
+lab::sweep::Starter starter_for(const lab::sweep::Design& design) {
+    const bool any_gpu = std::any_of(design.mixes.begin(), design.mixes.end(),
+                                     [](runtime::Mix mix) { return mix.gpus > 0; });
+    return [any_gpu](runtime::Mix mix, const std::string& policy) {
+        return start_runtime(lab::sweep::device_of(mix),
+                             {policy, mix.cpus, any_gpu ? std::optional(mix.gpus) : std::nullopt});
+    };
+}
+
+lab::sweep::Workload workload_of(const SweepOptions& options, const lab::sweep::Starter& start) {
+    if (options.aggregate.files.empty()) {
+        return generate_workload(options);
+    }
+    const auto runtime = start({runtime::topology().usable_cores, 0}, "windrow");
+    return load_workload(options.aggregate);
+}
+
+void check_sweep_files(const SweepOptions& options) {
+    if (options.chart && !has_extension(*options.chart, ".svg")) {
+        throw Failure(Cause::usage, "--chart needs an .svg file, not '{}'", *options.chart);
+    }
+    check_distinct_files(
+        {{"--csv", options.csv}, {"--chart", options.chart}, {"--trace", options.aggregate.trace}});
+    for (const std::string& input : options.aggregate.files) {
+        check_distinct_files({{"the input", input}, {"--csv", options.csv}});
+    }
+}
+
+} // namespace
+
+void run(const SweepOptions& options) {
+    options.aggregate.query.check();
+    check_sweep_files(options);
+    const lab::sweep::Design design = design_of(options);
+    auto trace = opened<TraceFile>(options.aggregate.trace);
+    auto csv = opened<io::OutputFile>(options.csv);
+    auto chart = opened<io::OutputFile>(options.chart);
+    const io::OutputFile screen("-");
+    const auto show = [&](const std::string& line) {
+        screen.file().write(options.csv == "-" ? "" : line);
+    };
+
+    const lab::sweep::Starter start = starter_for(design);
+    const lab::sweep::Workload workload = workload_of(options, start);
+    lab::sweep::Summary summary(workload, design);
+    runtime::Schedule schedule;
+    lab::sweep::measure(
+        workload, design, start,
+        [&, heading = summary.report().heading()](const lab::sweep::Point& point) mutable {
+            show(std::exchange(heading, "") + summary.add(point));
+        },
+        trace ? &schedule : nullptr);
+    summary.check_agreement();
+    if (csv) {
+        csv->file().write(summary.report().csv());
+        csv->commit();
+    }
+    if (chart) {
+        chart->file().write(summary.chart());
+        chart->commit();
+    }
+    if (trace) {
+        trace->write(schedule);
+        trace->commit();
+    }
+}
+
+} // namespace windrow::cli

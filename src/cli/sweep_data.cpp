@@ -1,0 +1,135 @@
+// The rows of a sweep, from files or generated.
+#include "src/cli/layout.hpp"
+#include "src/cli/progress.hpp"
+#include "src/cli/sweep.hpp"
+#include "src/engine/expression/then.hpp"
+#include "src/engine/passthrough.hpp"
+#include "src/runtime/arrange.hpp"
+
+namespace windrow::cli {
+namespace {
+
+void check_room_for_rows(double bytes, std::int64_t memory) {
+    if (bytes > static_cast<double>(memory)) {
+        throw engine::out_of_memory(memory, "all rows of a sweep");
+    }
+}
+
+// The position of a generated column, by name or by position from 1.
+std::size_t generated_column(const std::string& name, std::size_t count) {
+    for (std::size_t i = 0; i < count; ++i) {
+        if (name == default_name(i, count) || name == std::to_string(i + 1)) {
+            return i;
+        }
+    }
+    throw Failure(Cause::usage, "no generated column is named '{}'; there {}; see --column-count",
+                  name, count == 1 ? "is only 'value'" : fmt::format("are c1 to c{}", count));
+}
+
+// Which generated columns a query reads, as a stream takes them. Adds the values to `columns`.
+std::vector<std::size_t> choose_generated(const io::Selection& selection, const lab::Sample& sample,
+                                          engine::Columns& columns) {
+    const auto count = static_cast<std::size_t>(sample.columns);
+    std::vector<std::size_t> keys;
+    keys.reserve(selection.keys.size());
+    for (const std::string& name : selection.keys) {
+        keys.push_back(generated_column(name, count));
+    }
+    std::vector<std::size_t> chosen;
+    const auto add = [&](std::size_t i, bool aggregated) {
+        if (std::find(chosen.begin(), chosen.end(), i) == chosen.end()) {
+            chosen.push_back(i);
+            columns.push_back({default_name(i, count), sample.type, false, aggregated});
+        }
+    };
+    for (std::size_t i = 0; selection.all_values && i < count; ++i) {
+        if (std::find(keys.begin(), keys.end(), i) == keys.end()) {
+            add(i, true);
+        }
+    }
+    for (const auto* const names : {&selection.values, &selection.named}) {
+        for (const std::string& name : *names) {
+            add(generated_column(name, count), names == &selection.values);
+        }
+    }
+    for (std::size_t i = 0; i < count; ++i) {
+        const auto& names = selection.perhaps_named;
+        if (std::find(names.begin(), names.end(), default_name(i, count)) != names.end()) {
+            add(i, false);
+        }
+    }
+    if (chosen.empty()) {
+        throw Failure(Cause::usage, "no generated column is left to aggregate; see --column-count");
+    }
+    chosen.insert(chosen.end(), keys.begin(), keys.end());
+    return chosen;
+}
+
+} // namespace
+
+lab::sweep::Workload generate_workload(const SweepOptions& options) {
+    const AggregateOptions& aggregate = options.aggregate;
+    lab::Sample sample = options.sample;
+    sample.type = aggregate.read.type.value_or(sample.type);
+    lab::sweep::Workload workload{aggregate.query, {}, {{sample.rows, {}}}, aggregate.memory};
+    const std::vector<std::size_t> chosen =
+        choose_generated(aggregate.selection, sample, workload.columns);
+    engine::results_of(workload.query, workload.columns); // refuses a bad query
+    check_room_for_rows(static_cast<double>(sample.rows) *
+                            static_cast<double>(sample.columns * ops::size_of(sample.type)),
+                        aggregate.memory);
+    const Batch all = lab::make_all(sample);
+    for (const std::size_t column : chosen) {
+        workload.batches.front().columns.push_back(all.columns[column]);
+    }
+    return workload;
+}
+
+lab::sweep::Workload load_workload(const AggregateOptions& options) {
+    constexpr std::int64_t batch_rows = 1 << 18;
+    const runtime::ReuseBuffers reuse(false, options.memory / 8);
+    io::Input input = open_input(options, false);
+    lab::sweep::Workload workload{timed_query(options.query, input),
+                                  stream_columns(options.query, input),
+                                  {},
+                                  options.memory};
+    engine::results_of(workload.query, workload.columns); // refuses a bad query
+
+    // A table's batches stay apart, since each has strings of its own.
+    const bool joined = !options.query.on_table();
+    std::vector<Pile> piles(joined ? workload.columns.size() : 0);
+    Progress progress(true);
+    std::int64_t rows = 0;
+    std::int64_t bytes = 0;
+    for (io::Delivery delivery; !delivery.last;) {
+        delivery = input.next(batch_rows);
+        if (const Batch& batch = delivery.batch; batch.rows > 0) {
+            check_room_for_rows(static_cast<double>(bytes += engine::bytes_in(batch)),
+                                options.memory);
+            for (std::size_t c = 0; c < piles.size(); ++c) {
+                piles[c].expect(input.rows().value_or(0));
+                piles[c].append(batch.columns[c], batch.rows);
+            }
+            if (!joined) {
+                workload.batches.push_back(batch);
+            }
+            progress.show("loading", rows += batch.rows, delivery.share);
+        }
+        if (delivery.stalled && !delivery.last) {
+            input.wait();
+        }
+    }
+    if (rows == 0) {
+        throw Failure(Cause::data, "the input has no rows, so there is nothing to measure");
+    }
+    if (joined) {
+        Batch& all = workload.batches.emplace_back(Batch{rows, {}});
+        for (std::size_t c = 0; c < piles.size(); ++c) {
+            workload.columns[c].type = all.columns.emplace_back(piles[c].array()).type;
+            workload.columns[c].may_widen = false;
+        }
+    }
+    return workload;
+}
+
+} // namespace windrow::cli

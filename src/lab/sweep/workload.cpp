@@ -1,0 +1,49 @@
+#include "src/lab/sweep/workload.hpp"
+
+#include "src/engine/expression/then.hpp"
+#include "src/engine/passthrough.hpp"
+
+namespace windrow::lab::sweep {
+std::int64_t Workload::rows() const {
+    std::int64_t rows = 0;
+    for (const Batch& batch : batches) {
+        rows += batch.rows;
+    }
+    return rows;
+}
+
+std::int64_t Workload::bytes() const {
+    std::int64_t bytes = 0;
+    for (const Batch& batch : batches) {
+        bytes += engine::bytes_in(batch);
+    }
+    return bytes;
+}
+
+bool is_plain(const engine::Query& query) { return !query.on_table() && query.then.empty(); }
+
+Batch allocate_results(const Workload& workload) {
+    Batch results{workload.query.window.output_count(workload.rows()), {}};
+    for (const engine::ResultKind& kind : engine::results_of(workload.query, workload.columns)) {
+        results.columns.push_back(kind.allocate(results.rows, false));
+    }
+    // Nothing has been touched yet, so it is not too late.
+    if (workload.bytes() + engine::bytes_in(results) > workload.memory) {
+        throw engine::out_of_memory(workload.memory, "all rows and results of a sweep");
+    }
+    return results;
+}
+
+std::vector<Buffer> buffers_of(const Batch& batch) {
+    std::vector<Buffer> buffers;
+    for (const Array& array : batch.columns) {
+        buffers.push_back(
+            {array.values, batch.rows * static_cast<std::int64_t>(ops::size_of(array.type))});
+        if (array.valid) {
+            buffers.push_back({array.valid, batch.rows});
+        }
+    }
+    return buffers;
+}
+
+} // namespace windrow::lab::sweep

@@ -1,0 +1,34 @@
+// What a sweep measures: a query, and all of its rows in host memory.
+#pragma once
+
+#include "src/engine/stream.hpp"
+
+namespace windrow::lab::sweep {
+
+struct Workload {
+    engine::Query query;
+    engine::Columns columns;
+    // As a stream takes them. Without keys or a time there is exactly one.
+    std::vector<Batch> batches;
+    std::int64_t memory = 0; // the budget, in bytes
+
+    std::int64_t rows() const;
+    std::int64_t bytes() const;
+    // In GB of input per second.
+    double rate(double seconds) const { return static_cast<double>(bytes()) / seconds / 1e9; }
+};
+
+// Whether every result has a place that is known beforehand, and is written by tasks alone.
+bool is_plain(const engine::Query& query);
+
+// Room for all results of a plain query. Throws if they exceed the memory budget.
+Batch allocate_results(const Workload& workload);
+
+// The memory of a batch: its values and its validity bytes.
+struct Buffer {
+    runtime::Bytes memory;
+    std::int64_t size;
+};
+std::vector<Buffer> buffers_of(const Batch& batch);
+
+} // namespace windrow::lab::sweep
