@@ -75,6 +75,8 @@ struct Stretch {
 
 // Draws the tasks, or the waits, of a lane.
 struct Strip {
+    static constexpr double hair = 0.5; // pixels
+
     Box area;
     double nanoseconds; // across it
     std::size_t most_bars;
@@ -84,23 +86,25 @@ struct Strip {
         // Any two bars in a row span more than this.
         const double grain =
             rest.size() > most_bars ? 2 * nanoseconds / static_cast<double>(most_bars) : 0;
+        // A short task should show, but many must not make an idle lane look busy.
+        const double thinnest =
+            std::min(hair, area.width / 10 / static_cast<double>(rest.size() + 1));
         while (!rest.empty()) {
             const auto beyond = std::find_if(rest.begin() + 1, rest.end(), [&](const auto& next) {
                 return static_cast<double>(next.end - rest.front().start) > grain;
             });
-            draw_bar(svg, {rest.begin(), beyond});
+            draw_bar(svg, {rest.begin(), beyond}, thinnest);
             rest = {beyond, rest.end()};
         }
     }
 
     // A shared bar is as wide as its intervals together, so idle time still shows.
-    void draw_bar(Svg& svg, std::span<const Interval> intervals) const {
-        constexpr double thinnest = 0.5;
+    void draw_bar(Svg& svg, std::span<const Interval> intervals, double thinnest) const {
         const Stretch stretch(intervals);
         const Interval& first = intervals.front();
         const double scale = area.width / nanoseconds;
         const double width = stretch.busy * scale;
-        if (of_waits && width < thinnest / 4) {
+        if (of_waits && width < hair / 4) {
             return;
         }
         const std::string what =
@@ -108,7 +112,7 @@ struct Strip {
                 ? fmt::format("{} tasks, mostly {}", intervals.size(), stretch.kind)
             : first.workers > 1 ? fmt::format("{} on {} workers", stretch.kind, first.workers)
                                 : std::string(stretch.kind);
-        const double gap = intervals.size() == 1 && width > 4 * thinnest ? thinnest : 0;
+        const double gap = intervals.size() == 1 && width > 4 * hair ? hair : 0;
         const auto start = static_cast<double>(first.start);
         svg.box({area.x + start * scale, area.y, std::max(width - gap, thinnest), area.height},
                 (of_waits ? wait_swatch : swatch_of(stretch.kind)).colour,

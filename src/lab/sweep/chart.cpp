@@ -24,10 +24,10 @@ std::string count_text(std::int64_t count) {
 std::string title_of(const Workload& workload) {
     constexpr std::array commands{"reduce", "rolling", "bucket"};
     const engine::Window& window = workload.query.window;
-    std::string title = fmt::format("{} {}", commands.at(static_cast<std::size_t>(window.shape)),
-                                    fmt::join(workload.query.aggregates, ", "));
+    std::string title = fmt::format("{} -a {}", commands.at(static_cast<std::size_t>(window.shape)),
+                                    fmt::join(workload.query.aggregates, ","));
     if (window.width < ops::endless) {
-        title += fmt::format(", width {}", count_text(window.width));
+        title += fmt::format(" -w {}", count_text(window.width));
     }
     const engine::Columns& columns = workload.columns;
     return fmt::format("{}: {} rows of {}", title, count_text(workload.rows()),
