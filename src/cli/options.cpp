@@ -118,16 +118,17 @@ Command parse_command_line(int argc, const char* const* argv) {
     if (app.get_subcommands().empty()) {
         throw Failure(Cause::usage, "no command given\n\n{}", app.help());
     }
-    if (app.got_subcommand("sweep")) {
+    const std::string chosen = app.get_subcommands().front()->get_name();
+    if (chosen == "sweep") {
         return sweep;
     }
-    if (app.got_subcommand("info")) {
+    if (chosen == "info") {
         return running(InfoOptions{});
     }
-    if (app.got_subcommand("generate")) {
+    if (chosen == "generate") {
         return running(generate);
     }
-    if (app.got_subcommand("bench")) {
+    if (chosen == "bench") {
         return bench;
     }
     return running(aggregate);
