@@ -335,6 +335,8 @@ cli_sources = \
 	$(sweep_cli_sources) \
 	src/cli/commands.hpp \
 	src/cli/declare.hpp \
+	src/cli/devices.cpp \
+	src/cli/devices.hpp \
 	src/cli/generate.cpp \
 	src/cli/info.cpp \
 	src/cli/layout.cpp \

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "src/cli/commands.hpp"
+#include "src/cli/devices.hpp"
 #include "src/cli/layout.hpp"
 #include "src/cli/process.hpp"
 #include "src/cli/progress.hpp"
@@ -214,7 +215,7 @@ void run(const AggregateOptions& options) {
     auto stats = opened<Stats>(options.stats);
     io::OutputFile output(options.output.path);
     suit_allocator(options.memory);
-    const auto runtime = start_runtime(options.device);
+    const auto runtime = start_runtime(options.device, workers_for(options));
     std::optional<runtime::Trace> trace;
     if (trace_file) {
         trace.emplace();

@@ -10,7 +10,7 @@ namespace windrow::runtime {
 namespace {
 
 // What a task reads and writes, as seen from one device.
-struct Traffic {
+struct Movement {
     std::size_t read = 0;
     std::size_t read_here = 0;
     double fetch = 0; // seconds
@@ -23,27 +23,27 @@ double link_seconds(unsigned from, unsigned to, std::size_t bytes) {
     return std::isfinite(micros) ? micros * 1e-6 : 0;
 }
 
-Traffic traffic_to(starpu_task* task, unsigned node) {
-    Traffic traffic;
+Movement movement_to(starpu_task* task, unsigned node) {
+    Movement movement;
     for (unsigned i = 0; i < STARPU_TASK_GET_NBUFFERS(task); ++i) {
         starpu_data_handle_t handle = STARPU_TASK_GET_HANDLE(task, i);
         const starpu_data_access_mode mode = STARPU_TASK_GET_MODE(task, i);
         const std::size_t bytes = starpu_data_get_size(handle);
         if ((mode & STARPU_W) != 0 && starpu_data_get_home_node(handle) == STARPU_MAIN_RAM) {
-            traffic.write_back += link_seconds(node, STARPU_MAIN_RAM, bytes);
+            movement.write_back += link_seconds(node, STARPU_MAIN_RAM, bytes);
         }
         if ((mode & STARPU_R) == 0) {
             continue;
         }
-        traffic.read += bytes;
+        movement.read += bytes;
         unsigned from = valid_on(handle, node) ? node : STARPU_MAIN_RAM;
         while (from + 1 < starpu_memory_nodes_get_count() && !valid_on(handle, from)) {
             ++from;
         }
-        traffic.read_here += from == node ? bytes : 0;
-        traffic.fetch += link_seconds(from, node, bytes);
+        movement.read_here += from == node ? bytes : 0;
+        movement.fetch += link_seconds(from, node, bytes);
     }
-    return traffic;
+    return movement;
 }
 
 } // namespace
@@ -77,19 +77,19 @@ Ticket price(starpu_task* task, const std::vector<std::vector<int>>& workers) {
             continue;
         }
         able.push_back(device);
-        const Traffic traffic = traffic_to(task, device);
+        const Movement movement = movement_to(task, device);
         const codelets::Effort effort =
             footprint == codelets::footprint_of
                 ? codelets::effort_of(*static_cast<const codelets::Arguments*>(task->cl_arg))
-                : codelets::effort_to_read(traffic.read);
+                : codelets::effort_to_read(movement.read);
         Cost& cost = ticket.costs[device];
         if (device == cores_device) {
-            cost.busy = traffic.fetch + effort.on_core;
+            cost.busy = movement.fetch + effort.on_core;
             continue;
         }
-        cost = {std::max(traffic.fetch, effort.on_gpu), traffic.write_back};
-        if (2 * traffic.read_here > traffic.read && traffic.read_here > most_here) {
-            most_here = traffic.read_here;
+        cost = {std::max(movement.fetch, effort.on_gpu), movement.write_back};
+        if (2 * movement.read_here > movement.read && movement.read_here > most_here) {
+            most_here = movement.read_here;
             ticket.bound = device;
             cost.write_back = 0; // its results stay there too
         }

@@ -124,8 +124,6 @@ private:
 
 bool may_use_gpu(Device device) {
     const auto has_value = [](const char* name) { return is_set(name) && *std::getenv(name) != 0; };
-    // Rows from a file or a pipe reach a GPU no faster than the cores aggregate them, so
-    // `automatic` starts one only for an experiment.
     const auto experiments = {"STARPU_SCHED", "STARPU_NCPU", "STARPU_NCPUS", "STARPU_NCUDA"};
     return device == Device::automatic
                ? std::any_of(experiments.begin(), experiments.end(), has_value)

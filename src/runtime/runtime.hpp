@@ -12,7 +12,8 @@ namespace windrow::runtime {
 // Which workers run aggregation tasks. Reading and writing always stay on the CPU.
 enum class Device { automatic, cpu, cuda, all };
 
-// Whether a Runtime for `device` will look for GPUs.
+// Whether a Runtime for `device` will look for GPUs. `automatic` does if a STARPU_ variable speaks
+// of the policy or the workers.
 bool may_use_gpu(Device device);
 
 struct Mix {
