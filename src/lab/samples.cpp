@@ -117,13 +117,17 @@ Batch make_rows(const Sample& sample, Span rows) {
 }
 
 Batch make_all(const Sample& sample) {
-    constexpr std::int64_t step = 1 << 18;
     Batch batch = allocate_batch(sample, sample.rows);
+    fill_all(sample, batch);
+    return batch;
+}
+
+void fill_all(const Sample& sample, const Batch& batch) {
+    constexpr std::int64_t step = 1 << 18;
 #pragma omp parallel for num_threads(runtime::topology().usable_cores)
     for (std::int64_t first = 0; first < sample.rows; first += step) {
         fill_batch(sample, {first, std::min(first + step, sample.rows)}, batch, 0);
     }
-    return batch;
 }
 
 } // namespace windrow::lab

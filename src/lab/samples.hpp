@@ -20,5 +20,7 @@ Batch make_rows(const Sample& sample, Span rows);
 
 // On all cores. It does not need StarPU.
 Batch make_all(const Sample& sample);
+// The same, into columns like those that it would allocate.
+void fill_all(const Sample& sample, const Batch& batch);
 
 } // namespace windrow::lab
