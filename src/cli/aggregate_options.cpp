@@ -150,11 +150,7 @@ void add_aggregation(Options& options, AggregateOptions& to) {
     add_destination(options, to.output);
 
     options.group("Execution");
-    options.value(
-        "--device", "DEVICE", "auto (default), cpu, cuda or all", [&](const std::string& text) {
-            to.device =
-                parse_choice<runtime::Device>("--device", text, {"auto", "cpu", "cuda", "all"});
-        });
+    add_device(options, to.device);
     options.count("--partition-rows", "Rows per task, rounded up to a multiple of 4096", 1,
                   to.partition_rows);
     options.value("--memory", "SIZE",

@@ -64,6 +64,7 @@ private:
 
 Type parse_type(const std::string& text);
 void add_destination(Options& options, Destination& output);
+void add_device(const Options& options, runtime::Device& device);
 // reduce, rolling and bucket.
 void add_aggregate_commands(CLI::App& app, AggregateOptions& to);
 // Returns what to run once the command line has been parsed.

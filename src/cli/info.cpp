@@ -24,16 +24,6 @@ std::string size_text(std::uint64_t bytes) {
     return bytes == 0 ? "unknown" : fmt::format("{:.4g} {}", size, units.at(unit));
 }
 
-// Starts the GPUs too, if there are any that work. Otherwise `why_not` says what is wrong.
-std::unique_ptr<runtime::Runtime> start_everything(std::string& why_not) {
-    try {
-        return start_runtime(runtime::Device::all);
-    } catch (const Failure& failure) {
-        why_not = failure.what();
-        return start_runtime(runtime::Device::automatic);
-    }
-}
-
 void warn_about_unused_hardware(const std::string& why_no_gpu) {
     const runtime::Topology& machine = runtime::topology();
     const runtime::StarpuBuild build = runtime::starpu_build();

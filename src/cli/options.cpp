@@ -81,6 +81,14 @@ void add_destination(Options& options, Destination& output) {
                   [&](const std::string& name) { output.format = io::format_named(name); });
 }
 
+void add_device(const Options& options, runtime::Device& device) {
+    options.value(
+        "--device", "DEVICE", "auto (default), cpu, cuda or all", [&](const std::string& text) {
+            device =
+                parse_choice<runtime::Device>("--device", text, {"auto", "cpu", "cuda", "all"});
+        });
+}
+
 Command parse_command_line(int argc, const char* const* argv) {
     CLI::App app("Rolling, tumbling and whole-column statistics on CPU cores and GPUs.", "windrow");
     app.set_version_flag("--version", "windrow " PACKAGE_VERSION);

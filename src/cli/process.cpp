@@ -62,4 +62,13 @@ std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device) {
     return runtime;
 }
 
+std::unique_ptr<runtime::Runtime> start_everything(std::string& why_not) {
+    try {
+        return start_runtime(runtime::Device::all);
+    } catch (const Failure& failure) {
+        why_not = failure.what();
+        return start_runtime(runtime::Device::automatic);
+    }
+}
+
 } // namespace windrow::cli

@@ -22,4 +22,7 @@ void suit_allocator(std::int64_t bytes);
 // this ends the process with status 2 for the others, after StarPU's own message.
 std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device);
 
+// Starts the GPUs too, if there are any that work. Otherwise `why_not` says what is wrong.
+std::unique_ptr<runtime::Runtime> start_everything(std::string& why_not);
+
 } // namespace windrow::cli
