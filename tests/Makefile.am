@@ -7,6 +7,7 @@ if HAVE_GTEST
 check_PROGRAMS += tests/engine-tests tests/api-tests
 endif
 engine_test_sources = \
+	tests/engine/bench_check_test.cpp \
 	tests/engine/handles_test.cpp \
 	tests/engine/harness.cpp \
 	tests/engine/harness.hpp \
@@ -26,7 +27,7 @@ else
 tests_engine_tests_SOURCES += $(engine_test_sources)
 endif
 EXTRA_DIST += $(engine_test_sources)
-tests_engine_tests_LDADD = tests/libhash.la libengine.la $(GTEST_LIBS)
+tests_engine_tests_LDADD = tests/libhash.la liblab.la libapi.la libio.la libengine.la $(GTEST_LIBS)
 
 # These see only the public headers and the shared library.
 api_test_sources = \
