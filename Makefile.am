@@ -17,7 +17,7 @@ SUFFIXES = .cu
 	$(AM_V_GEN)$(MKDIR_P) $(@D)/$(DEPDIR) && $(LIBTOOL) $(AM_V_lt) --tag=CXX $(AM_LIBTOOLFLAGS) --mode=compile \
 	  $(srcdir)/scripts/nvcc-for-libtool $(NVCC_COMPILE) \
 	  -MMD -MP -MT $@ -MF $(@D)/$(DEPDIR)/$(*F).cuda.d -c -o $@ $<
-cuda_depfiles = $(wildcard */$(DEPDIR)/*.cuda.d */*/$(DEPDIR)/*.cuda.d)
+cuda_depfiles = $(wildcard */$(DEPDIR)/*.cuda.d */*/$(DEPDIR)/*.cuda.d */*/*/$(DEPDIR)/*.cuda.d)
 -include $(cuda_depfiles)
 DISTCLEANFILES = $(cuda_depfiles)
 
@@ -355,9 +355,7 @@ joined-%.cpp: Makefile
 
 EXTRA_DIST = LICENSE autogen.sh docs examples scripts
 EXTRA_DIST += $(runtime_sources) $(engine_sources) $(api_sources) $(io_sources) $(cli_sources)
-EXTRA_PROGRAMS =
-EXTRA_LTLIBRARIES =
-CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES) joined-*.cpp
+CLEANFILES = joined-*.cpp
 
 include src/io/arrow/Makefile.am
 include src/lab/Makefile.am
