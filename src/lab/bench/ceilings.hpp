@@ -18,7 +18,7 @@ struct Ceiling {
     std::int64_t traffic() const;
     Timing measure(Rig& rig, const Repeats& repeats) const;
 
-    auto operator<=>(const Ceiling&) const = default;
+    auto operator<=>(const Ceiling&) const = default; // NOLINT(modernize-use-nullptr)
 };
 
 // At the case's own size. The speeds of several add up.
