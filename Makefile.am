@@ -54,9 +54,11 @@ nobase_pkginclude_HEADERS = \
 	codelets/cpu/widen.hpp \
 	codelets/cuda/each_range.cuh \
 	codelets/cuda/each_segment.cuh \
+	codelets/cuda/range_tiles.cuh \
 	codelets/cuda/slide.cuh \
 	codelets/cuda/stage.cuh \
 	codelets/cuda/stored_tree.cuh \
+	codelets/cuda/strip.cuh \
 	codelets/cuda/traversal.cuh
 
 # The codelets, the runtime and the engine. The slowest file to compile comes first.
@@ -68,6 +70,7 @@ libengine_la_SOURCES = \
 	codelets/cpu/one_lane.cpp \
 	codelets/cpu/targets.hpp \
 	codelets/cuda/builtin.hpp \
+	codelets/cuda/time_ranges.hpp \
 	codelets/ranks/key_reader.cpp \
 	codelets/ranks/key_reader.hpp \
 	codelets/ranks/narrow.cpp \
@@ -162,6 +165,8 @@ engine_sources = \
 	src/engine/plan.hpp \
 	src/engine/query.cpp \
 	src/engine/query.hpp \
+	src/engine/resident_times.cpp \
+	src/engine/resident_times.hpp \
 	src/engine/row_store.cpp \
 	src/engine/row_store.hpp \
 	src/engine/row_stream.cpp \
@@ -196,7 +201,7 @@ libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) -lcct
 if HAVE_CUDA
 libengine_la_SOURCES += codelets/ranks/on_cuda.cu codelets/ranks/radix_select.cuh \
 	codelets/ranks/task.cuh codelets/ranks/wavelet.cuh
-libengine_la_SOURCES += codelets/cuda/builtin.cu codelets/formula/formula_cuda.cu
+libengine_la_SOURCES += codelets/cuda/builtin.cu codelets/cuda/time_ranges.cu codelets/formula/formula_cuda.cu
 endif
 
 lib_LTLIBRARIES = libwindrow.la

@@ -52,10 +52,12 @@ struct Input {
     int count = 0;
 };
 
-// What a task reports: the first output that overflowed, and an expression's first fault.
+// What a task reports: the first output that overflowed, an expression's first fault, and the first
+// row whose time could not be searched.
 struct Mishaps {
     std::uint64_t overflow = ops::no_overflow;
     std::uint64_t fault = ops::no_fault;
+    std::uint64_t disorder = ops::no_overflow;
 };
 
 // One summary for each pass, back to back.
@@ -74,6 +76,12 @@ struct SegmentBuffers {
     int ranges = no_buffer;
     int carry = no_buffer;
     int folded = no_buffer;
+};
+
+// Has a CUDA task search for its ranges; see ops::TimeSearch.
+struct SearchBuffers {
+    int times = no_buffer;
+    ops::Span reach;
 };
 
 // Told when a kernel cannot run. Workers call it, so it must be thread-safe.
@@ -101,6 +109,7 @@ struct Arguments {
     SegmentBuffers table;
 
     ops::RowRanges ranges;
+    SearchBuffers search;
     ops::Span outputs;
     double min_count = 1;
     Finish finishes[ops::max_outputs];

@@ -109,8 +109,10 @@ void run_passes(Unpacker& unpacker, const Arguments& arguments, cudaStream_t str
                               [&](const ops::Formula& formula, ops::Computed to) {
                                   ops::compute_on_cuda(formula, to, {stream});
                               });
-    char* const rest = unpacker.pointer<char>(arguments.scratch,
-                                              static_cast<std::int64_t>(unpacker.operand_bytes()));
+    char* rest = unpacker.pointer<char>(arguments.scratch) + unpacker.operand_bytes();
+    unpacker.search_ranges(
+        rest, [&](const ops::TimeSearch& search) { ops::search_on_cuda(search, {stream}); });
+    rest += unpacker.range_bytes();
     for (const Pass& pass : passes_of(arguments)) {
         run(unpacker, arguments, pass, pass.op.cuda, {stream, rest});
     }
@@ -200,7 +202,7 @@ std::size_t scratch_bytes(const Arguments& arguments) {
             most = std::max(most, pass.op.cuda.segments_scratch(arguments.table.shape));
         }
     }
-    return most + (fused ? 0 : unpacker.operand_bytes());
+    return most + (fused ? 0 : unpacker.operand_bytes() + unpacker.range_bytes());
 }
 
 bool can_fuse(const Arguments& arguments) {

@@ -91,6 +91,21 @@ void Unpacker::compute_operands(
     }
 }
 
+std::size_t Unpacker::range_bytes() const {
+    const bool searches = arguments_.search.times != no_buffer;
+    return searches ? aligned(sizeof(ops::ListedRange) * arguments_.outputs.size()) : 0;
+}
+
+void Unpacker::search_ranges(char* memory,
+                             const std::function<void(const ops::TimeSearch&)>& search) {
+    if (range_bytes() > 0) {
+        search_ = {pointer<std::int64_t>(arguments_.search.times), arguments_.outputs.size(),
+                   arguments_.search.reach, reinterpret_cast<ops::ListedRange*>(memory),
+                   &pointer<Mishaps>(arguments_.mishaps)->disorder};
+        search(search_);
+    }
+}
+
 ops::Rows Unpacker::rows(int operand) const {
     ops::Rows rows;
     const Operand& source = arguments_.operands[operand];
@@ -132,8 +147,13 @@ ops::Work Unpacker::work(const Pass& pass) const {
 }
 
 ops::Job Unpacker::job(const Pass& pass) const {
-    return {work(pass),        rows(0),           partner(pass), summary(arguments_.parts[0], pass),
-            arguments_.ranges, arguments_.outputs};
+    ops::Job job{work(pass),        rows(0),
+                 partner(pass),     summary(arguments_.parts[0], pass),
+                 arguments_.ranges, arguments_.outputs};
+    job.is_listed = range_bytes() > 0;
+    job.listed = search_.ranges;
+    job.disorder = search_.disorder;
+    return job;
 }
 
 ops::SegmentJob Unpacker::segment_job(const Pass& pass) const {

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "codelets/arguments.hpp"
+#include "codelets/cuda/time_ranges.hpp"
 
 namespace windrow::codelets {
 
@@ -23,6 +24,9 @@ public:
     // Computes those into `memory`, and has later jobs read them there.
     void compute_operands(char* memory,
                           const std::function<void(const ops::Formula&, ops::Computed)>& compute);
+    // The same for the ranges of a task that searches for them.
+    std::size_t range_bytes() const;
+    void search_ranges(char* memory, const std::function<void(const ops::TimeSearch&)>& search);
     // The longest first part of `rows` for which each input is in one piece.
     ops::Formula formula(const Operand& operand, ops::Span rows) const;
 
@@ -46,6 +50,7 @@ private:
     const Arguments& arguments_;
     void** buffers_;
     char* operands_ = nullptr;
+    ops::TimeSearch search_;
 };
 
 // Parts of scratch memory start at multiples of this many bytes.

@@ -42,6 +42,7 @@ WINDROW_INLINE Real round_down(Real value) { return hn::Floor(value); }
 WINDROW_INLINE Mask always() { return hn::FirstN(RealTag(), lanes); }
 WINDROW_INLINE Mask never() { return hn::Lt(real(0), real(0)); }
 WINDROW_INLINE Mask both(Mask a, Mask b) { return hn::And(a, b); }
+WINDROW_INLINE bool every(Mask mask) { return hn::AllTrue(RealTag(), mask); }
 WINDROW_INLINE Mask opposite(Mask a) { return hn::Not(a); }
 WINDROW_INLINE Mask equal(Real a, Real b) { return hn::Eq(a, b); }
 WINDROW_INLINE Mask equal(Bits a, Bits b) { return as_mask(hn::Eq(a, b)); }

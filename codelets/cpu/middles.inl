@@ -58,6 +58,7 @@ public:
 
 private:
     struct OnNodes : Op {
+        static constexpr bool has_shortcuts = false;
         WINDROW_INLINE const State& lift(const State& node) const { return node; }
     };
 

@@ -41,6 +41,7 @@ private:
 
     struct Uncounted {
         using State = Rest;
+        static constexpr bool has_shortcuts = false;
         const Op& op;
 
         WINDROW_INLINE Rest identity() const { return without_count(op.identity()); }

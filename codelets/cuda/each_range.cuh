@@ -1,11 +1,10 @@
-// Evaluates any ranges on the GPU, a thread to an output: buckets, strides and cut windows.
+// Evaluates any ranges on the GPU: buckets, strides, cut windows and whole columns. Those that lie
+// close together share tiles, those that lie far apart get a warp each, and the rest a thread.
 #pragma once
 
-#include "stored_tree.cuh"
+#include "range_tiles.cuh"
 
 namespace windrow::ops::gpu {
-
-constexpr int range_threads = 128;
 
 template <class Op>
 __global__
@@ -17,26 +16,54 @@ __launch_bounds__(range_threads) void evaluate_ranges(const __grid_constant__ Jo
     }
     const auto op = configured<Op>(job.parameters);
     const auto row = [&](std::int64_t r) { return lifted_at(op, job, r); };
-    const auto run = [&](std::int64_t r) {
-        return tree.levels.holds(1) ? tree.place(1, r)
-                                    : fold(op, row, {r * run_length, (r + 1) * run_length});
-    };
-    const auto total = fresh_total(op, row, job.ranges.at(job.outputs.lo + i), [&](Span runs) {
-        return fresh_total(op, run, runs, [&](Span nodes) { return tree.upper_total(op, nodes); });
-    });
+    const auto upper = [&](Span nodes) { return tree.upper_total(op, nodes); };
+    store_total(op, job, i, fresh_total(op, row, job.ranges.at(job.outputs.lo + i), [&](Span runs) {
+                    return tree.total_of_runs(op, runs, upper);
+                }));
+}
 
-    for (int o = 0; o < job.out_count; ++o) {
-        if (!scalar::store_result(op, total, job.out[o], job.min_count, i)) {
-            note_overflow(job, job.outputs.lo + i);
+// On each level, a range needs nodes from the run where it starts and the one where it ends. The
+// warp fetches them all at once, since one thread would wait for each in turn.
+template <class Op>
+__global__ __launch_bounds__(warp_size) void evaluate_sparse_ranges(
+    const __grid_constant__ Job job, const __grid_constant__ StoredTree<Op> tree) {
+    const auto op = configured<Op>(job.parameters);
+    const Span range = job.ranges.at(job.outputs.lo + blockIdx.x);
+    auto* const nodes = reinterpret_cast<typename Op::State*>(shared_words());
+    const int lane = static_cast<int>(threadIdx.x);
+    const auto needed = [&](int level) {
+        const Span own = nodes_inside(range, level);
+        const std::int64_t run = (lane < run_length ? own.lo : own.hi) >> run_bits;
+        const std::int64_t index = run * run_length + lane % run_length;
+        return own.holds(index) && !nodes_inside(own, 1).holds(run) ? index : -1;
+    };
+    const auto row = [&](std::int64_t r) { return lifted_at(op, job, r); };
+#pragma unroll 1
+    for (int level = 0; level < greater(tree.levels.hi, first_settled_level); ++level) {
+        if (const std::int64_t i = needed(level); i >= 0) {
+            const std::int64_t rows = level == 0 ? 1 : run_length;
+            nodes[level * warp_size + lane] = level < first_settled_level
+                                                  ? fold(op, row, {i * rows, (i + 1) * rows})
+                                                  : tree.node(level, i);
         }
+    }
+    __syncwarp();
+    if (lane == 0) {
+        const auto node = [&](int level, std::int64_t i) {
+            const bool at_start = (i >> run_bits) == (nodes_inside(range, level).lo >> run_bits);
+            return nodes[level * warp_size + (at_start ? 0 : run_length) + (i & (run_length - 1))];
+        };
+        store_total(op, job, blockIdx.x, total_from(op, node, range, 0));
     }
 }
 
 template <class Op> struct RangePlan {
+    RangeTiling tiling;
     StoredTree<Op> tree;
 
     explicit RangePlan(const Job& job)
-        : tree(job.ranges.hull(job.outputs), job.gap, lowest_level(job), job.ranges.width) {
+        : tiling(job),
+          tree(job.ranges.hull(job.outputs), job.gap, lowest_level(job), job.ranges.width) {
         tree.one_range = job.outputs.size() == 1;
     }
 
@@ -44,17 +71,29 @@ template <class Op> struct RangePlan {
 
     void run(const Job& job, Device device) {
         build(job, tree, device);
+        if (tiling.outputs > 0) {
+            return launch(evaluate_range_tiles<Op>, divide_up(job.outputs.size(), tiling.outputs),
+                          range_threads, RangeTile<Op>::bytes(tiling), device, job, tree, tiling);
+        }
+        if (is_sparse(job)) {
+            const std::size_t shared =
+                sizeof(typename Op::State) * warp_size * (tree.levels.hi + 1);
+            return launch(evaluate_sparse_ranges<Op>, job.outputs.size(), warp_size, shared, device,
+                          job, tree);
+        }
         launch(evaluate_ranges<Op>, divide_up(job.outputs.size(), range_threads), range_threads, 0,
                device, job, tree);
     }
 
 private:
-    // Storing level 1 adds an eighth or more to the traffic. That pays unless windows hold hardly
-    // a run, or are so few that their ragged ends are cheaper to fold from the rows.
-    static int lowest_level(const Job& job) {
+    static bool is_sparse(const Job& job) {
         const Span hull = job.ranges.hull(job.outputs);
-        const bool dense = job.outputs.size() * block_rows > hull.size() - job.gap.rows.size();
-        return job.ranges.width > 2 * run_length && dense ? 1 : first_settled_level;
+        return job.outputs.size() * block_rows <= hull.size() - job.gap.rows.size();
+    }
+    // Storing level 1 adds an eighth or more to the traffic.
+    int lowest_level(const Job& job) const {
+        return (tiling.outputs > 0 ? tiling.whole_windows : is_sparse(job)) ? first_settled_level
+                                                                            : 1;
     }
 };
 

@@ -82,6 +82,10 @@ public:
             uppers()[t] = far[std::int64_t{blockIdx.x} * 2 * tail_groups + t];
         }
         prefetch_run(job.rows, (first_head + tiles_ahead * tile_runs + threadIdx.x) * run_length);
+        if (wide_) {
+            prefetch_run(job.rows,
+                         (tail_.first_run + tiles_ahead * tile_runs + threadIdx.x) * run_length);
+        }
         await_stages();
         total_runs();
         if (scalar::Reach(job.ranges.width).distance > 0) {
@@ -146,7 +150,13 @@ private:
         for (int run = static_cast<int>(threadIdx.x); run < runs_; run += tile_runs) {
             const Stage<Op::domain> own =
                 wide_ && run >= tile_runs ? head_.after(run - tile_runs) : tail_.after(run);
-            const auto counted = counted_run_total(op_, [&](int k) { return own.row(0, k); });
+            const auto counted = counted_run_total(op_, [&](int k) {
+                const scalar::Row row = own.row(0, k);
+                if constexpr (lifts_in_place<Op>) {
+                    own.words[k] = lifted_word(op_, row);
+                }
+                return row;
+            });
             nodes_[padded(run)] = counted.total;
             own.present(0) = counted.present;
         }
@@ -207,14 +217,14 @@ template <class Op> struct Windows {
     double first_count;
     unsigned changes; // bit j: a value enters after window j; bit 16 + j: none leaves
 
-    __device__ Windows(const Op& op, const Job& job, const Tile<Op>& tile) {
+    __device__ Windows(const Job& job, const Tile<Op>& tile) {
         const scalar::Reach reach(job.ranges.width);
         const int t = static_cast<int>(threadIdx.x);
         const Stage<Op::domain> tail = tile.tail().after(t);
         const Stage<Op::domain> head = tile.head().after(t);
         const State middles[] = {tile.middle(t, 0), tile.middle(t, 1)};
         scalar::slide_run(
-            op, reach, [&](int k) { return tail.row(0, k); },
+            configured<OnStage<Op>>(job.parameters), reach, [&](int k) { return tail.row(0, k); },
             [&](int later, int k) { return head.row(later, k); },
             [&](int head_run) { return middles[head_run]; }, totals);
 
@@ -292,8 +302,9 @@ __device__ void store_results(const Op& op, const Job& job, const Output& out,
 
 // Sixteen states live in each thread's registers, which limits how many tiles share a processor.
 template <class Op>
-constexpr int resident_tiles = sizeof(typename Op::State) <= 16   ? 6
+constexpr int resident_tiles = sizeof(typename Op::State) <= 16   ? 7
                                : sizeof(typename Op::State) <= 24 ? 3
+                               : Op::has_shortcuts                ? 4
                                                                   : 2;
 
 template <class Op>
@@ -301,7 +312,7 @@ __global__ __launch_bounds__(tile_runs, resident_tiles<Op>) void slide_tiles(
     const __grid_constant__ Job job, const Tiling tiling, const typename Op::State* const far) {
     const auto op = configured<Op>(job.parameters);
     const Tile<Op> tile(op, job, tiling, far);
-    Windows<Op> totals(op, job, tile);
+    Windows<Op> totals(job, tile);
     __syncthreads();
 
     for (int o = 0; o < job.out_count; ++o) {

@@ -136,8 +136,10 @@ private:
     // For spans with a validity mask, several pieces, or rows that no piece has.
     template <int threads>
     __device__ void fill_ragged(const Rows& rows, std::int64_t first_row, int count) const {
+        const bool before_series = first_row + count <= 0; // as an expanding window's start is
         for (int i = static_cast<int>(threadIdx.x); i < count; i += threads) {
-            const scalar::Row found = row_at<domain>(rows, first_row + i);
+            const scalar::Row found = before_series ? scalar::Row{nan_bits, 0, false}
+                                                    : row_at<domain>(rows, first_row + i);
             word(i) = found.value;
             if constexpr (domain == Domain::integer) {
                 mark(i, found.present);
@@ -197,6 +199,29 @@ __device__ CountedRun<typename Op::State> counted_run_total(const Op& op, const 
     total.n = __popc(present);
     return {total, present};
 }
+
+// A state that is a count and one word can take its row's place in a stage. The row is then lifted
+// once, however often it is read, and counted by its presence bit.
+template <class Op>
+constexpr bool lifts_in_place = Op::ignores_count && sizeof(typename Op::State) == 16;
+
+struct CountAndWord {
+    double n;
+    std::uint64_t word;
+};
+
+template <class Op> __device__ std::uint64_t lifted_word(const Op& op, const scalar::Row& row) {
+    return bit_cast<CountAndWord>(op.lift(row)).word;
+}
+
+template <class Op> struct OnLiftedWords : Op {
+    __device__ typename Op::State lift(const scalar::Row& row) const {
+        return bit_cast<typename Op::State>(CountAndWord{0, row.value});
+    }
+};
+
+// The operator for the rows of a stage, once those that can be have been lifted.
+template <class Op> using OnStage = std::conditional_t<lifts_in_place<Op>, OnLiftedWords<Op>, Op>;
 
 // Where node `i` goes in a shared array that has a spare place after each run, as Stage has.
 template <class Index> WINDROW_INLINE constexpr int padded(Index i) {

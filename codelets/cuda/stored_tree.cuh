@@ -53,6 +53,35 @@ template <class Op> struct StoredTree {
         return ops::upper_total(
             op, [&](int level, std::int64_t i) { return node(level, i); }, range);
     }
+
+    // If it stores level 1. `above(nodes)` is the upper_total of some level-2 nodes.
+    template <class Above>
+    __device__ State total_of_runs(const Op& op, Span runs, const Above& above) const {
+        const Runs<Above> level{op, *this, above};
+        return level_total(op, level, runs);
+    }
+
+private:
+    template <class Above> struct Runs {
+        const Op& op;
+        const StoredTree& tree;
+        const Above& above;
+
+        __device__ State backward(Span span) const { return fold<true>(span); }
+        __device__ State forward(Span span) const { return fold<false>(span); }
+
+        template <bool from_end> __device__ State fold(Span span) const {
+            const int count = static_cast<int>(span.size());
+            const State* const first = &tree.place(1, span.lo);
+            State total = op.identity();
+#pragma unroll(sizeof(State) <= 16 ? 4 : 1)
+            for (int i = 0; i < count; ++i) {
+                total = from_end ? op.combine(first[count - 1 - i], total)
+                                 : op.combine(total, first[i]);
+            }
+            return total;
+        }
+    };
 };
 
 constexpr int block_threads = block_rows / run_length;

@@ -54,6 +54,11 @@ template <Domain operator_domain> struct OperatorBase : Parameters {
     static constexpr bool paired = false;
     // True if a CUDA thread has no room to slide sixteen states.
     static constexpr bool heavy = false;
+    // True if it has cheaper forms of three combines, which must lead to the same results:
+    //     State append(State, Row)             combine(state, lift(row))
+    //     State prepend(Row, State)            combine(lift(row), state)
+    //     State absorb(State large, State)     either combine, where `large` has more values
+    static constexpr bool has_shortcuts = false;
 
     // Applied to nodes and totals from level 2 up. A state may change its form here, at a cost
     // that would be too high for every combine.

@@ -8,7 +8,7 @@
 namespace windrow::ops {
 
 // A user's kernels are compiled from these headers, and called by the library. Raise this with any
-// change to job.hpp, to the layout of summaries or to the order of the tree.
+// change to job.hpp other than members at a job's end that only built-in operators are given, to the layout of summaries or to the order of the tree.
 constexpr int kernel_interface = 1;
 
 template <class User, class = void> constexpr bool lifts_with_row = false;

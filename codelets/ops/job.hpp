@@ -111,6 +111,12 @@ struct Work {
     std::uint64_t* first_overflow = nullptr; // lowered to the first output that overflows
 };
 
+// A range of rows that was searched for, in a series that fits one vector handle.
+struct alignas(8) ListedRange {
+    std::uint32_t lo;
+    std::uint32_t hi;
+};
+
 // One operator over some outputs of one series.
 //
 //     ranges.hull(outputs):  |-- windows start here --|====== gap ======|-- and end here --|
@@ -125,6 +131,11 @@ struct Job : Work {
     // For `summarise` on CUDA: the nodes of the block level are already at the start of the
     // scratch.
     bool blocks_totalled = false;
+    // For `evaluate` on CUDA: each output's range is `listed`, within the hull of `ranges`. Neither
+    // end may step back. Nothing is evaluated if `*disorder` has been lowered.
+    bool is_listed = false;
+    const ListedRange* listed = nullptr;
+    const std::uint64_t* disorder = nullptr;
 };
 
 // The part of one series that a SegmentJob holds; segments.hpp has a picture.
@@ -194,7 +205,7 @@ inline Job narrowed(Job job, Span outputs) {
 // They take the run-at-a-time path; the others are evaluated one range at a time.
 inline Span sliding_outputs(const Job& job) {
     const RowRanges& ranges = job.ranges;
-    const std::int64_t end = ranges.step == 1 ? ranges.ending_by(ranges.rows) : 0;
+    const std::int64_t end = ranges.step == 1 && !job.is_listed ? ranges.ending_by(ranges.rows) : 0;
     return {job.outputs.lo, greater(job.outputs.lo, lesser(job.outputs.hi, end))};
 }
 

@@ -40,6 +40,7 @@ template <> struct Pivot<Domain::integer> {
 template <Domain domain> struct Variance : OperatorBase<domain> {
     using Centre = Pivot<domain>;
     static constexpr Offer offers[] = {{"var", Yields::real}, {"std", Yields::real}};
+    static constexpr bool has_shortcuts = true;
 
     struct State {
         Real n;
@@ -60,11 +61,23 @@ template <Domain domain> struct Variance : OperatorBase<domain> {
     WINDROW_INLINE State combine(const State& a, const State& b) const {
         const Mask a_moves = less(a.n, b.n);
         const Centre pivot = Centre::choose(a_moves, b.pivot, a.pivot);
-        const Real distance = Centre::choose(a_moves, a.pivot, b.pivot).minus(pivot);
-        const Real shift = select(a_moves, a.n, b.n) * distance;
-        const Real moving = select(a_moves, a.offsets, b.offsets);
-        return {a.n + b.n, pivot, (a.offsets + b.offsets) + shift,
-                (a.squares + b.squares) + distance * ((moving + moving) + shift)};
+        return joined(a, b, pivot, Centre::choose(a_moves, a.pivot, b.pivot).minus(pivot),
+                      select(a_moves, a.n, b.n), select(a_moves, a.offsets, b.offsets));
+    }
+    WINDROW_INLINE State absorb(const State& large, const State& small) const {
+        return joined(large, small, large.pivot, small.pivot.minus(large.pivot), small.n,
+                      small.offsets);
+    }
+    WINDROW_INLINE State append(const State& state, const Row& row) const {
+        const Centre own = Centre::of(row, this->bias);
+        return with_one(state, row, Centre::choose(any_values(state.n), state.pivot, own), own);
+    }
+    // Of two values, the earlier is the pivot.
+    WINDROW_INLINE State prepend(const Row& row, const State& state) const {
+        const Centre own = Centre::of(row, this->bias);
+        const Mask leads = both(row.present, less(state.n, real(2)));
+        return with_one(state, row, Centre::choose(leads, own, state.pivot),
+                        Centre::choose(equal(state.n, real(1)), state.pivot, own));
     }
 
     // Moves the pivot to the mean.
@@ -81,5 +94,20 @@ template <Domain domain> struct Variance : OperatorBase<domain> {
         const Real degrees = state.n - real(this->ddof);
         const Real variance = select(less(spread, real(0)), real(0), spread) / degrees;
         return result(offer == 0 ? variance : square_root(variance), any_values(degrees));
+    }
+
+private:
+    // One side, with `count` values and these `offsets`, had its pivot `distance` from `pivot`.
+    WINDROW_INLINE static State joined(const State& a, const State& b, const Centre& pivot,
+                                       Real distance, Real count, Real offsets) {
+        const Real shift = count * distance;
+        return {a.n + b.n, pivot, (a.offsets + b.offsets) + shift,
+                (a.squares + b.squares) + distance * ((offsets + offsets) + shift)};
+    }
+    WINDROW_INLINE static State with_one(const State& state, const Row& row, const Centre& pivot,
+                                         const Centre& value) {
+        const Real distance = select(row.present, value.minus(pivot), real(0));
+        return {state.n + count_of(row), pivot, state.offsets + distance,
+                state.squares + distance * distance};
     }
 };

@@ -1,12 +1,32 @@
 // Level 0 of the range tree for one run per lane. A SIMD lane and a CUDA thread both run this.
 // `Run` is a callable that gives row k of a run, for k from 0 to 15.
 
+template <class Op, class AnyRow>
+WINDROW_INLINE typename Op::State appended(const Op& op, const typename Op::State& state,
+                                           const AnyRow& row) {
+    if constexpr (Op::has_shortcuts) {
+        return op.append(state, row);
+    } else {
+        return op.combine(state, op.lift(row));
+    }
+}
+
+template <class Op, class AnyRow>
+WINDROW_INLINE typename Op::State prepended(const Op& op, const AnyRow& row,
+                                            const typename Op::State& state) {
+    if constexpr (Op::has_shortcuts) {
+        return op.prepend(row, state);
+    } else {
+        return op.combine(op.lift(row), state);
+    }
+}
+
 template <class Op, class Run>
 WINDROW_INLINE typename Op::State run_total(const Op& op, const Run& run) {
     auto total = op.lift(run(0));
     WINDROW_UNROLL
     for (int k = 1; k < run_length; ++k) {
-        total = op.combine(total, op.lift(run(k)));
+        total = appended(op, total, run(k));
     }
     return total;
 }
@@ -25,22 +45,14 @@ struct Reach {
         : distance((width + 1) >> run_bits), offset(static_cast<int>((width + 1) % run_length)) {}
 };
 
-// The totals of those sixteen windows. `head(r, k)` is row k of head run r, and `middle(r)` is the
-// level-1 total of the whole runs between the tail run and head run r.
-template <class Op, class Run, class Head, class Middle>
-WINDROW_INLINE void slide_run(const Op& op, Reach reach, const Run& tail, const Head& head,
-                              const Middle& middle, typename Op::State (&totals)[run_length]) {
-    // Suffixes of the tail run, right to left.
-    auto suffix = totals[run_length - 1] = op.identity();
-    WINDROW_UNROLL
-    for (int k = run_length - 1; k > 0; --k) {
-        totals[k - 1] = suffix = op.combine(op.lift(tail(k)), suffix);
-    }
-
+// Adds the middles and the prefixes to the suffixes in `totals`.
+template <bool middles_are_larger, class Op, class Head, class Middle>
+WINDROW_INLINE void close_windows(const Op& op, Reach reach, const Head& head, const Middle& middle,
+                                  typename Op::State (&totals)[run_length]) {
     // The prefix of head run 0 that the first window already holds.
     auto prefix = op.identity();
     for (int k = 0; k < reach.offset; ++k) {
-        prefix = op.combine(prefix, op.lift(head(0, k)));
+        prefix = appended(op, prefix, head(0, k));
     }
 
     auto between = middle(0);
@@ -51,8 +63,36 @@ WINDROW_INLINE void slide_run(const Op& op, Reach reach, const Run& tail, const 
             prefix = op.identity();
             between = middle(1);
         }
-        totals[j] = op.combine(op.combine(totals[j], between), prefix);
-        prefix = op.combine(prefix, op.lift(head(end >> run_bits, end & (run_length - 1))));
+        if constexpr (middles_are_larger) {
+            totals[j] = op.absorb(op.absorb(between, totals[j]), prefix);
+        } else if (Op::has_shortcuts && reach.distance + (end >> run_bits) < 2) {
+            totals[j] = op.combine(totals[j], prefix); // no run lies between
+        } else {
+            totals[j] = op.combine(op.combine(totals[j], between), prefix);
+        }
+        prefix = appended(op, prefix, head(end >> run_bits, end & (run_length - 1)));
+    }
+}
+
+// The totals of those sixteen windows. `head(r, k)` is row k of head run r, and `middle(r)` is the
+// level-1 total of the whole runs between the tail run and head run r.
+template <class Op, class Run, class Head, class Middle>
+WINDROW_INLINE void slide_run(const Op& op, Reach reach, const Run& tail, const Head& head,
+                              const Middle& middle, typename Op::State (&totals)[run_length]) {
+    // Suffixes of the tail run, right to left.
+    auto suffix = totals[run_length - 1] = op.identity();
+    WINDROW_UNROLL
+    for (int k = run_length - 1; k > 0; --k) {
+        totals[k - 1] = suffix = prepended(op, tail(k), suffix);
+    }
+
+    if constexpr (Op::has_shortcuts) {
+        const Real full = real(run_length);
+        every(both(at_least(middle(0).n, full), at_least(middle(1).n, full)))
+            ? close_windows<true>(op, reach, head, middle, totals)
+            : close_windows<false>(op, reach, head, middle, totals);
+    } else {
+        close_windows<false>(op, reach, head, middle, totals);
     }
 
     // Windows that end inside the tail run are plain folds instead.
@@ -63,7 +103,7 @@ WINDROW_INLINE void slide_run(const Op& op, Reach reach, const Run& tail, const 
                 auto total = op.identity();
                 WINDROW_NO_UNROLL
                 for (int k = 1; k < reach.offset; ++k) {
-                    total = op.combine(total, op.lift(tail(j + k)));
+                    total = appended(op, total, tail(j + k));
                 }
                 totals[j] = total;
             }

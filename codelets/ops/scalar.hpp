@@ -35,6 +35,7 @@ WINDROW_INLINE Real round_down(Real value) { return floor(value); }
 WINDROW_INLINE Mask always() { return true; }
 WINDROW_INLINE Mask never() { return false; }
 WINDROW_INLINE Mask both(Mask a, Mask b) { return a && b; }
+WINDROW_INLINE bool every(Mask lanes) { return lanes; }
 WINDROW_INLINE Mask opposite(Mask a) { return !a; }
 WINDROW_INLINE Mask equal(Real a, Real b) { return a == b; }
 WINDROW_INLINE Mask equal(Bits a, Bits b) { return a == b; }

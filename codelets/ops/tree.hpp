@@ -40,12 +40,12 @@ WINDROW_INLINE typename Op::State settled_node(const Op& op, const Node& child,
 
 // One step of the recursion above. `level` gives `forward(span)` and `backward(span)`, the two
 // folds of part of a run, and `above(runs)`.
-template <class Op, class Level>
-WINDROW_INLINE typename Op::State level_total(const Op& op, Level& level, Span span) {
+template <class Op, class Level, class AnySpan = Span>
+WINDROW_INLINE typename Op::State level_total(const Op& op, Level& level, AnySpan span) {
     if (span.empty()) {
         return op.identity();
     }
-    const Span runs = nodes_inside(span, 1);
+    const AnySpan runs = nodes_inside(span, 1);
     auto total = op.identity();
     if (runs.lo <= runs.hi) {
         total = level.backward({span.lo, runs.lo * run_length});
@@ -78,21 +78,28 @@ WINDROW_INLINE typename Op::State fresh_total(const Op& op, const Node& node, Sp
     return level_total(op, level, span);
 }
 
-// The total of a range of level-2 nodes, from `node(level, index)`: the recursion from the top
-// down.
+// The total of a range of nodes of level `lowest`, from `node(level, index)`: the recursion from
+// the top down.
 template <class Op, class Node>
-WINDROW_INLINE typename Op::State upper_total(const Op& op, const Node& node, Span range) {
+WINDROW_INLINE typename Op::State total_from(const Op& op, const Node& node, Span range,
+                                             int lowest) {
     int top = 0;
     while (!nodes_inside(range, top + 1).empty()) {
         ++top;
     }
     auto total = op.identity();
     for (int up = top; up >= 0; --up) {
-        const auto at = [&](std::int64_t i) { return node(first_settled_level + up, i); };
+        const auto at = [&](std::int64_t i) { return node(lowest + up, i); };
         const auto above = [&](Span /*runs*/) { return total; };
-        total = op.settle(fresh_total(op, at, nodes_inside(range, up), above));
+        total = fresh_total(op, at, nodes_inside(range, up), above);
+        total = lowest + up >= first_settled_level ? op.settle(total) : total;
     }
     return total;
+}
+
+template <class Op, class Node>
+WINDROW_INLINE typename Op::State upper_total(const Op& op, const Node& node, Span range) {
+    return total_from(op, node, range, first_settled_level);
 }
 
 // The level-1 ranges that sliding windows need, for the lanes of `slide_run`. A lane that lies

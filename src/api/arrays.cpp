@@ -71,7 +71,8 @@ void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results
     session.set_busy(true);
     engine::StreamOptions setup = options.stream();
     if (plan.needs_host() || engine::runs_in_rounds(plan.query)) {
-        compute_table(plan, whole_columns(inputs), whole_columns(results), setup, result_rows);
+        compute_table(plan, whole_columns(plan.ordered(inputs)), whole_columns(results), setup,
+                      result_rows);
         return;
     }
     result_rows = plan.query.window.output_count(inputs.rows);

@@ -1,5 +1,7 @@
 #include "src/api/tables.hpp"
 
+#include "src/engine/resident_times.hpp"
+
 namespace windrow::api {
 namespace {
 
@@ -60,7 +62,7 @@ void compute_table(const windrow_plan& plan, const std::vector<HostColumn>& inpu
                    std::int64_t& result_rows) {
     if (plan.query.timing) {
         engine::Disorder disorder;
-        for (const auto& [rows, times] : inputs[plan.order.back()]) {
+        for (const auto& [rows, times] : inputs.back()) {
             disorder.see(times, rows.size());
         }
         setup.lateness = disorder.ticks();
@@ -79,7 +81,7 @@ void compute_table(const windrow_plan& plan, const std::vector<HostColumn>& inpu
             batch.rows = std::min(batch.rows, rows);
             batch.columns.push_back(array);
         }
-        stream->push(plan.ordered(batch), true, false);
+        stream->push(batch, true, false);
         row += batch.rows;
     }
     stream->finish();
@@ -113,9 +115,27 @@ std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
             }
         }
     }
-    auto submission = engine::Submission::make(setup.placement);
-    submission->run_in_thread(uses.buffers, [plan, from, to, setup, result_rows] {
-        compute_table(plan, on_host(from), on_host(to), setup, *result_rows);
+    std::vector<engine::Chunks> ordered;
+    for (const std::size_t input : plan.order) {
+        ordered.push_back(from[input]);
+    }
+    const std::optional<unsigned> gpu =
+        engine::gpu_for({plan.query, plan.measures, ordered, to}, setup.placement);
+    engine::Placement waiting = setup.placement;
+    waiting.stay_on_gpu = gpu.has_value();
+    auto submission = engine::Submission::make(waiting);
+    submission->run_in_thread(uses.buffers, gpu.value_or(STARPU_MAIN_RAM), [=] {
+        const engine::TimedHandles work{plan.query, plan.measures, ordered, to};
+        const auto use_host = [&](const engine::TimedHandles& acquired) {
+            compute_table(plan, on_host(acquired.inputs), on_host(acquired.results), setup,
+                          *result_rows);
+        };
+        if (gpu) {
+            *result_rows = ordered.front().rows();
+            engine::roll_on_gpu(work, *gpu, setup.placement, use_host);
+        } else {
+            use_host(work);
+        }
     });
     submission->seal(std::move(when_done));
     return submission;

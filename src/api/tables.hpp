@@ -12,8 +12,8 @@ inline Failure no_room(std::int64_t rows, std::int64_t room) {
     return {Cause::room, "there are {} result rows, and room for only {}", rows, room};
 }
 
-// Runs `plan` over all rows, in any order of time. Sets `result_rows`, also when it then throws
-// because the results do not fit.
+// Runs `plan` over all rows, in any order of time. `inputs` are in the plan's `order`. Sets
+// `result_rows`, also when it then throws because the results do not fit.
 void compute_table(const windrow_plan& plan, const std::vector<HostColumn>& inputs,
                    const std::vector<HostColumn>& results, engine::StreamOptions setup,
                    std::int64_t& result_rows);

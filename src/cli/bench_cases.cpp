@@ -98,8 +98,9 @@ Case case_from(const CaseParts& parts, std::int64_t bytes) {
     if (data.abcd && !ops::is_float(data.type)) {
         throw Failure(Cause::usage, "abcd needs f32 or f64");
     }
-    // Time windows are listed by one thread on the host, so a full size would take minutes.
-    if (made.work.shape == CaseShape::timed && !given.contains("the size")) {
+    // The host lists time windows a thousand times slower than a GPU searches for them.
+    if (made.work.shape == CaseShape::timed && made.place != lab::bench::Place::resident &&
+        !given.contains("the size")) {
         bytes = std::min<std::int64_t>(bytes, 32 << 20);
     }
     data.rows = bytes / (data.columns() * ops::size_of(data.type));
@@ -117,7 +118,8 @@ std::vector<std::string> cases_in(Suite suite) {
         for (const char* text :
              {"cores:sum", "cores:mean:w=1000", "resident:sum,mean,min,max:w=2,32,1024,1e4,1e7,all",
               "resident:mean,max,std:w=1000", "resident:mean:every=10,1e6",
-              "resident:sum,min,max:f64,f32,u32", "resident:max:abcd", "resident:mean:w=1s"}) {
+              "resident:sum,min,max:f64,f32,u32", "resident:max:abcd",
+              "resident:mean:w=1s:size=1G"}) {
             all.push_back(std::string(text) + gaps);
         }
     }

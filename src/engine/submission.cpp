@@ -145,8 +145,9 @@ void Submission::watch(const runtime::Handle& mishaps, const ops::RowRanges& ran
     });
 }
 
-void Submission::run_in_thread(const Buffers& buffers, std::function<void()> work) {
-    const auto attempt = [self = shared_from_this(), buffers](const std::function<void()>& action) {
+void Submission::run_in_thread(const Buffers& buffers, unsigned node, std::function<void()> work) {
+    const auto attempt = [self = shared_from_this(), buffers,
+                          node](const std::function<void()>& action) {
         try {
             action();
         } catch (const Failure& failure) {
@@ -155,7 +156,7 @@ void Submission::run_in_thread(const Buffers& buffers, std::function<void()> wor
             self->fail(error.what());
         }
         for (const auto& [handle, mode] : buffers) {
-            starpu_data_release(handle.get());
+            starpu_data_release_on_node(handle.get(), static_cast<int>(node));
         }
         self->arrive();
     };
@@ -171,8 +172,8 @@ void Submission::run_in_thread(const Buffers& buffers, std::function<void()> wor
     });
     ++pending_;
     for (const auto& [handle, mode] : buffers) {
-        starpu_data_acquire_cb(handle.get(), mode, Once::call,
-                               new Once{[acquired] { (*acquired)(); }});
+        starpu_data_acquire_on_node_cb(handle.get(), static_cast<int>(node), mode, Once::call,
+                                       new Once{[acquired] { (*acquired)(); }});
     }
     (*acquired)();
 }

@@ -55,8 +55,8 @@ public:
     void watch(const runtime::Handle& mishaps, const ops::RowRanges& ranges,
                const std::string& name);
 
-    // Acquires `buffers` in host memory, in their turn, and then runs `work`, which may block.
-    void run_in_thread(const Buffers& buffers, std::function<void()> work);
+    // Acquires `buffers` on a memory node, in their turn, and then runs `work`, which may block.
+    void run_in_thread(const Buffers& buffers, unsigned node, std::function<void()> work);
 
     // Says that nothing more will be added. `when_done` runs, in any thread, before wait() returns.
     void seal(Callback when_done = {});

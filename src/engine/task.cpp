@@ -50,6 +50,9 @@ void Scratch::attach(Task& task) {
 
 std::optional<Failure> failure_in(const codelets::Mishaps& mishaps, const ops::RowRanges& ranges,
                                   const std::string& name) {
+    if (mishaps.disorder != ops::no_overflow) {
+        return Failure(Cause::data, "the time of row {} is out of order", mishaps.disorder);
+    }
     if (mishaps.fault != ops::no_fault) {
         return fault_failure(mishaps.fault, name,
                              fmt::format("row {}", mishaps.fault >> ops::flaw_bits));

@@ -111,6 +111,10 @@ public:
         return {std::min(rows.first_from(earliest, held.lo), waiting)};
     }
 
+    std::optional<Span> fixed_reach() const {
+        return back_.varies || ahead_.varies ? std::nullopt : std::optional(around(0));
+    }
+
 private:
     struct End {
         Duration distance;
@@ -272,6 +276,12 @@ std::int64_t SeriesView::least_number(std::int64_t row) const {
         least = std::min(least, number(row));
     }
     return least;
+}
+
+std::optional<Span> fixed_reach(const Query& query) {
+    return query.window.span && query.timing
+               ? RollingTimes(query.window, *query.timing).fixed_reach()
+               : std::nullopt;
 }
 
 std::unique_ptr<Lister> make_lister(const Query& query) {

@@ -99,4 +99,7 @@ protected:
 
 std::unique_ptr<Lister> make_lister(const Query& query);
 
+// The times in the rolling window of a row at time 0, if every row's has the same shape.
+std::optional<Span> fixed_reach(const Query& query);
+
 } // namespace windrow::engine

@@ -1,0 +1,26 @@
+// Rolling time windows on handles, without bringing the rows to the host: one task for each measure
+// searches the times and evaluates the ranges on a GPU. That needs the rows in order of time, which
+// only the task can tell.
+#pragma once
+
+#include "src/engine/chunks.hpp"
+
+namespace windrow::engine {
+
+struct TimedHandles {
+    const Query& query;
+    const std::vector<Plan>& measures;
+    std::vector<Chunks> inputs; // the columns, then any keys and the time
+    std::vector<Chunks> results;
+};
+
+// The memory node of the GPU that should run it, if it is such a query and its rows are not known
+// to be on the host.
+std::optional<unsigned> gpu_for(const TimedHandles& work, const Placement& placement);
+
+// For handles that the caller has acquired on `node`. Blocks. If the rows turn out to need the
+// host, this calls `on_host` with other handles for the same memory, acquired there.
+void roll_on_gpu(const TimedHandles& work, unsigned node, Placement placement,
+                 const std::function<void(const TimedHandles&)>& on_host);
+
+} // namespace windrow::engine
