@@ -42,7 +42,7 @@ std::string Summary::add(const Point& point) {
                         fmt::format("{:.2f}", workload_.rate(timing.median)),
                         std::to_string(typical.cpu_tasks), std::to_string(typical.cuda_tasks),
                         megabytes(typical.traffic.to_gpu), megabytes(typical.traffic.from_gpu),
-                        !calibrated   ? "-"
+                        !calibrated   ? "unused"
                         : *calibrated ? "yes"
                                       : "no",
                         fmt::format("{:016x}", checksum)});

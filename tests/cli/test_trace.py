@@ -1,0 +1,106 @@
+"""--trace: Perfetto files and Gantt charts."""
+
+import itertools
+import json
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+ROLLING = ["rolling", "x.npy", "-w", 3, "-a", "sum", "--partition-rows", 4096]
+
+
+@pytest.fixture(autouse=True)
+def rows(windrow):
+    np.save("x.npy", np.arange(20 * 4096))
+
+
+def threads_of(path):
+    """The slices of each named thread, which must not overlap."""
+    events = json.loads(Path(path).read_text())["traceEvents"]
+    names = {e["tid"]: e["args"]["name"] for e in events if e["name"] == "thread_name"}
+    threads = {name: [] for name in names.values()}
+    for event in sorted((e for e in events if e["ph"] == "X"), key=lambda e: (e["ts"], e["dur"])):
+        assert event["ts"] >= 0
+        threads[names[event["tid"]]].append(event)
+    for slices in threads.values():
+        for before, after in itertools.pairwise(slices):
+            assert before["ts"] + before["dur"] <= after["ts"] + 1e-4
+    return threads
+
+
+def texts_of(path, tag):
+    return [element.text for element in ElementTree.parse(path).findall(f".//{{*}}{tag}")]
+
+
+@pytest.mark.parametrize("policy", ["windrow", "dmda", "peager", "pheft"])
+def test_perfetto_has_every_task_on_each_of_its_workers(windrow, policy):
+    env = {"STARPU_SCHED": policy, "STARPU_NCPU": "4", "STARPU_NCUDA": "0"}
+    assert windrow(*ROLLING, "--trace", "t.json", env=env) == windrow(*ROLLING)
+    threads = threads_of("t.json")
+    assert list(threads) == ["CPU 0", "CPU 1", "CPU 2", "CPU 3"]
+    counts = Counter()
+    for event in itertools.chain(*threads.values()):
+        counts[event["name"]] += 1 / event["args"]["workers"]
+    assert counts["evaluate"] == pytest.approx(20)
+    assert {"read", "format", "wait for data"} <= set(counts)
+
+
+def test_a_gpu_waits_on_a_thread_of_its_own(windrow, gpu):
+    windrow(*ROLLING, "--device", "cuda", "--trace", "t.json", env={"STARPU_NCUDA": "1"})
+    threads = threads_of("t.json")
+    assert [event["name"] for event in threads["CUDA 0"]] == ["evaluate"] * 20
+    assert {event["name"] for event in threads["CUDA 0 waits"]} == {"wait for data"}
+
+
+def test_gantt_has_a_lane_for_idle_workers_too(windrow):
+    env = {"STARPU_NCPU": "4", "STARPU_NCUDA": "0"}
+    windrow("reduce", "-a", "sum", "--trace", "t.SVG", stdin="x\n1\n2\n", env=env)
+    wanted = {"CPU 0", "CPU 3", "parse", "evaluate", "waiting for data", "milliseconds"}
+    assert wanted <= set(texts_of("t.SVG", "text"))
+    assert any(tip.startswith("evaluate: ") for tip in texts_of("t.SVG", "title"))
+
+
+def test_gantt_joins_the_bars_of_many_tasks(windrow):
+    args = [
+        "sweep",
+        "rolling",
+        "-w",
+        2,
+        "--stride",
+        4096,
+        "-a",
+        "max",
+        "-c",
+        ",".join("1234"),
+        "--type",
+        "i32",
+    ]
+    args += ["--column-count", 4, "--rows", 1500 * 4096, "--partition-rows", 4096]
+    windrow(*args, "--workers", "1+0", "--warm-ups", 0, "--repeats", 1, "--trace", "t.svg")
+    assert any(text.startswith("6000 tasks") for text in texts_of("t.svg", "text"))
+    tips = [tip for tip in texts_of("t.svg", "title") if not tip.startswith("waiting")]
+    assert len(tips) <= 4001
+    assert sum(int(tip.split()[0]) if "mostly" in tip else 1 for tip in tips) == 6000
+
+
+@pytest.mark.parametrize(
+    ("args", "words"),
+    [
+        (["--trace", "t.txt"], [".json", ".svg", "t.txt"]),
+        (["--trace", "-"], [".json"]),
+        (["--trace", "t.json", "--stats", "./t.json"], ["--stats and --trace"]),
+        (["--trace", "t.svg", "-o", "t.svg", "--to", "csv"], ["-o and --trace"]),
+    ],
+)
+def test_bad_names_are_refused_before_any_input(windrow, args, words):
+    windrow.fails(2, words, "reduce", "absent.csv", "-a", "sum", *args)
+
+
+def test_a_failed_run_keeps_the_old_trace(windrow):
+    Path("t.json").write_text("old")
+    np.save("x.npy", np.full(3, 2**62))
+    windrow.fails(1, ["overflow"], *ROLLING, "--trace", "t.json")
+    assert Path("t.json").read_text() == "old"
