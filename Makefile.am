@@ -17,7 +17,7 @@ SUFFIXES = .cu
 	$(AM_V_GEN)$(MKDIR_P) $(@D)/$(DEPDIR) && $(LIBTOOL) $(AM_V_lt) --tag=CXX $(AM_LIBTOOLFLAGS) --mode=compile \
 	  $(srcdir)/scripts/nvcc-for-libtool $(NVCC_COMPILE) \
 	  -MMD -MP -MT $@ -MF $(@D)/$(DEPDIR)/$(*F).cuda.d -c -o $@ $<
-cuda_depfiles = $(wildcard */$(DEPDIR)/*.cuda.d */*/$(DEPDIR)/*.cuda.d)
+cuda_depfiles = $(wildcard */$(DEPDIR)/*.cuda.d */*/$(DEPDIR)/*.cuda.d */*/*/$(DEPDIR)/*.cuda.d)
 -include $(cuda_depfiles)
 DISTCLEANFILES = $(cuda_depfiles)
 
@@ -92,14 +92,20 @@ runtime_sources = \
 	codelets/arguments.hpp \
 	codelets/codelet.cpp \
 	codelets/codelet.hpp \
+	codelets/effort.cpp \
+	codelets/effort.hpp \
 	codelets/registry.cpp \
 	codelets/registry.hpp \
+	codelets/team.cpp \
+	codelets/team.hpp \
 	codelets/unpacker.cpp \
 	codelets/unpacker.hpp \
 	src/runtime/arrange.cpp \
 	src/runtime/arrange.hpp \
 	src/runtime/array.cpp \
 	src/runtime/array.hpp \
+	src/runtime/dispatcher.cpp \
+	src/runtime/dispatcher.hpp \
 	src/runtime/failure.hpp \
 	src/runtime/handle.cpp \
 	src/runtime/handle.hpp \
@@ -109,8 +115,12 @@ runtime_sources = \
 	src/runtime/memory.hpp \
 	src/runtime/model_folder.cpp \
 	src/runtime/model_folder.hpp \
+	src/runtime/policies.cpp \
+	src/runtime/policies.hpp \
 	src/runtime/policy.cpp \
 	src/runtime/policy.hpp \
+	src/runtime/pricing.cpp \
+	src/runtime/pricing.hpp \
 	src/runtime/runtime.cpp \
 	src/runtime/runtime.hpp \
 	src/runtime/session.cpp \
@@ -136,6 +146,8 @@ engine_sources = \
 	src/engine/expression/syntax.hpp \
 	src/engine/expression/then.cpp \
 	src/engine/expression/then.hpp \
+	src/engine/gpu_gain.cpp \
+	src/engine/gpu_gain.hpp \
 	src/engine/graph.cpp \
 	src/engine/graph.hpp \
 	src/engine/lone_task.cpp \
@@ -195,6 +207,7 @@ api_sources = \
 	src/api/handles.cpp \
 	src/api/plans.cpp \
 	src/api/plans.hpp \
+	src/api/scheduling.cpp \
 	src/api/tables.cpp \
 	src/api/tables.hpp
 noinst_LTLIBRARIES += libapi.la
@@ -322,6 +335,8 @@ cli_sources = \
 	$(sweep_cli_sources) \
 	src/cli/commands.hpp \
 	src/cli/declare.hpp \
+	src/cli/devices.cpp \
+	src/cli/devices.hpp \
 	src/cli/generate.cpp \
 	src/cli/info.cpp \
 	src/cli/layout.cpp \
@@ -355,9 +370,7 @@ joined-%.cpp: Makefile
 
 EXTRA_DIST = LICENSE autogen.sh docs examples scripts
 EXTRA_DIST += $(runtime_sources) $(engine_sources) $(api_sources) $(io_sources) $(cli_sources)
-EXTRA_PROGRAMS =
-EXTRA_LTLIBRARIES =
-CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LTLIBRARIES) joined-*.cpp
+CLEANFILES = joined-*.cpp
 
 include src/io/arrow/Makefile.am
 include src/lab/Makefile.am

@@ -7,6 +7,8 @@ if HAVE_GTEST
 check_PROGRAMS += tests/engine-tests tests/api-tests
 endif
 engine_test_sources = \
+	tests/engine/dispatcher_test.cpp \
+	tests/engine/bench_check_test.cpp \
 	tests/engine/handles_test.cpp \
 	tests/engine/harness.cpp \
 	tests/engine/harness.hpp \
@@ -18,7 +20,8 @@ engine_test_sources = \
 	tests/engine/reference.hpp \
 	tests/engine/statistics_test.cpp \
 	tests/engine/stream_test.cpp \
-	tests/engine/table_test.cpp
+	tests/engine/table_test.cpp \
+	tests/engine/team_test.cpp
 tests_engine_tests_SOURCES =
 if UNITY
 nodist_tests_engine_tests_SOURCES = joined-engine_test.cpp
@@ -26,7 +29,7 @@ else
 tests_engine_tests_SOURCES += $(engine_test_sources)
 endif
 EXTRA_DIST += $(engine_test_sources)
-tests_engine_tests_LDADD = tests/libhash.la libengine.la $(GTEST_LIBS)
+tests_engine_tests_LDADD = tests/libhash.la liblab.la libapi.la libio.la libengine.la $(GTEST_LIBS)
 
 # These see only the public headers and the shared library.
 api_test_sources = \

@@ -78,6 +78,7 @@ void add_aggregate_commands(CLI::App& app, AggregateOptions& to,
                             const std::function<void(Options&)>& add_more);
 // Returns what to run once the command line has been parsed.
 Command add_sweep(CLI::App& app);
+void add_device(const Options& options, runtime::Device& device);
 // Returns what to run once the command line has been parsed.
 Command add_bench(CLI::App& app);
 

@@ -24,4 +24,7 @@ void suit_allocator(std::int64_t bytes);
 std::unique_ptr<runtime::Runtime> start_runtime(runtime::Device device,
                                                 const runtime::Workers& workers = {});
 
+// Starts the GPUs too, if there are any that work. Otherwise `why_not` says what is wrong.
+std::unique_ptr<runtime::Runtime> start_everything(std::string& why_not);
+
 } // namespace windrow::cli

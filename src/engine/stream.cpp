@@ -36,6 +36,10 @@ std::int64_t compute_in_place(const Query& query, const Columns& columns, const 
                               const Batch& results, StreamOptions options) {
     // Tasks that need no memory for their rows may be large.
     const bool light = query.expressions.empty() && !query.needs_rows();
+    if (options.partition_rows == 0 && query.needs_rows() && options.placement.allows_cuda()) {
+        // A GPU ranks fewer rows than this at half its speed.
+        options.partition_rows = std::min<std::int64_t>(1 << 22, inputs.rows / 16);
+    }
     options.partition_rows = choose_partition_rows(options.partition_rows, light ? 0 : 1,
                                                    inputs.rows, options.placement);
     options.destination = [&](std::size_t index, Span outputs) {

@@ -3,16 +3,17 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "src/runtime/model_folder.hpp"
+#include "src/runtime/policies.hpp"
 
 namespace windrow::runtime {
 
 // Which workers run aggregation tasks. Reading and writing always stay on the CPU.
 enum class Device { automatic, cpu, cuda, all };
 
-// Whether a Runtime for `device` will look for GPUs.
+// Whether a Runtime for `device` will look for GPUs. `automatic` does if a STARPU_ variable speaks
+// of the policy or the workers.
 bool may_use_gpu(Device device);
 
 struct Mix {
@@ -63,7 +64,6 @@ struct StarpuBuild {
     bool cuda = false; // both StarPU and windrow have it
 };
 StarpuBuild starpu_build();
-std::vector<std::string> policy_names();
 
 // Facts about a running StarPU, whoever started it.
 int cpu_workers();
