@@ -108,9 +108,9 @@ Command parse_command_line(int argc, const char* const* argv) {
     GenerateOptions generate;
     add_aggregate_commands(app, aggregate,
                            [&](Options& options) { add_execution(options, aggregate); });
-    const Command sweep = add_sweep(app);
+    Command sweep = add_sweep(app);
     add_generate(app, generate);
-    const Command bench = add_bench(app);
+    Command bench = add_bench(app);
     app.add_subcommand("info", "Show the machine, the workers and how windrow was built");
 
     try {
