@@ -16,6 +16,19 @@ void put_in_order(std::vector<Interval>& intervals) {
     }
 }
 
+// Any worker of a parallel task may stamp its wait, while the others are still busy.
+void keep_waits_between_tasks(Lane& lane) {
+    for (Interval& wait : lane.waits) {
+        const auto next =
+            std::partition_point(lane.tasks.begin(), lane.tasks.end(),
+                                 [&](const Interval& task) { return task.start < wait.end; });
+        if (next != lane.tasks.begin()) {
+            wait.start = std::max(wait.start, std::prev(next)->end);
+        }
+    }
+    std::erase_if(lane.waits, [](const Interval& wait) { return wait.start >= wait.end; });
+}
+
 } // namespace
 
 std::vector<Lane> lanes_of(const runtime::Schedule& schedule) {
@@ -36,12 +49,16 @@ std::vector<Lane> lanes_of(const runtime::Schedule& schedule) {
             lanes.at(helper).tasks.push_back(between(task.start, task.end));
         }
         if (task.fetch_start >= schedule.start && task.fetch_end > task.fetch_start) {
-            lanes.at(task.worker).waits.push_back(between(task.fetch_start, task.fetch_end));
+            lanes.at(task.worker)
+                .waits.push_back(between(task.fetch_start, std::min(task.fetch_end, task.start)));
         }
     }
     for (Lane& lane : lanes) {
         put_in_order(lane.tasks);
         put_in_order(lane.waits);
+        if (!lane.worker.is_gpu) {
+            keep_waits_between_tasks(lane);
+        }
     }
     return lanes;
 }
