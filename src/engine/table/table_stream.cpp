@@ -230,7 +230,7 @@ void TableStream::plan_next_round(std::int64_t nodes) {
 
 void TableStream::check_mishaps(const Step& step) const {
     for (const SegmentStep::Watched& task : step.watched) {
-        const auto [overflow, fault] =
+        const auto [overflow, fault, disorder] =
             *reinterpret_cast<const codelets::Mishaps*>(task.mishaps.get());
         if (fault != ops::no_fault) {
             throw fault_failure(
