@@ -1,114 +1,96 @@
-"""Times windrow_compute on one core beside Bottleneck, and checks that their results agree.
+"""Times windrow_compute on one core beside its peers, and checks that their results agree."""
 
-python bench/one_core.py build/.libs/libwindrow.so [AGGREGATE...]
-"""
-
-import ctypes
+import argparse
 import os
-import statistics
-import sys
-import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import asdict
 from functools import partial
+from pathlib import Path
+from typing import Any
 
-import bottleneck
 import numpy as np
-from numpy.typing import NDArray
 
-ROWS = 2**24
-ROLLING, F64 = 1, 6
-Doubles = NDArray[np.float64]
+import cpu_peers
+from binding import Windrow
+from cpu_peers import Array, Contender
+from records import save, versions
+from report import OWN_NARROW, one_core_tables
+from timing import Timing, case_name, take_turns
 
-
-class Query(ctypes.Structure):
-    _fields_ = [
-        ("size", ctypes.c_size_t),
-        ("aggregates", ctypes.c_char_p),
-        *[(name, ctypes.c_int) for name in ("window", "anchor", "closed", "precise")],
-        *[(name, ctypes.c_int64) for name in ("width", "step", "min_count", "ddof")],
-        ("operators", ctypes.c_void_p),
-        ("operator_count", ctypes.c_size_t),
-        ("unused", ctypes.c_void_p * 13),  # what a plain query leaves zero
-    ]
+AGGREGATES = ["mean", "std", "max", "median"]
+PEERS = ["Bottleneck", "Polars", "numbagg", "pandas"]
+NARROW, WIDE = 1000, 10**6
+BUDGET = 0.8  # seconds for one contender in one case
 
 
-class Field(ctypes.Structure):
-    _fields_ = [("name", ctypes.c_char_p), ("type", ctypes.c_int)]
+def keep_to_one_core() -> None:
+    """Must come before the peers are imported, since that sizes their thread pools."""
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    os.environ.update(POLARS_MAX_THREADS="1", NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 
-class Column(ctypes.Structure):
-    _fields_ = [("values", ctypes.c_void_p), ("valid", ctypes.c_void_p)]
+def race(
+    contenders: dict[str, Contender], values: Array, aggregate: str, width: int, repeats: int
+) -> dict[str, float]:
+    expected = contenders["windrow"].rolling(values, aggregate, width)
+    runs = {}
+    for name, contender in contenders.items():
+        if aggregate in contender.aggregates:
+            contender.rolling(contender.load(values[: 4 * width]), aggregate, width)  # compiles
+            runs[name] = partial(contender.rolling, contender.load(values), aggregate, width)
+    unchecked = set(runs) - {"windrow"}
+
+    def check(name: str, result: Any) -> None:
+        if name in unchecked:
+            unchecked.remove(name)
+            if not np.allclose(contenders[name].unload(result), expected, 1e-7, 0, equal_nan=True):
+                raise SystemExit(f"{name} and windrow disagree on the {aggregate} of width {width}")
+
+    return take_turns(runs, repeats, BUDGET, check)
 
 
-class Windrow:
-    def __init__(self, path: str) -> None:
-        self.library = ctypes.CDLL(os.path.abspath(path))
-        self.library.windrow_last_error.restype = ctypes.c_char_p
-        self.session = ctypes.c_void_p()
-        self.call("session_create", ctypes.byref(self.session), None)
-
-    def call(self, name: str, *arguments: object) -> None:
-        if getattr(self.library, f"windrow_{name}")(*arguments) != 0:
-            raise RuntimeError(self.library.windrow_last_error().decode())
-
-    def rolling(
-        self, aggregate: str, values: Doubles, width: int, into: Doubles | None = None
-    ) -> Doubles:
-        """Without `into`, this allocates its result, as Bottleneck's functions always do."""
-        query = Query(
-            ctypes.sizeof(Query),
-            aggregate.encode(),
-            ROLLING,
-            width=width,
-            step=1,
-            min_count=1,
-            ddof=0,
-        )
-        plan = ctypes.c_void_p()
-        self.call(
-            "plan_create",
-            ctypes.byref(plan),
-            ctypes.byref(query),
-            ctypes.byref(Field(None, F64)),
-            ctypes.c_size_t(1),
-        )
-        result = np.empty_like(values) if into is None else into
-        source, target = (ctypes.byref(Column(array.ctypes.data)) for array in (values, result))
-        self.call("compute", plan, source, ctypes.c_int64(len(values)), target, None, None)
-        self.library.windrow_plan_destroy(plan)
-        return result
-
-
-def rows_per_second(contenders: list[Callable[[], Doubles]]) -> list[float]:
-    """Medians of runs that take turns, so that a busy moment hits all."""
-    times: list[list[float]] = [[] for _ in contenders]
-    for _ in range(9):
-        for contender, own in zip(contenders, times, strict=True):
-            start = time.perf_counter()
-            contender()
-            own.append(time.perf_counter() - start)
-    return [ROWS / statistics.median(own) for own in times]
+def measure(windrow: Windrow, arguments: argparse.Namespace) -> Iterator[Timing]:
+    contenders = {"windrow": Contender(windrow.rolling)} | cpu_peers.installed(arguments.peers)
+    rows = arguments.rows
+    random = np.random.default_rng(1)
+    full = random.random(rows)
+    columns = {False: full, True: np.where(random.random(rows) < 0.01, np.nan, full)}
+    for aggregate in arguments.aggregates:
+        for width in arguments.widths:
+            for missing, values in columns.items():
+                times = race(contenders, values, aggregate, width, arguments.repeats)
+                for name, seconds in times.items():
+                    yield Timing(case_name(aggregate, width, missing), name, seconds, rows)
+    if "mean" in arguments.aggregates and rows > WIDE:
+        for missing, values in columns.items():
+            runs = {
+                name: partial(windrow.rolling, values, "mean", width)
+                for name, width in {"windrow": WIDE, OWN_NARROW: NARROW}.items()
+            }
+            if not np.isclose(runs["windrow"]()[-1], np.nanmean(values[-WIDE:]), 1e-12, 0):
+                raise SystemExit(f"windrow's mean of width {WIDE} is wrong")
+            case = case_name("mean", WIDE, missing) + f", against {NARROW}"
+            for name, seconds in take_turns(runs, arguments.repeats, BUDGET).items():
+                yield Timing(case, name, seconds, rows)
 
 
 def main() -> None:
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    windrow = Windrow(sys.argv[1])
-    random = np.random.default_rng(1)
-    full = random.random(ROWS)
-    spare = np.ones(ROWS)
-    columns = {"none": full, "1%": np.where(random.random(ROWS) < 0.01, np.nan, full)}
-    print(f"Millions of rows a second; Bottleneck {bottleneck.__version__}")
-    print("aggregate    width  missing  windrow   peer  ratio  reusing")
-    for aggregate in sys.argv[2:] or ("mean", "std", "max", "median"):
-        for width in (16, 1000, 10**6):
-            for missing, values in columns.items():
-                ours = partial(windrow.rolling, aggregate, values, width)
-                theirs = partial(getattr(bottleneck, f"move_{aggregate}"), values, width, 1)
-                np.testing.assert_allclose(ours(), theirs(), rtol=1e-7, atol=1e-9)
-                a, b, reusing = rows_per_second([ours, theirs, partial(ours, spare)])
-                case = f"{aggregate:<10}{width:>8}{missing:>9}"
-                print(f"{case}{a / 1e6:>9.0f}{b / 1e6:>7.0f}{a / b:>7.2f}{reusing / 1e6:>9.0f}")
-    windrow.library.windrow_session_destroy(windrow.session)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("library", help="the path of libwindrow.so")
+    parser.add_argument("--aggregates", nargs="+", choices=AGGREGATES, default=AGGREGATES)
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
+    parser.add_argument("--widths", nargs="+", type=int, default=[16, NARROW])
+    parser.add_argument("--rows", type=int, default=2**24)
+    parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--csv", type=Path)
+    arguments = parser.parse_args()
+
+    keep_to_one_core()
+    with closing(Windrow(arguments.library)) as windrow:
+        timings = list(measure(windrow, arguments))
+    print(one_core_tables(timings))
+    save(arguments.csv, list(map(asdict, timings)), versions([*arguments.peers, "NumPy"]))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,147 @@
+"""Writes report.md and speed.svg from whichever parts' CSV files a folder has."""
+
+import argparse
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import chart
+from records import Record, markdown, read, say, setup_path
+from timing import Comparison, Timing, compare, fastest_ways, figure, speed_table
+
+OWN_NARROW = "windrow, width 1000"  # a contender that is not a peer
+RATES = "Millions of rows a second. A ratio above 1 is in windrow's favour."
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def one_core_tables(timings: Sequence[Timing]) -> str:
+    narrow = {timing.case: timing for timing in timings if timing.contender == OWN_NARROW}
+    wide = [
+        [case, str(match.ours), str(match.rival), f"{match.ratio:.2f}"]
+        for case, contenders in fastest_ways(timings).items()
+        if case in narrow and (match := compare(contenders))
+    ]
+    return paragraphs(
+        RATES,
+        speed_table([timing for timing in timings if timing.case not in narrow]),
+        markdown(["case", "wide", "narrow", "ratio"], wide) if wide else "",
+    )
+
+
+def gpu_tables(timings: Sequence[Timing]) -> str:
+    ways = [
+        [case, timing.contender, timing.way, f"{timing.rows:,}", str(timing)]
+        for case in fastest_ways(timings)
+        for timing in sorted(timings, key=lambda timing: -timing.speed)
+        if timing.case == case and timing.way
+    ]
+    every_way = markdown(["case", "peer", "way", "rows", "speed"], ways)
+    return paragraphs(RATES, every_way, "Each peer's fastest way:", speed_table(timings))
+
+
+def process_table(timings: Sequence[Timing]) -> str:
+    return paragraphs("Time and peak memory of the whole process.", speed_table(timings))
+
+
+def devices_table(timings: Sequence[Timing]) -> str:
+    return paragraphs(
+        "Time of the whole process by `--device`. A ratio below 1 means that `auto` is slower.",
+        speed_table(timings, "auto", "fixed choice"),
+    )
+
+
+def accuracy_table(scores: Sequence[Record]) -> str:
+    names = list(dict.fromkeys(score["contender"] for score in scores))
+    cases: dict[str, Record] = {score["case"]: {} for score in scores}
+    for score in scores:
+        mark = "" if score["within_bound"] == "yes" else " ✗"
+        cases[score["case"]][score["contender"]] = score["error"] + mark
+    lines = ([case, *(cells.get(name, "") for name in names)] for case, cells in cases.items())
+    return paragraphs(
+        "The worst relative error; for the constant, the worst variance.\n"
+        "✗ marks a result outside the bound that windrow documents for itself.",
+        markdown(["case", *names], lines),
+    )
+
+
+def suite_table(records: Sequence[Record]) -> str:
+    columns = {"gb_per_s": "GB/s", "ceiling": "ceiling", "ratio": "ratio", "check": "check"}
+    lines = (
+        [f"`{row['case']}`", figure(int(row["bytes"]) / 2**20), *(row[name] for name in columns)]
+        for row in records
+    )
+    return markdown(["case", "MiB", *columns.values()], lines)
+
+
+def reduce_table(records: Sequence[Record]) -> str:
+    rows = max(int(record["rows"]) for record in records)
+    workloads = list(dict.fromkeys(record["workload"] for record in records))
+    ways: dict[tuple[str, str], Record] = {}
+    for record in records:
+        if int(record["rows"]) == rows:
+            cell = figure(float(record["gb_per_s"])) if record["check"] == "ok" else record["check"]
+            ways.setdefault((record["way"], record["transfers"]), {})[record["workload"]] = cell
+    lines = ([*way, *(cells.get(name, "") for name in workloads)] for way, cells in ways.items())
+    return paragraphs(
+        f"GB/s of input, at {rows:,} rows.", markdown(["way", "transfers", *workloads], lines)
+    )
+
+
+def timed(tables: Callable[[Sequence[Timing]], str]) -> Callable[[Sequence[Record]], str]:
+    return lambda records: tables(list(map(Timing.parse, records)))
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    title: str
+    tables: Callable[[Sequence[Record]], str]
+    charted_on: str = ""  # the entry of its setup that names the hardware, if it has peers
+
+
+PARTS = [
+    Part("gpu", "Rows on the GPU", timed(gpu_tables), "GPU"),
+    Part("one-core", "One core", timed(one_core_tables), "processor"),
+    Part("whole-process", "CSV to CSV", timed(process_table), "processor"),
+    Part("accuracy", "Accuracy", accuracy_table),
+    Part("files", "The choice of device", timed(devices_table)),
+    Part("suite", "Beside the hardware's ceilings", suite_table),
+    Part("reduce", "Ways to reduce", reduce_table),
+]
+
+
+def against_peers(records: Sequence[Record]) -> list[Comparison]:
+    timings = [Timing.parse(record) for record in records if record["contender"] != OWN_NARROW]
+    return list(filter(None, map(compare, fastest_ways(timings).values())))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    folder = parser.parse_args().folder
+
+    sections, groups = [], {}
+    for part in PARTS:
+        path = folder / f"{part.name}.csv"
+        if not path.exists() or not (records := read(path)):
+            continue
+        setup = read(setup_path(path))[0] if setup_path(path).exists() else {}
+        described = "; ".join(f"{name}: {value}" for name, value in setup.items())
+        sections += [f"## {part.title}", part.tables(records), described and f"({described})"]
+        if part.charted_on and (matches := against_peers(records)):
+            groups[", ".join(filter(None, [part.title, setup.get(part.charted_on)]))] = matches
+    if not sections:
+        raise SystemExit(f"{folder} has no results, such as {PARTS[0].name}.csv")
+    if groups:
+        (folder / "speed.svg").write_text(chart.draw(groups), encoding="utf-8")
+        sections.insert(0, "![windrow's speed as a multiple of the fastest peer's](speed.svg)")
+    report = folder / "report.md"
+    report.write_text(paragraphs("# Benchmark results", *sections) + "\n", encoding="utf-8")
+    say(f"wrote {report}")
+
+
+if __name__ == "__main__":
+    main()
