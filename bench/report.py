@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import chart
@@ -10,6 +10,7 @@ from records import Record, markdown, read, say, setup_path
 from timing import Comparison, Timing, compare, fastest_ways, figure, speed_table
 
 OWN_NARROW = "windrow, width 1000"  # a contender that is not a peer
+SPELLINGS = {"polars": "Polars", "duckdb": "DuckDB"}
 RATES = "Millions of rows a second. A ratio above 1 is in windrow's favour."
 
 
@@ -90,8 +91,13 @@ def reduce_table(records: Sequence[Record]) -> str:
     )
 
 
+def timings_of(records: Sequence[Record]) -> list[Timing]:
+    timings = map(Timing.parse, records)
+    return [replace(t, contender=SPELLINGS.get(t.contender, t.contender)) for t in timings]
+
+
 def timed(tables: Callable[[Sequence[Timing]], str]) -> Callable[[Sequence[Record]], str]:
-    return lambda records: tables(list(map(Timing.parse, records)))
+    return lambda records: tables(timings_of(records))
 
 
 @dataclass(frozen=True)
@@ -114,7 +120,7 @@ PARTS = [
 
 
 def against_peers(records: Sequence[Record]) -> list[Comparison]:
-    timings = [Timing.parse(record) for record in records if record["contender"] != OWN_NARROW]
+    timings = [timing for timing in timings_of(records) if timing.contender != OWN_NARROW]
     return list(filter(None, map(compare, fastest_ways(timings).values())))
 
 
