@@ -86,40 +86,58 @@ private:
 
 constexpr int block_threads = block_rows / run_length;
 
+// Whether threads may total other rows than their run's, within their level-2 node.
+template <class Op> WINDROW_INLINE bool shuffles_rows(const StoredTree<Op>& tree) {
+    return Op::commutes && !tree.levels.holds(1);
+}
+
 // A run of 32-bit values is only four vector loads, which is cheaper than staging it, and leaves
-// the shared memory to the L1 cache.
-WINDROW_INLINE bool needs_stage(const Rows& rows) { return size_of(rows.pieces[0].type) == 8; }
+// the shared memory to the L1 cache. Shuffled rows load well without a stage too.
+template <class Op> WINDROW_INLINE bool needs_stage(const Rows& rows, const StoredTree<Op>& tree) {
+    return size_of(rows.pieces[0].type) == 8 && !shuffles_rows(tree);
+}
+
+// The total of sixteen values, in vectors that lie `stride` apart.
+template <class T, class Op>
+__device__ typename Op::State vectors_total(const Op& op, const uint4* first, int stride, std::int64_t first_row) {
+    constexpr int per_vector = sizeof(uint4) / sizeof(T);
+    struct Values {
+        T at[per_vector];
+    };
+    Values vectors[run_length / per_vector];
+#pragma unroll
+    for (int k = 0; k < run_length / per_vector; ++k) {
+        vectors[k] = bit_cast<Values>(__ldg(first + k * stride));
+    }
+    const auto row = [&](int k) {
+        const auto value = widen<Op::domain>(vectors[k / per_vector].at[k % per_vector]);
+        return scalar::staged_row<Op::domain>(value, 0xffff, first_row, k);
+    };
+    return counted_run_total(op, row).total;
+}
 
 template <class Op>
-__device__ typename Op::State unstaged_total(const Op& op, const Rows& rows, Span run) {
-    const Piece* const piece = rows.holding(run);
-    const bool plain = piece != nullptr && piece->valid == nullptr && size_of(piece->type) == 4;
-    const auto* const first =
-        plain ? static_cast<const std::uint32_t*>(piece->values) + (run.lo - piece->rows.lo)
-              : nullptr;
-    if (!plain || reinterpret_cast<std::uintptr_t>(first) % sizeof(uint4) != 0) {
-        return fold(
-            op, [&](std::int64_t row) { return op.lift(row_at<Op::domain>(rows, row)); }, run);
+__device__ typename Op::State unstaged_total(const Op& op, const Rows& rows, std::int64_t run, bool shuffled) {
+    const int threads = shuffled ? run_length : 1; // that share their rows
+    const Span shared{(run & -threads) * run_length, ((run & -threads) + threads) * run_length};
+    const Piece* const piece = rows.holding(shared);
+    const std::size_t size = piece != nullptr && piece->valid == nullptr ? size_of(piece->type) : 0;
+    const bool plain = size == 4 || (size == 8 && shuffled && is_native(piece->type, Op::domain));
+    const char* const start = plain ? static_cast<const char*>(piece->values) + (shared.lo - piece->rows.lo) * size : nullptr;
+    const Span own{run * run_length, (run + 1) * run_length};
+    if (!plain || reinterpret_cast<std::uintptr_t>(start) % sizeof(uint4) != 0) {
+        return fold(op, [&](std::int64_t row) { return op.lift(row_at<Op::domain>(rows, row)); }, own);
     }
-    uint4 vectors[run_length / 4];
-#pragma unroll
-    for (int k = 0; k < run_length / 4; ++k) {
-        vectors[k] = __ldg(reinterpret_cast<const uint4*>(first) + k);
+    const uint4* const first = reinterpret_cast<const uint4*>(start) + (run & (threads - 1));
+    if constexpr (Op::commutes) {
+        if (size == 8) {
+            using Native = std::conditional_t<Op::domain == Domain::real, double, std::uint64_t>;
+            return vectors_total<Native>(op, first, threads, own.lo);
+        }
     }
-    const auto total_as = [&](auto type) {
-        return counted_run_total(
-                   op,
-                   [&](int k) {
-                       const uint4& vector = vectors[k / 4];
-                       const unsigned words[] = {vector.x, vector.y, vector.z, vector.w};
-                       const auto value = widen<Op::domain>(bit_cast<decltype(type)>(words[k % 4]));
-                       return scalar::staged_row<Op::domain>(value, 0xffff, run.lo, k);
-                   })
-            .total;
-    };
-    return piece->type == Type::f32   ? total_as(float{})
-           : piece->type == Type::u32 ? total_as(std::uint32_t{})
-                                      : total_as(std::int32_t{});
+    return piece->type == Type::f32   ? vectors_total<float>(op, first, threads, own.lo)
+           : piece->type == Type::u32 ? vectors_total<std::uint32_t>(op, first, threads, own.lo)
+                                      : vectors_total<std::int32_t>(op, first, threads, own.lo);
 }
 
 // From each thread's run to levels 2 and 3, by way of `shared`. Calls `keep(level, place, node)`.
@@ -158,14 +176,14 @@ __global__ __launch_bounds__(block_threads) void summarise_blocks(
     if constexpr (Op::paired) {
         const auto row = [&](std::int64_t r) { return lifted_at(op, job, r); };
         total = fold(op, row, {run * run_length, (run + 1) * run_length});
-    } else if (needs_stage(job.rows)) {
+    } else if (needs_stage(job.rows, tree)) {
         const Stage<Op::domain> stage{shared_words(), block * block_threads};
         stage.template fill<block_threads>(job.rows, block_threads);
         await_stages();
         total = counted_run_total(op, [&](int k) { return stage.row(t, k); }).total;
         __syncthreads();
     } else {
-        total = unstaged_total(op, job.rows, {run * run_length, (run + 1) * run_length});
+        total = unstaged_total(op, job.rows, run, shuffles_rows(tree));
     }
     tree.offer(1, run, total);
 
@@ -212,7 +230,7 @@ template <class Op> void build(const Job& job, StoredTree<Op>& tree, Device devi
     }
     const std::int64_t blocks = divide_up(tree.rows.hi, block_rows) - tree.rows.lo / block_rows -
                                 tree.skipped(block_level).size();
-    const auto shared = greater(Stage<Op::domain>::bytes(needs_stage(job.rows) ? block_threads : 0),
+    const auto shared = greater(Stage<Op::domain>::bytes(needs_stage(job.rows, tree) ? block_threads : 0),
                                 sizeof(State) * (block_threads + run_length));
     launch(summarise_blocks<Op>, job.blocks_totalled ? 0 : blocks, block_threads, shared, device,
            job, tree);

@@ -39,7 +39,7 @@ __global__ void find_anchors(const TimeSearch search) {
 }
 
 __global__ __launch_bounds__(search_threads) void find_ranges(const TimeSearch search) {
-    __shared__ std::int64_t starts[staged_times];
+    auto* const starts = reinterpret_cast<std::int64_t*>(gpu::shared_words());
     const auto rows = static_cast<std::uint32_t>(search.rows);
     const std::int64_t anchor = std::int64_t{blockIdx.x} * tile_rows;
     const ListedRange least = search.ranges[anchor];
@@ -100,7 +100,7 @@ __global__ __launch_bounds__(search_threads) void find_ranges(const TimeSearch s
 void search_on_cuda(const TimeSearch& search, Device device) {
     const std::int64_t tiles = divide_up(search.rows, tile_rows);
     gpu::launch(find_anchors, divide_up(tiles, search_threads), search_threads, 0, device, search);
-    gpu::launch(find_ranges, tiles, search_threads, 0, device, search);
+    gpu::launch(find_ranges, tiles, search_threads, staged_times * sizeof(std::int64_t), device, search);
 }
 
 } // namespace windrow::ops

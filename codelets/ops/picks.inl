@@ -24,6 +24,7 @@ private:
 template <Domain domain> struct Extreme : Ordering<domain> {
     static constexpr Offer offers[] = {{"min", Yields::input, 0}, {"max", Yields::input, 1}};
     static constexpr bool ignores_count = true;
+    static constexpr bool commutes = true;
 
     struct State {
         Real n;

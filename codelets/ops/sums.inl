@@ -2,6 +2,7 @@
 
 template <Domain domain> struct Count : OperatorBase<domain> {
     static constexpr Offer offers[] = {{"count", Yields::index}};
+    static constexpr bool commutes = true;
 
     struct State {
         Real n;
@@ -50,6 +51,7 @@ template <> struct Sum<Domain::integer> : OperatorBase<Domain::integer> {
     static constexpr Offer offers[] = {{"sum", Yields::input}, {"mean", Yields::real}};
     static constexpr bool ignores_count = true;
     static constexpr bool can_overflow = true;
+    static constexpr bool commutes = true;
 
     struct State {
         Real n;

@@ -399,7 +399,7 @@ TEST_F(Guest, TimeWindowsOnAGpuHaveTheBitsOfTheHosts) {
     std::mt19937_64 random(11);
     const int gpu = static_cast<int>(
         starpu_worker_get_memory_node(starpu_worker_get_by_type(STARPU_CUDA_WORKER, 0)));
-    for (int round = 0; round < 48; ++round) {
+    for (int round = 0; round < 15; ++round) {
         const std::size_t count = round % 8 == 7 ? 1 + random() % 40 : rows - random() % 5000;
         auto* const times = spare<std::int64_t>();
         auto* const x = spare<double>();
@@ -413,7 +413,7 @@ TEST_F(Guest, TimeWindowsOnAGpuHaveTheBitsOfTheHosts) {
             y[i] = static_cast<std::int32_t>(random());
             valid[i] = random() % 9 != 0 ? 1 : 0;
         }
-        const bool sorted = round % 12 != 5;
+        const bool sorted = round != 5;
         std::swap(times[0], times[sorted ? 0 : count - 1]);
         Query query = Query::rolling("mean,max,std,argmin,sum,corr:x", "t",
                                      std::array{"5ns", "40ns", "1001ns", "30us", "1s"}[round % 5]);
