@@ -120,13 +120,13 @@ void summarise_block(const Job& job, std::int64_t block,
     const auto op = configured<Op>(job.parameters);
     const std::int64_t first = block * block_runs;
     for (int r = 0; r < block_runs; r += group_runs) {
+        prefetch_rows<group_rows>(job.rows, (first + r) * run_length + 24 * group_rows);
         if (kept != nullptr) {
             total_group<Op, staged_runs>(op, job, first + r, &kept->values[0][r], &kept->present[r],
                                          bank);
         } else {
             alignas(64) std::uint64_t values[group_rows * (Op::paired ? 2 : 1)];
             std::uint64_t present[group_runs];
-            prefetch_rows<group_rows>(job.rows, (first + r) * run_length + 8 * group_rows);
             total_group<Op, group_runs>(op, job, first + r, values, present, bank);
         }
     }

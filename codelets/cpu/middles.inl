@@ -9,11 +9,8 @@ public:
     __attribute__((noinline)) void fill(const Job& job, LazyTree<ScalarOp>& tree,
                                         std::int64_t first_run) {
         const Middles middles(job);
-        if (middles.distance == 0) {
-            for (int run = 0; run < tile_runs; ++run) {
-                banks_[0].set(run, tree.op().identity());
-            }
-            banks_[1] = banks_[0];
+        if (middles.distance < 2) {
+            fill_with_single_runs(tree, first_run, middles.distance == 1);
             return;
         }
         Reach reach(middles.distance - 1);
@@ -70,6 +67,21 @@ private:
             return StatesAt<State, TileBank>{bank, first}(0, k);
         }
     };
+
+    // The first middle is empty, and the second is the next run if the windows `reach` beyond it.
+    void fill_with_single_runs(LazyTree<ScalarOp>& tree, std::int64_t first_run, bool reach) {
+        for (int run = 0; run < tile_runs; ++run) {
+            banks_[0].set(run, tree.op().identity());
+        }
+        Bank<typename ScalarOp::State, tile_runs + run_length> nodes;
+        for (int r = 0; reach && r <= group_runs; ++r) {
+            tree.copy_runs((first_run >> run_bits) + r, nodes, r * run_length);
+        }
+        for (int w = 0; w < TileBank::word_count; ++w) {
+            std::copy_n(reach ? nodes.words[w] + 1 : banks_[0].words[w], tile_runs,
+                        banks_[1].words[w]);
+        }
+    }
 
     __attribute__((noinline)) static void stage(LazyTree<ScalarOp>& tree, std::int64_t first,
                                                 TileBank& to) {

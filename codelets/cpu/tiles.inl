@@ -73,14 +73,6 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
         middles.fill(job, tree, tile);
 
         for (int r = 0; r < count; r += lanes) {
-            if (r % group_runs == 0) {
-                // The tree reads up to a block ahead. Fetch beyond that while the ALUs are busy.
-                const std::int64_t ahead = (tile + r + block_runs + tile_runs) * run_length;
-                prefetch_rows<group_rows>(job.rows, ahead + job.ranges.width);
-                if (job.ranges.width > 2 * block_rows) {
-                    prefetch_rows<group_rows>(job.rows, ahead);
-                }
-            }
             const auto tail = runs_at(tree, tile + r);
             const auto head = runs_at(tree, tile + r + reach.distance);
             const std::int64_t first = first_output(job, tile + r);
