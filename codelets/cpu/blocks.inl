@@ -119,8 +119,11 @@ void summarise_block(const Job& job, std::int64_t block,
                      typename LazyTree<ScalarOp>::RunTotals& bank, StagedRows<Op::paired>* kept) {
     const auto op = configured<Op>(job.parameters);
     const std::int64_t first = block * block_runs;
-    for (int r = 0; r < block_runs; r += group_runs) {
-        prefetch_rows<group_rows>(job.rows, (first + r) * run_length + 24 * group_rows);
+    // A core has more reads in flight when it reads at several places.
+    constexpr int places = 4;
+    for (int i = 0; i < block_runs / group_runs; ++i) {
+        const int r = i % places * (block_runs / places) + i / places * group_runs;
+        prefetch_rows<group_rows>(job.rows, (first + r) * run_length + block_rows);
         if (kept != nullptr) {
             total_group<Op, staged_runs>(op, job, first + r, &kept->values[0][r], &kept->present[r],
                                          bank);

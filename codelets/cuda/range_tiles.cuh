@@ -240,6 +240,15 @@ __global__ __launch_bounds__(range_threads) void evaluate_range_tiles(
     }
     const auto op = configured<Op>(job.parameters);
     std::int64_t first = std::int64_t{blockIdx.x} * tiling.outputs;
+    constexpr int tiles_ahead = 1200; // about as many as run at once
+    if (const std::int64_t later = first + tiles_ahead * tiling.outputs;
+        job.is_listed && later < job.outputs.size()) {
+        prefetch_lines(job.listed + later, lesser(tiling.outputs, job.outputs.size() - later));
+        // A window usually has one end near its own row.
+        const Span runs =
+            nodes_inside({later, lesser(later + tiling.outputs, job.outputs.size())}, 1);
+        prefetch_lines(&tree.place(1, runs.lo), greater(runs.size(), 0));
+    }
     for (const std::int64_t end = lesser(first + tiling.outputs, job.outputs.size());
          first < end;) {
         const RangeTile<Op> tile(op, job, tiling, range_at(job, first));

@@ -36,6 +36,15 @@ __device__ inline void copy_word(std::uint64_t* to, const void* from) {
 #endif
 }
 
+// Asks the L2 cache for some elements, a line to each thread of the block.
+template <class T> __device__ void prefetch_lines(const T* first, std::int64_t count) {
+    constexpr int line = 128;
+    if (threadIdx.x * line < count * sizeof(T)) {
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(reinterpret_cast<const char*>(first) +
+                                                      threadIdx.x * line));
+    }
+}
+
 // Asks the L2 cache for the run at `row`. A thread block spends most of its life between loads, too
 // long to keep the memory busy, so each one fetches for a block that will start a little later.
 __device__ inline void prefetch_run(const Rows& rows, std::int64_t row) {

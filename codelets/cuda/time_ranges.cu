@@ -73,12 +73,10 @@ __global__ __launch_bounds__(search_threads) void find_ranges(const TimeSearch s
         const int place = k * search_threads + t;
         const auto row = static_cast<std::uint32_t>(anchor + place);
         const Span span{moved(times[k], search.reach.lo), moved(times[k], search.reach.hi)};
-        const std::int64_t* start = starts;
+        std::uint32_t before = 0; // nvcc 13.0 miscompiles this loop on a pointer
 #pragma unroll
         for (int step = staged_times / 2; step > 0; step /= 2) {
-            if (start[step - 1] < span.lo) {
-                start += step;
-            }
+            before += starts[before + step - 1] < span.lo ? step : 0;
         }
         if (place > last) {
             break;
@@ -87,10 +85,9 @@ __global__ __launch_bounds__(search_threads) void find_ranges(const TimeSearch s
             lower(search.disorder, row);
         } else if (place > 0) {
             const bool ends_here = times[k] < span.hi && span.hi <= next[k]; // as most do
-            search.ranges[row] = {staged ? least.lo + static_cast<std::uint32_t>(start - starts)
-                                         : first_from(search.times, span.lo, least.lo, most.lo),
-                                  ends_here ? row + 1
-                                            : first_from(search.times, span.hi, least.hi, most.hi)};
+            search.ranges[row] = {
+                staged ? least.lo + before : first_from(search.times, span.lo, least.lo, most.lo),
+                ends_here ? row + 1 : first_from(search.times, span.hi, least.hi, most.hi)};
         }
     }
 }
@@ -100,7 +97,8 @@ __global__ __launch_bounds__(search_threads) void find_ranges(const TimeSearch s
 void search_on_cuda(const TimeSearch& search, Device device) {
     const std::int64_t tiles = divide_up(search.rows, tile_rows);
     gpu::launch(find_anchors, divide_up(tiles, search_threads), search_threads, 0, device, search);
-    gpu::launch(find_ranges, tiles, search_threads, staged_times * sizeof(std::int64_t), device, search);
+    gpu::launch(find_ranges, tiles, search_threads, staged_times * sizeof(std::int64_t), device,
+                search);
 }
 
 } // namespace windrow::ops
