@@ -51,6 +51,7 @@ nobase_pkginclude_HEADERS = \
 	codelets/cpu/one_lane.hpp \
 	codelets/cpu/results.inl \
 	codelets/cpu/tiles.inl \
+	codelets/cpu/uncounted.inl \
 	codelets/cpu/widen.hpp \
 	codelets/cuda/each_range.cuh \
 	codelets/cuda/each_segment.cuh \

@@ -4,6 +4,15 @@ constexpr int group_rows = group_runs * run_length;
 constexpr int tile_runs = group_runs * run_length;
 static_assert(group_runs % lanes == 0);
 
+WINDROW_INLINE void transpose(const std::uint64_t* from, std::int64_t from_stride,
+                              std::uint64_t* to, std::int64_t to_stride) {
+    Bits rows[lanes];
+    load_transposed(from, from_stride, rows);
+    for (int i = 0; i < lanes; ++i) {
+        store(rows[i], to + i * to_stride);
+    }
+}
+
 // Puts element k of the group's run r at `to[k * stride + r]`.
 WINDROW_INLINE void transpose_group(const std::uint64_t* from, std::uint64_t* to,
                                     std::int64_t stride) {
@@ -92,16 +101,61 @@ template <class State, class AnyBank> struct StatesAt {
     }
 };
 
+template <Domain domain>
+__attribute__((noinline)) void widen_group(const Rows& rows, std::int64_t first_run,
+                                           WideRows<group_runs>& wide) {
+    wide.template load<domain>(rows, first_run);
+}
+
+// For an operator that lifts in place: transposes, lifts and totals a vector of runs in registers.
+// The lifted words are stored only with a `stride`.
+template <int stride, class Op>
+WINDROW_INLINE typename Op::State lift_runs(const Op& op, const WideRows<group_runs>& wide, int r,
+                                            std::uint64_t* words, std::uint64_t* present) {
+    const Bits flags = Op::domain == Domain::integer ? load(wide.present + r) : bits(0);
+    Bits found = bits(0);
+    auto total = op.identity();
+    for (int k = 0; k < run_length; k += lanes) {
+        Bits rows[lanes];
+        load_transposed(wide.run(r) + k, run_length, rows);
+        for (int i = 0; i < lanes; ++i) {
+            const Row row = staged_row<Op::domain>(rows[i], flags, bits(0), k + i);
+            const auto lifted = op.lift(row);
+            total = op.combine(total, lifted);
+            if constexpr (stride > 0) {
+                store(word_of(lifted), words + (k + i) * stride);
+                found = select(row.present, found | bits(std::uint64_t{1} << (k + i)), found);
+            }
+        }
+    }
+    if constexpr (stride > 0) {
+        store(found, present);
+        total.n = signed_to_real(count_bits(found));
+    }
+    return total;
+}
+
 template <class Op, int stride, class AnyBank>
 WINDROW_INLINE void total_group(const Op& op, const Job& job, std::int64_t run,
                                 std::uint64_t* values, std::uint64_t* present, AnyBank& bank) {
+    const int place = static_cast<int>(run & (block_runs - 1));
+    if constexpr (lifts_in_place<Op>) {
+        WideRows<group_runs> wide;
+        widen_group<Op::domain>(job.rows, run, wide);
+        for (int r = 0; r < group_runs; r += lanes) {
+            constexpr int kept_stride = stride == staged_runs ? stride : 0;
+            store_state(lift_runs<kept_stride>(op, wide, r, values + r, present + r), bank,
+                        place + r);
+        }
+        return;
+    }
     stage_group<Op::domain>(job.rows, run, values, stride, present);
     if constexpr (Op::paired) {
         stage_group<Domain::real>(job.partner, run, values + run_length * stride, stride, present);
     }
     for (int r = 0; r < group_runs; r += lanes) {
         const RunsAt<Op::domain, Op::paired, stride> runs{values + r, present + r, run + r};
-        store_state(run_total(op, runs), bank, static_cast<int>(run & (block_runs - 1)) + r);
+        store_state(run_total(op, runs), bank, place + r);
     }
 }
 

@@ -52,6 +52,9 @@ WINDROW_INLINE Mask less(Bits a, Bits b) { return as_mask(hn::Lt(a, b)); }
 WINDROW_INLINE Mask less_signed(Bits a, Bits b) {
     return as_mask(hn::Lt(as_signed(a), as_signed(b)));
 }
+WINDROW_INLINE Bits least_signed(Bits a, Bits b) {
+    return hn::BitCast(BitsTag(), hn::Min(as_signed(a), as_signed(b)));
+}
 WINDROW_INLINE Mask has_bit(Bits value, int bit) {
     return as_mask(hn::TestBit(value, bits(std::uint64_t{1} << bit)));
 }
@@ -68,10 +71,11 @@ WINDROW_INLINE void store(Bits value, std::uint64_t* to) { hn::StoreU(value, Bit
 // 0, 16, 32, ...: how far each lane's run starts after the first lane's.
 WINDROW_INLINE Bits lane_starts() { return hn::ShiftLeft<run_bits>(hn::Iota(BitsTag(), 0)); }
 
+WINDROW_INLINE Bits count_bits(Bits value) { return hn::PopulationCount(value); }
+
 // Transposes a square of words. Separating even from odd words log2(lanes) times does it.
-WINDROW_INLINE void transpose(const std::uint64_t* from, std::int64_t from_stride,
-                              std::uint64_t* to, std::int64_t to_stride) {
-    Bits rows[lanes];
+WINDROW_INLINE void load_transposed(const std::uint64_t* from, std::int64_t from_stride,
+                                    Bits (&rows)[lanes]) {
     HWY_UNROLL(16)
     for (int i = 0; i < lanes; ++i) {
         rows[i] = load(from + i * from_stride);
@@ -91,10 +95,6 @@ WINDROW_INLINE void transpose(const std::uint64_t* from, std::int64_t from_strid
         }
     }
 #endif
-    HWY_UNROLL(16)
-    for (int i = 0; i < lanes; ++i) {
-        store(rows[i], to + i * to_stride);
-    }
 }
 
 #include "../ops/contract.inl"

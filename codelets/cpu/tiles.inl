@@ -5,62 +5,7 @@
 
 #include "middles.inl"
 #include "results.inl"
-
-// The windows of runs that have no gaps. Those of a lane all have the same count, so this slides
-// states without one, and does not look for missing rows: half the work of a sum.
-template <class Op> class FullWindows {
-public:
-    using Whole = typename Op::State;
-
-    template <class Runs, class Middle>
-    WINDROW_INLINE FullWindows(const Op& op, Reach reach, const Runs& tail, const Runs& head,
-                               const Middle& middle)
-        : count_(middle(0).n + real(reach.offset + (reach.distance > 0 ? run_length : 0) - 1)) {
-        slide_run(Uncounted{op}, reach, tail, head, Stripped<Middle>{middle}, totals_);
-    }
-
-    WINDROW_INLINE Whole operator[](int j) const { return with_count(totals_[j], count_); }
-
-private:
-    struct Rest {
-        Bits words[sizeof(Whole) / sizeof(Bits) - 1];
-    };
-
-    WINDROW_INLINE static Rest without_count(const Whole& whole) {
-        Rest rest;
-        memcpy(static_cast<void*>(&rest), reinterpret_cast<const char*>(&whole) + sizeof(Real),
-               sizeof rest);
-        return rest;
-    }
-    WINDROW_INLINE static Whole with_count(const Rest& rest, Real count) {
-        Whole whole;
-        whole.n = count;
-        memcpy(reinterpret_cast<char*>(&whole) + sizeof(Real), &rest, sizeof rest);
-        return whole;
-    }
-
-    struct Uncounted {
-        using State = Rest;
-        static constexpr bool has_shortcuts = false;
-        const Op& op;
-
-        WINDROW_INLINE Rest identity() const { return without_count(op.identity()); }
-        WINDROW_INLINE Rest lift(const Row& row) const {
-            return without_count(op.lift({row.value, row.index, always()}));
-        }
-        WINDROW_INLINE Rest combine(const Rest& a, const Rest& b) const {
-            return without_count(op.combine(with_count(a, real(0)), with_count(b, real(0))));
-        }
-    };
-
-    template <class Middle> struct Stripped {
-        const Middle& middle;
-        WINDROW_INLINE Rest operator()(int head) const { return without_count(middle(head)); }
-    };
-
-    Real count_;
-    Rest totals_[run_length];
-};
+#include "uncounted.inl"
 
 template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp>& tree) {
     const auto op = configured<Op>(job.parameters);
@@ -76,16 +21,25 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
             const auto tail = runs_at(tree, tile + r);
             const auto head = runs_at(tree, tile + r + reach.distance);
             const std::int64_t first = first_output(job, tile + r);
+            const auto middle = middles.at(r);
             if constexpr (Op::ignores_count) {
-                if (tail.full && head.full && job.outputs.holds({first, first + Finished::rows})) {
-                    write_results(op, job, first,
-                                  FullWindows<Op>(op, reach, tail, head, middles.at(r)));
+                const bool full =
+                    tail.full && head.full && job.outputs.holds({first, first + Finished::rows});
+                if (full || lifts_in_place<Op>) {
+                    const UncountedWindows<Op> windows(op, reach, tail, head, middle);
+                    if (full) {
+                        write_results(op, job, first, windows.with_full_runs(reach, middle));
+                    } else if constexpr (lifts_in_place<Op>) {
+                        write_results(op, job, first, windows.with_gaps(reach, tail, head, middle));
+                    }
                     continue;
                 }
             }
-            typename Op::State totals[run_length];
-            slide_run(op, reach, tail, head, middles.at(r), totals);
-            write_results(op, job, first, totals);
+            if constexpr (!lifts_in_place<Op>) {
+                typename Op::State totals[run_length];
+                slide_run(op, reach, tail, head, middle, totals);
+                write_results(op, job, first, totals);
+            }
         }
     }
 }

@@ -153,7 +153,7 @@ private:
             const auto counted = counted_run_total(op_, [&](int k) {
                 const scalar::Row row = own.row(0, k);
                 if constexpr (lifts_in_place<Op>) {
-                    own.words[k] = lifted_word(op_, row);
+                    own.words[k] = word_of(op_.lift(row));
                 }
                 return row;
             });

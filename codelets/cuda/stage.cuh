@@ -209,28 +209,9 @@ __device__ CountedRun<typename Op::State> counted_run_total(const Op& op, const 
     return {total, present};
 }
 
-// A state that is a count and one word can take its row's place in a stage. The row is then lifted
-// once, however often it is read, and counted by its presence bit.
-template <class Op>
-constexpr bool lifts_in_place = Op::ignores_count && sizeof(typename Op::State) == 16;
-
-struct CountAndWord {
-    double n;
-    std::uint64_t word;
-};
-
-template <class Op> __device__ std::uint64_t lifted_word(const Op& op, const scalar::Row& row) {
-    return bit_cast<CountAndWord>(op.lift(row)).word;
-}
-
-template <class Op> struct OnLiftedWords : Op {
-    __device__ typename Op::State lift(const scalar::Row& row) const {
-        return bit_cast<typename Op::State>(CountAndWord{0, row.value});
-    }
-};
-
-// The operator for the rows of a stage, once those that can be have been lifted.
-template <class Op> using OnStage = std::conditional_t<lifts_in_place<Op>, OnLiftedWords<Op>, Op>;
+using scalar::lifts_in_place;
+using scalar::OnStage;
+using scalar::word_of;
 
 // Where node `i` goes in a shared array that has a spare place after each run, as Stage has.
 template <class Index> WINDROW_INLINE constexpr int padded(Index i) {

@@ -53,7 +53,7 @@ public:
             total = scan == Scan::none       ? op.lift(row)
                     : scan == Scan::backward ? op.combine(op.lift(row), total)
                                              : op.combine(total, op.lift(row));
-            own.words[k] = bit_cast<CountAndWord>(total).word;
+            own.words[k] = word_of(total);
             present |= row.present ? 1U << k : 0;
         }
         own.present(0) = present;

@@ -77,3 +77,31 @@ WINDROW_INLINE Row staged_row(Bits value, Bits present, Bits run_start, int k) {
         return {value, index, has_bit(present, k)};
     }
 }
+
+// A state that is a count and one word can take its row's place where rows are staged. The row is
+// then lifted once, however often it is read, and counted by its presence bit.
+template <class Op>
+constexpr bool lifts_in_place = Op::ignores_count && sizeof(typename Op::State) == 2 * sizeof(Bits);
+
+struct CountAndWord {
+    Real n;
+    Bits word;
+};
+
+template <class State> WINDROW_INLINE Bits word_of(const State& state) {
+    CountAndWord parts;
+    memcpy(static_cast<void*>(&parts), &state, sizeof parts);
+    return parts.word;
+}
+
+template <class Op> struct OnLiftedWords : Op {
+    WINDROW_INLINE typename Op::State lift(const Row& row) const {
+        const CountAndWord parts{real(0), row.value};
+        typename Op::State state;
+        memcpy(static_cast<void*>(&state), &parts, sizeof state);
+        return state;
+    }
+};
+
+// The operator for staged rows, once those that can be have been lifted.
+template <class Op> using OnStage = std::conditional_t<lifts_in_place<Op>, OnLiftedWords<Op>, Op>;

@@ -34,7 +34,7 @@ template <Domain domain> struct Extreme : Ordering<domain> {
     WINDROW_INLINE State identity() const { return {real(0), this->no_key()}; }
     WINDROW_INLINE State lift(const Row& row) const { return {count_of(row), this->key_of(row)}; }
     WINDROW_INLINE State combine(const State& a, const State& b) const {
-        return {a.n + b.n, select(less_signed(b.key, a.key), b.key, a.key)};
+        return {a.n + b.n, least_signed(a.key, b.key)};
     }
     WINDROW_INLINE Result finish(const State& state, int /*offer*/) const {
         return result(this->value_of(state.key), any_values(state.n));

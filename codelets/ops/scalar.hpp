@@ -45,6 +45,7 @@ WINDROW_INLINE Mask less(Bits a, Bits b) { return a < b; }
 WINDROW_INLINE Mask less_signed(Bits a, Bits b) {
     return static_cast<std::int64_t>(a) < static_cast<std::int64_t>(b);
 }
+WINDROW_INLINE Bits least_signed(Bits a, Bits b) { return less_signed(b, a) ? b : a; }
 WINDROW_INLINE Mask has_bit(Bits value, int bit) { return ((value >> bit) & 1U) != 0; }
 WINDROW_INLINE Real select(Mask mask, Real yes, Real no) { return mask ? yes : no; }
 WINDROW_INLINE Bits select(Mask mask, Bits yes, Bits no) { return mask ? yes : no; }
