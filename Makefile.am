@@ -288,6 +288,8 @@ io_sources = \
 	src/io/sample_rows.hpp \
 	src/io/separators.cpp \
 	src/io/separators.hpp \
+	src/io/shortest.cpp \
+	src/io/shortest.hpp \
 	src/io/source.cpp \
 	src/io/source.hpp \
 	src/io/stored_column.cpp \

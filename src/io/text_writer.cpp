@@ -9,6 +9,7 @@
 #include "src/io/cells.hpp"
 #include "src/io/iso_time.hpp"
 #include "src/io/quoting.hpp"
+#include "src/io/shortest.hpp"
 #include "src/io/writer.hpp"
 #include "src/runtime/jobs.hpp"
 
@@ -31,7 +32,11 @@ char* write_number(char* to, const Array& column, std::int64_t row) {
                 return column.valid ? std::copy_n("nan", 3, to) : to;
             }
         }
-        return fmt::format_to(to, FMT_COMPILE("{}"), value);
+        if constexpr (std::is_same_v<T, double>) {
+            return write_shortest(to, value);
+        } else {
+            return fmt::format_to(to, FMT_COMPILE("{}"), value);
+        }
     });
 }
 
@@ -53,8 +58,9 @@ public:
 
     void write(Batch batch) override {
         const auto arrays = std::make_shared<const std::vector<Array>>(std::move(batch.columns));
+        const RowBound bound = row_bound(*arrays, batch.rows);
         for (Job job{}; job.rows.hi < batch.rows;) {
-            job = first_job(*arrays, {job.rows.hi, batch.rows});
+            job = first_job(bound, {job.rows.hi, batch.rows});
             while (jobs_.full() || jobs_.ready() ||
                    (!jobs_.empty() && in_flight_ + job.bytes > memory_)) {
                 put_oldest();
@@ -82,28 +88,50 @@ private:
         std::size_t bytes = 0; // that its text cannot exceed
     };
 
-    // As many of `rows` as surely fit a job's buffer, and at least one.
-    Job first_job(const std::vector<Array>& arrays, Span rows) const {
-        std::vector<const Array*> texts;
-        for (std::size_t i = 0; i < columns_.size(); ++i) {
-            if (columns_[i].kind == Kind::text) {
-                texts.push_back(&arrays[i]);
+    // No row's text is longer than `bytes` and its fields in the `measured` columns.
+    struct RowBound {
+        std::size_t bytes;
+        std::vector<const Array*> measured;
+    };
+
+    // A few short texts, as keys tend to be, need not be measured row by row.
+    RowBound row_bound(const std::vector<Array>& arrays, std::int64_t rows) const {
+        constexpr std::size_t short_field = 128;
+        RowBound bound{row_bytes_, {}};
+        for (std::size_t i = 0; i < columns_.size() && rows > 0; ++i) {
+            if (columns_[i].kind != Kind::text) {
+                continue;
+            }
+            const Strings& texts = *arrays[i].strings;
+            std::size_t longest = texts.size() < rows ? 0 : short_field;
+            for (std::uint32_t t = 0; t < texts.size() && longest < short_field; ++t) {
+                longest = std::max(longest, longest_field(texts[t]));
+            }
+            if (longest < short_field) {
+                bound.bytes += longest;
+            } else {
+                bound.measured.push_back(&arrays[i]);
             }
         }
-        if (texts.empty()) {
-            const std::size_t count =
-                std::clamp<std::size_t>(job_bytes_ / row_bytes_, 1, rows.size());
-            return {{rows.lo, rows.lo + static_cast<std::int64_t>(count)}, count * row_bytes_};
+        return bound;
+    }
+
+    // As many of `rows` as surely fit a job's buffer, and at least one.
+    Job first_job(const RowBound& bound, Span rows) const {
+        const std::size_t room = job_bytes_ - shortest_room;
+        if (bound.measured.empty()) {
+            const std::size_t count = std::clamp<std::size_t>(room / bound.bytes, 1, rows.size());
+            return {{rows.lo, rows.lo + static_cast<std::int64_t>(count)}, count * bound.bytes};
         }
         Job job{{rows.lo, rows.lo}};
         for (; job.rows.hi < rows.hi; ++job.rows.hi) {
-            std::size_t bytes = job.bytes + row_bytes_;
-            for (const Array* text : texts) {
+            std::size_t bytes = job.bytes + bound.bytes;
+            for (const Array* text : bound.measured) {
                 if (is_present(*text, job.rows.hi)) {
                     bytes += longest_field(text_at(*text, job.rows.hi));
                 }
             }
-            if (bytes > job_bytes_ && !job.rows.empty()) {
+            if (bytes > room && !job.rows.empty()) {
                 break;
             }
             job.bytes = bytes;
@@ -118,7 +146,7 @@ private:
                 clocks.emplace_back(column.time);
             }
         }
-        Text text{runtime::allocate(job.bytes), {}};
+        Text text{runtime::allocate(job.bytes + shortest_room), {}};
         char* const start = reinterpret_cast<char*>(text.memory.get());
         char* next = start;
         for (std::int64_t row = job.rows.lo; row < job.rows.hi; ++row) {
