@@ -1,6 +1,7 @@
 // Collects a column of times, from dates or from counts since 1970.
 #include "src/io/column_parser.hpp"
 #include "src/io/number_spelling.hpp"
+#include "src/io/time_scanner.hpp"
 
 namespace windrow::io {
 namespace {
@@ -58,7 +59,11 @@ public:
 
     void add(const ColumnCells& cells) override {
         const bool counts = plan_.time.origin == Origin::epoch;
+        const bool iso = !counts && !options_.time_format && options_.missing.empty();
         for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
+            if (iso && add_iso(cells[row].text)) {
+                continue;
+            }
             const std::string_view cell = cells.bare(row);
             const bool marked = !options_.missing.empty() && is_marked(cell, options_.missing, '.');
             if (!(marked ? add_missing(cell) : counts ? add_count(cell) : add_date(cell))) {
@@ -68,6 +73,29 @@ public:
     }
 
 private:
+    // The usual case. Returns false for a cell that needs more care.
+    [[gnu::flatten]] bool add_iso(std::string_view cell) {
+        SpelledTime time;
+        return cell.size() > iso_date_length &&
+               (std::memcmp(cell.data(), date_.data(), iso_date_length) == 0 || turn_to(cell)) &&
+               read_iso_clock(cell.substr(iso_date_length), time) &&
+               time.has_offset == (plan_.time.origin == Origin::offset) &&
+               (nanoseconds_per_tick_ == 1 || time.nanosecond == 0) &&
+               store(Wide{midnight_ + time.second_of_day - time.offset} * per_second_ +
+                     time.nanosecond);
+    }
+
+    // Makes the cell's date the present one, if it has any.
+    [[gnu::noinline]] bool turn_to(std::string_view cell) {
+        SpelledTime time;
+        const auto midnight = read_iso_date(cell, time) ? time.seconds(false) : std::nullopt;
+        if (midnight) {
+            date_ = cell.substr(0, iso_date_length);
+            midnight_ = *midnight;
+        }
+        return midnight.has_value();
+    }
+
     bool add_date(std::string_view cell) {
         const std::optional<SpelledTime> time = time_in(cell, options_);
         if (!time) {
@@ -102,7 +130,8 @@ private:
         }
         return (time->has_offset == (plan_.time.origin == Origin::offset) ||
                 mark_other_origin(cell)) &&
-               store(cell, Wide{*seconds} * per_second_ + ticks, "; say --time-unit us");
+               (store(Wide{*seconds} * per_second_ + ticks) ||
+                refuse_as_far(cell, "; say --time-unit us"));
     }
 
     std::string why_no_time(std::string_view cell) const {
@@ -160,18 +189,20 @@ private:
             *ticks >= Wide{calendar_seconds.hi} * per_second_) {
             return refuse(cell, "lies outside the years 1 to 9999; is --time-unit right?");
         }
-        return store(cell, *ticks, "");
+        return store(*ticks) || refuse_as_far(cell, "");
     }
 
-    bool store(std::string_view cell, Wide ticks, const char* remedy) {
+    // False if they do not fit.
+    bool store(Wide ticks) {
         constexpr std::int64_t most = std::numeric_limits<std::int64_t>::max();
-        if (ticks <= -most || ticks >= most) {
-            return refuse(cell, fmt::format("lies outside the years 1678 to 2261, which is all "
-                                            "that nanoseconds reach{}",
-                                            remedy));
-        }
         result_.array.as<std::int64_t>()[rows_] = static_cast<std::int64_t>(ticks);
-        return true;
+        return ticks > -most && ticks < most;
+    }
+
+    bool refuse_as_far(std::string_view cell, const char* remedy) {
+        return refuse(cell, fmt::format("lies outside the years 1678 to 2261, which is all that "
+                                        "nanoseconds reach{}",
+                                        remedy));
     }
 
     bool add_missing(std::string_view cell) {
@@ -187,6 +218,8 @@ private:
     std::int64_t per_second_;
     int nanoseconds_per_tick_;
     std::int64_t capacity_;
+    std::string date_ = "1970-01-01T"; // which most rows share with the one before
+    std::int64_t midnight_ = 0;
 };
 
 } // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <cstring>
 
 #include "src/io/text.hpp"
 #include "src/io/time_spelling.hpp"
@@ -16,7 +17,11 @@ public:
     bool done() const { return rest_.empty(); }
     char front() const { return done() ? '\0' : rest_[0]; }
 
-    bool sign(char c) { return consume(rest_, {&c, 1}); }
+    bool sign(char c) {
+        const bool found = !done() && rest_[0] == c;
+        rest_.remove_prefix(found ? 1 : 0);
+        return found;
+    }
     bool any_sign(std::string_view signs) {
         return !done() && contains_any(signs, {&rest_[0], 1}) && sign(rest_[0]);
     }
@@ -93,6 +98,22 @@ public:
         return word("pm") || consume(rest_, "p.m.") ? std::optional(12) : std::nullopt;
     }
 
+    bool numeric_offset(int& offset) {
+        TimeScanner ahead = *this;
+        const bool west = ahead.sign('-') || consume(ahead.rest_, "−");
+        int hours = 0;
+        int minutes = 0;
+        if (!(west || ahead.sign('+')) ||
+            !ahead.number(1, ahead.digits_ahead() == 3 ? 1 : 2, hours) ||
+            ((ahead.sign(':') || is_digit(ahead.front())) && !ahead.number(2, 2, minutes)) ||
+            hours > 23 || minutes > 59) {
+            return false;
+        }
+        offset = (west ? -60 : 60) * (60 * hours + minutes);
+        *this = ahead;
+        return true;
+    }
+
     // Z, +02, +0200, +02:00, UTC, GMT+2, or an abbreviation that has only one meaning.
     bool zone(SpelledTime& time) {
         const bool universal = word("z|utc|gmt|ut");
@@ -115,22 +136,6 @@ private:
         return match != names.end() && consume(rest_, found)
                    ? static_cast<int>(match - names.begin()) + 1
                    : 0;
-    }
-
-    bool numeric_offset(int& offset) {
-        TimeScanner ahead = *this;
-        const bool west = ahead.sign('-') || consume(ahead.rest_, "−");
-        int hours = 0;
-        int minutes = 0;
-        if (!(west || ahead.sign('+')) ||
-            !ahead.number(1, ahead.digits_ahead() == 3 ? 1 : 2, hours) ||
-            ((ahead.sign(':') || is_digit(ahead.front())) && !ahead.number(2, 2, minutes)) ||
-            hours > 23 || minutes > 59) {
-            return false;
-        }
-        offset = (west ? -60 : 60) * (60 * hours + minutes);
-        *this = ahead;
-        return true;
     }
 
     // CST, IST and BST each stand for several zones.
@@ -167,6 +172,52 @@ inline bool set_clock(SpelledTime& time, int hour, int minute, int second,
         3600 * (half_of_day ? hour % 12 + *half_of_day : hour) + 60 * minute + second;
     time.has_clock = true;
     return true;
+}
+
+// Whether eight bytes are like 08:00:00, with `mark` between the pairs of digits.
+inline bool are_three_pairs(const char* text, char mark) {
+    const auto word = [](const char* bytes) {
+        std::uint64_t loaded = 0;
+        std::memcpy(&loaded, bytes, sizeof loaded);
+        return loaded;
+    };
+    const std::array zeros{'0', '0', mark, '0', '0', mark, '0', '0'};
+    const std::uint64_t digits = word(text) ^ word(zeros.data());
+    // Carries a digit above 9, and a mark that differs, into the top bit of its byte.
+    const std::uint64_t raised = digits + word("\x76\x76\x7f\x76\x76\x7f\x76\x76");
+    return ((digits | raised) & 0x8080'8080'8080'8080) == 0;
+}
+
+inline int pair_at(std::string_view text, std::size_t at) {
+    return 10 * (text[at] - '0') + (text[at + 1] - '0');
+}
+
+constexpr std::size_t iso_date_length = 11;
+
+// The start of 2031-05-14T08:00:00, by position.
+inline bool read_iso_date(std::string_view cell, SpelledTime& time) {
+    if (cell.size() < iso_date_length || !is_digit(cell[0]) || !is_digit(cell[1]) ||
+        !are_three_pairs(&cell[2], '-') || (cell[10] != 'T' && cell[10] != ' ')) {
+        return false;
+    }
+    time.year = 100 * pair_at(cell, 0) + pair_at(cell, 2);
+    time.month = pair_at(cell, 5);
+    time.day = pair_at(cell, 8);
+    return true;
+}
+
+// All the rest of it, perhaps with a fraction and an offset.
+inline bool read_iso_clock(std::string_view rest, SpelledTime& time) {
+    constexpr std::size_t length = 8;
+    if (rest.size() < length || !are_three_pairs(rest.data(), ':')) {
+        return false;
+    }
+    TimeScanner in(rest.substr(length));
+    if (in.sign('.') && !in.fraction(time.nanosecond)) {
+        return false;
+    }
+    time.has_offset = !in.done() && (in.sign('Z') || in.numeric_offset(time.offset));
+    return in.done() && set_clock(time, pair_at(rest, 0), pair_at(rest, 3), pair_at(rest, 6));
 }
 
 } // namespace windrow::io

@@ -9,30 +9,6 @@
 namespace windrow::io {
 namespace {
 
-// 2031-05-14T08:00:00, by position.
-bool read_iso(std::string_view cell, SpelledTime& time) {
-    constexpr std::size_t length = 19;
-    if (cell.size() < length || cell[4] != '-' || cell[7] != '-' ||
-        (cell[10] != 'T' && cell[10] != ' ') || cell[13] != ':' || cell[16] != ':') {
-        return false;
-    }
-    bool digits = true;
-    const auto pair = [&](std::size_t at) {
-        digits &= is_digit(cell[at]) && is_digit(cell[at + 1]);
-        return 10 * (cell[at] - '0') + (cell[at + 1] - '0');
-    };
-    time.year = 100 * pair(0) + pair(2);
-    time.month = pair(5);
-    time.day = pair(8);
-    TimeScanner in(cell.substr(length));
-    if (in.sign('.') && !in.fraction(time.nanosecond)) {
-        return false;
-    }
-    time.has_offset = in.sign('Z');
-    return (in.done() || (!time.has_offset && in.zone(time) && in.done())) &&
-           set_clock(time, pair(11), pair(14), pair(17)) && digits;
-}
-
 // 8:00, 08:00:00.5, 08.00.00, 080000, 8 PM.
 bool read_clock(TimeScanner& in, SpelledTime& time) {
     int hour = 0;
@@ -211,7 +187,7 @@ std::optional<std::int64_t> SpelledTime::seconds(bool day_first) const {
 
 std::optional<SpelledTime> spelled_time(std::string_view cell) {
     std::optional<SpelledTime> time(std::in_place);
-    if (!read_iso(cell, *time)) {
+    if (!read_iso_date(cell, *time) || !read_iso_clock(cell.substr(iso_date_length), *time)) {
         time = read_any(cell);
     }
     return time;
