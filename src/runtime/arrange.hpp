@@ -1,9 +1,12 @@
 // Moves the rows of arrays about.
 #pragma once
 
+#include <algorithm>
 #include <span>
+#include <utility>
 
 #include "src/runtime/array.hpp"
+#include "src/runtime/jobs.hpp"
 
 namespace windrow {
 
@@ -11,6 +14,8 @@ using Places = std::span<const std::int64_t>;
 
 // Row i of the result is row `places[i]` of `from`.
 Array gathered(const Array& from, Places places);
+// The same into `to`, which is like `from` in its type and in having validity bytes.
+void gather(const Array& from, Places places, const Array& to);
 // Row i of `from` goes to row `places[i]` of `to`, which is of the same type, and has validity
 // bytes if `from` does.
 void scatter(const Array& from, Places places, const Array& to);
@@ -20,9 +25,43 @@ template <class T> runtime::Bytes bytes_of(std::vector<T> elements) {
     return {owner, reinterpret_cast<std::byte*>(owner->data())};
 }
 
-inline Array array_of(std::vector<std::int64_t> numbers) {
-    return {Type::i64, bytes_of(std::move(numbers)), nullptr};
-}
+// Calls `work` for each piece of each column, through `fork`.
+void for_each_piece(const runtime::Fork& fork, std::size_t columns, std::int64_t rows,
+                    const std::function<void(std::size_t column, Span piece)>& work);
+
+// A vector of plain values, in memory that is reused and not cleared, and that tasks can share.
+template <class T> class Tape {
+public:
+    void reserve(std::int64_t capacity) {
+        if (capacity > capacity_) {
+            capacity_ = std::max(capacity, 2 * capacity_);
+            const auto old = std::exchange(bytes_, runtime::allocate(capacity_ * sizeof(T)));
+            std::copy_n(reinterpret_cast<const T*>(old.get()), size_, begin());
+        }
+    }
+    // New values are unset.
+    void resize(std::int64_t size) {
+        if (size > capacity_) {
+            reserve(size);
+        }
+        size_ = size;
+    }
+    void push_back(T value) {
+        resize(size_ + 1);
+        end()[-1] = value;
+    }
+
+    std::int64_t size() const { return size_; }
+    T* begin() const { return reinterpret_cast<T*>(bytes_.get()); }
+    T* end() const { return begin() + size_; }
+    T& operator[](std::int64_t i) const { return begin()[i]; }
+    const runtime::Bytes& bytes() const { return bytes_; }
+
+private:
+    runtime::Bytes bytes_;
+    std::int64_t size_ = 0;
+    std::int64_t capacity_ = 0;
+};
 
 // An array that grows at its end, and takes the type of the latest rows.
 class Pile {

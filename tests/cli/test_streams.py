@@ -67,6 +67,29 @@ def test_a_small_budget_changes_no_byte(windrow, window):
     assert windrow.bytes(*args, "--memory", "1M") == windrow.bytes(*args)
 
 
+@pytest.mark.parametrize(("keys", "stride"), [(1, 1), (50, 1), (50, 2)])
+@pytest.mark.parametrize("width", ["40s", "40"])
+def test_rounds_that_several_jobs_arrange(windrow, keys, stride, width):
+    rows = 300_000
+    random = np.random.default_rng(2)
+    t = random.integers(0, 4, rows).cumsum() // keys + random.integers(0, 3, rows)
+    k, v = random.integers(0, keys, rows), random.integers(0, 99, rows)
+    save(rows, t=t, k=k, v=v)
+    want = np.full(rows, np.nan)
+    for key in range(keys):
+        own = np.flatnonzero(k == key)
+        own = own[np.argsort(t[own], kind="stable")]
+        hi = np.arange(len(own)) + 1
+        lo = np.maximum(hi - 40, 0)
+        if width == "40s":
+            lo, hi = np.searchsorted(t[own], [t[own] - 40, t[own]], "right")
+        totals = np.concatenate([[0], v[own].cumsum()])
+        want[own[::stride]] = (totals[hi] - totals[lo])[::stride]
+    args = ["-w", width, "--min-count", 1, "--stride", stride, "--by", "k", "-o", "out.npy"]
+    windrow("rolling", "in.npy", *TIMED, *args, env={"STARPU_NCPU": "3"})
+    np.testing.assert_array_equal(np.load("out.npy")["v_sum"], want[~np.isnan(want)])
+
+
 @pytest.mark.parametrize(
     ("columns", "args", "cause"),
     [

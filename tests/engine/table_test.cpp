@@ -14,6 +14,8 @@ using engine::Duration;
 using engine::Shape;
 using Numbers = std::vector<std::int64_t>;
 
+Array array_of(Numbers numbers) { return {Type::i64, bytes_of(std::move(numbers)), nullptr}; }
+
 struct Table {
     Column values;
     Numbers keys;

@@ -39,41 +39,56 @@ std::vector<HeldRows::Move> HeldRows::lay_out(const std::vector<Kept>& kept,
     return moves;
 }
 
+// Moves `fresh` to the end of each series. Late rows go to spare places after all others.
+Tape<std::int64_t> HeldRows::places_of(const Intake& intake,
+                                       std::vector<std::int64_t>& fresh) const {
+    Tape<std::int64_t> places;
+    places.resize(std::ssize(intake.series));
+    std::int64_t spare = rows_;
+    std::transform(intake.series.begin(), intake.series.end(), places.begin(),
+                   [&](std::uint32_t s) { return s != no_series ? fresh[s]++ : spare++; });
+    return places;
+}
+
 void HeldRows::regroup(const std::vector<Kept>& kept, const Intake& intake,
                        std::int64_t series_count) {
     series_.resize(series_count);
-    std::vector<std::int64_t> fresh(series_count);
-    for (const std::uint32_t s : intake.series) {
-        if (s != no_series) {
-            ++fresh[s];
+    const std::int64_t count = std::ssize(intake.series);
+    const bool together = series_count == 1 && intake.late == 0; // the new rows stay as they are
+    std::vector<std::int64_t> fresh(series_count, together ? count : 0);
+    for (std::int64_t i = 0; !together && i < count; ++i) {
+        if (intake.series[i] != no_series) {
+            ++fresh[intake.series[i]];
         }
     }
     const std::vector<Move> moves = lay_out(kept, fresh);
-
-    // Late rows all go to a spare place at the end.
-    const std::int64_t count = std::ssize(intake.series);
-    const Array new_places = Array::allocate(Type::i64, count);
     const std::vector<std::int64_t> first_fresh =
         intake.disordered ? fresh : std::vector<std::int64_t>();
-    std::transform(intake.series.begin(), intake.series.end(), new_places.as<std::int64_t>(),
-                   [&](std::uint32_t s) { return s != no_series ? fresh[s]++ : rows_; });
-    const Places places(new_places.as<std::int64_t>(), count);
+    const Tape<std::int64_t> places = together ? Tape<std::int64_t>() : places_of(intake, fresh);
 
     arrays_.resize(intake.columns.size() + (numbered_ ? 1 : 0));
-    fork_(arrays_.size(), rows_, [&](std::size_t c) {
-        const bool numbers = c == intake.columns.size();
+    const auto added = [&](std::size_t c) {
+        return c < intake.columns.size() ? intake.columns[c].array() : Array{Type::i64, {}, {}};
+    };
+    fork_(arrays_.size(), rows_ - count, [&](std::size_t c) {
         const Array old = arrays_[c];
-        const Array added = numbers ? Array{Type::i64, {}, {}} : intake.columns[c].array();
-        const Array& array = arrays_[c] =
-            Array::allocate(added.type, rows_ + 1, added.valid || (old.valid && !moves.empty()));
+        arrays_[c] = Array::allocate(added(c).type, rows_ + intake.late,
+                                     added(c).valid || (old.valid && !moves.empty()));
         for (const Move& move : moves) {
-            copy_rows(old, move.from, move.count, array, move.to);
+            copy_rows(old, move.from, move.count, arrays_[c], move.to);
         }
-        if (!numbers) {
-            scatter(added, places, array);
-        }
-        for (std::int64_t i = 0; numbers && i < count; ++i) {
-            array.as<std::int64_t>()[places[i]] = intake.first_number + i;
+    });
+    for_each_piece(fork_, arrays_.size(), count, [&](std::size_t c, Span piece) {
+        const std::int64_t first = rows_ - count;
+        if (c == intake.columns.size()) {
+            for (std::int64_t i = piece.lo; i < piece.hi; ++i) {
+                arrays_[c].as<std::int64_t>()[together ? first + i : places[i]] =
+                    intake.first_number + i;
+            }
+        } else if (together) {
+            copy_rows(added(c), piece.lo, piece.size(), arrays_[c], first + piece.lo);
+        } else {
+            scatter(added(c).from(piece.lo), Places(&places[piece.lo], piece.size()), arrays_[c]);
         }
     });
 
@@ -81,7 +96,7 @@ void HeldRows::regroup(const std::vector<Kept>& kept, const Intake& intake,
     fork_(intake.disordered ? shares : 0, count, [&](std::size_t share) {
         for (std::size_t s = series_.size() * share / shares;
              s < series_.size() * (share + 1) / shares; ++s) {
-            sort({series_[s].first, fresh[s]}, first_fresh[s]);
+            sort({series_[s].first, together ? rows_ : fresh[s]}, first_fresh[s]);
         }
     });
 }

@@ -38,6 +38,7 @@ struct Intake {
     std::vector<Pile> columns; // the values, then the time if there is one
     std::vector<std::uint32_t> series;
     std::int64_t first_number = 0;
+    std::int64_t late = 0; // rows of no series
     bool disordered = false;
 };
 
@@ -67,6 +68,7 @@ private:
     };
 
     std::vector<Move> lay_out(const std::vector<Kept>& kept, std::vector<std::int64_t>& fresh);
+    Tape<std::int64_t> places_of(const Intake& intake, std::vector<std::int64_t>& fresh) const;
     void sort(Span places, std::int64_t first_fresh) const;
 
     bool timed_;

@@ -1,7 +1,6 @@
 #include "src/engine/table/keys.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <utility>
 
@@ -18,7 +17,7 @@ constexpr std::size_t lookahead = 16;
 
 std::size_t Dictionary::home(std::uint64_t print) const {
     const std::uint64_t mixed = (print ^ (print >> 31)) * 0x9e3779b97f4a7c15;
-    return mixed >> (std::countl_zero(slots_.size()) + 1);
+    return mixed >> (64 - slot_bits_);
 }
 
 // The slot of a value, or the free one where it belongs.
@@ -36,6 +35,7 @@ Dictionary::Slot& Dictionary::slot_for(std::uint64_t print, const Same& same) {
         if (size_ >= INT32_MAX) {
             throw Failure(Cause::data, "there are more than {} keys", INT32_MAX);
         }
+        ++slot_bits_;
         for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
             if (slot.code != none) {
                 find(slot.print, [](std::uint32_t /*code*/) { return false; }) = slot;
@@ -50,8 +50,8 @@ std::uint32_t Dictionary::missing_code() {
     return missing_;
 }
 
-void Dictionary::encode(const std::uint64_t* words, const std::uint8_t* valid,
-                        std::span<std::uint32_t> codes) {
+[[gnu::flatten]] void Dictionary::encode(const std::uint64_t* words, const std::uint8_t* valid,
+                                         std::span<std::uint32_t> codes) {
     for (std::size_t i = 0; i < codes.size(); ++i) {
         __builtin_prefetch(&slots_[home(words[std::min(i + lookahead, codes.size() - 1)])]);
         if (valid != nullptr && valid[i] == 0) {
@@ -76,15 +76,18 @@ void Dictionary::encode(const Array& text, std::span<std::uint32_t> codes) {
         known[i].print = std::hash<std::string_view>()(strings[i]);
     }
     for (std::size_t i = 0; i < codes.size(); ++i) {
+        if (present(i) && known[positions[i]].code != none) {
+            codes[i] = known[positions[i]].code;
+            continue;
+        }
         if (i + lookahead < codes.size() && present(i + lookahead)) {
             __builtin_prefetch(&slots_[home(known[positions[i + lookahead]].print)]);
         }
         std::string_view value;
         if (!present(i)) {
             codes[i] = missing_code();
-        } else if (Slot& own = known[positions[i]]; own.code != none) {
-            codes[i] = own.code;
         } else {
+            Slot& own = known[positions[i]];
             value = strings[positions[i]];
             Slot& slot =
                 slot_for(own.print, [&](std::uint32_t code) { return texts_[code] == value; });
@@ -108,16 +111,22 @@ void Keys::encode(Column& column, const Array& array, std::span<std::uint32_t> c
         column.values.encode(array, codes);
         return;
     }
-    std::vector<std::uint64_t> words(codes.size());
-    std::vector<std::uint8_t> valid(codes.size());
-    ops::visit(array.type, [&]<class T>(T /*type*/) {
-        for (std::size_t i = 0; i < codes.size(); ++i) {
-            const T value = array.as<T>()[i] + T{0}; // -0 is 0
-            words[i] = ops::widen<ops::Domain::integer>(value);
-            valid[i] = (!array.valid || array.validity()[i] != 0) && !std::isnan(value) ? 1 : 0;
-        }
-    });
-    column.values.encode(words.data(), valid.data(), codes);
+    constexpr std::size_t step = 2048; // rows that stay in the cache
+    std::vector<std::uint64_t> words(std::min(step, codes.size()));
+    std::vector<std::uint8_t> valid(words.size());
+    for (std::size_t first = 0; first < codes.size(); first += step) {
+        const std::size_t count = std::min(step, codes.size() - first);
+        ops::visit(array.type, [&]<class T>(T /*type*/) {
+            const T* const values = array.as<T>() + first;
+            const std::uint8_t* const present = array.valid ? array.validity() + first : nullptr;
+            for (std::size_t i = 0; i < count; ++i) {
+                const T value = values[i] + T{0}; // -0 is 0
+                words[i] = ops::widen<ops::Domain::integer>(value);
+                valid[i] = (present == nullptr || present[i] != 0) && !std::isnan(value) ? 1 : 0;
+            }
+        });
+        column.values.encode(words.data(), valid.data(), codes.subspan(first, count));
+    }
 }
 
 void Keys::identify(const Array* columns, std::span<std::uint32_t> series) {

@@ -33,7 +33,8 @@ private:
 
     std::vector<std::uint64_t> words_;
     Strings texts_;
-    std::vector<Slot> slots_ = std::vector<Slot>(64);
+    int slot_bits_ = 6;
+    std::vector<Slot> slots_ = std::vector<Slot>(std::size_t{1} << slot_bits_);
     std::uint32_t size_ = 0;
     std::uint32_t missing_ = none;
 };

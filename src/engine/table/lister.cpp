@@ -25,15 +25,17 @@ public:
     explicit RowWindows(const Window& window) : window_(window) {}
 
     Need list(const SeriesView& rows, Listing& listing) override {
-        const ops::RowRanges ranges = window_.ranges(horizon_.ended ? rows.settled : ops::endless);
+        const ops::RowRanges ranges = ranges_of(rows);
         const std::int64_t ready = window_.complete_count(rows.settled, horizon_.ended);
         const bool rolling = window_.shape == Shape::rolling;
         std::int64_t& next = rows.series.next;
-        for (next = std::max<std::int64_t>(next, 0); next < ready; ++next) {
+        next = std::max<std::int64_t>(next, 0);
+        if (rolling && next < ready) {
+            listing.add_rolling(ready - std::exchange(next, ready));
+        }
+        for (; next < ready; ++next) {
             const Span range = ranges.at(next);
-            if (rolling) {
-                listing.add_rolling(range, ranges.current(next), rows.number(ranges.current(next)));
-            } else if (horizon_.ended) {
+            if (horizon_.ended) {
                 listing.add(range, {range.lo, rows.id}, range);
             } else {
                 listing.add(range, {rows.time(range.hi - 1), rows.number(range.hi - 1)}, range);
@@ -49,7 +51,19 @@ public:
         return {std::min(open.lo, own), {open.lo, std::min({open.hi, own, other})}};
     }
 
+    void fill(SeriesView rows, std::int64_t first, Span outputs, const Listing& listing) override {
+        const ops::RowRanges ranges = ranges_of(rows);
+        for (std::int64_t output = outputs.lo; output < outputs.hi; ++output, ++first) {
+            const std::int64_t own = ranges.current(first);
+            listing.set_rolling(output, ranges.at(first), own, rows.number(own));
+        }
+    }
+
 private:
+    ops::RowRanges ranges_of(const SeriesView& rows) const {
+        return window_.ranges(horizon_.ended ? rows.settled : ops::endless);
+    }
+
     Window window_;
 };
 
@@ -84,31 +98,49 @@ public:
 
     Need list(const SeriesView& rows, Listing& listing) override {
         const Span held = rows.series.rows;
-        const auto seek = [&](std::int64_t& row, std::int64_t time) {
-            while (row < held.hi && rows.time(row) < time) {
-                ++row;
-            }
-            while (row > held.lo && rows.time(row - 1) >= time) {
-                --row;
-            }
-        };
-        std::int64_t& own = rows.series.next;
-        Span range{held.lo, held.lo};
-        for (own = std::max<std::int64_t>(own, 0); own < rows.settled; own += stride_) {
-            const Span times = around(rows.time(own));
-            if (times.hi > horizon_.watermark) {
-                break;
-            }
-            seek(range.lo, times.lo);
-            seek(range.hi, times.hi);
-            listing.add_rolling(range, own, rows.number(own));
+        std::int64_t& next = rows.series.next;
+        const std::int64_t first = std::max<std::int64_t>(next, 0);
+        // The windows of all earlier rows end by the watermark.
+        const std::int64_t doubtful = rows.first_from(
+            saturated(horizon_.watermark - ahead_.ticks - calendar_.slack(ahead_.distance)),
+            std::min(first * stride_, held.hi));
+        next = std::max(first, ops::divide_up(std::min(doubtful, rows.settled), stride_));
+        while (next * stride_ < rows.settled &&
+               around(rows.time(next * stride_)).hi <= horizon_.watermark) {
+            ++next;
         }
+        listing.add_rolling(next - first);
 
+        const std::int64_t own = next * stride_;
         const std::int64_t waiting = std::min(own, rows.settled);
         listing.await({rows.least_number(waiting), 0});
         const std::int64_t time = own < rows.settled ? rows.time(own) : horizon_.watermark;
         const std::int64_t earliest = saturated(around(time).lo - calendar_.slack(back_.distance));
         return {std::min(rows.first_from(earliest, held.lo), waiting)};
+    }
+
+    [[gnu::flatten]] void fill(SeriesView rows, std::int64_t first, Span outputs,
+                               const Listing& listing) override {
+        const Span held = rows.series.rows;
+        // An end moves by a few rows, and by how many is hard to predict.
+        const auto seek = [&](std::int64_t row, std::int64_t time) {
+            const auto before = [&](std::int64_t ahead) { return rows.time(row + ahead) < time; };
+            if (row + 4 <= held.hi) {
+                row += before(0) + before(1) + before(2) + before(3);
+            }
+            row = row < held.hi && before(0) ? rows.first_from(time, row) : row;
+            while (row > held.lo && !before(-1)) {
+                --row;
+            }
+            return row;
+        };
+        Span range{held.lo, held.lo};
+        std::int64_t own = first * stride_;
+        for (std::int64_t output = outputs.lo; output < outputs.hi; ++output, own += stride_) {
+            const Span times = around(rows.time(own));
+            range = {seek(range.lo, times.lo), seek(range.hi, times.hi)};
+            listing.set_rolling(output, range, own, rows.number(own));
+        }
     }
 
 private:

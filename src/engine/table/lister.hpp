@@ -19,12 +19,12 @@ struct Listing {
 
     bool with_current = false;
     std::vector<Group> groups;
-    std::vector<Span> ranges;
-    std::vector<std::int64_t> current; // each rolling window's own row, if `with_current`
-    std::vector<std::int64_t> rank;
-    std::vector<std::int64_t> tie;
-    std::vector<std::int64_t> start;
-    std::vector<std::int64_t> end;
+    Tape<Span> ranges;
+    Tape<std::int64_t> current; // each rolling window's own row, if `with_current`
+    Tape<std::int64_t> rank;
+    Tape<std::int64_t> tie;
+    Tape<std::int64_t> start;
+    Tape<std::int64_t> end;
     Order pending{dusk, dusk}; // no result that is still to be listed comes before this
     bool cut = false;          // a series has more than its quota
 
@@ -35,12 +35,22 @@ struct Listing {
         start.push_back(label.lo);
         end.push_back(label.hi);
     }
-    void add_rolling(Span range, std::int64_t own, std::int64_t number) {
-        ranges.push_back(range);
-        rank.push_back(number);
+    // Makes room for rolling windows, which are set later.
+    void add_rolling(std::int64_t count) {
+        ranges.resize(ranges.size() + count);
+        rank.resize(ranges.size());
+        current.resize(with_current ? ranges.size() : 0);
+    }
+    void set_rolling(std::int64_t output, Span range, std::int64_t own, std::int64_t number) const {
+        ranges[output] = range;
+        rank[output] = number;
         if (with_current) {
-            current.push_back(own);
+            current[output] = own;
         }
+    }
+    auto group_of(std::int64_t output) const {
+        return std::partition_point(groups.begin(), groups.end(),
+                                    [&](const Group& group) { return group.end <= output; });
     }
     void await(Order order) { pending = std::min(pending, order); }
 };
@@ -92,6 +102,11 @@ public:
     virtual void begin(const Horizon& horizon) { horizon_ = horizon; }
     // Adds the ranges and labels. What it returns is of no use while the listing is cut.
     virtual Need list(const SeriesView& rows, Listing& listing) = 0;
+    // Rolling windows are as many as rows, so `list` only counts them, and leaves the series'
+    // `next` after the last. This sets `outputs`, of which the first is the series' window `first`.
+    // Several listers may do that at once.
+    virtual void fill(SeriesView /*rows*/, std::int64_t /*first*/, Span /*outputs*/,
+                      const Listing& /*listing*/) {}
 
 protected:
     Horizon horizon_;

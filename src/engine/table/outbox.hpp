@@ -16,9 +16,6 @@ public:
     std::int64_t waiting() const { return waiting_.empty() ? 0 : waiting_[0].rows(); }
 
 private:
-    Order order_at(const Batch& batch, std::int64_t row) const;
-    void sort(const Batch& batch, std::vector<std::int64_t>& rows) const;
-
     bool tied_;
     runtime::Fork fork_;
     std::vector<Pile> waiting_;

@@ -23,12 +23,15 @@ runtime::Handle part_of(const runtime::Bytes& memory, Span elements, std::size_t
 // The segments of one task, which every column's task then shares.
 class SegmentGraph::Share {
 public:
-    Share(const HeldRows& held, std::int64_t first) : first_output(first), held_(&held) {}
+    Share(const HeldRows& held, const Listing& listing, std::int64_t first)
+        : first_output(first), held_(&held), listing_(&listing) {}
 
     std::int64_t first_output;
 
-    // Adds the ranges of one series, which hold no rows beyond `rows`.
-    void add(const Series& series, Span rows, std::int64_t output, std::span<const Span> ranges) {
+    // Adds the listing's next `count` ranges. They are of one series, and hold no rows beyond
+    // `rows`, and no more than `longest`.
+    void add(const Series& series, Span rows, std::int64_t output, std::int64_t count,
+             std::int64_t longest) {
         ops::Segment segment{rows, {}, places_.size(), 0, output, shape_.holes};
         if (!rows.empty()) {
             places_.lo = places_.empty() ? series.place_of(rows.lo) : places_.lo;
@@ -42,18 +45,12 @@ public:
             places_.hi = places_.lo + segment.first + rows.size() - segment.hole.size();
         }
         segments_.push_back(segment);
-        ranges_.insert(ranges_.end(), ranges.begin(), ranges.end());
-        for (const Span range : ranges) {
-            shape_.longest = std::max(shape_.longest, range.size());
-        }
-    }
-
-    void add_current(std::span<const std::int64_t> rows) {
-        current_.insert(current_.end(), rows.begin(), rows.end());
+        shape_.outputs += count;
+        shape_.longest = std::max(shape_.longest, longest);
     }
 
     bool empty() const { return segments_.empty(); }
-    std::int64_t outputs() const { return sealed_ ? shape_.outputs : std::ssize(ranges_); }
+    std::int64_t outputs() const { return shape_.outputs; }
     Span places() const { return places_; }
     Span carry() const { return carry_; }
 
@@ -66,17 +63,15 @@ public:
         if (!std::exchange(sealed_, true)) {
             shape_.rows = places_.size();
             shape_.segments = std::ssize(segments_);
-            shape_.outputs = std::ssize(ranges_);
             if (shape_.rows > UINT32_MAX) {
                 throw Failure(Cause::data, "a window over keys or times holds more than 2^32 rows");
             }
-            const Span currents{0, std::ssize(current_)};
-            current_handle_ =
-                part_of(bytes_of(std::move(current_)), currents, sizeof(std::int64_t));
+            const Span own{first_output, first_output + shape_.outputs};
+            current_handle_ = part_of(listing_->current.bytes(),
+                                      listing_->with_current ? own : Span{}, sizeof(std::int64_t));
             segment_handle_ =
                 part_of(bytes_of(std::move(segments_)), {0, shape_.segments}, sizeof(ops::Segment));
-            range_handle_ =
-                part_of(bytes_of(std::move(ranges_)), {0, shape_.outputs}, sizeof(Span));
+            range_handle_ = part_of(listing_->ranges.bytes(), own, sizeof(Span));
         }
         codelets::SegmentBuffers& table = task.arguments.table;
         table.shape = shape_;
@@ -91,9 +86,8 @@ public:
 
 private:
     const HeldRows* held_;
+    const Listing* listing_;
     std::vector<ops::Segment> segments_;
-    std::vector<Span> ranges_;
-    std::vector<std::int64_t> current_;
     ops::SegmentShape shape_;
     Span places_;
     Span carry_;
@@ -171,11 +165,11 @@ void SegmentGraph::evaluate(const HeldRows& held, const Listing& listing,
     for (Variants<Variant>& measure : measures_) {
         measure.become([&](std::size_t c) { return held.values(c).type; });
         for (const ResultKind& kind : measure.present().plan().results()) {
-            step.results.push_back(kind.allocate(std::ssize(listing.ranges), flag_floats_));
+            step.results.push_back(kind.allocate(listing.ranges.size(), flag_floats_));
         }
     }
 
-    Share share(held, 0);
+    Share share(held, listing, 0);
     const auto submit_share = [&] {
         const Span outputs{0, share.outputs()};
         auto result = step.results.begin();
@@ -189,7 +183,7 @@ void SegmentGraph::evaluate(const HeldRows& held, const Listing& listing,
             task.write({}, outputs, slices);
             submit(task, step);
         }
-        share = Share(held, share.first_output + outputs.size());
+        share = Share(held, listing, share.first_output + outputs.size());
     };
 
     std::int64_t output = 0;
@@ -207,19 +201,20 @@ void SegmentGraph::evaluate(const HeldRows& held, const Listing& listing,
             const std::int64_t first_size = in_memory(listing.ranges[output]);
             const std::int64_t enough = std::max(partition_rows, 2 * first_size);
             Span hull{ops::endless, 0};
+            std::int64_t longest = 0;
             do {
                 const Span range = listing.ranges[output++];
+                longest = std::max(longest, range.size());
                 hull = range.empty()
                            ? hull
                            : Span{std::min(hull.lo, range.lo), std::max(hull.hi, range.hi)};
             } while (output < group.end && output - begin + in_memory(hull) < enough);
-            if (!listing.current.empty()) {
-                share.add_current(std::span(listing.current).subspan(begin, output - begin));
+            if (listing.with_current) {
                 hull = {std::min(hull.lo, listing.current[begin]),
                         std::max(hull.hi, listing.current[output - 1] + 1)};
             }
-            share.add(series, hull.empty() ? Span{} : hull, share.outputs(),
-                      {&listing.ranges[begin], static_cast<std::size_t>(output - begin)});
+            share.add(series, hull.empty() ? Span{} : hull, share.outputs(), output - begin,
+                      longest);
             if (output < group.end) {
                 submit_share();
             }
@@ -232,6 +227,7 @@ void SegmentGraph::evaluate(const HeldRows& held, const Listing& listing,
 
 std::int64_t SegmentGraph::fold(const HeldRows& held, std::vector<Kept>& kept,
                                 std::int64_t partition_rows, SegmentStep& step) {
+    Listing holes;
     std::vector<Share> shares;
     std::vector<std::int64_t> starts; // of each share's nodes
     std::int64_t nodes = 0;
@@ -239,10 +235,11 @@ std::int64_t SegmentGraph::fold(const HeldRows& held, std::vector<Kept>& kept,
         const Series& series = held.series()[s];
         if (const Span hole = kept[s].hole; !hole.empty()) {
             if (shares.empty() || shares.back().full(partition_rows, series)) {
-                shares.emplace_back(held, 0);
+                shares.emplace_back(held, holes, holes.ranges.size());
                 starts.push_back(nodes);
             }
-            shares.back().add(series, hole, nodes - starts.back(), {&hole, 1});
+            holes.ranges.push_back(hole);
+            shares.back().add(series, hole, nodes - starts.back(), 1, hole.size());
             kept[s].carry = std::exchange(nodes, nodes + ops::carry_size(hole));
         }
     }

@@ -104,23 +104,32 @@ void TableStream::take_in(const Batch& batch, Span rows) {
         intake_.columns[c].append(array.from(rows.lo), rows.size());
     }
     if (query_.timing) {
-        const Array& times = batch.columns[columns_.size() + query_.keys];
-        for (std::int64_t row = rows.lo; row < rows.hi; ++row) {
-            const std::int64_t time = times.as<std::int64_t>()[row];
-            if (time == dawn || time == dusk || (times.valid && times.validity()[row] == 0)) {
-                throw Failure(Cause::data, "row {} (from 0) has no time", rows_ + row - rows.lo);
-            }
-            if (time >= newest_) {
-                newest_ = time;
-            } else if (WideTicks{newest_} - time <= options_.lateness) {
-                intake_.disordered = true;
-            } else {
-                options_.on_late({rows_ + row - rows.lo, saturated(WideTicks{newest_} - time)});
-                series[row - rows.lo] = no_series;
-            }
-        }
+        check_times(batch.columns[columns_.size() + query_.keys].from(rows.lo), series);
     }
     rows_ += rows.size();
+}
+
+// Takes late rows out of their series.
+void TableStream::check_times(const Array& times, std::span<std::uint32_t> series) {
+    const Places ticks(times.as<std::int64_t>(), series.size());
+    const std::uint8_t* const valid = times.validity();
+    std::int64_t newest = newest_;
+    for (std::int64_t row = 0; row < std::ssize(ticks); ++row) {
+        const std::int64_t time = ticks[row];
+        if (time == dawn || time == dusk || (valid != nullptr && valid[row] == 0)) {
+            throw Failure(Cause::data, "row {} (from 0) has no time", rows_ + row);
+        }
+        if (time >= newest) {
+            newest = time;
+        } else if (WideTicks{newest} - time <= options_.lateness) {
+            intake_.disordered = true;
+        } else {
+            options_.on_late({rows_ + row, saturated(WideTicks{newest} - time)});
+            series[row] = no_series;
+            ++intake_.late;
+        }
+    }
+    newest_ = newest;
 }
 
 void TableStream::flush() {
@@ -144,6 +153,7 @@ void TableStream::run_round(bool ended) {
     }
     intake_.series.clear();
     intake_.first_number = rows_;
+    intake_.late = 0;
     intake_.disordered = false;
 
     Horizon horizon;
@@ -178,9 +188,9 @@ void TableStream::run_round(bool ended) {
 Listing TableStream::list(const Horizon& horizon) {
     const bool needs_rows = query_.needs_rows();
     Listing listing;
-    listing.with_current =
-        std::count(query_.aggregates.begin(), query_.aggregates.end(), "rank") > 0;
     if (query_.window.shape == Shape::rolling) {
+        listing.with_current =
+            std::count(query_.aggregates.begin(), query_.aggregates.end(), "rank") > 0;
         listing.await({rows_, 0});
         listing.ranges.reserve(round_rows_ / query_.window.step);
         listing.rank.reserve(round_rows_ / query_.window.step);
@@ -190,15 +200,33 @@ Listing TableStream::list(const Horizon& horizon) {
     const auto* const numbers = held_.numbers().as<std::int64_t>();
     kept_.resize(held_.series().size());
     for (std::int64_t s = 0; s < std::ssize(kept_); ++s) {
-        const std::size_t before = listing.ranges.size();
+        const std::int64_t before = listing.ranges.size();
         const Need need =
             lister_->list({held_.series()[s], s, times, numbers, horizon.watermark}, listing);
         kept_[s] = {need.from, needs_rows ? Span{} : hole_in(need.whole)};
         if (listing.ranges.size() > before) {
-            listing.groups.push_back({s, std::ssize(listing.ranges)});
+            listing.groups.push_back({s, listing.ranges.size()});
         }
     }
+    if (query_.window.shape == Shape::rolling) {
+        for_each_piece(fork_for(options_.placement), 1, listing.ranges.size(),
+                       [&](std::size_t /*column*/, Span piece) { fill(horizon, listing, piece); });
+    }
     return listing;
+}
+
+void TableStream::fill(const Horizon& horizon, const Listing& listing, Span outputs) {
+    const std::unique_ptr<Lister> lister = make_lister(query_);
+    lister->begin(horizon);
+    const auto* const times = held_.times().as<std::int64_t>();
+    const auto* const numbers = held_.numbers().as<std::int64_t>();
+    for (auto group = listing.group_of(outputs.lo); !outputs.empty(); ++group) {
+        Series& series = held_.series()[group->series];
+        const Span own{outputs.lo, std::min(outputs.hi, group->end)};
+        lister->fill({series, group->series, times, numbers, horizon.watermark},
+                     series.next - (group->end - own.lo), own, listing);
+        outputs.lo = own.hi;
+    }
 }
 
 void TableStream::plan_next_round(std::int64_t nodes) {
@@ -239,9 +267,7 @@ void TableStream::check_mishaps(const Step& step) const {
         }
         if (overflow != ops::no_overflow) {
             const auto output = task.first_output + static_cast<std::int64_t>(overflow);
-            const auto group = std::partition_point(
-                step.listing.groups.begin(), step.listing.groups.end(),
-                [&](const Listing::Group& other) { return other.end <= output; });
+            const auto group = step.listing.group_of(output);
             throw overflow_failure(
                 task.name, step.listing.ranges[output],
                 !query_.on_table() ? ""
@@ -267,28 +293,29 @@ void TableStream::retire() {
 
     Listing& listing = step.listing;
     const Shape shape = query_.window.shape;
-    Batch batch{std::ssize(listing.ranges), {array_of(std::move(listing.rank))}};
-    listing.ranges = {};
+    Batch batch{listing.ranges.size(), {{Type::i64, listing.rank.bytes(), nullptr}}};
     if (shape != Shape::rolling) {
         std::vector<std::int64_t> series;
         for (const Listing::Group& group : listing.groups) {
             series.resize(group.end, group.series);
         }
-        for (auto* const column : {&listing.tie, &series, &listing.start, &listing.end}) {
-            batch.columns.push_back(array_of(std::move(*column)));
+        for (const runtime::Bytes& column : {listing.tie.bytes(), bytes_of(std::move(series)),
+                                             listing.start.bytes(), listing.end.bytes()}) {
+            batch.columns.push_back({Type::i64, column, nullptr});
         }
     }
+    const Order pending = std::exchange(listing, {}).pending;
     const auto labels = std::ssize(batch.columns);
     batch.columns.insert(batch.columns.end(), step.results.begin(), step.results.end());
     step.results.clear();
-    batch = outbox_.exchange(std::move(batch), listing.pending);
+    batch = outbox_.exchange(std::move(batch), pending);
 
     Results results;
     results.outputs = {delivered_, delivered_ + batch.rows};
     results.arrays.assign(batch.columns.begin() + labels, batch.columns.end());
     if (shape == Shape::rolling) {
         results.labels = {batch.columns[0]};
-        results.rows_passed = listing.pending.first;
+        results.rows_passed = pending.first;
     } else {
         results.labels = keys_.values_of(Places(batch.columns[2].as<std::int64_t>(), batch.rows));
     }

@@ -29,8 +29,10 @@ private:
     };
 
     void take_in(const Batch& batch, Span rows);
+    void check_times(const Array& times, std::span<std::uint32_t> series);
     void run_round(bool ended);
     Listing list(const Horizon& horizon);
+    void fill(const Horizon& horizon, const Listing& listing, Span outputs);
     void retire();
     void check_mishaps(const Step& step) const;
     void plan_next_round(std::int64_t nodes);
