@@ -7,6 +7,7 @@
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
+#include <set>
 
 #include "src/io/output_file.hpp"
 
@@ -31,6 +32,13 @@ void end_after_refusal(int /*number*/) {
 
 void notice(const std::string& message) {
     std::fputs(("windrow: " + message + "\n").c_str(), stderr);
+}
+
+void notice_once(const std::string& message) {
+    static std::set<std::string> told;
+    if (told.insert(message).second) {
+        notice(message);
+    }
 }
 
 void handle_signals() {

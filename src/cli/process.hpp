@@ -10,6 +10,8 @@ namespace windrow::cli {
 
 // One line on standard error, after "windrow: ".
 void notice(const std::string& message);
+// The same, unless it has been said before: a file may be opened and read more than once.
+void notice_once(const std::string& message);
 
 // Turns a closed pipe and a file size limit into errors of write(), and makes an interrupt delete
 // unfinished output files.

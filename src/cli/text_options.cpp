@@ -1,7 +1,6 @@
 #include "src/cli/text_options.hpp"
 
 #include <cctype>
-#include <set>
 
 #include "src/cli/process.hpp"
 #include "src/cli/values.hpp"
@@ -43,12 +42,7 @@ char parse_decimal(const std::string& text) {
 } // namespace
 
 void add_text_options(Options& options, io::ReadOptions& to) {
-    // A file may be opened and read more than once.
-    to.notice = [told = std::make_shared<std::set<std::string>>()](const std::string& message) {
-        if (told->insert(message).second) {
-            notice(message);
-        }
-    };
+    to.notice = notice_once;
     io::TextOptions& text = to.text;
     options.group("Text input (all detected by default)");
     options.value("--delimiter", "SIGN",
