@@ -1,6 +1,8 @@
 // reduce, rolling and bucket: input, through the engine, to output.
 #include <unistd.h>
 
+#include <filesystem>
+
 #include "src/cli/commands.hpp"
 #include "src/cli/devices.hpp"
 #include "src/cli/layout.hpp"
@@ -26,12 +28,26 @@ bool is_awaited(const AggregateOptions& options, const io::OutputFile& output) {
     return options.query.window.shape != Shape::whole && !output.is_draft();
 }
 
+bool can_start_over(const AggregateOptions& options, const io::OutputFile& output) {
+    const auto is_file = [](const std::string& path) {
+        std::error_code error;
+        return path != "-" && std::filesystem::is_regular_file(path, error);
+    };
+    return output.is_draft() && !options.files.empty() &&
+           std::all_of(options.files.begin(), options.files.end(), is_file);
+}
+
 class Aggregation {
 public:
-    Aggregation(const AggregateOptions& options, const io::OutputFile& output, engine::Tally* tally)
+    // With `guessed`, it makes no first pass to learn what is usually so: that times are in order,
+    // and that integers stay integers. It sets `*guessed` if it relies on that, and fails if it is
+    // wrong.
+    Aggregation(const AggregateOptions& options, const io::OutputFile& output, engine::Tally* tally,
+                bool* guessed)
         : options_(options), awaited_(is_awaited(options, output)),
           reuse_(engine::Placement{options.device, {}}.allows_cuda(), options.memory / 8),
-          input_(open_input(options, awaited_)), query_(timed_query(options.query, input_)),
+          input_(open_input(options, awaited_, guessed)),
+          query_(timed_query(options.query, input_)),
           // A bar would get in the way of results that stream to the same terminal.
           progress_(query_.window.shape == Shape::whole || options.output.path != "-" ||
                     isatty(STDOUT_FILENO) == 0) {
@@ -58,7 +74,9 @@ public:
         batch_rows_ =
             engine::choose_partition_rows(options.partition_rows, columns.size() + results,
                                           setup.rows, setup.placement, setup.memory);
-        if (query_.timing) {
+        if (query_.timing && guessed != nullptr) {
+            *guessed = true;
+        } else if (query_.timing) {
             setup.lateness = input_.rereadable()
                                  ? survey_times()
                                  : engine::ticks_of(options.lateness, *query_.timing);
@@ -159,7 +177,7 @@ private:
     }
 
     void refuse_or_count(engine::LateRow row) {
-        if (options_.drop_late) {
+        if (options_.drop_late && !input_.rereadable()) {
             if (dropped_++ == 0 && input_.is_live()) {
                 progress_.clear();
                 notice(fmt::format("dropping late rows, from {}",
@@ -220,12 +238,24 @@ void run(const AggregateOptions& options) {
     if (trace_file) {
         trace.emplace();
     }
-    {
-        Aggregation aggregation(options, output, stats ? stats->begin() : nullptr);
+    engine::Tally* const tally = stats ? stats->begin() : nullptr;
+    const auto aggregate = [&](bool* guessed) {
+        Aggregation aggregation(options, output, tally, guessed);
         aggregation.run();
         if (stats) {
             stats->report(aggregation.stream().rows(), aggregation.stream().partition_rows());
         }
+    };
+    bool guessed = false;
+    try {
+        aggregate(can_start_over(options, output) ? &guessed : nullptr);
+    } catch (const Failure& failure) {
+        // A wrong guess can show as another failure first: a sum overflows only as an integer.
+        if (!guessed || failure.cause() == Cause::system) {
+            throw;
+        }
+        output.start_over();
+        aggregate(nullptr);
     }
     if (trace && trace_file) {
         trace_file->write(trace->schedule());

@@ -52,17 +52,18 @@ bool can_be_missing(const engine::Query& query, const io::Input& input) {
 
 } // namespace
 
-io::Input open_input(const AggregateOptions& options, bool awaited) {
+io::Input open_input(const AggregateOptions& options, bool awaited, bool* guessed) {
     constexpr int reader_share = 8; // of --memory
     io::ReadOptions read = options.read;
     read.awaited = awaited;
+    read.guessed = options.files.size() == 1 ? guessed : nullptr; // others are opened twice
     read.typed_copies = !io::is_text(options.output.format);
     read.text.keys = options.selection.keys;
     read.memory = options.memory / reader_share;
     io::TimeOptions times = options.times;
     times.least_ticks_per_second =
         std::max(options.query.window.resolution(), options.lateness.resolution());
-    return {options.files, read, options.selection, times, notice};
+    return {options.files, read, options.selection, times, notice_once};
 }
 
 engine::Query timed_query(engine::Query query, const io::Input& input) {
@@ -109,7 +110,7 @@ std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,
             if (!io::is_text(options.output.format)) {
                 throw Failure(Cause::usage, "{}, which only csv and tsv allow", message);
             }
-            notice(message);
+            notice_once(message);
         }
     }
     return columns;

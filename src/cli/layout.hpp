@@ -7,8 +7,9 @@
 
 namespace windrow::cli {
 
-// `awaited`: someone may be waiting for results while the input goes on.
-io::Input open_input(const AggregateOptions& options, bool awaited);
+// `awaited`: someone may be waiting for results while the input goes on. `guessed` is as in
+// io::ReadOptions.
+io::Input open_input(const AggregateOptions& options, bool awaited, bool* guessed = nullptr);
 
 // `query`, with the ticks that the input's times count.
 engine::Query timed_query(engine::Query query, const io::Input& input);

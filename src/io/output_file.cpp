@@ -77,6 +77,13 @@ OutputFile::~OutputFile() {
     }
 }
 
+void OutputFile::start_over() const {
+    truncate_file(file_, 0);
+    if (lseek(file_.descriptor(), 0, SEEK_SET) != 0) {
+        throw file_.failure("write");
+    }
+}
+
 void OutputFile::commit() {
     if (is_draft() && draft_name_.empty()) {
         draft_name_ = unused_name(target_);

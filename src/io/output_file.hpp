@@ -20,6 +20,8 @@ public:
     // True for a draft that nobody sees yet, so that it can be read back and changed.
     bool is_draft() const { return !target_.empty(); }
 
+    // Empties a draft.
+    void start_over() const;
     void commit();
 
 private:

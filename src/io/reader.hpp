@@ -68,6 +68,9 @@ struct ReadOptions {
     std::optional<std::int64_t> time_unit;
     bool typed_copies = false; // copies go to a format with types, so numbers must be numbers
     std::int64_t memory = 0;   // bytes that the reader may have in flight; 0 for no limit
+    // Set by a caller that can start over. The reader may then take integer columns for what their
+    // first rows are, without a pass. It says so here, and fails when they turn out otherwise.
+    bool* guessed = nullptr;
     TextOptions text = {};
     std::function<void(const std::string&)> notice = {}; // hears of lines that are left out
 };

@@ -35,6 +35,15 @@ public:
         if (plans.empty() || !table_.repeatable()) {
             return;
         }
+        const auto has_numbers = [&](const ColumnPlan& plan) { return !undecided_[plan.field]; };
+        if (options_.guessed != nullptr && std::all_of(plans.begin(), plans.end(), has_numbers)) {
+            *options_.guessed = true;
+            for (const ColumnPlan& plan : plans) {
+                fields_[plan.field].may_widen = false;
+                guesses_.push_back(plan);
+            }
+            return;
+        }
         TextPass pass(table_, conventions_, plans);
         const auto is_float = [](const ColumnPlan& plan) {
             return ops::is_float(plan.values.type);
@@ -95,6 +104,7 @@ public:
                 delivery.had_offset = column.had_offset;
             }
         }
+        check_guesses();
         delivery.share = block.share;
         delivery.place = [name = source().name(), first = lines + 1,
                           rows = std::move(parsed.row_lines)](std::int64_t row) {
@@ -112,6 +122,17 @@ private:
     void notice(const std::string& text) const {
         if (options_.notice) {
             options_.notice(text);
+        }
+    }
+
+    // A decimal mark that is settled late counts too, as copies of the column depend on it.
+    void check_guesses() const {
+        for (const ColumnPlan& guess : guesses_) {
+            if (fields_[guess.field].values.type != guess.values.type ||
+                conventions_[guess.field].decimal != guess.convention.decimal) {
+                throw Failure(Cause::data, "{}, column '{}': it is not as its first rows are",
+                              source().name(), shown(fields_[guess.field].name));
+            }
         }
     }
 
@@ -243,6 +264,7 @@ private:
     Conventions conventions_;
     std::vector<Field> fields_;
     std::vector<bool> undecided_; // nothing but missing values so far
+    std::vector<ColumnPlan> guesses_;
     std::vector<ColumnPlan> copies_;
     std::optional<TextPass> pass_;
 };
