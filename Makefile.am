@@ -56,6 +56,7 @@ nobase_pkginclude_HEADERS = \
 	codelets/cuda/each_range.cuh \
 	codelets/cuda/each_segment.cuh \
 	codelets/cuda/range_tiles.cuh \
+	codelets/cuda/shared_totals.cuh \
 	codelets/cuda/slide.cuh \
 	codelets/cuda/stage.cuh \
 	codelets/cuda/stored_tree.cuh \

@@ -195,3 +195,43 @@ void summarise_block(const Job& job, std::int64_t block,
                      all_full(next.words[0], group_runs);
     }
 }
+
+template <class T> WINDROW_INLINE std::uint64_t sum_of_block(const T* values) {
+    constexpr int part = block_rows / 4;
+    std::uint64_t sum = 0;
+    for (int first = 0; first < part; first += group_rows) {
+        for (const T* group = values + first; group < values + block_rows; group += part) {
+            prefetch<group_rows * sizeof(T), false>(group + block_rows);
+            for (int i = 0; i < group_rows; ++i) {
+                sum += static_cast<std::uint64_t>(group[i]);
+            }
+        }
+    }
+    return sum;
+}
+
+// For when only the whole block's total matters. 32-bit integers then need no more than a plain
+// sum, which the first node gets.
+template <class Op, class ScalarOp>
+void total_block(const Job& job, std::int64_t block, typename LazyTree<ScalarOp>::RunTotals& bank,
+                 StagedRows<Op::paired>* /*kept*/) {
+    if constexpr (Op::adds_up) {
+        const Piece* const piece = job.rows.holding({block * block_rows, (block + 1) * block_rows});
+        if (piece != nullptr && piece->valid == nullptr && size_of(piece->type) == 4) {
+            const auto* const values = static_cast<const std::uint32_t*>(piece->values) +
+                                       (block * block_rows - piece->rows.lo);
+            const std::uint64_t sum =
+                is_unsigned(piece->type)
+                    ? sum_of_block(values)
+                    : sum_of_block(reinterpret_cast<const std::int32_t*>(values));
+            const auto op = configured<ScalarOp>(job.parameters);
+            auto total = op.lift({sum, 0, true});
+            total.n = block_rows;
+            for (int run = 0; run < block_runs; ++run) {
+                bank.set(run, op.identity());
+            }
+            return bank.set(0, total);
+        }
+    }
+    summarise_block<Op, ScalarOp>(job, block, bank, nullptr);
+}

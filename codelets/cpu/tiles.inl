@@ -57,7 +57,7 @@ template <class Op, class ScalarOp> void evaluate(const Job& job, Device /*unuse
 
 template <class Op, class ScalarOp>
 void summarise(const Job& job, Summary summary, Device /*unused*/) {
-    LazyTree<ScalarOp> tree(job, summarise_block<Op, ScalarOp>, false);
+    LazyTree<ScalarOp> tree(job, total_block<Op, ScalarOp>, false);
     write_summary(tree.op(), tree, summary);
 }
 

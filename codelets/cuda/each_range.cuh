@@ -18,7 +18,7 @@ __launch_bounds__(range_threads) void evaluate_ranges(const __grid_constant__ Jo
     const auto row = [&](std::int64_t r) { return lifted_at(op, job, r); };
     const auto upper = [&](Span nodes) { return tree.upper_total(op, nodes); };
     store_total(op, job, i, fresh_total(op, row, job.ranges.at(job.outputs.lo + i), [&](Span runs) {
-                    return tree.total_of_runs(op, runs, upper);
+                    return tree.template level_total<1>(op, runs, upper);
                 }));
 }
 

@@ -46,33 +46,6 @@ __device__ void store_total(const Op& op, const Job& job, std::int64_t i,
     }
 }
 
-// The totals of some ranges of nodes, each computed once for the whole block. Neither end of them
-// steps back, so the sum of their ends tells them apart.
-template <class State> struct SharedTotals {
-    static constexpr int entry_bytes = sizeof(State) + sizeof(std::uint64_t);
-
-    State* totals;
-    int size;
-
-    __device__ int* starts() const { return reinterpret_cast<int*>(totals + size); }
-    __device__ const State& at(Places nodes) const { return totals[nodes.lo + nodes.hi]; }
-    __device__ void ask(Places nodes) const { starts()[nodes.lo + nodes.hi] = nodes.lo; }
-
-    // The whole block calls these two.
-    __device__ void clear() const {
-        for (int i = static_cast<int>(threadIdx.x); i < size; i += range_threads) {
-            starts()[i] = -1;
-        }
-    }
-    template <class Visitor> __device__ void each_asked(const Visitor& visitor) const {
-        for (int i = static_cast<int>(threadIdx.x); i < size; i += range_threads) {
-            if (const int lo = starts()[i]; lo >= 0) {
-                visitor(Places{lo, i - lo}, totals[i]);
-            }
-        }
-    }
-};
-
 // Level 0 for level_total, for the ranges from `first` on that fit. Their places count from the
 // first strip's first row, with no more than one strip's length between the two.
 template <class Op> class RangeTile {
@@ -166,7 +139,8 @@ public:
     }
 
 private:
-    static constexpr int entry_bytes = SharedTotals<State>::entry_bytes;
+    using Shared = SharedTotals<State, range_threads>;
+    static constexpr int entry_bytes = Shared::entry_bytes;
 
     WINDROW_INLINE static int strips_bytes(const RangeTiling& tiling) {
         return Strip<Op>::bytes(tiling.strip_runs) * (tiling.whole_windows ? 1 : 2);
@@ -188,26 +162,20 @@ private:
     __device__ void total_middles(const StoredTree<Op>& tree) const {
         const Span first_runs{starts_.first_row() >> run_bits, ends_.first_row() >> run_bits};
         const Span first_nodes{first_runs.lo >> run_bits, first_runs.hi >> run_bits};
-        const auto beyond = [](Span first, Places own) {
-            return Span{first.lo + own.lo, first.hi + own.hi};
-        };
-        const auto places_of = [&](Span nodes) {
-            return Places{static_cast<int>(nodes.lo - first_nodes.lo),
-                          static_cast<int>(nodes.hi - first_nodes.hi)};
-        };
         middles_.each_asked([&](Places runs, State& /*total*/) {
-            if (const Span nodes = nodes_inside(beyond(first_runs, runs), 1); !nodes.empty()) {
-                uppers_.ask(places_of(nodes));
+            if (const Span nodes = nodes_inside(span_of(runs, first_runs), 1); !nodes.empty()) {
+                uppers_.ask(places_of(nodes, first_nodes));
             }
         });
         __syncthreads();
         uppers_.each_asked([&](Places nodes, State& total) {
-            total = tree.upper_total(op_, beyond(first_nodes, nodes));
+            total = tree.upper_total(op_, span_of(nodes, first_nodes));
         });
         __syncthreads();
         middles_.each_asked([&](Places runs, State& total) {
-            total = tree.total_of_runs(op_, beyond(first_runs, runs),
-                                       [&](Span nodes) { return uppers_.at(places_of(nodes)); });
+            total = tree.template level_total<1>(op_, span_of(runs, first_runs), [&](Span nodes) {
+                return uppers_.at(places_of(nodes, first_nodes));
+            });
         });
     }
 
@@ -217,9 +185,9 @@ private:
     const RangeTiling& tiling_;
     Strip<Op> starts_;
     Strip<Op> ends_;
-    int apart_;                   // runs from the first strip's start to the second's
-    SharedTotals<State> middles_; // of whole runs
-    SharedTotals<State> uppers_;  // of level-2 nodes
+    int apart_;      // runs from the first strip's start to the second's
+    Shared middles_; // of whole runs
+    Shared uppers_;  // of level-2 nodes
 };
 
 __device__ inline Span range_at(const Job& job, std::int64_t i) {
@@ -240,15 +208,6 @@ __global__ __launch_bounds__(range_threads) void evaluate_range_tiles(
     }
     const auto op = configured<Op>(job.parameters);
     std::int64_t first = std::int64_t{blockIdx.x} * tiling.outputs;
-    constexpr int tiles_ahead = 1200; // about as many as run at once
-    if (const std::int64_t later = first + tiles_ahead * tiling.outputs;
-        job.is_listed && later < job.outputs.size()) {
-        prefetch_lines(job.listed + later, lesser(tiling.outputs, job.outputs.size() - later));
-        // A window usually has one end near its own row.
-        const Span runs =
-            nodes_inside({later, lesser(later + tiling.outputs, job.outputs.size())}, 1);
-        prefetch_lines(&tree.place(1, runs.lo), greater(runs.size(), 0));
-    }
     for (const std::int64_t end = lesser(first + tiling.outputs, job.outputs.size());
          first < end;) {
         const RangeTile<Op> tile(op, job, tiling, range_at(job, first));

@@ -7,6 +7,7 @@
 //     wide     [ tail runs ]  ... level-2 totals ...  [ head runs, from a multiple of 16 ]
 #pragma once
 
+#include "shared_totals.cuh"
 #include "stored_tree.cuh"
 
 namespace windrow::ops::gpu {
@@ -14,18 +15,38 @@ namespace windrow::ops::gpu {
 constexpr int tile_runs = 128;
 constexpr int strip_runs = tile_runs + run_length; // a wide tile's head strip
 
+constexpr int band_tiles = 32;
+
 // The geometry of a sliding job's tiles. Tiles start at multiples of 16 runs.
 struct Tiling {
     Span runs;
     int staged_runs;
     bool wide;
+    unsigned lap; // tiles from one to the tile whose tail is its head, or else all tiles
+    unsigned laps;
 
     explicit Tiling(const Job& job) : runs(tail_runs(job)) {
         const std::int64_t needed = tile_runs + scalar::Reach(job.ranges.width).distance + 1;
         runs.lo &= -run_length;
         wide = needed > tile_runs + strip_runs;
         staged_runs = wide ? tile_runs + strip_runs : static_cast<int>(needed + needed % 2);
+        const std::int64_t apart = needed / tile_runs - 1;
+        lap = static_cast<unsigned>(apart > 8 * band_tiles ? lesser(apart, tiles()) : tiles());
+        laps = static_cast<unsigned>(divide_up(tiles(), lap));
     }
+
+    // Thread blocks take a band of tiles from each lap in turn, so that a strip is still in the L2
+    // cache when it is needed again. Returns -1 for a block that has no tile.
+    WINDROW_INLINE std::int64_t tile_of(unsigned block) const {
+        if (laps == 1) {
+            return block < lap ? std::int64_t{block} : -1;
+        }
+        const unsigned turn = block / band_tiles;
+        const unsigned place = turn / laps * band_tiles + block % band_tiles;
+        const std::int64_t tile = std::int64_t{turn % laps} * lap + place;
+        return place < lap && tile < tiles() ? tile : -1;
+    }
+    std::int64_t blocks() const { return divide_up(lap, band_tiles) * band_tiles * laps; }
 
     WINDROW_INLINE std::int64_t tiles() const { return divide_up(runs.size(), tile_runs); }
     // Each 16 tail runs of a wide job share two level-2 totals: their heads cross one boundary.
@@ -34,17 +55,38 @@ struct Tiling {
     }
 };
 
+constexpr int far_threads = 128;
+template <class Op> using FarUppers = SharedTotals<typename Op::State, far_threads>;
+constexpr int far_uppers = far_threads / run_length + 4;
+
 template <class Op>
-__global__ void far_totals(const __grid_constant__ Job job,
-                           const __grid_constant__ StoredTree<Op> tree, const Tiling tiling,
-                           typename Op::State* const far) {
-    const std::int64_t i = grid_thread();
-    if (i < tiling.far_count()) {
-        const Middles middles(job);
+__global__
+__launch_bounds__(far_threads) void far_totals(const __grid_constant__ Job job,
+                                               const __grid_constant__ StoredTree<Op> tree,
+                                               const Tiling tiling, typename Op::State* const far) {
+    using State = typename Op::State;
+    const auto op = configured<Op>(job.parameters);
+    const Middles middles(job);
+    const auto range_of = [&](std::int64_t i) {
         const std::int64_t first_run = tiling.runs.lo + i / 2 * run_length;
-        const Span runs = middles.at(first_run, static_cast<int>(i % 2) * run_length);
-        far[i] = tree.upper_total(configured<Op>(job.parameters), nodes_inside(runs, 1));
+        return nodes_inside(middles.at(first_run, static_cast<int>(i % 2) * run_length), 1);
+    };
+    const std::int64_t i = lesser(grid_thread(), tiling.far_count() - 1);
+    const Span first = nodes_inside(range_of(std::int64_t{blockIdx.x} * far_threads), 1);
+    const FarUppers<Op> uppers{reinterpret_cast<State*>(shared_words()), far_uppers};
+    uppers.clear();
+    __syncthreads();
+    if (const Span blocks = nodes_inside(range_of(i), 1); !blocks.empty()) {
+        uppers.ask(places_of(blocks, first));
     }
+    __syncthreads();
+    uppers.each_asked([&](Places blocks, State& total) {
+        const auto node = [&](int level, std::int64_t k) { return tree.node(level, k); };
+        total = total_from(op, node, span_of(blocks, first), block_level);
+    });
+    __syncthreads();
+    const auto above = [&](Span blocks) { return uppers.at(places_of(blocks, first)); };
+    far[i] = op.settle(tree.template level_total<first_settled_level>(op, range_of(i), above));
 }
 
 // A tile in shared memory: its rows, and what `middle` needs of levels 1 and 2. Runs are numbered
@@ -61,10 +103,10 @@ public:
     }
 
     // The whole thread block calls this. `far` is the array that far_totals wrote.
-    __device__ Tile(const Op& op, const Job& job, const Tiling& tiling, const State* far)
+    __device__ Tile(const Op& op, const Job& job, const Tiling& tiling, std::int64_t index,
+                    const State* far)
         : op_(op), runs_(tiling.staged_runs),
-          wide_(tiling.wide), tail_{shared_words(),
-                                    tiling.runs.lo + std::int64_t{blockIdx.x} * tile_runs},
+          wide_(tiling.wide), tail_{shared_words(), tiling.runs.lo + index * tile_runs},
           head_(tail_), nodes_(reinterpret_cast<State*>(tail_.after(runs_).words)) {
         const std::int64_t first_head = tail_.first_run + scalar::Reach(job.ranges.width).distance;
         if (wide_) {
@@ -79,12 +121,11 @@ public:
             stage = head_;
         }
         if (const int t = static_cast<int>(threadIdx.x); wide_ && t < 2 * tail_groups) {
-            uppers()[t] = far[std::int64_t{blockIdx.x} * 2 * tail_groups + t];
+            uppers()[t] = far[index * 2 * tail_groups + t];
         }
-        prefetch_run(job.rows, (first_head + tiles_ahead * tile_runs + threadIdx.x) * run_length);
-        if (wide_) {
+        if (const std::int64_t later = tiling.tile_of(blockIdx.x + tiles_ahead); later >= 0) {
             prefetch_run(job.rows,
-                         (tail_.first_run + tiles_ahead * tile_runs + threadIdx.x) * run_length);
+                         (first_head + (later - index) * tile_runs + threadIdx.x) * run_length);
         }
         await_stages();
         total_runs();
@@ -310,8 +351,12 @@ constexpr int resident_tiles = sizeof(typename Op::State) <= 16   ? 7
 template <class Op>
 __global__ __launch_bounds__(tile_runs, resident_tiles<Op>) void slide_tiles(
     const __grid_constant__ Job job, const Tiling tiling, const typename Op::State* const far) {
+    const std::int64_t index = tiling.tile_of(blockIdx.x);
+    if (index < 0) {
+        return;
+    }
     const auto op = configured<Op>(job.parameters);
-    const Tile<Op> tile(op, job, tiling, far);
+    const Tile<Op> tile(op, job, tiling, index, far);
     Windows<Op> totals(job, tile);
     __syncthreads();
 
@@ -336,10 +381,9 @@ template <class Op> struct SlidePlan {
     void run(const Job& job, Device device) {
         build(job, tree, device);
         State* const far = tree.nodes + tree.bytes() / sizeof(State);
-        constexpr int threads = 128;
-        launch(far_totals<Op>, divide_up(tiling.far_count(), threads), threads, 0, device, job,
-               tree, tiling, far);
-        launch(slide_tiles<Op>, tiling.tiles(), tile_runs, Tile<Op>::bytes(tiling), device, job,
+        launch(far_totals<Op>, divide_up(tiling.far_count(), far_threads), far_threads,
+               far_uppers * FarUppers<Op>::entry_bytes, device, job, tree, tiling, far);
+        launch(slide_tiles<Op>, tiling.blocks(), tile_runs, Tile<Op>::bytes(tiling), device, job,
                tiling, static_cast<const State*>(far));
     }
 };

@@ -36,15 +36,6 @@ __device__ inline void copy_word(std::uint64_t* to, const void* from) {
 #endif
 }
 
-// Asks the L2 cache for some elements, a line to each thread of the block.
-template <class T> __device__ void prefetch_lines(const T* first, std::int64_t count) {
-    constexpr int line = 128;
-    if (threadIdx.x * line < count * sizeof(T)) {
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(reinterpret_cast<const char*>(first) +
-                                                      threadIdx.x * line));
-    }
-}
-
 // Asks the L2 cache for the run at `row`. A thread block spends most of its life between loads, too
 // long to keep the memory busy, so each one fetches for a block that will start a little later.
 __device__ inline void prefetch_run(const Rows& rows, std::int64_t row) {
@@ -116,11 +107,21 @@ private:
     // In batches of independent loads, whose addresses differ by constants.
     template <int threads, class T> __device__ void copy(const T* from, int count) const {
         constexpr bool native = domain == Domain::real ? std::is_same_v<T, double> : sizeof(T) == 8;
-        constexpr int batch = 8;
+        constexpr int batch = native ? 4 : 8;
         constexpr int stride = threads / run_length * run_words;
         const int t = static_cast<int>(threadIdx.x);
         std::uint64_t* to = &word(t);
         from += t;
+        // Whole batches need no test for each word.
+#pragma unroll 1
+        for (; native && count >= batch * threads; count -= batch * threads) {
+#pragma unroll
+            for (int k = 0; k < batch; ++k) {
+                copy_word(to + k * stride, from + k * threads);
+            }
+            from += batch * threads;
+            to += batch * stride;
+        }
 #pragma unroll 1
         for (int left = count - t; left > 0; left -= batch * threads) {
             T values[batch] = {};

@@ -54,15 +54,16 @@ template <class Op> struct StoredTree {
             op, [&](int level, std::int64_t i) { return node(level, i); }, range);
     }
 
-    // If it stores level 1. `above(nodes)` is the upper_total of some level-2 nodes.
-    template <class Above>
-    __device__ State total_of_runs(const Op& op, Span runs, const Above& above) const {
-        const Runs<Above> level{op, *this, above};
-        return level_total(op, level, runs);
+    // For a stored level below the blocks', where a run's nodes lie side by side. `above(nodes)` is
+    // the total of some nodes of the next level.
+    template <int level, class Above>
+    __device__ State level_total(const Op& op, Span range, const Above& above) const {
+        const Runs<level, Above> runs{op, *this, above};
+        return ops::level_total(op, runs, range);
     }
 
 private:
-    template <class Above> struct Runs {
+    template <int level, class Above> struct Runs {
         const Op& op;
         const StoredTree& tree;
         const Above& above;
@@ -72,7 +73,7 @@ private:
 
         template <bool from_end> __device__ State fold(Span span) const {
             const int count = static_cast<int>(span.size());
-            const State* const first = &tree.place(1, span.lo);
+            const State* const first = &tree.place(level, span.lo);
             State total = op.identity();
 #pragma unroll(sizeof(State) <= 16 ? 4 : 1)
             for (int i = 0; i < count; ++i) {
@@ -99,7 +100,8 @@ template <class Op> WINDROW_INLINE bool needs_stage(const Rows& rows, const Stor
 
 // The total of sixteen values, in vectors that lie `stride` apart.
 template <class T, class Op>
-__device__ typename Op::State vectors_total(const Op& op, const uint4* first, int stride, std::int64_t first_row) {
+__device__ typename Op::State vectors_total(const Op& op, const uint4* first, int stride,
+                                            std::int64_t first_row) {
     constexpr int per_vector = sizeof(uint4) / sizeof(T);
     struct Values {
         T at[per_vector];
@@ -117,16 +119,20 @@ __device__ typename Op::State vectors_total(const Op& op, const uint4* first, in
 }
 
 template <class Op>
-__device__ typename Op::State unstaged_total(const Op& op, const Rows& rows, std::int64_t run, bool shuffled) {
+__device__ typename Op::State unstaged_total(const Op& op, const Rows& rows, std::int64_t run,
+                                             bool shuffled) {
     const int threads = shuffled ? run_length : 1; // that share their rows
     const Span shared{(run & -threads) * run_length, ((run & -threads) + threads) * run_length};
     const Piece* const piece = rows.holding(shared);
     const std::size_t size = piece != nullptr && piece->valid == nullptr ? size_of(piece->type) : 0;
     const bool plain = size == 4 || (size == 8 && shuffled && is_native(piece->type, Op::domain));
-    const char* const start = plain ? static_cast<const char*>(piece->values) + (shared.lo - piece->rows.lo) * size : nullptr;
+    const char* const start =
+        plain ? static_cast<const char*>(piece->values) + (shared.lo - piece->rows.lo) * size
+              : nullptr;
     const Span own{run * run_length, (run + 1) * run_length};
     if (!plain || reinterpret_cast<std::uintptr_t>(start) % sizeof(uint4) != 0) {
-        return fold(op, [&](std::int64_t row) { return op.lift(row_at<Op::domain>(rows, row)); }, own);
+        return fold(
+            op, [&](std::int64_t row) { return op.lift(row_at<Op::domain>(rows, row)); }, own);
     }
     const uint4* const first = reinterpret_cast<const uint4*>(start) + (run & (threads - 1));
     if constexpr (Op::commutes) {
@@ -230,8 +236,9 @@ template <class Op> void build(const Job& job, StoredTree<Op>& tree, Device devi
     }
     const std::int64_t blocks = divide_up(tree.rows.hi, block_rows) - tree.rows.lo / block_rows -
                                 tree.skipped(block_level).size();
-    const auto shared = greater(Stage<Op::domain>::bytes(needs_stage(job.rows, tree) ? block_threads : 0),
-                                sizeof(State) * (block_threads + run_length));
+    const auto shared =
+        greater(Stage<Op::domain>::bytes(needs_stage(job.rows, tree) ? block_threads : 0),
+                sizeof(State) * (block_threads + run_length));
     launch(summarise_blocks<Op>, job.blocks_totalled ? 0 : blocks, block_threads, shared, device,
            job, tree);
 

@@ -1,20 +1,9 @@
 // Rows in shared memory, and the totals of parts of their runs.
 #pragma once
 
-#include "stage.cuh"
+#include "shared_totals.cuh"
 
 namespace windrow::ops::gpu {
-
-// A Span within a tile. A GPU takes twice as long over 64-bit numbers.
-struct Places {
-    int lo;
-    int hi;
-
-    __device__ bool empty() const { return hi <= lo; }
-    friend __device__ Places nodes_inside(Places places, int levels) {
-        return {-(-places.lo >> run_bits * levels), places.hi >> run_bits * levels};
-    }
-};
 
 enum class Scan { none, backward, forward };
 

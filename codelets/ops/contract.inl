@@ -53,6 +53,8 @@ template <Domain operator_domain> struct OperatorBase : Parameters {
     static constexpr bool follows_time = false;
     // True if no bit of a total depends on the order of its rows, or on their indices.
     static constexpr bool commutes = false;
+    // True if one row with the exact sum of some integers has their state, but for the count.
+    static constexpr bool adds_up = false;
     static constexpr bool paired = false;
     // True if a CUDA thread has no room to slide sixteen states.
     static constexpr bool heavy = false;

@@ -51,6 +51,7 @@ template <> struct Sum<Domain::integer> : OperatorBase<Domain::integer> {
     static constexpr Offer offers[] = {{"sum", Yields::input}, {"mean", Yields::real}};
     static constexpr bool ignores_count = true;
     static constexpr bool can_overflow = true;
+    static constexpr bool adds_up = true;
     static constexpr bool commutes = true;
 
     struct State {

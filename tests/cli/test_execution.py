@@ -75,6 +75,13 @@ def test_same_bytes_on_a_gpu(windrow, gpu, query):
     assert windrow.bytes(*query, env={"STARPU_NCPU": "0", "STARPU_SCHED": "dmda"}) == want
 
 
+def test_a_window_of_many_tiles_inside_one_task_on_a_gpu(windrow, gpu):
+    windrow("generate", "--rows", 2_000_003, "--missing", 0.01, "-o", "x.npy")
+    args = ["rolling", "x.npy", "-w", 600_001, "--min-count", 1, "-a", "mean,max", "--to", "npy"]
+    want = windrow.bytes(*args, "--device", "cpu")
+    assert windrow.bytes(*args, "--device", "cuda", "--partition-rows", "2^21") == want
+
+
 def test_f32_ones_add_up_exactly_on_a_gpu(windrow, gpu):
     windrow("generate", "--rows", "2^28", "--type", "f32", "--pattern", "ones", "-o", "x.bin")
     args = ["reduce", "x.bin", "--type", "f32", "-a", "sum", "--device", "cuda"]
