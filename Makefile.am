@@ -227,7 +227,7 @@ endif
 libwindrow_la_SOURCES =
 nodist_EXTRA_libwindrow_la_SOURCES = linked-as.cpp
 libwindrow_la_LIBADD = libapi.la libengine.la
-libwindrow_la_LDFLAGS = $(AM_LDFLAGS) -version-info 0:0:0 -no-undefined \
+libwindrow_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:1 -no-undefined \
 	-Wl,--version-script=$(srcdir)/packaging/libwindrow.map
 
 noinst_LTLIBRARIES += libio.la

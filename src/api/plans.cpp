@@ -68,7 +68,7 @@ engine::Window window_of(const windrow_query& query) {
 }
 
 engine::CustomAggregate custom_of(const windrow_operator& given) {
-    if (given.interface != ops::kernel_interface) {
+    if (given.interface < ops::oldest_kernel_interface || given.interface > ops::kernel_interface) {
         throw Failure(Cause::usage, "an operator was compiled with the headers of another windrow "
                                     "release; compile it again");
     }

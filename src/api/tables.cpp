@@ -119,12 +119,12 @@ std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
     for (const std::size_t input : plan.order) {
         ordered.push_back(from[input]);
     }
-    const std::optional<unsigned> gpu =
-        engine::gpu_for({plan.query, plan.measures, ordered, to}, setup.placement);
+    const auto gpu =
+        engine::GpuClaim::make({plan.query, plan.measures, ordered, to}, setup.placement);
     engine::Placement waiting = setup.placement;
-    waiting.stay_on_gpu = gpu.has_value();
+    waiting.stay_on_gpu = gpu != nullptr;
     auto submission = engine::Submission::make(waiting);
-    submission->run_in_thread(uses.buffers, gpu.value_or(STARPU_MAIN_RAM), [=] {
+    submission->run_in_thread(uses.buffers, gpu ? gpu->node() : STARPU_MAIN_RAM, [=] {
         const engine::TimedHandles work{plan.query, plan.measures, ordered, to};
         const auto use_host = [&](const engine::TimedHandles& acquired) {
             compute_table(plan, on_host(acquired.inputs), on_host(acquired.results), setup,
@@ -132,7 +132,8 @@ std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
         };
         if (gpu) {
             *result_rows = ordered.front().rows();
-            engine::roll_on_gpu(work, *gpu, setup.placement, use_host);
+            engine::roll_on_gpu(work, gpu->node(), setup.placement, use_host);
+            gpu->release();
         } else {
             use_host(work);
         }

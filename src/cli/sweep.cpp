@@ -1,5 +1,8 @@
 #include "src/cli/sweep.hpp"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <utility>
 
 #include "src/cli/process.hpp"
@@ -24,6 +27,11 @@ lab::sweep::Starter starter_for(const lab::sweep::Design& design) {
 
 lab::sweep::Workload workload_of(const SweepOptions& options, const lab::sweep::Starter& start) {
     if (options.aggregate.files.empty()) {
+        struct stat input {};
+        if (fstat(STDIN_FILENO, &input) == 0 &&
+            (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode))) {
+            notice("timing generated rows; give - to read standard input");
+        }
         return generate_workload(options);
     }
     const auto runtime = start({runtime::topology().usable_cores, 0}, "windrow");

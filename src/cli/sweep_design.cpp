@@ -49,7 +49,7 @@ Mix every_worker() {
 
 std::vector<std::string> policies_of(const std::vector<std::string>& asked) {
     std::vector<std::string> known = runtime::policy_names();
-    if (asked == std::vector<std::string>{"all"}) {
+    if (std::count(asked.begin(), asked.end(), "all") > 0) {
         return known;
     }
     const char* const named = std::getenv("STARPU_SCHED");

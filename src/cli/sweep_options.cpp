@@ -27,7 +27,8 @@ void add_lists(Options& options, SweepOptions& to) {
     options.list("--workers", "A,B",
                  "CPU+CUDA counts such as 15+1, or cpu, cuda or all; default: what there is",
                  to.mixes);
-    add_parsed_list(options, "--partition-rows", "Rows per task, or auto (default)",
+    add_parsed_list(options, "--partition-rows",
+                    "Rows per task, rounded up to a multiple of 4096, or auto (default)",
                     design.partition_rows, [](const std::string& text) {
                         return text == "auto" ? 0 : parse_count("--partition-rows", text, 1);
                     });

@@ -1,5 +1,8 @@
 #include "src/engine/resident_times.hpp"
 
+#include <array>
+#include <utility>
+
 #include "codelets/codelet.hpp"
 #include "codelets/cuda/time_ranges.hpp"
 #include "src/engine/table/lister.hpp"
@@ -37,7 +40,7 @@ bool suits_the_kernels(const TimedHandles& work) {
     const Span reach = fixed_reach(query).value_or(Span{dawn, dusk});
     const std::int64_t rows = work.inputs.back().rows();
     const auto whole = [&](const Chunks& column) {
-        return column.all().size() == 1 && column.rows() >= rows;
+        return column.all().size() == 1 && column.rows() == rows;
     };
     const auto reads_time = [&](const Plan& plan) {
         return std::count(plan.inputs().begin(), plan.inputs().end(), work.inputs.size() - 1) > 0;
@@ -48,6 +51,8 @@ bool suits_the_kernels(const TimedHandles& work) {
            !work.inputs.back().all().front().valid &&
            std::none_of(work.measures.begin(), work.measures.end(), reads_time);
 }
+
+std::array<std::atomic<std::size_t>, STARPU_MAXNODES> claimed_bytes;
 
 // Handles of our own for the memory that some others have on one node.
 class Aliases {
@@ -107,21 +112,18 @@ public:
 
 } // namespace
 
-std::optional<unsigned> gpu_for(const TimedHandles& work, const Placement& placement) {
+std::shared_ptr<GpuClaim> GpuClaim::make(const TimedHandles& work, const Placement& placement) {
     if (!placement.allows_cuda() || !suits_the_kernels(work) ||
         (placement.device != runtime::Device::cuda &&
          std::all_of(work.inputs.begin(), work.inputs.end(),
                      std::mem_fn(&Chunks::settled_on_host)))) {
-        return std::nullopt;
+        return nullptr;
     }
-    unsigned chosen =
-        starpu_worker_get_memory_node(starpu_worker_get_by_type(STARPU_CUDA_WORKER, 0));
-    for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
-        if (runtime::is_gpu(node) &&
-            runtime::valid_on(work.inputs.back().all().front().values.get(), node)) {
-            chosen = node;
-        }
-    }
+    const std::vector<unsigned> nodes = runtime::gpu_nodes();
+    const auto holder = std::find_if(nodes.begin(), nodes.end(), [&](unsigned node) {
+        return runtime::valid_on(work.inputs.back().all().front().values.get(), node);
+    });
+    const unsigned chosen = holder != nodes.end() ? *holder : nodes.front();
     // A scratch handle is rounded up to a power of two.
     std::size_t bytes = 0;
     for (std::size_t measure = 0; measure < work.measures.size(); ++measure) {
@@ -130,9 +132,15 @@ std::optional<unsigned> gpu_for(const TimedHandles& work, const Placement& place
     bytes += (work.inputs.size() + work.results.size()) * work.inputs.back().rows() *
              (sizeof(double) + 1);
     const starpu_ssize_t room = starpu_memory_get_total(chosen);
-    return room < 0 || bytes < static_cast<std::size_t>(room) ? std::optional(chosen)
-                                                              : std::nullopt;
+    auto claim = std::make_shared<GpuClaim>(chosen, bytes);
+    return room < 0 || claimed_bytes.at(chosen) < static_cast<std::size_t>(room) ? claim : nullptr;
 }
+
+GpuClaim::GpuClaim(unsigned node, std::size_t bytes) : node_(node), bytes_(bytes) {
+    claimed_bytes.at(node_) += bytes_;
+}
+
+void GpuClaim::release() { claimed_bytes[node_] -= std::exchange(bytes_, 0); }
 
 void roll_on_gpu(const TimedHandles& work, unsigned node, Placement placement,
                  const std::function<void(const TimedHandles&)>& on_host) {

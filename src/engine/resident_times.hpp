@@ -14,9 +14,25 @@ struct TimedHandles {
     std::vector<Chunks> results;
 };
 
-// The memory node of the GPU that should run it, if it is such a query and its rows are not known
-// to be on the host.
-std::optional<unsigned> gpu_for(const TimedHandles& work, const Placement& placement);
+// Memory on one GPU, promised to a job. Jobs hold their columns there while they wait for scratch,
+// so together they must not need more than it has.
+class GpuClaim {
+public:
+    // Null unless this is such a query, its rows are not known to be on the host, and it fits.
+    static std::shared_ptr<GpuClaim> make(const TimedHandles& work, const Placement& placement);
+
+    GpuClaim(unsigned node, std::size_t bytes);
+    ~GpuClaim() { release(); }
+    GpuClaim(const GpuClaim&) = delete;
+    GpuClaim& operator=(const GpuClaim&) = delete;
+
+    unsigned node() const { return node_; }
+    void release();
+
+private:
+    unsigned node_;
+    std::size_t bytes_;
+};
 
 // For handles that the caller has acquired on `node`. Blocks. If the rows turn out to need the
 // host, this calls `on_host` with other handles for the same memory, acquired there.

@@ -18,13 +18,4 @@ double seconds_of(const std::function<void()>& action) {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-Timing time_repeats(int warm_ups, int repeats, const std::function<void()>& action) {
-    for (int i = 0; i < warm_ups; ++i) {
-        action();
-    }
-    std::vector<double> seconds(repeats);
-    std::generate(seconds.begin(), seconds.end(), [&] { return seconds_of(action); });
-    return Timing::of(std::move(seconds));
-}
-
 } // namespace windrow::lab

@@ -1,6 +1,7 @@
 // Repeated wall-clock measurements.
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <vector>
 
@@ -18,6 +19,8 @@ struct Timing {
 
 double seconds_of(const std::function<void()>& action);
 
-Timing time_repeats(int warm_ups, int repeats, const std::function<void()>& action);
+inline double gigabytes_per_second(std::int64_t bytes, double seconds) {
+    return static_cast<double>(bytes) / seconds / 1e9;
+}
 
 } // namespace windrow::lab

@@ -1,5 +1,9 @@
 #include "src/runtime/handle.hpp"
 
+#include <algorithm>
+
+#include "src/runtime/failure.hpp"
+
 namespace windrow::runtime {
 namespace {
 
@@ -29,6 +33,23 @@ Handle temporary_vector(std::int64_t count, std::size_t element_bytes) {
 
 bool is_gpu(unsigned node) { return starpu_node_get_kind(node) == STARPU_CUDA_RAM; }
 
+std::vector<unsigned> gpu_nodes() {
+    std::vector<unsigned> nodes;
+    for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
+        if (is_gpu(node)) {
+            nodes.push_back(node);
+        }
+    }
+    return nodes;
+}
+
+void bring_to(unsigned node, const Handle& handle, starpu_data_access_mode mode) {
+    if (starpu_data_acquire_on_node(handle.get(), static_cast<int>(node), mode) != 0) {
+        throw Failure(Cause::system, "StarPU could not move a column to memory node {}", node);
+    }
+    starpu_data_release_on_node(handle.get(), static_cast<int>(node));
+}
+
 bool valid_on(starpu_data_handle_t handle, unsigned node) {
     int valid = 0;
     starpu_data_query_status(handle, static_cast<int>(node), nullptr, &valid, nullptr);
@@ -36,12 +57,9 @@ bool valid_on(starpu_data_handle_t handle, unsigned node) {
 }
 
 bool valid_on_gpu(starpu_data_handle_t handle) {
-    for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
-        if (is_gpu(node) && valid_on(handle, node)) {
-            return true;
-        }
-    }
-    return false;
+    const std::vector<unsigned> nodes = gpu_nodes();
+    return std::any_of(nodes.begin(), nodes.end(),
+                       [&](unsigned node) { return valid_on(handle, node); });
 }
 
 } // namespace windrow::runtime

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <vector>
 
 #include <starpu.h>
 
@@ -20,6 +21,10 @@ Handle host_vector(Bytes memory, std::int64_t count, std::size_t element_bytes);
 Handle temporary_vector(std::int64_t count, std::size_t element_bytes);
 
 bool is_gpu(unsigned node);
+std::vector<unsigned> gpu_nodes();
+
+// Waits until a memory node has the handle's value, or for STARPU_W its only memory.
+void bring_to(unsigned node, const Handle& handle, starpu_data_access_mode mode = STARPU_R);
 
 // Whether a memory node, or any GPU, holds the handle's current value. Only a hint while its tasks
 // can still run.

@@ -29,12 +29,22 @@ double seconds_now() {
         .count();
 }
 
-// While a worker is in the policy, others that need to look at it wait, unless it is relaxed.
-struct Relaxed {
-    Relaxed() { starpu_worker_relax_on(); }
-    ~Relaxed() { starpu_worker_relax_off(); }
-    Relaxed(const Relaxed&) = delete;
-    Relaxed& operator=(const Relaxed&) = delete;
+// While a worker is in the policy, others that need to look at it wait, unless it is relaxed. The
+// holder of the policy's lock may be one of those, so a worker relaxes before it asks for that.
+class RelaxedLock : public std::unique_lock<std::mutex> {
+public:
+    explicit RelaxedLock(std::mutex& mutex) : unique_lock(mutex, std::defer_lock) {
+        starpu_worker_relax_on();
+        lock();
+    }
+    ~RelaxedLock() {
+        if (owns_lock()) {
+            unlock();
+        }
+        starpu_worker_relax_off();
+    }
+    RelaxedLock(const RelaxedLock&) = delete;
+    RelaxedLock& operator=(const RelaxedLock&) = delete;
 };
 
 class Scheduler {
@@ -44,7 +54,7 @@ public:
     }
 
     void change_workers(std::span<const int> workers, bool join) {
-        const std::lock_guard lock(mutex_);
+        const RelaxedLock lock(mutex_);
         for (const int worker : workers) {
             if (starpu_worker_is_combined_worker(worker) != 0) {
                 continue;
@@ -64,7 +74,7 @@ public:
     void push(starpu_task* task) {
         const bool for_any_core = task->cl->can_execute == nullptr && task->workerids_len == 0;
         starpu_push_task_end(task);
-        std::unique_lock lock(mutex_);
+        RelaxedLock lock(mutex_);
         Ticket ticket = price(task, members_);
         const bool for_cores = ticket.bound.value_or(cores_device) == cores_device;
         dispatcher_.add(std::move(ticket), last_activity_ = seconds_now());
@@ -95,7 +105,7 @@ public:
 
     void finish(starpu_task* task) {
         if (const int worker = starpu_worker_get_id(); worker >= 0) {
-            const std::lock_guard lock(mutex_);
+            const RelaxedLock lock(mutex_);
             if (const int device = device_of(worker); device < std::ssize(members_)) {
                 dispatcher_.finish(device, task, last_activity_ = seconds_now());
                 ++changes_;
@@ -104,7 +114,7 @@ public:
     }
 
     void wake_all(bool for_good) {
-        const std::lock_guard lock(mutex_);
+        const RelaxedLock lock(mutex_);
         roused_ |= for_good;
         last_activity_ = seconds_now();
         cores_.notify_all();
@@ -135,15 +145,20 @@ private:
     }
 
     starpu_task* pop_for_core(int worker) {
-        const Relaxed relaxed;
-        std::unique_lock lock(mutex_);
+        RelaxedLock lock(mutex_);
+        thread_local int misses = 0; // since its last task from any context with this policy
         starpu_task* task = take(worker, cores_device);
         if (task == nullptr && !roused_) {
-            const bool soon =
-                dispatcher_.has_waiting(cores_device) || serves_other_contexts(worker);
-            cores_.wait_for(lock, soon ? nap : long_sleep);
+            // StarPU asks a worker's contexts in turn, and the others may have tasks.
+            const bool shared = serves_other_contexts(worker);
+            if (shared && ++misses <= STARPU_NMAX_SCHED_CTXS) {
+                return nullptr;
+            }
+            cores_.wait_for(lock,
+                            shared || dispatcher_.has_waiting(cores_device) ? nap : long_sleep);
             task = take(worker, cores_device);
         }
+        misses = task != nullptr ? 0 : std::min(misses, STARPU_NMAX_SCHED_CTXS);
         if (task != nullptr && dispatcher_.has_waiting(cores_device)) {
             cores_.notify_one(); // it may have passed while there were fewer
         }
@@ -158,8 +173,7 @@ private:
         if (lane.changes_seen == changes_ && now - lane.last_look < gpu_pause) {
             return nullptr;
         }
-        const Relaxed relaxed;
-        std::unique_lock lock(mutex_);
+        RelaxedLock lock(mutex_);
         starpu_task* const task = lane.next != nullptr ? lane.next : take(worker, device);
         if (task == nullptr) {
             lane = {nullptr, changes_, now};
@@ -181,7 +195,7 @@ private:
         return task;
     }
 
-    std::mutex mutex_;                         // never held while waiting for anything else
+    std::mutex mutex_;
     std::vector<std::vector<int>> members_{1}; // by device
     Dispatcher dispatcher_;
     std::array<Lane, STARPU_NMAXWORKERS> lanes_;

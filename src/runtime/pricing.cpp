@@ -69,8 +69,9 @@ Ticket price(starpu_task* task, const std::vector<std::vector<int>>& workers) {
                                ? model->footprint
                                : starpu_task_data_footprint;
     ticket.kind = (reinterpret_cast<std::uintptr_t>(task->cl) << 16) ^ footprint(task);
+    const bool ours = footprint == codelets::footprint_of;
     std::vector<int> able;
-    std::size_t most_here = 0;
+    std::vector<int> holders; // of most of its input
     for (int device = 0; device < std::ssize(workers); ++device) {
         if (std::none_of(workers[device].begin(), workers[device].end(),
                          [&](int worker) { return can_run(worker, task); })) {
@@ -79,24 +80,28 @@ Ticket price(starpu_task* task, const std::vector<std::vector<int>>& workers) {
         able.push_back(device);
         const Movement movement = movement_to(task, device);
         const codelets::Effort effort =
-            footprint == codelets::footprint_of
-                ? codelets::effort_of(*static_cast<const codelets::Arguments*>(task->cl_arg))
-                : codelets::effort_to_read(movement.read);
+            ours ? codelets::effort_of(*static_cast<const codelets::Arguments*>(task->cl_arg))
+                 : codelets::effort_to_read(movement.read);
         Cost& cost = ticket.costs[device];
         if (device == cores_device) {
             cost.busy = movement.fetch + effort.on_core;
             continue;
         }
         cost = {std::max(movement.fetch, effort.on_gpu), movement.write_back};
-        if (2 * movement.read_here > movement.read && movement.read_here > most_here) {
-            most_here = movement.read_here;
-            ticket.bound = device;
+        if (2 * movement.read_here > movement.read) {
+            holders.push_back(device);
             cost.write_back = 0; // its results stay there too
         }
     }
-    ticket.kind = 2 * ticket.kind + (ticket.bound ? 1 : 0);
+    ticket.kind = 2 * ticket.kind + (holders.empty() ? 0 : 1);
     if (able.size() == 1) {
         ticket.bound = able[0];
+    } else if (holders.size() == 1) {
+        // Many of a host's tasks may read one table, of which the first GPU merely has a copy.
+        const Movement home = movement_to(task, STARPU_MAIN_RAM);
+        if (ours || 2 * home.read_here < home.read) {
+            ticket.bound = holders[0];
+        }
     }
     return ticket;
 }

@@ -64,7 +64,7 @@ Findings run_beside_ceilings(const std::vector<Case>& cases, const Settings& set
     Speeds speeds = ceilings_to_measure(cases);
     for (auto& [ceiling, speed] : speeds) {
         const Timing timing = ceiling.measure(rig, repeats);
-        speed = gigabytes_per_second(ceiling.traffic(), timing);
+        speed = gigabytes_per_second(ceiling.traffic(), timing.median);
         std::vector<std::string> cells = first_cells(ceiling.name(), ceiling.bytes, timing, speed);
         cells.insert(cells.end(), 4, "");
         settings.print(report.add(cells));
@@ -74,7 +74,7 @@ Findings run_beside_ceilings(const std::vector<Case>& cases, const Settings& set
     Findings findings;
     for (const Case& test : cases) {
         const auto [timing, fault] = rig.measure(test.place, test.work, repeats);
-        const double speed = gigabytes_per_second(test.work.traffic(), timing);
+        const double speed = gigabytes_per_second(test.work.traffic(), timing.median);
         double limit = 0;
         std::vector<std::string> names;
         for (const Ceiling& ceiling : ceilings_of(test)) {

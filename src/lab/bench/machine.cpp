@@ -5,6 +5,7 @@
 #include "codelets/cpu/kernels.hpp"
 #include "config.h"
 #include "src/runtime/failure.hpp"
+#include "src/runtime/handle.hpp"
 #include "src/runtime/runtime.hpp"
 #include "src/runtime/topology.hpp"
 
@@ -17,7 +18,7 @@ std::int64_t host_memory() { return runtime::topology().usable_memory_bytes; }
 
 std::int64_t gpu_memory() {
     const std::int64_t total =
-        runtime::cuda_workers() > 0 ? starpu_memory_get_total(gpu_node()) : 0;
+        runtime::cuda_workers() > 0 ? starpu_memory_get_total(runtime::gpu_nodes().front()) : 0;
     return total > 0 ? total : ops::endless;
 }
 
@@ -42,8 +43,6 @@ std::unique_ptr<Gpu> open_gpu() {
 #endif
     return nullptr;
 }
-
-unsigned gpu_node() { return starpu_worker_get_memory_node(gpu_worker()); }
 
 std::int64_t least_memory() { return std::min(host_memory(), gpu_memory()); }
 

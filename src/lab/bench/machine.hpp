@@ -11,7 +11,6 @@ std::string describe_machine();
 
 // Null without one.
 std::unique_ptr<Gpu> open_gpu();
-unsigned gpu_node();
 
 // The bytes of the host's memory, or of the GPU's if there is one and that is smaller.
 std::int64_t least_memory();

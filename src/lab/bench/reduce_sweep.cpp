@@ -168,7 +168,7 @@ Findings run_reduce_sweep(const ReduceSweep& sweep, const Settings& settings) {
                     contender.way == Way::windrow_cores || contender.way == Way::windrow_gpu
                         ? rig.measure(contender.place(), work, repeats)
                         : baselines.measure(contender, repeats);
-                const double speed = gigabytes_per_second(work.data.value_bytes(), timing);
+                const double speed = gigabytes_per_second(work.data.value_bytes(), timing.median);
                 const std::string verdict = findings.note(
                     fmt::format("{} by {}{}", label(workload, rows), contender.cells[0],
                                 contender.transfers ? " with transfers" : ""),

@@ -22,8 +22,4 @@ struct Repeats {
     Timing time(const std::function<void()>& action) const;
 };
 
-inline double gigabytes_per_second(std::int64_t bytes, const Timing& timing) {
-    return static_cast<double>(bytes) / timing.median / 1e9;
-}
-
 } // namespace windrow::lab::bench

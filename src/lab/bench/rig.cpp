@@ -39,16 +39,9 @@ Plan plan_for(const Work& work) {
     return {query, fields};
 }
 
-void bring_to(unsigned node, const runtime::Handle& handle) {
-    if (starpu_data_acquire_on_node(handle.get(), static_cast<int>(node), STARPU_R) != 0) {
-        throw Failure(Cause::system, "StarPU could not move a column to memory node {}", node);
-    }
-    starpu_data_release_on_node(handle.get(), static_cast<int>(node));
-}
-
 runtime::Handle copy_on_gpu(const runtime::Bytes& memory, std::int64_t rows, std::size_t each) {
     runtime::Handle handle = runtime::host_vector(memory, rows, each);
-    bring_to(gpu_node(), handle);
+    runtime::bring_to(runtime::gpu_nodes().front(), handle);
     return handle;
 }
 
@@ -150,7 +143,7 @@ Timing Rig::time_resident(const Run& run, const Array& results, const Repeats& r
     // The copy takes the poison along.
     const runtime::Handle to = copy_on_gpu(results.values, run.work.outputs(), sizeof(double));
     const Timing timing = repeats.time([&] { run.plan.submit(from, {to.get()}).wait(); });
-    bring_to(STARPU_MAIN_RAM, to);
+    runtime::bring_to(STARPU_MAIN_RAM, to);
     return timing;
 }
 

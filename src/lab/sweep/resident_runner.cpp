@@ -12,21 +12,11 @@ namespace {
 // A vector handle counts its elements in 32 bits.
 constexpr std::int64_t most_chunk_rows = std::int64_t{1} << 31;
 
-std::vector<unsigned> gpu_nodes() {
-    std::vector<unsigned> nodes;
-    for (unsigned node = 0; node < starpu_memory_nodes_get_count(); ++node) {
-        if (runtime::is_gpu(node)) {
-            nodes.push_back(node);
-        }
-    }
-    return nodes;
-}
-
 // The columns of a batch as handles, in chunks. Each GPU gets an equal, consecutive share of them.
 class ResidentBatch {
 public:
     ResidentBatch(const Batch& batch, std::int64_t chunk_rows) {
-        const std::vector<unsigned> nodes = gpu_nodes();
+        const std::vector<unsigned> nodes = runtime::gpu_nodes();
         const std::int64_t chunks = ops::divide_up(batch.rows, chunk_rows);
         for (const Array& array : batch.columns) {
             engine::HandleColumn& column = columns_.emplace_back();
@@ -47,7 +37,7 @@ public:
     // A mode that writes makes the copy on the chunk's GPU the only valid one.
     void claim_for_gpus(starpu_data_access_mode mode) const {
         for (const auto& [handle, node] : homes_) {
-            touch(handle, node, mode);
+            runtime::bring_to(node, handle, mode);
         }
     }
 
@@ -55,30 +45,25 @@ public:
     void fetch_to_gpus() const {
         for (const auto& [handle, node] : homes_) {
             if (!runtime::valid_on_gpu(handle.get())) {
-                touch(handle, node, STARPU_R);
+                runtime::bring_to(node, handle);
             }
         }
     }
 
     void fetch_to_host() const {
         for (const auto& [handle, node] : homes_) {
-            touch(handle, STARPU_MAIN_RAM, STARPU_R);
+            runtime::bring_to(STARPU_MAIN_RAM, handle);
         }
     }
 
 private:
-    static void touch(const runtime::Handle& handle, unsigned node, starpu_data_access_mode mode) {
-        starpu_data_acquire_on_node(handle.get(), static_cast<int>(node), mode);
-        starpu_data_release_on_node(handle.get(), static_cast<int>(node));
-    }
-
     std::vector<std::pair<runtime::Handle, unsigned>> homes_;
     std::vector<engine::HandleColumn> columns_;
 };
 
 // StarPU aborts when a GPU cannot hold what it is told to.
 void check_gpu_memory(std::int64_t bytes) {
-    const std::vector<unsigned> nodes = gpu_nodes();
+    const std::vector<unsigned> nodes = runtime::gpu_nodes();
     for (const unsigned node : nodes) {
         const std::int64_t room = starpu_memory_get_total(node);
         if (const std::int64_t share = bytes / std::ssize(nodes); room > 0 && share > room) {
@@ -90,7 +75,8 @@ void check_gpu_memory(std::int64_t bytes) {
 }
 
 std::int64_t chunk_rows_for(std::int64_t rows, std::int64_t asked) {
-    const std::int64_t blocks = ops::divide_up(rows, std::ssize(gpu_nodes()) * ops::block_rows);
+    const std::int64_t blocks =
+        ops::divide_up(rows, std::ssize(runtime::gpu_nodes()) * ops::block_rows);
     return asked > 0 ? engine::whole_blocks(asked)
                      : std::min(blocks * ops::block_rows, most_chunk_rows);
 }

@@ -12,7 +12,7 @@ std::vector<Report::Column> columns_for(const Design& design) {
     }
     return {{"data", -8},        {"workers", -7},  {"policy", -static_cast<int>(policy_width)},
             {"partition", 10},   {"median_ms", 9}, {"min_ms", 9},
-            {"max_ms", 9},       {"GB/s", 8},      {"cpu_tasks", 9},
+            {"max_ms", 9},       {"gb_per_s", 8},  {"cpu_tasks", 9},
             {"cuda_tasks", 10},  {"to_gpu_MB", 9}, {"from_gpu_MB", 11},
             {"calibrated", -10}, {"checksum", -16}};
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/engine/stream.hpp"
+#include "src/lab/timing.hpp"
 
 namespace windrow::lab::sweep {
 
@@ -15,7 +16,7 @@ struct Workload {
     std::int64_t rows() const;
     std::int64_t bytes() const;
     // In GB of input per second.
-    double rate(double seconds) const { return static_cast<double>(bytes()) / seconds / 1e9; }
+    double rate(double seconds) const { return gigabytes_per_second(bytes(), seconds); }
 };
 
 // Whether every result has a place that is known beforehand, and is written by tasks alone.
