@@ -370,6 +370,9 @@ else
 windrow_SOURCES += $(cli_sources)
 endif
 windrow_LDADD = liblab.la libapi.la libio.la libengine.la
+# Commands and tests need not be fast, and compile in half the time this way.
+COLD_CXXFLAGS ?= -O1
+$(windrow_OBJECTS): CXXFLAGS += $(COLD_CXXFLAGS)
 
 # Unless configure is given --disable-unity, each of these lists is compiled as one file. So a name in
 # an anonymous namespace must be unique in its list.

@@ -48,8 +48,7 @@ tests_api_tests_LDADD = libwindrow.la -lgtest_main $(GTEST_LIBS) $(STARPU_LIBS)
 tests_api_tests_LDFLAGS = $(AM_LDFLAGS) -no-install
 
 AM_CPPFLAGS += $(GTEST_CFLAGS)
-# Test code need not be fast, and compiles in half the time this way.
-$(tests_engine_tests_OBJECTS) $(tests_api_tests_OBJECTS): CXXFLAGS += -O1
+$(tests_engine_tests_OBJECTS) $(tests_api_tests_OBJECTS): CXXFLAGS += $(COLD_CXXFLAGS)
 
 check_LTLIBRARIES = tests/libhash.la
 tests_libhash_la_SOURCES = \
