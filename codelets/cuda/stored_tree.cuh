@@ -98,22 +98,32 @@ template <class Op> WINDROW_INLINE bool needs_stage(const Rows& rows, const Stor
     return size_of(rows.pieces[0].type) == 8 && !shuffles_rows(tree);
 }
 
-// The total of sixteen values, in vectors that lie `stride` apart.
-template <class T, class Op>
-__device__ typename Op::State vectors_total(const Op& op, const uint4* first, int stride,
-                                            std::int64_t first_row) {
+// The total of sixteen values, in vectors that lie `stride` apart from element `first` of `piece`.
+template <class T, bool flagged, class Op>
+__device__ typename Op::State vectors_total(const Op& op, const Piece& piece, std::int64_t first,
+                                            int stride, std::int64_t first_row) {
     constexpr int per_vector = sizeof(uint4) / sizeof(T);
     struct Values {
         T at[per_vector];
     };
+    static_assert(!flagged || per_vector == sizeof(unsigned));
     Values vectors[run_length / per_vector];
+    unsigned flags[run_length / per_vector] = {};
+    const auto* const values =
+        reinterpret_cast<const uint4*>(static_cast<const T*>(piece.values) + first);
 #pragma unroll
     for (int k = 0; k < run_length / per_vector; ++k) {
-        vectors[k] = bit_cast<Values>(__ldg(first + k * stride));
+        vectors[k] = bit_cast<Values>(__ldg(values + k * stride));
+        if constexpr (flagged) {
+            flags[k] = __ldg(reinterpret_cast<const unsigned*>(piece.valid + first) + k * stride);
+        }
     }
     const auto row = [&](int k) {
+        const bool valid = !flagged || (flags[k / per_vector] & 0xffU << k % per_vector * 8) != 0;
         const auto value = widen<Op::domain>(vectors[k / per_vector].at[k % per_vector]);
-        return scalar::staged_row<Op::domain>(value, 0xffff, first_row, k);
+        return scalar::staged_row<Op::domain>(Op::domain == Domain::real && !valid ? nan_bits
+                                                                                   : value,
+                                              valid ? 0xffff : 0, first_row, k);
     };
     return counted_run_total(op, row).total;
 }
@@ -124,26 +134,38 @@ __device__ typename Op::State unstaged_total(const Op& op, const Rows& rows, std
     const int threads = shuffled ? run_length : 1; // that share their rows
     const Span shared{(run & -threads) * run_length, ((run & -threads) + threads) * run_length};
     const Piece* const piece = rows.holding(shared);
-    const std::size_t size = piece != nullptr && piece->valid == nullptr ? size_of(piece->type) : 0;
-    const bool plain = size == 4 || (size == 8 && shuffled && is_native(piece->type, Op::domain));
-    const char* const start =
-        plain ? static_cast<const char*>(piece->values) + (shared.lo - piece->rows.lo) * size
-              : nullptr;
+    const std::size_t size = piece != nullptr ? size_of(piece->type) : 0;
+    const std::int64_t start = piece != nullptr ? shared.lo - piece->rows.lo : 0;
+    const auto aligned = [&](const void* array, std::size_t element, std::size_t to) {
+        return (reinterpret_cast<std::uintptr_t>(array) + start * element) % to == 0;
+    };
+    // Floats mark a missing value with NaN, so few of them have validity bytes.
+    const bool flagged = piece != nullptr && piece->valid != nullptr;
+    const bool plain =
+        flagged ? size == 4 && piece->type != Type::f32 && aligned(piece->valid, 1, 4)
+                : size == 4 || (size == 8 && shuffled && is_native(piece->type, Op::domain));
     const Span own{run * run_length, (run + 1) * run_length};
-    if (!plain || reinterpret_cast<std::uintptr_t>(start) % sizeof(uint4) != 0) {
+    if (!plain || !aligned(piece->values, size, sizeof(uint4))) {
         return fold(
             op, [&](std::int64_t row) { return op.lift(row_at<Op::domain>(rows, row)); }, own);
     }
-    const uint4* const first = reinterpret_cast<const uint4*>(start) + (run & (threads - 1));
+    const auto total = [&]<class T, class Flagged>(T /*type*/, Flagged /*flagged*/) {
+        const std::int64_t first = start + (run & (threads - 1)) * (sizeof(uint4) / sizeof(T));
+        return vectors_total<T, Flagged::value>(op, *piece, first, threads, own.lo);
+    };
     if constexpr (Op::commutes) {
         if (size == 8) {
             using Native = std::conditional_t<Op::domain == Domain::real, double, std::uint64_t>;
-            return vectors_total<Native>(op, first, threads, own.lo);
+            return total(Native(), std::false_type());
         }
     }
-    return piece->type == Type::f32   ? vectors_total<float>(op, first, threads, own.lo)
-           : piece->type == Type::u32 ? vectors_total<std::uint32_t>(op, first, threads, own.lo)
-                                      : vectors_total<std::int32_t>(op, first, threads, own.lo);
+    const auto integers = [&](auto with_flags) {
+        return piece->type == Type::u32 ? total(std::uint32_t(), with_flags)
+                                        : total(std::int32_t(), with_flags);
+    };
+    return piece->type == Type::f32 ? total(float(), std::false_type())
+           : flagged                ? integers(std::true_type())
+                                    : integers(std::false_type());
 }
 
 // From each thread's run to levels 2 and 3, by way of `shared`. Calls `keep(level, place, node)`.
