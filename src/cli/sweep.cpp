@@ -27,12 +27,13 @@ lab::sweep::Starter starter_for(const lab::sweep::Design& design) {
 
 lab::sweep::Workload workload_of(const SweepOptions& options, const lab::sweep::Starter& start) {
     if (options.aggregate.files.empty()) {
+        lab::sweep::Workload workload = generate_workload(options);
         struct stat input {};
         if (fstat(STDIN_FILENO, &input) == 0 &&
             (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode))) {
             notice("timing generated rows; give - to read standard input");
         }
-        return generate_workload(options);
+        return workload;
     }
     const auto runtime = start({runtime::topology().usable_cores, 0}, "windrow");
     return load_workload(options.aggregate);
