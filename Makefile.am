@@ -165,6 +165,7 @@ engine_sources = \
 	src/engine/passthrough.hpp \
 	src/engine/plan.cpp \
 	src/engine/plan.hpp \
+	src/engine/portion.hpp \
 	src/engine/query.cpp \
 	src/engine/query.hpp \
 	src/engine/resident_times.cpp \
@@ -179,6 +180,8 @@ engine_sources = \
 	src/engine/submission.hpp \
 	src/engine/table/calendar.cpp \
 	src/engine/table/calendar.hpp \
+	src/engine/table/carries.cpp \
+	src/engine/table/carries.hpp \
 	src/engine/table/held_rows.cpp \
 	src/engine/table/held_rows.hpp \
 	src/engine/table/keys.cpp \
@@ -193,6 +196,8 @@ engine_sources = \
 	src/engine/table/table_stream.hpp \
 	src/engine/task.cpp \
 	src/engine/task.hpp \
+	src/engine/totaller.cpp \
+	src/engine/totaller.hpp \
 	src/engine/variants.hpp
 if UNITY
 nodist_libengine_la_SOURCES = joined-engine.cpp joined-runtime.cpp
@@ -336,7 +341,7 @@ libio_la_SOURCES += $(io_sources)
 endif
 libio_la_LIBADD = $(ZLIB_LIBS) $(ZSTD_LIBS)
 
-bin_PROGRAMS = windrow
+noinst_LTLIBRARIES += libcli.la
 cli_sources = \
 	src/cli/aggregate.cpp \
 	src/cli/aggregate_options.cpp \
@@ -350,9 +355,10 @@ cli_sources = \
 	src/cli/info.cpp \
 	src/cli/layout.cpp \
 	src/cli/layout.hpp \
-	src/cli/main.cpp \
 	src/cli/options.cpp \
 	src/cli/options.hpp \
+	src/cli/outlet.cpp \
+	src/cli/outlet.hpp \
 	src/cli/process.cpp \
 	src/cli/process.hpp \
 	src/cli/progress.cpp \
@@ -363,16 +369,19 @@ cli_sources = \
 	src/cli/text_options.hpp \
 	src/cli/values.cpp \
 	src/cli/values.hpp
-windrow_SOURCES =
+libcli_la_SOURCES =
 if UNITY
-nodist_windrow_SOURCES = joined-cli.cpp
+nodist_libcli_la_SOURCES = joined-cli.cpp
 else
-windrow_SOURCES += $(cli_sources)
+libcli_la_SOURCES += $(cli_sources)
 endif
-windrow_LDADD = liblab.la libapi.la libio.la libengine.la
 # Commands and tests need not be fast, and compile in half the time this way.
 COLD_CXXFLAGS ?= -O1
-$(windrow_OBJECTS): CXXFLAGS += $(COLD_CXXFLAGS)
+joined-cli.lo: CXXFLAGS += $(COLD_CXXFLAGS)
+
+bin_PROGRAMS = windrow
+windrow_SOURCES = src/cli/main.cpp
+windrow_LDADD = libcli.la liblab.la libapi.la libio.la libengine.la
 
 # Unless configure is given --disable-unity, each of these lists is compiled as one file. So a name in
 # an anonymous namespace must be unique in its list.
@@ -386,6 +395,7 @@ CLEANFILES = joined-*.cpp
 
 include src/io/arrow/Makefile.am
 include src/lab/Makefile.am
+include src/mpi/Makefile.am
 include packaging/Makefile.am
 include tests/Makefile.am
 include bench/Makefile.am

@@ -21,6 +21,7 @@ WINDROW_COMPILER
 WINDROW_LIBRARIES
 WINDROW_STARPU
 WINDROW_FIND_CUDA
+WINDROW_MPI
 WINDROW_ARROW
 WINDROW_TEST_TOOLS
 
@@ -39,6 +40,7 @@ AC_MSG_NOTICE([
   windrow $PACKAGE_VERSION
   StarPU          $starpu_version, for up to $starpu_max_cpus CPU workers
   CUDA            $cuda_summary
+  windrow-mpi     $mpi_summary
   Parquet, Arrow  $arrow_summary
   engine tests    $gtest_summary
   command tests   $pytest_summary

@@ -47,6 +47,7 @@ need_python_packages() {
 }
 
 has_gpu() { compgen -G '/dev/nvidia[0-9]*' >/dev/null; }
+has_mpi() { pkg-config --exists ompi-c 2>/dev/null; }
 
 # Prints the CUDA toolkit's folder; fails when there is none.
 cuda_home() {

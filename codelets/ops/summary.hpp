@@ -30,11 +30,16 @@ struct NodeId {
     WINDROW_INLINE std::int64_t end_row() const { return (index + 1) << (run_bits * level); }
 };
 
-template <class State> WINDROW_INLINE State& slot(const Summary& summary, NodeId node) {
-    const std::int64_t first_run = nodes_inside(summary.rows, node.level).lo >> run_bits;
+// Where a summary of `rows` has `node`.
+WINDROW_INLINE int slot_of(Span rows, NodeId node) {
+    const std::int64_t first_run = nodes_inside(rows, node.level).lo >> run_bits;
     const int side = (node.index >> run_bits) == first_run ? 0 : run_length;
     const int place = side + static_cast<int>(node.index % run_length);
-    return static_cast<State*>(summary.nodes)[(node.level - block_level) * slots_per_level + place];
+    return (node.level - block_level) * slots_per_level + place;
+}
+
+template <class State> WINDROW_INLINE State& slot(const Summary& summary, NodeId node) {
+    return static_cast<State*>(summary.nodes)[slot_of(summary.rows, node)];
 }
 
 // The largest node that starts at `row` and ends by `end`.

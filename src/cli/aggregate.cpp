@@ -5,23 +5,19 @@
 
 #include "src/cli/commands.hpp"
 #include "src/cli/devices.hpp"
-#include "src/cli/layout.hpp"
+#include "src/cli/outlet.hpp"
 #include "src/cli/process.hpp"
 #include "src/cli/progress.hpp"
 #include "src/cli/stats.hpp"
 #include "src/cli/trace_file.hpp"
 #include "src/cli/values.hpp"
 #include "src/engine/partitioning.hpp"
-#include "src/engine/passthrough.hpp"
 
 namespace windrow::cli {
 namespace {
 
 using engine::Shape;
 using io::Role;
-
-// The share of --memory for results on their way out.
-constexpr int writer_share = 8;
 
 // Whether someone may be waiting for results while the input goes on.
 bool is_awaited(const AggregateOptions& options, const io::OutputFile& output) {
@@ -50,30 +46,15 @@ public:
           query_(timed_query(options.query, input_)),
           // A bar would get in the way of results that stream to the same terminal.
           progress_(query_.window.shape == Shape::whole || options.output.path != "-" ||
-                    isatty(STDOUT_FILENO) == 0) {
-        const std::vector<io::OutputColumn> written = output_columns(options, input_);
-        writer_ = io::make_writer(output, options.output.format, written,
-                                  std::min<std::int64_t>(options.memory / writer_share, 256 << 20));
+                    isatty(STDOUT_FILENO) == 0),
+          outlet_(options, input_, output) {
         const engine::Columns columns = stream_columns(query_, input_);
-        const std::size_t results =
-            engine::measures_of(query_, columns).size() * query_.aggregates.size() +
-            query_.then.size();
-
-        engine::StreamOptions setup;
-        setup.placement.device = options.device;
-        setup.placement.tally = tally;
-        setup.partition_rows = options.partition_rows;
+        engine::StreamOptions setup = outlet_.stream_options(tally);
         setup.rows = input_.rows();
-        setup.flag_floats =
-            io::is_text(options.output.format) || io::needs_arrow(options.output.format);
-        setup.labelled = labelled_ = written.size() > results;
-        setup.memory = options.memory;
-        setup.held_elsewhere = [this] { return passthrough_.bytes(); };
         setup.on_late = [this](engine::LateRow row) { refuse_or_count(row); };
-        passes_through_ = setup.labelled && query_.window.shape == Shape::rolling;
-        batch_rows_ =
-            engine::choose_partition_rows(options.partition_rows, columns.size() + results,
-                                          setup.rows, setup.placement, setup.memory);
+        batch_rows_ = engine::choose_partition_rows(options.partition_rows,
+                                                    columns.size() + result_count(query_, columns),
+                                                    setup.rows, setup.placement, setup.memory);
         if (query_.timing && guessed != nullptr) {
             *guessed = true;
         } else if (query_.timing) {
@@ -82,7 +63,7 @@ public:
                                  : engine::ticks_of(options.lateness, *query_.timing);
         }
         stream_ = engine::make_stream(query_, columns, setup,
-                                      [this](const engine::Results& done) { write(done); });
+                                      [this](const engine::Results& done) { outlet_.write(done); });
     }
 
     void run() {
@@ -101,7 +82,7 @@ public:
             }
         }
         stream_->finish();
-        writer_->finish();
+        outlet_.writer().finish();
         progress_.clear();
         if (dropped_ > 0) {
             notice(fmt::format("dropped {} late row{}", dropped_, dropped_ == 1 ? "" : "s"));
@@ -159,11 +140,7 @@ private:
         }
         const Batch& batch = latest_.batch;
         latest_first_ = stream_->rows();
-        if (passes_through_ && batch.rows > 0) {
-            passthrough_.add(
-                {batch.rows,
-                 {batch.columns.begin() + input_.with(Role::value).size(), batch.columns.end()}});
-        }
+        outlet_.keep(latest_first_, batch);
         last = latest_.last;
         stream_->push(batch, true, last);
         progress_.show("aggregating", stream_->rows(), latest_.share);
@@ -173,7 +150,7 @@ private:
 
     void flush() {
         stream_->flush();
-        writer_->flush();
+        outlet_.writer().flush();
     }
 
     void refuse_or_count(engine::LateRow row) {
@@ -194,27 +171,13 @@ private:
                 static_cast<double>(query_.timing.value_or(engine::Timing{}).ticks_per_second));
     }
 
-    void write(const engine::Results& results) {
-        const auto to_writer = [&](Batch batch) { writer_->write(std::move(batch)); };
-        if (passes_through_) {
-            passthrough_.join(results, to_writer);
-        } else if (!results.outputs.empty()) {
-            Batch batch{results.outputs.size(), labelled_ ? results.labels : std::vector<Array>()};
-            batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
-            to_writer(std::move(batch));
-        }
-    }
-
     const AggregateOptions& options_;
     bool awaited_;
     runtime::ReuseBuffers reuse_;
     io::Input input_;
     engine::Query query_;
     Progress progress_;
-    std::unique_ptr<io::Writer> writer_;
-    engine::Passthrough passthrough_;
-    bool labelled_ = false;
-    bool passes_through_ = false;
+    Outlet outlet_;
     std::int64_t batch_rows_ = 0;
     std::deque<io::Delivery> kept_;
     io::Delivery latest_;

@@ -57,7 +57,7 @@ public:
     lab::bench::Settings settings() const {
         return {options_.repeats, [quiet = options_.csv == "-"](const std::string& text) {
                     if (!quiet) {
-                        run(Text{text});
+                        print(text);
                     }
                 }};
     }

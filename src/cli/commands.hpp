@@ -8,6 +8,5 @@ namespace windrow::cli {
 void run(const AggregateOptions& options);
 void run(const GenerateOptions& options);
 void run(const InfoOptions& options);
-void run(const Text& text);
 
 } // namespace windrow::cli

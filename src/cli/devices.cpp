@@ -28,12 +28,12 @@ std::int64_t likely_values(const AggregateOptions& options) {
 
 } // namespace
 
-runtime::Workers workers_for(const AggregateOptions& options) {
+runtime::Workers workers_for(const AggregateOptions& options, int processes) {
     const runtime::Topology& machine = runtime::topology();
     runtime::Workers workers;
     if (options.device == runtime::Device::automatic && !runtime::may_use_gpu(options.device) &&
         machine.nvidia_gpus > 0 &&
-        engine::gpu_pays(options.query, likely_values(options), machine.usable_cores)) {
+        engine::gpu_pays(options.query, likely_values(options) / processes, machine.usable_cores)) {
         workers.gpus = machine.nvidia_gpus;
     }
     return workers;

@@ -5,6 +5,7 @@
 
 namespace windrow::cli {
 
-runtime::Workers workers_for(const AggregateOptions& options);
+// For one of some `processes` that share the rows.
+runtime::Workers workers_for(const AggregateOptions& options, int processes = 1);
 
 } // namespace windrow::cli

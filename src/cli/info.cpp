@@ -79,7 +79,7 @@ void run(const InfoOptions& /*options*/) {
     line("policies", fmt::format("{}", fmt::join(runtime::policy_names(), " ")));
     line("Parquet", io::arrow_status());
     line("models", started->models().path().string());
-    run(Text{text});
+    print(text);
     warn_about_unused_hardware(why_no_gpu);
 }
 

@@ -92,6 +92,10 @@ engine::Columns stream_columns(const engine::Query& query, const io::Input& inpu
     return columns;
 }
 
+std::size_t result_count(const engine::Query& query, const engine::Columns& columns) {
+    return engine::measures_of(query, columns).size() * query.aggregates.size() + query.then.size();
+}
+
 std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,
                                              const io::Input& input) {
     const std::vector<engine::ResultKind> results =

@@ -17,6 +17,9 @@ engine::Query timed_query(engine::Query query, const io::Input& input);
 // The input's values, as the engine takes them.
 engine::Columns stream_columns(const engine::Query& query, const io::Input& input);
 
+// How many of the output's columns are computed.
+std::size_t result_count(const engine::Query& query, const engine::Columns& columns);
+
 // The input's columns that come first, then a bucket's start and end, then the results.
 std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,
                                              const io::Input& input);

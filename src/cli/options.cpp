@@ -3,6 +3,7 @@
 #include "config.h"
 #include "src/cli/commands.hpp"
 #include "src/cli/declare.hpp"
+#include "src/cli/process.hpp"
 
 namespace windrow::cli {
 namespace {
@@ -20,6 +21,10 @@ void add_generate(CLI::App& app, GenerateOptions& to) {
 
 template <class Chosen> Command running(Chosen options) {
     return [options = std::move(options)] { run(options); };
+}
+
+CommandLine printing(std::string text) {
+    return {[text = std::move(text)] { print(text); }};
 }
 
 // Said before anything else that is wrong, which is often only its consequence.
@@ -97,7 +102,7 @@ void add_device(const Options& options, runtime::Device& device) {
         });
 }
 
-Command parse_command_line(int argc, const char* const* argv) {
+CommandLine parse_command_line(int argc, const char* const* argv) {
     CLI::App app("Rolling, tumbling and whole-column statistics on CPU cores and GPUs.", "windrow");
     app.set_version_flag("--version", "windrow " PACKAGE_VERSION);
     app.require_subcommand(0, 1);
@@ -116,9 +121,9 @@ Command parse_command_line(int argc, const char* const* argv) {
     try {
         app.parse(argc, argv);
     } catch (const CLI::CallForVersion& version) {
-        return running(Text{std::string(version.what()) + "\n"});
+        return printing(std::string(version.what()) + "\n");
     } catch (const CLI::CallForHelp&) {
-        return running(Text{app.help()});
+        return printing(app.help());
     } catch (const CLI::ParseError& error) {
         refuse_unknown_arguments(app);
         throw Failure(Cause::usage, "{}", error.what());
@@ -128,18 +133,18 @@ Command parse_command_line(int argc, const char* const* argv) {
     }
     const std::string chosen = app.get_subcommands().front()->get_name();
     if (chosen == "sweep") {
-        return sweep;
+        return {sweep, chosen};
     }
     if (chosen == "info") {
-        return running(InfoOptions{});
+        return {running(InfoOptions{}), chosen};
     }
     if (chosen == "generate") {
-        return running(generate);
+        return {running(generate), chosen};
     }
     if (chosen == "bench") {
-        return bench;
+        return {bench, chosen};
     }
-    return running(aggregate);
+    return {running(aggregate), chosen, aggregate};
 }
 
 } // namespace windrow::cli

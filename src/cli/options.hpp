@@ -38,15 +38,16 @@ struct GenerateOptions : lab::Sample {
 
 struct InfoOptions {};
 
-// Help or the version, ready to print.
-struct Text {
-    std::string text;
-};
-
 // Throws a Failure when it cannot do its job.
 using Command = std::function<void()>;
 
+struct CommandLine {
+    Command run;
+    std::string name = {}; // of the command; empty for help and the version
+    std::optional<AggregateOptions> aggregate = {};
+};
+
 // Throws a usage Failure.
-Command parse_command_line(int argc, const char* const* argv);
+CommandLine parse_command_line(int argc, const char* const* argv);
 
 } // namespace windrow::cli

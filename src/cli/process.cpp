@@ -14,6 +14,8 @@
 namespace windrow::cli {
 namespace {
 
+bool others_give_notices = false;
+
 void end_by_signal(int number) {
     io::remove_drafts();
     std::signal(number, SIG_DFL);
@@ -30,14 +32,36 @@ void end_after_refusal(int /*number*/) {
 
 } // namespace
 
+void print(const std::string& text) { io::OutputFile("-").file().write(text); }
+
 void notice(const std::string& message) {
-    std::fputs(("windrow: " + message + "\n").c_str(), stderr);
+    if (!message.empty()) {
+        std::fputs(("windrow: " + message + "\n").c_str(), stderr);
+    }
 }
 
 void notice_once(const std::string& message) {
     static std::set<std::string> told;
-    if (told.insert(message).second) {
+    if (told.insert(message).second && !others_give_notices) {
         notice(message);
+    }
+}
+
+void leave_notices_to_others() { others_give_notices = true; }
+
+Ending ending_after(const std::exception_ptr& thrown) {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const io::OutputClosed&) {
+        return {0, ""};
+    } catch (const Failure& failure) {
+        return {failure.cause() == Cause::usage ? 2 : 1,
+                failure.what() +
+                    std::string(failure.cause() == Cause::memory ? "; raise --memory" : "")};
+    } catch (const std::bad_alloc&) {
+        return {1, "out of memory"};
+    } catch (const std::exception& error) {
+        return {1, error.what()};
     }
 }
 

@@ -1,6 +1,7 @@
 // What only the executable may do: print messages, handle signals and own the runtime.
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <string>
 
@@ -8,10 +9,22 @@
 
 namespace windrow::cli {
 
-// One line on standard error, after "windrow: ".
+// To standard output.
+void print(const std::string& text);
+
+// One line on standard error, after "windrow: ". Nothing for an empty message.
 void notice(const std::string& message);
 // The same, unless it has been said before: a file may be opened and read more than once.
 void notice_once(const std::string& message);
+// Makes notice_once() silent, where another process says the same.
+void leave_notices_to_others();
+
+struct Ending {
+    int status;
+    std::string message;
+};
+// How the process should end, now that this has been thrown.
+Ending ending_after(const std::exception_ptr& thrown);
 
 // Turns a closed pipe and a file size limit into errors of write(), and makes an interrupt delete
 // unfinished output files.

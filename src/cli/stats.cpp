@@ -12,12 +12,6 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-const char* calibration(const engine::Tally& tally) {
-    return !runtime::policy_predicts() ? "not used by this policy"
-           : tally.all_predicted()     ? "calibrated"
-                                       : "calibrating";
-}
-
 void print_table(const Json& values, const std::string& prefix) {
     for (const auto& item : values.items()) {
         const Json& value = item.value();
@@ -47,23 +41,42 @@ engine::Tally* Stats::begin() {
     return &tally_;
 }
 
-void Stats::report(std::int64_t rows, std::int64_t partition_rows) {
+void Stats::report(std::int64_t rows, std::int64_t partition_rows,
+                   const std::optional<Ranks>& ranks) {
     using Seconds = std::chrono::duration<double>;
+    const auto of_all = [&](std::int64_t own) {
+        if (ranks) {
+            ranks->sum({&own, 1});
+        }
+        return own;
+    };
     const runtime::Traffic traffic = runtime::take_traffic();
-    const Json values = {
+    const bool calibrated = of_all(tally_.all_predicted() ? 0 : 1) == 0;
+    Json values = {
         {"rows", rows},
         {"policy", runtime::running_policy()},
         {"simd", ops::simd_target()},
         {"partition_rows", partition_rows},
-        {"workers", {{"cpu", runtime::cpu_workers()}, {"cuda", runtime::cuda_workers()}}},
-        {"tasks", {{"cpu", tally_.cpu_tasks.load()}, {"cuda", tally_.cuda_tasks.load()}}},
+        {"workers",
+         {{"cpu", of_all(runtime::cpu_workers())}, {"cuda", of_all(runtime::cuda_workers())}}},
+        {"tasks", {{"cpu", of_all(tally_.cpu_tasks)}, {"cuda", of_all(tally_.cuda_tasks)}}},
         {"seconds",
          {{"total", Seconds(Clock::now() - started_).count()},
           {"startup", Seconds(begun_ - started_).count()},
-          {"kernels", static_cast<double>(tally_.nanoseconds) * 1e-9}}},
-        {"bytes_transferred", {{"to_gpu", traffic.to_gpu}, {"from_gpu", traffic.from_gpu}}},
-        {"calibration", calibration(tally_)},
+          {"kernels", static_cast<double>(of_all(tally_.nanoseconds)) * 1e-9}}},
+        {"bytes_transferred",
+         {{"to_gpu", of_all(traffic.to_gpu)}, {"from_gpu", of_all(traffic.from_gpu)}}},
+        {"calibration", !runtime::policy_predicts() ? "not used by this policy"
+                        : calibrated                ? "calibrated"
+                                                    : "calibrating"},
     };
+    if (ranks) {
+        values["ranks"] = ranks->count;
+        values["bytes_transferred"]["between_ranks"] = of_all(ranks->bytes_sent);
+        if (!ranks->first) {
+            return;
+        }
+    }
     if (file_) {
         file_->file().write(values.dump(2) + "\n");
         file_->commit();

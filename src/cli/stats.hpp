@@ -2,12 +2,22 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <optional>
+#include <span>
 
 #include "src/engine/submission.hpp"
 #include "src/io/output_file.hpp"
 
 namespace windrow::cli {
+
+// The processes of one run, which all report together.
+struct Ranks {
+    int count;
+    bool first; // it writes the report
+    std::int64_t bytes_sent;
+    std::function<void(std::span<std::int64_t>)> sum;
+};
 
 class Stats {
 public:
@@ -17,7 +27,8 @@ public:
     // Call once StarPU runs, before the first task.
     engine::Tally* begin();
     // Call while StarPU still runs.
-    void report(std::int64_t rows, std::int64_t partition_rows);
+    void report(std::int64_t rows, std::int64_t partition_rows,
+                const std::optional<Ranks>& ranks = {});
 
 private:
     using Clock = std::chrono::steady_clock;

@@ -41,11 +41,14 @@ void Graph::prepare(const ops::RowRanges& ranges, Span next, std::int64_t rows,
     }
 }
 
-// The fewest groups that tile `rows`, in order.
+// The fewest groups and adopted summaries that tile `rows`, in order.
 std::vector<Graph::Summary> Graph::cover(Span rows, const Context& context) {
     std::vector<Summary> parts;
     while (!rows.empty()) {
-        const Span partitions{rows.lo / partitioning_.rows, rows.hi / partitioning_.rows};
+        const auto adopted = adopted_.lower_bound(rows.lo);
+        const std::int64_t end =
+            adopted != adopted_.end() ? std::min(adopted->first, rows.hi) : rows.hi;
+        const Span partitions{rows.lo / partitioning_.rows, end / partitioning_.rows};
         std::size_t level = 0;
         std::int64_t size = 1;
         while (partitions.lo % (size * ops::max_merged) == 0 &&
@@ -53,7 +56,8 @@ std::vector<Graph::Summary> Graph::cover(Span rows, const Context& context) {
             size *= ops::max_merged;
             ++level;
         }
-        parts.push_back(group(level, partitions.lo / size, context));
+        parts.push_back(partitions.empty() ? adopted->second
+                                           : group(level, partitions.lo / size, context));
         rows.lo = parts.back().rows.hi;
     }
     return parts;
@@ -66,8 +70,7 @@ Graph::Summary Graph::group(std::size_t level, std::int64_t index, const Context
     }
     if (level == 0) {
         const Span rows{index * partitioning_.rows, (index + 1) * partitioning_.rows};
-        Task task = start_task(Stage::summarise, {rows});
-        return made[index] = produce(task, rows, context.submission);
+        return made[index] = summarise(rows, context.submission);
     }
     const Span members{index * ops::max_merged, (index + 1) * ops::max_merged};
     std::vector<Summary> parts;
@@ -76,12 +79,17 @@ Graph::Summary Graph::group(std::size_t level, std::int64_t index, const Context
     }
     const Summary whole = merge(std::move(parts), context.submission);
     // Unless a later window starts inside this group, none will need its members apart.
-    if (!window_starts_in(context.ranges, context.first_output,
+    if (!window_starts_in(context.ranges, {context.first_output, INT64_MAX},
                           {whole.rows.lo + 1, whole.rows.hi})) {
         auto& below = groups_.at(level - 1);
         below.erase(below.lower_bound(members.lo), below.lower_bound(members.hi));
     }
     return made[index] = whole;
+}
+
+Graph::Summary Graph::summarise(Span rows, Submission& submission) {
+    Task task = start_task(Stage::summarise, {rows});
+    return produce(task, rows, submission);
 }
 
 Graph::Summary Graph::merge(std::vector<Summary> parts, Submission& submission) {
@@ -101,8 +109,7 @@ Graph::Summary Graph::merge(std::vector<Summary> parts, Submission& submission) 
 
 // Submits a task that writes the summary of `rows`.
 Graph::Summary Graph::produce(Task& task, Span rows, Submission& submission) {
-    const auto bytes = static_cast<std::int64_t>(codelets::summary_bytes(task.arguments, rows));
-    Summary summary{runtime::temporary_vector(bytes, 1), rows};
+    Summary summary{summary_vector(task.arguments, rows), rows};
     task.arguments.whole = {task.add(summary.nodes, STARPU_W), rows};
     submit(task, task.arguments.stage == Stage::summarise && plan_.can_fault(), submission);
     return summary;

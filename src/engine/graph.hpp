@@ -24,6 +24,11 @@ protected:
 
 class Graph {
 public:
+    struct Summary {
+        runtime::Handle nodes;
+        Span rows;
+    };
+
     // There is a source for each of the plan's inputs.
     Graph(Plan plan, Partitioning partitioning, std::vector<RowSource*> sources);
 
@@ -39,11 +44,14 @@ public:
     void prepare(const ops::RowRanges& ranges, Span next, std::int64_t rows,
                  Submission& submission);
 
+    // Of whole blocks, which one task reads; and of adjacent parts.
+    Summary summarise(Span rows, Submission& submission);
+    Summary merge(std::vector<Summary> parts, Submission& submission);
+    // Takes a summary of whole partitions that was made elsewhere. No window may start or end
+    // inside those, and the sources need not have them.
+    void adopt(const Summary& summary) { adopted_[summary.rows.lo] = summary; }
+
 private:
-    struct Summary {
-        runtime::Handle nodes;
-        Span rows;
-    };
     // What is being submitted.
     struct Context {
         const ops::RowRanges& ranges;
@@ -53,7 +61,6 @@ private:
 
     std::vector<Summary> cover(Span rows, const Context& context);
     Summary group(std::size_t level, std::int64_t index, const Context& context);
-    Summary merge(std::vector<Summary> parts, Submission& submission);
     Summary produce(Task& task, Span rows, Submission& submission);
     Task start_task(codelets::Stage stage, std::initializer_list<Span> rows);
     void submit(Task& task, bool can_fail, Submission& submission);
@@ -63,6 +70,7 @@ private:
     std::vector<RowSource*> sources_;
     // Level L holds summaries of 16^L partitions, by position.
     std::array<std::map<std::int64_t, Summary>, ops::level_count> groups_;
+    std::map<std::int64_t, Summary> adopted_; // by first row
     Scratch scratch_;
 };
 

@@ -44,10 +44,11 @@ std::int64_t wider_than(std::int64_t width) {
     return ops::divide_up(width + 3, ops::block_rows) * ops::block_rows;
 }
 
-bool window_starts_in(const ops::RowRanges& ranges, std::int64_t first, Span rows) {
-    const std::int64_t output = std::max(first, ranges.starting_before(rows.lo));
+bool window_starts_in(const ops::RowRanges& ranges, Span outputs, Span rows) {
+    const std::int64_t output = std::max(outputs.lo, ranges.starting_before(rows.lo));
     // On paper, even an expanding window leaves row 0 behind: after more rows than there can be.
-    return output * ranges.step < ops::endless / 4 && ranges.start(output) < rows.hi;
+    return output < outputs.hi && output * ranges.step < ops::endless / 4 &&
+           ranges.start(output) < rows.hi;
 }
 
 std::int64_t whole_blocks(std::int64_t rows) {

@@ -20,8 +20,8 @@ struct Partitioning {
 // row.
 std::int64_t wider_than(std::int64_t width);
 
-// True when an output from `first` on has a window that starts in `rows`.
-bool window_starts_in(const ops::RowRanges& ranges, std::int64_t first, Span rows);
+// True when one of `outputs` has a window that starts in `rows`.
+bool window_starts_in(const ops::RowRanges& ranges, Span outputs, Span rows);
 
 // `rows`, rounded up to a size that a partition can have.
 std::int64_t whole_blocks(std::int64_t rows);

@@ -17,9 +17,8 @@ std::int64_t bytes_in(const Batch& batch) {
     return static_cast<std::int64_t>(bytes);
 }
 
-void Passthrough::add(Batch batch) {
-    const Span rows{rows_, rows_ + batch.rows};
-    rows_ = rows.hi;
+void Passthrough::add(std::int64_t first, Batch batch) {
+    const Span rows{first, first + batch.rows};
     if (rows.hi > passed_ && !rows.empty()) {
         const std::int64_t bytes = bytes_in(batch);
         held_.push_back({rows, std::move(batch.columns), bytes});

@@ -10,7 +10,8 @@ namespace windrow::engine {
 
 class Passthrough {
 public:
-    void add(Batch batch);
+    // `first` is the number of its first row.
+    void add(std::int64_t first, Batch batch);
 
     // Calls `write` with the rows of `results`, in as many batches as they came in: the input's
     // columns, and then the results.
@@ -26,7 +27,6 @@ private:
     };
 
     std::deque<Held> held_;
-    std::int64_t rows_ = 0;
     std::int64_t passed_ = 0;
     std::int64_t bytes_ = 0;
 };

@@ -63,7 +63,7 @@ public:
     ~Aliases() {
         for (const auto& [handle, mode] : all_) {
             if (on_host_) {
-                starpu_data_release(handle);
+                starpu_data_release_on_node(handle, STARPU_MAIN_RAM);
             }
             starpu_data_unregister(handle);
         }
@@ -73,7 +73,7 @@ public:
 
     void acquire_on_host() {
         for (const auto& [handle, mode] : all_) {
-            starpu_data_acquire(handle, mode);
+            starpu_data_acquire_on_node(handle, STARPU_MAIN_RAM, mode);
         }
         on_host_ = true;
     }

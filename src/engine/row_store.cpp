@@ -12,6 +12,7 @@ Slice register_slice(const Array& array, Span span) {
 
 void RowStore::append(const Array& rows, std::int64_t count, bool lasting, bool last) {
     Partition& partition = partitions_[rows_ / partition_rows_];
+    partition.first = rows_ - partition.rows;
     if (lasting && partition.rows == 0 && (count == partition_rows_ || last)) {
         partition.array = rows;
     } else {
@@ -39,8 +40,8 @@ void RowStore::make_room(Partition& partition, const Array& rows, std::int64_t c
     }
 }
 
-void RowStore::release(const ops::RowRanges& ranges, Span next) {
-    const Span window = ranges.at(next.lo);
+void RowStore::release(const ops::RowRanges& ranges, Span outputs) {
+    const Span window = ranges.at(outputs.lo);
     const std::int64_t complete = rows_ / partition_rows_;
     const std::int64_t passed = std::min(window.lo / partition_rows_, complete);
     partitions_.erase(partitions_.begin(), partitions_.lower_bound(passed));
@@ -48,7 +49,7 @@ void RowStore::release(const ops::RowRanges& ranges, Span next) {
     // Inside the next window, a summary stands in for every partition where no window starts.
     for (; examined_ < std::min(window.hi / partition_rows_, complete); ++examined_) {
         const Span rows{examined_ * partition_rows_, (examined_ + 1) * partition_rows_};
-        if (!window_starts_in(ranges, next.lo, rows)) {
+        if (!window_starts_in(ranges, outputs, rows)) {
             partitions_.erase(examined_);
         }
     }
@@ -67,7 +68,7 @@ void RowStore::slice(Span rows, std::vector<Slice>& slices) {
     for (std::int64_t index = rows.lo / partition_rows_; index * partition_rows_ < rows.hi;
          ++index) {
         Partition& partition = partitions_.at(index);
-        const Span all{index * partition_rows_, index * partition_rows_ + partition.rows};
+        const Span all{partition.first, partition.first + partition.rows};
         const Span wanted = all.overlap(rows);
         if (partition.rows == partition_rows_ && wanted.size() > partition_rows_ / 2) {
             if (!partition.whole.values) {

@@ -10,14 +10,18 @@ namespace windrow::engine {
 
 class RowStore final : public RowSource {
 public:
-    explicit RowStore(std::int64_t partition_rows) : partition_rows_(partition_rows) {}
+    RowStore(std::int64_t partition_rows, std::int64_t first_row)
+        : partition_rows_(partition_rows), rows_(first_row), examined_(first_row / partition_rows) {
+    }
 
     // Adds `count` rows that fit in the current partition. Unless `lasting` is false, their memory
     // is used as it is when they begin a partition and either fill it or are the `last`.
     void append(const Array& rows, std::int64_t count, bool lasting, bool last);
+    // Leaves out whole partitions.
+    void skip(std::int64_t count) { rows_ += count; }
 
-    // Lets go of the partitions that no task from `next` on will read.
-    void release(const ops::RowRanges& ranges, Span next);
+    // Lets go of the partitions that no task for `outputs`, those that are left, will read.
+    void release(const ops::RowRanges& ranges, Span outputs);
 
     // Of the complete partitions that it holds.
     std::int64_t bytes() const;
@@ -31,6 +35,7 @@ private:
     struct Partition {
         Array array;
         std::int64_t capacity = 0;
+        std::int64_t first = 0; // row
         std::int64_t rows = 0;
         Slice whole; // registered once, so that a GPU fetches it once
     };
@@ -38,8 +43,8 @@ private:
     void make_room(Partition& partition, const Array& rows, std::int64_t count) const;
 
     std::int64_t partition_rows_;
-    std::int64_t rows_ = 0;
-    std::int64_t examined_ = 0; // partitions before this were kept for a window that starts there
+    std::int64_t rows_;
+    std::int64_t examined_; // partitions before this were kept for a window that starts there
     std::map<std::int64_t, Partition> partitions_;
     std::vector<runtime::Handle> handles_;
 };

@@ -59,7 +59,9 @@ RowStream::RowStream(const Query& query, const Columns& columns, StreamOptions o
       partitioning_(partitioning_for(query, columns, options_)), sink_(std::move(sink)),
       reuse_(options_.placement.allows_cuda(), options_.memory / 8),
       needs_rows_(query.needs_rows()), depth_(depth_for(query, partitioning_, options_)),
-      stores_(columns.size(), RowStore(partitioning_.rows)) {
+      stores_(columns.size(), RowStore(partitioning_.rows, options_.portion.first_row)),
+      outputs_(options_.portion.outputs.overlap({0, INT64_MAX})) {
+    rows_ = options_.portion.first_row;
     for (const std::size_t measure : measures_of(query, columns)) {
         measures_.emplace_back(query, columns, measure, [&](const Plan& plan) {
             std::vector<RowSource*> sources;
@@ -96,6 +98,16 @@ void RowStream::push(const Batch& batch, bool lasting, bool last) {
     }
 }
 
+void RowStream::skip(const Totals& totals) {
+    for (RowStore& store : stores_) {
+        store.skip(totals.rows.size());
+    }
+    for (std::size_t m = 0; m < measures_.size(); ++m) {
+        measures_[m].present().adopt({totals.summaries[m], totals.rows});
+    }
+    rows_ = totals.rows.hi;
+}
+
 void RowStream::flush() {
     advance(true);
     retire(0);
@@ -110,14 +122,17 @@ void RowStream::finish() {
 void RowStream::advance(bool partial_tasks) {
     const ops::RowRanges ranges = window_.ranges(finished_ ? rows_ : ops::endless);
     const std::int64_t ready = window_.complete_count(rows_, finished_);
-    Span next = partitioning_.task_at(ranges, next_output_);
-    while (next.hi <= ready || (partial_tasks && next.lo < ready)) {
+    const auto next_task = [&] {
+        return partitioning_.task_at(ranges, outputs_.lo).overlap(outputs_);
+    };
+    Span next = next_task();
+    for (; !next.empty() && (next.hi <= ready || (partial_tasks && next.lo < ready));
+         next = next_task()) {
         next.hi = std::min(next.hi, ready);
         run_step([&](Step& step) { evaluate(ranges, next, step); });
-        next_output_ = next.hi;
-        next = partitioning_.task_at(ranges, next_output_);
+        outputs_.lo = next.hi;
     }
-    if (!finished_) {
+    if (!finished_ && !next.empty()) {
         run_step([&](Step& step) {
             for (Variants<Graph>& graphs : measures_) {
                 for (Graph& graph : graphs) {
@@ -129,7 +144,7 @@ void RowStream::advance(bool partial_tasks) {
                 reach = {0, ranges.step, ranges.width + ranges.first, ranges.rows};
             }
             for (RowStore& store : stores_) {
-                store.release(reach, next);
+                store.release(reach, outputs_);
             }
         });
     }
@@ -173,14 +188,7 @@ void RowStream::evaluate(const ops::RowRanges& ranges, Span outputs, Step& step)
 
 void RowStream::run_step(const std::function<void(Step&)>& fill) {
     Step step{Submission::make(options_.placement), {}, {}};
-    try {
-        fill(step);
-    } catch (...) {
-        step.submission->seal();
-        step.submission->wait();
-        throw;
-    }
-    step.submission->seal();
+    step.submission->fill_and_seal([&] { fill(step); });
     for (RowStore& store : stores_) {
         const auto handles = store.take_handles();
         step.handles.insert(step.handles.end(), handles.begin(), handles.end());

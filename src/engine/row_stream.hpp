@@ -15,6 +15,7 @@ public:
     ~RowStream() override;
 
     void push(const Batch& batch, bool lasting, bool last) override;
+    void skip(const Totals& totals) override;
     void flush() override;
     void finish() override;
     std::int64_t partition_rows() const override { return partitioning_.rows; }
@@ -42,7 +43,7 @@ private:
     std::deque<RowStore> stores_;
     std::vector<Variants<Graph>> measures_;
     std::deque<Step> steps_;
-    std::int64_t next_output_ = 0;
+    Span outputs_; // that have not been submitted
     bool finished_ = false;
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/engine/plan.hpp"
+#include "src/engine/portion.hpp"
 #include "src/engine/submission.hpp"
 
 namespace windrow::engine {
@@ -29,6 +30,7 @@ struct StreamOptions {
     std::int64_t partition_rows = 0;  // see choose_partition_rows
     std::optional<std::int64_t> rows; // that will come, if known
     Placement placement;
+    Portion portion;
     // Gives float results validity bytes, which tell a missing result from an undefined one.
     // Integer results other than counts always have them.
     bool flag_floats = false;
@@ -61,12 +63,17 @@ public:
     // in flight. If the batch's memory is `lasting`, meaning that it stays unchanged while it is
     // referred to, it need not be copied.
     virtual void push(const Batch& batch, bool lasting, bool last) = 0;
+    // Takes `totals` in place of the next rows. They must be whole partitions, unless the query
+    // runs in rounds: then this may be called only once, and a row must follow that the same
+    // windows hold.
+    virtual void skip(const Totals& totals) = 0;
     // Delivers every result whose window is complete.
     virtual void flush() = 0;
     // Ends the series and delivers the remaining results.
     virtual void finish() = 0;
 
     virtual std::int64_t partition_rows() const = 0;
+    // The position of the next row.
     std::int64_t rows() const { return rows_; }
 
 protected:

@@ -209,6 +209,17 @@ void Submission::seal(Callback when_done) {
     arrive();
 }
 
+void Submission::fill_and_seal(const std::function<void()>& fill) {
+    try {
+        fill();
+    } catch (...) {
+        seal();
+        wait(); // its tasks may use what the caller is about to free
+        throw;
+    }
+    seal();
+}
+
 void Submission::arrive() {
     if (--pending_ == 0) {
         if (when_done_) {

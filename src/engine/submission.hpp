@@ -60,6 +60,8 @@ public:
 
     // Says that nothing more will be added. `when_done` runs, in any thread, before wait() returns.
     void seal(Callback when_done = {});
+    // Seals it after `fill`, even if that throws.
+    void fill_and_seal(const std::function<void()>& fill);
     bool done() const;
     void wait() const;
     // The first thing that went wrong. Final once done.

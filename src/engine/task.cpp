@@ -38,6 +38,11 @@ void Task::write(const ops::RowRanges& ranges, Span outputs, const std::vector<S
     }
 }
 
+runtime::Handle summary_vector(const codelets::Arguments& arguments, Span rows) {
+    return runtime::temporary_vector(
+        static_cast<std::int64_t>(codelets::summary_bytes(arguments, rows)), 1);
+}
+
 void Scratch::attach(Task& task) {
     const std::size_t needed = codelets::scratch_bytes(task.arguments);
     if (needed > bytes_) {

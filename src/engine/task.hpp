@@ -32,6 +32,9 @@ struct Task {
     void write(const ops::RowRanges& ranges, Span outputs, const std::vector<Slice>& results);
 };
 
+// Room for the summary of `rows` that tasks with these arguments read or write.
+runtime::Handle summary_vector(const codelets::Arguments& arguments, Span rows);
+
 // Scratch memory for CUDA kernels. One handle serves all workers: each gets its own copy, once.
 class Scratch {
 public:

@@ -32,7 +32,7 @@ public:
             source_ = start_->fork();
             partial_record_.clear();
         }
-        next_row_ = 0;
+        narrow({0, layout_.rows.value_or(0)});
         row_bytes_ = layout_.by_column ? 0 : layout_.record_bytes;
         for (const Wanted& column : wanted_) {
             const Element& element = layout_.fields[column.field].element;
@@ -41,6 +41,13 @@ public:
             row_bytes_ += needs_decoding(element, stride) ? element.size + 8 : 0;
         }
         batch_rows_ = appetite.rows_of(row_bytes_);
+    }
+
+    bool can_seek() const override { return source_.is_file(); }
+
+    void narrow(Span rows) override {
+        next_row_ = rows.lo;
+        end_row_ = rows.hi;
     }
 
     Piece next() override { return source_.is_file() ? next_from_file() : next_from_pipe(); }
@@ -123,10 +130,10 @@ private:
 
     Piece next_from_file() {
         const std::int64_t total = layout_.rows.value_or(0);
-        const Span rows{next_row_, std::min(next_row_ + batch_rows_, total)};
+        const Span rows{next_row_, std::min((next_row_ / batch_rows_ + 1) * batch_rows_, end_row_)};
         next_row_ = rows.hi;
         return {[this, rows, total] { return Decoded{{read_rows(rows, total)}}; },
-                rows.size() * row_bytes_, rows.hi == total};
+                rows.size() * row_bytes_, rows.hi == end_row_};
     }
 
     Piece next_from_pipe() {
@@ -156,6 +163,7 @@ private:
     std::int64_t row_bytes_ = 0; // read and decoded
     std::int64_t batch_rows_ = 0;
     std::int64_t next_row_ = 0;
+    std::int64_t end_row_ = 0; // in a file
     std::string partial_record_;
 };
 

@@ -32,8 +32,10 @@ struct Packed {
 
 class BinaryWriter final : public Writer {
 public:
-    BinaryWriter(const OutputFile& output, std::vector<OutputColumn> columns, bool npy)
-        : output_(output), columns_(std::move(columns)), npy_(npy), only_for_gaps_(columns_.size()),
+    BinaryWriter(const OutputFile& output, std::vector<OutputColumn> columns, bool npy,
+                 Coauthors coauthors)
+        : output_(output), columns_(std::move(columns)), npy_(npy),
+          coauthors_(std::move(coauthors)), only_for_gaps_(columns_.size()),
           characters_(columns_.size(), 1) {
         for (const OutputColumn& column : columns_) {
             if (column.kind == Kind::text && !npy_) {
@@ -85,9 +87,12 @@ public:
     void flush() override {}
 
     void finish() override {
-        if (npy_) {
-            rearrange(layout(false));
-            draft().write_at(0, npy_header(records_.fields, rows_));
+        agree_on_layout();
+        rearrange(layout(false));
+        std::int64_t rows = rows_;
+        coauthors_.sum({&rows, 1});
+        if (npy_ && coauthors_.first) {
+            draft().write_at(0, npy_header(records_.fields, rows));
         }
         if (spool_) {
             drain_spool();
@@ -134,6 +139,22 @@ private:
         }
     }
 
+    // Types only widen, and f64 is the last of them.
+    void agree_on_layout() {
+        std::vector<std::int64_t> types;
+        for (const OutputColumn& column : columns_) {
+            types.push_back(static_cast<std::int64_t>(column.type));
+        }
+        coauthors_.most(types);
+        coauthors_.most(characters_);
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            if (const auto type = static_cast<Type>(types[i]); type != columns_[i].type) {
+                only_for_gaps_[i] = true;
+                columns_[i].type = type;
+            }
+        }
+    }
+
     // With `spare`, a text field that has to grow at least doubles, so that it seldom does.
     Packed layout(bool spare) const {
         Packed records;
@@ -150,7 +171,9 @@ private:
             records.fields.push_back({column.name, element, records.bytes});
             records.bytes += element.size;
         }
-        records.start = npy_ ? std::ssize(npy_header(records.fields, 0)) : 0;
+        const bool after_header = npy_ && (coauthors_.first || coauthors_.first_row);
+        records.start = (after_header ? std::ssize(npy_header(records.fields, 0)) : 0) +
+                        coauthors_.first_row.value_or(0) * records.bytes;
         return records;
     }
 
@@ -199,7 +222,9 @@ private:
             }
             draft().write_at(records_.offset(first), after);
         }
-        truncate_file(draft(), records_.offset(rows_));
+        if (records_.offset(rows_) < old.offset(rows_)) {
+            truncate_file(draft(), records_.offset(rows_));
+        }
     }
 
     void move_field(std::size_t index, const Packed& old, const char* from, std::int64_t rows,
@@ -221,6 +246,7 @@ private:
     const OutputFile& output_;
     std::vector<OutputColumn> columns_;
     bool npy_;
+    Coauthors coauthors_;
     std::vector<bool> only_for_gaps_;      // integers, held as f64
     std::vector<std::int64_t> characters_; // of the longest text
     Packed records_;
@@ -231,8 +257,8 @@ private:
 } // namespace
 
 std::unique_ptr<Writer> binary_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                      bool npy) {
-    return std::make_unique<BinaryWriter>(output, std::move(columns), npy);
+                                      bool npy, Coauthors coauthors) {
+    return std::make_unique<BinaryWriter>(output, std::move(columns), npy, std::move(coauthors));
 }
 
 } // namespace windrow::io

@@ -103,7 +103,8 @@ void Input::add(Part& part, const TimeOptions& times) {
         known.nullable |= field.nullable;
         column.type.type = known.values.type;
     }
-    rows_ = rows_ && reader.rows() ? std::optional(*rows_ + *reader.rows()) : std::nullopt;
+    part.rows = {rows_.value_or(0), rows_.value_or(0) + reader.rows().value_or(0)};
+    rows_ = rows_ && reader.rows() ? std::optional(part.rows.hi) : std::nullopt;
     rereadable_ = rereadable_ && reader.rereadable();
     if (!first) {
         close(part);
@@ -116,7 +117,7 @@ void Input::close(Part& part) {
     }
 }
 
-void Input::rewind(bool times_only) {
+void Input::rewind(bool times_only, std::optional<Span> rows) {
     const Span time = with(Role::time);
     wanted_ = {0, std::ssize(columns_)};
     if (!time.empty()) {
@@ -125,7 +126,10 @@ void Input::rewind(bool times_only) {
         wanted_ = times_only ? Span{time.lo - (style.zone ? with(Role::key).size() : 0), time.hi}
                              : wanted_;
     }
-    current_ = 0;
+    wanted_rows_ = rows;
+    for (current_ = 0; rows && parts_.at(current_).rows.hi <= rows->lo;) {
+        ++current_;
+    }
     begun_ = false;
 }
 
@@ -143,6 +147,10 @@ void Input::begin(Part& part, std::int64_t batch_rows) {
     }
     part.reader->select({part.requests.begin() + wanted_.lo, part.requests.begin() + wanted_.hi},
                         batch_rows);
+    if (wanted_rows_) {
+        const Span own = wanted_rows_->overlap(part.rows);
+        part.reader->narrow({own.lo - part.rows.lo, own.hi - part.rows.lo});
+    }
 }
 
 Delivery Input::next(std::int64_t batch_rows) {
@@ -174,7 +182,8 @@ Delivery Input::next(std::int64_t batch_rows) {
         delivery.share =
             (static_cast<double>(current_) + *delivery.share) / static_cast<double>(parts_.size());
     }
-    if (delivery.last && current_ + 1 < parts_.size()) {
+    if (delivery.last &&
+        (wanted_rows_ ? part.rows.hi < wanted_rows_->hi : current_ + 1 < parts_.size())) {
         close(part);
         ++current_;
         begun_ = delivery.last = false;

@@ -35,8 +35,9 @@ public:
     Delivery next(std::int64_t batch_rows);
 
     bool rereadable() const { return rereadable_; }
-    // Starts over. With `times_only`, a batch's other columns may then be null.
-    void rewind(bool times_only);
+    // Starts over. With `times_only`, a batch's other columns may then be null. Only `rows`
+    // are read if they are given, which needs some, and files that can seek.
+    void rewind(bool times_only, std::optional<Span> rows = {});
 
     // True while a pipe is being read, so that someone may be waiting for each result.
     bool is_live() const;
@@ -49,6 +50,7 @@ private:
         std::unique_ptr<Reader> reader; // a file is closed until its turn
         std::vector<Request> requests;
         TimeStyle time = {};
+        Span rows = {}; // among those of all files, if their numbers are known
     };
 
     void add(Part& part, const TimeOptions& times);
@@ -64,6 +66,7 @@ private:
     std::optional<std::int64_t> rows_ = 0;
     bool rereadable_ = true;
     Span wanted_; // columns
+    std::optional<Span> wanted_rows_;
     std::size_t current_ = 0;
     bool begun_ = false;
 };

@@ -38,9 +38,19 @@ fs::path follow_links(fs::path path) {
 
 } // namespace
 
-OutputFile::OutputFile(const std::string& path) : file_(open(path)) {}
+OutputFile::OutputFile(const std::string& path, const std::optional<Shared>& shared)
+    : file_(shared && !shared->draft_name.empty() ? join(path, shared->draft_name)
+                                                  : open(path, shared.has_value())) {}
 
-File OutputFile::open(const std::string& path) {
+File OutputFile::join(const std::string& path, const std::string& draft_name) {
+    File draft(::open(draft_name.c_str(), O_RDWR | O_CLOEXEC), path, "share");
+    is_draft_ = true;
+    draft_name_ = draft_name;
+    replace_draft(nullptr, draft_name_.c_str());
+    return draft;
+}
+
+File OutputFile::open(const std::string& path, bool named) {
     if (path == "-" || path == "/dev/stdout") {
         return {dup(STDOUT_FILENO), "standard output", "write"};
     }
@@ -50,10 +60,11 @@ File OutputFile::open(const std::string& path) {
                    path == "/dev/stderr" || access(path.c_str(), W_OK) != 0)) {
         return {::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), path, "write"};
     }
+    is_draft_ = true;
     target_ = follow_links(path);
     // A nameless draft vanishes however the process ends. Naming it later needs /proc.
     int descriptor =
-        access("/proc/self/fd", X_OK) == 0
+        !named && access("/proc/self/fd", X_OK) == 0
             ? ::open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)
             : -1;
     if (descriptor < 0) {
@@ -85,7 +96,7 @@ void OutputFile::start_over() const {
 }
 
 void OutputFile::commit() {
-    if (is_draft() && draft_name_.empty()) {
+    if (!target_.empty() && draft_name_.empty()) {
         draft_name_ = unused_name(target_);
         replace_draft(nullptr, draft_name_.c_str());
         const std::string nameless = fmt::format("/proc/self/fd/{}", file_.descriptor());
@@ -95,19 +106,23 @@ void OutputFile::commit() {
         }
     }
     file_.close();
-    if (is_draft() && rename(draft_name_.c_str(), target_.c_str()) != 0) {
+    if (!target_.empty() && rename(draft_name_.c_str(), target_.c_str()) != 0) {
         throw file_.failure("create");
     }
 }
 
-void copy_file(const File& from, const File& to) {
+void read_all(const File& from, const std::function<void(std::string_view)>& write) {
     std::string bytes;
     for (std::int64_t done = 0, size = from.size().value_or(0); done < size;
          done += std::ssize(bytes)) {
         bytes.resize(std::min<std::int64_t>(1 << 20, size - done));
         from.read_at(done, bytes.data(), bytes.size());
-        to.write(bytes);
+        write(bytes);
     }
+}
+
+void copy_file(const File& from, const File& to) {
+    read_all(from, [&](std::string_view bytes) { to.write(bytes); });
 }
 
 void truncate_file(const File& file, std::int64_t size) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -108,6 +109,9 @@ public:
     // several roles. Formats that can will give batches `batch_rows` rows. If the reader is
     // rereadable, this may be called again at any point, and starts over.
     virtual void select(const std::vector<Request>& requests, std::int64_t batch_rows) = 0;
+    // Whether it can `narrow`: keep to some rows, after select(), without reading the others.
+    virtual bool can_seek() const { return false; }
+    virtual void narrow(Span /*rows*/) { throw std::logic_error("this reader cannot seek"); }
     // True for a regular file, compressed or not.
     virtual bool rereadable() const { return source().is_file(); }
     virtual Delivery next() = 0;

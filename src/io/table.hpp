@@ -79,6 +79,9 @@ public:
 
     // Starts at the first row. No earlier piece may be running. A pipe starts only once.
     virtual void select(std::vector<Wanted> wanted, Appetite appetite) = 0;
+    // As in Reader.
+    virtual bool can_seek() const { return false; }
+    virtual void narrow(Span /*rows*/) { throw std::logic_error("this table cannot seek"); }
     // The work stays valid until the next select().
     virtual Piece next() = 0;
 

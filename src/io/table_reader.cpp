@@ -167,6 +167,13 @@ public:
         rows_ = 0;
     }
 
+    bool can_seek() const override { return table_->can_seek(); }
+
+    void narrow(Span rows) override {
+        table_->narrow(rows);
+        rows_ = rows.lo;
+    }
+
     Delivery next() override {
         const auto place = [name = source_.name(), first = rows_](std::int64_t row) {
             return fmt::format("{} row {}", name, first + row + 1);
@@ -208,7 +215,7 @@ private:
     ReadOptions options_;
     std::vector<Field> fields_;
     std::map<std::pair<std::size_t, Role>, StoredColumn> prepared_;
-    std::int64_t rows_ = 0; // delivered
+    std::int64_t rows_ = 0; // the position of the next batch
     std::optional<Pipeline> pipeline_;
 };
 

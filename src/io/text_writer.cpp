@@ -43,7 +43,7 @@ char* write_number(char* to, const Array& column, std::int64_t row) {
 class TextWriter final : public Writer {
 public:
     TextWriter(const File& file, std::vector<OutputColumn> columns, char delimiter,
-               std::size_t memory)
+               std::size_t memory, bool header)
         : file_(file), columns_(std::move(columns)), delimiter_(delimiter), memory_(memory),
           job_bytes_(std::clamp(std::bit_floor(memory / runtime::pipeline_depth()),
                                 fewest_job_bytes, most_job_bytes)) {
@@ -54,6 +54,7 @@ public:
             row_bytes_ += 1 + (column.kind == Kind::time ? IsoTime::longest : longest_number);
         }
         header_.back() = '\n';
+        header_.resize(header ? header_.size() : 0);
     }
 
     void write(Batch batch) override {
@@ -206,8 +207,9 @@ private:
 } // namespace
 
 std::unique_ptr<Writer> text_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                    char delimiter, std::size_t memory) {
-    return std::make_unique<TextWriter>(output.file(), std::move(columns), delimiter, memory);
+                                    char delimiter, std::size_t memory, bool header) {
+    return std::make_unique<TextWriter>(output.file(), std::move(columns), delimiter, memory,
+                                        header);
 }
 
 } // namespace windrow::io

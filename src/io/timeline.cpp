@@ -90,6 +90,12 @@ std::int64_t Timeline::instant_of(std::int64_t wall, const Row& row) {
         if (!repeats_.empty()) {
             leave(row.key());
         }
+    } else if (ambiguous_ == Ambiguous::refuse) {
+        throw Failure(
+            Cause::data,
+            "{}: the ambiguous time {} occurs twice in {}, and several ranks cannot infer "
+            "which is meant; give --ambiguous earlier or --ambiguous later",
+            row.place(), shown_wall(wall), style_.zone->name());
     } else if (ambiguous_ == Ambiguous::infer) {
         later = is_later(wall, (found.later - found.earlier) * ticks, row);
     }

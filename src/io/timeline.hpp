@@ -9,7 +9,8 @@
 namespace windrow::io {
 
 // What a wall time means when clocks show it twice.
-enum class Ambiguous { infer, earlier, later };
+// Whoever reads only some of the rows cannot infer it, and has to refuse.
+enum class Ambiguous { infer, earlier, later, refuse };
 
 class Timeline {
 public:

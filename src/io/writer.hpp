@@ -1,7 +1,9 @@
 // What every output format provides.
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,6 +23,17 @@ struct OutputColumn {
 };
 
 bool may_change_type(const std::vector<OutputColumn>& columns);
+
+// For one of several writers that each write a stretch of one text, NPY or raw output.
+struct Coauthors {
+    bool first = true; // it writes the header
+    // Where its rows go in a draft that they all share, which needs records of a fixed size.
+    // Without this, a later one's file holds just its own bytes.
+    std::optional<std::int64_t> first_row;
+    // Replace each number by the greatest, or the sum, of all the writers'. finish() calls these.
+    std::function<void(std::span<std::int64_t>)> most = [](std::span<std::int64_t> /*own*/) {};
+    std::function<void(std::span<std::int64_t>)> sum = [](std::span<std::int64_t> /*own*/) {};
+};
 
 class Writer {
 public:
@@ -42,12 +55,13 @@ constexpr bool is_text(Format format) { return format == Format::csv || format =
 // a row that is larger. Writers take less if they have no use for it.
 std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
                                     std::vector<OutputColumn> columns,
-                                    std::size_t memory = std::size_t{256} << 20);
+                                    std::size_t memory = std::size_t{256} << 20,
+                                    const Coauthors& coauthors = {});
 
 std::unique_ptr<Writer> text_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                    char delimiter, std::size_t memory);
+                                    char delimiter, std::size_t memory, bool header);
 // Records of all columns, after an NPY header if `npy`.
 std::unique_ptr<Writer> binary_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                      bool npy);
+                                      bool npy, Coauthors coauthors);
 
 } // namespace windrow::io

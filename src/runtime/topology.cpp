@@ -129,11 +129,20 @@ Topology discover() {
     return found;
 }
 
+Topology& known_topology() {
+    static Topology found = discover();
+    return found;
+}
+
 } // namespace
 
-const Topology& topology() {
-    static const Topology found = discover();
-    return found;
+const Topology& topology() { return known_topology(); }
+
+void keep_to(int cores, std::uint64_t memory_bytes, int gpus) {
+    Topology& machine = known_topology();
+    machine.usable_cores = cores;
+    machine.usable_memory_bytes = memory_bytes;
+    machine.nvidia_gpus = gpus;
 }
 
 } // namespace windrow::runtime

@@ -23,4 +23,7 @@ struct Topology {
 // Discovered with hwloc on the first call.
 const Topology& topology();
 
+// Leaves the rest to other processes of the same run. Call it before any other thread runs.
+void keep_to(int cores, std::uint64_t memory_bytes, int gpus);
+
 } // namespace windrow::runtime

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -10,9 +11,24 @@ import pytest
 
 BINARY = os.path.abspath(os.environ.get("WINDROW", Path(__file__).parents[2] / "build/windrow"))
 
+OPEN_MPI = {
+    "OMPI_ALLOW_RUN_AS_ROOT": "1",
+    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
+    "OMPI_MCA_rmaps_base_oversubscribe": "1",
+    # Shared memory only: looking for networks would take most of a test's time.
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
+    "OMPI_MCA_odls_base_sigkill_timeout": "0",
+    "LSAN_OPTIONS": "detect_leaks=0",  # Open MPI unloads its plug-ins before they can be named
+}
+
 
 class Windrow:
     binary = BINARY
+
+    def __init__(self, *command):
+        self.command = command or [BINARY]
 
     @staticmethod
     def environment(env=None):
@@ -22,7 +38,7 @@ class Windrow:
     def start(self, *args, env=None, **options):
         pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
         return subprocess.Popen(
-            [BINARY, *map(str, args)], env=self.environment(env), **pipes | options
+            [*self.command, *map(str, args)], env=self.environment(env), **pipes | options
         )
 
     def run(self, *args, stdin=b"", env=None, **options):
@@ -65,6 +81,16 @@ class Windrow:
 def windrow(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return Windrow()
+
+
+@pytest.fixture
+def ranks(windrow, monkeypatch):
+    """Makes a runner of windrow-mpi on so many ranks of this host."""
+    if not os.path.exists(f"{BINARY}-mpi") or not shutil.which("mpirun"):
+        pytest.skip("needs windrow-mpi and mpirun")
+    for name, value in OPEN_MPI.items():
+        monkeypatch.setenv(name, value)
+    return lambda count, *launch: Windrow("mpirun", "-n", str(count), *launch, f"{BINARY}-mpi")
 
 
 @pytest.fixture(scope="session")

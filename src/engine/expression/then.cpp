@@ -102,6 +102,10 @@ std::vector<ResultKind> results_of(const Query& query, const Columns& columns) {
 ThenStream::ThenStream(const Query& query, const Columns& columns, StreamOptions options, Sink sink)
     : rolling_(query.window.shape == Shape::rolling), flag_floats_(options.flag_floats),
       sink_(std::move(sink)) {
+    rows_ = options.portion.first_row;
+    if (query.window.over_time() && rows_ > 0) {
+        counted_from_ = fmt::format(" of those from input row {} on", rows_);
+    }
     Scope scope(query, columns);
     passed_ = std::move(scope.passed);
     names_ = std::move(scope.names);
@@ -132,10 +136,15 @@ void ThenStream::push(const Batch& batch, bool lasting, bool last) {
                 copy_rows(from, batch.rows, passed.columns.back());
             }
         }
-        passthrough_.add(std::move(passed));
+        passthrough_.add(rows_, std::move(passed));
     }
     inner_->push(batch, lasting, last);
     rows_ += batch.rows;
+}
+
+void ThenStream::skip(const Totals& totals) {
+    inner_->skip(totals);
+    rows_ = totals.rows.hi;
 }
 
 // `batch` has the results from `first` on.
@@ -151,8 +160,9 @@ void ThenStream::extend(Batch& batch, const Results& results, std::int64_t first
             const std::int64_t place = first + static_cast<std::int64_t>(fault >> ops::flaw_bits);
             throw fault_failure(
                 fault, definitions.back().name,
-                rolling_ ? fmt::format("row {}", results.labels[0].as<std::int64_t>()[place])
-                         : fmt::format("result row {}", results.outputs.lo + place));
+                rolling_
+                    ? fmt::format("row {}", results.labels[0].as<std::int64_t>()[place])
+                    : fmt::format("result row {}{}", results.outputs.lo + place, counted_from_));
         }
         batch.columns.push_back(column);
     }

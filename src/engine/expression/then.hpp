@@ -15,6 +15,7 @@ public:
     ThenStream(const Query& query, const Columns& columns, StreamOptions options, Sink sink);
 
     void push(const Batch& batch, bool lasting, bool last) override;
+    void skip(const Totals& totals) override;
     void flush() override { inner_->flush(); }
     void finish() override { inner_->finish(); }
     std::int64_t partition_rows() const override { return inner_->partition_rows(); }
@@ -26,6 +27,7 @@ private:
     std::vector<std::vector<Definition>> definitions_; // each after those that it may use
     bool rolling_;
     bool flag_floats_;
+    std::string counted_from_; // says where the numbers of results begin, if not at the first
     Sink sink_;
     std::vector<std::size_t> passed_; // the input columns that are used
     std::vector<std::string> names_;  // of those, and of all results

@@ -26,7 +26,8 @@ public:
 
     Need list(const SeriesView& rows, Listing& listing) override {
         const ops::RowRanges ranges = ranges_of(rows);
-        const std::int64_t ready = window_.complete_count(rows.settled, horizon_.ended);
+        const std::int64_t ready =
+            std::min(window_.complete_count(rows.settled, horizon_.ended), horizon_.outputs_end);
         const bool rolling = window_.shape == Shape::rolling;
         std::int64_t& next = rows.series.next;
         next = std::max<std::int64_t>(next, 0);
@@ -109,6 +110,7 @@ public:
                around(rows.time(next * stride_)).hi <= horizon_.watermark) {
             ++next;
         }
+        next = std::min(next, horizon_.outputs_end);
         listing.add_rolling(next - first);
 
         const std::int64_t own = next * stride_;
@@ -121,6 +123,13 @@ public:
 
     std::optional<Span> fixed_reach() const {
         return back_.varies || ahead_.varies ? std::nullopt : std::optional(around(0));
+    }
+
+    Reach reach(std::int64_t first, std::int64_t last) const {
+        const WideTicks back = calendar_.slack(back_.distance);
+        const WideTicks ahead = calendar_.slack(ahead_.distance);
+        return {{saturated(around(first).lo - back), saturated(around(last).hi + ahead)},
+                {saturated(around(last).lo + back), saturated(around(first).hi - ahead)}};
     }
 
     [[gnu::flatten]] void fill(SeriesView rows, std::int64_t first, Span outputs,
@@ -186,7 +195,9 @@ public:
         std::int64_t quota = series.rows.size() - series.hole.size() + horizon_.quota;
         Span range{series.rows.lo, series.rows.lo};
         for (;; --quota) {
-            const std::int64_t occupied = next_occupied(rows, range.lo);
+            // A portion is filled to its end, since the series goes on.
+            const std::int64_t occupied =
+                std::min(next_occupied(rows, range.lo), horizon_.outputs_end);
             const bool filling = fill_ && series.next != dawn && occupied != dusk;
             if (filling && WideTicks{occupied} - series.next > most_buckets) {
                 throw Failure(Cause::data,
@@ -195,7 +206,7 @@ public:
                               WideTicks{occupied} - series.next, most_buckets);
             }
             const std::int64_t bucket = filling ? series.next : occupied;
-            if (bucket >= open_) {
+            if (bucket >= std::min(open_, horizon_.outputs_end)) {
                 break;
             }
             if (quota <= 0) {
@@ -283,7 +294,8 @@ private:
 SeriesView::SeriesView(Series& of, std::int64_t number, const std::int64_t* times,
                        const std::int64_t* numbers, std::int64_t watermark)
     : series(of), id(number), settled(of.rows.hi), times_(times), numbers_(numbers),
-      known_(std::max(of.rows.lo, of.hole.hi)), shift_(of.place_of(known_) - known_) {
+      hole_start_(of.hole.lo), known_(std::max(of.rows.lo, of.hole.hi)),
+      shift_(of.place_of(known_) - known_) {
     if (times != nullptr && known_ < settled && time(settled - 1) > watermark) {
         settled = first_from(watermark + 1, known_);
     }
@@ -305,9 +317,14 @@ std::int64_t SeriesView::first_from(std::int64_t least, std::int64_t row) const 
 std::int64_t SeriesView::least_number(std::int64_t row) const {
     std::int64_t least = dusk;
     for (; row < series.rows.hi; ++row) {
+        row = series.hole.holds(row) ? series.hole.hi : row;
         least = std::min(least, number(row));
     }
     return least;
+}
+
+Reach rolling_reach(const Query& query, std::int64_t first, std::int64_t last) {
+    return RollingTimes(query.window, query.timing.value_or(Timing{})).reach(first, last);
 }
 
 std::optional<Span> fixed_reach(const Query& query) {

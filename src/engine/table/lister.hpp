@@ -60,10 +60,11 @@ struct Horizon {
     std::int64_t watermark = dusk; // no row will come with an earlier time
     bool ended = false;
     std::int64_t quota = 0; // of windows that a series may list, beyond one for each held row
+    std::int64_t outputs_end = dusk; // of a Portion
 };
 
-// A series with its times and row numbers. Those before the end of its hole are not known, and
-// read as the first that is: a lister leaves a hole only where that makes no difference.
+// A series with its times and row numbers. Those that are not held read as the next that is: a
+// hole lies only where that makes no difference.
 class SeriesView {
 public:
     SeriesView(Series& of, std::int64_t number, const std::int64_t* times,
@@ -81,11 +82,15 @@ public:
     std::int64_t settled; // the rows before this have their final positions
 
 private:
-    std::int64_t place(std::int64_t row) const { return std::max(row, known_) + shift_; }
+    std::int64_t place(std::int64_t row) const {
+        return row < hole_start_ ? series.place_of(std::max(row, series.rows.lo))
+                                 : std::max(row, known_) + shift_;
+    }
 
     const std::int64_t* times_;
     const std::int64_t* numbers_;
-    std::int64_t known_;
+    std::int64_t hole_start_;
+    std::int64_t known_; // all rows from this one on are held
     std::int64_t shift_;
 };
 
@@ -113,6 +118,14 @@ protected:
 };
 
 std::unique_ptr<Lister> make_lister(const Query& query);
+
+// Some times that together hold the rolling windows of all rows from time `first` to time `last`,
+// and some that each of those windows holds.
+struct Reach {
+    Span hull;
+    Span core;
+};
+Reach rolling_reach(const Query& query, std::int64_t first, std::int64_t last);
 
 // The times in the rolling window of a row at time 0, if every row's has the same shape.
 std::optional<Span> fixed_reach(const Query& query);

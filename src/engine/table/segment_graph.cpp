@@ -4,7 +4,9 @@
 
 #include "codelets/codelet.hpp"
 #include "codelets/ops/segments.hpp"
+#include "src/engine/expression/compiler.hpp"
 #include "src/engine/row_store.hpp"
+#include "src/engine/table/carries.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -19,6 +21,21 @@ runtime::Handle part_of(const runtime::Bytes& memory, Span elements, std::size_t
 }
 
 } // namespace
+
+void SegmentStep::finish() {
+    submission->wait();
+    handles.clear();
+    if (const std::optional<Failure> failure = submission->failure()) {
+        throw Failure(*failure);
+    }
+    for (const Watched& task : watched) {
+        if (const std::uint64_t fault = task.found().fault; fault != ops::no_fault) {
+            throw fault_failure(
+                fault, task.name,
+                fmt::format("row {}", task.numbers.as<std::int64_t>()[fault >> ops::flaw_bits]));
+        }
+    }
+}
 
 // The segments of one task, which every column's task then shares.
 class SegmentGraph::Share {
@@ -260,6 +277,23 @@ std::int64_t SegmentGraph::fold(const HeldRows& held, std::vector<Kept>& kept,
         }
     }
     return nodes;
+}
+
+std::vector<runtime::Bytes> SegmentGraph::carries() const {
+    std::vector<runtime::Bytes> all;
+    all.reserve(measures_.size());
+    for (const Variants<Variant>& measure : measures_) {
+        all.push_back(measure.present().carry);
+    }
+    return all;
+}
+
+void SegmentGraph::adopt(const Totals& totals) {
+    for (std::size_t m = 0; m < measures_.size(); ++m) {
+        Variant& variant = measures_[m].present();
+        variant.carry =
+            carry_of_summary(variant.plan().arguments(), totals.rows, totals.summaries[m]);
+    }
 }
 
 } // namespace windrow::engine

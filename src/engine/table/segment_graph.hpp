@@ -17,12 +17,19 @@ struct SegmentStep {
         std::string name; // of the measure
         std::int64_t first_output;
         Array numbers; // of the task's rows
+
+        const codelets::Mishaps& found() const {
+            return *reinterpret_cast<const codelets::Mishaps*>(mishaps.get());
+        }
     };
 
     std::shared_ptr<Submission> submission;
     std::vector<runtime::Handle> handles;
     std::vector<Array> results; // for each measure in turn, one per aggregate
     std::vector<Watched> watched;
+
+    // Waits for the tasks, and throws if one could not run or an expression had a fault.
+    void finish();
 };
 
 class SegmentGraph {
@@ -40,6 +47,10 @@ public:
     // nodes. The tasks of the last fold must be done.
     std::int64_t fold(const HeldRows& held, std::vector<Kept>& kept, std::int64_t partition_rows,
                       SegmentStep& step);
+    // What the last fold writes, for each measure.
+    std::vector<runtime::Bytes> carries() const;
+    // Makes `totals` the carry of the only hole. Waits for them.
+    void adopt(const Totals& totals);
 
 private:
     struct Variant {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "src/engine/expression/compiler.hpp"
 #include "src/engine/partitioning.hpp"
 
 namespace windrow::engine {
@@ -48,6 +47,12 @@ Span hole_in(Span rows) {
     return rows.empty() || hole.size() < least_hole_rows ? Span{} : hole;
 }
 
+// Totals can stand in where a lister would leave no hole. That one stays until it is passed.
+Kept kept_of(const Series& series, std::int64_t from, Span hole) {
+    const bool stays = !series.hole.empty() && from < series.hole.hi && !hole.holds(series.hole);
+    return stays ? Kept{std::min(from, series.hole.lo), series.hole} : Kept{from, hole};
+}
+
 } // namespace
 
 TableStream::TableStream(const Query& query, const std::vector<StreamColumn>& columns,
@@ -71,6 +76,13 @@ TableStream::TableStream(const Query& query, const std::vector<StreamColumn>& co
     intake_.columns.resize(columns.size() + (query.timing ? 1 : 0));
     for (std::size_t c = 0; c < intake_.columns.size(); ++c) {
         intake_.columns[c].append({c < columns.size() ? columns[c].type : Type::i64, {}, {}}, 0);
+    }
+    if (const Portion& portion = options_.portion; query.keys == 0) {
+        rows_ = intake_.first_number = portion.first_row;
+        held_.series().push_back(
+            {{rows_, rows_}, {}, 0, 0, portion.outputs.lo, portion.start_time});
+        kept_.push_back({rows_, {}});
+        delivered_ = query.window.over_time() ? 0 : std::max<std::int64_t>(portion.outputs.lo, 0);
     }
 }
 
@@ -132,6 +144,15 @@ void TableStream::check_times(const Array& times, std::span<std::uint32_t> serie
     newest_ = newest;
 }
 
+void TableStream::skip(const Totals& totals) {
+    regroup();
+    Series& series = held_.series().front();
+    kept_.front() = {series.rows.lo, totals.rows};
+    rows_ = intake_.first_number = series.rows.hi = totals.rows.hi;
+    graph_.adopt(totals);
+    options_.portion.skips = false;
+}
+
 void TableStream::flush() {
     if (!intake_.series.empty()) {
         run_round(false);
@@ -144,7 +165,7 @@ void TableStream::finish() {
     retire();
 }
 
-void TableStream::run_round(bool ended) {
+void TableStream::regroup() {
     held_.regroup(kept_, intake_, keys_.count());
     const std::int64_t taken = std::ssize(intake_.series);
     for (Pile& column : intake_.columns) {
@@ -155,8 +176,12 @@ void TableStream::run_round(bool ended) {
     intake_.first_number = rows_;
     intake_.late = 0;
     intake_.disordered = false;
+}
 
+void TableStream::run_round(bool ended) {
+    regroup();
     Horizon horizon;
+    horizon.outputs_end = options_.portion.outputs.hi;
     horizon.watermark =
         ended || !query_.timing ? dusk : saturated(WideTicks{newest_} - options_.lateness);
     // The buckets that have filled come out before those that never will.
@@ -171,14 +196,10 @@ void TableStream::run_round(bool ended) {
         Step& step = running_.emplace(
             Step{{Submission::make(options_.placement), {}, {}, {}}, std::move(listing)});
         std::int64_t nodes = 0;
-        try {
+        step.submission->fill_and_seal([&] {
             graph_.evaluate(held_, step.listing, partition_rows_, step);
             nodes = more || ended ? 0 : graph_.fold(held_, kept_, partition_rows_, step);
-        } catch (...) {
-            step.submission->seal();
-            throw;
-        }
-        step.submission->seal();
+        });
         if (more || !ended) {
             plan_next_round(nodes);
         }
@@ -186,7 +207,8 @@ void TableStream::run_round(bool ended) {
 }
 
 Listing TableStream::list(const Horizon& horizon) {
-    const bool needs_rows = query_.needs_rows();
+    // A series has one hole at most, so none is made while totals are to come.
+    const bool makes_holes = !query_.needs_rows() && !options_.portion.skips;
     Listing listing;
     if (query_.window.shape == Shape::rolling) {
         listing.with_current =
@@ -203,7 +225,8 @@ Listing TableStream::list(const Horizon& horizon) {
         const std::int64_t before = listing.ranges.size();
         const Need need =
             lister_->list({held_.series()[s], s, times, numbers, horizon.watermark}, listing);
-        kept_[s] = {need.from, needs_rows ? Span{} : hole_in(need.whole)};
+        kept_[s] =
+            kept_of(held_.series()[s], need.from, makes_holes ? hole_in(need.whole) : Span{});
         if (listing.ranges.size() > before) {
             listing.groups.push_back({s, listing.ranges.size()});
         }
@@ -256,16 +279,9 @@ void TableStream::plan_next_round(std::int64_t nodes) {
     round_rows_ = std::max(least_round_rows_, std::min(old, spare / costs.new_row));
 }
 
-void TableStream::check_mishaps(const Step& step) const {
+void TableStream::check_overflow(const Step& step) const {
     for (const SegmentStep::Watched& task : step.watched) {
-        const auto [overflow, fault, disorder] =
-            *reinterpret_cast<const codelets::Mishaps*>(task.mishaps.get());
-        if (fault != ops::no_fault) {
-            throw fault_failure(
-                fault, task.name,
-                fmt::format("row {}", task.numbers.as<std::int64_t>()[fault >> ops::flaw_bits]));
-        }
-        if (overflow != ops::no_overflow) {
+        if (const std::uint64_t overflow = task.found().overflow; overflow != ops::no_overflow) {
             const auto output = task.first_output + static_cast<std::int64_t>(overflow);
             const auto group = step.listing.group_of(output);
             throw overflow_failure(
@@ -282,14 +298,10 @@ void TableStream::retire() {
     if (!running_) {
         return;
     }
-    running_->submission->wait();
     Step step = std::move(*running_);
     running_.reset();
-    step.handles.clear();
-    if (const std::optional<Failure> failure = step.submission->failure()) {
-        throw Failure(*failure);
-    }
-    check_mishaps(step);
+    step.finish();
+    check_overflow(step);
 
     Listing& listing = step.listing;
     const Shape shape = query_.window.shape;

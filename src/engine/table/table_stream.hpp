@@ -19,6 +19,7 @@ public:
     ~TableStream() override;
 
     void push(const Batch& batch, bool lasting, bool last) override;
+    void skip(const Totals& totals) override;
     void flush() override;
     void finish() override;
     std::int64_t partition_rows() const override { return partition_rows_; }
@@ -30,11 +31,12 @@ private:
 
     void take_in(const Batch& batch, Span rows);
     void check_times(const Array& times, std::span<std::uint32_t> series);
+    void regroup();
     void run_round(bool ended);
     Listing list(const Horizon& horizon);
     void fill(const Horizon& horizon, const Listing& listing, Span outputs);
     void retire();
-    void check_mishaps(const Step& step) const;
+    void check_overflow(const Step& step) const;
     void plan_next_round(std::int64_t nodes);
 
     Query query_;

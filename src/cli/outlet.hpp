@@ -1,0 +1,33 @@
+// The way from a stream's results, and the input columns that go beside them, to the output.
+#pragma once
+
+#include "src/cli/layout.hpp"
+#include "src/engine/passthrough.hpp"
+
+namespace windrow::cli {
+
+class Outlet {
+public:
+    Outlet(const AggregateOptions& options, const io::Input& input, const io::OutputFile& output,
+           const io::Coauthors& coauthors = {});
+    Outlet(const Outlet&) = delete;
+    Outlet& operator=(const Outlet&) = delete;
+
+    // What the options and the output ask of the stream that feeds this.
+    engine::StreamOptions stream_options(engine::Tally* tally) const;
+
+    // Give it each batch of the input before the stream. `first` is the number of its first row.
+    void keep(std::int64_t first, const Batch& batch);
+    void write(const engine::Results& results);
+    io::Writer& writer() const { return *writer_; }
+
+private:
+    const AggregateOptions& options_;
+    std::int64_t values_; // columns of the input
+    bool labelled_;
+    bool passes_through_;
+    std::unique_ptr<io::Writer> writer_;
+    engine::Passthrough passthrough_;
+};
+
+} // namespace windrow::cli

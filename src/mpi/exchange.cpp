@@ -1,0 +1,185 @@
+#include "src/mpi/exchange.hpp"
+
+#include <set>
+
+#include "src/engine/row_store.hpp"
+#include "src/mpi/transport.hpp"
+
+namespace windrow::mpi {
+namespace {
+
+std::vector<runtime::Handle> handles_of(const std::vector<Array>& arrays, std::int64_t offset,
+                                        Span rows) {
+    std::vector<runtime::Handle> handles;
+    for (const Array& array : arrays) {
+        const engine::Slice slice = engine::register_slice(array.from(offset), rows);
+        handles.insert(handles.end(), {slice.values, slice.valid});
+    }
+    return handles;
+}
+
+// Adds `rows` to spans that are in order and apart. None of them may start after it.
+void cover(std::vector<Span>& spans, Span rows) {
+    if (spans.empty() || spans.back().hi < rows.lo) {
+        spans.push_back(rows);
+    }
+    spans.back().hi = std::max(spans.back().hi, rows.hi);
+}
+
+} // namespace
+
+Exchange::Exchange(const Division& division, int rank, const PartReader& reader,
+                   engine::Totaller& totaller, std::int64_t memory)
+    : division_(division), rank_(rank), reader_(reader), totaller_(totaller) {
+    for (int other = 0; other < division.owners().ranks; ++other) {
+        for (const Parcel& parcel : parcels(other, rank)) {
+            incoming_.push_back(parcel);
+            bytes_ += other != rank && !parcel.totalled ? bytes_of(parcel.rows) : 0;
+        }
+        std::ranges::copy_if(
+            parcels(rank, other), std::back_inserter(outgoing_),
+            [&](const Parcel& parcel) { return other != rank || parcel.totalled; });
+    }
+    std::ranges::stable_sort(outgoing_, {}, [](const Parcel& parcel) { return parcel.rows.lo; });
+    if (bytes_ > memory) {
+        throw engine::out_of_memory(memory, "the rows that one rank's windows need from others");
+    }
+}
+
+std::vector<Exchange::Parcel> Exchange::parcels(int owner, int reader) const {
+    std::vector<Parcel> all;
+    for (const Stretch& stretch : division_.stretches(owner, reader)) {
+        all.push_back({stretch, owner == rank_ ? reader : owner, all.size()});
+    }
+    return all;
+}
+
+std::int64_t Exchange::bytes_of(Span rows) const {
+    std::int64_t bytes = 0;
+    for (const auto& [type, nullable] : reader_.columns()) {
+        bytes += rows.size() * static_cast<std::int64_t>(ops::size_of(type) + (nullable ? 1 : 0));
+    }
+    return bytes;
+}
+
+void Exchange::run() {
+    await_halos();
+    // StarPU spins while it awaits anything, so it is told of the totals only once they are due.
+    exchange_totals(first_pass());
+}
+
+void Exchange::await_halos() {
+    for (Parcel& parcel : incoming_) {
+        if (parcel.other != rank_ && !parcel.totalled) {
+            for (const auto& [type, nullable] : reader_.columns()) {
+                parcel.arrays.push_back(Array::allocate(type, parcel.rows.size(), nullable));
+            }
+            parcel.handles = handles_of(parcel.arrays, 0, parcel.rows);
+            Transport::receive(parcel.handles, parcel.other, parcel.number);
+        }
+    }
+}
+
+// Several ranks may want totals that overlap. So this returns those between any two of their ends,
+// by first row.
+Exchange::Cuts Exchange::first_pass() {
+    std::vector<Span> wanted;
+    std::vector<Span> totalled;
+    std::set<std::int64_t> ends;
+    for (const Parcel& parcel : outgoing_) {
+        cover(wanted, parcel.rows);
+        if (parcel.totalled) {
+            cover(totalled, parcel.rows);
+            ends.insert({parcel.rows.lo, parcel.rows.hi});
+        }
+    }
+    Cuts cuts;
+    auto parcel = outgoing_.begin();
+    auto total = totalled.begin();
+    const auto visit = [&](Span rows, const std::vector<Array>& arrays) {
+        for (; parcel != outgoing_.end() && parcel->rows.lo < rows.hi; ++parcel) {
+            if (!parcel->totalled) {
+                send_halo(*parcel, rows.lo, arrays);
+            }
+        }
+        while (total != totalled.end() && total->lo < rows.hi) {
+            const std::int64_t end = *ends.upper_bound(total->lo);
+            const Span part{total->lo, std::min(end, rows.hi)};
+            std::vector<Array> own = arrays;
+            for (Array& array : own) {
+                array = array.from(part.lo - rows.lo);
+            }
+            totaller_.add(part, own);
+            if (part.hi == end) {
+                engine::Totals taken = totaller_.take();
+                cuts[taken.rows.lo] = taken;
+            }
+            total->lo = part.hi;
+            total += total->empty() ? 1 : 0;
+        }
+    };
+    for (const Span rows : wanted) {
+        reader_.read_partitions(rows, visit);
+    }
+    return cuts;
+}
+
+// `arrays` begin at row `first`.
+void Exchange::send_halo(const Parcel& parcel, std::int64_t first,
+                         const std::vector<Array>& arrays) {
+    if (sending_.size() >= runtime::pipeline_depth()) {
+        sending_.pop_front();
+    }
+    Transport::send(sending_.emplace_back(handles_of(arrays, parcel.rows.lo - first, parcel.rows)),
+                    parcel.other, parcel.number);
+}
+
+void Exchange::exchange_totals(const Cuts& cuts) {
+    std::map<std::pair<std::int64_t, std::int64_t>, std::vector<runtime::Handle>> joined;
+    const auto totals_of = [&](Span rows) {
+        std::vector<runtime::Handle>& summaries = joined[{rows.lo, rows.hi}];
+        if (summaries.empty()) {
+            std::vector<engine::Totals> parts;
+            for (auto cut = cuts.find(rows.lo); cut != cuts.lower_bound(rows.hi); ++cut) {
+                parts.push_back(cut->second);
+            }
+            summaries = totaller_.join(parts).summaries;
+        }
+        return summaries;
+    };
+    for (Parcel& parcel : outgoing_) {
+        if (parcel.totalled && parcel.other != rank_) {
+            parcel.handles = totals_of(parcel.rows);
+            Transport::send(parcel.handles, parcel.other, parcel.number);
+        }
+    }
+    for (Parcel& parcel : incoming_) {
+        if (parcel.totalled && parcel.other == rank_) {
+            parcel.handles = totals_of(parcel.rows);
+        } else if (parcel.totalled) {
+            parcel.handles = totaller_.blank(parcel.rows).summaries;
+            Transport::receive(parcel.handles, parcel.other, parcel.number);
+        }
+    }
+    sending_.clear();
+}
+
+void Exchange::feed(engine::Stream& stream, const std::function<void(Span)>& push_own) {
+    std::vector<engine::Totals> parts;
+    for (auto parcel = incoming_.begin(); parcel != incoming_.end(); ++parcel) {
+        if (parcel->totalled) {
+            parts.push_back({parcel->rows, std::move(parcel->handles)});
+            if (const auto next = parcel + 1; next == incoming_.end() || !next->continues) {
+                stream.skip(totaller_.join(std::exchange(parts, {})));
+            }
+        } else if (parcel->other == rank_) {
+            push_own(parcel->rows);
+        } else {
+            parcel->handles.clear(); // waits for the rows
+            bytes_ -= bytes_of(parcel->rows);
+            stream.push({parcel->rows.size(), std::move(parcel->arrays)}, true, false);
+        }
+    }
+}
+
+} // namespace windrow::mpi

@@ -1,0 +1,26 @@
+#include "src/cli/process.hpp"
+#include "src/mpi/aggregate.hpp"
+#include "src/mpi/host.hpp"
+#include "src/mpi/scope.hpp"
+
+int main(int argc, char** argv) {
+    using namespace windrow;
+    mpi::undo_default_binding();
+    const mpi::World world;
+    cli::handle_signals();
+    if (!world.leads()) {
+        cli::leave_notices_to_others();
+    }
+    world.guard([&] {
+        mpi::share_host(world);
+        const cli::CommandLine line = cli::parse_command_line(argc, argv);
+        if (line.aggregate) {
+            mpi::run(world, *line.aggregate);
+        } else if (!line.name.empty()) {
+            throw mpi::unsupported(fmt::format("run '{}'", line.name));
+        } else if (world.leads()) {
+            line.run();
+        }
+    });
+    return 0;
+}

@@ -1,0 +1,48 @@
+#include "src/mpi/scope.hpp"
+
+#include <filesystem>
+
+#include "src/io/open.hpp"
+
+namespace windrow::mpi {
+
+Failure unsupported(const std::string& what) {
+    return {
+        Cause::usage,
+        "windrow-mpi cannot {}. It runs reduce, rolling and bucket, over rows or a sorted time "
+        "column, from uncompressed NPY or raw files to NPY, raw, CSV or TSV, with quantiles and "
+        "ranks only of bounded windows",
+        what};
+}
+
+void check_query(const cli::AggregateOptions& options) {
+    options.query.check();
+    if (options.query.keys > 0) {
+        throw unsupported("group by keys (--by)");
+    }
+    if (options.query.window.expanding() && options.query.needs_rows()) {
+        throw unsupported("take a quantile or rank of a whole column or an expanding window");
+    }
+    if (io::needs_arrow(options.output.format)) {
+        throw unsupported("write Parquet or Arrow");
+    }
+    if (options.files.empty() || std::ranges::count(options.files, "-") > 0) {
+        throw unsupported("read standard input");
+    }
+}
+
+void check_files(const cli::AggregateOptions& options) {
+    namespace fs = std::filesystem;
+    for (const std::string& path : options.files) {
+        const io::Format format =
+            options.read.format.value_or(io::format_of_path(path).value_or(io::Format::npy));
+        std::error_code error; // opening it says more
+        if (const fs::file_status status = fs::status(path, error);
+            fs::is_other(status) || (format != io::Format::npy && format != io::Format::bin) ||
+            !io::open_reader(path, options.read)->can_seek()) {
+            throw unsupported("read " + path);
+        }
+    }
+}
+
+} // namespace windrow::mpi

@@ -1,0 +1,15 @@
+// What several ranks can do. Each check throws a usage Failure that says so.
+#pragma once
+
+#include "src/cli/options.hpp"
+
+namespace windrow::mpi {
+
+Failure unsupported(const std::string& what);
+
+// From the command line alone.
+void check_query(const cli::AggregateOptions& options);
+// Needs the runtime.
+void check_files(const cli::AggregateOptions& options);
+
+} // namespace windrow::mpi

@@ -1,0 +1,164 @@
+#include "src/mpi/time_division.hpp"
+
+#include "src/engine/table/lister.hpp"
+
+namespace windrow::mpi {
+namespace {
+
+using engine::dawn;
+using engine::dusk;
+using engine::Reach;
+
+// Turns their times into rows.
+void locate(const TimeSurvey& survey, std::vector<Reach>& reaches) {
+    std::vector<std::int64_t> all;
+    for (const auto& [hull, core] : reaches) {
+        all.insert(all.end(), {hull.lo, hull.hi, core.lo, core.hi});
+    }
+    survey.locate(all);
+    for (std::size_t i = 0; i < reaches.size(); ++i) {
+        reaches[i] = {{all[4 * i], all[4 * i + 1]}, {all[4 * i + 2], all[4 * i + 3]}};
+    }
+}
+
+// `reach` is in rows.
+Assignment assignment_of(const engine::Query& query, Span own, Reach reach, Span outputs,
+                         std::int64_t start_time = 0) {
+    Assignment assignment{outputs.empty(), {}, {reach.hull.lo, outputs, start_time}, {}};
+    if (!assignment.idle) {
+        assignment.rows = reach.hull;
+        assignment.total_longer(query, own, reach.core, reach.core);
+    }
+    return assignment;
+}
+
+std::vector<Assignment> assign_rolling(const engine::Query& query, const Owners& owners,
+                                       const TimeSurvey& survey) {
+    std::vector<Reach> reaches;
+    for (const Outline& outline : survey.outlines()) {
+        reaches.push_back(outline.empty
+                              ? Reach{{dawn, dawn}, {dawn, dawn}}
+                              : engine::rolling_reach(query, outline.first, outline.last));
+    }
+    locate(survey, reaches);
+    const std::int64_t step = query.window.ranges(owners.rows).step;
+    std::vector<Assignment> all;
+    for (int rank = 0; rank < owners.ranks; ++rank) {
+        const Span own = owners.of(rank);
+        Reach& reach = reaches[rank];
+        reach.hull = {std::min(reach.hull.lo, own.lo), std::max(reach.hull.hi, own.hi)};
+        all.push_back(assignment_of(query, own, reach,
+                                    {ops::divide_up(own.lo, step), ops::divide_up(own.hi, step)}));
+    }
+    return all;
+}
+
+// The times of some buckets, which end after `before` and by `last`. Either end of them may be
+// open.
+Reach reach_of_buckets(const engine::Query& query, const engine::Grid& grid, Span buckets,
+                       std::int64_t before, std::int64_t last) {
+    const std::optional<engine::Duration>& width = query.window.span;
+    const engine::WideTicks slack = engine::Calendar(query.timing.value_or(engine::Timing{}))
+                                        .slack(width.value_or(engine::Duration{}));
+    Reach reach{{dawn, dusk}, {dawn, dawn}};
+    if (buckets.hi != dusk) {
+        reach.hull.hi = std::min(last, engine::saturated(grid.at(buckets.hi - 1).hi + slack));
+    }
+    if (buckets.lo == dawn) {
+        return reach;
+    }
+    reach.core.hi = engine::saturated(grid.at(buckets.lo).hi - slack);
+    if (width) {
+        std::int64_t latest = buckets.lo; // to start among the earlier ranks' rows
+        const auto starts_there = [&](std::int64_t bucket) {
+            return bucket < buckets.hi && grid.start(bucket) <= before;
+        };
+        for (std::int64_t leap = 1; leap > 0;) {
+            const bool further = starts_there(latest + leap);
+            latest += further ? leap : 0;
+            leap = further ? 2 * leap : leap / 2;
+        }
+        reach.hull.lo = grid.start(buckets.lo);
+        reach.core = reach.core.overlap(
+            {grid.start(latest), latest + 1 < buckets.hi ? grid.start(latest + 1) : dusk});
+    }
+    return reach;
+}
+
+// A rank that has no row in any bucket gets none, so each one's are between two that hold a row.
+std::vector<Assignment> assign_buckets(const engine::Query& query, const Owners& owners,
+                                       const TimeSurvey& survey) {
+    const engine::Grid grid(query.window, query.timing.value_or(engine::Timing{}));
+    const std::vector<Outline>& outlines = survey.outlines();
+    std::vector<Span> buckets(owners.ranks);
+    std::vector<Reach> reaches(owners.ranks, {{dawn, dawn}, {dawn, dawn}});
+    auto left = std::ranges::count_if(outlines, &Outline::in_bucket);
+    std::int64_t before = dawn;
+    std::int64_t start_time = dusk;
+    for (int rank = 0; rank < owners.ranks; ++rank) {
+        if (const Outline& outline = outlines[rank]; outline.in_bucket) {
+            start_time = std::min(start_time, grid.start(grid.first_ending_after(outline.first)));
+            buckets[rank] = {grid.first_ending_after(before),
+                             --left > 0 ? grid.first_ending_after(outline.last) : dusk};
+            if (!buckets[rank].empty()) {
+                reaches[rank] = reach_of_buckets(query, grid, buckets[rank], before, outline.last);
+            }
+            before = outline.last;
+        }
+    }
+    locate(survey, reaches);
+    std::vector<Assignment> all;
+    all.reserve(owners.ranks);
+    for (int rank = 0; rank < owners.ranks; ++rank) {
+        all.push_back(
+            assignment_of(query, owners.of(rank), reaches[rank], buckets[rank], start_time));
+    }
+    return all;
+}
+
+std::vector<Assignment> assign_sessions(const engine::Query& query, const Owners& owners,
+                                        const TimeSurvey& survey) {
+    const engine::Calendar calendar(query.timing.value_or(engine::Timing{}));
+    // The first row and the time of the session that holds each rank's first row, and of one after
+    // the last.
+    std::vector<std::pair<std::int64_t, std::int64_t>> starts;
+    std::pair<std::int64_t, std::int64_t> open{0, dawn};
+    std::int64_t ends = dawn; // unless another row comes by then
+    for (int rank = 0; rank < owners.ranks; ++rank) {
+        const Outline& outline = survey.outlines()[rank];
+        if (!outline.empty && outline.first > ends) {
+            open = {owners.of(rank).lo, outline.first};
+        }
+        starts.push_back(open);
+        if (outline.session_row > 0) {
+            open = {outline.session_row, outline.session_time};
+        }
+        if (!outline.empty) {
+            ends = calendar.shifted(outline.last, query.window.gap.value_or(engine::Duration{}));
+        }
+    }
+    std::vector<Assignment> all(owners.ranks);
+    std::int64_t end = owners.rows;
+    for (int rank = owners.ranks - 1; rank >= 0; --rank) {
+        const Span own = owners.of(rank);
+        const auto [first, time] = starts[rank];
+        if (!own.empty() && first < end) {
+            all[rank] = assignment_of(query, own, {{first, end}, {first, own.lo + 1}},
+                                      {own.lo, dusk}, time);
+            end = first;
+        }
+    }
+    return all;
+}
+
+} // namespace
+
+std::vector<Assignment> assign_times(const engine::Query& query, const Owners& owners,
+                                     const TimeSurvey& survey) {
+    const auto assign = query.window.gap     ? assign_sessions
+                        : query.window.every ? assign_buckets
+                                             : assign_rolling;
+    return assign(query, owners, survey);
+}
+
+} // namespace windrow::mpi
