@@ -118,14 +118,35 @@ __device__ typename Op::State vectors_total(const Op& op, const Piece& piece, st
             flags[k] = __ldg(reinterpret_cast<const unsigned*>(piece.valid + first) + k * stride);
         }
     }
-    const auto row = [&](int k) {
-        const bool valid = !flagged || (flags[k / per_vector] & 0xffU << k % per_vector * 8) != 0;
-        const auto value = widen<Op::domain>(vectors[k / per_vector].at[k % per_vector]);
-        return scalar::staged_row<Op::domain>(Op::domain == Domain::real && !valid ? nan_bits
-                                                                                   : value,
-                                              valid ? 0xffff : 0, first_row, k);
-    };
-    return counted_run_total(op, row).total;
+    // Comparing floats takes a fifth of the instructions that their 64-bit keys do. These functions
+    // skip NaN, and put -0 below +0.
+    if constexpr (Op::keeps_extreme && Op::domain == Domain::real && std::is_same_v<T, float>) {
+        float ends[] = {NAN, NAN};
+        int count = 0;
+#pragma unroll
+        for (int k = 0; k < run_length; ++k) {
+            const float value = vectors[k / per_vector].at[k % per_vector];
+            ends[0] = fminf(ends[0], value);
+            ends[1] = fmaxf(ends[1], value);
+            count += isnan(value) ? 0 : 1;
+        }
+        const auto lifted = [&](float end) {
+            return op.lift(scalar::staged_row<Op::domain>(widen<Op::domain>(end), 0, first_row, 0));
+        };
+        auto total = op.combine(lifted(ends[0]), lifted(ends[1]));
+        total.n = count;
+        return total;
+    } else {
+        const auto row = [&](int k) {
+            const bool valid =
+                !flagged || (flags[k / per_vector] & 0xffU << k % per_vector * 8) != 0;
+            const auto value = widen<Op::domain>(vectors[k / per_vector].at[k % per_vector]);
+            return scalar::staged_row<Op::domain>(Op::domain == Domain::real && !valid ? nan_bits
+                                                                                       : value,
+                                                  valid ? 0xffff : 0, first_row, k);
+        };
+        return counted_run_total(op, row).total;
+    }
 }
 
 template <class Op>

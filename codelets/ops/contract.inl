@@ -53,6 +53,8 @@ template <Domain operator_domain> struct OperatorBase : Parameters {
     static constexpr bool follows_time = false;
     // True if no bit of a total depends on the order of its rows, or on their indices.
     static constexpr bool commutes = false;
+    // But for the count, the total of some rows is that of their least and their greatest.
+    static constexpr bool keeps_extreme = false;
     // True if one row with the exact sum of some integers has their state, but for the count.
     static constexpr bool adds_up = false;
     static constexpr bool paired = false;

@@ -25,6 +25,7 @@ template <Domain domain> struct Extreme : Ordering<domain> {
     static constexpr Offer offers[] = {{"min", Yields::input, 0}, {"max", Yields::input, 1}};
     static constexpr bool ignores_count = true;
     static constexpr bool commutes = true;
+    static constexpr bool keeps_extreme = true;
 
     struct State {
         Real n;

@@ -27,16 +27,16 @@ lab::sweep::Starter starter_for(const lab::sweep::Design& design) {
 
 lab::sweep::Workload workload_of(const SweepOptions& options, const lab::sweep::Starter& start) {
     if (options.aggregate.files.empty()) {
-        lab::sweep::Workload workload = generate_workload(options);
-        struct stat input {};
-        if (fstat(STDIN_FILENO, &input) == 0 &&
-            (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode))) {
-            notice("timing generated rows; give - to read standard input");
-        }
-        return workload;
+        return generate_workload(options);
     }
     const auto runtime = start({runtime::topology().usable_cores, 0}, "windrow");
     return load_workload(options.aggregate);
+}
+
+bool ignores_standard_input(const SweepOptions& options) {
+    struct stat input {};
+    return options.aggregate.files.empty() && fstat(STDIN_FILENO, &input) == 0 &&
+           (S_ISFIFO(input.st_mode) || S_ISREG(input.st_mode));
 }
 
 void check_sweep_files(const SweepOptions& options) {
@@ -71,6 +71,9 @@ void run(const SweepOptions& options) {
     lab::sweep::measure(
         workload, design, start,
         [&, heading = summary.report().heading()](const lab::sweep::Point& point) mutable {
+            if (ignores_standard_input(options)) {
+                notice_once("timing generated rows; give - to read standard input");
+            }
             show(std::exchange(heading, "") + summary.add(point));
         },
         trace ? &schedule : nullptr);

@@ -10,9 +10,9 @@ namespace windrow::engine {
 namespace {
 
 // To start and stop CUDA, load the kernels and pin the buffers.
-constexpr double gpu_start_seconds = 1;
-// To read or write one value, which no number of GPUs makes faster.
-constexpr double file_seconds = 1e-9;
+constexpr double gpu_start_seconds = 0.5;
+// What each value that crosses the bus adds to a run.
+constexpr double bus_seconds = 0.25e-9;
 
 } // namespace
 
@@ -31,7 +31,7 @@ bool gpu_pays(const Query& query, std::int64_t values, int cores) {
         on_cores += seconds / cores;
     }
     const double with_gpu =
-        file_seconds * (1 + outputs * static_cast<double>(query.aggregates.size()));
+        bus_seconds * (1 + outputs * static_cast<double>(query.aggregates.size()));
     return static_cast<double>(values) * (on_cores - with_gpu) > gpu_start_seconds;
 }
 

@@ -175,7 +175,7 @@ TEST(StartingAGpu, PaysOnlyForMuchCostlyWorkOnFewCores) {
     query.aggregates = {"sum", "mean", "max"};
     EXPECT_FALSE(engine::gpu_pays(query, 1LL << 40, 16));
     query.aggregates = {"median", "p90"};
-    EXPECT_TRUE(engine::gpu_pays(query, 1LL << 29, 4));
+    EXPECT_TRUE(engine::gpu_pays(query, 1LL << 29, 16));
     EXPECT_FALSE(engine::gpu_pays(query, 1LL << 22, 4));
     EXPECT_FALSE(engine::gpu_pays(query, 1LL << 29, 128));
 }
