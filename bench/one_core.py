@@ -21,12 +21,14 @@ from timing import Timing, case_name, take_turns
 AGGREGATES = ["mean", "std", "max", "median"]
 PEERS = ["Bottleneck", "Polars", "numbagg", "pandas"]
 NARROW, WIDE = 1000, 10**6
-BUDGET = 0.8  # seconds for one contender in one case
+BUDGET = 3.0  # seconds for one contender in one case
 
 
 def keep_to_one_core() -> None:
     """Must come before the peers are imported, since that sizes their thread pools."""
-    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
+    core = max(os.sched_getaffinity(0))
+    for thread in os.listdir("/proc/self/task"):  # NumPy's BLAS has started some
+        os.sched_setaffinity(int(thread), {core})
     os.environ.update(POLARS_MAX_THREADS="1", NUMBA_NUM_THREADS="1", OMP_NUM_THREADS="1")
 
 

@@ -23,7 +23,7 @@ void print_table(const Json& values, const std::string& prefix) {
                                  : value.is_number_float()
                                      ? fmt::format("{:.6f}", value.get<double>())
                                      : value.dump();
-        std::fputs(fmt::format("{:<28}{}\n", prefix + item.key(), text).c_str(), stderr);
+        std::fputs(fmt::format("{:<27} {}\n", prefix + item.key(), text).c_str(), stderr);
     }
 }
 

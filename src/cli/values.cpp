@@ -26,9 +26,16 @@ std::int64_t parse_count(std::string_view option, std::string_view text, std::in
     std::string digits(text);
     std::erase(digits, '_');
     const std::size_t mark = digits.find_first_of("eE^");
-    std::optional<std::int64_t> value = whole(std::string_view(digits).substr(0, mark));
+    std::string mantissa = digits.substr(0, mark);
+    std::int64_t decimals = 0;
+    if (const std::size_t point = mantissa.find('.');
+        point != std::string::npos && mark != std::string::npos && digits[mark] != '^') {
+        mantissa.erase(point, 1);
+        decimals = std::ssize(mantissa) - static_cast<std::int64_t>(point);
+    }
+    std::optional<std::int64_t> value = whole(mantissa);
     if (value && mark != std::string::npos) {
-        const std::int64_t exponent = whole(digits.substr(mark + 1)).value_or(-1);
+        const std::int64_t exponent = whole(digits.substr(mark + 1)).value_or(-1) - decimals;
         const std::int64_t base = digits[mark] == '^' ? *value : 10;
         std::int64_t product = digits[mark] == '^' ? 1 : *value;
         for (std::int64_t i = 0; i < std::min<std::int64_t>(exponent, 64); ++i) {

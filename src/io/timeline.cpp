@@ -94,7 +94,8 @@ std::int64_t Timeline::instant_of(std::int64_t wall, const Row& row) {
         throw Failure(
             Cause::data,
             "{}: the ambiguous time {} occurs twice in {}, and several ranks cannot infer "
-            "which is meant; give --ambiguous earlier or --ambiguous later",
+            "which is meant; run windrow, or give --ambiguous earlier or later if the times "
+            "are then in order",
             row.place(), shown_wall(wall), style_.zone->name());
     } else if (ambiguous_ == Ambiguous::infer) {
         later = is_later(wall, (found.later - found.earlier) * ticks, row);

@@ -153,12 +153,13 @@ std::optional<std::string> trace_path(const World& world, const std::optional<st
 
 void run(const World& world, AggregateOptions options) {
     check_query(options);
+    options.trace = trace_path(world, options.trace);
     cli::check_distinct_files(
         {{"-o", options.output.path}, {"--stats", options.stats}, {"--trace", options.trace}});
     if (options.times.ambiguous == io::Ambiguous::infer) {
         options.times.ambiguous = io::Ambiguous::refuse;
     }
-    auto trace_file = cli::opened<cli::TraceFile>(trace_path(world, options.trace));
+    auto trace_file = cli::opened<cli::TraceFile>(options.trace);
     auto stats = cli::opened<cli::Stats>(options.stats && !world.leads() ? "-" : options.stats);
     cli::suit_allocator(options.memory);
     const auto runtime =

@@ -20,6 +20,10 @@ int main(int argc, char** argv) {
             throw mpi::unsupported(fmt::format("run '{}'", line.name));
         } else if (world.leads()) {
             line.run();
+            if (const std::string_view only = argc == 2 ? argv[1] : "";
+                only == "--help" || only == "-h") {
+                cli::print(fmt::format("Of these, {}.\n", mpi::scope));
+            }
         }
     });
     return 0;

@@ -7,12 +7,7 @@
 namespace windrow::mpi {
 
 Failure unsupported(const std::string& what) {
-    return {
-        Cause::usage,
-        "windrow-mpi cannot {}. It runs reduce, rolling and bucket, over rows or a sorted time "
-        "column, from uncompressed NPY or raw files to NPY, raw, CSV or TSV, with quantiles and "
-        "ranks only of bounded windows",
-        what};
+    return {Cause::usage, "cannot {} here: {}", what, scope};
 }
 
 void check_query(const cli::AggregateOptions& options) {

@@ -5,6 +5,11 @@
 
 namespace windrow::mpi {
 
+constexpr const char* scope =
+    "windrow-mpi runs reduce, rolling and bucket, over rows or a sorted time column, from "
+    "uncompressed NPY or raw files to NPY, raw, CSV or TSV, with quantiles and ranks only of "
+    "bounded windows";
+
 Failure unsupported(const std::string& what);
 
 // From the command line alone.

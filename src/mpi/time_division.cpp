@@ -36,19 +36,21 @@ std::vector<Assignment> assign_rolling(const engine::Query& query, const Owners&
                                        const TimeSurvey& survey) {
     std::vector<Reach> reaches;
     for (const Outline& outline : survey.outlines()) {
-        reaches.push_back(outline.empty
-                              ? Reach{{dawn, dawn}, {dawn, dawn}}
-                              : engine::rolling_reach(query, outline.first, outline.last));
+        reaches.push_back(
+            outline.first_picked > outline.last_picked
+                ? Reach{{dawn, dawn}, {dawn, dawn}}
+                : engine::rolling_reach(query, outline.first_picked, outline.last_picked));
     }
     locate(survey, reaches);
     const std::int64_t step = query.window.ranges(owners.rows).step;
     std::vector<Assignment> all;
     for (int rank = 0; rank < owners.ranks; ++rank) {
         const Span own = owners.of(rank);
+        const Span outputs{ops::divide_up(own.lo, step), ops::divide_up(own.hi, step)};
         Reach& reach = reaches[rank];
-        reach.hull = {std::min(reach.hull.lo, own.lo), std::max(reach.hull.hi, own.hi)};
-        all.push_back(assignment_of(query, own, reach,
-                                    {ops::divide_up(own.lo, step), ops::divide_up(own.hi, step)}));
+        reach.hull = {std::min(reach.hull.lo, outputs.lo * step),
+                      std::max(reach.hull.hi, (outputs.hi - 1) * step + 1)};
+        all.push_back(assignment_of(query, own, reach, outputs));
     }
     return all;
 }

@@ -54,6 +54,13 @@ Outline TimeSurvey::scan(const engine::Query& query) {
                 outline.in_bucket = grid->start(grid->first_ending_after(time)) <= time;
             }
         }
+        const std::int64_t step = window.ranges(own_.hi).step;
+        if (const std::int64_t last = (first + std::ssize(times) - 1) / step * step;
+            last >= first) {
+            outline.first_picked =
+                std::min(outline.first_picked, times[ops::divide_up(first, step) * step - first]);
+            outline.last_picked = times[last - first];
+        }
         batches_.push_back({outline.last, {first, first + std::ssize(times)}});
     });
     return outline;

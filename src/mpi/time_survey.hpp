@@ -12,6 +12,9 @@ struct Outline {
     bool empty = true;
     std::int64_t first = 0;
     std::int64_t last = 0;
+    // Of the rows that a rolling window's stride picks, if any.
+    std::int64_t first_picked = INT64_MAX;
+    std::int64_t last_picked = INT64_MIN;
     bool in_bucket = false; // any row is; a bucket may be shorter than its step
     // The last row that begins a session, leaving aside the first. Row 0 for none.
     std::int64_t session_row = 0;

@@ -53,8 +53,10 @@ std::optional<Message> take_message(int from, MPI_Comm among) {
 } // namespace
 
 World::World() {
-    // Or Open MPI would add a paragraph of its own to our message.
+    // Or Open MPI would add to our message: that we abort, or that the rank whose memory it was
+    // reading has gone.
     setenv("OMPI_MCA_orte_execute_quiet", "1", 0);
+    setenv("OMPI_MCA_btl_vader_single_copy_mechanism", "none", 0);
     int threads = 0;
     MPI_Init_thread(nullptr, nullptr, MPI_THREAD_MULTIPLE, &threads);
     MPI_Comm_rank(MPI_COMM_WORLD, &rank_);

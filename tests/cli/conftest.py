@@ -18,7 +18,6 @@ OPEN_MPI = {
     # Shared memory only: looking for networks would take most of a test's time.
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
     "LSAN_OPTIONS": "detect_leaks=0",  # Open MPI unloads its plug-ins before they can be named
 }

@@ -37,6 +37,7 @@ def timed(times, values=1):
         ("rolling -w all -a mean", 0, 3),
         ("rolling --time t -w all -a ewma:1h", 0, 3),
         ("rolling --time t -w 10y -a mean", 0, 3),
+        ("rolling --time t -w 10y --forward --stride 1e9 -a mean", BLOCK * 16, 2),
         ("bucket --time t --every 1y -a mean", 0, 2),
         ("bucket --time t --gap 1h -a mean", 0, 2),
     ],
@@ -101,6 +102,7 @@ def test_the_rest_is_refused(ranks, arguments, what):
 
 def test_help_and_usage_errors_come_once(windrow, ranks):
     assert ranks(3)("rolling", "--help") == windrow("rolling", "--help")
+    assert ranks(2)("--help").count("sorted time column") == 1
     ranks(3).fails(2, ["--bogus"], "reduce", "-a", "sum", "--bogus")
     ranks(3).fails(1, ["absent.npy"], "reduce", "absent.npy", "-a", "sum")
 
@@ -169,6 +171,8 @@ def test_each_rank_writes_a_trace(ranks):
     for name in ("tasks.json", "tasks.1.json"):
         events = json.loads(Path(name).read_text())["traceEvents"]
         assert sum(event["name"] == "evaluate" for event in events) == 2
+    clash = ["--trace", "t.json", "--to", "csv", "-o", "t.1.json"]
+    ranks(2).fails(2, ["both name"], "reduce", "in.npy", "-a", "sum", *clash)
 
 
 def test_only_its_own_executable_links_mpi(windrow, ranks):

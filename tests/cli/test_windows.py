@@ -72,3 +72,10 @@ def test_columns_come_in_the_order_asked_and_keep_the_name_as_typed(windrow):
 
 def test_missing_differs_from_undefined(windrow):
     assert windrow("rolling", "-w", 2, "-a", "sum", stdin="v\ninf\n-inf\n") == 'v_sum\n""\nnan\n'
+
+
+def test_counts_in_any_notation(windrow):
+    for text in ("1500", "1_500", "15e2", "1.5e3", "0.15E4"):
+        assert windrow("generate", "--rows", text).count("\n") == 1501
+    for text in ("1.5", "1.55e1", "1.5^2"):
+        windrow.fails(2, ["whole number", text], "generate", "--rows", text)
