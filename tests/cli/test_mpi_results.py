@@ -104,7 +104,7 @@ def test_a_gap_on_one_rank_makes_floats_of_all_integers(windrow, ranks, output):
 def test_kept_text_is_as_wide_as_on_any_rank(windrow, ranks):
     data = np.zeros(9 * BLOCK, [("x", "f4"), ("name", "U30"), ("wait", "m8[s]")])
     data["x"] = data["wait"] = np.arange(len(data))
-    data["wait"][::1000] = np.timedelta64("NaT")
+    data["wait"][::1000] = np.timedelta64("NaT", "s")
     data["name"] = "a"
     data["name"][5 * BLOCK] = "the longest of the names"
     np.save("in.npy", data)
