@@ -72,7 +72,7 @@ std::int64_t Transport::bytes_sent() const {
 #else
     starpu_mpi_comm_stats_retrieve(bytes.data());
 #endif
-    return std::reduce(bytes.begin(), bytes.end(), std::int64_t{0});
+    return static_cast<std::int64_t>(std::reduce(bytes.begin(), bytes.end()));
 }
 
 } // namespace windrow::mpi

@@ -221,7 +221,7 @@ struct Outcome {
     std::vector<Column> results;
 };
 
-Outcome run_table(engine::Query query, const Table& table, const Setup& setup) {
+Outcome run_table(const engine::Query& query, const Table& table, const Setup& setup) {
     engine::StreamOptions options;
     options.partition_rows = setup.partition_rows;
     options.placement.device = setup.device;
@@ -287,6 +287,7 @@ TEST_P(Tables, AnyWindowHasItsRowsInTheOrderOfTheTree) {
         const Outcome got = run_table(query, table, table_setup(random, device(), rows));
 
         std::vector<Tree> trees;
+        trees.reserve(series.size());
         for (const Numbers& own : series) {
             trees.emplace_back(picked(table.values, own));
         }
