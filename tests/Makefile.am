@@ -48,7 +48,10 @@ tests_api_tests_LDADD = libwindrow.la -lgtest_main $(GTEST_LIBS) $(STARPU_LIBS)
 tests_api_tests_LDFLAGS = $(AM_LDFLAGS) -no-install
 
 AM_CPPFLAGS += $(GTEST_CFLAGS)
-$(tests_engine_tests_OBJECTS) $(tests_api_tests_OBJECTS): CXXFLAGS += $(COLD_CXXFLAGS)
+$(tests_api_tests_OBJECTS): CXXFLAGS += $(COLD_CXXFLAGS)
+# Their references run for minutes if they are not optimised at all.
+REFERENCE_CXXFLAGS ?= -O1
+$(tests_engine_tests_OBJECTS): CXXFLAGS += $(REFERENCE_CXXFLAGS)
 
 check_LTLIBRARIES = tests/libhash.la
 tests_libhash_la_SOURCES = \

@@ -3,6 +3,7 @@
 import csv
 import io
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -48,9 +49,9 @@ class Windrow:
             )
         finally:
             process.kill()
-        return subprocess.CompletedProcess(
-            args, process.returncode, out, err.decode(errors="replace")
-        )
+        # mpirun's event loop sometimes complains about itself while it ends the ranks.
+        messages = re.sub(r"\[warn\] Epoll .*\n", "", err.decode(errors="replace"))
+        return subprocess.CompletedProcess(args, process.returncode, out, messages)
 
     def bytes(self, *args, **options):
         done = self.run(*args, **options)
