@@ -35,7 +35,7 @@ need_packages() {
     # One unreachable third-party source must not stop an install that does not need it.
     "${sudo[@]}" apt-get update -qq </dev/null >&2 || true
     "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null ||
+        apt-get -o DPkg::Lock::Timeout=600 install -y -qq --no-install-recommends "${missing[@]}" </dev/null >/dev/null ||
         die "could not install ${missing[*]}"
 }
 

@@ -170,9 +170,10 @@ __device__ typename Op::State unstaged_total(const Op& op, const Rows& rows, std
         return fold(
             op, [&](std::int64_t row) { return op.lift(row_at<Op::domain>(rows, row)); }, own);
     }
-    const auto total = [&]<class T, class Flagged>(T /*type*/, Flagged /*flagged*/) {
+    const auto total = [&](auto type, auto with_flags) {
+        using T = decltype(type);
         const std::int64_t first = start + (run & (threads - 1)) * (sizeof(uint4) / sizeof(T));
-        return vectors_total<T, Flagged::value>(op, *piece, first, threads, own.lo);
+        return vectors_total<T, decltype(with_flags)::value>(op, *piece, first, threads, own.lo);
     };
     if constexpr (Op::commutes) {
         if (size == 8) {
