@@ -1,5 +1,6 @@
 #include "src/mpi/scope.hpp"
 
+#include <algorithm>
 #include <filesystem>
 
 #include "src/io/open.hpp"
