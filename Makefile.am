@@ -363,6 +363,8 @@ cli_sources = \
 	src/cli/process.hpp \
 	src/cli/progress.cpp \
 	src/cli/progress.hpp \
+	src/cli/reports.cpp \
+	src/cli/reports.hpp \
 	src/cli/stats.cpp \
 	src/cli/stats.hpp \
 	src/cli/text_options.cpp \

@@ -8,9 +8,7 @@
 #include "src/cli/outlet.hpp"
 #include "src/cli/process.hpp"
 #include "src/cli/progress.hpp"
-#include "src/cli/stats.hpp"
-#include "src/cli/trace_file.hpp"
-#include "src/cli/values.hpp"
+#include "src/cli/reports.hpp"
 #include "src/engine/partitioning.hpp"
 
 namespace windrow::cli {
@@ -190,24 +188,15 @@ private:
 
 void run(const AggregateOptions& options) {
     options.query.check();
-    check_distinct_files(
-        {{"-o", options.output.path}, {"--stats", options.stats}, {"--trace", options.trace}});
-    auto trace_file = opened<TraceFile>(options.trace);
-    auto stats = opened<Stats>(options.stats);
+    Reports reports(options);
     io::OutputFile output(options.output.path);
     suit_allocator(options.memory);
     const auto runtime = start_runtime(options.device, workers_for(options));
-    std::optional<runtime::Trace> trace;
-    if (trace_file) {
-        trace.emplace();
-    }
-    engine::Tally* const tally = stats ? stats->begin() : nullptr;
+    engine::Tally* const tally = reports.begin();
     const auto aggregate = [&](bool* guessed) {
         Aggregation aggregation(options, output, tally, guessed);
         aggregation.run();
-        if (stats) {
-            stats->report(aggregation.stream().rows(), aggregation.stream().partition_rows());
-        }
+        reports.write(aggregation.stream().rows(), aggregation.stream().partition_rows());
     };
     bool guessed = false;
     try {
@@ -220,13 +209,8 @@ void run(const AggregateOptions& options) {
         output.start_over();
         aggregate(nullptr);
     }
-    if (trace && trace_file) {
-        trace_file->write(trace->schedule());
-    }
     output.commit();
-    if (trace_file) {
-        trace_file->commit();
-    }
+    reports.commit();
 }
 
 } // namespace windrow::cli

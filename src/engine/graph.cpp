@@ -14,9 +14,8 @@ Graph::Graph(Plan plan, Partitioning partitioning, std::vector<RowSource*> sourc
 void Graph::evaluate(const ops::RowRanges& ranges, Span outputs, const std::vector<Slice>& results,
                      Submission& submission) {
     Span hull = ranges.hull(outputs);
-    if (ranges.rolling && codelets::needs_rows(plan_.arguments())) {
-        hull = {std::min(hull.lo, ranges.current(outputs.lo)),
-                std::max(hull.hi, ranges.current(outputs.hi - 1) + 1)};
+    if (codelets::needs_rows(plan_.arguments())) {
+        hull = with_own_rows(ranges, outputs, hull);
     }
     const Span gap = partitioning_.gap(ranges, outputs);
     Task task = gap.empty() ? start_task(Stage::evaluate, {hull})

@@ -34,10 +34,15 @@ Span Partitioning::task_at(const ops::RowRanges& ranges, std::int64_t first) con
     return {first, (first / count + 1) * count};
 }
 
-Span Partitioning::gap(const ops::RowRanges& ranges, Span outputs) const {
-    const Span core = ranges.core(outputs);
-    const Span gap{ops::divide_up(core.lo, rows) * rows, core.hi / rows * rows};
-    return gap.empty() ? Span{} : gap;
+Span Partitioning::whole_in(Span span) const {
+    const Span whole{ops::divide_up(span.lo, rows) * rows, span.hi / rows * rows};
+    return whole.empty() ? Span{} : whole;
+}
+
+Span with_own_rows(const ops::RowRanges& ranges, Span outputs, Span rows) {
+    return ranges.rolling ? Span{std::min(rows.lo, ranges.current(outputs.lo)),
+                                 std::max(rows.hi, ranges.current(outputs.hi - 1) + 1)}
+                          : rows;
 }
 
 std::int64_t wider_than(std::int64_t width) {

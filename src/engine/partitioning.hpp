@@ -12,9 +12,16 @@ struct Partitioning {
 
     // The outputs of the task that begins at `first`, if the series went on for ever.
     Span task_at(const ops::RowRanges& ranges, std::int64_t first) const;
-    // The whole partitions that every window of `outputs` holds, in rows. May be empty.
-    Span gap(const ops::RowRanges& ranges, Span outputs) const;
+    // The whole partitions inside `span`, in rows. May be empty.
+    Span whole_in(Span span) const;
+    // Those that every window of `outputs` holds.
+    Span gap(const ops::RowRanges& ranges, Span outputs) const {
+        return whole_in(ranges.core(outputs));
+    }
 };
+
+// `rows`, widened to hold the own rows of `outputs` too, if their windows roll.
+Span with_own_rows(const ops::RowRanges& ranges, Span outputs, Span rows);
 
 // The least partition that no window of `width` rows can hold, nor reach beyond with its current
 // row.

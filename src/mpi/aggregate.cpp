@@ -5,9 +5,7 @@
 #include "src/cli/devices.hpp"
 #include "src/cli/outlet.hpp"
 #include "src/cli/process.hpp"
-#include "src/cli/stats.hpp"
-#include "src/cli/trace_file.hpp"
-#include "src/cli/values.hpp"
+#include "src/cli/reports.hpp"
 #include "src/mpi/exchange.hpp"
 #include "src/mpi/scope.hpp"
 #include "src/mpi/shared_output.hpp"
@@ -154,38 +152,25 @@ std::optional<std::string> trace_path(const World& world, const std::optional<st
 void run(const World& world, AggregateOptions options) {
     check_query(options);
     options.trace = trace_path(world, options.trace);
-    cli::check_distinct_files(
-        {{"-o", options.output.path}, {"--stats", options.stats}, {"--trace", options.trace}});
     if (options.times.ambiguous == io::Ambiguous::infer) {
         options.times.ambiguous = io::Ambiguous::refuse;
     }
-    auto trace_file = cli::opened<cli::TraceFile>(options.trace);
-    auto stats = cli::opened<cli::Stats>(options.stats && !world.leads() ? "-" : options.stats);
+    cli::Reports reports(options, world.leads());
     cli::suit_allocator(options.memory);
     const auto runtime =
         cli::start_runtime(options.device, cli::workers_for(options, world.size()));
-    const Transport transport(world.size(), stats.has_value());
-    std::optional<runtime::Trace> trace;
+    const Transport transport(world.size(), options.stats.has_value());
     std::optional<RankRun> work;
     world.guard([&] {
         check_files(options);
-        if (trace_file) {
-            trace.emplace();
-        }
-        RankRun& own = work.emplace(world, options, stats ? stats->begin() : nullptr);
+        RankRun& own = work.emplace(world, options, reports.begin());
         own.run();
-        if (stats) {
-            stats->report(own.owners().rows, own.owners().partition_rows,
-                          cli::Ranks{world.size(), world.leads(), transport.bytes_sent(),
-                                     own.output().coauthors().sum});
-        }
-        if (trace && trace_file) {
-            trace_file->write(trace->schedule());
-        }
+        reports.write(own.owners().rows, own.owners().partition_rows, [&] {
+            return cli::Ranks{world.size(), world.leads(), transport.bytes_sent(),
+                              own.output().coauthors().sum};
+        });
         own.output().commit();
-        if (trace_file) {
-            trace_file->commit();
-        }
+        reports.commit();
     });
 }
 

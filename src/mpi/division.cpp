@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "src/engine/partitioning.hpp"
 #include "src/engine/stream.hpp"
 
 namespace windrow::mpi {
@@ -30,11 +31,6 @@ struct Edges {
     }
 };
 
-Span whole_units(Span rows, std::int64_t unit) {
-    const Span whole{ops::divide_up(rows.lo, unit) * unit, rows.hi / unit * unit};
-    return whole.empty() ? Span{} : whole;
-}
-
 } // namespace
 
 std::int64_t Owners::start(int rank) const {
@@ -51,7 +47,7 @@ void Assignment::total_longer(const engine::Query& query, Span own, Span before,
         after.lo = std::max(after.lo, own.hi);
     }
     for (const Span stretch : {before, after}) {
-        const Span whole = whole_units(stretch.overlap(rows), ops::block_rows);
+        const Span whole = engine::Partitioning{ops::block_rows}.whole_in(stretch.overlap(rows));
         totalled = whole.size() > totalled.size() && !query.needs_rows() ? whole : totalled;
     }
     portion.skips = !totalled.empty();
@@ -70,11 +66,7 @@ Assignment assign_rows(const engine::Query& query, const Owners& owners, int ran
     if (outputs.empty()) {
         return {true, {}, {0, outputs}, {}};
     }
-    Span rows = ranges.hull(outputs);
-    if (ranges.rolling) {
-        rows = {std::min(rows.lo, ranges.current(outputs.lo)),
-                std::max(rows.hi, ranges.current(outputs.hi - 1) + 1)};
-    }
+    const Span rows = engine::with_own_rows(ranges, outputs, ranges.hull(outputs));
     Assignment assignment{false, rows, {rows.lo, outputs}, {}};
     if (engine::runs_in_rounds(query)) {
         const Edges edges{ranges, outputs};
@@ -103,11 +95,12 @@ std::vector<Stretch> Division::totals_within(Span rows, int reader) const {
     const Span streamed =
         ranges_.rolling ? own : Span{edges.around(own.lo - 1).hi, edges.around(own.hi).lo};
     const std::int64_t unit = owners_.partition_rows;
-    for (Span rest = whole_units(rows, unit); !rest.empty();) {
+    const engine::Partitioning partitions{unit};
+    for (Span rest = partitions.whole_in(rows); !rest.empty();) {
         const Span free = edges.around(rest.lo);
-        Span part = whole_units(rest.overlap(free), unit);
+        Span part = partitions.whole_in(rest.overlap(free));
         if (rest.lo < streamed.lo && !streamed.empty()) {
-            part = whole_units(part.overlap({0, streamed.lo}), unit);
+            part = partitions.whole_in(part.overlap({0, streamed.lo}));
         }
         if (streamed.holds(rest.lo)) {
             rest.lo = ops::divide_up(streamed.hi, unit) * unit;

@@ -1,5 +1,6 @@
 #include "src/mpi/time_division.hpp"
 
+#include "src/engine/partitioning.hpp"
 #include "src/engine/table/lister.hpp"
 
 namespace windrow::mpi {
@@ -42,14 +43,14 @@ std::vector<Assignment> assign_rolling(const engine::Query& query, const Owners&
                 : engine::rolling_reach(query, outline.first_picked, outline.last_picked));
     }
     locate(survey, reaches);
-    const std::int64_t step = query.window.ranges(owners.rows).step;
+    const ops::RowRanges ranges = query.window.ranges(owners.rows);
     std::vector<Assignment> all;
     for (int rank = 0; rank < owners.ranks; ++rank) {
         const Span own = owners.of(rank);
-        const Span outputs{ops::divide_up(own.lo, step), ops::divide_up(own.hi, step)};
+        const Span outputs{ops::divide_up(own.lo, ranges.step),
+                           ops::divide_up(own.hi, ranges.step)};
         Reach& reach = reaches[rank];
-        reach.hull = {std::min(reach.hull.lo, outputs.lo * step),
-                      std::max(reach.hull.hi, (outputs.hi - 1) * step + 1)};
+        reach.hull = engine::with_own_rows(ranges, outputs, reach.hull);
         all.push_back(assignment_of(query, own, reach, outputs));
     }
     return all;

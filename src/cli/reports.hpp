@@ -1,0 +1,30 @@
+// What a run of reduce, rolling or bucket writes beside its results: --stats and --trace.
+#pragma once
+
+#include "src/cli/options.hpp"
+#include "src/cli/stats.hpp"
+#include "src/cli/trace_file.hpp"
+
+namespace windrow::cli {
+
+class Reports {
+public:
+    // Opens their files, which must not be the output's. Of several ranks, only the one that
+    // `leads` has a file for --stats.
+    explicit Reports(const AggregateOptions& options, bool leads = true);
+
+    // Call once StarPU runs, before the first task. Null without --stats.
+    engine::Tally* begin();
+    // Call after the last task, while StarPU still runs.
+    void write(std::int64_t rows, std::int64_t partition_rows,
+               const std::function<Ranks()>& ranks = {});
+    // Call once the output has its name.
+    void commit();
+
+private:
+    std::optional<TraceFile> trace_file_;
+    std::optional<Stats> stats_;
+    std::optional<runtime::Trace> trace_;
+};
+
+} // namespace windrow::cli
