@@ -4,21 +4,38 @@ constexpr int group_rows = group_runs * run_length;
 constexpr int tile_runs = group_runs * run_length;
 static_assert(group_runs % lanes == 0);
 
-WINDROW_INLINE void transpose(const std::uint64_t* from, std::int64_t from_stride,
-                              std::uint64_t* to, std::int64_t to_stride) {
+// Where the rows of a table of words start.
+struct Strided {
+    const std::uint64_t* first;
+    std::int64_t stride;
+
+    WINDROW_INLINE const std::uint64_t* operator()(int i) const { return first + i * stride; }
+};
+
+// The part of a table from some row and column on.
+template <class RowAt> struct From {
+    const RowAt& rows;
+    int row;
+    int column;
+
+    WINDROW_INLINE const std::uint64_t* operator()(int i) const { return rows(row + i) + column; }
+};
+
+template <class RowAt>
+WINDROW_INLINE void transpose(const RowAt& from, std::uint64_t* to, std::int64_t to_stride) {
     Bits rows[lanes];
-    load_transposed(from, from_stride, rows);
+    load_transposed(from, rows);
     for (int i = 0; i < lanes; ++i) {
         store(rows[i], to + i * to_stride);
     }
 }
 
 // Puts element k of the group's run r at `to[k * stride + r]`.
-WINDROW_INLINE void transpose_group(const std::uint64_t* from, std::uint64_t* to,
-                                    std::int64_t stride) {
+template <class RunAt>
+WINDROW_INLINE void transpose_group(const RunAt& run, std::uint64_t* to, std::int64_t stride) {
     for (int r = 0; r < group_runs; r += lanes) {
         for (int k = 0; k < run_length; k += lanes) {
-            transpose(from + r * run_length + k, run_length, to + k * stride + r, stride);
+            transpose(From<RunAt>{run, r, k}, to + k * stride + r, stride);
         }
     }
 }
@@ -29,7 +46,7 @@ __attribute__((noinline)) void stage_group(const Rows& rows, std::int64_t first_
                                            std::uint64_t* present) {
     WideRows<group_runs> wide;
     wide.template load<domain>(rows, first_run);
-    transpose_group(wide.run(0), values, stride);
+    transpose_group(Strided{wide.run(0), run_length}, values, stride);
     if constexpr (domain == Domain::integer) {
         std::copy_n(wide.present, group_runs, present);
     }
@@ -75,14 +92,14 @@ WINDROW_INLINE State load_state(const AnyBank& bank, int first) {
         words[w] = load(&bank.words[w][first]);
     }
     State state;
-    memcpy(static_cast<void*>(&state), words, sizeof state);
+    copy_words<sizeof state>(&state, words);
     return state;
 }
 
 template <class State, class AnyBank>
 WINDROW_INLINE void store_state(const State& state, AnyBank& bank, int first) {
     Bits words[AnyBank::word_count];
-    memcpy(static_cast<void*>(words), &state, sizeof state);
+    copy_words<sizeof state>(words, &state);
     for (int w = 0; w < AnyBank::word_count; ++w) {
         store(words[w], &bank.words[w][first]);
     }
@@ -113,24 +130,25 @@ template <int stride, class Op>
 WINDROW_INLINE typename Op::State lift_runs(const Op& op, const WideRows<group_runs>& wide, int r,
                                             std::uint64_t* words, std::uint64_t* present) {
     const Bits flags = Op::domain == Domain::integer ? load(wide.present + r) : bits(0);
-    Bits found = bits(0);
+    Bits found = bits(0); // a bit for each row that is present, and from bit 32 up their count
     auto total = op.identity();
     for (int k = 0; k < run_length; k += lanes) {
         Bits rows[lanes];
-        load_transposed(wide.run(r) + k, run_length, rows);
+        load_transposed(Strided{wide.run(r) + k, run_length}, rows);
         for (int i = 0; i < lanes; ++i) {
             const Row row = staged_row<Op::domain>(rows[i], flags, bits(0), k + i);
             const auto lifted = op.lift(row);
             total = op.combine(total, lifted);
             if constexpr (stride > 0) {
                 store(word_of(lifted), words + (k + i) * stride);
-                found = select(row.present, found | bits(std::uint64_t{1} << (k + i)), found);
+                const Bits mark = bits((std::uint64_t{1} << 32) + (std::uint64_t{1} << (k + i)));
+                found = select(row.present, found + mark, found);
             }
         }
     }
     if constexpr (stride > 0) {
-        store(found, present);
-        total.n = signed_to_real(count_bits(found));
+        store(found & bits(0xffff), present);
+        total.n = signed_to_real(shift_right<32>(found));
     }
     return total;
 }

@@ -63,35 +63,59 @@ WINDROW_INLINE Bits select(Mask mask, Bits yes, Bits no) {
     return hn::IfThenElse(hn::RebindMask(BitsTag(), mask), yes, no);
 }
 
-// What tiles.inl needs beyond that.
-
 WINDROW_INLINE Bits load(const std::uint64_t* from) { return hn::LoadU(BitsTag(), from); }
 WINDROW_INLINE void store(Bits value, std::uint64_t* to) { hn::StoreU(value, BitsTag(), to); }
+
+template <std::size_t bytes> WINDROW_INLINE void copy_words(void* to, const void* from) {
+    WINDROW_UNROLL_WORDS
+    for (std::size_t at = 0; at < bytes / sizeof(std::uint64_t); at += lanes) {
+        store(load(static_cast<const std::uint64_t*>(from) + at),
+              static_cast<std::uint64_t*>(to) + at);
+    }
+}
+
+// What tiles.inl needs beyond that.
 
 // 0, 16, 32, ...: how far each lane's run starts after the first lane's.
 WINDROW_INLINE Bits lane_starts() { return hn::ShiftLeft<run_bits>(hn::Iota(BitsTag(), 0)); }
 
 WINDROW_INLINE Bits count_bits(Bits value) { return hn::PopulationCount(value); }
 
-// Transposes a square of words. Separating even from odd words log2(lanes) times does it.
-WINDROW_INLINE void load_transposed(const std::uint64_t* from, std::int64_t from_stride,
-                                    Bits (&rows)[lanes]) {
-    HWY_UNROLL(16)
-    for (int i = 0; i < lanes; ++i) {
-        rows[i] = load(from + i * from_stride);
-    }
-#if HWY_TARGET != HWY_SCALAR
-    HWY_UNROLL(4)
-    for (int round = 1; round < lanes; round *= 2) {
-        Bits next[lanes];
-        HWY_UNROLL(8)
-        for (int i = 0; i < lanes / 2; ++i) {
-            next[i] = hn::ConcatEven(BitsTag(), rows[2 * i + 1], rows[2 * i]);
-            next[i + lanes / 2] = hn::ConcatOdd(BitsTag(), rows[2 * i + 1], rows[2 * i]);
+// Transposes a square of words, whose row i is at `row(i)`. Separating even from odd words
+// log2(lanes) times does it. Loading half rows saves the first time, and splits fewer cache lines.
+template <class RowAt>
+WINDROW_INLINE void load_transposed(const RowAt& row, Bits (&columns)[lanes]) {
+#if HWY_TARGET == HWY_SCALAR
+    columns[0] = load(row(0));
+#else
+    constexpr int half = lanes / 2;
+    const hn::Half<BitsTag> half_tag;
+    // Four lanes interleave faster than they separate. That wants rows 0 and 2 side by side.
+    constexpr int step = lanes == 4 ? 1 : 2;
+    HWY_UNROLL(2)
+    for (int side = 0; side < lanes; side += half) {
+        Bits* const part = columns + side;
+        HWY_UNROLL(4)
+        for (int i = 0; i < half; ++i) {
+            part[i] = hn::Combine(BitsTag(), hn::LoadU(half_tag, row(step * i + 3 - step) + side),
+                                  hn::LoadU(half_tag, row(step * i) + side));
         }
-        HWY_UNROLL(16)
-        for (int i = 0; i < lanes; ++i) {
-            rows[i] = next[i];
+        HWY_UNROLL(2)
+        for (int round = 1; round < half; round *= 2) {
+            Bits next[half];
+            HWY_UNROLL(2)
+            for (int i = 0; i < half / 2; ++i) {
+                const Bits a = part[2 * i];
+                const Bits b = part[2 * i + 1];
+                next[i] = lanes == 4 ? hn::InterleaveLower(BitsTag(), a, b)
+                                     : hn::ConcatEven(BitsTag(), b, a);
+                next[i + half / 2] = lanes == 4 ? hn::InterleaveUpper(BitsTag(), a, b)
+                                                : hn::ConcatOdd(BitsTag(), b, a);
+            }
+            HWY_UNROLL(4)
+            for (int i = 0; i < half; ++i) {
+                part[i] = next[i];
+            }
         }
     }
 #endif

@@ -15,21 +15,23 @@ namespace windrow::ops {
 // States stored word by word, so that a SIMD vector of them loads and stores without shuffles.
 template <class State, int capacity> struct Bank {
     static constexpr int word_count = sizeof(State) / sizeof(std::uint64_t);
-    using Words = std::array<std::uint64_t, word_count>;
 
     alignas(64) std::uint64_t words[word_count][capacity];
 
     WINDROW_INLINE State get(std::int64_t i) const {
-        Words state{};
+        std::uint64_t own[word_count];
         for (int w = 0; w < word_count; ++w) {
-            state[w] = words[w][i];
+            own[w] = words[w][i];
         }
-        return bit_cast<State>(state);
+        State state;
+        scalar::copy_words<sizeof state>(&state, own);
+        return state;
     }
     WINDROW_INLINE void set(std::int64_t i, const State& state) {
-        const auto state_words = bit_cast<Words>(state);
+        std::uint64_t own[word_count];
+        scalar::copy_words<sizeof state>(own, &state);
         for (int w = 0; w < word_count; ++w) {
-            words[w][i] = state_words[w];
+            words[w][i] = own[w];
         }
     }
 };
@@ -116,17 +118,16 @@ public:
         return op_.settle(upper_[level - first_settled_level].total(nodes));
     }
 
-    // Copies the sixteen level-1 nodes under level-2 node `index` to `bank`, from `place` on.
-    template <class AnyBank>
-    WINDROW_INLINE void copy_runs(std::int64_t index, AnyBank& bank, int place) {
-        const RunTotals& nodes = block(index >> run_bits).level1;
-        for (int w = 0; w < RunTotals::word_count; ++w) {
-            memcpy(&bank.words[w][place], &nodes.words[w][(index & (run_length - 1)) * run_length],
-                   run_length * sizeof(std::uint64_t));
-        }
+    // The next two point into a block, which stays valid while three others are used.
+
+    // The sixteen level-1 nodes under level-2 node `index`, whose words lie `block_runs` apart.
+    WINDROW_INLINE const std::uint64_t* runs_under(std::int64_t index) {
+        const auto* const words =
+            reinterpret_cast<const std::uint64_t*>(&block(index >> run_bits).level1);
+        return words + (index & (run_length - 1)) * run_length;
     }
 
-    // The block that holds `run`. It stays valid while three others are used.
+    // The rows of the block that holds `run`.
     WINDROW_INLINE const Staged& rows(std::int64_t run) {
         return block(run >> (2 * run_bits)).rows;
     }

@@ -42,7 +42,7 @@ public:
             for (int w = 0; w < TileBank::word_count; ++w) {
                 for (int r = 0; r < group_runs; r += lanes) {
                     for (int j = 0; j < run_length; j += lanes) {
-                        transpose(&transposed.words[w][j * group_runs + r], group_runs,
+                        transpose(Strided{&transposed.words[w][j * group_runs + r], group_runs},
                                   &bank.words[w][r * run_length + j], run_length);
                     }
                 }
@@ -59,6 +59,16 @@ private:
         WINDROW_INLINE const State& lift(const State& node) const { return node; }
     };
 
+    // One word of the level-1 nodes under a group of level-2 nodes, which may lie in two blocks.
+    struct RunsOfNodes {
+        const std::uint64_t* runs[group_runs];
+        int word;
+
+        WINDROW_INLINE const std::uint64_t* operator()(int r) const {
+            return runs[r] + word * block_runs;
+        }
+    };
+
     struct Tails {
         const TileBank* bank;
         int first;
@@ -73,24 +83,28 @@ private:
         for (int run = 0; run < tile_runs; ++run) {
             banks_[0].set(run, tree.op().identity());
         }
-        Bank<typename ScalarOp::State, tile_runs + run_length> nodes;
-        for (int r = 0; reach && r <= group_runs; ++r) {
-            tree.copy_runs((first_run >> run_bits) + r, nodes, r * run_length);
+        if (!reach) {
+            banks_[1] = banks_[0];
+            return;
         }
-        for (int w = 0; w < TileBank::word_count; ++w) {
-            std::copy_n(reach ? nodes.words[w] + 1 : banks_[0].words[w], tile_runs,
-                        banks_[1].words[w]);
+        for (int r = 0; r < tile_runs; r += run_length) {
+            const std::uint64_t* const own = tree.runs_under((first_run + r) >> run_bits);
+            const std::uint64_t* const next = tree.runs_under(((first_run + r) >> run_bits) + 1);
+            for (int w = 0; w < TileBank::word_count; ++w) {
+                std::copy_n(own + w * block_runs + 1, run_length - 1, &banks_[1].words[w][r]);
+                banks_[1].words[w][r + run_length - 1] = next[w * block_runs];
+            }
         }
     }
 
     __attribute__((noinline)) static void stage(LazyTree<ScalarOp>& tree, std::int64_t first,
                                                 TileBank& to) {
-        TileBank nodes;
+        RunsOfNodes nodes{};
         for (int r = 0; r < group_runs; ++r) {
-            tree.copy_runs(first + r, nodes, r * run_length);
+            nodes.runs[r] = tree.runs_under(first + r);
         }
-        for (int w = 0; w < TileBank::word_count; ++w) {
-            transpose_group(nodes.words[w], to.words[w], group_runs);
+        for (; nodes.word < TileBank::word_count; ++nodes.word) {
+            transpose_group(nodes, to.words[nodes.word], group_runs);
         }
     }
 

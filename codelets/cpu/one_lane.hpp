@@ -16,9 +16,9 @@ WINDROW_INLINE Bits load(const std::uint64_t* from) {
 WINDROW_INLINE void store(Bits value, std::uint64_t* to) { memcpy(to, &value, sizeof value); }
 WINDROW_INLINE Bits lane_starts() { return 0; }
 WINDROW_INLINE Bits count_bits(Bits value) { return __builtin_popcountll(value); }
-WINDROW_INLINE void load_transposed(const std::uint64_t* from, std::int64_t /*from_stride*/,
-                                    Bits (&rows)[lanes]) {
-    rows[0] = load(from);
+template <class RowAt>
+WINDROW_INLINE void load_transposed(const RowAt& row, Bits (&columns)[lanes]) {
+    columns[0] = load(row(0));
 }
 
 #include "tiles.inl"

@@ -12,6 +12,7 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
     const Reach reach(job.ranges.width);
     const Span runs = tail_runs(job);
     TileMiddles<Op, ScalarOp> middles;
+    Finished finished;
 
     for (std::int64_t tile = runs.lo & -run_length; tile < runs.hi; tile += tile_runs) {
         const std::int64_t count = lesser(tile_runs, runs.hi - tile);
@@ -28,9 +29,9 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
                 if (full || lifts_in_place<Op>) {
                     const UncountedWindows<Op> windows(op, reach, tail, head, middle);
                     if (full) {
-                        write_results(op, job, first, windows.with_full_runs(reach, middle));
+                        finished.add(op, job, first, windows.with_full_runs(reach, middle));
                     } else if constexpr (lifts_in_place<Op>) {
-                        write_results(op, job, first, windows.with_gaps(reach, tail, head, middle));
+                        finished.add(op, job, first, windows.with_gaps(reach, tail, head, middle));
                     }
                     continue;
                 }
@@ -38,10 +39,11 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
             if constexpr (!lifts_in_place<Op>) {
                 typename Op::State totals[run_length];
                 slide_run(op, reach, tail, head, middle, totals);
-                write_results(op, job, first, totals);
+                finished.add(op, job, first, totals);
             }
         }
     }
+    finished.write(job, Op::can_overflow);
 }
 
 template <class Op, class ScalarOp> void evaluate(const Job& job, Device /*unused*/) {

@@ -39,16 +39,21 @@ public:
         const Bits first_head = load(head.present);
         const Bits heads = first_head | shift_left<run_length>(load(head.present + 1));
         const Real second = middle(1).n - signed_to_real(count_bits(first_head));
-        Real between = reach.distance > 0 ? middle(0).n : second;
-        Real ends = signed_to_real(
-            count_bits(leaving | shift_left<run_length>(heads & bits((1U << reach.offset) - 1))));
+        const Real first = reach.distance > 0 ? middle(0).n : second;
+        const Bits inside = heads & bits((1U << reach.offset) - 1);
+        Real count = first + signed_to_real(count_bits(leaving | shift_left<run_length>(inside)));
+        // Bit j: a value leaves after window j. Bit 32 + j: one enters.
+        Bits moves = leaving | shift_left<32>(heads >> bits(reach.offset));
         Counted<run_length> counted;
         counted.totals = totals_;
         for (int j = 0; j < run_length; ++j) {
-            between = reach.offset + j == run_length ? second : between;
-            counted.counts[j] = between + ends;
-            ends = ends + (select(has_bit(heads, reach.offset + j), real(1), real(0)) -
-                           select(has_bit(leaving, j), real(1), real(0)));
+            if (reach.offset + j == run_length) {
+                count = count + (second - first);
+            }
+            counted.counts[j] = count;
+            count = count + (select(has_bit(moves, 32), real(1), real(0)) -
+                             select(has_bit(moves, 0), real(1), real(0)));
+            moves = shift_right<1>(moves);
         }
         return counted;
     }
@@ -56,14 +61,13 @@ public:
 private:
     WINDROW_INLINE static Rest without_count(const Whole& whole) {
         Rest rest;
-        memcpy(static_cast<void*>(&rest), reinterpret_cast<const char*>(&whole) + sizeof(Real),
-               sizeof rest);
+        copy_words<sizeof rest>(&rest, reinterpret_cast<const char*>(&whole) + sizeof(Real));
         return rest;
     }
     WINDROW_INLINE static Whole with_count(const Rest& rest, Real count) {
         Whole whole;
         whole.n = count;
-        memcpy(reinterpret_cast<char*>(&whole) + sizeof(Real), &rest, sizeof rest);
+        copy_words<sizeof rest>(reinterpret_cast<char*>(&whole) + sizeof(Real), &rest);
         return whole;
     }
 

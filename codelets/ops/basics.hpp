@@ -20,6 +20,13 @@
 #define WINDROW_NO_UNROLL
 #endif
 
+// For loops over the words of a state, which a core too must keep in registers.
+#ifdef __CUDACC__
+#define WINDROW_UNROLL_WORDS WINDROW_UNROLL
+#else
+#define WINDROW_UNROLL_WORDS _Pragma("GCC unroll 16")
+#endif
+
 // X(name, C++ type) for every element type.
 #define WINDROW_TYPES(X) \
     X(i32, std::int32_t) \

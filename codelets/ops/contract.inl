@@ -94,7 +94,7 @@ struct CountAndWord {
 
 template <class State> WINDROW_INLINE Bits word_of(const State& state) {
     CountAndWord parts;
-    memcpy(static_cast<void*>(&parts), &state, sizeof parts);
+    copy_words<sizeof parts>(&parts, &state);
     return parts.word;
 }
 
@@ -102,7 +102,7 @@ template <class Op> struct OnLiftedWords : Op {
     WINDROW_INLINE typename Op::State lift(const Row& row) const {
         const CountAndWord parts{real(0), row.value};
         typename Op::State state;
-        memcpy(static_cast<void*>(&state), &parts, sizeof state);
+        copy_words<sizeof state>(&state, &parts);
         return state;
     }
 };

@@ -50,6 +50,19 @@ WINDROW_INLINE Mask has_bit(Bits value, int bit) { return ((value >> bit) & 1U) 
 WINDROW_INLINE Real select(Mask mask, Real yes, Real no) { return mask ? yes : no; }
 WINDROW_INLINE Bits select(Mask mask, Bits yes, Bits no) { return mask ? yes : no; }
 
+// Takes a state apart, or puts one together. On a core, `memcpy` would move pieces of another size
+// than a word's. The state would then stay in memory, and each read would wait for the last write.
+template <std::size_t bytes> WINDROW_INLINE void copy_words(void* to, const void* from) {
+#ifdef __CUDA_ARCH__
+    memcpy(to, from, bytes);
+#else
+    WINDROW_UNROLL_WORDS
+    for (std::size_t at = 0; at < bytes; at += sizeof(Bits)) {
+        memcpy(static_cast<char*>(to) + at, static_cast<const char*>(from) + at, sizeof(Bits));
+    }
+#endif
+}
+
 #include "contract.inl"
 #include "run.inl"
 

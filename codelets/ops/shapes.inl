@@ -30,14 +30,14 @@ private:
     WINDROW_INLINE static State either(Mask mask, const State& yes, const State& no) {
         constexpr int count = sizeof(State) / sizeof(Real);
         Real words[2][count];
-        memcpy(static_cast<void*>(words[0]), &yes, sizeof yes);
-        memcpy(static_cast<void*>(words[1]), &no, sizeof no);
-        WINDROW_UNROLL
+        copy_words<sizeof yes>(words[0], &yes);
+        copy_words<sizeof no>(words[1], &no);
+        WINDROW_UNROLL_WORDS
         for (int w = 0; w < count; ++w) {
             words[0][w] = select(mask, words[0][w], words[1][w]);
         }
         State chosen;
-        memcpy(static_cast<void*>(&chosen), words[0], sizeof chosen);
+        copy_words<sizeof chosen>(&chosen, words[0]);
         return chosen;
     }
 };
@@ -56,9 +56,9 @@ struct Moments : AroundPivots {
         // Adds `by` to every offset. The binomial coefficients build up as in Pascal's triangle.
         WINDROW_INLINE State shifted(Real by) const {
             Real sums[] = {n, first, second, third, fourth};
-            WINDROW_UNROLL
+            WINDROW_UNROLL_WORDS
             for (int done = 0; done < 4; ++done) {
-                WINDROW_UNROLL
+                WINDROW_UNROLL_WORDS
                 for (int power = 4; power > done; --power) {
                     sums[power] = sums[power] + by * sums[power - 1];
                 }
