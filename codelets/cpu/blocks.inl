@@ -191,11 +191,13 @@ void summarise_block(const Job& job, std::int64_t block,
                      typename LazyTree<ScalarOp>::RunTotals& bank, StagedRows<Op::paired>* kept) {
     const auto op = configured<Op>(job.parameters);
     const std::int64_t first = block * block_runs;
-    // A core has more reads in flight when it reads at several places.
+    // A core has more reads in flight when it asks for the next block at several places. It takes
+    // this one from its cache fastest in order.
     constexpr int places = 4;
     for (int i = 0; i < block_runs / group_runs; ++i) {
-        const int r = i % places * (block_runs / places) + i / places * group_runs;
-        prefetch_rows<group_rows>(job.rows, (first + r) * run_length + block_rows);
+        const int ahead = i % places * (block_runs / places) + i / places * group_runs;
+        prefetch_rows<group_rows>(job.rows, (first + block_runs + ahead) * run_length);
+        const int r = i * group_runs;
         if (kept != nullptr) {
             total_group<Op, staged_runs>(op, job, first + r, &kept->values[0][r], &kept->present[r],
                                          bank);
