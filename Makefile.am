@@ -55,13 +55,17 @@ nobase_pkginclude_HEADERS = \
 	codelets/cpu/widen.hpp \
 	codelets/cuda/each_range.cuh \
 	codelets/cuda/each_segment.cuh \
+	codelets/cuda/launch.cuh \
 	codelets/cuda/range_tiles.cuh \
+	codelets/cuda/range_tiling.cuh \
+	codelets/cuda/run_tables.cuh \
 	codelets/cuda/shared_totals.cuh \
 	codelets/cuda/slide.cuh \
 	codelets/cuda/stage.cuh \
 	codelets/cuda/stored_tree.cuh \
 	codelets/cuda/strip.cuh \
-	codelets/cuda/traversal.cuh
+	codelets/cuda/traversal.cuh \
+	codelets/cuda/whole_windows.cuh
 
 # The codelets, the runtime and the engine. The slowest file to compile comes first.
 noinst_LTLIBRARIES = libengine.la

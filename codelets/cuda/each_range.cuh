@@ -3,6 +3,7 @@
 #pragma once
 
 #include "range_tiles.cuh"
+#include "whole_windows.cuh"
 
 namespace windrow::ops::gpu {
 
@@ -27,6 +28,7 @@ __launch_bounds__(range_threads) void evaluate_ranges(const __grid_constant__ Jo
 template <class Op>
 __global__ __launch_bounds__(warp_size) void evaluate_sparse_ranges(
     const __grid_constant__ Job job, const __grid_constant__ StoredTree<Op> tree) {
+    await_earlier_kernels();
     const auto op = configured<Op>(job.parameters);
     const Span range = job.ranges.at(job.outputs.lo + blockIdx.x);
     auto* const nodes = reinterpret_cast<typename Op::State*>(shared_words());
@@ -72,14 +74,18 @@ template <class Op> struct RangePlan {
     void run(const Job& job, Device device) {
         build(job, tree, device);
         if (tiling.outputs > 0) {
-            return launch(evaluate_range_tiles<Op>, divide_up(job.outputs.size(), tiling.outputs),
-                          range_threads, RangeTile<Op>::bytes(tiling), device, job, tree, tiling);
+            const std::int64_t tiles = divide_up(job.outputs.size(), tiling.outputs);
+            return tiling.whole_windows
+                       ? launch(evaluate_whole_windows<Op>, tiles, range_threads,
+                                Strip<Op>::bytes(tiling.strip_runs), device, job, tiling)
+                       : launch(evaluate_range_tiles<Op>, tiles, range_threads,
+                                RangeTile<Op>::bytes(tiling.strip_runs), device, job, tree, tiling);
         }
         if (is_sparse(job)) {
             const std::size_t shared =
                 sizeof(typename Op::State) * warp_size * (tree.levels.hi + 1);
-            return launch(evaluate_sparse_ranges<Op>, job.outputs.size(), warp_size, shared, device,
-                          job, tree);
+            return launch_early(evaluate_sparse_ranges<Op>, job.outputs.size(), warp_size, shared,
+                                device, job, tree);
         }
         launch(evaluate_ranges<Op>, divide_up(job.outputs.size(), range_threads), range_threads, 0,
                device, job, tree);

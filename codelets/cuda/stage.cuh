@@ -2,6 +2,7 @@
 #pragma once
 
 #include "../ops/tree.hpp"
+#include "launch.cuh"
 
 namespace windrow::ops::gpu {
 
@@ -36,14 +37,17 @@ __device__ inline void copy_word(std::uint64_t* to, const void* from) {
 #endif
 }
 
+__device__ inline void prefetch(const void* line) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(line));
+}
+
 // Asks the L2 cache for the run at `row`. A thread block spends most of its life between loads, too
 // long to keep the memory busy, so each one fetches for a block that will start a little later.
 __device__ inline void prefetch_run(const Rows& rows, std::int64_t row) {
     const Piece& piece = rows.pieces[rows.count > 0 ? rows.count - 1 : 0];
     if (piece.rows.holds(row)) {
-        const auto* const run =
-            static_cast<const char*>(piece.values) + (row - piece.rows.lo) * size_of(piece.type);
-        asm volatile("prefetch.global.L2 [%0];" ::"l"(run));
+        prefetch(static_cast<const char*>(piece.values) +
+                 (row - piece.rows.lo) * size_of(piece.type));
     }
 }
 
@@ -83,7 +87,8 @@ template <Domain domain> struct Stage {
                                           domain == Domain::integer ? present(run) : 0, start, k);
     }
 
-    // Starts loading an even number of runs. The whole block calls this, then await_stages().
+    // Starts loading an even number of runs. So many neighbouring threads call this, and then the
+    // whole block await_stages().
     template <int threads> __device__ void fill(const Rows& rows, int runs) const {
         const int count = runs * run_length;
         const Span span{first_run * run_length, first_run * run_length + count};
@@ -97,7 +102,7 @@ template <Domain domain> struct Stage {
             copy<threads>(values + (span.lo - piece->rows.lo), count);
         });
         if constexpr (domain == Domain::integer) {
-            for (int run = static_cast<int>(threadIdx.x); run < runs; run += threads) {
+            for (int run = static_cast<int>(threadIdx.x % threads); run < runs; run += threads) {
                 present(run) = 0xffff;
             }
         }
@@ -109,7 +114,7 @@ private:
         constexpr bool native = domain == Domain::real ? std::is_same_v<T, double> : sizeof(T) == 8;
         constexpr int batch = native ? 4 : 8;
         constexpr int stride = threads / run_length * run_words;
-        const int t = static_cast<int>(threadIdx.x);
+        const int t = static_cast<int>(threadIdx.x % threads);
         std::uint64_t* to = &word(t);
         from += t;
         // Whole batches need no test for each word.
@@ -147,7 +152,7 @@ private:
     template <int threads>
     __device__ void fill_ragged(const Rows& rows, std::int64_t first_row, int count) const {
         const bool before_series = first_row + count <= 0; // as an expanding window's start is
-        for (int i = static_cast<int>(threadIdx.x); i < count; i += threads) {
+        for (int i = static_cast<int>(threadIdx.x % threads); i < count; i += threads) {
             const scalar::Row found = before_series ? scalar::Row{nan_bits, 0, false}
                                                     : row_at<domain>(rows, first_row + i);
             word(i) = found.value;
@@ -169,25 +174,6 @@ __device__ inline void await_stages() {
 __device__ inline std::uint64_t* shared_words() {
     extern __shared__ __align__(16) std::uint64_t words[];
     return words;
-}
-
-// Launches `kernel`, allowing it more shared memory than the default 48 KiB when it needs that.
-template <class... Arguments>
-void launch(void (*kernel)(Arguments...), std::int64_t blocks, int threads,
-            std::size_t shared_bytes, Device device, const Arguments&... arguments) {
-    if (blocks <= 0) {
-        return;
-    }
-    if (shared_bytes > 48 * 1024) {
-        // The limit belongs to the kernel, not the launch, so every thread must ask for the same.
-        int index = 0;
-        int most = 0;
-        cudaGetDevice(&index);
-        cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, index);
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most);
-    }
-    kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes,
-             static_cast<cudaStream_t>(device.stream)>>>(arguments...);
 }
 
 template <class State> struct CountedRun {

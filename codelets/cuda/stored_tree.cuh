@@ -31,6 +31,10 @@ template <class Op> struct StoredTree {
     WINDROW_INLINE Span kept(int level) const { return whole_nodes(rows, level); }
     WINDROW_INLINE Span skipped(int level) const { return whole_nodes(gap.rows, level); }
 
+    __device__ bool stores(int level, std::int64_t index) const {
+        return kept(level).holds(index) && !skipped(level).holds(index);
+    }
+
     __device__ State& place(int level, std::int64_t index) const {
         const Span hole = skipped(level);
         return nodes[starts[level] + index - kept(level).lo - (index >= hole.hi ? hole.size() : 0)];
@@ -49,6 +53,21 @@ template <class Op> struct StoredTree {
         }
     }
 
+    __device__ State from_children(const Op& op, int level, std::int64_t index) const {
+        const Span children{index * run_length, (index + 1) * run_length};
+        if (children.overlap(skipped(level - 1)).empty()) {
+            const State* const first = &place(level - 1, children.lo); // their loads overlap
+            return settled_node(
+                op, [&](std::int64_t k) { return first[k]; }, 0);
+        }
+        State total = node(level - 1, children.lo);
+#pragma unroll 1
+        for (std::int64_t i = children.lo + 1; i < children.hi; ++i) {
+            total = op.combine(total, node(level - 1, i));
+        }
+        return op.settle(total);
+    }
+
     __device__ State upper_total(const Op& op, Span range) const {
         return ops::upper_total(
             op, [&](int level, std::int64_t i) { return node(level, i); }, range);
@@ -62,26 +81,27 @@ template <class Op> struct StoredTree {
         return ops::level_total(op, runs, range);
     }
 
+    // Part of one such run.
+    template <int level, bool from_end> __device__ State fold(const Op& op, Span span) const {
+        const int count = static_cast<int>(span.size());
+        const State* const first = &place(level, span.lo);
+        State total = op.identity();
+#pragma unroll(sizeof(State) <= 16 ? 4 : 1)
+        for (int i = 0; i < count; ++i) {
+            total =
+                from_end ? op.combine(first[count - 1 - i], total) : op.combine(total, first[i]);
+        }
+        return total;
+    }
+
 private:
     template <int level, class Above> struct Runs {
         const Op& op;
         const StoredTree& tree;
         const Above& above;
 
-        __device__ State backward(Span span) const { return fold<true>(span); }
-        __device__ State forward(Span span) const { return fold<false>(span); }
-
-        template <bool from_end> __device__ State fold(Span span) const {
-            const int count = static_cast<int>(span.size());
-            const State* const first = &tree.place(level, span.lo);
-            State total = op.identity();
-#pragma unroll(sizeof(State) <= 16 ? 4 : 1)
-            for (int i = 0; i < count; ++i) {
-                total = from_end ? op.combine(first[count - 1 - i], total)
-                                 : op.combine(total, first[i]);
-            }
-            return total;
-        }
+        __device__ State backward(Span span) const { return tree.fold<level, true>(op, span); }
+        __device__ State forward(Span span) const { return tree.fold<level, false>(op, span); }
     };
 };
 
@@ -215,6 +235,7 @@ template <class Op>
 __global__ __launch_bounds__(block_threads) void summarise_blocks(
     const __grid_constant__ Job job, const __grid_constant__ StoredTree<Op> tree) {
     using State = typename Op::State;
+    admit_next_kernel();
     const auto op = configured<Op>(job.parameters);
     const int t = static_cast<int>(threadIdx.x);
     const Span hole = tree.skipped(block_level);
@@ -245,27 +266,23 @@ __global__ __launch_bounds__(block_threads) void summarise_blocks(
                 });
 }
 
-constexpr int climb_threads = 256;
+// Each thread reads other cache lines, which a processor looks up one at a time. So blocks are
+// small.
+constexpr int climb_threads = warp_size;
 
 // Levels from 4 up, a thread to a node. Several levels need a grid of one block.
 template <class Op>
 __global__ __launch_bounds__(climb_threads) void climb(const Parameters parameters,
                                                        const __grid_constant__ StoredTree<Op> tree,
                                                        const Span levels) {
+    await_earlier_kernels();
     const auto op = configured<Op>(parameters);
     for (int level = static_cast<int>(levels.lo); level < levels.hi; ++level) {
         if (grid_thread() < tree.starts[level + 1] - tree.starts[level]) {
             const Span hole = tree.skipped(level);
             std::int64_t index = tree.kept(level).lo + grid_thread();
             index += index >= hole.lo ? hole.size() : 0;
-            // Finding all children first lets their loads overlap.
-            const typename Op::State* children[run_length];
-#pragma unroll
-            for (int k = 0; k < run_length; ++k) {
-                children[k] = &tree.node(level - 1, index * run_length + k);
-            }
-            tree.place(level, index) = settled_node(
-                op, [&](std::int64_t k) { return *children[k]; }, 0);
+            tree.place(level, index) = tree.from_children(op, level, index);
         }
         __syncthreads();
     }
@@ -290,7 +307,7 @@ template <class Op> void build(const Job& job, StoredTree<Op>& tree, Device devi
         const std::int64_t count = tree.starts[levels.lo + 1] - tree.starts[levels.lo];
         const std::int64_t grid = greater(divide_up(count, climb_threads), 1);
         levels.hi = grid == 1 ? tree.levels.hi : levels.lo + 1;
-        launch(climb<Op>, grid, climb_threads, 0, device, job.parameters, tree, levels);
+        launch_early(climb<Op>, grid, climb_threads, 0, device, job.parameters, tree, levels);
     }
 }
 

@@ -1,0 +1,65 @@
+// Starts kernels on the caller's stream.
+#pragma once
+
+#include "../ops/job.hpp"
+
+namespace windrow::ops::gpu {
+
+constexpr std::size_t usual_shared_bytes = 48 * 1024;
+
+// Launches `kernel`, allowing it more shared memory than usual when it needs that.
+template <class... Arguments>
+void launch(void (*kernel)(Arguments...), std::int64_t blocks, int threads,
+            std::size_t shared_bytes, Device device, const Arguments&... arguments) {
+    if (blocks <= 0) {
+        return;
+    }
+    if (shared_bytes > usual_shared_bytes) {
+        // The limit belongs to the kernel, not the launch, so every thread must ask for the same.
+        int index = 0;
+        int most = 0;
+        cudaGetDevice(&index);
+        cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, index);
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most);
+    }
+    kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes,
+             static_cast<cudaStream_t>(device.stream)>>>(arguments...);
+}
+
+// Launches a small kernel that begins with await_earlier_kernels(). From compute capability 9 on,
+// it starts beside the one before, which saves most of its time.
+template <class... Arguments>
+void launch_early(void (*kernel)(Arguments...), std::int64_t blocks, int threads,
+                  std::size_t shared_bytes, Device device, const Arguments&... arguments) {
+    cudaFuncAttributes compiled{};
+    cudaFuncGetAttributes(&compiled, kernel);
+    if (compiled.ptxVersion < 90 || blocks <= 0 || shared_bytes > usual_shared_bytes) {
+        return launch(kernel, blocks, threads, shared_bytes, device, arguments...);
+    }
+    cudaLaunchAttribute early{};
+    early.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+    early.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config{static_cast<unsigned>(blocks),
+                                    static_cast<unsigned>(threads),
+                                    shared_bytes,
+                                    static_cast<cudaStream_t>(device.stream),
+                                    &early,
+                                    1};
+    cudaLaunchKernelEx(&config, kernel, arguments...);
+}
+
+// Lets a kernel that is launched early start, once all blocks of this one have.
+__device__ inline void admit_next_kernel() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+__device__ inline void await_earlier_kernels() {
+    admit_next_kernel();
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
+} // namespace windrow::ops::gpu
