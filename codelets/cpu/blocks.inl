@@ -186,18 +186,23 @@ WINDROW_INLINE bool all_full(const std::uint64_t* counts, int runs) {
     return difference == 0;
 }
 
+// Asks for one group of the block that holds `run`, and for all as `run` goes through it. A core
+// has more reads in flight when it asks at several places, but takes rows from its cache fastest in
+// order.
+WINDROW_INLINE void prefetch_in_turn(const Rows& rows, std::int64_t run) {
+    constexpr int places = 4;
+    const int turn = static_cast<int>(run & (block_runs - 1)) / group_runs;
+    const int chosen = turn % places * (block_runs / places) + turn / places * group_runs;
+    prefetch_rows<group_rows>(rows, ((run & -block_runs) + chosen) * run_length);
+}
+
 template <class Op, class ScalarOp>
 void summarise_block(const Job& job, std::int64_t block,
                      typename LazyTree<ScalarOp>::RunTotals& bank, StagedRows<Op::paired>* kept) {
     const auto op = configured<Op>(job.parameters);
     const std::int64_t first = block * block_runs;
-    // A core has more reads in flight when it asks for the next block at several places. It takes
-    // this one from its cache fastest in order.
-    constexpr int places = 4;
-    for (int i = 0; i < block_runs / group_runs; ++i) {
-        const int ahead = i % places * (block_runs / places) + i / places * group_runs;
-        prefetch_rows<group_rows>(job.rows, (first + block_runs + ahead) * run_length);
-        const int r = i * group_runs;
+    for (int r = 0; r < block_runs; r += group_runs) {
+        prefetch_in_turn(job.rows, first + block_runs + r);
         if (kept != nullptr) {
             total_group<Op, staged_runs>(op, job, first + r, &kept->values[0][r], &kept->present[r],
                                          bank);

@@ -81,6 +81,12 @@ WINDROW_INLINE Bits lane_starts() { return hn::ShiftLeft<run_bits>(hn::Iota(Bits
 
 WINDROW_INLINE Bits count_bits(Bits value) { return hn::PopulationCount(value); }
 
+// An aligned store that goes past the caches. Other cores may see it only after flush_stores().
+WINDROW_INLINE void store_past_caches(Bits value, std::uint64_t* to) {
+    hn::Stream(value, BitsTag(), to);
+}
+WINDROW_INLINE void flush_stores() { hwy::FlushStream(); }
+
 // Transposes a square of words, whose row i is at `row(i)`. Separating even from odd words
 // log2(lanes) times does it. Loading half rows saves the first time, and splits fewer cache lines.
 template <class RowAt>

@@ -16,6 +16,8 @@ WINDROW_INLINE Bits load(const std::uint64_t* from) {
 WINDROW_INLINE void store(Bits value, std::uint64_t* to) { memcpy(to, &value, sizeof value); }
 WINDROW_INLINE Bits lane_starts() { return 0; }
 WINDROW_INLINE Bits count_bits(Bits value) { return __builtin_popcountll(value); }
+WINDROW_INLINE void store_past_caches(Bits value, std::uint64_t* to) { store(value, to); }
+WINDROW_INLINE void flush_stores() {}
 template <class RowAt>
 WINDROW_INLINE void load_transposed(const RowAt& row, Bits (&columns)[lanes]) {
     columns[0] = load(row(0));

@@ -1,5 +1,11 @@
 // Turns the totals of vectors of runs into stored results.
 
+// So many results would leave the caches before anyone reads them. Writing them past the caches
+// saves reading their memory first, which is a third of the traffic.
+WINDROW_INLINE bool bypasses_caches(const Job& job) {
+    return lanes >= 4 && job.outputs.size() * job.out_count > 1 << 20;
+}
+
 // One aggregate's results for one vector of runs, still transposed. They wait here until the next
 // ones need the room, so that the next windows slide while the last divisions are under way.
 class Finished {
@@ -22,7 +28,7 @@ public:
     }
 
     // Stores those of the waiting results that belong to the job.
-    __attribute__((noinline)) void write(const Job& job, bool check_overflow) const {
+    __attribute__((noinline)) void write(const Job& job, bool check_overflow) {
         const Span wanted =
             Span{0, rows}.overlap({job.outputs.lo - first_, job.outputs.hi - first_});
         if (wanted.empty()) {
@@ -30,18 +36,8 @@ public:
         }
         const Output& out = job.out[output_];
         const std::int64_t place = first_ - job.outputs.lo;
-        // Stores retire in order, so one that misses the cache would hold up all the staging.
-        if (constexpr int ahead = 3 * group_rows; first_ + ahead + rows <= job.outputs.hi) {
-            prefetch<rows * sizeof *out.values, true>(out.values + (place + ahead));
-        }
-        std::uint64_t partial[rows];
-        std::uint64_t* const target = wanted.size() == rows ? out.values + place : partial;
-        for (int j = 0; j < run_length; j += lanes) {
-            transpose(Strided{values_[j], lanes}, target + j, run_length);
-        }
-        if (target == partial) {
-            std::copy_n(partial + wanted.lo, wanted.size(), out.values + (place + wanted.lo));
-        }
+        bypasses_caches(job) ? write_past_caches(job, out.values)
+                             : write_values(job, out.values, wanted);
         if (out.valid != nullptr) {
             std::uint8_t flags[rows];
             spread_flags(defined_, flags);
@@ -58,6 +54,49 @@ public:
     }
 
 private:
+    static constexpr int line_words = 8;
+
+    WINDROW_INLINE void transpose_to(std::uint64_t* target) const {
+        for (int j = 0; j < run_length; j += lanes) {
+            transpose(Strided{values_[j], lanes}, target + j, run_length);
+        }
+    }
+
+    WINDROW_INLINE void write_values(const Job& job, std::uint64_t* values, Span wanted) const {
+        const std::int64_t place = first_ - job.outputs.lo;
+        // Stores retire in order, so one that misses the cache would hold up all the staging.
+        if (constexpr int ahead = 3 * group_rows; first_ + ahead + rows <= job.outputs.hi) {
+            prefetch<rows * sizeof *values, true>(values + (place + ahead));
+        }
+        std::uint64_t partial[rows];
+        transpose_to(wanted.size() == rows ? values + place : partial);
+        if (wanted.size() < rows) {
+            std::copy_n(partial + wanted.lo, wanted.size(), values + (place + wanted.lo));
+        }
+    }
+
+    // Only whole cache lines can bypass the caches, so the last results wait for the next ones.
+    WINDROW_INLINE void write_past_caches(const Job& job, std::uint64_t* values) {
+        alignas(64) std::uint64_t staged[line_words + rows];
+        std::uint64_t* const own = staged + line_words;
+        transpose_to(own);
+        for (int k = 0; k < line_words; k += lanes) {
+            store(load(left_over_[output_] + k), staged + k);
+            store(load(staged + rows + k), left_over_[output_] + k);
+        }
+        const std::int64_t place = first_ - job.outputs.lo;
+        if (job.outputs.holds({first_ - rows, first_ + 2 * rows})) {
+            const auto address = reinterpret_cast<std::uintptr_t>(values + place);
+            const int back = static_cast<int>(address / sizeof *values % line_words);
+            for (int i = -back; i < rows - back; i += lanes) {
+                store_past_caches(load(own + i), values + (place + i));
+            }
+        } else {
+            const Span wanted = Span{-line_words, rows}.overlap({-place, job.outputs.hi - first_});
+            std::copy_n(own + wanted.lo, wanted.size(), values + (place + wanted.lo));
+        }
+    }
+
     struct Keep {
         Finished& finished;
         WINDROW_INLINE void operator()(int j, Bits value) const {
@@ -75,6 +114,7 @@ private:
     }
 
     alignas(64) std::uint64_t values_[run_length][lanes];
+    alignas(64) std::uint64_t left_over_[max_outputs][line_words] = {};
     std::uint64_t defined_[lanes];
     std::uint64_t overflow_[lanes];
     int output_ = 0;

@@ -13,3 +13,5 @@
 #ifndef WINDROW_WIDE_TARGETS
 #define WINDROW_WIDE_TARGETS (HWY_AVX3 | HWY_AVX2)
 #endif
+
+#include <hwy/cache_control.h> // for lanes.inl, which is included inside a namespace

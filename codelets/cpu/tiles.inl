@@ -23,6 +23,10 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
             const auto head = runs_at(tree, tile + r + reach.distance);
             const std::int64_t first = first_output(job, tile + r);
             const auto middle = middles.at(r);
+            // Without results to fetch, the memory would be idle while the windows slide.
+            if (bypasses_caches(job) && r % group_runs == 0) {
+                prefetch_in_turn(job.rows, tile + r + reach.distance + 3 * block_runs);
+            }
             if constexpr (Op::ignores_count) {
                 const bool full =
                     tail.full && head.full && job.outputs.holds({first, first + Finished::rows});
@@ -44,6 +48,7 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
         }
     }
     finished.write(job, Op::can_overflow);
+    flush_stores();
 }
 
 template <class Op, class ScalarOp> void evaluate(const Job& job, Device /*unused*/) {

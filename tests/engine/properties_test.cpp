@@ -78,6 +78,18 @@ TEST_P(Properties, BitsDependOnNeitherBackendNorPartitions) {
     }
 }
 
+// A large task writes its results past the caches. Each width meets their lines at another place.
+TEST_P(Properties, ResultsOfALargeTaskAreThoseOfSmallOnes) {
+    Random random(7);
+    const Column column = random_column(random, Type::i32, 530'003, true);
+    for (std::int64_t width = 100; width < 108; ++width) {
+        const Query query{{Shape::rolling, width}, {"sum", "mean"}, {}};
+        EXPECT_TRUE(same_bits(run(query, column, {device(), 1 << 20}),
+                              run(query, column, {device(), 1 << 16})))
+            << "width " << width;
+    }
+}
+
 TEST_P(Properties, AResultDoesNotDependOnTheOtherAggregates) {
     Random random(3);
     const Column column = random_column(random, Type::f64, 9000, true);
