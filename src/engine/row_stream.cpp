@@ -47,9 +47,9 @@ std::size_t depth_for(const Query& query, Partitioning partitioning, const Strea
     if (query.needs_rows() && rankings < usual) {
         return rankings;
     }
-    // Steps that work in place hold no memory while they wait. With many, a GPU can run far ahead
-    // of a core, and the policy sees how much is left.
-    return options.destination && options.placement.allows_cuda() ? 64 * usual : usual;
+    // Steps that work in place hold no memory while they wait. With many, no worker idles behind a
+    // slow step, a GPU can run far ahead of a core, and the policy sees how much is left.
+    return options.destination ? 64 * usual : usual;
 }
 
 } // namespace

@@ -225,15 +225,10 @@ void Submission::arrive() {
         if (when_done_) {
             when_done_(*this);
         }
-        const std::lock_guard lock(mutex_);
         done_ = true;
+        const std::lock_guard lock(mutex_);
         finished_.notify_all();
     }
-}
-
-bool Submission::done() const {
-    const std::lock_guard lock(mutex_);
-    return done_;
 }
 
 void Submission::wait() const {
@@ -241,15 +236,18 @@ void Submission::wait() const {
     // idle meanwhile, so watch for a moment first. Yielding would give away a whole time slice.
     if (placement_.stay_on_gpu && runtime::topology().usable_cores > 2 * runtime::cuda_workers()) {
         const auto until = std::chrono::steady_clock::now() + std::chrono::milliseconds(4);
-        while (pending_ > 0 && std::chrono::steady_clock::now() < until) {
+        while (!done_ && std::chrono::steady_clock::now() < until) {
         }
     }
-    std::unique_lock lock(mutex_);
-    finished_.wait(lock, [&] { return done_; });
+    if (!done_) {
+        std::unique_lock lock(mutex_);
+        finished_.wait(lock, [&] { return done(); });
+    }
 }
 
 std::optional<Failure> Submission::failure() const {
-    const std::lock_guard lock(mutex_);
+    // Whoever ended it may still hold the lock, and to wait for that is to sleep.
+    const auto lock = done_ ? std::unique_lock<std::mutex>() : std::unique_lock(mutex_);
     return failure_;
 }
 

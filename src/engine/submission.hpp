@@ -62,7 +62,7 @@ public:
     void seal(Callback when_done = {});
     // Seals it after `fill`, even if that throws.
     void fill_and_seal(const std::function<void()>& fill);
-    bool done() const;
+    bool done() const { return done_; }
     void wait() const;
     // The first thing that went wrong. Final once done.
     std::optional<Failure> failure() const;
@@ -83,7 +83,7 @@ private:
     Callback when_done_;
     mutable std::mutex mutex_;
     mutable std::condition_variable finished_;
-    bool done_ = false;
+    std::atomic<bool> done_ = false;
     std::optional<Failure> failure_;
     std::uint64_t failure_rank_ = 0;
 };

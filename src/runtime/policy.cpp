@@ -78,8 +78,8 @@ public:
         Ticket ticket = price(task, members_);
         const bool for_cores = ticket.bound.value_or(cores_device) == cores_device;
         dispatcher_.add(std::move(ticket), last_activity_ = seconds_now());
-        ++changes_;
         lock.unlock();
+        ++changes_; // any sooner, and a GPU's worker would find the lock taken and go to sleep
         gpus_.notify_all();
         if (for_cores) {
             for_any_core ? cores_.notify_one() : cores_.notify_all();
