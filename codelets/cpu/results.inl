@@ -85,8 +85,9 @@ private:
             store(load(staged + rows + k), left_over_[output_] + k);
         }
         const std::int64_t place = first_ - job.outputs.lo;
-        if (job.outputs.holds({first_ - rows, first_ + 2 * rows})) {
-            const auto address = reinterpret_cast<std::uintptr_t>(values + place);
+        const auto address = reinterpret_cast<std::uintptr_t>(values + place);
+        if (address % sizeof *values == 0 &&
+            job.outputs.holds({first_ - rows, first_ + 2 * rows})) {
             const int back = static_cast<int>(address / sizeof *values % line_words);
             for (int i = -back; i < rows - back; i += lanes) {
                 store_past_caches(load(own + i), values + (place + i));

@@ -48,13 +48,14 @@ void launch_early(void (*kernel)(Arguments...), std::int64_t blocks, int threads
     cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
-// Lets a kernel that is launched early start, once all blocks of this one have.
+// Lets a kernel that is launched early start, once all blocks of this one have called this.
 __device__ inline void admit_next_kernel() {
 #if __CUDA_ARCH__ >= 900
     asm volatile("griddepcontrol.launch_dependents;");
 #endif
 }
 
+// Must precede any use of global memory. It also admits the next kernel.
 __device__ inline void await_earlier_kernels() {
     admit_next_kernel();
 #if __CUDA_ARCH__ >= 900

@@ -8,14 +8,6 @@
 
 namespace windrow::ops::gpu {
 
-__device__ inline Span range_at(const Job& job, std::int64_t i) {
-    if (!job.is_listed) {
-        return job.ranges.at(job.outputs.lo + i);
-    }
-    const ListedRange range = job.listed[i];
-    return {range.lo, range.hi};
-}
-
 // Two strips, for the ranges from `first` on that fit. Half of the threads prepare each. The places
 // of a range's ends count from the groups of runs in which the strips begin.
 template <class Op> class RangeTile {
@@ -38,9 +30,10 @@ public:
           skipped_(places_of({starts_.first_row(), ends_.first_row()}, origin())),
           apart_(static_cast<int>(lesser(origin().size(), far_apart))) {
         Strip<Op>(on_starts() ? starts_ : ends_).template fill<half>(job);
-        runs_.template fill<half>(on_starts());
         if constexpr (shares_middles) {
             middles_.clear();
+        } else {
+            runs_.template fill<half>(on_starts());
         }
     }
 
@@ -56,7 +49,6 @@ public:
             runs_.total_groups(first_range, last_range, job_.ranges.width);
         }
         await_stages();
-        on_starts() ? scan<Scan::backward>(starts_) : scan<Scan::forward>(ends_);
         if constexpr (shares_middles) {
             for (int i = static_cast<int>(threadIdx.x); i < count; i += range_threads) {
                 if (const Places range = at(first + i); reaches(1, range)) {
@@ -65,9 +57,11 @@ public:
             }
             __syncthreads();
             middles_.each_asked([&](Places runs, State& total) {
-                total = middle(
-                    {runs.lo * run_length + skipped_.lo, runs.hi * run_length + skipped_.hi});
+                const Places first_runs = nodes_inside(skipped_, 1);
+                total = runs_.total({first_runs.lo + runs.lo, first_runs.hi + runs.hi});
             });
+        } else {
+            on_starts() ? scan<Scan::backward>(starts_) : scan<Scan::forward>(ends_);
         }
         __syncthreads();
     }
@@ -91,14 +85,13 @@ public:
         if (!reaches(1, range)) {
             return inside_run(range);
         }
-        return with_ends(range, shares_middles ? middles_.at(nodes_inside(in_strips(range), 1))
-                                               : middle(range));
+        return with_ends(range, middle(range));
     }
 
 private:
     using Middles = SharedTotals<State, range_threads>;
-    // Eight ranges have the same whole runs. Only a small state is quicker to total again.
-    static constexpr bool shares_middles = !lifts_in_place<Op>;
+    // Neighbouring ranges have the same whole runs. Without scans, those are totalled once for all.
+    static constexpr bool shares_middles = !RunTables<Op>::scanned;
     static constexpr int half = range_threads / 2;
     static constexpr int far_apart = 1 << 16; // more rows than a strip has
 
@@ -118,10 +111,14 @@ private:
 
     // The total of the whole runs in a range.
     __device__ State middle(Places range) const {
-        const Places runs = nodes_inside(range, 1);
-        return reaches(2, range)
-                   ? runs_.total(runs)
-                   : tree_.template fold<1, false>(op_, span_of(runs, runs_.origin()));
+        if constexpr (shares_middles) {
+            return middles_.at(nodes_inside(in_strips(range), 1));
+        } else {
+            const Places runs = nodes_inside(range, 1);
+            return reaches(2, range)
+                       ? runs_.total(runs)
+                       : tree_.template fold<1, false>(op_, span_of(runs, runs_.origin()));
+        }
     }
 
     __device__ State with_ends(Places range, const State& between) const {
@@ -183,7 +180,11 @@ __device__ bool evaluate_long(const Op& op, const Job& job, const RangeTile<Op>&
 }
 
 // With small states, a block mostly waits, so more of them are worth a few spilled registers.
+#if __CUDA_ARCH__ >= 800
 template <class Op> constexpr int resident_range_tiles = lifts_in_place<Op> ? 9 : 0;
+#else
+template <class Op> constexpr int resident_range_tiles = 0; // shared memory limits them anyway
+#endif
 
 // Computed ranges fit one tile. Listed ones can leap, and then take several.
 template <class Op>

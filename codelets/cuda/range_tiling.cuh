@@ -10,7 +10,7 @@
 namespace windrow::ops::gpu {
 
 constexpr int range_threads = 128;
-// Half of the threads then have a run each to scan, in a strip that has some to spare.
+// At a step of one row, a strip then has 64 runs: one for each of the threads that scan it.
 constexpr int ranges_per_thread = 7;
 
 struct RangeTiling {
@@ -33,6 +33,14 @@ struct RangeTiling {
         strip_runs = static_cast<int>((outputs * step + spare) / run_length + 3) & ~1;
     }
 };
+
+__device__ inline Span range_at(const Job& job, std::int64_t i) {
+    if (!job.is_listed) {
+        return job.ranges.at(job.outputs.lo + i);
+    }
+    const ListedRange range = job.listed[i];
+    return {range.lo, range.hi};
+}
 
 // Stores every aggregate of the first `count` totals, for the job's outputs from `i` on, counted
 // from its first, that lie a thread block apart.

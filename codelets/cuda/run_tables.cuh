@@ -13,6 +13,9 @@ template <class Op> class RunTables {
 public:
     using State = typename Op::State;
 
+    // Larger states have no room for suffixes and prefixes, and fold them from the stored tree.
+    static constexpr bool scanned = lifts_in_place<Op>;
+
     // For ranges whose starts lie within `strip_runs` runs, and their ends too.
     WINDROW_INLINE static int bytes(int strip_runs) {
         const int groups = groups_for(strip_runs);
@@ -28,7 +31,8 @@ public:
     __device__ Span origin() const { return origin_; }
     __device__ State* memory_after() const { return uppers() + (groups_ + 1) * groups_; }
 
-    // So many neighbouring threads call this for each direction, and after await_stages() `scan`.
+    // If `scanned`, `threads` neighbours call this for each direction, and `scan` once it has
+    // arrived.
     template <int threads> __device__ void fill(bool backward) const {
         State* const table = backward ? suffixes_ : prefixes();
         const std::int64_t first =
@@ -82,16 +86,21 @@ public:
         }
     }
 
-    // For runs that reach a group boundary.
+    // If `scanned`, the runs must reach a group boundary.
     __device__ State total(Places runs) const {
         const Places groups = nodes_inside(runs, 1);
         const State& upper = uppers()[groups.lo * groups_ + groups.hi];
-        return op_.combine(op_.combine(suffixes_[padded(runs.lo)], upper),
-                           prefixes()[padded(runs.hi)]);
+        if constexpr (scanned) {
+            return op_.combine(op_.combine(suffixes_[padded(runs.lo)], upper),
+                               prefixes()[padded(runs.hi)]);
+        } else {
+            return tree_.template level_total<1>(op_, span_of(runs, origin_),
+                                                 [&](Span /*groups*/) { return upper; });
+        }
     }
 
 private:
-    static constexpr int group_places = padded(run_length);
+    static constexpr int group_places = scanned ? padded(run_length) : 0;
 
     WINDROW_INLINE static int groups_for(int strip_runs) {
         return (strip_runs + run_length - 1) / run_length + 1;

@@ -87,7 +87,7 @@ template <Domain domain> struct Stage {
                                           domain == Domain::integer ? present(run) : 0, start, k);
     }
 
-    // Starts loading an even number of runs. So many neighbouring threads call this, and then the
+    // Starts loading an even number of runs. `threads` neighbours call this, and then the
     // whole block await_stages().
     template <int threads> __device__ void fill(const Rows& rows, int runs) const {
         const int count = runs * run_length;

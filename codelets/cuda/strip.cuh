@@ -22,7 +22,7 @@ public:
     __device__ std::int64_t first_row() const { return stage_.first_run * run_length; }
     __device__ bool has(std::int64_t row) const { return row - first_row() < runs_ * run_length; }
 
-    // So many neighbouring threads call this, and then the whole block await_stages().
+    // `threads` neighbours call this, and then the whole block await_stages().
     template <int threads> __device__ void fill(const Job& job) const {
         stage_.template fill<threads>(job.rows, runs_);
         if constexpr (Op::paired) {

@@ -56,7 +56,7 @@ __global__ void find_anchors(const TimeSearch search) {
 }
 
 // How many of the `count` times in shared memory are before `time`. There must be at least a
-// tile of them. Written in C++, a step takes half as many instructions again.
+// tile of them. Written in C++, a step takes 50% more instructions.
 __device__ std::uint32_t count_earlier(int count, std::int64_t time) {
     constexpr int size = sizeof time;
     const auto first = static_cast<unsigned>(__cvta_generic_to_shared(gpu::shared_words()));
@@ -136,6 +136,7 @@ __global__ __launch_bounds__(search_threads) void find_ranges(const TimeSearch s
 #pragma unroll
     for (int k = 0; k < rows_per_thread; ++k) {
         if (const std::uint32_t row = row_of(k); row != anchor && row < rows) {
+            // Keeping the row's time until here would take two more registers.
             const std::int64_t end = moved(moved(starts[k], -search.reach.lo), search.reach.hi);
             search.ranges[row] = {staged ? min(least.lo + earlier[k], rows)
                                          : first_from(search.times, starts[k], least.lo, most.lo),

@@ -29,9 +29,9 @@ __global__ __launch_bounds__(range_threads) void evaluate_whole_windows(
     const __grid_constant__ Job job, const __grid_constant__ RangeTiling tiling) {
     const auto op = configured<Op>(job.parameters);
     const std::int64_t first = std::int64_t{blockIdx.x} * tiling.outputs;
-    const auto range_at = [&](int i) { return job.ranges.at(job.outputs.lo + first + i); };
-    const WholeWindows<Op> windows{configured<OnStage<Op>>(job.parameters),
-                                   {shared_words(), range_at(0).lo >> run_bits, tiling.strip_runs}};
+    const WholeWindows<Op> windows{
+        configured<OnStage<Op>>(job.parameters),
+        {shared_words(), range_at(job, first).lo >> run_bits, tiling.strip_runs}};
     windows.strip.template fill<range_threads>(job);
     await_stages();
     windows.strip.template lift<range_threads, Scan::none>(op);
@@ -41,7 +41,8 @@ __global__ __launch_bounds__(range_threads) void evaluate_whole_windows(
     const int count = static_cast<int>(lesser(tiling.outputs, job.outputs.size() - first));
 #pragma unroll 1
     for (int i = static_cast<int>(threadIdx.x); i < count; i += range_threads) {
-        store_total(op, job, first + i, level_total(op, windows, places_of(range_at(i), origin)));
+        store_total(op, job, first + i,
+                    level_total(op, windows, places_of(range_at(job, first + i), origin)));
     }
 }
 

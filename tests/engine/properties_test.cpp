@@ -78,7 +78,7 @@ TEST_P(Properties, BitsDependOnNeitherBackendNorPartitions) {
     }
 }
 
-// A large task writes its results past the caches. Each width meets their lines at another place.
+// A large task writes its results past the caches. Each width shifts them against the cache lines.
 TEST_P(Properties, ResultsOfALargeTaskAreThoseOfSmallOnes) {
     Random random(7);
     const Column column = random_column(random, Type::i32, 530'003, true);
