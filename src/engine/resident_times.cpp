@@ -54,29 +54,24 @@ bool suits_the_kernels(const TimedHandles& work) {
 
 std::array<std::atomic<std::size_t>, STARPU_MAXNODES> claimed_bytes;
 
-// Handles of our own for the memory that some others have on one node.
+// Handles of our own for the memory that some others have on one node, acquired on the host.
 class Aliases {
 public:
     Aliases(const TimedHandles& of, unsigned node)
         : node_(node), work{of.query, of.measures, alias(of.inputs, STARPU_R),
-                            alias(of.results, STARPU_W)} {}
+                            alias(of.results, STARPU_W)} {
+        for (const auto& [handle, mode] : all_) {
+            starpu_data_acquire_on_node(handle, STARPU_MAIN_RAM, mode);
+        }
+    }
     ~Aliases() {
         for (const auto& [handle, mode] : all_) {
-            if (on_host_) {
-                starpu_data_release_on_node(handle, STARPU_MAIN_RAM);
-            }
+            starpu_data_release_on_node(handle, STARPU_MAIN_RAM);
             starpu_data_unregister(handle);
         }
     }
     Aliases(const Aliases&) = delete;
     Aliases& operator=(const Aliases&) = delete;
-
-    void acquire_on_host() {
-        for (const auto& [handle, mode] : all_) {
-            starpu_data_acquire_on_node(handle, STARPU_MAIN_RAM, mode);
-        }
-        on_host_ = true;
-    }
 
 private:
     std::vector<Chunks> alias(const std::vector<Chunks>& columns, starpu_data_access_mode mode) {
@@ -104,7 +99,6 @@ private:
 
     unsigned node_;
     std::vector<std::pair<starpu_data_handle_t, starpu_data_access_mode>> all_;
-    bool on_host_ = false;
 
 public:
     const TimedHandles work;
@@ -142,28 +136,30 @@ GpuClaim::GpuClaim(unsigned node, std::size_t bytes) : node_(node), bytes_(bytes
 
 void GpuClaim::release() { claimed_bytes[node_] -= std::exchange(bytes_, 0); }
 
-void roll_on_gpu(const TimedHandles& work, unsigned node, Placement placement,
-                 const std::function<void(const TimedHandles&)>& on_host) {
-    Aliases aliases(work, node);
+std::shared_ptr<Submission> roll_on_gpu(const TimedHandles& work, Placement placement) {
     placement.device = runtime::Device::cuda;
     placement.stay_on_gpu = true;
+    auto submission = Submission::make(placement);
     Scratch scratch;
-    for (std::size_t measure = 0; measure < work.measures.size(); ++measure) {
-        const auto submission = Submission::make(placement);
-        Task task = timed_task(aliases.work, measure);
-        const runtime::Handle mishaps = runtime::temporary_vector(1, sizeof(codelets::Mishaps));
-        task.arguments.mishaps = task.add(mishaps, STARPU_W);
-        scratch.attach(task);
-        submission->submit(task);
-        submission->watch(mishaps, task.arguments.ranges, work.measures[measure].name());
-        submission->seal();
-        submission->wait();
-        // The host also knows which rows to name in an error.
-        if (submission->failure()) {
-            aliases.acquire_on_host();
-            return on_host(aliases.work);
+    try {
+        for (std::size_t measure = 0; measure < work.measures.size(); ++measure) {
+            Task task = timed_task(work, measure);
+            const runtime::Handle mishaps = runtime::temporary_vector(1, sizeof(codelets::Mishaps));
+            task.arguments.mishaps = task.add(mishaps, STARPU_W);
+            scratch.attach(task);
+            submission->submit(task);
+            submission->watch(mishaps, task.arguments.ranges, work.measures[measure].name());
         }
+    } catch (const std::exception& error) {
+        submission->fail(error.what());
     }
+    return submission;
+}
+
+void with_host_copies(const TimedHandles& work, unsigned node,
+                      const std::function<void(const TimedHandles&)>& action) {
+    const Aliases aliases(work, node);
+    action(aliases.work);
 }
 
 } // namespace windrow::engine

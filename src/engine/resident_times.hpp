@@ -14,8 +14,8 @@ struct TimedHandles {
     std::vector<Chunks> results;
 };
 
-// Memory on one GPU, promised to a job. Jobs hold their columns there while they wait for scratch,
-// so together they must not need more than it has.
+// Memory on one GPU, promised to a job. A job acquires its columns there one by one, so all jobs
+// together must not need more than it has.
 class GpuClaim {
 public:
     // Null unless this is such a query, its rows are not known to be on the host, and it fits.
@@ -34,9 +34,13 @@ private:
     std::size_t bytes_;
 };
 
-// For handles that the caller has acquired on `node`. Blocks. If the rows turn out to need the
-// host, this calls `on_host` with other handles for the same memory, acquired there.
-void roll_on_gpu(const TimedHandles& work, unsigned node, Placement placement,
-                 const std::function<void(const TimedHandles&)>& on_host);
+// Submits those tasks, and leaves the submission unsealed. If it fails, the rows need the host,
+// which also knows which of them to name in an error.
+std::shared_ptr<Submission> roll_on_gpu(const TimedHandles& work, Placement placement);
+
+// For handles that the caller has acquired on a GPU's `node`: calls `action` with other handles for
+// the same memory, acquired on the host.
+void with_host_copies(const TimedHandles& work, unsigned node,
+                      const std::function<void(const TimedHandles&)>& action);
 
 } // namespace windrow::engine

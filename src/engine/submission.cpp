@@ -145,7 +145,8 @@ void Submission::watch(const runtime::Handle& mishaps, const ops::RowRanges& ran
     });
 }
 
-void Submission::run_in_thread(const Buffers& buffers, unsigned node, std::function<void()> work) {
+void Submission::run_in_thread(const Buffers& buffers, unsigned node, std::function<void()> work,
+                               Submission* shortcut) {
     const auto attempt = [self = shared_from_this(), buffers,
                           node](const std::function<void()>& action) {
         try {
@@ -161,10 +162,11 @@ void Submission::run_in_thread(const Buffers& buffers, unsigned node, std::funct
         self->arrive();
     };
     const auto missing = std::make_shared<std::atomic<std::size_t>>(buffers.size() + 1);
+    const auto needed = std::make_shared<bool>(true);
     const auto acquired = std::make_shared<std::function<void()>>([=, work = std::move(work)] {
         try {
             if (--*missing == 0) {
-                std::thread(attempt, work).detach();
+                *needed ? std::thread(attempt, work).detach() : attempt([] {});
             }
         } catch (const std::system_error&) {
             attempt([] { throw; });
@@ -175,7 +177,13 @@ void Submission::run_in_thread(const Buffers& buffers, unsigned node, std::funct
         starpu_data_acquire_on_node_cb(handle.get(), static_cast<int>(node), mode, Once::call,
                                        new Once{[acquired] { (*acquired)(); }});
     }
-    (*acquired)();
+    if (shortcut == nullptr) {
+        return (*acquired)();
+    }
+    shortcut->seal([needed, acquired](const Submission& done) {
+        *needed = done.failure().has_value();
+        (*acquired)();
+    });
 }
 
 void Submission::count_finished_task() const {

@@ -56,7 +56,9 @@ public:
                const std::string& name);
 
     // Acquires `buffers` on a memory node, in their turn, and then runs `work`, which may block.
-    void run_in_thread(const Buffers& buffers, unsigned node, std::function<void()> work);
+    // With a `shortcut`, which this seals, the work is done only if that fails.
+    void run_in_thread(const Buffers& buffers, unsigned node, std::function<void()> work,
+                       Submission* shortcut = nullptr);
 
     // Says that nothing more will be added. `when_done` runs, in any thread, before wait() returns.
     void seal(Callback when_done = {});

@@ -69,9 +69,17 @@ TEST_F(Guest, TimeWindowsOnAGpuHaveTheBitsOfTheHosts) {
             options.device = device;
             const Job job = timed.submit({inputs[0], inputs[1], {inputs[2], &flags}},
                                          {results.begin(), results.end()}, options);
+            // A consumer must not run between the GPU's attempt and the host's.
+            std::promise<std::vector<std::uint64_t>> consumed;
+            host_task(
+                [&](void** data) {
+                    const auto* const words = reinterpret_cast<std::uint64_t*>(doubles(data[0]));
+                    consumed.set_value({words, words + count});
+                },
+                {{results[0], STARPU_R}});
+            std::vector<std::uint64_t> bits = consumed.get_future().get();
             job.wait();
             EXPECT_EQ(job.result_rows(), count);
-            std::vector<std::uint64_t> bits;
             for (Handle result : results) {
                 int on_gpu = 0;
                 starpu_data_query_status(result, gpu, nullptr, &on_gpu, nullptr);
