@@ -3,7 +3,7 @@
 // So many results would leave the caches before anyone reads them. Writing them past the caches
 // saves reading their memory first, which is a third of the traffic.
 WINDROW_INLINE bool bypasses_caches(const Job& job) {
-    return lanes >= 4 && job.outputs.size() * job.out_count > 1 << 20;
+    return lanes >= 4 && job.outputs.size() * job.out_count > 1 << 19;
 }
 
 // One aggregate's results for one vector of runs, still transposed. They wait here until the next

@@ -56,8 +56,10 @@ struct Tiling {
 };
 
 constexpr int far_threads = 128;
+// A block mostly waits for the few threads that total the upper levels, so it takes many totals.
+constexpr int far_per_block = 4 * far_threads;
 template <class Op> using FarUppers = SharedTotals<typename Op::State, far_threads>;
-constexpr int far_uppers = far_threads / run_length + 4;
+constexpr int far_uppers = far_per_block / run_length + 4;
 
 template <class Op>
 __global__
@@ -71,13 +73,17 @@ __launch_bounds__(far_threads) void far_totals(const __grid_constant__ Job job,
         const std::int64_t first_run = tiling.runs.lo + i / 2 * run_length;
         return nodes_inside(middles.at(first_run, static_cast<int>(i % 2) * run_length), 1);
     };
-    const std::int64_t i = lesser(grid_thread(), tiling.far_count() - 1);
-    const Span first = nodes_inside(range_of(std::int64_t{blockIdx.x} * far_threads), 1);
+    const std::int64_t start = std::int64_t{blockIdx.x} * far_per_block;
+    const std::int64_t end = lesser(start + far_per_block, tiling.far_count());
+    const Span first = nodes_inside(range_of(start), 1);
     const FarUppers<Op> uppers{reinterpret_cast<State*>(shared_words()), far_uppers};
     uppers.clear();
     __syncthreads();
-    if (const Span blocks = nodes_inside(range_of(i), 1); !blocks.empty()) {
-        uppers.ask(places_of(blocks, first));
+#pragma unroll 1
+    for (std::int64_t i = start + threadIdx.x; i < end; i += far_threads) {
+        if (const Span blocks = nodes_inside(range_of(i), 1); !blocks.empty()) {
+            uppers.ask(places_of(blocks, first));
+        }
     }
     __syncthreads();
     uppers.each_asked([&](Places blocks, State& total) {
@@ -86,7 +92,10 @@ __launch_bounds__(far_threads) void far_totals(const __grid_constant__ Job job,
     });
     __syncthreads();
     const auto above = [&](Span blocks) { return uppers.at(places_of(blocks, first)); };
-    far[i] = op.settle(tree.template level_total<first_settled_level>(op, range_of(i), above));
+#pragma unroll 1
+    for (std::int64_t i = start + threadIdx.x; i < end; i += far_threads) {
+        far[i] = op.settle(tree.template level_total<first_settled_level>(op, range_of(i), above));
+    }
 }
 
 // A tile in shared memory: its rows, and what `middle` needs of levels 1 and 2. Runs are numbered
@@ -381,7 +390,7 @@ template <class Op> struct SlidePlan {
     void run(const Job& job, Device device) {
         build(job, tree, device);
         State* const far = tree.nodes + tree.bytes() / sizeof(State);
-        launch(far_totals<Op>, divide_up(tiling.far_count(), far_threads), far_threads,
+        launch(far_totals<Op>, divide_up(tiling.far_count(), far_per_block), far_threads,
                far_uppers * FarUppers<Op>::entry_bytes, device, job, tree, tiling, far);
         launch(slide_tiles<Op>, tiling.blocks(), tile_runs, Tile<Op>::bytes(tiling), device, job,
                tiling, static_cast<const State*>(far));

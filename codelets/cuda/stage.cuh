@@ -87,22 +87,23 @@ template <Domain domain> struct Stage {
                                           domain == Domain::integer ? present(run) : 0, start, k);
     }
 
-    // Starts loading an even number of runs. `threads` neighbours call this, and then the
-    // whole block await_stages().
-    template <int threads> __device__ void fill(const Rows& rows, int runs) const {
+    // Starts loading an even number of runs. So does each thread `t` of `threads` neighbours, and
+    // then the whole block calls await_stages().
+    template <int threads>
+    __device__ void fill(const Rows& rows, int runs, int t = static_cast<int>(threadIdx.x)) const {
         const int count = runs * run_length;
         const Span span{first_run * run_length, first_run * run_length + count};
         const Piece* const piece = rows.holding(span);
         if (piece == nullptr || piece->valid != nullptr) {
-            fill_ragged<threads>(rows, span.lo, count);
+            fill_ragged<threads>(rows, span.lo, count, t);
             return;
         }
         visit(piece->type, [&](auto type) {
             const auto* const values = static_cast<const decltype(type)*>(piece->values);
-            copy<threads>(values + (span.lo - piece->rows.lo), count);
+            copy<threads>(values + (span.lo - piece->rows.lo), count, t);
         });
         if constexpr (domain == Domain::integer) {
-            for (int run = static_cast<int>(threadIdx.x % threads); run < runs; run += threads) {
+            for (int run = t; run < runs; run += threads) {
                 present(run) = 0xffff;
             }
         }
@@ -110,11 +111,10 @@ template <Domain domain> struct Stage {
 
 private:
     // In batches of independent loads, whose addresses differ by constants.
-    template <int threads, class T> __device__ void copy(const T* from, int count) const {
+    template <int threads, class T> __device__ void copy(const T* from, int count, int t) const {
         constexpr bool native = domain == Domain::real ? std::is_same_v<T, double> : sizeof(T) == 8;
         constexpr int batch = native ? 4 : 8;
         constexpr int stride = threads / run_length * run_words;
-        const int t = static_cast<int>(threadIdx.x % threads);
         std::uint64_t* to = &word(t);
         from += t;
         // Whole batches need no test for each word.
@@ -150,9 +150,9 @@ private:
 
     // For spans with a validity mask, several pieces, or rows that no piece has.
     template <int threads>
-    __device__ void fill_ragged(const Rows& rows, std::int64_t first_row, int count) const {
+    __device__ void fill_ragged(const Rows& rows, std::int64_t first_row, int count, int t) const {
         const bool before_series = first_row + count <= 0; // as an expanding window's start is
-        for (int i = static_cast<int>(threadIdx.x % threads); i < count; i += threads) {
+        for (int i = t; i < count; i += threads) {
             const scalar::Row found = before_series ? scalar::Row{nan_bits, 0, false}
                                                     : row_at<domain>(rows, first_row + i);
             word(i) = found.value;

@@ -24,9 +24,10 @@ public:
 
     // `threads` neighbours call this, and then the whole block await_stages().
     template <int threads> __device__ void fill(const Job& job) const {
-        stage_.template fill<threads>(job.rows, runs_);
+        const int t = static_cast<int>(threadIdx.x % threads);
+        stage_.template fill<threads>(job.rows, runs_, t);
         if constexpr (Op::paired) {
-            partners().template fill<threads>(job.partner, runs_);
+            partners().template fill<threads>(job.partner, runs_, t);
         }
     }
 

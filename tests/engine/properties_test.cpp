@@ -81,7 +81,7 @@ TEST_P(Properties, BitsDependOnNeitherBackendNorPartitions) {
 // A large task writes its results past the caches. Each width shifts them against the cache lines.
 TEST_P(Properties, ResultsOfALargeTaskAreThoseOfSmallOnes) {
     Random random(7);
-    const Column column = random_column(random, Type::i32, 530'003, true);
+    const Column column = random_column(random, Type::i32, 270'003, true);
     for (std::int64_t width = 100; width < 108; ++width) {
         const Query query{{Shape::rolling, width}, {"sum", "mean"}, {}};
         EXPECT_TRUE(same_bits(run(query, column, {device(), 1 << 20}),
