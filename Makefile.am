@@ -49,6 +49,7 @@ nobase_pkginclude_HEADERS = \
 	codelets/cpu/lazy_tree.hpp \
 	codelets/cpu/middles.inl \
 	codelets/cpu/one_lane.hpp \
+	codelets/cpu/prefetch.hpp \
 	codelets/cpu/results.inl \
 	codelets/cpu/tiles.inl \
 	codelets/cpu/uncounted.inl \

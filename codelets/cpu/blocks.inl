@@ -186,23 +186,13 @@ WINDROW_INLINE bool all_full(const std::uint64_t* counts, int runs) {
     return difference == 0;
 }
 
-// Asks for one group of the block that holds `run`, and for all as `run` goes through it. A core
-// has more reads in flight when it asks at several places, but takes rows from its cache fastest in
-// order.
-WINDROW_INLINE void prefetch_in_turn(const Rows& rows, std::int64_t run) {
-    constexpr int places = 4;
-    const int turn = static_cast<int>(run & (block_runs - 1)) / group_runs;
-    const int chosen = turn % places * (block_runs / places) + turn / places * group_runs;
-    prefetch_rows<group_rows>(rows, ((run & -block_runs) + chosen) * run_length);
-}
-
 template <class Op, class ScalarOp>
 void summarise_block(const Job& job, std::int64_t block,
                      typename LazyTree<ScalarOp>::RunTotals& bank, StagedRows<Op::paired>* kept) {
     const auto op = configured<Op>(job.parameters);
     const std::int64_t first = block * block_runs;
     for (int r = 0; r < block_runs; r += group_runs) {
-        prefetch_in_turn(job.rows, first + block_runs + r);
+        prefetch_rows<group_rows>(job.rows, (first + r) * run_length, 1);
         if (kept != nullptr) {
             total_group<Op, staged_runs>(op, job, first + r, &kept->values[0][r], &kept->present[r],
                                          bank);
@@ -221,15 +211,15 @@ void summarise_block(const Job& job, std::int64_t block,
     }
 }
 
-template <class T> WINDROW_INLINE std::uint64_t sum_of_block(const T* values) {
-    constexpr int part = block_rows / 4;
+template <class T>
+WINDROW_INLINE std::uint64_t sum_of_block(const Piece& piece, std::int64_t block) {
+    constexpr int step = 2 * group_rows;
     std::uint64_t sum = 0;
-    for (int first = 0; first < part; first += group_rows) {
-        for (const T* group = values + first; group < values + block_rows; group += part) {
-            prefetch<group_rows * sizeof(T), false>(group + block_rows);
-            for (int i = 0; i < group_rows; ++i) {
-                sum += static_cast<std::uint64_t>(group[i]);
-            }
+    for (std::int64_t row = block * block_rows; row < (block + 1) * block_rows; row += step) {
+        prefetch_from<step, sizeof(T)>(piece, row, 1);
+        const T* const values = static_cast<const T*>(piece.values) + (row - piece.rows.lo);
+        for (int i = 0; i < step; ++i) {
+            sum += static_cast<std::uint64_t>(values[i]);
         }
     }
     return sum;
@@ -243,12 +233,9 @@ void total_block(const Job& job, std::int64_t block, typename LazyTree<ScalarOp>
     if constexpr (Op::adds_up) {
         const Piece* const piece = job.rows.holding({block * block_rows, (block + 1) * block_rows});
         if (piece != nullptr && piece->valid == nullptr && size_of(piece->type) == 4) {
-            const auto* const values = static_cast<const std::uint32_t*>(piece->values) +
-                                       (block * block_rows - piece->rows.lo);
-            const std::uint64_t sum =
-                is_unsigned(piece->type)
-                    ? sum_of_block(values)
-                    : sum_of_block(reinterpret_cast<const std::int32_t*>(values));
+            const std::uint64_t sum = is_unsigned(piece->type)
+                                          ? sum_of_block<std::uint32_t>(*piece, block)
+                                          : sum_of_block<std::int32_t>(*piece, block);
             const auto op = configured<ScalarOp>(job.parameters);
             auto total = op.lift({sum, 0, true});
             total.n = block_rows;

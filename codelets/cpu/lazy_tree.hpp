@@ -9,6 +9,7 @@
 
 #include "../ops/summary.hpp"
 #include "cursor.hpp"
+#include "prefetch.hpp"
 
 namespace windrow::ops {
 

@@ -54,7 +54,7 @@ public:
     }
 
 private:
-    static constexpr int line_words = 8;
+    static constexpr int line_words = line_bytes / sizeof(std::uint64_t);
 
     WINDROW_INLINE void transpose_to(std::uint64_t* target) const {
         for (int j = 0; j < run_length; j += lanes) {

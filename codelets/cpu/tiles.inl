@@ -25,7 +25,7 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
             const auto middle = middles.at(r);
             // Without results to fetch, the memory would be idle while the windows slide.
             if (bypasses_caches(job) && r % group_runs == 0) {
-                prefetch_in_turn(job.rows, tile + r + reach.distance + 3 * block_runs);
+                prefetch_rows<group_rows>(job.rows, (tile + r + reach.distance) * run_length, 3);
             }
             if constexpr (Op::ignores_count) {
                 const bool full =

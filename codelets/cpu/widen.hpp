@@ -80,21 +80,4 @@ private:
     }
 };
 
-// Asks the memory system for some bytes ahead of their use.
-template <std::size_t bytes, bool to_write> WINDROW_INLINE void prefetch(const void* first) {
-    for (std::size_t offset = 0; offset < bytes; offset += 64) {
-        __builtin_prefetch(static_cast<const char*>(first) + offset, to_write, to_write ? 3 : 2);
-    }
-}
-
-template <std::int64_t count>
-WINDROW_INLINE void prefetch_rows(const Rows& rows, std::int64_t first) {
-    if (const Piece* const piece = rows.holding({first, first + count})) {
-        const std::size_t size = size_of(piece->type);
-        const char* const start =
-            static_cast<const char*>(piece->values) + (first - piece->rows.lo) * size;
-        size == 8 ? prefetch<count * 8, false>(start) : prefetch<count * 4, false>(start);
-    }
-}
-
 } // namespace windrow::ops
