@@ -112,20 +112,18 @@ std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
     }
     const engine::TimedHandles handles{plan.query, plan.measures, ordered, to};
     const auto gpu = engine::GpuClaim::make(handles, setup.placement);
-    const auto on_gpu = gpu ? engine::roll_on_gpu(handles, setup.placement) : nullptr;
-    // The results stay acquired until it is known whether the GPU's are good.
-    const auto result_mode = on_gpu && !on_gpu->failure() ? STARPU_RW : STARPU_W;
     engine::Task uses;
     for (const auto* const columns : {&from, &to}) {
         for (const engine::Chunks& column : *columns) {
             for (const engine::Slice& chunk : column.all()) {
-                uses.add(chunk.values, columns == &from ? STARPU_R : result_mode);
-                uses.add(chunk.valid, columns == &from ? STARPU_R : result_mode);
+                uses.add(chunk.values, columns == &from ? STARPU_R : STARPU_W);
+                uses.add(chunk.valid, columns == &from ? STARPU_R : STARPU_W);
             }
         }
     }
     *result_rows = gpu ? ordered.front().rows() : 0;
-    const auto from_host = [=] {
+    engine::Submission::ThreadWork job;
+    job.work = [=] {
         const engine::TimedHandles work{plan.query, plan.measures, ordered, to};
         const auto compute = [&](const engine::TimedHandles& acquired) {
             compute_table(plan, on_host(acquired.inputs), on_host(acquired.results), setup,
@@ -136,16 +134,13 @@ std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
     engine::Placement waiting = setup.placement;
     waiting.stay_on_gpu = gpu != nullptr;
     auto submission = engine::Submission::make(waiting);
-    submission->run_in_thread(uses.buffers, gpu ? gpu->node() : STARPU_MAIN_RAM, from_host,
-                              on_gpu.get());
-    submission->seal([gpu, when_done = std::move(when_done)](const engine::Submission& done) {
-        if (gpu) {
-            gpu->release();
-        }
-        if (when_done) {
-            when_done(done);
-        }
-    });
+    if (gpu) {
+        job.node = gpu->node();
+        job.before_release = [gpu] { gpu->release(); };
+        job.shortcut = engine::roll_on_gpu(handles, setup.placement);
+    }
+    submission->run_in_thread(std::move(uses.buffers), std::move(job));
+    submission->seal(std::move(when_done));
     return submission;
 }
 

@@ -138,7 +138,6 @@ void GpuClaim::release() { claimed_bytes[node_] -= std::exchange(bytes_, 0); }
 
 std::shared_ptr<Submission> roll_on_gpu(const TimedHandles& work, Placement placement) {
     placement.device = runtime::Device::cuda;
-    placement.stay_on_gpu = true;
     auto submission = Submission::make(placement);
     Scratch scratch;
     try {

@@ -145,16 +145,24 @@ void Submission::watch(const runtime::Handle& mishaps, const ops::RowRanges& ran
     });
 }
 
-void Submission::run_in_thread(const Buffers& buffers, unsigned node, std::function<void()> work,
-                               Submission* shortcut) {
-    const auto attempt = [self = shared_from_this(), buffers,
-                          node](const std::function<void()>& action) {
+void Submission::run_in_thread(Buffers buffers, ThreadWork job) {
+    if (job.shortcut && !job.shortcut->failure()) {
+        for (auto& [handle, mode] : buffers) {
+            mode = mode == STARPU_W ? STARPU_RW : mode; // to keep what the shortcut writes
+        }
+    }
+    const auto attempt = [self = shared_from_this(), buffers, node = job.node,
+                          before_release =
+                              std::move(job.before_release)](const std::function<void()>& action) {
         try {
             action();
         } catch (const Failure& failure) {
             self->record(failure, 0);
         } catch (const std::exception& error) {
             self->fail(error.what());
+        }
+        if (before_release) {
+            before_release();
         }
         for (const auto& [handle, mode] : buffers) {
             starpu_data_release_on_node(handle.get(), static_cast<int>(node));
@@ -163,7 +171,7 @@ void Submission::run_in_thread(const Buffers& buffers, unsigned node, std::funct
     };
     const auto missing = std::make_shared<std::atomic<std::size_t>>(buffers.size() + 1);
     const auto needed = std::make_shared<bool>(true);
-    const auto acquired = std::make_shared<std::function<void()>>([=, work = std::move(work)] {
+    const auto acquired = std::make_shared<std::function<void()>>([=, work = std::move(job.work)] {
         try {
             if (--*missing == 0) {
                 *needed ? std::thread(attempt, work).detach() : attempt([] {});
@@ -174,13 +182,13 @@ void Submission::run_in_thread(const Buffers& buffers, unsigned node, std::funct
     });
     ++pending_;
     for (const auto& [handle, mode] : buffers) {
-        starpu_data_acquire_on_node_cb(handle.get(), static_cast<int>(node), mode, Once::call,
+        starpu_data_acquire_on_node_cb(handle.get(), static_cast<int>(job.node), mode, Once::call,
                                        new Once{[acquired] { (*acquired)(); }});
     }
-    if (shortcut == nullptr) {
+    if (!job.shortcut) {
         return (*acquired)();
     }
-    shortcut->seal([needed, acquired](const Submission& done) {
+    job.shortcut->seal([needed, acquired](const Submission& done) {
         *needed = done.failure().has_value();
         (*acquired)();
     });

@@ -55,10 +55,15 @@ public:
     void watch(const runtime::Handle& mishaps, const ops::RowRanges& ranges,
                const std::string& name);
 
-    // Acquires `buffers` on a memory node, in their turn, and then runs `work`, which may block.
-    // With a `shortcut`, which this seals, the work is done only if that fails.
-    void run_in_thread(const Buffers& buffers, unsigned node, std::function<void()> work,
-                       Submission* shortcut = nullptr);
+    struct ThreadWork {
+        unsigned node = STARPU_MAIN_RAM;
+        std::function<void()> work; // may block
+        // Unsealed tasks that write the same results. The work is then done only if they fail.
+        std::shared_ptr<Submission> shortcut;
+        std::function<void()> before_release;
+    };
+    // Acquires `buffers` on the job's memory node, in their turn, and releases them after its work.
+    void run_in_thread(Buffers buffers, ThreadWork job);
 
     // Says that nothing more will be added. `when_done` runs, in any thread, before wait() returns.
     void seal(Callback when_done = {});
