@@ -108,12 +108,19 @@ bool Dispatcher::should_take(int device, const Ticket& ticket, double now) const
     }
     const double write_back = ticket.costs[device].write_back;
     constexpr double results_in_flight = 3;
-    if (write_back > 0 && devices_[device].link_free - now > results_in_flight * write_back) {
+    if (write_back > 0 && devices_[device].link_free - now > results_in_flight * write_back &&
+        others_are_working(device)) {
         return false;
     }
     const double start = device == cores_device ? now : free_times(device, now).at(0);
     const double end = start + cost + write_back;
     return now - shared_moved_ > end - now || !others_finish_by(device, end, now);
+}
+
+bool Dispatcher::others_are_working(int device) const {
+    return std::any_of(devices_.begin(), devices_.end(), [&](const Device& other) {
+        return &other != &devices_[device] && !other.running.empty();
+    });
 }
 
 // Whether the other devices can finish all shared tasks before `deadline`.

@@ -4,6 +4,7 @@
 //
 // - A task whose input is on a GPU waits for that GPU.
 // - A GPU gets no task with data in host memory while its link is busy with earlier results.
+//   The link's speed was measured only once, so this does not apply while all others are idle.
 // - A worker leaves a task if the other devices would finish all that wait before it finished that
 //   one. Estimates can be wrong, so it waits for them no longer than it would have worked.
 #pragma once
@@ -80,6 +81,7 @@ private:
     double busy(int device, const Ticket& ticket) const;
     std::vector<double> free_times(int device, double now) const;
     bool should_take(int device, const Ticket& ticket, double now) const;
+    bool others_are_working(int device) const;
     bool others_finish_by(int device, double deadline, double now) const;
 
     std::vector<Device> devices_{1};

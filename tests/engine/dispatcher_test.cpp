@@ -146,6 +146,13 @@ TEST(Dispatcher, AGpuGetsNoMoreThanItsLinkCanBringBack) {
     EXPECT_NEAR(machine.done[1], time / 4, 4);
 }
 
+TEST(Dispatcher, AnUnderratedLinkDoesNotSlowAGpuThatWorksAlone) {
+    Machine machine(15, {200, 1}, {{200}, {1, 2}});
+    machine.add(40);
+    EXPECT_EQ(machine.run(), 40);
+    EXPECT_EQ(machine.done, (std::vector{0, 40}));
+}
+
 TEST(Dispatcher, NobodyWaitsForEverForAFasterDevice) {
     Machine machine(2, {10, 1});
     machine.add(1);
