@@ -147,8 +147,9 @@ void Submission::watch(const runtime::Handle& mishaps, const ops::RowRanges& ran
 
 void Submission::run_in_thread(Buffers buffers, ThreadWork job) {
     if (job.shortcut && !job.shortcut->failure()) {
-        for (auto& [handle, mode] : buffers) {
-            mode = mode == STARPU_W ? STARPU_RW : mode; // to keep what the shortcut writes
+        for (auto& buffer : buffers) {
+            // To keep what the shortcut writes.
+            buffer.second = buffer.second == STARPU_W ? STARPU_RW : buffer.second;
         }
     }
     const auto attempt = [self = shared_from_this(), buffers, node = job.node,
