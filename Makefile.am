@@ -210,6 +210,8 @@ else
 libengine_la_SOURCES += $(engine_sources) $(runtime_sources)
 endif
 libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) -lcctz $(CUDA_LIBS)
+# For a build that treats the CPU kernels apart, as the one with sanitizers does.
+codelets/cpu/%.lo: CXXFLAGS += $(KERNEL_CXXFLAGS)
 if HAVE_CUDA
 libengine_la_SOURCES += codelets/ranks/on_cuda.cu codelets/ranks/radix_select.cuh \
 	codelets/ranks/task.cuh codelets/ranks/wavelet.cuh
