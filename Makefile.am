@@ -242,112 +242,6 @@ libwindrow_la_LIBADD = libapi.la libengine.la
 libwindrow_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1:0:1 -no-undefined \
 	-Wl,--version-script=$(srcdir)/packaging/libwindrow.map
 
-noinst_LTLIBRARIES += libio.la
-io_sources = \
-	src/io/arrow_files.hpp \
-	src/io/arrow_loader.cpp \
-	src/io/arrow_module.hpp \
-	src/io/arrow_reader.cpp \
-	src/io/arrow_writer.cpp \
-	src/io/binary_layout.cpp \
-	src/io/binary_layout.hpp \
-	src/io/binary_reader.cpp \
-	src/io/binary_reader.hpp \
-	src/io/binary_writer.cpp \
-	src/io/block_parser.cpp \
-	src/io/block_parser.hpp \
-	src/io/cells.hpp \
-	src/io/code_points.cpp \
-	src/io/code_points.hpp \
-	src/io/column.hpp \
-	src/io/column_parser.cpp \
-	src/io/column_parser.hpp \
-	src/io/column_plans.cpp \
-	src/io/column_plans.hpp \
-	src/io/compression.cpp \
-	src/io/compression.hpp \
-	src/io/conventions.cpp \
-	src/io/conventions.hpp \
-	src/io/data_rows.cpp \
-	src/io/data_rows.hpp \
-	src/io/dialect.cpp \
-	src/io/dialect.hpp \
-	src/io/encoding.cpp \
-	src/io/encoding.hpp \
-	src/io/file.cpp \
-	src/io/file.hpp \
-	src/io/footer.cpp \
-	src/io/footer.hpp \
-	src/io/format.cpp \
-	src/io/format.hpp \
-	src/io/input.cpp \
-	src/io/input.hpp \
-	src/io/selection.cpp \
-	src/io/selection.hpp \
-	src/io/timeline.cpp \
-	src/io/timeline.hpp \
-	src/io/iso_time.cpp \
-	src/io/iso_time.hpp \
-	src/io/npy_header.cpp \
-	src/io/npy_header.hpp \
-	src/io/number_parser.cpp \
-	src/io/number_spelling.cpp \
-	src/io/number_spelling.hpp \
-	src/io/open.cpp \
-	src/io/open.hpp \
-	src/io/output_file.cpp \
-	src/io/output_file.hpp \
-	src/io/quoting.cpp \
-	src/io/quoting.hpp \
-	src/io/reader.cpp \
-	src/io/reader.hpp \
-	src/io/records.cpp \
-	src/io/records.hpp \
-	src/io/sample_rows.cpp \
-	src/io/sample_rows.hpp \
-	src/io/separators.cpp \
-	src/io/separators.hpp \
-	src/io/shortest.cpp \
-	src/io/shortest.hpp \
-	src/io/source.cpp \
-	src/io/source.hpp \
-	src/io/stored_column.cpp \
-	src/io/stored_column.hpp \
-	src/io/stored_times.cpp \
-	src/io/stored_times.hpp \
-	src/io/string_parser.cpp \
-	src/io/table.hpp \
-	src/io/table_reader.cpp \
-	src/io/table_reader.hpp \
-	src/io/table_head.cpp \
-	src/io/table_head.hpp \
-	src/io/table_start.cpp \
-	src/io/table_start.hpp \
-	src/io/text.hpp \
-	src/io/text_blocks.cpp \
-	src/io/text_blocks.hpp \
-	src/io/text_pass.cpp \
-	src/io/text_pass.hpp \
-	src/io/text_reader.cpp \
-	src/io/text_reader.hpp \
-	src/io/text_table.cpp \
-	src/io/text_table.hpp \
-	src/io/text_writer.cpp \
-	src/io/time_parser.cpp \
-	src/io/time_pattern.cpp \
-	src/io/time_scanner.hpp \
-	src/io/time_spelling.cpp \
-	src/io/time_spelling.hpp \
-	src/io/writer.cpp \
-	src/io/writer.hpp
-libio_la_SOURCES =
-if UNITY
-nodist_libio_la_SOURCES = joined-io.cpp
-else
-libio_la_SOURCES += $(io_sources)
-endif
-libio_la_LIBADD = $(ZLIB_LIBS) $(ZSTD_LIBS)
-
 noinst_LTLIBRARIES += libcli.la
 cli_sources = \
 	src/cli/aggregate.cpp \
@@ -399,10 +293,10 @@ joined-%.cpp: Makefile
 .PRECIOUS: joined-%.cpp
 
 EXTRA_DIST = LICENSE autogen.sh docs examples scripts
-EXTRA_DIST += $(runtime_sources) $(engine_sources) $(api_sources) $(io_sources) $(cli_sources)
+EXTRA_DIST += $(runtime_sources) $(engine_sources) $(api_sources) $(cli_sources)
 CLEANFILES = joined-*.cpp
 
-include src/io/arrow/Makefile.am
+include src/io/Makefile.am
 include src/lab/Makefile.am
 include src/mpi/Makefile.am
 include packaging/Makefile.am

@@ -5,7 +5,7 @@
 #include "src/cli/commands.hpp"
 #include "src/cli/declare.hpp"
 #include "src/cli/process.hpp"
-#include "src/io/output_file.hpp"
+#include "src/io/files/output_file.hpp"
 #include "src/lab/bench/benchmarks.hpp"
 #include "src/lab/bench/machine.hpp"
 

@@ -8,7 +8,7 @@
 #include "config.h"
 #include "src/cli/commands.hpp"
 #include "src/cli/process.hpp"
-#include "src/io/arrow_files.hpp"
+#include "src/io/arrow/arrow_files.hpp"
 #include "src/runtime/topology.hpp"
 
 namespace windrow::cli {

@@ -4,7 +4,7 @@
 
 #include "src/cli/process.hpp"
 #include "src/engine/expression/then.hpp"
-#include "src/io/text.hpp"
+#include "src/io/strings.hpp"
 
 namespace windrow::cli {
 namespace {

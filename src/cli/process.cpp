@@ -9,7 +9,7 @@
 #include <cstdlib>
 #include <set>
 
-#include "src/io/output_file.hpp"
+#include "src/io/files/output_file.hpp"
 
 namespace windrow::cli {
 namespace {

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "src/engine/submission.hpp"
-#include "src/io/output_file.hpp"
+#include "src/io/files/output_file.hpp"
 
 namespace windrow::cli {
 

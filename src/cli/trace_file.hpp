@@ -1,7 +1,7 @@
 // --trace: a file in the format of its extension, which is replaced only on success.
 #pragma once
 
-#include "src/io/output_file.hpp"
+#include "src/io/files/output_file.hpp"
 #include "src/runtime/trace.hpp"
 
 namespace windrow::cli {

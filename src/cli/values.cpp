@@ -6,7 +6,7 @@
 #include <map>
 
 #include "codelets/ops/basics.hpp"
-#include "src/io/text.hpp"
+#include "src/io/strings.hpp"
 
 namespace windrow::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <array>
 #include <filesystem>
 
-#include "src/io/text.hpp"
+#include "src/io/strings.hpp"
 #include "src/runtime/failure.hpp"
 
 namespace windrow::io {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "src/io/open.hpp"
-#include "src/io/text.hpp"
+#include "src/io/strings.hpp"
 
 namespace windrow::io {
 

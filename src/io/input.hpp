@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/io/selection.hpp"
-#include "src/io/timeline.hpp"
+#include "src/io/time/timeline.hpp"
 
 namespace windrow::io {
 

@@ -1,10 +1,10 @@
 #include "src/io/open.hpp"
 
-#include "src/io/arrow_files.hpp"
-#include "src/io/binary_reader.hpp"
-#include "src/io/compression.hpp"
-#include "src/io/npy_header.hpp"
-#include "src/io/text_reader.hpp"
+#include "src/io/arrow/arrow_files.hpp"
+#include "src/io/files/compression.hpp"
+#include "src/io/npy/binary_reader.hpp"
+#include "src/io/npy/npy_header.hpp"
+#include "src/io/text/text_reader.hpp"
 
 namespace windrow::io {
 

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "src/io/column.hpp"
+#include "src/io/files/source.hpp"
 #include "src/io/format.hpp"
-#include "src/io/source.hpp"
 
 namespace windrow::io {
 

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "src/io/text.hpp"
+#include "src/io/strings.hpp"
 
 namespace windrow::io {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/io/arrow_files.hpp"
+#include "src/io/arrow/arrow_files.hpp"
 
 namespace windrow::io {
 

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "src/io/column.hpp"
+#include "src/io/files/output_file.hpp"
 #include "src/io/format.hpp"
-#include "src/io/output_file.hpp"
 
 namespace windrow::io {
 

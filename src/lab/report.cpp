@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "src/io/quoting.hpp"
+#include "src/io/text/quoting.hpp"
 
 namespace windrow::lab {
 

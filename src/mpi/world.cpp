@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "src/cli/process.hpp"
-#include "src/io/output_file.hpp"
+#include "src/io/files/output_file.hpp"
 
 namespace windrow::mpi {
 namespace {

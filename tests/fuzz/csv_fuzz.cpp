@@ -1,17 +1,18 @@
 // Any bytes are read, in every role, or refused with a Failure; and where blocks end does not
 // matter.
 //
-// Instrument: src/io/*_parser.cpp src/io/*_rows.cpp src/io/*_spelling.cpp src/io/records.cpp
-// Instrument: src/io/text_blocks.cpp src/io/text_pass.cpp src/io/text_reader.cpp src/io/footer.cpp
-// Instrument: src/io/text_table.cpp src/io/dialect.cpp src/io/separators.cpp src/io/table_*.cpp
-// Instrument: src/io/conventions.cpp src/io/column_plans.cpp src/io/encoding.cpp src/io/source.cpp
-// Instrument: src/io/compression.cpp
+// Instrument: src/io/*_parser.cpp src/io/*_rows.cpp src/io/*_spelling.cpp src/io/text/records.cpp
+// Instrument: src/io/text/text_blocks.cpp src/io/text/text_pass.cpp src/io/text/text_reader.cpp
+// src/io/text/footer.cpp Instrument: src/io/text/text_table.cpp src/io/text/dialect.cpp
+// src/io/text/separators.cpp src/io/table_*.cpp Instrument: src/io/text/conventions.cpp
+// src/io/text/column_plans.cpp src/io/files/encoding.cpp src/io/files/source.cpp Instrument:
+// src/io/files/compression.cpp
 #include <set>
 
-#include "src/io/compression.hpp"
-#include "src/io/encoding.hpp"
-#include "src/io/text_reader.hpp"
-#include "src/io/text_table.hpp"
+#include "src/io/files/compression.hpp"
+#include "src/io/files/encoding.hpp"
+#include "src/io/text/text_reader.hpp"
+#include "src/io/text/text_table.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace windrow::fuzzing {

@@ -7,7 +7,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "src/io/file.hpp"
+#include "src/io/files/file.hpp"
 
 namespace windrow::fuzzing {
 

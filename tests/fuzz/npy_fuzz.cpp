@@ -2,15 +2,15 @@
 // does not matter. The input is a header's text, a zero byte, and the data; or, if it starts as NPY
 // does, a whole file.
 //
-// Instrument: src/io/npy_header.cpp src/io/binary_layout.cpp src/io/binary_reader.cpp
-// Instrument: src/io/table_reader.cpp src/io/stored_*.cpp src/io/code_points.cpp
-// src/io/iso_time.cpp
+// Instrument: src/io/npy/npy_header.cpp src/io/npy/binary_layout.cpp src/io/npy/binary_reader.cpp
+// Instrument: src/io/typed/table_reader.cpp src/io/stored_*.cpp src/io/files/code_points.cpp
+// src/io/time/iso_time.cpp
 #include <set>
 
-#include "src/io/binary_reader.hpp"
 #include "src/io/cells.hpp"
-#include "src/io/encoding.hpp"
-#include "src/io/iso_time.hpp"
+#include "src/io/files/encoding.hpp"
+#include "src/io/npy/binary_reader.hpp"
+#include "src/io/time/iso_time.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace windrow::fuzzing {

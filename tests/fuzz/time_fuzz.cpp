@@ -1,11 +1,11 @@
 // Any text is a time or is not, with or without a format; and the calendar agrees with timegm.
 //
-// Instrument: src/io/time_spelling.cpp src/io/time_pattern.cpp src/io/time_parser.cpp
-// Instrument: src/io/number_spelling.cpp
+// Instrument: src/io/time/spelling.cpp src/io/time/pattern.cpp src/io/text/time_parser.cpp
+// Instrument: src/io/text/number_spelling.cpp
 #include <ctime>
 
-#include "src/io/column_parser.hpp"
-#include "src/io/time_spelling.hpp"
+#include "src/io/text/column_parser.hpp"
+#include "src/io/time/spelling.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace windrow::fuzzing {

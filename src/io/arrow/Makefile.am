@@ -1,23 +1,6 @@
-# The module that the executable loads for Parquet and Arrow files.
-if HAVE_ARROW
-pkglib_LTLIBRARIES = windrow-arrow.la
-EXTRA_windrow_DEPENDENCIES = windrow-arrow.la
-endif
-windrow_LDFLAGS = $(AM_LDFLAGS) $(ARROW_RPATH)
-arrow_sources = \
-	src/io/arrow/decoding.cpp \
-	src/io/arrow/encoding.cpp \
-	src/io/arrow/entry.cpp \
-	src/io/arrow/ipc_table.cpp \
-	src/io/arrow/parquet_table.cpp \
-	src/io/arrow/parts.hpp
-windrow_arrow_la_SOURCES =
-if UNITY
-nodist_windrow_arrow_la_SOURCES = joined-arrow.cpp
-else
-windrow_arrow_la_SOURCES += $(arrow_sources)
-endif
-EXTRA_DIST += $(arrow_sources)
-windrow_arrow_la_CPPFLAGS = $(AM_CPPFLAGS) $(ARROW_CFLAGS)
-windrow_arrow_la_LIBADD = $(FMT_LIBS) $(ARROW_LIBS)
-windrow_arrow_la_LDFLAGS = -pthread -module -shared -avoid-version -Wl,--no-undefined
+io_sources += \
+	src/io/arrow/arrow_files.hpp \
+	src/io/arrow/arrow_loader.cpp \
+	src/io/arrow/arrow_module.hpp \
+	src/io/arrow/arrow_reader.cpp \
+	src/io/arrow/arrow_writer.cpp

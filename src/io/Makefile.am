@@ -1,0 +1,34 @@
+io_sources = \
+	src/io/cells.hpp \
+	src/io/column.hpp \
+	src/io/format.cpp \
+	src/io/format.hpp \
+	src/io/input.cpp \
+	src/io/input.hpp \
+	src/io/open.cpp \
+	src/io/open.hpp \
+	src/io/reader.cpp \
+	src/io/reader.hpp \
+	src/io/selection.cpp \
+	src/io/selection.hpp \
+	src/io/strings.hpp \
+	src/io/writer.cpp \
+	src/io/writer.hpp
+include src/io/arrow/Makefile.am
+include src/io/files/Makefile.am
+include src/io/npy/Makefile.am
+include src/io/text/Makefile.am
+include src/io/time/Makefile.am
+include src/io/typed/Makefile.am
+
+noinst_LTLIBRARIES += libio.la
+libio_la_SOURCES =
+if UNITY
+nodist_libio_la_SOURCES = joined-io.cpp
+else
+libio_la_SOURCES += $(io_sources)
+endif
+libio_la_LIBADD = $(ZLIB_LIBS) $(ZSTD_LIBS)
+EXTRA_DIST += $(io_sources)
+
+include src/io/arrow/module/Makefile.am

@@ -1,0 +1,55 @@
+// Where results go: a stream, or a file that takes its name only once it is complete.
+#pragma once
+
+#include <filesystem>
+#include <functional>
+
+#include "src/io/files/file.hpp"
+
+namespace windrow::io {
+
+class OutputFile {
+public:
+    // A draft that several processes write has a hidden name. One makes it, and commits it after
+    // the others have.
+    struct Shared {
+        std::string draft_name = {}; // to join; empty to make one
+    };
+
+    // "-" is standard output. Devices and pipes are written directly.
+    explicit OutputFile(const std::string& path, const std::optional<Shared>& shared = {});
+    // A draft of nothing.
+    explicit OutputFile(File scratch) : is_draft_(true), file_(std::move(scratch)) {}
+    // Without a commit, whatever had the name before keeps it.
+    ~OutputFile();
+    OutputFile(const OutputFile&) = delete;
+    OutputFile& operator=(const OutputFile&) = delete;
+
+    const File& file() const { return file_; }
+    // True for a draft that nobody sees yet, so that it can be read back and changed.
+    bool is_draft() const { return is_draft_; }
+    const std::string& draft_name() const { return draft_name_; }
+
+    // Empties a draft.
+    void start_over() const;
+    void commit();
+
+private:
+    File open(const std::string& path, bool named);
+    File join(const std::string& path, const std::string& draft_name);
+
+    bool is_draft_ = false;
+    std::filesystem::path target_; // that commit() replaces
+    std::string draft_name_;       // empty while the draft has no name
+    File file_;
+};
+
+// Passes all of the regular file `from` to `write`, piece by piece.
+void read_all(const File& from, const std::function<void(std::string_view)>& write);
+void copy_file(const File& from, const File& to);
+void truncate_file(const File& file, std::int64_t size);
+
+// Deletes the drafts that have a name. Safe in a signal handler.
+void remove_drafts();
+
+} // namespace windrow::io

@@ -1,0 +1,87 @@
+// The bytes of one input, read in order.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "src/io/files/file.hpp"
+
+namespace windrow::io {
+
+using Clock = std::chrono::steady_clock;
+constexpr Clock::time_point no_deadline = Clock::time_point::max();
+
+// Turns one stream of bytes into another. Throws a Failure for input that it cannot decode.
+class Decoder {
+public:
+    virtual ~Decoder() = default;
+
+    // Consumes from the front of `input`, and returns how much of `output` it has filled. Doing
+    // neither asks for more input.
+    virtual std::size_t convert(std::string_view& input, std::span<char> output) = 0;
+    // Checks that the input may end here, with `left` not consumed.
+    virtual void finish(std::string_view left) = 0;
+};
+
+class Source {
+public:
+    using MakeDecoder = std::function<std::unique_ptr<Decoder>()>;
+
+    explicit Source(File file);
+    // What a decoder makes of the rest of `encoded`. It is read in order, as a pipe is.
+    Source(Source encoded, MakeDecoder make_decoder);
+
+    const std::string& name() const { return file_->name(); }
+
+    // True for a regular file, which can be read at any offset and read again.
+    bool is_file() const { return size_.has_value(); }
+    const std::shared_ptr<const File>& file() const { return file_; }
+    std::int64_t offset() const { return offset_; }
+    std::int64_t bytes_left() const { return size_.value() - offset_; }
+
+    // The file or pipe beneath all decoders.
+    const Source& raw() const;
+    // How much of that has been read, from 0 to 1, if it is a file.
+    std::optional<double> share() const;
+
+    // The next bytes, without consuming them: at least `count`, unless the input ends or `deadline`
+    // passes.
+    std::string_view peek(std::size_t count, Clock::time_point deadline = no_deadline);
+    // Waits for no more bytes than it takes to tell.
+    bool starts_with(std::string_view bytes);
+    // Consumes bytes that have been peeked at.
+    void skip(std::size_t count);
+    // True once the end has been seen, if only by peeking.
+    bool drained() const { return ended_; }
+
+    // Reads up to `count` bytes. Fewer mean that the input has ended or `deadline` has passed.
+    std::size_t read(void* to, std::size_t count, Clock::time_point deadline = no_deadline);
+    bool ended() const { return ended_ && ahead_.empty(); }
+
+    // Blocks until there is something to read, or the end.
+    void wait() const;
+    // The same, for bytes beyond those that have been peeked at.
+    void wait_for_more() const;
+
+    // A source at the same position. The two are independent if raw() is a file or drained() holds;
+    // otherwise only one of them may be read.
+    Source fork() const;
+
+    // Copies the rest of a pipe to a temporary file, after which is_file() holds.
+    void spool();
+
+private:
+    class Decoding;
+
+    std::size_t read_fresh(char* to, std::size_t count, Clock::time_point deadline);
+
+    std::shared_ptr<const File> file_;
+    std::shared_ptr<Decoding> decoding_;
+    std::optional<std::int64_t> size_;
+    std::int64_t offset_ = 0;
+    std::string ahead_;
+    bool ended_ = false;
+};
+
+} // namespace windrow::io

@@ -1,0 +1,253 @@
+#include "src/io/npy/binary_layout.hpp"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <limits>
+
+#include <fmt/format.h>
+
+#include "src/io/cells.hpp"
+#include "src/io/files/code_points.hpp"
+#include "src/io/strings.hpp"
+
+namespace windrow::io {
+namespace {
+
+static_assert(std::endian::native == std::endian::little, "raw files are little-endian");
+
+struct Half {
+    std::uint16_t bits;
+
+    explicit operator float() const {
+        const int exponent = (bits >> 10) & 31;
+        const auto fraction = static_cast<float>(bits & 1023);
+        float magnitude =
+            exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
+        if (exponent == 31) {
+            magnitude = fraction == 0 ? std::numeric_limits<float>::infinity()
+                                      : std::numeric_limits<float>::quiet_NaN();
+        }
+        return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+    }
+};
+
+struct Flag {
+    std::uint8_t byte;
+
+    explicit operator std::int32_t() const { return byte != 0 ? 1 : 0; }
+};
+
+template <class Stored, class Value>
+void decode_as(bool swap, const std::byte* from, std::int64_t stride, std::int64_t rows,
+               const Array& to) {
+    auto* const values = to.as<Value>();
+    for (std::int64_t i = 0; i < rows; ++i, from += stride) {
+        std::array<std::byte, sizeof(Stored)> bytes{};
+        std::copy_n(from, bytes.size(), bytes.begin());
+        if (swap) {
+            std::reverse(bytes.begin(), bytes.end());
+        }
+        // NOLINTNEXTLINE(bugprone-signed-char-misuse): these are numbers, not characters
+        values[i] = static_cast<Value>(std::bit_cast<Stored>(bytes));
+    }
+}
+
+struct Encoding {
+    char kind;
+    std::int64_t size;
+    Type type;
+    void (*decode)(bool, const std::byte*, std::int64_t, std::int64_t, const Array&);
+};
+
+constexpr std::array<Encoding, 14> encodings{{
+    {'i', 4, Type::i32, decode_as<std::int32_t, std::int32_t>},
+    {'u', 4, Type::u32, decode_as<std::uint32_t, std::uint32_t>},
+    {'i', 8, Type::i64, decode_as<std::int64_t, std::int64_t>},
+    {'u', 8, Type::u64, decode_as<std::uint64_t, std::uint64_t>},
+    {'f', 4, Type::f32, decode_as<float, float>},
+    {'f', 8, Type::f64, decode_as<double, double>},
+    {'b', 1, Type::i32, decode_as<Flag, std::int32_t>},
+    {'i', 1, Type::i32, decode_as<std::int8_t, std::int32_t>},
+    {'u', 1, Type::u32, decode_as<std::uint8_t, std::uint32_t>},
+    {'i', 2, Type::i32, decode_as<std::int16_t, std::int32_t>},
+    {'u', 2, Type::u32, decode_as<std::uint16_t, std::uint32_t>},
+    {'f', 2, Type::f32, decode_as<Half, float>},
+    {'m', 8, Type::i64, decode_as<std::int64_t, std::int64_t>},
+    {'M', 8, Type::i64, decode_as<std::int64_t, std::int64_t>},
+}};
+
+const Encoding* encoding_of(const Element& element) {
+    const auto* const found = std::find_if(encodings.begin(), encodings.end(), [&](const auto& e) {
+        return e.kind == element.kind && e.size == element.size;
+    });
+    return found != encodings.end() ? found : nullptr;
+}
+
+bool is_text(const Element& element) { return element.kind == 'S' || element.kind == 'U'; }
+
+struct Unit {
+    std::string_view name;
+    TimeScale scale;
+    std::int64_t ticks_per_second = 1'000'000;
+};
+
+constexpr std::array<Unit, 13> units{{
+    {"Y", {12, 1, true}},
+    {"M", {1, 1, true}},
+    {"W", {7 * seconds_per_day * 1'000'000}},
+    {"D", {seconds_per_day * 1'000'000}},
+    {"h", {3'600'000'000}},
+    {"m", {60'000'000}},
+    {"s", {1'000'000}},
+    {"ms", {1000}},
+    {"us", {1}},
+    {"ns", {1}, nanoseconds_per_second},
+    {"ps", {1, 1000}, nanoseconds_per_second},
+    {"fs", {1, 1'000'000}, nanoseconds_per_second},
+    {"as", {1, 1'000'000'000}, nanoseconds_per_second},
+}};
+
+// A name, perhaps after a multiple.
+std::optional<Unit> unit_named(std::string_view text) {
+    std::int64_t multiple = 1;
+    const auto [name, error] = std::from_chars(text.begin(), text.end(), multiple);
+    for (Unit unit : units) {
+        if (unit.name == std::string_view(name, text.end()) && multiple > 0 &&
+            error != std::errc::result_out_of_range &&
+            !__builtin_mul_overflow(unit.scale.factor, multiple, &unit.scale.factor)) {
+            return unit;
+        }
+    }
+    return std::nullopt;
+}
+
+void mark_nat(Array& times, std::int64_t rows) {
+    for (std::int64_t i = 0; i < rows; ++i) {
+        if (times.as<std::int64_t>()[i] == std::numeric_limits<std::int64_t>::min()) {
+            times.add_validity(rows, rows);
+            times.validity()[i] = 0;
+        }
+    }
+}
+
+Array decode_text(const Element& element, const std::byte* first, std::int64_t stride,
+                  std::int64_t rows) {
+    Array array = Array::allocate(Type::u32, rows, true);
+    const auto strings = std::make_shared<Strings>();
+    std::string text;
+    for (std::int64_t i = 0; i < rows; ++i, first += stride) {
+        const std::string_view bytes(reinterpret_cast<const char*>(first), element.size);
+        const std::size_t used = bytes.find_last_not_of('\0') + 1;
+        text = bytes.substr(0, element.kind == 'S' ? used : 0);
+        for (std::size_t at = 0; element.kind == 'U' && at < used; at += sizeof(char32_t)) {
+            char32_t point = 0;
+            std::memcpy(&point, &bytes[at], sizeof point);
+            append_code_point(text, element.big_endian ? __builtin_bswap32(point) : point);
+        }
+        array.as<std::uint32_t>()[i] = strings->add(text);
+        array.validity()[i] = text.empty() ? 0 : 1;
+    }
+    array.strings = strings;
+    return array;
+}
+
+} // namespace
+
+Element Element::of(Type type) {
+    const auto* const found = std::find_if(encodings.begin(), encodings.end(),
+                                           [&](const auto& e) { return e.type == type; });
+    return {found->kind, found->size, false};
+}
+
+Element Element::of(const TimeStyle& time) {
+    const std::int64_t ticks = time.ticks_per_second;
+    return {'M', 8, false,
+            ticks == 1           ? "s"
+            : ticks == 1000      ? "ms"
+            : ticks == 1'000'000 ? "us"
+                                 : "ns"};
+}
+
+std::optional<Type> Element::type() const {
+    const Encoding* const encoding = encoding_of(*this);
+    return encoding != nullptr ? std::optional(encoding->type) : std::nullopt;
+}
+
+std::string Element::description() const {
+    return fmt::format("{}{}{}{}", big_endian ? '>' : '<', kind, kind == 'U' ? size / 4 : size,
+                       unit.empty() ? "" : "[" + unit + "]");
+}
+
+StoredField stored_field(const BinaryField& field) {
+    const Element& element = field.element;
+    StoredField stored{
+        field.name, "its dtype, " + shown(element.description()) + ", is not a number", {}};
+    stored.nullable = element.kind == 'm' || element.kind == 'M' || is_text(element);
+    const std::optional<Type> type = element.type();
+    if (is_text(element)) {
+        stored.type = {Kind::text, Type::u32};
+    } else if (type && element.kind != 'M') {
+        stored.type = {Kind::number, *type};
+    } else if (const std::optional<Unit> unit = unit_named(element.unit); type && unit) {
+        stored.type = {Kind::time, Type::i64, {unit->ticks_per_second, Origin::wall}};
+        stored.scale = unit->scale;
+    }
+    return stored;
+}
+
+Array decode(const Element& element, const std::byte* first, std::int64_t stride,
+             std::int64_t rows) {
+    if (is_text(element)) {
+        return decode_text(element, first, stride, rows);
+    }
+    const Encoding& encoding = *encoding_of(element);
+    Array array = Array::allocate(encoding.type, rows);
+    encoding.decode(element.big_endian, first, stride, rows, array);
+    if (element.kind == 'm' || element.kind == 'M') {
+        mark_nat(array, rows);
+    }
+    return array;
+}
+
+void encode(const Element& element, const Array& from, std::int64_t rows, char* first,
+            std::int64_t stride) {
+    if (element.kind == 'U') {
+        for (std::int64_t i = 0; i < rows; ++i, first += stride) {
+            std::memset(first, 0, element.size);
+            std::string_view text = is_present(from, i) ? text_at(from, i) : "";
+            for (char* next = first; !text.empty(); next += sizeof(char32_t)) {
+                const char32_t point = take_code_point(text);
+                std::memcpy(next, &point, sizeof point);
+            }
+        }
+        return;
+    }
+    ops::visit(from.type, [&]<class T>(T /*type*/) {
+        using Limits = std::numeric_limits<T>;
+        const T gap = Limits::has_quiet_NaN ? Limits::quiet_NaN() : Limits::min();
+        const T* const values = from.as<T>();
+        const std::uint8_t* const present = from.validity();
+        for (std::int64_t i = 0; i < rows; ++i) {
+            const T value = present == nullptr || present[i] != 0 ? values[i] : gap;
+            std::memcpy(first + i * stride, &value, sizeof value);
+        }
+    });
+}
+
+std::int64_t most_characters(const Array& text, std::int64_t rows) {
+    std::int64_t most = 0;
+    for (std::int64_t i = 0; i < rows; ++i) {
+        std::string_view rest = is_present(text, i) ? text_at(text, i) : "";
+        for (std::int64_t count = 0; count + std::ssize(rest) > most && !rest.empty();) {
+            take_code_point(rest);
+            most = std::max(most, ++count);
+        }
+    }
+    return most;
+}
+
+} // namespace windrow::io

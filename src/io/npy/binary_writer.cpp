@@ -1,0 +1,264 @@
+// Writes NPY and raw files. Their records have one layout, which may show only as the rows come: an
+// integer column turns into f64 at its first gap, as NaN marks a missing value, and a text field is
+// as wide as its longest text. The rows already written are then converted in place.
+#include <algorithm>
+#include <cstring>
+#include <utility>
+
+#include "src/io/cells.hpp"
+#include "src/io/npy/npy_header.hpp"
+#include "src/io/strings.hpp"
+#include "src/io/writer.hpp"
+
+namespace windrow::io {
+namespace {
+
+constexpr std::int64_t chunk_bytes = 1 << 20;
+// Every row pays for the longest text, at four bytes a character.
+constexpr std::int64_t max_characters = 16'384;
+
+bool has_gaps(const Array& array, std::int64_t rows) {
+    return array.valid && std::memchr(array.validity(), 0, rows) != nullptr;
+}
+
+// Where the records lie in the file.
+struct Packed {
+    std::vector<BinaryField> fields;
+    std::int64_t bytes = 0; // of one
+    std::int64_t start = 0;
+
+    std::int64_t offset(std::int64_t row) const { return start + row * bytes; }
+};
+
+class BinaryWriter final : public Writer {
+public:
+    BinaryWriter(const OutputFile& output, std::vector<OutputColumn> columns, bool npy,
+                 Coauthors coauthors)
+        : output_(output), columns_(std::move(columns)), npy_(npy),
+          coauthors_(std::move(coauthors)), only_for_gaps_(columns_.size()),
+          characters_(columns_.size(), 1) {
+        for (const OutputColumn& column : columns_) {
+            if (column.kind == Kind::text && !npy_) {
+                throw Failure(Cause::usage,
+                              "a raw file holds only numbers, but column '{}' is text; write "
+                              ".npy, .parquet or .csv instead",
+                              shown(column.name));
+            }
+        }
+        records_ = layout(false);
+        if (!output_.is_draft() && !settled()) {
+            spool_ = File::scratch();
+        }
+    }
+
+    void write(Batch batch) override {
+        if (batch.columns.empty()) {
+            return;
+        }
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            make_room(i, batch.columns[i], batch.rows);
+        }
+        rearrange(layout(rows_ > 0));
+        if (spool_ && settled()) {
+            drain_spool();
+        }
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            batch.columns[i] = stored(i, batch.columns[i], batch.rows);
+        }
+        if (const Array& only = batch.columns[0];
+            columns_.size() == 1 && columns_[0].kind != Kind::text && !has_gaps(only, batch.rows)) {
+            append({only.as<char>(), static_cast<std::size_t>(batch.rows * records_.bytes)});
+            return;
+        }
+        std::string bytes;
+        for (Span rows{}; rows.hi < batch.rows;) {
+            rows = {rows.hi,
+                    std::min(rows.hi + ops::divide_up(chunk_bytes, records_.bytes), batch.rows)};
+            bytes.resize(rows.size() * records_.bytes);
+            for (std::size_t i = 0; i < columns_.size(); ++i) {
+                const BinaryField& field = records_.fields[i];
+                encode(field.element, batch.columns[i].from(rows.lo), rows.size(),
+                       &bytes[field.offset], records_.bytes);
+            }
+            append(bytes);
+        }
+    }
+
+    void flush() override {}
+
+    void finish() override {
+        agree_on_layout();
+        rearrange(layout(false));
+        std::int64_t rows = rows_;
+        coauthors_.sum({&rows, 1});
+        if (npy_ && coauthors_.first) {
+            draft().write_at(0, npy_header(records_.fields, rows));
+        }
+        if (spool_) {
+            drain_spool();
+        }
+    }
+
+private:
+    // True once nothing that is written can change any more.
+    bool settled() const { return !npy_ && !may_change_type(columns_); }
+
+    const File& draft() const { return spool_ ? *spool_ : output_.file(); }
+
+    void append(std::string_view bytes) {
+        if (spool_ || output_.is_draft()) {
+            draft().write_at(records_.offset(rows_), bytes);
+        } else {
+            output_.file().write(bytes);
+        }
+        rows_ += std::ssize(bytes) / records_.bytes;
+    }
+
+    void drain_spool() {
+        copy_file(draft(), output_.file());
+        spool_.reset();
+    }
+
+    // Widens the column's type, or its count of characters, so that it holds `array`.
+    void make_room(std::size_t index, const Array& array, std::int64_t rows) {
+        OutputColumn& column = columns_[index];
+        if (column.kind == Kind::text) {
+            characters_[index] = std::max(characters_[index], most_characters(array, rows));
+            if (characters_[index] > max_characters) {
+                throw Failure(Cause::data,
+                              "column '{}' has a text of {} characters, and the limit in NPY is "
+                              "{}; write .parquet or .csv instead",
+                              shown(column.name), characters_[index], max_characters);
+            }
+        } else if (ops::is_float(array.type)) {
+            only_for_gaps_[index] = false;
+            column.type = array.type;
+        } else if (column.kind == Kind::number && !ops::is_float(column.type)) {
+            only_for_gaps_[index] = has_gaps(array, rows);
+            column.type = only_for_gaps_[index] ? Type::f64 : array.type;
+        }
+    }
+
+    // Types only widen, and f64 is the last of them.
+    void agree_on_layout() {
+        std::vector<std::int64_t> types;
+        for (const OutputColumn& column : columns_) {
+            types.push_back(static_cast<std::int64_t>(column.type));
+        }
+        coauthors_.most(types);
+        coauthors_.most(characters_);
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            if (const auto type = static_cast<Type>(types[i]); type != columns_[i].type) {
+                only_for_gaps_[i] = true;
+                columns_[i].type = type;
+            }
+        }
+    }
+
+    // With `spare`, a text field that has to grow at least doubles, so that it seldom does.
+    Packed layout(bool spare) const {
+        Packed records;
+        for (std::size_t i = 0; i < columns_.size(); ++i) {
+            const OutputColumn& column = columns_[i];
+            Element element = Element::of(column.type);
+            if (column.kind == Kind::time) {
+                element = Element::of(column.time);
+            } else if (column.kind == Kind::text) {
+                const std::int64_t needed = 4 * characters_[i];
+                const std::int64_t had = spare ? records_.fields[i].element.size : 0;
+                element = {'U', needed <= had ? had : std::max(needed, 2 * had)};
+            }
+            records.fields.push_back({column.name, element, records.bytes});
+            records.bytes += element.size;
+        }
+        const bool after_header = npy_ && (coauthors_.first || coauthors_.first_row);
+        records.start = (after_header ? std::ssize(npy_header(records.fields, 0)) : 0) +
+                        coauthors_.first_row.value_or(0) * records.bytes;
+        return records;
+    }
+
+    // `array` in the type that the column is written in.
+    Array stored(std::size_t index, const Array& array, std::int64_t rows) const {
+        ops::visit(array.type, [&]<class T>(T /*type*/) {
+            for (std::int64_t i = 0; only_for_gaps_[index] && i < rows; ++i) {
+                const T x = array.as<T>()[i];
+                if (is_present(array, i) && static_cast<long double>(static_cast<double>(x)) != x) {
+                    throw Failure(Cause::data,
+                                  "{} has missing results, so {} must hold it as f64, which cannot "
+                                  "represent {} exactly; write CSV or Parquet instead, avoid the "
+                                  "gaps with --min-count, or read text with --type f64",
+                                  shown(columns_[index].name), output_.file().name(), x);
+                }
+            }
+        });
+        return columns_[index].kind == Kind::number ? converted(array, rows, columns_[index].type)
+                                                    : array;
+    }
+
+    // Moves the rows written so far into a layout whose fields are all no smaller, or all no
+    // larger.
+    void rearrange(Packed next) {
+        const Packed old = std::exchange(records_, std::move(next));
+        if (old.fields == records_.fields || rows_ == 0) {
+            return;
+        }
+        if (!spool_ && !output_.is_draft()) {
+            throw std::logic_error("a column that was settled has changed its type");
+        }
+        const std::int64_t step = ops::divide_up(chunk_bytes, std::max(old.bytes, records_.bytes));
+        const std::int64_t chunks = ops::divide_up(rows_, step);
+        std::string before;
+        std::string after;
+        for (std::int64_t n = 0; n < chunks; ++n) {
+            // Growing records overwrite later ones, which must have moved by then.
+            const std::int64_t first = step * (records_.bytes > old.bytes ? chunks - 1 - n : n);
+            const std::int64_t rows = std::min(step, rows_ - first);
+            before.resize(rows * old.bytes);
+            draft().read_at(old.offset(first), before.data(), before.size());
+            after.assign(rows * records_.bytes, '\0');
+            for (std::size_t i = 0; i < columns_.size(); ++i) {
+                move_field(i, old, &before[old.fields[i].offset], rows,
+                           &after[records_.fields[i].offset]);
+            }
+            draft().write_at(records_.offset(first), after);
+        }
+        if (records_.offset(rows_) < old.offset(rows_)) {
+            truncate_file(draft(), records_.offset(rows_));
+        }
+    }
+
+    void move_field(std::size_t index, const Packed& old, const char* from, std::int64_t rows,
+                    char* to) const {
+        const Element& before = old.fields[index].element;
+        const Element& after = records_.fields[index].element;
+        if (before != after && after.kind != 'U') {
+            const Array values =
+                decode(before, reinterpret_cast<const std::byte*>(from), old.bytes, rows);
+            encode(after, stored(index, values, rows), rows, to, records_.bytes);
+            return;
+        }
+        for (std::int64_t i = 0; i < rows; ++i) {
+            std::memcpy(to + i * records_.bytes, from + i * old.bytes,
+                        std::min(before.size, after.size));
+        }
+    }
+
+    const OutputFile& output_;
+    std::vector<OutputColumn> columns_;
+    bool npy_;
+    Coauthors coauthors_;
+    std::vector<bool> only_for_gaps_;      // integers, held as f64
+    std::vector<std::int64_t> characters_; // of the longest text
+    Packed records_;
+    std::int64_t rows_ = 0;
+    std::optional<File> spool_; // holds back what a stream cannot yet be given
+};
+
+} // namespace
+
+std::unique_ptr<Writer> binary_writer(const OutputFile& output, std::vector<OutputColumn> columns,
+                                      bool npy, Coauthors coauthors) {
+    return std::make_unique<BinaryWriter>(output, std::move(columns), npy, std::move(coauthors));
+}
+
+} // namespace windrow::io

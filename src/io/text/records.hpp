@@ -1,0 +1,99 @@
+// Splits delimited text into records and fields. A line ends in LF, CRLF or CR.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "src/io/strings.hpp"
+
+namespace windrow::io {
+
+// Something wrong with a piece of text. Whoever knows where that piece lies adds the place.
+struct TextError {
+    std::int64_t line; // from 0, within the piece
+    std::string what;  // continues "FILE line N"
+};
+
+struct Separator {
+    static constexpr char none = '\n';
+    static constexpr char blanks = ' '; // any run of spaces and tabs
+
+    char mark = ',';
+    // For blanks: what a single space leaves in one piece.
+    enum class Joins { nothing, date_and_clock, everything } joins = Joins::nothing;
+};
+
+struct Cell {
+    std::string_view text; // without its quotes; a quote inside is still doubled
+    bool quoted = false;
+
+    // In UTF-8, and with single quotes.
+    std::string plain() const;
+    // True if that is `text` itself.
+    bool is_plain() const;
+};
+
+// Finds separators and line ends, and the end of the text, 64 bytes at a time.
+class Stops {
+public:
+    Stops(const char* end, char mark) : end_(end), mark_(mark) {}
+
+    // The first at or after `from`, which lies beyond the one found last.
+    const char* next(const char* from);
+
+private:
+    static constexpr int window_bytes = 64;
+
+    void scan(const char* from);
+
+    const char* end_;
+    char mark_;
+    const char* window_ = nullptr;
+    std::uint64_t bits_ = 0; // the stops in the window that have not been passed
+};
+
+// A quote opens a field only at its start, so 5" of rain is an ordinary value.
+class Records {
+public:
+    Records(std::string_view text, Separator separator)
+        : next_(text.data()), end_(text.data() + text.size()), separator_(separator),
+          stops_(end_, separator.mark) {}
+
+    // Appends the cells of the next record that is not a blank line. Returns their number, which is
+    // 0 at the end. Throws TextError.
+    std::size_t next(std::vector<Cell>& cells);
+
+    // Where the latest record began.
+    std::int64_t line() const { return line_; }
+    // What follows it, and how many lines came before that.
+    std::string_view rest() const { return {next_, end_}; }
+    std::int64_t lines_read() const { return lines_read_; }
+
+private:
+    void read_delimited(std::vector<Cell>& cells);
+    void read_aligned(std::vector<Cell>& cells);
+    const char* end_of_aligned_cell() const;
+    Cell quoted_cell();
+
+    const char* next_;
+    const char* end_;
+    Separator separator_;
+    Stops stops_;
+    std::int64_t line_ = 0;
+    std::int64_t lines_read_ = 0;
+};
+
+// No fewer than the records of `text`.
+std::int64_t count_line_ends(std::string_view text);
+
+// The length of the first line, with its end.
+std::size_t first_line(std::string_view text);
+
+// The length of the complete lines at the start of `text`.
+std::size_t complete_lines(std::string_view text);
+
+// The length of the complete records at the start of `text`.
+std::size_t complete_records(std::string_view text, Separator separator);
+
+} // namespace windrow::io

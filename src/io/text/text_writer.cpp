@@ -1,0 +1,215 @@
+// Writes CSV and TSV. Rows are formatted in parallel tasks.
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <utility>
+
+#include <fmt/compile.h>
+
+#include "src/io/cells.hpp"
+#include "src/io/text/quoting.hpp"
+#include "src/io/text/shortest.hpp"
+#include "src/io/time/iso_time.hpp"
+#include "src/io/writer.hpp"
+#include "src/runtime/jobs.hpp"
+
+namespace windrow::io {
+namespace {
+
+constexpr std::size_t fewest_job_bytes = std::size_t{64} << 10;
+constexpr std::size_t most_job_bytes = std::size_t{1} << 20;
+
+struct Text {
+    runtime::Bytes memory;
+    std::string_view view;
+};
+
+char* write_number(char* to, const Array& column, std::int64_t row) {
+    return ops::visit(column.type, [&]<class T>(T /*type*/) {
+        const T value = column.as<T>()[row];
+        if constexpr (std::is_floating_point_v<T>) {
+            if (std::isnan(value)) {
+                return column.valid ? std::copy_n("nan", 3, to) : to;
+            }
+        }
+        if constexpr (std::is_same_v<T, double>) {
+            return write_shortest(to, value);
+        } else {
+            return fmt::format_to(to, FMT_COMPILE("{}"), value);
+        }
+    });
+}
+
+class TextWriter final : public Writer {
+public:
+    TextWriter(const File& file, std::vector<OutputColumn> columns, char delimiter,
+               std::size_t memory, bool header)
+        : file_(file), columns_(std::move(columns)), delimiter_(delimiter), memory_(memory),
+          job_bytes_(std::clamp(std::bit_floor(memory / runtime::pipeline_depth()),
+                                fewest_job_bytes, most_job_bytes)) {
+        for (const OutputColumn& column : columns_) {
+            std::string field(longest_field(column.name), '\0');
+            header_.append(field.data(), write_field(field.data(), column.name, delimiter));
+            header_ += delimiter;
+            row_bytes_ += 1 + (column.kind == Kind::time ? IsoTime::longest : longest_number);
+        }
+        header_.back() = '\n';
+        header_.resize(header ? header_.size() : 0);
+    }
+
+    void write(Batch batch) override {
+        const auto arrays = std::make_shared<const std::vector<Array>>(std::move(batch.columns));
+        const RowBound bound = row_bound(*arrays, batch.rows);
+        for (Job job{}; job.rows.hi < batch.rows;) {
+            job = first_job(bound, {job.rows.hi, batch.rows});
+            while (jobs_.full() || jobs_.ready() ||
+                   (!jobs_.empty() && in_flight_ + job.bytes > memory_)) {
+                put_oldest();
+            }
+            jobs_.submit(job.rows.size() * std::ssize(columns_),
+                         [this, arrays, job] { return format(*arrays, job); });
+            in_flight_ += sizes_.emplace_back(job.bytes);
+        }
+    }
+
+    void flush() override {
+        while (!jobs_.empty()) {
+            put_oldest();
+        }
+    }
+
+    void finish() override {
+        flush();
+        put({});
+    }
+
+private:
+    struct Job {
+        Span rows;
+        std::size_t bytes = 0; // that its text cannot exceed
+    };
+
+    // No row's text is longer than `bytes` and its fields in the `measured` columns.
+    struct RowBound {
+        std::size_t bytes;
+        std::vector<const Array*> measured;
+    };
+
+    // A few short texts, as keys tend to be, need not be measured row by row.
+    RowBound row_bound(const std::vector<Array>& arrays, std::int64_t rows) const {
+        constexpr std::size_t short_field = 128;
+        RowBound bound{row_bytes_, {}};
+        for (std::size_t i = 0; i < columns_.size() && rows > 0; ++i) {
+            if (columns_[i].kind != Kind::text) {
+                continue;
+            }
+            const Strings& texts = *arrays[i].strings;
+            std::size_t longest = texts.size() < rows ? 0 : short_field;
+            for (std::uint32_t t = 0; t < texts.size() && longest < short_field; ++t) {
+                longest = std::max(longest, longest_field(texts[t]));
+            }
+            if (longest < short_field) {
+                bound.bytes += longest;
+            } else {
+                bound.measured.push_back(&arrays[i]);
+            }
+        }
+        return bound;
+    }
+
+    // As many of `rows` as surely fit a job's buffer, and at least one.
+    Job first_job(const RowBound& bound, Span rows) const {
+        const std::size_t room = job_bytes_ - shortest_room;
+        if (bound.measured.empty()) {
+            const std::size_t count = std::clamp<std::size_t>(room / bound.bytes, 1, rows.size());
+            return {{rows.lo, rows.lo + static_cast<std::int64_t>(count)}, count * bound.bytes};
+        }
+        Job job{{rows.lo, rows.lo}};
+        for (; job.rows.hi < rows.hi; ++job.rows.hi) {
+            std::size_t bytes = job.bytes + bound.bytes;
+            for (const Array* text : bound.measured) {
+                if (is_present(*text, job.rows.hi)) {
+                    bytes += longest_field(text_at(*text, job.rows.hi));
+                }
+            }
+            if (bytes > room && !job.rows.empty()) {
+                break;
+            }
+            job.bytes = bytes;
+        }
+        return job;
+    }
+
+    Text format(const std::vector<Array>& arrays, Job job) const {
+        std::vector<IsoTime> clocks;
+        for (const OutputColumn& column : columns_) {
+            if (column.kind == Kind::time) {
+                clocks.emplace_back(column.time);
+            }
+        }
+        Text text{runtime::allocate(job.bytes + shortest_room), {}};
+        char* const start = reinterpret_cast<char*>(text.memory.get());
+        char* next = start;
+        for (std::int64_t row = job.rows.lo; row < job.rows.hi; ++row) {
+            const char* const line = next;
+            next = write_cells(next, arrays, row, clocks.data()) - 1;
+            if (next == line) {
+                next = std::fill_n(next, 2, '"'); // a blank line would be skipped when read
+            }
+            *next++ = '\n';
+        }
+        text.view = {start, next};
+        return text;
+    }
+
+    // Each cell with a delimiter after it. `clock` is that of the first time column.
+    char* write_cells(char* to, const std::vector<Array>& arrays, std::int64_t row,
+                      IsoTime* clock) const {
+        const Array* array = arrays.data();
+        for (const OutputColumn& column : columns_) {
+            if (is_present(*array, row)) {
+                to = column.kind == Kind::number ? write_number(to, *array, row)
+                     : column.kind == Kind::time
+                         ? clock->write(to, array->as<std::int64_t>()[row])
+                         : write_field(to, text_at(*array, row), delimiter_);
+            }
+            *to++ = delimiter_;
+            clock += column.kind == Kind::time ? 1 : 0;
+            ++array;
+        }
+        return to;
+    }
+
+    void put_oldest() {
+        in_flight_ -= sizes_.front();
+        sizes_.pop_front();
+        put(jobs_.take().view);
+    }
+
+    // The header waits for the first rows, so that a run that fails early prints nothing.
+    void put(std::string_view text) {
+        file_.write(std::exchange(header_, {}));
+        file_.write(text);
+    }
+
+    const File& file_;
+    std::vector<OutputColumn> columns_;
+    char delimiter_;
+    std::size_t memory_;
+    std::size_t job_bytes_;
+    std::size_t row_bytes_ = 0; // at most, apart from text
+    std::string header_;
+    std::size_t in_flight_ = 0;
+    std::deque<std::size_t> sizes_; // of the jobs' buffers
+    runtime::OrderedJobs<Text> jobs_{runtime::JobKind::format};
+};
+
+} // namespace
+
+std::unique_ptr<Writer> text_writer(const OutputFile& output, std::vector<OutputColumn> columns,
+                                    char delimiter, std::size_t memory, bool header) {
+    return std::make_unique<TextWriter>(output.file(), std::move(columns), delimiter, memory,
+                                        header);
+}
+
+} // namespace windrow::io

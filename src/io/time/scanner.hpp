@@ -1,0 +1,223 @@
+// Reads the parts of a time from the front of a text. A part that is not there consumes nothing.
+#pragma once
+
+#include <array>
+#include <cstring>
+
+#include "src/io/strings.hpp"
+#include "src/io/time/spelling.hpp"
+
+namespace windrow::io {
+
+class TimeScanner {
+public:
+    explicit TimeScanner(std::string_view text) : rest_(text) {}
+
+    std::string_view rest() const { return rest_; }
+    bool done() const { return rest_.empty(); }
+    char front() const { return done() ? '\0' : rest_[0]; }
+
+    bool sign(char c) {
+        const bool found = !done() && rest_[0] == c;
+        rest_.remove_prefix(found ? 1 : 0);
+        return found;
+    }
+    bool any_sign(std::string_view signs) {
+        return !done() && contains_any(signs, {&rest_[0], 1}) && sign(rest_[0]);
+    }
+
+    // Recent systems put a narrow no-break space before AM and PM.
+    bool spaces() {
+        const std::size_t had = rest_.size();
+        while (sign(' ') || consume(rest_, "\u202f") || consume(rest_, "\u00a0")) {
+        }
+        return rest_.size() < had;
+    }
+
+    std::size_t digits_ahead() const {
+        return std::find_if_not(rest_.begin(), rest_.end(), is_digit) - rest_.begin();
+    }
+
+    bool number(std::size_t least_digits, std::size_t most_digits, int& value) {
+        std::size_t count = 0;
+        int result = 0;
+        for (; count < most_digits && count < rest_.size() && is_digit(rest_[count]); ++count) {
+            result = 10 * result + (rest_[count] - '0');
+        }
+        if (count < least_digits) {
+            return false;
+        }
+        rest_.remove_prefix(count);
+        value = result;
+        return true;
+    }
+
+    // The digits after a decimal mark. Those beyond the ninth are dropped.
+    bool fraction(int& nanosecond) {
+        static constexpr std::array scale{0,      100'000'000, 10'000'000, 1'000'000, 100'000,
+                                          10'000, 1000,        100,        10,        1};
+        const std::size_t had = rest_.size();
+        if (!number(1, 9, nanosecond)) {
+            return false;
+        }
+        nanosecond *= scale[had - rest_.size()];
+        rest_.remove_prefix(digits_ahead());
+        return true;
+    }
+
+    // 69 is 1969 and 68 is 2068, as in POSIX.
+    bool short_year(int& year) {
+        const bool found = number(2, 2, year);
+        year += !found ? 0 : year < 69 ? 2000 : 1900;
+        return found;
+    }
+
+    // One of `words`, which are separated by '|'.
+    bool word(std::string_view words) {
+        const std::string_view found = letters();
+        return !found.empty() && is_among(found, words) && consume(rest_, found);
+    }
+
+    bool month_name(int& month) {
+        const int found = name({"january", "february", "march", "april", "may", "june", "july",
+                                "august", "september", "october", "november", "december"});
+        month = found > 0 ? found : month;
+        return found > 0;
+    }
+
+    bool weekday_name() {
+        return name({"monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
+                     "sunday"}) > 0;
+    }
+
+    // AM or PM, as the hours to add to an hour from 0 to 11.
+    std::optional<int> half_of_day() {
+        if (word("am") || consume(rest_, "a.m.")) {
+            return 0;
+        }
+        return word("pm") || consume(rest_, "p.m.") ? std::optional(12) : std::nullopt;
+    }
+
+    bool numeric_offset(int& offset) {
+        TimeScanner ahead = *this;
+        const bool west = ahead.sign('-') || consume(ahead.rest_, "−");
+        int hours = 0;
+        int minutes = 0;
+        if (!(west || ahead.sign('+')) ||
+            !ahead.number(1, ahead.digits_ahead() == 3 ? 1 : 2, hours) ||
+            ((ahead.sign(':') || is_digit(ahead.front())) && !ahead.number(2, 2, minutes)) ||
+            hours > 23 || minutes > 59) {
+            return false;
+        }
+        offset = (west ? -60 : 60) * (60 * hours + minutes);
+        *this = ahead;
+        return true;
+    }
+
+    // Z, +02, +0200, +02:00, UTC, GMT+2, or an abbreviation that has only one meaning.
+    bool zone(SpelledTime& time) {
+        const bool universal = word("z|utc|gmt|ut");
+        const bool found = numeric_offset(time.offset) || universal || abbreviation(time.offset);
+        time.has_offset |= found;
+        return found;
+    }
+
+private:
+    std::string_view letters() const {
+        return {rest_.begin(), std::find_if_not(rest_.begin(), rest_.end(), is_letter)};
+    }
+
+    // From 1, or 0 for none. Three letters are enough.
+    int name(std::initializer_list<std::string_view> names) {
+        const std::string_view found = letters();
+        const auto* const match = std::find_if(names.begin(), names.end(), [&](auto whole) {
+            return found.size() >= 3 && equal_ignoring_case(found, whole.substr(0, found.size()));
+        });
+        return match != names.end() && consume(rest_, found)
+                   ? static_cast<int>(match - names.begin()) + 1
+                   : 0;
+    }
+
+    // CST, IST and BST each stand for several zones.
+    bool abbreviation(int& offset) {
+        for (const auto& [names, hours] : {std::pair{"pst", -8},
+                                           {"pdt|mst", -7},
+                                           {"mdt", -6},
+                                           {"est|cdt", -5},
+                                           {"edt", -4},
+                                           {"wet", 0},
+                                           {"cet|west", 1},
+                                           {"cest|eet", 2},
+                                           {"eest", 3},
+                                           {"jst", 9}}) {
+            if (word(names)) {
+                offset = 3600 * hours;
+                return true;
+            }
+        }
+        return false;
+    }
+
+    std::string_view rest_;
+};
+
+// Sets the time of day, unless there is no such time. 24:00 and a leap second run over.
+inline bool set_clock(SpelledTime& time, int hour, int minute, int second,
+                      std::optional<int> half_of_day = {}) {
+    const bool midnight = hour == 24 && minute == 0 && second == 0 && time.nanosecond == 0;
+    if ((half_of_day ? hour > 12 : hour > 23 && !midnight) || minute > 59 || second > 60) {
+        return false;
+    }
+    time.second_of_day =
+        3600 * (half_of_day ? hour % 12 + *half_of_day : hour) + 60 * minute + second;
+    time.has_clock = true;
+    return true;
+}
+
+// Whether eight bytes are like 08:00:00, with `mark` between the pairs of digits.
+inline bool are_three_pairs(const char* text, char mark) {
+    const auto word = [](const char* bytes) {
+        std::uint64_t loaded = 0;
+        std::memcpy(&loaded, bytes, sizeof loaded);
+        return loaded;
+    };
+    const std::array zeros{'0', '0', mark, '0', '0', mark, '0', '0'};
+    const std::uint64_t digits = word(text) ^ word(zeros.data());
+    // Carries a digit above 9, and a mark that differs, into the top bit of its byte.
+    const std::uint64_t raised = digits + word("\x76\x76\x7f\x76\x76\x7f\x76\x76");
+    return ((digits | raised) & 0x8080'8080'8080'8080) == 0;
+}
+
+inline int pair_at(std::string_view text, std::size_t at) {
+    return 10 * (text[at] - '0') + (text[at + 1] - '0');
+}
+
+constexpr std::size_t iso_date_length = 11;
+
+// The start of 2031-05-14T08:00:00, by position.
+inline bool read_iso_date(std::string_view cell, SpelledTime& time) {
+    if (cell.size() < iso_date_length || !is_digit(cell[0]) || !is_digit(cell[1]) ||
+        !are_three_pairs(&cell[2], '-') || (cell[10] != 'T' && cell[10] != ' ')) {
+        return false;
+    }
+    time.year = 100 * pair_at(cell, 0) + pair_at(cell, 2);
+    time.month = pair_at(cell, 5);
+    time.day = pair_at(cell, 8);
+    return true;
+}
+
+// All the rest of it, perhaps with a fraction and an offset.
+inline bool read_iso_clock(std::string_view rest, SpelledTime& time) {
+    constexpr std::size_t length = 8;
+    if (rest.size() < length || !are_three_pairs(rest.data(), ':')) {
+        return false;
+    }
+    TimeScanner in(rest.substr(length));
+    if (in.sign('.') && !in.fraction(time.nanosecond)) {
+        return false;
+    }
+    time.has_offset = !in.done() && (in.sign('Z') || in.numeric_offset(time.offset));
+    return in.done() && set_clock(time, pair_at(rest, 0), pair_at(rest, 3), pair_at(rest, 6));
+}
+
+} // namespace windrow::io

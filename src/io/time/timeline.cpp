@@ -1,0 +1,152 @@
+#include "src/io/time/timeline.hpp"
+
+#include <utility>
+
+#include "src/runtime/failure.hpp"
+
+namespace windrow::io {
+
+std::string Timeline::Row::key() const {
+    std::string key;
+    for (const Array& column : keys) {
+        if (column.valid && column.validity()[index] == 0) {
+            key += '!';
+        } else if (column.strings) {
+            const std::string_view text = (*column.strings)[column.as<std::uint32_t>()[index]];
+            key += fmt::format("{}:{}", text.size(), text);
+        } else {
+            ops::visit(column.type, [&]<class T>(T /*type*/) {
+                key += fmt::format("{};", column.as<T>()[index]);
+            });
+        }
+    }
+    return key;
+}
+
+std::string Timeline::shown_wall(std::int64_t wall) const {
+    const auto seconds = cctz::seconds(divide_down(wall, style_.ticks_per_second));
+    return cctz::format("%Y-%m-%dT%H:%M:%S", cctz::time_point<cctz::seconds>(seconds),
+                        cctz::utc_time_zone());
+}
+
+void Timeline::refuse_repeat(const std::string& place, std::int64_t wall) const {
+    throw Failure(
+        Cause::data,
+        "{}: the ambiguous time {} occurs twice in {}, and the order of the rows does not "
+        "tell which is meant; give --ambiguous earlier or --ambiguous later",
+        place, shown_wall(wall), style_.zone.value_or(Zone()).name());
+}
+
+// A key that passes a repeated hour only once could have done so either time.
+void Timeline::leave(const std::string& key) {
+    if (const auto found = repeats_.find(key); found != repeats_.end()) {
+        if (!found->second.switched) {
+            refuse_repeat(found->second.place, found->second.latest);
+        }
+        repeats_.erase(found);
+    }
+}
+
+bool Timeline::is_later(std::int64_t wall, std::int64_t shift, const Row& row) {
+    const std::string key = row.key();
+    if (const auto found = repeats_.find(key);
+        found != repeats_.end() && std::abs(wall - found->second.latest) >= shift) {
+        leave(key);
+    }
+    const auto [found, fresh] = repeats_.try_emplace(key);
+    Repeat& repeat = found->second;
+    if (fresh) {
+        repeat = {wall,
+                  previous_ && *previous_ > wall,
+                  !previous_ || std::abs(wall - *previous_) >= shift,
+                  false,
+                  {}};
+    } else if (wall == repeat.latest ? repeat.sparse
+                                     : (wall > repeat.latest) == repeat.newest_first) {
+        if (std::exchange(repeat.switched, true)) {
+            refuse_repeat(row.place(), wall);
+        }
+    }
+    if (!repeat.switched && (fresh || wall != repeat.latest)) {
+        repeat.place = row.place();
+    }
+    repeat.sparse = repeat.sparse && wall == repeat.latest;
+    repeat.latest = wall;
+    return repeat.switched != repeat.newest_first;
+}
+
+std::int64_t Timeline::instant_of(std::int64_t wall, const Row& row) {
+    const std::int64_t ticks = style_.ticks_per_second;
+    const std::int64_t seconds = divide_down(wall, ticks);
+    const Zone::Instants found = style_.zone->instants_of(seconds);
+    if (found.skipped) {
+        throw Failure(Cause::data,
+                      "{}: the time {} does not exist in {}, whose clocks skip it; check --tz",
+                      row.place(), shown_wall(wall), style_.zone->name());
+    }
+    bool later = ambiguous_ == Ambiguous::later;
+    if (found.earlier == found.later) {
+        previous_ = wall;
+        if (!repeats_.empty()) {
+            leave(row.key());
+        }
+    } else if (ambiguous_ == Ambiguous::refuse) {
+        throw Failure(
+            Cause::data,
+            "{}: the ambiguous time {} occurs twice in {}, and several ranks cannot infer "
+            "which is meant; run windrow, or give --ambiguous earlier or later if the times "
+            "are then in order",
+            row.place(), shown_wall(wall), style_.zone->name());
+    } else if (ambiguous_ == Ambiguous::infer) {
+        later = is_later(wall, (found.later - found.earlier) * ticks, row);
+    }
+    std::int64_t instant = 0;
+    if (__builtin_add_overflow(wall, ((later ? found.later : found.earlier) - seconds) * ticks,
+                               &instant)) {
+        throw Failure(Cause::data, "{}: the time is out of range", row.place());
+    }
+    return instant;
+}
+
+Array Timeline::convert(const Delivery& delivery, const Array& times, const TimeStyle& from,
+                        std::span<const Array> keys) {
+    const std::int64_t scale = style_.ticks_per_second / from.ticks_per_second;
+    const auto* const had_offset = reinterpret_cast<const std::uint8_t*>(delivery.had_offset.get());
+    const bool wall = from.origin == Origin::wall;
+    if (scale == 1 && had_offset == nullptr && !(wall && style_.zone)) {
+        return times;
+    }
+    Array result = Array::allocate(Type::i64, delivery.batch.rows);
+    for (std::int64_t i = 0; i < delivery.batch.rows; ++i) {
+        std::int64_t& time = result.as<std::int64_t>()[i];
+        if (__builtin_mul_overflow(times.as<std::int64_t>()[i], scale, &time)) {
+            throw Failure(Cause::data,
+                          "{}: the time is out of range for the unit of 1/{} s that a duration or "
+                          "another file needs",
+                          delivery.place(i), style_.ticks_per_second);
+        }
+        const bool on_wall = had_offset != nullptr ? had_offset[i] == 0 : wall;
+        if (on_wall && style_.zone) {
+            time = instant_of(time, {delivery, keys, i});
+        } else if (on_wall != wall && !style_.zone) {
+            throw Failure(Cause::data,
+                          "{}: this time has {} offset from UTC, unlike others; give --tz to say "
+                          "where those without one are",
+                          delivery.place(i), on_wall ? "no" : "an");
+        }
+    }
+    return result;
+}
+
+void Timeline::finish() const {
+    const Repeat* first = nullptr;
+    for (const auto& [key, repeat] : repeats_) {
+        first =
+            !repeat.switched && (first == nullptr || repeat.place < first->place) ? &repeat : first;
+    }
+    if (first != nullptr) {
+        refuse_repeat(first->place, first->latest);
+    }
+}
+
+} // namespace windrow::io
