@@ -44,7 +44,8 @@ void add_definitions(const Options& options, const std::string& names, const std
 void add_table(Options& options, AggregateOptions& to) {
     options.group("Keys and time");
     options.list("--by", "A,B", "Key columns; each key is a series of its own", to.selection.keys);
-    options.value("--time", "COLUMN", "Windows follow this column's order, and can be durations",
+    options.value("--time", "COLUMN",
+                  "Windows follow its order, and can be durations; DATE,TIME joins two",
                   [&](const std::string& name) { to.selection.time = name; });
     options.value("--time-unit", "UNIT", "s, ms, us or ns: what a time that is a number counts",
                   [&](const std::string& text) {

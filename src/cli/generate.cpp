@@ -37,7 +37,7 @@ void run(const GenerateOptions& options) {
     for (std::int64_t i = 0; i < options.columns; ++i) {
         columns.push_back({default_name(i, options.columns), stored_type(options)});
     }
-    const auto writer = io::make_writer(output, options.output.format, columns);
+    const auto writer = io::make_writer(output, options.output.format, columns, notice);
 
     runtime::OrderedJobs<Batch> jobs(runtime::JobKind::generate);
     const std::int64_t batch_rows = ops::divide_up(1 << 18, options.columns);

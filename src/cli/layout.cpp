@@ -17,16 +17,19 @@ void add_labels(const AggregateOptions& options, const io::Input& input, std::si
     const engine::Window& window = options.query.window;
     const bool rolling = window.shape == Shape::rolling;
     io::OutputColumn bound{"", Type::i64};
-    for (const auto& [role, field, type, only_named] : input.columns()) {
+    for (const io::InputColumn& from : input.columns()) {
+        const io::ColumnType& type = from.type;
         const io::OutputColumn column{
-            field.name,
+            from.name,
             rolling || type.kind == io::Kind::text ? type.type : ops::widened(type.type),
-            type.kind == io::Kind::number && (field.nullable || field.may_widen), type.kind,
-            type.time};
-        if (role == Role::key || (rolling && role != Role::value)) {
+            type.kind == io::Kind::number && (from.nullable || from.may_widen),
+            type.kind,
+            type.time,
+            type.arrow};
+        if (!from.hidden && (from.role == Role::key || (rolling && from.role != Role::value))) {
             columns.push_back(column);
         }
-        bound = role == Role::time && window.over_time() ? column : bound;
+        bound = from.role == Role::time && window.over_time() ? column : bound;
     }
     // Row buckets have no labels where those would turn a plain array into a structured one.
     const bool plain =
@@ -42,12 +45,21 @@ void add_labels(const AggregateOptions& options, const io::Input& input, std::si
 bool can_be_missing(const engine::Query& query, const io::Input& input) {
     const engine::Window& window = query.window;
     const auto has_gaps = [](const io::InputColumn& column) {
-        return column.role == Role::value && (column.field.nullable || column.field.may_widen ||
-                                              ops::is_float(column.field.values.type));
+        return column.role == Role::value &&
+               (column.nullable || column.may_widen || ops::is_float(column.type.type));
     };
     return query.least_values() > 1 || window.closed != engine::Closed::right || window.fill ||
            window.shape == Shape::whole || !query.then.empty() ||
            std::any_of(input.columns().begin(), input.columns().end(), has_gaps);
+}
+
+// Whether a row of missing values could change a result.
+bool positions_matter(const engine::Query& query) {
+    return query.window.shape != Shape::whole || !query.expressions.empty() ||
+           std::any_of(
+               query.aggregates.begin(), query.aggregates.end(), [](const std::string& name) {
+                   return io::is_among(name.substr(0, name.find(':')), "argmin|argmax|ewma|rank");
+               });
 }
 
 } // namespace
@@ -57,19 +69,31 @@ io::Input open_input(const AggregateOptions& options, bool awaited, bool* guesse
     io::ReadOptions read = options.read;
     read.awaited = awaited;
     read.guessed = options.files.size() == 1 ? guessed : nullptr; // others are opened twice
-    read.typed_copies = !io::is_text(options.output.format);
-    read.text.keys = options.selection.keys;
+    read.copies_to = options.output.format;
+    const io::Selection& selection = options.selection;
+    read.text.keys = selection.keys;
+    for (const auto* const names : {&selection.values, &selection.named, &selection.keys}) {
+        read.text.named.insert(read.text.named.end(), names->begin(), names->end());
+    }
+    read.text.named.insert(read.text.named.end(), selection.time ? 1 : 0,
+                           selection.time.value_or(""));
+    read.text.positions_matter = positions_matter(options.query);
     read.memory = options.memory / reader_share;
     io::TimeOptions times = options.times;
     times.least_ticks_per_second =
         std::max(options.query.window.resolution(), options.lateness.resolution());
-    return {options.files, read, options.selection, times, notice_once};
+    const engine::Window& window = options.query.window;
+    for (const auto& length :
+         {window.span, window.every, window.gap, std::optional(window.offset)}) {
+        times.within_days |= length && length->nanoseconds != 0;
+    }
+    return {options.files, read, selection, times};
 }
 
 engine::Query timed_query(engine::Query query, const io::Input& input) {
     if (query.timing) {
-        query.timing->ticks_per_second =
-            input.columns()[input.with(Role::time).lo].type.time.ticks_per_second;
+        const io::TimeStyle& style = input.columns()[input.with(Role::time).lo].type.time;
+        query.timing = {style.ticks_per_second, style.zone};
     }
     return query;
 }
@@ -78,7 +102,7 @@ engine::Columns stream_columns(const engine::Query& query, const io::Input& inpu
     engine::Columns columns;
     std::set<std::string> seen;
     for (std::int64_t i = 0; i < input.with(Role::value).size(); ++i) {
-        const io::Field& field = input.columns()[i].field;
+        const io::InputColumn& field = input.columns()[i];
         if (!seen.insert(field.name).second) {
             throw Failure(Cause::usage, "two value columns are named '{}'; choose one with -c",
                           io::shown(field.name));
@@ -86,8 +110,8 @@ engine::Columns stream_columns(const engine::Query& query, const io::Input& inpu
         const bool hidden =
             std::any_of(query.expressions.begin(), query.expressions.end(),
                         [&](const auto& other) { return other.name == field.name; });
-        columns.push_back({field.name, field.values.type, field.may_widen,
-                           !input.columns()[i].only_named && !hidden});
+        columns.push_back(
+            {field.name, field.type.type, field.may_widen, !field.only_named && !hidden});
     }
     return columns;
 }

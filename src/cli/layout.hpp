@@ -11,7 +11,7 @@ namespace windrow::cli {
 // io::ReadOptions.
 io::Input open_input(const AggregateOptions& options, bool awaited, bool* guessed = nullptr);
 
-// `query`, with the ticks that the input's times count.
+// `query`, with the ticks that the input's times count, and their zone.
 engine::Query timed_query(engine::Query query, const io::Input& input);
 
 // The input's values, as the engine takes them.

@@ -1,15 +1,19 @@
 #include "src/cli/outlet.hpp"
 
+#include "src/cli/process.hpp"
+
 namespace windrow::cli {
 
 Outlet::Outlet(const AggregateOptions& options, const io::Input& input,
                const io::OutputFile& output, const io::Coauthors& coauthors)
-    : options_(options), values_(input.with(io::Role::value).size()) {
+    : options_(options), skipped_(input.with(io::Role::value).size()) {
+    skipped_ += std::count_if(input.columns().begin(), input.columns().end(),
+                              [](const io::InputColumn& column) { return column.hidden; });
     constexpr int writer_share = 8; // of --memory
     const std::vector<io::OutputColumn> written = output_columns(options, input);
     labelled_ = written.size() > result_count(options.query, stream_columns(options.query, input));
     passes_through_ = labelled_ && options.query.window.shape == engine::Shape::rolling;
-    writer_ = io::make_writer(output, options.output.format, written,
+    writer_ = io::make_writer(output, options.output.format, written, notice_once,
                               std::min<std::int64_t>(options.memory / writer_share, 256 << 20),
                               coauthors);
 }
@@ -30,7 +34,7 @@ engine::StreamOptions Outlet::stream_options(engine::Tally* tally) const {
 void Outlet::keep(std::int64_t first, const Batch& batch) {
     if (passes_through_ && batch.rows > 0) {
         passthrough_.add(first,
-                         {batch.rows, {batch.columns.begin() + values_, batch.columns.end()}});
+                         {batch.rows, {batch.columns.begin() + skipped_, batch.columns.end()}});
     }
 }
 

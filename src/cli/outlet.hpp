@@ -23,7 +23,7 @@ public:
 
 private:
     const AggregateOptions& options_;
-    std::int64_t values_; // columns of the input
+    std::int64_t skipped_; // the first columns of the input, which do not go out
     bool labelled_;
     bool passes_through_;
     std::unique_ptr<io::Writer> writer_;

@@ -4,6 +4,7 @@
 
 #include "src/cli/process.hpp"
 #include "src/cli/values.hpp"
+#include "src/io/strings.hpp"
 
 namespace windrow::cli {
 namespace {
@@ -45,6 +46,15 @@ void add_text_options(Options& options, io::ReadOptions& to) {
     to.notice = notice_once;
     io::TextOptions& text = to.text;
     options.group("Text input (all detected by default)");
+    options.flag("--strict",
+                 "Guess nothing: a header, then rows; commas, decimal points and ISO 8601",
+                 [&] { text.strict = true; });
+    options.value("--encoding", "NAME",
+                  "Any that iconv knows; default: UTF-8, or by the byte order mark",
+                  [&](const std::string& name) {
+                      const io::Converter known(name, "UTF-8");
+                      text.encoding = name;
+                  });
     options.value("--delimiter", "SIGN",
                   "Between fields: a sign, 'tab', or 'space' for aligned columns",
                   [&](const std::string& given) { text.delimiter = parse_delimiter(given); });
@@ -60,14 +70,36 @@ void add_text_options(Options& options, io::ReadOptions& to) {
         options.flag("--header", "The first row names the columns", [&] { text.header = true; });
     options.flag("--no-header", "The first row is data", [&] { text.header = false; })
         ->excludes(header);
-    options.flag("--no-footer", "The last rows are data, even if they look like totals or notes",
-                 [&] { text.footer = false; });
+    auto* const footer = options.value(
+        "--footer", "N", "The last N rows are not data; blank lines do not count",
+        [&](const std::string& given) { text.footer = parse_count("--footer", given, 0); });
+    options
+        .flag("--no-footer", "All rows are data, even if they look like totals or notes",
+              [&] { text.footer = 0; })
+        ->excludes(footer);
+    options.flag("--skip-totals", "Leave out every row that is labelled as a total or an average",
+                 [&] { text.skip_totals = true; });
+    options.value("--comment", "SIGN", "Lines that start with this are not data; 'none' if all are",
+                  [&](const std::string& given) { text.comment = given == "none" ? "" : given; });
+    options.value("--blank-lines", "WHAT",
+                  "In a file of one column: skip, or missing for a missing value",
+                  [&](const std::string& given) {
+                      text.blank_lines =
+                          parse_choice<io::BlankLines>("--blank-lines", given, {"skip", "missing"});
+                  });
     options.value("--time-format", "FORMAT", "As for strptime, such as '%d.%m.%Y %H:%M'",
                   [&](const std::string& given) { text.time_format = given; });
-    auto* const day =
-        options.flag("--day-first", "01/02/2031 is 1 February", [&] { text.day_first = true; });
-    options.flag("--month-first", "01/02/2031 is 2 January", [&] { text.day_first = false; })
-        ->excludes(day);
+    auto* const day = options.flag("--day-first", "01/02/03 is 1 February 2003",
+                                   [&] { text.date_order = io::DateOrder::day_first; });
+    auto* const month = options
+                            .flag("--month-first", "01/02/03 is 2 January 2003",
+                                  [&] { text.date_order = io::DateOrder::month_first; })
+                            ->excludes(day);
+    options
+        .flag("--year-first", "01/02/03 is 3 February 2001",
+              [&] { text.date_order = io::DateOrder::year_first; })
+        ->excludes(day)
+        ->excludes(month);
 }
 
 } // namespace windrow::cli

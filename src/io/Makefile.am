@@ -1,17 +1,20 @@
 io_sources = \
-	src/io/cells.hpp \
 	src/io/column.hpp \
+	src/io/evidence.cpp \
+	src/io/evidence.hpp \
 	src/io/format.cpp \
 	src/io/format.hpp \
 	src/io/input.cpp \
 	src/io/input.hpp \
-	src/io/open.cpp \
-	src/io/open.hpp \
+	src/io/notation.hpp \
 	src/io/reader.cpp \
 	src/io/reader.hpp \
 	src/io/selection.cpp \
 	src/io/selection.hpp \
+	src/io/strings.cpp \
 	src/io/strings.hpp \
+	src/io/survey.cpp \
+	src/io/survey.hpp \
 	src/io/writer.cpp \
 	src/io/writer.hpp
 include src/io/arrow/Makefile.am

@@ -1,13 +1,17 @@
 // File formats, and their names.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
 namespace windrow::io {
 
+using Notice = std::function<void(const std::string&)>;
+
 enum class Format { csv, tsv, npy, bin, parquet, arrow, arrows };
 
+constexpr bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
 constexpr bool needs_arrow(Format format) { return format >= Format::parquet; }
 
 // For --from and --to. Throws a usage Failure that lists the known names.

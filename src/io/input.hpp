@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/io/selection.hpp"
+#include "src/io/survey.hpp"
 #include "src/io/time/timeline.hpp"
 
 namespace windrow::io {
@@ -10,20 +11,15 @@ struct TimeOptions {
     std::optional<Zone> zone;
     Ambiguous ambiguous = Ambiguous::infer;
     std::int64_t least_ticks_per_second = 1;
-};
-
-struct InputColumn {
-    Role role;
-    Field field; // named as it was asked for
-    ColumnType type;
-    bool only_named = false; // a value that is not aggregated itself
+    bool within_days = false; // the query measures time in less than days
 };
 
 class Input {
 public:
-    // No `paths` means standard input. Checks every file before any is read.
+    // No `paths` means standard input. Surveys every file, and settles how the columns are written,
+    // before any is read.
     Input(std::vector<std::string> paths, ReadOptions options, const Selection& selection,
-          const TimeOptions& times, const Notice& notice);
+          const TimeOptions& times);
 
     // The values, the keys, the time and the copies.
     const std::vector<InputColumn>& columns() const { return columns_; }
@@ -40,7 +36,7 @@ public:
     void rewind(bool times_only, std::optional<Span> rows = {});
 
     // True while a pipe is being read, so that someone may be waiting for each result.
-    bool is_live() const;
+    bool is_live() const { return begun_ && !parts_.at(current_).reader->rereadable(); }
     // After a stall, blocks until there is more.
     void wait() const;
 
@@ -48,13 +44,18 @@ private:
     struct Part {
         std::string path;
         std::unique_ptr<Reader> reader; // a file is closed until its turn
-        std::vector<Request> requests;
-        TimeStyle time = {};
+        std::string name = {};
+        std::vector<Request> requests = {}; // for the columns, and then for a time of day
+        std::vector<Evidence> evidence = {};
         Span rows = {}; // among those of all files, if their numbers are known
     };
 
-    void add(Part& part, const TimeOptions& times);
-    void join(InputColumn& column, const ColumnType& type, const Reader& reader) const;
+    void survey(Part& part, const std::vector<Choice>& choices, const TimeOptions& times);
+    void drop(std::vector<Choice>& choices, std::ptrdiff_t column);
+    void keep_numeric(std::vector<Choice>& choices, std::vector<std::string>& skipped,
+                      bool by_default);
+    void settle_columns(std::vector<Choice>& choices, const TimeOptions& times, bool may_meet);
+    void conform(Delivery& delivery, const Part& part);
     void begin(Part& part, std::int64_t batch_rows);
     static void close(Part& part);
 

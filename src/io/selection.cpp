@@ -16,6 +16,15 @@ std::string listed(const std::vector<Field>& fields) {
     return fields.size() > most ? fmt::format("{} and {} more", text, fields.size() - most) : text;
 }
 
+bool are_alike(std::string_view a, std::string_view b) {
+    return equal_ignoring_case(trimmed(a), trimmed(b));
+}
+
+bool has_field(const Reader& reader, std::string_view name) {
+    return std::any_of(reader.fields().begin(), reader.fields().end(),
+                       [&](const Field& field) { return are_alike(field.name, name); });
+}
+
 // By exact name, then by position, then ignoring case and surrounding spaces.
 std::size_t find_field(const Reader& reader, const std::string& name, Cause blame) {
     const std::vector<Field>& fields = reader.fields();
@@ -25,8 +34,7 @@ std::size_t find_field(const Reader& reader, const std::string& name, Cause blam
     for (const bool exact : {true, false}) {
         std::vector<std::size_t> found;
         for (std::size_t i = 0; i < fields.size(); ++i) {
-            if (exact ? fields[i].name == name
-                      : equal_ignoring_case(trimmed(fields[i].name), trimmed(name))) {
+            if (exact ? fields[i].name == name : are_alike(fields[i].name, name)) {
                 found.push_back(i);
             }
         }
@@ -42,15 +50,18 @@ std::size_t find_field(const Reader& reader, const std::string& name, Cause blam
             return position - 1;
         }
     }
-    throw Failure(blame, "{} has no column '{}'; its columns are {}", reader.source().name(),
-                  shown(name), listed(fields));
+    const bool readable = std::all_of(fields.begin(), fields.end(),
+                                      [](const Field& field) { return is_utf8(field.name); });
+    throw Failure(blame, "{} has no column '{}'; its columns are {}{}", reader.source().name(),
+                  shown(name), listed(fields),
+                  readable ? "" : fmt::format(". Its header {}", not_utf8));
 }
 
-// The fields that `used` has in no role.
-std::vector<std::size_t> other_fields(const Reader& reader, const std::vector<Request>& used) {
+// The fields that are not among the `used`.
+std::vector<std::size_t> other_fields(const Reader& reader, const std::vector<std::size_t>& used) {
     std::vector<bool> taken(reader.fields().size());
-    for (const Request& request : used) {
-        taken[request.field] = true;
+    for (const std::size_t field : used) {
+        taken[field] = true;
     }
     std::vector<std::size_t> found;
     for (std::size_t i = 0; i < taken.size(); ++i) {
@@ -61,118 +72,112 @@ std::vector<std::size_t> other_fields(const Reader& reader, const std::vector<Re
     return found;
 }
 
-std::vector<std::size_t> numeric_among(const Reader& reader, std::vector<std::size_t> fields) {
-    std::erase_if(fields, [&](std::size_t i) { return !reader.fields()[i].not_numeric.empty(); });
-    return fields;
-}
-
-std::vector<std::size_t> default_fields(Reader& reader, const std::vector<std::size_t>& candidates,
-                                        const Notice& notice) {
-    reader.survey(numeric_among(reader, candidates));
-    std::vector<std::string> skipped;
-    for (const std::size_t i : candidates) {
-        if (const Field& field = reader.fields()[i]; !field.not_numeric.empty()) {
-            skipped.push_back(fmt::format("'{}' ({})", shown(field.name), field.not_numeric));
-        }
-    }
-    if (candidates.empty()) {
-        throw Failure(Cause::data, "{} has no column besides its keys and time; choose one with -c",
-                      reader.source().name());
-    }
-    if (skipped.size() == candidates.size()) {
-        throw Failure(Cause::data, "{} has no numeric column: {}", reader.source().name(),
-                      fmt::join(skipped, ", "));
-    }
-    if (!skipped.empty()) {
-        notice(fmt::format("skipped as not numeric: {}", fmt::join(skipped, ", ")));
-    }
-    return numeric_among(reader, candidates);
+const std::string& why_no_value(const Field& field) {
+    return field.not_numeric.empty() ? field.aside : field.not_numeric;
 }
 
 Choice named(const Reader& reader, const std::string& name, Role role) {
     const std::size_t field = find_field(reader, name, Cause::usage);
     const std::string& real = reader.fields()[field].name;
-    return {{field, role}, equal_ignoring_case(trimmed(real), trimmed(name)) ? name : real, name};
+    return {field, role, are_alike(real, name) ? name : real, name};
 }
 
 Choice unnamed(const Reader& reader, std::size_t field, Role role) {
-    return {{field, role}, reader.fields()[field].name, reader.fields()[field].name, true};
+    return {field, role, reader.fields()[field].name, reader.fields()[field].name, true};
+}
+
+// The keys, the time and the time of day.
+std::vector<Choice> choose_labels(const Reader& reader, const Selection& selection) {
+    std::vector<Choice> labels;
+    for (const std::string& key : selection.keys) {
+        const Choice choice = named(reader, key, Role::key);
+        if (std::any_of(labels.begin(), labels.end(),
+                        [&](const Choice& other) { return other.field == choice.field; })) {
+            throw Failure(Cause::usage, "the key '{}' is given twice", shown(choice.name));
+        }
+        labels.push_back(choice);
+    }
+    if (selection.time) {
+        const std::size_t comma =
+            has_field(reader, *selection.time) ? std::string::npos : selection.time->find(',');
+        labels.push_back(named(reader, selection.time->substr(0, comma), Role::time));
+        if (comma != std::string::npos) {
+            labels.push_back(named(reader, selection.time->substr(comma + 1), Role::clock));
+        }
+    }
+    return labels;
 }
 
 } // namespace
 
-std::vector<Choice> choose(Reader& reader, const Selection& selection, const Notice& notice) {
-    std::vector<Choice> labels;
-    for (const std::string& key : selection.keys) {
-        labels.push_back(named(reader, key, Role::key));
-    }
-    if (selection.time) {
-        labels.push_back(named(reader, *selection.time, Role::time));
-    }
-    std::vector<Request> used;
-    for (const Choice& label : labels) {
-        if (label.request.role == Role::key &&
-            std::any_of(used.begin(), used.end(),
-                        [&](Request other) { return other.field == label.request.field; })) {
-            throw Failure(Cause::usage, "the key '{}' is given twice", shown(label.name));
-        }
-        used.push_back(label.request);
-    }
+std::vector<Choice> choose(const Reader& reader, const Selection& selection, bool copy_labels,
+                           std::vector<std::string>& skipped) {
+    const std::vector<Choice> labels = choose_labels(reader, selection);
+    std::vector<std::size_t> used(labels.size());
+    std::transform(labels.begin(), labels.end(), used.begin(),
+                   [](const Choice& label) { return label.field; });
     const std::vector<std::size_t> others = other_fields(reader, used);
+    if (selection.all_values && others.empty()) {
+        throw Failure(Cause::data, "{} has no column besides its keys and time; choose one with -c",
+                      reader.source().name());
+    }
 
     std::vector<Choice> choices;
     for (const std::string& name : selection.values) {
         choices.push_back(named(reader, name, Role::value));
     }
-    if (selection.all_values) {
-        for (const std::size_t field : default_fields(reader, others, notice)) {
-            choices.push_back(unnamed(reader, field, Role::value));
+    for (std::size_t i = 0; selection.all_values && i < others.size(); ++i) {
+        if (const Field& field = reader.fields()[others[i]]; why_no_value(field).empty()) {
+            choices.push_back(unnamed(reader, others[i], Role::value));
+        } else {
+            skipped.push_back(fmt::format("'{}' ({})", shown(field.name), why_no_value(field)));
         }
     }
     for (const auto* const names : {&selection.named, &selection.perhaps_named}) {
         for (const std::string& name : *names) {
-            const auto is_it = [&](const Field& field) {
-                return equal_ignoring_case(trimmed(field.name), trimmed(name));
-            };
             if (std::none_of(choices.begin(), choices.end(),
                              [&](const Choice& other) { return other.name == name; }) &&
-                (names == &selection.named ||
-                 std::any_of(reader.fields().begin(), reader.fields().end(), is_it))) {
+                (names == &selection.named || has_field(reader, name))) {
                 choices.push_back(
-                    {{find_field(reader, name, Cause::usage)}, name, name, false, true});
+                    {find_field(reader, name, Cause::usage), Role::value, name, name, false, true});
             }
         }
     }
-    if (choices.empty() && labels.empty()) {
+    if (choices.empty() && labels.empty() && !selection.all_values) {
         throw Failure(Cause::usage, "the expressions use no column, so they have no rows");
     }
     choices.insert(choices.end(), labels.begin(), labels.end());
+    for (std::size_t i = 0; copy_labels && i < labels.size(); ++i) {
+        choices.emplace_back(labels[i]).role = Role::copy;
+    }
     for (std::size_t i = 0; selection.keep && i < others.size(); ++i) {
         choices.push_back(unnamed(reader, others[i], Role::copy));
     }
+    std::stable_partition(choices.begin(), choices.end(),
+                          [](const Choice& choice) { return choice.role != Role::clock; });
     return choices;
 }
 
-std::vector<Request> find_again(const Reader& reader, const std::vector<Choice>& choices,
-                                const Notice& notice) {
-    std::vector<Request> requests;
-    requests.reserve(choices.size());
+std::vector<std::size_t> find_again(const Reader& reader, const std::vector<Choice>& choices,
+                                    const Notice& notice) {
+    std::vector<std::size_t> found;
+    bool copies = false;
     for (const Choice& choice : choices) {
-        requests.push_back({find_field(reader, choice.sought, Cause::data), choice.request.role});
+        found.push_back(find_field(reader, choice.sought, Cause::data));
+        copies |= choice.role == Role::copy;
     }
-    const bool copies = choices.back().request.role == Role::copy;
-    if (copies || choices.front().by_default) {
-        const std::vector<std::size_t> others = other_fields(reader, requests);
-        std::vector<Field> extra;
-        for (const std::size_t i : copies ? others : numeric_among(reader, others)) {
+    std::vector<Field> extra;
+    for (const std::size_t i : other_fields(reader, found)) {
+        if (copies || (!choices.empty() && choices.front().by_default &&
+                       why_no_value(reader.fields()[i]).empty())) {
             extra.push_back(reader.fields()[i]);
         }
-        if (!extra.empty()) {
-            notice(fmt::format("skipped in {}, as the first file has no such {}column: {}",
-                               reader.source().name(), copies ? "" : "numeric ", listed(extra)));
-        }
     }
-    return requests;
+    if (!extra.empty()) {
+        notice(fmt::format("skipped in {}, as the first file has no such {}column: {}",
+                           reader.source().name(), copies ? "" : "numeric ", listed(extra)));
+    }
+    return found;
 }
 
 } // namespace windrow::io

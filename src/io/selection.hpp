@@ -2,11 +2,8 @@
 #pragma once
 
 #include "src/io/reader.hpp"
-#include "src/runtime/failure.hpp"
 
 namespace windrow::io {
-
-using Notice = std::function<void(const std::string&)>;
 
 // Columns by name, or by position from 1.
 struct Selection {
@@ -16,24 +13,28 @@ struct Selection {
     std::vector<std::string> named;
     std::vector<std::string> perhaps_named; // the same, for those that the first file has
     std::vector<std::string> keys;
-    std::optional<std::string> time;
-    bool keep = false; // copies every column that is neither a key nor the time
+    std::optional<std::string> time; // or a date and a time of day, with a comma between them
+    bool keep = false;               // copies every column that is neither a key nor the time
 };
 
 // A column of the first file, and how to find it in the others.
 struct Choice {
-    Request request;
+    std::size_t field;
+    Role role;
     std::string name;   // for the output
     std::string sought; // a name or a position
     bool by_default = false;
     bool only_named = false;
 };
 
-// The values, the keys, the time and the copies. `notice` hears of columns that are skipped.
-std::vector<Choice> choose(Reader& reader, const Selection& selection, const Notice& notice);
+// The values, the keys, the time, the copies, and last the time of day. With `copy_labels`, the
+// copies start with the keys and the time. `skipped` gets the columns that are no values by
+// default.
+std::vector<Choice> choose(const Reader& reader, const Selection& selection, bool copy_labels,
+                           std::vector<std::string>& skipped);
 
-// The same columns in a later file.
-std::vector<Request> find_again(const Reader& reader, const std::vector<Choice>& choices,
-                                const Notice& notice);
+// The fields of the same columns in a later file.
+std::vector<std::size_t> find_again(const Reader& reader, const std::vector<Choice>& choices,
+                                    const Notice& notice);
 
 } // namespace windrow::io

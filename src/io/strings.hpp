@@ -2,6 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
+#include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -57,14 +60,37 @@ constexpr bool is_among(std::string_view word, std::string_view words) {
 }
 
 // Input text, made short and harmless for a message on a terminal.
-inline std::string shown(std::string_view text) {
-    constexpr std::size_t longest = 60;
-    std::string result;
-    for (const char c : text.substr(0, longest)) {
-        const auto byte = static_cast<unsigned char>(c);
-        result += byte < 0x20 || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, c);
-    }
-    return text.size() > longest ? result + "..." : result;
+std::string shown(std::string_view text);
+
+// From one character encoding to another, through iconv. Give each thread its own.
+class Converter {
+public:
+    // Throws a usage Failure for a name that iconv does not know.
+    Converter(const std::string& from, const std::string& to);
+
+    // Moves from the front of `input` to the front of `output`, and shortens both. Returns false at
+    // bytes that are no character.
+    bool advance(std::string_view& input, std::span<char>& output);
+    // Gives up what it holds back at the end of the input.
+    void flush(std::span<char>& output);
+    // Null unless all of `text` is valid.
+    std::optional<std::string> operator()(std::string_view text);
+
+private:
+    std::unique_ptr<void, int (*)(void*)> state_;
+};
+
+// Between UTF-8 and little-endian code points. Null for what is not valid.
+std::optional<std::string> to_utf32(std::string_view utf8);
+std::optional<std::string> from_utf32(std::string_view utf32);
+
+inline bool is_utf8(std::string_view text) {
+    return std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; }) ||
+           to_utf32(text);
 }
+
+constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+constexpr std::string_view not_utf8 =
+    "is not UTF-8; name its encoding, as in --encoding windows-1252";
 
 } // namespace windrow::io

@@ -13,16 +13,16 @@ bool may_change_type(const std::vector<OutputColumn>& columns) {
 }
 
 std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
-                                    std::vector<OutputColumn> columns, std::size_t memory,
-                                    const Coauthors& coauthors) {
+                                    std::vector<OutputColumn> columns, const Notice& notice,
+                                    std::size_t memory, const Coauthors& coauthors) {
     if (is_text(format)) {
         return text_writer(output, std::move(columns), format == Format::tsv ? '\t' : ',', memory,
-                           coauthors.first);
+                           coauthors);
     }
     if (needs_arrow(format)) {
         return arrow_writer(output, std::move(columns), container_for(format));
     }
-    return binary_writer(output, std::move(columns), format == Format::npy, coauthors);
+    return binary_writer(output, std::move(columns), format == Format::npy, coauthors, notice);
 }
 
 } // namespace windrow::io

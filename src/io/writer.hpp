@@ -1,11 +1,7 @@
 // What every output format provides.
 #pragma once
 
-#include <functional>
-#include <memory>
 #include <span>
-#include <string>
-#include <vector>
 
 #include "src/io/column.hpp"
 #include "src/io/files/output_file.hpp"
@@ -20,26 +16,30 @@ struct OutputColumn {
     bool unsettled = false;
     Kind kind = Kind::number;
     TimeStyle time = {};
+    ArrowType arrow = {};
 };
 
 bool may_change_type(const std::vector<OutputColumn>& columns);
 
 // For one of several writers that each write a stretch of one text, NPY or raw output.
 struct Coauthors {
-    bool first = true; // it writes the header
+    std::int64_t place = 0; // of its stretch among them
     // Where its rows go in a draft that they all share, which needs records of a fixed size.
     // Without this, a later one's file holds just its own bytes.
     std::optional<std::int64_t> first_row;
     // Replace each number by the greatest, or the sum, of all the writers'. finish() calls these.
     std::function<void(std::span<std::int64_t>)> most = [](std::span<std::int64_t> /*own*/) {};
     std::function<void(std::span<std::int64_t>)> sum = [](std::span<std::int64_t> /*own*/) {};
+
+    bool first() const { return place == 0; }
 };
 
 class Writer {
 public:
     virtual ~Writer() = default;
 
-    // A missing value has validity 0. In a float column without validity bytes it is NaN.
+    // A missing value has validity 0. In a float column without validity bytes it is NaN; text
+    // needs them to tell a missing float from an undefined one.
     virtual void write(Batch batch) = 0;
     // Passes on what has been written, as far as the format allows.
     virtual void flush() = 0;
@@ -47,21 +47,18 @@ public:
     virtual void finish() = 0;
 };
 
-// Text tells a missing float from an undefined one, so it needs their validity bytes.
-constexpr bool is_text(Format format) { return format == Format::csv || format == Format::tsv; }
-
 // Only text allows two columns of one name.
 // `memory` bounds the bytes that the writer holds, apart from the batches that it is working on and
 // a row that is larger. Writers take less if they have no use for it.
 std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
-                                    std::vector<OutputColumn> columns,
+                                    std::vector<OutputColumn> columns, const Notice& notice,
                                     std::size_t memory = std::size_t{256} << 20,
                                     const Coauthors& coauthors = {});
 
 std::unique_ptr<Writer> text_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                    char delimiter, std::size_t memory, bool header);
+                                    char delimiter, std::size_t memory, const Coauthors& coauthors);
 // Records of all columns, after an NPY header if `npy`.
 std::unique_ptr<Writer> binary_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                      bool npy, Coauthors coauthors);
+                                      bool npy, Coauthors coauthors, const Notice& notice);
 
 } // namespace windrow::io

@@ -5,9 +5,9 @@ namespace windrow::mpi {
 PartReader::PartReader(io::Input& input, std::int64_t partition_rows)
     : input_(input), partition_rows_(partition_rows) {
     for (const io::InputColumn& column : input.columns()) {
-        const Type type = column.field.values.type;
+        const Type type = column.type.type;
         if (column.role == io::Role::value) {
-            columns_.push_back({type, column.field.nullable && !ops::is_float(type)});
+            columns_.push_back({type, column.nullable && !ops::is_float(type)});
         } else if (column.role == io::Role::time) {
             columns_.push_back({Type::i64, false});
         }

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "src/io/open.hpp"
+#include "src/io/reader.hpp"
 
 namespace windrow::mpi {
 

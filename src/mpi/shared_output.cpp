@@ -14,7 +14,7 @@ SharedOutput::SharedOutput(const World& world, const std::string& path,
     }
     const std::string draft = world.leaders(whole_ ? whole_->draft_name() : "");
     is_draft_ = !draft.empty();
-    coauthors_ = {world.leads(), is_draft_ ? first_row : std::nullopt,
+    coauthors_ = {world.rank(), is_draft_ ? first_row : std::nullopt,
                   [&](std::span<std::int64_t> values) { world.most(values); },
                   [&](std::span<std::int64_t> values) { world.sum(values); }};
     if (!world.leads() && is_draft_) {

@@ -19,11 +19,15 @@ std::optional<Type> type_named(std::string_view name);
 // The names of columns that have none.
 std::string default_name(std::size_t index, std::size_t count);
 
-// Pieces of text, back to back.
+// Pieces of text, back to back. A file format may derive from it to carry values of its own.
 class Strings {
 public:
+    virtual ~Strings() = default;
+
     std::uint32_t size() const { return static_cast<std::uint32_t>(starts_.size() - 1); }
-    std::size_t bytes() const { return text_.size() + starts_.size() * sizeof(std::size_t); }
+    virtual std::size_t bytes() const {
+        return text_.size() + starts_.size() * sizeof(std::size_t);
+    }
 
     std::string_view operator[](std::uint32_t i) const {
         return {text_.data() + starts_[i], starts_[i + 1] - starts_[i]};

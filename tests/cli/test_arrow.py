@@ -2,6 +2,7 @@
 
 import datetime as dt
 import io
+import os
 import shutil
 import subprocess
 import sys
@@ -155,7 +156,7 @@ def test_times_and_text_are_copied(arrow, kind):
         "large": (pa.array(words, pa.large_string()), "a,b"),
         "view": (pa.array(words, pa.string_view()), "a,b"),
         "coded": (pa.array(words).dictionary_encode(), "a,b"),
-        "bytes": (pa.array([b"\xe9", None, b""]), "é"),
+        "bytes": (pa.array(["é".encode(), None, b""]), "é"),
         "id": (pa.array([code.bytes, None, bytes(16)], pa.uuid()), str(code)),
         "long": (pa.array([10**30 + 1, None, 0], pa.decimal128(38)), str(10**30 + 1)),
     }
@@ -168,11 +169,7 @@ def test_times_and_text_are_copied(arrow, kind):
         name: [first, ""] for name, (_, first) in columns.items()
     }
     back = load(arrow.bytes(*KEEP, path, "--to", kind), kind)
-    for name in ("s", "ms", "us", "ns"):
-        assert back[name].type.tz == columns[name][0].type.tz
-        assert back[name].combine_chunks().equals(columns[name][0].cast(back[name].type))
-    assert back["view"].to_pylist() == back["coded"].to_pylist() == words
-    assert back["bytes"].to_pylist() == ["é", None, ""]
+    assert back.drop_columns("v_count").equals(load(Path(path).read_bytes(), kind))
 
 
 @pytest.mark.parametrize("kind", FORMATS)
@@ -186,9 +183,9 @@ def test_keyed_time_windows_match_those_of_csv(arrow, kind):
     path = save({"t": times, "k": pa.array(keys).dictionary_encode(), "v": values}, kind, 2500)
     rows = zip(seconds.astype("M8[s]"), keys, values, strict=True)
     Path("x.csv").write_text("t,k,v\n" + "".join(f"{t}Z,{k or ''},{v}\n" for t, k, v in rows))
-    for query in (["rolling", "-w", "1h"], ["bucket", "--every", "1d", "--tz", "Europe/Berlin"]):
+    for query in (["rolling", "-w", "1h"], ["bucket", "--every", "1d"]):
         args = [*query, "--time", "t", "--by", "k", "-a", "sum,mean"]
-        assert arrow(*args, path) == arrow(*args, "x.csv")
+        assert arrow(*args, path) == arrow(*args, "x.csv", "--tz", "Europe/Berlin")
     got = load(arrow.bytes(*args, path, "--to", kind), kind)
     assert got["start"].type.tz == "Europe/Berlin"
     assert {start.hour for start in got["start"].to_pylist()} == {0}
@@ -241,7 +238,7 @@ def test_an_arrow_stream_is_answered_while_it_is_open(arrow):
             stream.write_table(table)
             assert [process.stdout.readline() for _ in range(3)] == [b"v_sum\n", b'""\n', b"3\n"]
             stream.write_table(table)
-        assert process.stdout.read() == b"3\n3\n"
+        assert process.stdout.readline() + process.stdout.readline() == b"3\n3\n"
     assert process.returncode == 0
 
 
@@ -279,3 +276,136 @@ def test_only_the_wanted_columns_are_read(arrow):
     path.write_bytes(b"PAR1\x15" + bytes(9000) + path.read_bytes()[9005:])
     assert arrow("reduce", path, "-a", "sum", "-c", "b") == "b_sum\n5000\n"
     arrow.fails(1, ["damaged"], "reduce", path, "-a", "sum", "-c", "a")
+
+
+def rich_table(count):
+    def cycle(values, kind=None):
+        return pa.array([values[i % len(values)] for i in range(count)], kind)
+
+    day = dt.date(2031, 5, 14)
+    return pa.table(
+        {
+            "k": cycle([True, False, None]),
+            "t": pa.array(np.arange(count).astype("M8[D]")),
+            "v": cycle([1, None, 3], "int8"),
+            "half": pa.array(np.arange(count).astype("f2") % 9),
+            "day": cycle([day, None]),
+            "price": cycle([Decimal("1.10"), None], pa.decimal128(9, 2)),
+            "clock": cycle([dt.time(8, 10), None], pa.time32("ms")),
+            "wait": cycle([5, None], pa.duration("ms")),
+            "list": cycle([[1, None], [], None]),
+            "map": cycle([[("a", 1)], None], pa.map_(pa.string(), pa.int32())),
+            "struct": cycle([{"a": 1, "b": ["x"]}, None]),
+            "bytes": cycle([b"\xff\x00", None]),
+            "view": cycle(["longer than twelve bytes", None], pa.string_view()),
+            "id": cycle([bytes(16), None], pa.uuid()),
+            "none": pa.nulls(count),
+            "grade": pa.DictionaryArray.from_arrays(
+                cycle([2, None, 0], "int8"), ["low", "unused", "high"], ordered=True
+            ),
+        }
+    )
+
+
+@pytest.mark.parametrize(("kind", "to"), [*zip(FORMATS, FORMATS[1:] + FORMATS[:1], strict=True)])
+@pytest.mark.parametrize("stride", [1, 7])
+@np.errstate(all="ignore")
+def test_copies_keep_their_types_and_values(arrow, kind, to, stride):
+    path = save(rich_table(70_000 if stride == 1 else 50), kind, 30_000)
+    source = load(Path(path).read_bytes(), kind)
+    args = [*KEEP, path, "--time", "t", "--to", to] + ["--by", "k"] * (stride == 1)
+    got = load(arrow.bytes(*args, "--stride", stride), to).select(source.column_names)
+    want = load(Path(save(source, to)).read_bytes(), to)
+    assert got.schema.types == want.schema.types
+    assert got.slice(0, 9).to_pylist() == want.slice(0, 9 * stride).to_pylist()[::stride]
+    assert stride > 1 or got.slice(65_000).to_pylist() == want.slice(65_000).to_pylist()
+
+
+@pytest.mark.parametrize("to", FORMATS)
+def test_dictionaries_that_differ_between_files(arrow, to):
+    for name in "ab":
+        words = pa.array([name] * 66_000).dictionary_encode()
+        Path(save({"k": words, "v": np.ones(len(words))}, "parquet")).rename(f"{name}.parquet")
+    got = load(arrow.bytes(*KEEP, "a.parquet", "b.parquet", "--to", to), to)["k"]
+    assert pa.types.is_dictionary(got.type)
+    assert got.to_pylist() == ["a"] * 66_000 + ["b"] * 66_000
+
+
+def test_a_column_has_its_own_zone(arrow):
+    def days(zone, *more):
+        path = save({"t": pa.array([82_800], pa.timestamp("s", zone)), "v": [1]}, "parquet")
+        return ["bucket", path, "--time", "t", "--every", "1d", "-a", "sum", *more]
+
+    assert arrow.table(*days("Europe/Berlin"))["start"] == ["1970-01-02T00:00:00+01:00"]
+    Path("x.parquet").rename("berlin.parquet")
+    assert arrow.table(*days("UTC"))["start"] == ["1970-01-01T00:00:00Z"]
+    arrow.fails(1, ["Asia/Tokyo", "Berlin", "--tz"], *days("Asia/Tokyo", "berlin.parquet"))
+    told = days("Asia/Tokyo", "berlin.parquet", "--tz", "America/Lima")
+    assert arrow.table(*told)["start"] == ["1970-01-01T00:00:00-05:00"]
+    arrow.fails(1, ["Mars/Base", "--tz"], *days("Mars/Base"))
+
+
+def test_int96_is_an_instant(arrow):
+    table = {"t": pa.array([0], pa.timestamp("ns")), "v": [1]}
+    path = save(table, "parquet", use_deprecated_int96_timestamps=True, store_schema=False)
+    args = [*KEEP, path, "--time", "t"]
+    assert arrow.table(*args, "--tz", "Asia/Tokyo")["t"] == ["1970-01-01T09:00:00+09:00"]
+    kept = load(arrow.bytes(*args, "--to", "arrow"), "arrow")["t"]
+    assert kept.to_pylist() == [dt.datetime(1970, 1, 1, tzinfo=dt.UTC)]
+
+
+def test_a_date_and_a_time_of_day(arrow):
+    table = {"d": [dt.date(2031, 5, 14)], "c": [dt.time(8, 10)], "v": [1]}
+    args = ["bucket", save(table, "parquet"), "--every", "1h", "-a", "sum", "--time"]
+    arrow.fails(1, ["--time 'd,c'"], *args, "d")
+    assert arrow.table(*args, "d,c")["start"] == ["2031-05-14T08:00:00"]
+
+
+def test_durations_in_different_units(arrow):
+    columns = {"a": pa.array([2], pa.duration("s")), "b": pa.array([5], pa.duration("ms"))}
+    Path(save(columns, "arrow")).rename("first.arrow")
+    assert arrow("reduce", "first.arrow", "-a", "sum") == "a_sum,b_sum\n2,5\n"
+    assert arrow("reduce", "first.arrow", "-e", "x=a+b", "-a", "sum") == "x_sum\n2005\n"
+    np.save("x.npy", np.rec.fromarrays([np.array([7], "m8[us]")], names="a"))
+    done = arrow.run("reduce", "first.arrow", "x.npy", "-c", "a", "-a", "sum")
+    assert (done.stdout, "1e-06 s" in done.stderr) == (b"a_sum\n2000007\n", True)
+    other = save({"a": [7]}, "arrow")
+    arrow.fails(1, ["another kind"], "reduce", "first.arrow", other, "-c", "a", "-a", "sum")
+
+
+def test_streams_in_a_row_are_one(arrow):
+    other = Path(save({"w": [9]}, "arrows")).read_bytes()
+    data = Path(save({"v": [1, 2], "k": ["a", "b"]}, "arrows")).read_bytes()
+    args = ["reduce", "-a", "sum", "-c", "v"]
+    for rest, whole in [(data + data, True), (other, False), (b"junk", False)]:
+        Path("x.arrows").write_bytes(data + rest)
+        for files, piped in [(["x.arrows"], b""), ([], data + rest)]:
+            if whole:
+                assert arrow(*args, *files, stdin=piped) == "v_sum\n9\n"
+            else:
+                arrow.fails(1, ["after the end"], *args, *files, stdin=piped)
+
+
+def test_the_index_of_pandas_is_no_value(arrow):
+    table = pa.table({"v": [1, 2], "id": [70, 80], "__index_level_1__": [5, 6]})
+    table = table.replace_schema_metadata({"pandas": '{"index_columns": ["id"]}'})
+    path = save(table, "parquet")
+    assert arrow("reduce", path, "-a", "sum") == "v_sum\n3\n"
+    assert arrow("reduce", path, "-a", "sum", "-c", "id") == "id_sum\n150\n"
+
+
+def test_bytes_need_their_encoding(arrow):
+    path = save({"k": ["Казань".encode("cp1251")], "v": [1]}, "parquet")
+    args = ["reduce", path, "--by", "k", "-a", "sum"]
+    arrow.fails(1, ["row 1", "'k'", "--encoding"], *args)
+    assert arrow.table(*args, "--encoding", "cp1251")["k"] == ["Казань"]
+
+
+@pytest.mark.parametrize("kind", ["arrow", "arrows"])
+def test_a_file_that_shrinks_while_it_is_read(arrow, kind):
+    path = save({"v": np.arange(8e6)}, kind, 8_000_000)
+    with arrow.start(*COPY, path, "--memory", "16M") as process:
+        process.stdout.readline()  # it now waits for us, far from the end
+        os.truncate(path, 4096)
+        assert f"{path} was truncated" in process.communicate()[1].decode()
+    assert process.returncode == 1

@@ -151,3 +151,11 @@ def test_escapes_in_field_names(windrow):
     np.save("x.npy", np.ones(1, [(name, "i4"), ("b", "i4")]))
     got = load(windrow.bytes("reduce", "x.npy", "-a", "sum", "--to", "npy"))
     assert got.dtype.names == (name + "_sum", "b_sum")
+
+
+def test_a_header_too_long_for_numpy_says_how_to_load_it(windrow):
+    done = windrow.run("generate", "--rows", 2, "--columns", 1000, "-o", "y.npy")
+    size = int(done.stderr.split("max_header_size=")[1].rstrip(")\n"))
+    assert len(np.load("y.npy", max_header_size=size).dtype.names) == 1000
+    assert windrow.run("generate", "--rows", 2, "--columns", 500, "-o", "y.npy").stderr == ""
+    assert len(np.load("y.npy").dtype.names) == 500

@@ -22,13 +22,17 @@ def expected(text):
 
 @pytest.mark.parametrize("case", CASES)
 def test_case(windrow, case):
-    Path("input.csv").write_bytes(case["input"].encode(case.get("encoding", "utf-8")))
-    args = [case["args"][0], "input.csv", *case["args"][1:]]
+    files = case.get("files", {}) | ({"input.csv": case["input"]} if "input" in case else {})
+    files = {Path(name): text.encode(case.get("encoding", "utf-8")) for name, text in files.items()}
+    for path, content in files.items():
+        path.write_bytes(content)
+    args = [case["args"][0], *["input.csv"] * ("input" in case), *case["args"][1:]]
     if "error" in case or "may_refuse" in case:
         done = windrow.run(*args)
         assert done.returncode in (1, 2)
         for word in case.get("error") or [case["may_refuse"]]:
             assert word in done.stderr
+        assert {path: path.read_bytes() for path in files} == files
         return
     table = windrow.table(*args)
     for name, values in case["expect"].items():

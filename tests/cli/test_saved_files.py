@@ -40,6 +40,8 @@ def zstd(data):
 
 
 def save(rows, rng):
+    """Returns the file's bytes, and the options that it needs."""
+
     def maybe(chance=0.3):
         return rng.random() < chance
 
@@ -62,7 +64,10 @@ def save(rows, rng):
     table = [names] + [["", "", "m³/s", "[pcs]"]] * maybe() + table
     order = rng.sample(range(4), 4)
     table = [[row[i] for i in order] if row else row for row in table]
-    table += [["Total", "", "1", "2"]] * maybe() + [["", "", "", ""]] * maybe()
+    totals = ["", "Total"] + [
+        f"{sum(row[i] or 0 for row in rows):,}".translate(signs) for i in (2, 3)
+    ]
+    table += [[totals[i] for i in order]] * maybe() + [["", "", "", ""]] * maybe()
     table = [row + [""] for row in table] if maybe() else table
 
     text = io.StringIO()
@@ -81,16 +86,19 @@ def save(rows, rng):
 
     pack = rng.choice([bytes, bytes, gzip.compress, zstd])
     cut = rng.randrange(len(data))
-    return pack(data[:cut]) + pack(data[cut:])
+    unmarked = encoding in ("cp1252", "utf-16-le", "utf-16-be")
+    options = ["--encoding", encoding.replace("16-", "16")] * unmarked
+    return pack(data[:cut]) + pack(data[cut:]), options
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_a_saved_table_reads_as_the_clean_one(windrow, seed):
     rng = random.Random(seed)
     rows = make_table(rng)
-    data = save(rows, rng)
+    data, options = save(rows, rng)
     Path("x.csv").write_bytes(data)
     args = ["rolling", "--time", "time", "--by", "site", "-c", "level,count", "-w", 1, "-a", "max"]
+    args += options
     assert windrow.table(*args, *["x.csv"] * (seed % 2), stdin=data * (1 - seed % 2)) == {
         "site": [row[1] for row in rows],
         "time": [row[0].isoformat() for row in rows],

@@ -58,8 +58,8 @@ def test_text_columns_are_skipped_and_named(windrow):
     assert "'site'" in done.stderr
 
 
-def test_blank_lines_are_skipped_but_empty_fields_are_rows(windrow):
-    assert windrow.table(*COPY, stdin='v\n1\n\n""\n3\n')["v_last"] == ["1", "", "3"]
+def test_empty_fields_are_rows_except_at_the_end(windrow):
+    assert windrow.table(*COPY, stdin='v\n1\n""\n3\n\n')["v_last"] == ["1", "", "3"]
     assert windrow.table(*COPY, stdin="v,w\n1,2\n,\n3,4\n,\n\n,\n")["v_last"] == ["1", "", "3"]
 
 

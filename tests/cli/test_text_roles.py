@@ -97,7 +97,7 @@ def test_a_late_date_settles_the_order_in_a_file(windrow):
 
 
 def test_a_key_is_the_same_however_it_is_spelled(windrow):
-    rows = b'k,v\n\xe9,1\n\xc3\xa9,2\n"5""",4\n5",8\nNA,16\n,32\n?,64\n'
+    rows = b'k,v\n"\xc3\xa9",1\n\xc3\xa9,2\n"5""",4\n5",8\nNA,16\n,32\n?,64\n'
     assert windrow.table("reduce", "--by", "k", "--na", "?", "-a", "sum", stdin=rows) == {
         "k": ["é", '5"', "NA", ""],
         "v_sum": ["3", "12", "16", "96"],
@@ -107,7 +107,7 @@ def test_a_key_is_the_same_however_it_is_spelled(windrow):
 def test_copies_are_verbatim_in_text_and_typed_elsewhere(windrow):
     Path("x.csv").write_text("v;x;code;day\n1;1.002,50;007;13.05.2031\n2;NA;8;14.05.2031\n")
     args = ["rolling", "x.csv", "-c", "v", "-w", 1, "-a", "sum", "--keep"]
-    assert windrow(*args).split()[1:] == ["1,1002.50,007,13.05.2031,1", "2,NA,8,14.05.2031,2"]
+    assert windrow(*args).split()[1:] == ['1,"1.002,50",007,13.05.2031,1', "2,NA,8,14.05.2031,2"]
     windrow(*args, "-o", "y.npy")
     assert np.load("y.npy")[["x", "code"]][0].tolist() == (1002.5, "007")
     assert np.load("y.npy")["day"][1] == np.datetime64("2031-05-14")

@@ -109,7 +109,7 @@ def test_a_compressed_file_out_of_order_is_read_again(windrow):
     ("keys", "want"),
     [
         (np.array(["größe😀", "", "größe😀"], ">U7"), ["größe😀", ""]),
-        (np.array([b"\x80", "é".encode(), b"\x80"]), ["€", "é"]),
+        (np.array(["€".encode(), "é".encode(), "€".encode()]), ["€", "é"]),
         (np.array([-3, 4, -3], "i1"), ["-3", "4"]),
         (np.array([0.5, np.nan, 0.5], "f4"), ["0.5", ""]),
         (np.array(["NaT", "2031-05-14", "NaT"], "M8[D]"), ["", "2031-05-14T00:00:00"]),
@@ -123,12 +123,15 @@ def test_keys_of_every_kind(windrow, keys, want):
 @pytest.mark.parametrize(("to", "delimiter"), [("csv", ","), ("tsv", "\t")])
 def test_text_stays_one_field_and_is_no_formula(windrow, to, delimiter):
     kept = ["a,b", "a\tb", 'say "hi"', "two\r\nlines", " x ", "-5", "+1.5e3", "-1,5", "a=b", "'a"]
-    disarmed = ["=1+1", "+a", "-", "-2+3", "@SUM(A1)", "\t=1", "\r=1", '=A("x,y")']
+    kept += ["-", "--", "-5%", "Total"]
+    disarmed = ["=1+1", "'=1+1", "+a", "-2+3", "@SUM(A1)", "\t=1", "\r=1", '=A("x,y")']
     path = save(**{"=k": np.array(kept + disarmed)})
     text = windrow("reduce", path, "--by", "=k", "-a", "sum", "--to", to)
     rows = list(csv.reader(io.StringIO(text, newline=""), delimiter=delimiter))
     assert rows[0] == ["'=k", "v_sum"]
     assert rows[1:] == [[key, "1"] for key in kept + ["'" + key for key in disarmed]]
+    read_back = windrow.bytes("reduce", "--by", "=k", "-a", "sum", "--to", "npy", stdin=text)
+    assert list(load(read_back)["=k"]) == kept + disarmed
     assert list(load(windrow.bytes(*KEEP, path, "--to", "npy"))["=k"]) == kept + disarmed
 
 

@@ -17,6 +17,8 @@ struct ArrowInput {
     int descriptor = -1;
     std::function<std::size_t(void*, std::size_t)> read = {}; // fewer bytes only at the end
     std::function<bool()> stalls = {};                        // true if no byte comes for a while
+    std::function<bool()> ended = {};                         // waits until it can tell
+    std::function<void()> before_touching = {};               // the pages of its mapping
     std::int64_t batch_memory = ops::endless; // for record batches that must be held whole
 };
 

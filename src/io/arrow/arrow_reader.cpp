@@ -1,6 +1,11 @@
 // Hands an input to the Arrow module.
+#include <unistd.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstring>
+
 #include "src/io/arrow/arrow_files.hpp"
-#include "src/io/typed/table_reader.hpp"
 
 namespace windrow::io {
 namespace {
@@ -9,7 +14,26 @@ namespace {
 // share of the memory by this factor.
 constexpr std::int64_t batch_allowance = 6;
 
+// A mapped page beyond the end of a file that has shrunk raises SIGBUS, wherever it is touched.
+void blame_bus_errors(const std::string& file) {
+    static std::array<char, 4096> message;
+    *fmt::format_to_n(message.data(), message.size() - 1,
+                      "windrow: {} was truncated while it was being read\n", file)
+         .out = '\0';
+    std::signal(SIGBUS, [](int /*number*/) {
+        static std::atomic_flag told;
+        while (told.test_and_set()) {
+            pause();
+        }
+        remove_drafts();
+        [[maybe_unused]] const auto written =
+            write(STDERR_FILENO, message.data(), std::strlen(message.data()));
+        _exit(1);
+    });
+}
+
 void connect_pipe(ArrowInput& input, Source& source) {
+    input.ended = [&source] { return source.peek(1).empty(); };
     input.read = [&source](void* to, std::size_t count) { return source.read(to, count); };
     input.stalls = [&source] {
         return source.peek(1, Clock::now() + pipe_patience).empty() && !source.ended();
@@ -47,6 +71,7 @@ std::unique_ptr<Reader> arrow_reader(Source source, Container container,
             if (!from.is_file() || from.offset() != 0) {
                 from.spool();
             }
+            input.before_touching = [file = from.name()] { blame_bus_errors(file); };
             input.descriptor = from.file()->descriptor();
         }
         return module.table(input);

@@ -96,7 +96,8 @@ private:
         const ArrowInput input{old.name(), container_, old.descriptor()};
         std::vector<Wanted> all;
         while (all.size() < columns_.size()) {
-            all.push_back({all.size()});
+            all.push_back({all.size(), columns_[all.size()].kind == Kind::arrow ? Wanted::as_it_is
+                                                                                : Wanted::decoded});
         }
         module_.table(input)->scan(all, [this](const Batch& batch) {
             encode(as_written(batch));

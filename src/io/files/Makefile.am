@@ -1,10 +1,6 @@
 io_sources += \
-	src/io/files/code_points.cpp \
-	src/io/files/code_points.hpp \
 	src/io/files/compression.cpp \
-	src/io/files/compression.hpp \
 	src/io/files/encoding.cpp \
-	src/io/files/encoding.hpp \
 	src/io/files/file.cpp \
 	src/io/files/file.hpp \
 	src/io/files/output_file.cpp \

@@ -1,8 +1,9 @@
-#include "src/io/files/compression.hpp"
-
+// gzip and zstd.
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
+
+#include "src/io/files/source.hpp"
 
 namespace windrow::io {
 namespace {
@@ -15,11 +16,12 @@ public:
     Decompressor(const Decompressor&) = delete;
     Decompressor& operator=(const Decompressor&) = delete;
 
-    void finish(std::string_view /*left*/) final {
+    std::size_t finish(std::string_view /*left*/, std::span<char> /*output*/) final {
         if (inside_member_) {
             throw Failure(Cause::data, "{} is truncated: it ends inside its {} data", file_,
                           format_);
         }
+        return 0;
     }
 
 protected:
@@ -76,6 +78,9 @@ public:
         if (stream_ == nullptr) {
             throw std::bad_alloc();
         }
+        // As for 'zstd --long=31'. Only as much of the window is touched as the data fills.
+        ZSTD_DCtx_setParameter(stream_, ZSTD_d_windowLogMax,
+                               ZSTD_dParam_getBounds(ZSTD_d_windowLogMax).upperBound);
     }
     ~Zstd() override { ZSTD_freeDStream(stream_); }
 

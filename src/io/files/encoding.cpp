@@ -1,11 +1,5 @@
-#include "src/io/files/encoding.hpp"
-
-#include <iconv.h>
-
-#include <array>
-#include <cerrno>
-
-#include "src/io/files/code_points.hpp"
+// The character encoding of a text file.
+#include "src/io/files/source.hpp"
 #include "src/io/strings.hpp"
 
 namespace windrow::io {
@@ -15,111 +9,56 @@ using namespace std::string_view_literals;
 
 class ToUtf8 final : public Decoder {
 public:
-    ToUtf8(std::string file, const char* encoding)
-        : file_(std::move(file)), encoding_(encoding), converter_(iconv_open("UTF-8", encoding)) {
-        if (reinterpret_cast<std::intptr_t>(converter_) == -1) {
-            throw Failure(Cause::system, "cannot read {}: this system's iconv lacks {}", file_,
-                          encoding_);
-        }
-    }
-    ~ToUtf8() override { iconv_close(converter_); }
-    ToUtf8(const ToUtf8&) = delete;
-    ToUtf8& operator=(const ToUtf8&) = delete;
+    ToUtf8(std::string file, const std::string& encoding)
+        : file_(std::move(file)), encoding_(encoding), converter_(encoding, "UTF-8") {}
 
     std::size_t convert(std::string_view& input, std::span<char> output) override {
-        char* from = const_cast<char*>(input.data());
-        char* to = output.data();
-        std::size_t left = input.size();
-        std::size_t room = output.size();
-        const bool invalid =
-            left > 0 && iconv(converter_, &from, &left, &to, &room) == SIZE_MAX && errno == EILSEQ;
-        line_ += std::count(output.data(), to, '\n');
-        if (invalid) {
-            throw Failure(Cause::data, "{} line {} is not valid {}", file_, line_, encoding_);
+        std::span<char> room = output;
+        const bool valid = converter_.advance(input, room);
+        line_ += std::count(output.data(), room.data(), '\n');
+        if (!valid) {
+            throw Failure(Cause::data, "{} line {} is not valid {}; check --encoding", file_, line_,
+                          encoding_);
         }
-        input = {from, left};
-        return output.size() - room;
+        return output.size() - room.size();
     }
 
-    void finish(std::string_view left) override {
+    std::size_t finish(std::string_view left, std::span<char> output) override {
         if (!left.empty()) {
             throw Failure(Cause::data, "{} is truncated: it ends inside a {} character", file_,
                           encoding_);
         }
+        std::span<char> room = output;
+        converter_.flush(room);
+        return output.size() - room.size();
     }
 
 private:
     std::string file_;
-    const char* encoding_;
-    iconv_t converter_;
+    std::string encoding_;
+    Converter converter_;
     std::int64_t line_ = 1;
 };
 
-// Null for one byte per ASCII character.
-const char* wide_encoding(Source& source) {
-    for (const auto& [mark, name] : {std::pair{"\xff\xfe\0\0"sv, "UTF-32LE"},
-                                     {"\0\0\xfe\xff"sv, "UTF-32BE"},
-                                     {"\xff\xfe"sv, "UTF-16LE"},
-                                     {"\xfe\xff"sv, "UTF-16BE"}}) {
-        if (source.starts_with(mark)) {
-            return name;
-        }
-    }
-    // Without a mark, UTF-16 shows by the zero half of its digits and separators.
-    constexpr std::size_t enough = 1024;
-    source.peek(contains(source.peek(2), "\0"sv) ? 4 : 2);
-    const std::string_view start = source.peek(enough, Clock::now()).substr(0, enough);
-    std::array<std::size_t, 2> zeros{};
-    for (std::size_t i = 0; i < start.size(); ++i) {
-        zeros[i % 2] += start[i] == '\0' ? 1 : 0;
-    }
-    const auto [fewer, more] = std::minmax(zeros[0], zeros[1]);
-    if (more < 2 || 8 * more <= start.size() || 4 * fewer >= more) {
-        return nullptr;
-    }
-    return zeros[0] == more ? "UTF-16BE" : "UTF-16LE";
-}
-
 } // namespace
 
-Source narrowed(Source source) {
-    if (const char* const encoding = wide_encoding(source)) {
-        auto make = [file = source.name(), encoding] {
-            return std::make_unique<ToUtf8>(file, encoding);
-        };
+Source decoded(Source source, const std::optional<std::string>& encoding) {
+    std::string name = encoding.value_or("UTF-8");
+    for (const auto& [mark, declared] : {std::pair{byte_order_mark, "UTF-8"},
+                                         {"\xff\xfe"sv, "UTF-16LE"},
+                                         {"\xfe\xff"sv, "UTF-16BE"},
+                                         {"\xff\xfe\0\0"sv, "UTF-32LE"},
+                                         {"\0\0\xfe\xff"sv, "UTF-32BE"}}) {
+        name = source.starts_with(mark) ? declared : name;
+    }
+    if (!is_among(name, "utf-8|utf8")) {
+        auto make = [file = source.name(), name] { return std::make_unique<ToUtf8>(file, name); };
         source = Source(std::move(source), std::move(make));
     }
     while (source.starts_with(byte_order_mark)) {
         source.skip(byte_order_mark.size());
     }
     return source;
-}
-
-bool is_utf8(std::string_view text) {
-    while (!text.empty()) {
-        const std::size_t had = text.size();
-        if (static_cast<unsigned char>(text[0]) < 0x80) {
-            text.remove_prefix(1);
-        } else if (take_code_point(text); text.size() + 1 == had) {
-            return false;
-        }
-    }
-    return true;
-}
-
-std::string as_utf8(std::string_view text) {
-    // Where Windows-1252 differs from Latin-1. Unlike iconv, this takes its five unassigned bytes.
-    constexpr std::u32string_view from_0x80 = U"€\u0081‚ƒ„…†‡ˆ‰Š‹Œ\u008dŽ\u008f"
-                                              U"\u0090‘’“”•–—˜™š›œ\u009džŸ";
-    if (is_utf8(text)) {
-        return std::string(text);
-    }
-    std::string result;
-    for (const char c : text) {
-        const auto byte = static_cast<unsigned char>(c);
-        append_code_point(result, byte >= 0x80 && byte < 0xa0 ? from_0x80[byte - 0x80] : byte);
-    }
-    return result;
 }
 
 void require_text(std::string_view start, const std::string& file) {
@@ -140,7 +79,8 @@ void require_text(std::string_view start, const std::string& file) {
     if (start.find('\0') < start.find_first_of("\r\n") ||
         (contains(start, "\0"sv) && 100 * controls > start.size())) {
         throw Failure(Cause::data,
-                      "{} is not text; for raw numbers, say --from bin and give their --type",
+                      "{} is not text; for UTF-16 without a byte order mark, say --encoding "
+                      "utf-16le or utf-16be, and for raw numbers --from bin and their --type",
                       file);
     }
 }

@@ -41,8 +41,8 @@ private:
             return;
         }
         if (encoded_.ended()) {
-            decoder_->finish(pending_);
-            ended_ = true;
+            decoded_ = {output_.data(), decoder_->finish(pending_, output_)};
+            ended_ = decoded_.empty();
             return;
         }
         if (deadline == no_deadline) {

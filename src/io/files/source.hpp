@@ -20,8 +20,9 @@ public:
     // Consumes from the front of `input`, and returns how much of `output` it has filled. Doing
     // neither asks for more input.
     virtual std::size_t convert(std::string_view& input, std::span<char> output) = 0;
-    // Checks that the input may end here, with `left` not consumed.
-    virtual void finish(std::string_view left) = 0;
+    // Checks that the input may end here, with `left` not consumed, and gives what it has held
+    // back.
+    virtual std::size_t finish(std::string_view left, std::span<char> output) = 0;
 };
 
 class Source {
@@ -83,5 +84,15 @@ private:
     std::string ahead_;
     bool ended_ = false;
 };
+
+// What `source` holds, if its first bytes say that it is gzip or zstd; else `source` itself.
+Source decompressed(Source source);
+
+// The text of `source` in UTF-8, by its byte order mark or else by `encoding`. Without either, the
+// bytes are left as they are, for whoever uses them to judge.
+Source decoded(Source source, const std::optional<std::string>& encoding);
+
+// Throws a Failure unless `start`, with which `file` begins, looks like text.
+void require_text(std::string_view start, const std::string& file);
 
 } // namespace windrow::io

@@ -10,8 +10,6 @@
 
 #include <fmt/format.h>
 
-#include "src/io/cells.hpp"
-#include "src/io/files/code_points.hpp"
 #include "src/io/strings.hpp"
 
 namespace windrow::io {
@@ -138,17 +136,18 @@ Array decode_text(const Element& element, const std::byte* first, std::int64_t s
                   std::int64_t rows) {
     Array array = Array::allocate(Type::u32, rows, true);
     const auto strings = std::make_shared<Strings>();
-    std::string text;
     for (std::int64_t i = 0; i < rows; ++i, first += stride) {
-        const std::string_view bytes(reinterpret_cast<const char*>(first), element.size);
-        const std::size_t used = bytes.find_last_not_of('\0') + 1;
-        text = bytes.substr(0, element.kind == 'S' ? used : 0);
-        for (std::size_t at = 0; element.kind == 'U' && at < used; at += sizeof(char32_t)) {
-            char32_t point = 0;
-            std::memcpy(&point, &bytes[at], sizeof point);
-            append_code_point(text, element.big_endian ? __builtin_bswap32(point) : point);
+        std::string text(reinterpret_cast<const char*>(first), element.size);
+        for (auto point = text.begin();
+             element.kind == 'U' && element.big_endian && point != text.end();
+             point += sizeof(char32_t)) {
+            std::reverse(point, point + sizeof(char32_t));
         }
-        array.as<std::uint32_t>()[i] = strings->add(text);
+        text.resize(ops::divide_up(text.find_last_not_of('\0') + 1, element.kind == 'U' ? 4 : 1) *
+                    (element.kind == 'U' ? 4 : 1));
+        // What is not Unicode stays something that is not UTF-8.
+        array.as<std::uint32_t>()[i] =
+            strings->add(element.kind == 'U' ? from_utf32(text).value_or("\xff") : text);
         array.validity()[i] = text.empty() ? 0 : 1;
     }
     array.strings = strings;
@@ -187,14 +186,25 @@ StoredField stored_field(const BinaryField& field) {
     StoredField stored{
         field.name, "its dtype, " + shown(element.description()) + ", is not a number", {}};
     stored.nullable = element.kind == 'm' || element.kind == 'M' || is_text(element);
+    stored.bytes = element.kind == 'S';
     const std::optional<Type> type = element.type();
+    const std::optional<Unit> unit = unit_named(element.unit);
     if (is_text(element)) {
         stored.type = {Kind::text, Type::u32};
     } else if (type && element.kind != 'M') {
         stored.type = {Kind::number, *type};
-    } else if (const std::optional<Unit> unit = unit_named(element.unit); type && unit) {
-        stored.type = {Kind::time, Type::i64, {unit->ticks_per_second, Origin::wall}};
+    } else if (type && unit) {
+        const bool dates = unit->scale.months ||
+                           unit->scale.factor % (seconds_per_day * unit->ticks_per_second) == 0;
+        stored.type = {Kind::time, Type::i64, {unit->ticks_per_second, Origin::wall, {}, dates}};
         stored.scale = unit->scale;
+    }
+    if (element.kind == 'm' && unit &&
+        (unit->scale.months || unit->scale.divisor > 1 ||
+         __builtin_mul_overflow(unit->scale.factor, nanoseconds_per_second / unit->ticks_per_second,
+                                &stored.duration_unit))) {
+        stored.duration_unit =
+            -1 - static_cast<std::int64_t>(std::hash<std::string>()(element.unit) >> 2);
     }
     return stored;
 }
@@ -218,11 +228,9 @@ void encode(const Element& element, const Array& from, std::int64_t rows, char* 
     if (element.kind == 'U') {
         for (std::int64_t i = 0; i < rows; ++i, first += stride) {
             std::memset(first, 0, element.size);
-            std::string_view text = is_present(from, i) ? text_at(from, i) : "";
-            for (char* next = first; !text.empty(); next += sizeof(char32_t)) {
-                const char32_t point = take_code_point(text);
-                std::memcpy(next, &point, sizeof point);
-            }
+            to_utf32(is_present(from, i) ? text_at(from, i) : "")
+                .value_or("")
+                .copy(first, element.size);
         }
         return;
     }
@@ -241,10 +249,9 @@ void encode(const Element& element, const Array& from, std::int64_t rows, char* 
 std::int64_t most_characters(const Array& text, std::int64_t rows) {
     std::int64_t most = 0;
     for (std::int64_t i = 0; i < rows; ++i) {
-        std::string_view rest = is_present(text, i) ? text_at(text, i) : "";
-        for (std::int64_t count = 0; count + std::ssize(rest) > most && !rest.empty();) {
-            take_code_point(rest);
-            most = std::max(most, ++count);
+        const std::string_view cell = is_present(text, i) ? text_at(text, i) : "";
+        if (std::ssize(cell) > most) {
+            most = std::max(most, std::ssize(to_utf32(cell).value_or("")) / 4);
         }
     }
     return most;

@@ -1,7 +1,5 @@
-#include "src/io/npy/binary_reader.hpp"
-
+// Reads NPY and raw files.
 #include "src/io/npy/npy_header.hpp"
-#include "src/io/typed/table_reader.hpp"
 
 namespace windrow::io {
 namespace {

@@ -5,7 +5,6 @@
 #include <cstring>
 #include <utility>
 
-#include "src/io/cells.hpp"
 #include "src/io/npy/npy_header.hpp"
 #include "src/io/strings.hpp"
 #include "src/io/writer.hpp"
@@ -16,6 +15,7 @@ namespace {
 constexpr std::int64_t chunk_bytes = 1 << 20;
 // Every row pays for the longest text, at four bytes a character.
 constexpr std::int64_t max_characters = 16'384;
+constexpr std::size_t longest_trusted_header = 10'000;
 
 bool has_gaps(const Array& array, std::int64_t rows) {
     return array.valid && std::memchr(array.validity(), 0, rows) != nullptr;
@@ -33,8 +33,8 @@ struct Packed {
 class BinaryWriter final : public Writer {
 public:
     BinaryWriter(const OutputFile& output, std::vector<OutputColumn> columns, bool npy,
-                 Coauthors coauthors)
-        : output_(output), columns_(std::move(columns)), npy_(npy),
+                 Coauthors coauthors, Notice notice)
+        : output_(output), columns_(std::move(columns)), npy_(npy), notice_(std::move(notice)),
           coauthors_(std::move(coauthors)), only_for_gaps_(columns_.size()),
           characters_(columns_.size(), 1) {
         for (const OutputColumn& column : columns_) {
@@ -91,8 +91,14 @@ public:
         rearrange(layout(false));
         std::int64_t rows = rows_;
         coauthors_.sum({&rows, 1});
-        if (npy_ && coauthors_.first) {
-            draft().write_at(0, npy_header(records_.fields, rows));
+        if (npy_ && coauthors_.first()) {
+            const std::string header = npy_header(records_.fields, rows);
+            draft().write_at(0, header);
+            if (header.size() > longest_trusted_header) {
+                notice_(fmt::format("{} has so many columns that NumPy loads it only with "
+                                    "np.load(..., max_header_size={})",
+                                    output_.file().name(), header.size()));
+            }
         }
         if (spool_) {
             drain_spool();
@@ -171,7 +177,7 @@ private:
             records.fields.push_back({column.name, element, records.bytes});
             records.bytes += element.size;
         }
-        const bool after_header = npy_ && (coauthors_.first || coauthors_.first_row);
+        const bool after_header = npy_ && (coauthors_.first() || coauthors_.first_row);
         records.start = (after_header ? std::ssize(npy_header(records.fields, 0)) : 0) +
                         coauthors_.first_row.value_or(0) * records.bytes;
         return records;
@@ -246,6 +252,7 @@ private:
     const OutputFile& output_;
     std::vector<OutputColumn> columns_;
     bool npy_;
+    Notice notice_;
     Coauthors coauthors_;
     std::vector<bool> only_for_gaps_;      // integers, held as f64
     std::vector<std::int64_t> characters_; // of the longest text
@@ -257,8 +264,9 @@ private:
 } // namespace
 
 std::unique_ptr<Writer> binary_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                      bool npy, Coauthors coauthors) {
-    return std::make_unique<BinaryWriter>(output, std::move(columns), npy, std::move(coauthors));
+                                      bool npy, Coauthors coauthors, const Notice& notice) {
+    return std::make_unique<BinaryWriter>(output, std::move(columns), npy, std::move(coauthors),
+                                          notice);
 }
 
 } // namespace windrow::io

@@ -3,7 +3,6 @@
 #include <charconv>
 #include <utility>
 
-#include "src/io/files/code_points.hpp"
 #include "src/io/reader.hpp"
 #include "src/io/strings.hpp"
 
@@ -21,8 +20,7 @@ struct Literal {
 
 class HeaderParser {
 public:
-    HeaderParser(std::string_view text, bool utf8, const std::string& file)
-        : rest_(text), utf8_(utf8), file_(file) {}
+    HeaderParser(std::string_view text, const std::string& file) : rest_(text), file_(file) {}
 
     BinaryLayout layout() {
         const Literal header = literal(0);
@@ -97,40 +95,37 @@ private:
         std::string text;
         const char quote = rest_.front();
         for (rest_.remove_prefix(1); !rest_.starts_with(quote);) {
-            const char32_t point = character();
-            append_code_point(text, point == '\\' ? escaped() : point);
+            const char c = character();
+            text += c == '\\' ? escaped() : std::string(1, c);
         }
         rest_.remove_prefix(1);
         return text;
     }
 
-    // Versions 1 and 2 are in Latin-1.
-    char32_t character() {
+    char character() {
         if (rest_.empty()) {
             throw damaged("a string has no end");
         }
-        if (utf8_) {
-            return take_code_point(rest_);
-        }
-        return static_cast<unsigned char>(std::exchange(rest_, rest_.substr(1)).front());
+        return std::exchange(rest_, rest_.substr(1)).front();
     }
 
-    char32_t escaped() {
-        const char32_t letter = character();
-        if (const std::size_t control = std::u32string_view(U"nrt").find(letter); control != npos) {
-            return U"\n\r\t"[control];
-        }
-        const std::size_t size = std::u32string_view(U"xuU").find(letter);
+    std::string escaped() {
+        const char letter = character();
+        const std::size_t control = std::string_view("nrt").find(letter);
+        const std::size_t size = std::string_view("xuU").find(letter);
         if (size == npos) {
-            return letter;
+            return {control != npos ? "\n\r\t"[control] : letter};
         }
         const std::string_view digits = rest_.substr(0, 2U << size);
         std::uint32_t point = 0;
-        if (std::from_chars(digits.begin(), digits.end(), point, 16).ptr != digits.end()) {
+        const bool whole =
+            std::from_chars(digits.begin(), digits.end(), point, 16).ptr == digits.end();
+        const auto text = from_utf32({reinterpret_cast<const char*>(&point), sizeof point});
+        if (!whole || !text) {
             throw damaged("a string has a wrong escape");
         }
         rest_.remove_prefix(digits.size());
-        return point;
+        return *text;
     }
 
     const Literal& entry(const Literal& dictionary, std::string_view key) const {
@@ -236,7 +231,6 @@ private:
     static constexpr auto npos = std::string_view::npos;
 
     std::string_view rest_;
-    bool utf8_;
     const std::string& file_;
     BinaryLayout layout_;
     std::size_t name_bytes_ = 0;
@@ -280,7 +274,9 @@ BinaryLayout read_npy_header(Source& source) {
         throw Failure(Cause::data, "{} claims an NPY header of {} bytes; the limit is {} MiB",
                       source.name(), length, max_record_bytes >> 20);
     }
-    return HeaderParser(read_exactly(source, length), version == 3, source.name()).layout();
+    const auto text =
+        Converter(version == 3 ? "UTF-8" : "ISO-8859-1", "UTF-8")(read_exactly(source, length));
+    return HeaderParser(text.value_or(""), source.name()).layout();
 }
 
 std::string npy_header(const std::vector<BinaryField>& fields, std::int64_t rows) {

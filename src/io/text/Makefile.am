@@ -1,18 +1,15 @@
 io_sources += \
-	src/io/text/block_parser.cpp \
-	src/io/text/block_parser.hpp \
+	src/io/text/cell_kind.cpp \
+	src/io/text/cell_kind.hpp \
 	src/io/text/column_parser.cpp \
 	src/io/text/column_parser.hpp \
-	src/io/text/column_plans.cpp \
-	src/io/text/column_plans.hpp \
-	src/io/text/conventions.cpp \
-	src/io/text/conventions.hpp \
 	src/io/text/data_rows.cpp \
 	src/io/text/data_rows.hpp \
-	src/io/text/dialect.cpp \
-	src/io/text/dialect.hpp \
 	src/io/text/footer.cpp \
 	src/io/text/footer.hpp \
+	src/io/text/head.cpp \
+	src/io/text/layout.cpp \
+	src/io/text/layout.hpp \
 	src/io/text/number_parser.cpp \
 	src/io/text/number_spelling.cpp \
 	src/io/text/number_spelling.hpp \
@@ -20,24 +17,13 @@ io_sources += \
 	src/io/text/quoting.hpp \
 	src/io/text/records.cpp \
 	src/io/text/records.hpp \
-	src/io/text/sample_rows.cpp \
-	src/io/text/sample_rows.hpp \
-	src/io/text/separators.cpp \
-	src/io/text/separators.hpp \
+	src/io/text/sample.cpp \
+	src/io/text/sample.hpp \
 	src/io/text/shortest.cpp \
 	src/io/text/shortest.hpp \
 	src/io/text/string_parser.cpp \
-	src/io/text/table_head.cpp \
-	src/io/text/table_head.hpp \
-	src/io/text/table_start.cpp \
-	src/io/text/table_start.hpp \
-	src/io/text/text_blocks.cpp \
-	src/io/text/text_blocks.hpp \
-	src/io/text/text_pass.cpp \
-	src/io/text/text_pass.hpp \
+	src/io/text/text_file.cpp \
+	src/io/text/text_file.hpp \
 	src/io/text/text_reader.cpp \
-	src/io/text/text_reader.hpp \
-	src/io/text/text_table.cpp \
-	src/io/text/text_table.hpp \
 	src/io/text/text_writer.cpp \
 	src/io/text/time_parser.cpp

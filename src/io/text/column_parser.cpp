@@ -1,41 +1,134 @@
 #include "src/io/text/column_parser.hpp"
 
-#include "src/io/files/encoding.hpp"
-
 namespace windrow::io {
+namespace {
 
-bool ColumnParser::refuse(std::string_view cell, std::string_view why, Doubt doubt) {
-    result_.refusal = {rows_, fmt::format("'{}' {}", shown(as_utf8(cell)), why), doubt};
+// Rows are split this many cells at a time, which then go column by column while they are in cache.
+constexpr std::size_t cells_per_round = 1024;
+
+class EvidenceGatherer final : public ColumnParser {
+public:
+    EvidenceGatherer(const Request& column, const Layout& layout)
+        : ColumnParser(column, layout, 0) {
+        result_.evidence = std::make_shared<Evidence>();
+    }
+
+    void add(const ColumnCells& cells) override {
+        Evidence& evidence = *result_.evidence;
+        for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
+            evidence.see(cells[row].bare(), column_, options_);
+            if (!evidence.numbers.word.empty() && !result_.refusal) {
+                result_.refusal = {rows_, evidence.numbers.word};
+            }
+        }
+    }
+};
+
+void note_summary(Row row, const Layout& layout, std::int64_t line, ParsedBlock& block) {
+    const RowLabel found = label_in(row, layout);
+    if (found.label != Label::none &&
+        std::none_of(block.summaries.begin(), block.summaries.end(),
+                     [&](const SummaryRow& other) { return other.label.label == found.label; })) {
+        block.summaries.push_back({found, block.rows, line, {row.begin(), row.end()}});
+    }
+}
+
+} // namespace
+
+bool ColumnParser::refuse(std::string_view cell, std::string_view why, bool open) {
+    result_.refusal = {rows_, fmt::format("'{}' {}", shown(cell), is_utf8(cell) ? why : not_utf8),
+                       open};
     return false;
 }
 
 bool ColumnParser::refuse_for_decimal(std::string_view cell) {
     return refuse(
         cell, "may have a decimal mark or a thousands separator; say --decimal , or --decimal .",
-        Doubt::decimal);
+        true);
 }
 
-void ColumnParser::set_missing(std::int64_t capacity) {
+bool ColumnParser::set_missing() {
     Array& array = result_.array;
     ops::visit(array.type, [&]<class T>(T /*type*/) {
         array.as<T>()[rows_] = std::numeric_limits<T>::quiet_NaN(); // 0 for integers
     });
     if (!ops::is_float(array.type)) {
-        array.add_validity(capacity, capacity);
+        array.add_validity(capacity_, capacity_);
         array.validity()[rows_] = 0;
     }
+    return true;
 }
 
-std::unique_ptr<ColumnParser> column_parser(const ColumnPlan& plan, const TextOptions& options,
+std::unique_ptr<ColumnParser> column_parser(const Request& column, const Layout& layout,
                                             std::int64_t capacity) {
-    switch (plan.form) {
-    case ColumnPlan::Form::number:
-        return number_parser(plan, options, capacity);
-    case ColumnPlan::Form::time:
-        return time_parser(plan, options, capacity);
-    default:
-        return string_parser(plan, options, capacity);
+    const Kind kind = column.notation.type.kind;
+    return (kind == Kind::number ? number_parser
+            : kind == Kind::time ? time_parser
+                                 : string_parser)(column, layout, capacity);
+}
+
+std::unique_ptr<ColumnParser> evidence_gatherer(const Request& column, const Layout& layout,
+                                                std::int64_t /*capacity*/) {
+    return std::make_unique<EvidenceGatherer>(column, layout);
+}
+
+std::int64_t RowLines::operator[](std::int64_t row) const {
+    const auto after = std::partition_point(steps_.begin(), steps_.end(),
+                                            [&](const Step& step) { return step.row <= row; });
+    return row + std::prev(after)->ahead;
+}
+
+ParsedBlock parse_block(std::string_view text, const Layout& layout,
+                        const std::vector<Request>& requests, MakeParser& make) {
+    const std::size_t width = layout.width();
+    // No row is shorter than its separators.
+    const std::int64_t capacity =
+        std::min(count_line_ends(text), std::ssize(text) / std::ssize(layout.names) + 1);
+    std::vector<std::unique_ptr<ColumnParser>> parsers;
+    bool timed = false;
+    for (const Request& request : requests) {
+        parsers.push_back(make(request, layout, capacity));
+        timed |= request.role == Role::time;
     }
+    const bool labelled =
+        std::any_of(layout.label_columns.begin(), layout.label_columns.end(),
+                    [&](std::size_t i) { return !is_typed(layout.kinds[i]) || layout.keys[i]; });
+
+    ParsedBlock block;
+    DataRows rows(text, layout, timed);
+    std::vector<Cell> cells;
+    for (bool more = true; more;) {
+        cells.clear();
+        const std::int64_t first = block.rows;
+        try {
+            while (cells.size() < cells_per_round && (more = rows.next(cells))) {
+                if (labelled) {
+                    note_summary(Row(cells).last(width), layout, rows.records().line(), block);
+                }
+                block.row_lines.add(block.rows++, rows.records().line());
+            }
+        } catch (const TextError& error) {
+            block.error = error;
+            cells.resize((block.rows - first) * width);
+            more = false;
+        }
+        for (std::size_t i = 0; i < requests.size(); ++i) {
+            if (!parsers[i]->result().refusal || parsers[i]->result().evidence) {
+                parsers[i]->add({cells, width, requests[i].field});
+            }
+        }
+        if (!cells.empty() && width > 1) {
+            const CellKind kind = kind_of(cells[cells.size() - width].text, layout.options);
+            block.last_unlabelled =
+                kind == CellKind::empty || (kind == CellKind::word && is_typed(layout.kinds[0]));
+        }
+    }
+    block.lines = rows.records().lines_read();
+    block.remark = rows.remark();
+    for (const auto& parser : parsers) {
+        block.columns.push_back(std::move(parser->result()));
+    }
+    return block;
 }
 
 } // namespace windrow::io

@@ -1,55 +1,33 @@
-// Turns the cells of one text column into an array.
+// Turns the cells of a text table into arrays, or into evidence.
 #pragma once
 
+#include "src/io/evidence.hpp"
 #include "src/io/text/data_rows.hpp"
-#include "src/io/time/spelling.hpp"
 
 namespace windrow::io {
 
-// How a column writes its numbers and dates, as far as that is known.
-struct Convention {
-    char decimal = 0;
-    std::optional<bool> day_first = {};
-};
-
-// The part of a Convention that a cell cannot be read without.
-enum class Doubt { none, decimal, date_order };
-
-// By --time-format if there is one.
-inline std::optional<SpelledTime> time_in(std::string_view cell, const TextOptions& options) {
-    return options.time_format ? spelled_time(cell, *options.time_format) : spelled_time(cell);
-}
-
-struct ColumnPlan {
-    enum class Form { number, time, key, text };
-
-    std::size_t field = 0;
-    Form form = Form::number;
-    Role role = Role::value;
-    Convention convention = {};
-    ValueType values = {}; // of numbers: the type to start from
-    bool forced = false;   // and to stay with
-    TimeStyle time = {};
-    std::optional<std::int64_t> time_unit = {};
-    bool numeric = false; // of text: decimal commas become points
-};
-
 struct Refusal {
     std::int64_t row;
-    std::string why; // starts with the cell
-    Doubt doubt = Doubt::none;
+    std::string why;   // starts with the cell
+    bool open = false; // it depends on something that the notation leaves open
 };
 
 struct ParsedColumn {
     Array array;
-    ValueType values = {};
-    bool has_numbers = false;
+    bool negative = false;
     runtime::Bytes had_offset = {};
     std::optional<Refusal> refusal = {}; // nothing from that row on has been read
+    std::shared_ptr<Evidence> evidence = {};
 };
 
+// It keeps its references.
 class ColumnParser {
 public:
+    // With room for `capacity` rows.
+    ColumnParser(const Request& column, const Layout& layout, std::int64_t capacity)
+        : column_(column), notation_(column.notation), layout_(layout), options_(layout.options),
+          capacity_(capacity), result_{Array::allocate(notation_.type.type, capacity),
+                                       notation_.negative} {}
     virtual ~ColumnParser() = default;
 
     // Stops at the first cell that it refuses.
@@ -59,22 +37,64 @@ public:
 
 protected:
     // Always false.
-    bool refuse(std::string_view cell, std::string_view why, Doubt doubt = Doubt::none);
+    bool refuse(std::string_view cell, std::string_view why, bool open = false);
     bool refuse_for_decimal(std::string_view cell);
-    void set_missing(std::int64_t capacity);
+    // Always true.
+    bool set_missing();
 
+    const Request& column_;
+    const Notation& notation_;
+    const Layout& layout_;
+    const TextOptions& options_;
+    std::int64_t capacity_;
     ParsedColumn result_;
     std::int64_t rows_ = 0;
 };
 
-// Each has room for `capacity` rows, and keeps its references.
-std::unique_ptr<ColumnParser> column_parser(const ColumnPlan& plan, const TextOptions& options,
-                                            std::int64_t capacity);
-std::unique_ptr<ColumnParser> number_parser(const ColumnPlan& plan, const TextOptions& options,
-                                            std::int64_t capacity);
-std::unique_ptr<ColumnParser> time_parser(const ColumnPlan& plan, const TextOptions& options,
-                                          std::int64_t capacity);
-std::unique_ptr<ColumnParser> string_parser(const ColumnPlan& plan, const TextOptions& options,
-                                            std::int64_t capacity);
+using MakeParser = std::unique_ptr<ColumnParser>(const Request&, const Layout&, std::int64_t);
+MakeParser number_parser, time_parser, string_parser;
+// The one of those that the column's notation asks for.
+MakeParser column_parser;
+// Gives evidence and no array. It refuses the first cell that is no number, and still goes on.
+MakeParser evidence_gatherer;
+
+// On which line of its block each row begins.
+class RowLines {
+public:
+    void add(std::int64_t row, std::int64_t line) {
+        if (line - row != steps_.back().ahead) {
+            steps_.push_back({row, line - row});
+        }
+    }
+    std::int64_t operator[](std::int64_t row) const;
+
+private:
+    struct Step {
+        std::int64_t row;
+        std::int64_t ahead; // from that row on, the line is this much further
+    };
+    std::vector<Step> steps_{{0, 0}};
+};
+
+struct SummaryRow {
+    RowLabel label;
+    std::int64_t row;
+    std::int64_t line;
+    std::vector<Cell> cells;
+};
+
+struct ParsedBlock {
+    std::int64_t rows = 0;
+    std::int64_t lines = 0;
+    RowLines row_lines;
+    std::vector<ParsedColumn> columns;
+    std::vector<SummaryRow> summaries; // the first with each label
+    bool last_unlabelled = false;      // the last row does not start as the others do
+    std::optional<TextError> remark;
+    std::optional<TextError> error; // in the record after the last row
+};
+
+ParsedBlock parse_block(std::string_view text, const Layout& layout,
+                        const std::vector<Request>& requests, MakeParser& make);
 
 } // namespace windrow::io

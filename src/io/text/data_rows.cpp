@@ -1,68 +1,151 @@
 #include "src/io/text/data_rows.hpp"
 
-#include "src/io/files/encoding.hpp"
 #include "src/io/text/number_spelling.hpp"
-#include "src/io/text/sample_rows.hpp"
 
 namespace windrow::io {
 
-bool is_comment(std::span<const Cell> cells, const Dialect& dialect) {
-    const std::string_view first = cells[0].text;
+Hashed judge_hash(Row row, const Layout& layout) {
+    const std::string_view first = row[0].text;
+    const bool fits = row.size() == layout.width();
     // A spreadsheet's errors, such as #DIV/0!, are cells.
-    if (cells[0].quoted || !first.starts_with('#') || is_missing(first) ||
+    if (layout.options.comment || row[0].quoted || !first.starts_with('#') || is_missing(first) ||
         is_among(first, "#div/0!|#value!|#ref!|#name?|#num!|#null!|#spill!|#calc!") ||
-        (first.size() > 1 && first.find_first_not_of('#') == first.npos &&
-         cells.size() == dialect.names.size())) {
-        return false;
+        (fits && first.size() > 1 && first.find_first_not_of('#') == first.npos)) {
+        return Hashed::row;
     }
-    if (dialect.typed_start) {
+    bool typed = false;
+    bool misfit = !fits;
+    for (std::size_t i = 0; i < row.size(); ++i) {
+        const CellKind kind = kind_of(trimmed(row[i].text.substr(i == 0 ? 1 : 0)), layout.options);
+        typed |= is_typed(kind);
+        misfit |= fits && i > 0 && kind == CellKind::word && is_typed(layout.kinds[i]);
+    }
+    const bool spaced = first == "#" || first.starts_with("# ");
+    if (is_typed(layout.kinds[0])) {
+        // #1002 may be an order's number, but no one writes a time that way.
+        return typed && !misfit && !spaced && layout.kinds[0] != CellKind::time ? Hashed::doubtful
+                                                                                : Hashed::comment;
+    }
+    return !typed && (spaced || misfit) ? Hashed::comment
+           : !spaced                    ? Hashed::row
+           : misfit                     ? Hashed::comment
+                                        : Hashed::doubtful;
+}
+
+RowLabel label_in(Row row, const Layout& layout) {
+    for (const std::size_t i : layout.label_columns) {
+        const Label label = i < row.size() && !(row[i].quoted && layout.own_quoting)
+                                ? label_of(row[i].text)
+                                : Label::none;
+        // Further right, only a total stands out among the names of measures.
+        if (label == Label::total || (label != Label::none && (i == 0 || row[0].text.empty()))) {
+            return {label, i};
+        }
+    }
+    return {};
+}
+
+bool is_surely_summary(Row row, const Layout& layout) {
+    const auto [label, column] = label_in(row, layout);
+    if (layout.options.skip_totals && label != Label::none && label != Label::statistic) {
         return true;
     }
-    const bool typed = std::any_of(cells.begin(), cells.end(), [&](const Cell& cell) {
-        return is_typed(kind_of(cell.text, dialect.options));
-    });
-    const bool spaced = first == "#" || first.starts_with("# ");
-    return cells.size() == dialect.names.size() ? spaced && !typed : spaced || !typed;
+    return layout.options.footer != 0 && layout.width() > 1 && is_typed(layout.kinds[0]) &&
+           !layout.keys[0] &&
+           ((label != Label::none && column == 0) ||
+            (row[0].text.ends_with(':') && layout.kinds[0] == CellKind::time &&
+             row.size() == layout.width() &&
+             std::all_of(row.begin() + 1, row.end(), [&](const Cell& cell) {
+                 const std::size_t i = &cell - row.data();
+                 return !is_typed(layout.kinds[i]) ||
+                        kind_of(cell.text, layout.options) != CellKind::word;
+             })));
 }
 
-// As when files have been joined with cat.
-bool DataRows::is_header(std::span<const Cell> cells) const {
-    const std::vector<std::string>& header = dialect_.header;
-    bool words = false;
-    for (std::size_t i = 0; i < header.size(); ++i) {
-        std::string_view text = i < cells.size() ? cells[i].text : "";
-        consume(text, byte_order_mark);
-        if (text != header[i]) {
-            return false;
-        }
-        words = words || kind_of(text, dialect_.options) == CellKind::word;
+DataRows::DataRows(std::string_view text, const Layout& layout, bool timed)
+    : records_(text, layout.separator), layout_(layout), width_(layout.width()), timed_(timed) {
+    for (std::size_t c = 0; c < suspect_.size(); ++c) {
+        suspect_[c] = c == '#' || c == 0xef || layout.options.skip_totals ||
+                      (c >= 'A' && is_typed(layout.kinds[0]));
     }
-    return words;
+    for (const std::vector<std::string>& row : layout.head_rows) {
+        suspect_.set(static_cast<unsigned char>(row[0][0]));
+        if (kind_of(row[0], layout.options) == CellKind::time) {
+            suspect_.set();
+        }
+    }
 }
 
-bool DataRows::keep(std::vector<Cell>& cells, std::size_t count) const {
-    const std::size_t start = cells.size() - count;
-    const std::size_t width = dialect_.names.size();
-    std::span<const Cell> row(&cells[start], count);
-    while (row.size() > width && row.back().text.empty()) {
+// Tools such as sar put the present time into each header.
+bool DataRows::repeats_head(Row row) const {
+    const auto same = [&](const std::string& known, const Cell& cell) {
+        std::string_view text = cell.text;
+        consume(text, byte_order_mark);
+        return text == known || (&cell == row.data() && !known.empty() && is_digit(known[0]) &&
+                                 contains(known, ":"));
+    };
+    while (!row.empty() && row.back().text.empty()) {
         row = row.first(row.size() - 1);
     }
+    return std::any_of(layout_.head_rows.begin(), layout_.head_rows.end(),
+                       [&](const std::vector<std::string>& known) {
+                           return std::equal(known.begin(), known.end(), row.begin(), row.end(),
+                                             same);
+                       });
+}
+
+bool DataRows::is_left_out(Row row) {
+    const TextOptions& options = layout_.options;
     const auto all = [&](auto holds) {
-        return std::all_of(row.begin(), row.end(), [&](const Cell& c) { return holds(c.text); });
+        return std::all_of(row.begin(), row.end(),
+                           [&](const Cell& cell) { return holds(cell.text); });
     };
-    const bool blank = row.size() < width && all([](auto text) { return text.empty(); });
-    if (blank || is_comment(row, dialect_) || is_header(row) || (timed_ && all(is_missing))) {
-        cells.resize(start);
-        return false;
+    if (is_blank_line(row) ||
+        (row.size() < width_ && all([](auto text) { return text.empty(); }))) {
+        if (!options.blank_lines) {
+            throw TextError{records_.line(), width_ == 1
+                                                 ? " is blank, which may be a missing value; say "
+                                                   "--blank-lines missing or --blank-lines skip"
+                                                 : " is blank; say --blank-lines skip"};
+        }
+        return options.blank_lines == BlankLines::skip;
     }
-    if (row.size() != width) {
-        throw TextError{line(), fmt::format(" has {} field{}, but the {} has {}{}", row.size(),
-                                            row.size() == 1 ? "" : "s",
-                                            dialect_.header.empty() ? "first row" : "header", width,
-                                            dialect_.width_hint)};
+    const Hashed hashed = judge_hash(row, layout_);
+    if (hashed == Hashed::doubtful) {
+        throw TextError{records_.line(), fmt::format(", which starts with '{}', may be a row or a "
+                                                     "comment; say --comment none or --comment '#'",
+                                                     shown(row[0].text))};
     }
-    cells.resize(start + width);
-    return true;
+    if (hashed == Hashed::comment || repeats_head(row) ||
+        (timed_ && !options.strict && all(is_missing))) {
+        return true;
+    }
+    const bool summary = is_surely_summary(row, layout_);
+    if (summary && !remark_ && !options.skip_totals) {
+        remark_ = TextError{
+            records_.line(),
+            fmt::format(
+                ", '{}', is skipped as a summary, as are others like it (--no-footer overrides)",
+                shown(row[0].text))};
+    }
+    return summary;
+}
+
+bool DataRows::keep(std::vector<Cell>& cells, std::size_t count) {
+    const std::size_t start = cells.size() - count;
+    Row row(&cells[start], count);
+    while (row.size() > width_ && row.back().text.empty() && !layout_.options.strict) {
+        row = row.first(row.size() - 1);
+    }
+    const bool kept = !is_left_out(row);
+    if (kept && row.size() != width_) {
+        throw TextError{records_.line(), fmt::format(" has {} field{}, but the {} has {}; {}",
+                                                     row.size(), row.size() == 1 ? "" : "s",
+                                                     layout_.has_header ? "header" : "first row",
+                                                     width_, layout_.width_advice)};
+    }
+    cells.resize(start + (kept ? width_ : 0));
+    return kept;
 }
 
 } // namespace windrow::io

@@ -1,49 +1,63 @@
-// The records of a table that are data: not comments, and not the header once more.
+// The records of a table that are data: not comments, and not its head once more.
 #pragma once
 
-#include <span>
+#include <bitset>
 
-#include "src/io/text/dialect.hpp"
+#include "src/io/text/layout.hpp"
 
 namespace windrow::io {
 
-// A record that starts with # is a comment unless it could be a row.
-bool is_comment(std::span<const Cell> cells, const Dialect& dialect);
+using Row = std::span<const Cell>;
+
+// By itself, a line that starts with # may be either.
+enum class Hashed { row, comment, doubtful };
+Hashed judge_hash(Row row, const Layout& layout);
+
+struct RowLabel {
+    Label label = Label::none;
+    std::size_t column = 0;
+};
+
+// The cell that calls the row a summary, if any does.
+RowLabel label_in(Row row, const Layout& layout);
+
+// A summary that cannot be data, as its label stands among numbers or times, or by --skip-totals.
+bool is_surely_summary(Row row, const Layout& layout);
 
 class DataRows {
 public:
     // With `timed`, rows in which everything is missing are left out, as they have no time either.
-    DataRows(std::string_view text, const Dialect& dialect, bool timed)
-        : records_(text, dialect.separator), dialect_(dialect), timed_(timed),
-          first_name_(dialect.header.empty() ? std::string_view() : dialect.header[0]) {}
+    DataRows(std::string_view text, const Layout& layout, bool timed);
 
     // Appends a cell for each column. Returns false at the end. Throws TextError.
     bool next(std::vector<Cell>& cells) {
         while (const std::size_t count = records_.next(cells)) {
             const std::string_view first = cells[cells.size() - count].text;
-            const bool ordinary = count == dialect_.names.size() && !first.empty() &&
-                                  first[0] != '#' && first[0] != '\xef' && first != first_name_;
-            if (ordinary || keep(cells, count)) {
+            if ((count == width_ && !first.empty() &&
+                 !suspect_[static_cast<unsigned char>(first[0])]) ||
+                keep(cells, count)) {
                 return true;
             }
         }
         return false;
     }
 
-    // Where the latest row began.
-    std::int64_t line() const { return records_.line(); }
-    std::int64_t lines_read() const { return records_.lines_read(); }
-    std::string_view rest() const { return records_.rest(); }
+    const Records& records() const { return records_; }
+    // The first summary that was left out.
+    const std::optional<TextError>& remark() const { return remark_; }
 
 private:
     // Gives the last `count` cells the table's width, or removes them.
-    bool keep(std::vector<Cell>& cells, std::size_t count) const;
-    bool is_header(std::span<const Cell> cells) const;
+    bool keep(std::vector<Cell>& cells, std::size_t count);
+    bool is_left_out(Row row);
+    bool repeats_head(Row row) const;
 
     Records records_;
-    const Dialect& dialect_;
+    const Layout& layout_;
+    std::size_t width_;
     bool timed_;
-    std::string_view first_name_;
+    std::bitset<256> suspect_; // first bytes of rows that need a closer look
+    std::optional<TextError> remark_;
 };
 
 // One column of rows whose cells lie back to back.
@@ -57,11 +71,6 @@ struct ColumnCells {
           rows(static_cast<std::int64_t>(cells.size() / width)) {}
 
     const Cell& operator[](std::int64_t row) const { return first[row * stride]; }
-    // For numbers and times, which may also have spaces inside their quotes.
-    std::string_view bare(std::int64_t row) const {
-        const Cell& cell = (*this)[row];
-        return cell.quoted ? trimmed(cell.text) : cell.text;
-    }
 };
 
 } // namespace windrow::io

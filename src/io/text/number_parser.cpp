@@ -21,32 +21,26 @@ template <class T> bool parse_whole(std::string_view plain, T& value) {
 
 class NumberParser final : public ColumnParser {
 public:
-    NumberParser(const ColumnPlan& plan, const TextOptions& options, std::int64_t capacity)
-        : markers_(options.missing), decimal_(plan.convention.decimal), forced_(plan.forced),
-          negative_(plan.values.negative), capacity_(capacity) {
-        result_.array = Array::allocate(plan.values.type, capacity);
-    }
+    using ColumnParser::ColumnParser;
 
     void add(const ColumnCells& cells) override {
         for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
             row = ops::visit(result_.array.type,
                              [&]<class T>(T /*type*/) { return add_ordinary<T>(cells, row); });
-            if (row == cells.rows || !add_otherwise(cells.bare(row))) {
+            if (row == cells.rows || !add_otherwise(cells[row].bare())) {
                 break;
             }
         }
-        result_.values = {result_.array.type, negative_};
-        result_.has_numbers = rows_ > missing_;
     }
 
 private:
     // Returns the first row that needs more care.
     template <class T> std::int64_t add_ordinary(const ColumnCells& cells, std::int64_t first) {
-        if (!markers_.empty()) {
+        if (!options_.missing.empty() || !notation_.unit.empty()) {
             return first;
         }
         T* const values = result_.array.as<T>() + rows_;
-        const char decimal = decimal_;
+        const char decimal = notation_.decimal;
         bool negative = false;
         std::int64_t row = first;
         for (; row < cells.rows; ++row) {
@@ -63,34 +57,28 @@ private:
                 break;
             }
         }
-        negative_ |= negative;
+        result_.negative |= negative;
         rows_ += row - first;
         return row;
     }
 
     bool add_otherwise(std::string_view cell) {
-        const char decimal = decimal_ != 0 ? decimal_ : '.';
-        if (!cell.empty() && !is_marked(cell, markers_, decimal)) {
-            const std::optional<std::string> plain = plain_number(cell, decimal);
-            if (decimal_ == 0 && contains_any(cell, ".,") && plain != plain_number(cell, ',')) {
-                return refuse_for_decimal(cell);
-            }
-            if (plain) {
-                return add_plain(*plain) || refuse(cell, fmt::format("does not fit the type {}",
-                                                                     name_of(result_.array.type)));
-            }
-            if (double nan = 0;
-                !is_missing(cell) && !(parse_number(cell, nan) && std::isnan(nan))) {
-                return refuse(cell, plain_number(cell, decimal == '.' ? ',' : '.')
-                                        ? fmt::format("is not a number where the decimal mark is "
-                                                      "'{}'; see --decimal",
-                                                      decimal)
-                                        : "is not a number");
-            }
+        const char decimal = notation_.decimal != 0 ? notation_.decimal : '.';
+        if (cell.empty() || is_marked(cell, options_.missing, decimal)) {
+            return set_missing();
         }
-        set_missing(capacity_);
-        ++missing_;
-        return true;
+        const SpelledNumber number = spelled_number(cell, decimal);
+        if (notation_.decimal == 0 && contains_any(cell, ".,") &&
+            number.plain != spelled_number(cell, ',').plain) {
+            return refuse_for_decimal(cell);
+        }
+        if (!number || !number.suits(notation_.unit)) {
+            return is_missing(cell) ? set_missing()
+                                    : refuse(cell, why_no_number(cell, decimal, notation_.unit));
+        }
+        return add_plain(number.plain) ||
+               refuse(cell, fmt::format("does not fit the type {}; see --type",
+                                        name_of(result_.array.type)));
     }
 
     bool add_plain(std::string_view plain) {
@@ -98,10 +86,10 @@ private:
         if (ops::visit(array.type, [&]<class T>(T /*type*/) { return add_as<T>(plain); })) {
             return true;
         }
-        if (forced_ || ops::is_float(array.type)) {
+        if (notation_.fit != Notation::Fit::widens || ops::is_float(array.type)) {
             return false;
         }
-        if (std::uint64_t huge = 0; !negative_ && parse_number(plain, huge)) {
+        if (std::uint64_t huge = 0; !result_.negative && parse_number(plain, huge)) {
             array.type = Type::u64; // the same bits
         } else {
             const Array reals = Array::allocate(Type::f64, capacity_);
@@ -114,9 +102,10 @@ private:
     template <class T> bool add_as(std::string_view plain) {
         T& value = result_.array.as<T>()[rows_];
         if constexpr (std::is_integral_v<T>) {
-            const bool fits = (parse_number(plain, value) && (value != 0 || plain[0] != '-')) ||
-                              (forced_ && parse_whole(plain, value));
-            negative_ |= fits && plain[0] == '-';
+            const bool fits =
+                (parse_number(plain, value) && (value != 0 || plain[0] != '-')) ||
+                (notation_.fit == Notation::Fit::is_forced && parse_whole(plain, value));
+            result_.negative |= fits && plain[0] == '-';
             return fits;
         } else {
             double wide = 0;
@@ -124,20 +113,13 @@ private:
                    (!std::isinf(value) || (parse_number(plain, wide) && std::isinf(wide)));
         }
     }
-
-    const std::vector<std::string>& markers_;
-    char decimal_;
-    bool forced_;
-    bool negative_;
-    std::int64_t capacity_;
-    std::int64_t missing_ = 0;
 };
 
 } // namespace
 
-std::unique_ptr<ColumnParser> number_parser(const ColumnPlan& plan, const TextOptions& options,
+std::unique_ptr<ColumnParser> number_parser(const Request& column, const Layout& layout,
                                             std::int64_t capacity) {
-    return std::make_unique<NumberParser>(plan, options, capacity);
+    return std::make_unique<NumberParser>(column, layout, capacity);
 }
 
 } // namespace windrow::io

@@ -33,39 +33,29 @@ template <class T> bool parse_number(std::string_view cell, T& value, char decim
     }
 }
 
-// A number as parse_number takes it: "−1.234,5" becomes "-1234.5" if `decimal` is a comma.
-std::optional<std::string> plain_number(std::string_view cell, char decimal);
+// Such as kg, % or €.
+bool is_unit(std::string_view text);
+bool is_currency(std::string_view text);
 
-// A cell under both decimal marks.
-struct NumberReadings {
-    explicit NumberReadings(std::string_view cell)
-        : point(plain_number(cell, '.')), comma(plain_number(cell, ',')) {}
+struct SpelledNumber {
+    std::string plain; // as parse_number takes it; empty if the cell is no number
+    std::string_view unit = {};
+    bool grouped = false;
 
-    bool any() const { return point || comma; }
-    bool agree() const { return point == comma; }
-
-    std::optional<std::string> point;
-    std::optional<std::string> comma;
+    explicit operator bool() const { return !plain.empty(); }
+    // In a column with a unit, only 0 and sums of money can do without: 0.5 among 12% is in doubt.
+    bool suits(std::string_view usual) const {
+        return unit == usual || (unit.empty() && (plain == "0" || is_currency(usual)));
+    }
 };
 
-// What the cells of a column say about its decimal mark.
-class DecimalEvidence {
-public:
-    void see(std::string_view cell);
+// "−1.234,5 €" is -1234.5 if `decimal` is a comma.
+SpelledNumber spelled_number(std::string_view cell, char decimal);
 
-    // The mark of the first cell that allows only one, or 0.
-    char mark() const { return mark_; }
-    // True if some cells allow both marks, and all those are like 1.234.
-    bool only_points() const { return point_ && !comma_; }
-    // No way of printing fractions gives both 1.200 and 15.
-    bool hints_at_thousands() const { return padded_ && whole_; }
+// Its value under `decimal`, or under either mark if that is 0.
+std::optional<double> number_in(std::string_view cell, char decimal);
 
-private:
-    char mark_ = 0;
-    bool point_ = false;
-    bool comma_ = false;
-    bool padded_ = false;
-    bool whole_ = false;
-};
+// Continues a message that starts with the cell, for a column with this mark and unit.
+std::string why_no_number(std::string_view cell, char decimal, std::string_view unit);
 
 } // namespace windrow::io

@@ -1,51 +1,51 @@
 #include "src/io/text/quoting.hpp"
 
-#include <charconv>
-
 #include "src/io/strings.hpp"
+#include "src/io/text/cell_kind.hpp"
+#include "src/io/text/number_spelling.hpp"
 
 namespace windrow::io {
 namespace {
 
-// With either decimal mark, and perhaps thousands separators.
-bool is_number(std::string_view text) {
-    double value = 0;
-    return !text.empty() && text.front() != '-' &&
-           (std::from_chars(text.begin(), text.end(), value).ptr == text.end() ||
-            (is_digit(text.front()) &&
-             text.find_first_not_of("0123456789.,") == std::string_view::npos));
-}
-
-bool is_formula(std::string_view text) {
-    const char first = text.front();
+// A formula, or one behind apostrophes: these get one more, so that no two texts become the same.
+bool needs_guard(std::string_view text) {
+    text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
+    const char first = text.empty() ? '\0' : text[0];
     return first == '=' || first == '@' || first == '\t' || first == '\r' ||
-           ((first == '+' || first == '-') && !is_number(text.substr(1)));
+           ((first == '+' || first == '-') && text.find_first_not_of(first) != text.npos &&
+            !number_in(text, 0) && !is_missing(text));
 }
 
-// Readers trim blanks, and may take # for the start of a comment.
-bool needs_quotes(std::string_view text, char delimiter) {
+// Readers trim blanks, and may take # for the start of a comment and "Total" for a footer.
+bool needs_quotes(std::string_view text, char delimiter, bool in_row) {
     return is_blank(text.front()) || is_blank(text.back()) || text.front() == '#' ||
-           std::any_of(text.begin(), text.end(), [=](char c) {
-               return c == delimiter || c == '"' || c == '\n' || c == '\r';
-           });
+           std::any_of(text.begin(), text.end(),
+                       [=](char c) { return c == delimiter || c == '"' || is_line_end(c); }) ||
+           (in_row && label_of(text) != Label::none);
 }
 
 } // namespace
 
-char* write_field(char* to, std::string_view text, char delimiter) {
-    if (text.empty()) {
-        return std::fill_n(to, 2, '"'); // not missing
-    }
-    const bool quoted = needs_quotes(text, delimiter);
-    to = std::fill_n(to, quoted ? 1 : 0, '"');
-    to = std::fill_n(to, is_formula(text) ? 1 : 0, '\'');
-    if (!quoted) {
+char* write_field(char* to, std::string_view text, char delimiter, bool in_row) {
+    const bool guarded = needs_guard(text);
+    // Empty text is not missing.
+    if (!text.empty() && !guarded && !needs_quotes(text, delimiter, in_row)) {
         return std::copy(text.begin(), text.end(), to);
     }
+    to = std::copy_n("\"'", guarded ? 2 : 1, to);
     for (const char c : text) {
         to = std::fill_n(to, c == '"' ? 2 : 1, c);
     }
     return std::fill_n(to, 1, '"');
+}
+
+bool is_own_field(std::string_view text, bool quoted, char delimiter, bool in_row) {
+    return text.empty() || (needs_guard(text) ? quoted && text[0] == '\''
+                                              : quoted == needs_quotes(text, delimiter, in_row));
+}
+
+std::string unguarded(std::string text, bool own) {
+    return text.erase(0, own && text.starts_with('\'') && needs_guard(text) ? 1 : 0);
 }
 
 } // namespace windrow::io

@@ -7,8 +7,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "src/io/files/encoding.hpp"
-#include "src/io/reader.hpp"
+#include "src/io/notation.hpp"
 
 namespace windrow::io {
 namespace {
@@ -99,29 +98,27 @@ std::string Cell::plain() const {
     for (std::size_t i = 0; i < text.size(); i += quoted && text[i] == '"' ? 2 : 1) {
         result += text[i];
     }
-    return as_utf8(result);
+    return result;
 }
 
-bool Cell::is_plain() const { return !(quoted && contains(text, "\"")) && is_utf8(text); }
-
 std::size_t Records::next(std::vector<Cell>& cells) {
-    const std::size_t had = cells.size();
-    while (next_ != end_) {
-        line_ = lines_read_;
-        if (separator_.mark == Separator::blanks) {
-            read_aligned(cells);
-        } else {
-            read_delimited(cells);
-        }
-        next_ = after_line_end(next_, end_);
-        ++lines_read_;
-        const std::size_t count = cells.size() - had;
-        if (count > 1 || (count == 1 && (cells.back().quoted || !cells.back().text.empty()))) {
-            return count;
-        }
-        cells.resize(had);
+    for (; !separator_.comment.empty() && rest().starts_with(separator_.comment); ++lines_read_) {
+        next_ += first_line(rest());
     }
-    return 0;
+    if (next_ == end_) {
+        return 0;
+    }
+    const std::size_t had = cells.size();
+    line_ = lines_read_;
+    if (separator_.mark == Separator::blanks) {
+        read_aligned(cells);
+        cells.resize(std::max(cells.size(), had + 1));
+    } else {
+        read_delimited(cells);
+    }
+    next_ = after_line_end(next_, end_);
+    ++lines_read_;
+    return cells.size() - had;
 }
 
 inline void Records::read_delimited(std::vector<Cell>& cells) {
@@ -205,9 +202,11 @@ Cell Records::quoted_cell() {
         ++next_;
     }
     if (next_ != end_ && *next_ != separator_.mark && !is_line_end(*next_) && *next_ != '\t') {
-        throw TextError{opened, fmt::format(": text follows the quoted field \"{}\"; a quote "
-                                            "inside a field must be doubled",
-                                            shown(as_utf8(cell.text)))};
+        throw TextError{
+            opened,
+            fmt::format(": text follows the quoted field \"{}\"; a quote "
+                        "inside a field must be doubled. If the line is no data, see --comment",
+                        shown(cell.text))};
     }
     return cell;
 }
@@ -237,11 +236,25 @@ std::size_t complete_lines(std::string_view text) {
     return text.rend() - std::find_if(text.rbegin(), text.rend(), is_line_end);
 }
 
+std::size_t last_record(std::string_view text, Separator separator) {
+    text.remove_suffix(text.ends_with("\r\n") ? 2 : is_line_end(text.back()) ? 1 : 0);
+    const std::size_t line = complete_lines(text);
+    const bool closes_field = std::count(text.begin() + line, text.end(), '"') % 2 != 0;
+    return closes_field ? complete_records(text, separator) : line;
+}
+
 std::size_t complete_records(std::string_view text, Separator separator) {
     std::size_t complete = 0;
     for (std::size_t outside = 0;;) { // where the text after the latest quoted field starts
         std::size_t quote = text.find('"', outside);
-        while (quote != npos && !opens_field(text, quote, separator)) {
+        const auto in_comment = [&] {
+            const std::size_t line =
+                outside + complete_lines(text.substr(outside, quote - outside));
+            return (line == 0 || line > outside) &&
+                   text.substr(line).starts_with(separator.comment);
+        };
+        while (quote != npos && (!opens_field(text, quote, separator) ||
+                                 (!separator.comment.empty() && in_comment()))) {
             quote = text.find('"', quote + 1);
         }
         if (const std::size_t lines = complete_lines(text.substr(outside, quote - outside))) {

@@ -22,16 +22,17 @@ struct Separator {
     char mark = ',';
     // For blanks: what a single space leaves in one piece.
     enum class Joins { nothing, date_and_clock, everything } joins = Joins::nothing;
+    std::string_view comment = {}; // lines that start with this hold no record
 };
 
 struct Cell {
     std::string_view text; // without its quotes; a quote inside is still doubled
     bool quoted = false;
 
-    // In UTF-8, and with single quotes.
+    // With single quotes.
     std::string plain() const;
-    // True if that is `text` itself.
-    bool is_plain() const;
+    // For numbers and times, which may also have spaces inside their quotes.
+    std::string_view bare() const { return quoted ? trimmed(text) : text; }
 };
 
 // Finds separators and line ends, and the end of the text, 64 bytes at a time.
@@ -60,8 +61,8 @@ public:
         : next_(text.data()), end_(text.data() + text.size()), separator_(separator),
           stops_(end_, separator.mark) {}
 
-    // Appends the cells of the next record that is not a blank line. Returns their number, which is
-    // 0 at the end. Throws TextError.
+    // Appends the cells of the next record, of which a blank line has one. Returns their number,
+    // which is 0 at the end. Throws TextError.
     std::size_t next(std::vector<Cell>& cells);
 
     // Where the latest record began.
@@ -84,6 +85,10 @@ private:
     std::int64_t lines_read_ = 0;
 };
 
+inline bool is_blank_line(std::span<const Cell> cells) {
+    return cells.size() == 1 && cells[0].text.empty() && !cells[0].quoted;
+}
+
 // No fewer than the records of `text`.
 std::int64_t count_line_ends(std::string_view text);
 
@@ -92,6 +97,9 @@ std::size_t first_line(std::string_view text);
 
 // The length of the complete lines at the start of `text`.
 std::size_t complete_lines(std::string_view text);
+
+// Where the last record of `text` starts, which is not empty.
+std::size_t last_record(std::string_view text, Separator separator);
 
 // The length of the complete records at the start of `text`.
 std::size_t complete_records(std::string_view text, Separator separator);

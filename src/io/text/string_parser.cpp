@@ -2,41 +2,37 @@
 #include <cstring>
 
 #include "src/io/text/column_parser.hpp"
-#include "src/io/text/number_spelling.hpp"
+#include "src/io/text/quoting.hpp"
 
 namespace windrow::io {
 namespace {
 
-class StringParser : public ColumnParser {
+class StringParser final : public ColumnParser {
 public:
-    explicit StringParser(std::int64_t capacity) : capacity_(capacity) {
-        result_.array = Array::allocate(Type::u32, capacity);
-        result_.array.strings = strings_;
-    }
-
-protected:
-    void set(std::uint32_t position) { result_.array.as<std::uint32_t>()[rows_] = position; }
-
-    std::shared_ptr<Strings> strings_ = std::make_shared<Strings>();
-    std::int64_t capacity_;
-};
-
-class KeyParser final : public StringParser {
-public:
-    KeyParser(const TextOptions& options, std::int64_t capacity)
-        : StringParser(capacity), markers_(options.missing) {}
+    using ColumnParser::ColumnParser;
 
     void add(const ColumnCells& cells) override {
+        const bool key = column_.role == Role::key;
+        const std::vector<std::string>& markers = options_.missing;
+        result_.array.strings = strings_;
         for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
             const Cell& cell = cells[row];
+            const bool escaped = cell.quoted && contains_any(cell.text, "\"'");
+            std::uint32_t& position = result_.array.as<std::uint32_t>()[rows_];
             if (cell.text.empty() ||
-                std::find(markers_.begin(), markers_.end(), cell.text) != markers_.end()) {
-                set_missing(capacity_);
-            } else if (const Slot& slot = find(cell.text);
-                       slot.size > 0 && !(cell.quoted && contains(cell.text, "\""))) {
-                set(slot.position);
+                (key && std::find(markers.begin(), markers.end(), cell.text) != markers.end())) {
+                set_missing();
+            } else if (const Slot* slot = key && !escaped ? &find(cell.text) : nullptr;
+                       slot && slot->size > 0) {
+                position = slot->position;
+            } else if (!is_utf8(cell.text)) {
+                refuse(cell.text, not_utf8);
+                return;
             } else {
-                set(cell.is_plain() ? insert(cell.text) : insert(cell.plain()));
+                const std::string plain =
+                    escaped ? unguarded(cell.plain(), layout_.own_quoting) : "";
+                const std::string_view text = escaped ? plain : cell.text;
+                position = key ? insert(text) : strings_->add(text);
             }
         }
     }
@@ -100,50 +96,17 @@ private:
         slot = {start_of(key), static_cast<std::uint32_t>(key.size()), position};
     }
 
-    const std::vector<std::string>& markers_;
+    std::shared_ptr<Strings> strings_ = std::make_shared<Strings>();
     int bits_ = 8;
-    std::vector<Slot> slots_ = std::vector<Slot>(std::size_t{1} << bits_);
-};
-
-class CopyParser final : public StringParser {
-public:
-    CopyParser(const ColumnPlan& plan, std::int64_t capacity)
-        : StringParser(capacity), decimal_(plan.numeric ? plan.convention.decimal : '.') {}
-
-    void add(const ColumnCells& cells) override {
-        for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
-            const Cell& cell = cells[row];
-            if (cell.text.empty()) {
-                set_missing(capacity_);
-            } else if (const std::optional<std::string> number = with_point(cell.text)) {
-                set(strings_->add(*number));
-            } else {
-                set(cell.is_plain() ? strings_->add(cell.text) : strings_->add(cell.plain()));
-            }
-        }
-    }
-
-private:
-    // Null for a cell that is not known to have a decimal comma, or to be among such.
-    std::optional<std::string> with_point(std::string_view cell) const {
-        if (decimal_ == '.' ||
-            (decimal_ == 0 && (!contains(cell, ",") || plain_number(cell, '.')))) {
-            return std::nullopt;
-        }
-        return plain_number(cell, ',');
-    }
-
-    char decimal_;
+    std::vector<Slot> slots_ =
+        std::vector<Slot>(column_.role == Role::key ? std::size_t{1} << bits_ : 0);
 };
 
 } // namespace
 
-std::unique_ptr<ColumnParser> string_parser(const ColumnPlan& plan, const TextOptions& options,
+std::unique_ptr<ColumnParser> string_parser(const Request& column, const Layout& layout,
                                             std::int64_t capacity) {
-    if (plan.form == ColumnPlan::Form::key) {
-        return std::make_unique<KeyParser>(options, capacity);
-    }
-    return std::make_unique<CopyParser>(plan, capacity);
+    return std::make_unique<StringParser>(column, layout, capacity);
 }
 
 } // namespace windrow::io

@@ -1,280 +1,336 @@
-#include "src/io/text/text_reader.hpp"
-
-#include "src/io/files/encoding.hpp"
-#include "src/io/text/column_plans.hpp"
-#include "src/io/text/text_pass.hpp"
-#include "src/io/time/spelling.hpp"
+// Reads CSV and TSV. Blocks of whole records are parsed in parallel tasks.
+#include "src/io/reader.hpp"
+#include "src/io/survey.hpp"
+#include "src/io/text/footer.hpp"
+#include "src/io/text/number_spelling.hpp"
+#include "src/io/text/text_file.hpp"
+#include "src/runtime/jobs.hpp"
 
 namespace windrow::io {
 namespace {
 
-using Form = ColumnPlan::Form;
+// One pass over a text table, with several blocks being parsed at any time.
+class TextPass {
+public:
+    struct Step {
+        TextBlock block; // whose tail is what has been left out
+        ParsedBlock parsed;
+        std::int64_t lines_before = 0;
+    };
+    // As Audit::data_in. It is asked once all other rows have been taken.
+    using Judge = std::function<std::size_t(std::string_view tail, std::int64_t lines)>;
+
+    TextPass(const TextFile& file, std::vector<Request> requests, MakeParser& make, Judge judge)
+        : requests(std::move(requests)), file_(file), make_(make), judge_(std::move(judge)),
+          blocks_(file.blocks()), lines_(file.layout().head_lines) {}
+
+    const Source& source() const { return blocks_.source(); }
+
+    // The block may have faults. One with an error is the last.
+    Step next() {
+        if (in_flight_ == 0 && !end_.tail.empty()) {
+            end_.text = end_.tail.substr(0, judge_(end_.tail, lines_));
+            end_.tail.remove_prefix(end_.text.size());
+            return {end_, parse_block(end_.text, file_.layout(), requests, make_), lines_};
+        }
+        // After a stall, deliver what there is before waiting for more.
+        for (; in_flight_ < file_.depth() && !end_.last && !(end_.stalled && in_flight_ > 0) &&
+               (source().raw().is_file() || !jobs_.ready());
+             ++in_flight_) {
+            submit();
+        }
+        --in_flight_;
+        Step step = jobs_.take();
+        step.block.last = (step.block.last && step.block.tail.empty()) || step.parsed.error;
+        step.lines_before = std::exchange(lines_, lines_ + step.parsed.lines);
+        return step;
+    }
+
+    std::vector<Request> requests; // for the blocks that are yet to be submitted
+
+private:
+    void submit() {
+        try {
+            end_ = blocks_.next();
+            jobs_.submit(std::ssize(end_.text), [this, block = end_, requests = requests] {
+                return Step{block, parse_block(block.text, file_.layout(), requests, make_)};
+            });
+        } catch (const TextError& error) {
+            end_.last = true; // reported in its turn, when its line is known
+            jobs_.submit(0, [error] {
+                Step step;
+                step.parsed.error = error;
+                return step;
+            });
+        }
+    }
+
+    const TextFile& file_;
+    MakeParser& make_;
+    Judge judge_;
+    TextBlocks blocks_;
+    std::int64_t lines_;
+    std::size_t in_flight_ = 0;
+    TextBlock end_; // the latest to be submitted
+    runtime::OrderedJobs<Step> jobs_{runtime::JobKind::parse};
+};
 
 class TextReader final : public Reader {
 public:
-    TextReader(Source source, const ReadOptions& options)
-        : options_(options), table_(std::move(source), options), conventions_(table_) {
-        for (const TextError& remark : table_.dialect().remarks) {
-            notice(table_.failure(remark, 0).what());
+    TextReader(Source source, ReadOptions options)
+        : options_(std::move(options)), file_(std::move(source), options_),
+          layout_(file_.layout()) {
+        for (const TextError& remark : layout_.remarks) {
+            options_.notice(file_.failure(remark).what());
         }
-        describe_fields();
+        for (std::size_t field = 0; field < layout_.width(); ++field) {
+            as_values_.push_back({field, Role::value, told_notation(Role::value, options_)});
+        }
+        sampled_ = see_sample(as_values_);
+        for (std::size_t field = 0; field < layout_.width(); ++field) {
+            const NumberEvidence& numbers = sampled_[field].numbers;
+            fields_.push_back({layout_.names[field], sampled_[field].not_numeric,
+                               field == 0 && layout_.row_names ? "it names the rows"
+                               : numbers.unit.size() == 1 && is_letter(numbers.unit[0])
+                                   ? "it may hold codes"
+                                   : ""});
+            if (numbers.word.empty() && numbers.fraction) {
+                marks_.append(contains(marks_, {&numbers.mark, 1}) ? 0 : 1, numbers.mark);
+                sure_of_mark_ |= numbers.both_marks;
+            }
+        }
     }
 
     const std::vector<Field>& fields() const override { return fields_; }
     const Source& source() const override {
-        return (pass_ ? pass_->source() : table_.source()).raw();
+        return (pass_ ? pass_->source() : file_.source()).raw();
     }
 
-    void survey(const std::vector<std::size_t>& wanted) override {
-        std::vector<ColumnPlan> plans;
-        for (const std::size_t field : wanted) {
-            if (fields_[field].may_widen) {
-                plans.push_back(value_plan(field));
-            }
-        }
-        if (plans.empty() || !table_.repeatable()) {
-            return;
-        }
-        const auto has_numbers = [&](const ColumnPlan& plan) { return !undecided_[plan.field]; };
-        if (options_.guessed != nullptr && std::all_of(plans.begin(), plans.end(), has_numbers)) {
-            *options_.guessed = true;
-            for (const ColumnPlan& plan : plans) {
-                fields_[plan.field].may_widen = false;
-                guesses_.push_back(plan);
-            }
-            return;
-        }
-        TextPass pass(table_, conventions_, plans);
-        const auto is_float = [](const ColumnPlan& plan) {
-            return ops::is_float(plan.values.type);
-        };
-        for (bool last = false; !last;) {
-            const auto [block, parsed, lines] = pass.next();
-            if (parsed.error) {
-                throw table_.failure(*parsed.error, lines);
-            }
-            for (std::size_t i = 0; i < plans.size(); ++i) {
-                note_text(plans[i].field, parsed, i, lines, false);
-            }
-            last = block.last || std::all_of(pass.plans().begin(), pass.plans().end(), is_float);
-        }
-        for (const ColumnPlan& plan : pass.plans()) {
-            fields_[plan.field].values = plan.values;
-            fields_[plan.field].may_widen = false;
-        }
+    bool holds_times_of_day(std::size_t field) override {
+        const TimeEvidence times = see_sample({{field, Role::clock}})[0].times;
+        return layout_.kinds[field] == CellKind::time && times.past_midnight && !times.misfit;
     }
 
-    ColumnType prepare(Request request) override {
-        std::vector<ColumnPlan> plans{plan_for(request)};
-        if (request.role == Role::time) {
-            throw_first_fault(parse_sample(plans), table_.dialect().header_lines, table_, plans);
+    std::vector<Evidence> survey(const std::vector<Request>& requests) override try {
+        std::vector<Evidence> found = see_sample(requests);
+        std::vector<Request> open;
+        std::vector<Evidence*> growing;
+        for (std::size_t i = 0; i < requests.size(); ++i) {
+            Evidence& evidence = found[i];
+            const Role role = requests[i].role;
+            const bool settled = role == Role::key ||
+                                 (role == Role::copy && is_text(options_.copies_to)) ||
+                                 !is_open(evidence, requests[i]);
+            const bool guessed = options_.guessed != nullptr && role == Role::value &&
+                                 evidence.numbers.any && evidence.numbers.open.empty();
+            using Unseen = Evidence::Unseen;
+            evidence.unseen = file_.sampled_all()   ? Unseen::none
+                              : !file_.repeatable() ? Unseen::to_come
+                              : !settled && guessed ? Unseen::guessed
+                                                    : Unseen::not_needed;
+            if (evidence.unseen == Unseen::guessed) {
+                *options_.guessed = true;
+            } else if (evidence.unseen == Unseen::not_needed && !settled) {
+                open.push_back(requests[i]);
+                growing.push_back(&evidence);
+            }
         }
-        switch (plans[0].form) {
-        case Form::number:
-            return {Kind::number, plans[0].values.type};
-        case Form::time:
-            return {Kind::time, Type::i64, plans[0].time};
-        default:
-            return {Kind::text, Type::u32};
+        if (!open.empty()) {
+            read_on(open, growing);
         }
+        return found;
+    } catch (const TextError& error) {
+        throw file_.failure(error);
     }
 
     void select(const std::vector<Request>& requests, std::int64_t /*batch_rows*/) override {
-        std::vector<ColumnPlan> plans;
-        plans.reserve(requests.size());
-        for (const Request& request : requests) {
-            plans.push_back(plan_for(request));
-        }
-        pass_.emplace(table_, conventions_, std::move(plans));
+        audit_.emplace(layout_);
+        start(pass_, requests, column_parser);
     }
 
-    Delivery next() override {
-        auto [block, parsed, lines] = pass_.value().next();
-        const std::vector<ColumnPlan>& plans = pass_.value().plans();
-        throw_first_fault(parsed, lines, table_, plans);
-        Delivery delivery{{parsed.rows, {}}, block.last, block.stalled};
-        for (std::size_t i = 0; i < plans.size(); ++i) {
-            const ParsedColumn& column = parsed.columns[i];
-            const bool number = plans[i].form == Form::number;
-            delivery.batch.columns.push_back(
-                number ? converted(column.array, parsed.rows, plans[i].values.type) : column.array);
-            if (plans[i].role == Role::value) {
-                fields_[plans[i].field].values = plans[i].values;
-            } else if (plans[i].role == Role::time) {
-                delivery.had_offset = column.had_offset;
-            }
+    Delivery next() override try {
+        TextPass& pass = pass_.value();
+        auto [block, parsed, lines] = pass.next();
+        if (!file_.repeatable()) {
+            learn(pass.requests, block.text, parsed);
         }
-        check_guesses();
+        throw_first_fault(parsed, pass.requests, lines);
+        audit_.value().see(parsed, pass.requests, lines);
+        Delivery delivery{{parsed.rows, {}}, block.last, block.stalled};
+        bool timed = false;
+        for (std::size_t i = 0; i < pass.requests.size(); ++i) {
+            Notation& notation = pass.requests[i].notation;
+            const ParsedColumn& column = parsed.columns[i];
+            const ValueType values = ValueType{notation.type.type, notation.negative}.joined(
+                {column.array.type, column.negative});
+            notation.type.type = values.type;
+            notation.negative = values.negative;
+            delivery.batch.columns.push_back(converted(column.array, parsed.rows, values.type));
+            delivery.had_offset = column.had_offset ? column.had_offset : delivery.had_offset;
+            timed |= pass.requests[i].role == Role::time;
+        }
         delivery.share = block.share;
         delivery.place = [name = source().name(), first = lines + 1,
                           rows = std::move(parsed.row_lines)](std::int64_t row) {
             return fmt::format("{} line {}", name, first + rows[row]);
         };
-        if (!block.footer.empty()) {
-            notice(
-                fmt::format("{} ends in a footer, '{}', which is skipped (--no-footer overrides)",
-                            source().name(), shown(as_utf8(block.footer))));
+        if (parsed.remark && !std::exchange(remarked_, true)) {
+            options_.notice(file_.failure(*parsed.remark, lines).what());
+        }
+        if (const std::string_view note = first_note(block.last ? block.tail : "", layout_);
+            !note.empty()) {
+            options_.notice(fmt::format("{} ends in a footer, '{}', which is skipped{}",
+                                        source().name(), shown(note),
+                                        layout_.options.footer ? "" : " (--no-footer overrides)"));
+        }
+        if (block.last && !timed) {
+            audit_.value().finish();
         }
         return delivery;
+    } catch (const TextError& error) {
+        throw file_.failure(error);
     }
 
 private:
-    void notice(const std::string& text) const {
-        if (options_.notice) {
-            options_.notice(text);
+    // A word makes a column text if it comes among the first rows, or before any number does. But
+    // digits among bytes of another encoding are a number that cannot be read.
+    void add(Evidence& to, const ParsedBlock& parsed, std::size_t i, std::int64_t lines,
+             bool sample) const {
+        const bool first_word = to.numbers.word.empty() && parsed.columns[i].refusal;
+        to.add(*parsed.columns[i].evidence);
+        if (const auto& word = parsed.columns[i].refusal;
+            word && first_word && (sample || !to.numbers.any) && !to.numbers.garbled) {
+            to.not_numeric =
+                fmt::format("on line {}, {}", lines + parsed.row_lines[word->row] + 1, word->why);
         }
     }
 
-    // A decimal mark that is settled late counts too, as copies of the column depend on it.
-    void check_guesses() const {
-        for (const ColumnPlan& guess : guesses_) {
-            if (fields_[guess.field].values.type != guess.values.type ||
-                conventions_[guess.field].decimal != guess.convention.decimal) {
-                throw Failure(Cause::data, "{}, column '{}': it is not as its first rows are",
-                              source().name(), shown(fields_[guess.field].name));
+    std::vector<Evidence> see_sample(const std::vector<Request>& requests) const {
+        const ParsedBlock parsed =
+            parse_block(file_.sample(), layout_, requests, evidence_gatherer);
+        std::vector<Evidence> found(requests.size(), surroundings());
+        for (std::size_t i = 0; i < requests.size(); ++i) {
+            add(found[i], parsed, i, layout_.head_lines, true);
+        }
+        return found;
+    }
+
+    Evidence surroundings() const {
+        return {.separator = layout_.separator.mark,
+                .neighbours_mark = marks_.size() == 1 ? marks_[0] : '\0',
+                .neighbours_sure = sure_of_mark_};
+    }
+
+    // From the first row again, until no question is open.
+    void read_on(const std::vector<Request>& requests, const std::vector<Evidence*>& found) {
+        std::optional<TextPass> pass;
+        start(pass, requests, evidence_gatherer);
+        std::for_each(found.begin(), found.end(),
+                      [&](Evidence* evidence) { *evidence = surroundings(); });
+        for (bool last = false, open = true; open && !last;) {
+            const auto [block, parsed, lines] = pass.value().next();
+            if (parsed.error) {
+                throw file_.failure(*parsed.error, lines);
+            }
+            last = block.last;
+            open = false;
+            for (std::size_t i = 0; i < requests.size(); ++i) {
+                add(*found[i], parsed, i, lines, false);
+                found[i]->unseen = last ? Evidence::Unseen::none : Evidence::Unseen::not_needed;
+                open |= is_open(*found[i], requests[i]);
             }
         }
     }
 
-    ParsedBlock parse_sample(std::vector<ColumnPlan>& plans) {
-        ParsedBlock parsed = parse_block(table_.sample(), table_.dialect(), plans);
-        resolve_doubts(parsed, table_.sample(), table_, conventions_, plans);
-        return parsed;
-    }
-
-    ColumnPlan plan_as(Form form, Request request) const {
-        ColumnPlan plan{request.field, form, request.role, conventions_[request.field]};
-        if (form == Form::time) {
-            plan.time_unit = request.role == Role::time ? options_.time_unit : std::nullopt;
-            plan.time = time_style(table_.sample(request.field), options_.text, plan.time_unit);
-        }
-        return plan;
-    }
-
-    ColumnPlan value_plan(std::size_t field) const {
-        ColumnPlan plan = plan_as(Form::number, {field});
-        plan.values = fields_[field].values;
-        plan.forced = options_.type.has_value();
-        return plan;
-    }
-
-    ColumnPlan plan_for(Request request) {
-        switch (request.role) {
-        case Role::value:
-            return value_plan(request.field);
-        case Role::time:
-            return plan_as(Form::time, request);
-        case Role::key:
-            return plan_as(Form::key, request);
-        default:
-            if (copies_.empty()) {
-                plan_copies();
+    void start(std::optional<TextPass>& pass, const std::vector<Request>& requests,
+               MakeParser& make) {
+        pass.emplace(file_, requests, make, [this](std::string_view tail, std::int64_t lines) {
+            if (!tail_data_) {
+                const bool again = file_.repeatable() && Audit::is_needed(tail, layout_);
+                tail_data_ = (again ? audit_all_columns() : audit_.value_or(Audit(layout_)))
+                                 .data_in(tail, lines);
             }
-            return copies_[request.field];
-        }
+            return *tail_data_;
+        });
     }
 
-    // For all fields at once, as it may take a pass.
-    void plan_copies() {
-        std::vector<ColumnPlan> typed;
-        for (std::size_t field = 0; field < fields_.size(); ++field) {
-            const bool numeric = fields_[field].not_numeric.empty();
-            copies_.push_back(plan_as(Form::text, {field, Role::copy}));
-            copies_.back().numeric = numeric;
-            const Form form = options_.typed_copies
-                                  ? typed_form(table_.sample(field), options_.text, numeric)
-                                  : Form::text;
-            if (form != Form::text) {
-                typed.push_back(plan_as(form, {field, Role::copy}));
+    // A total may add up in a column that the query does not use.
+    Audit audit_all_columns() const {
+        std::vector<Request> requests;
+        for (Request request : as_values_) {
+            if (Evidence evidence = surroundings(); sampled_[request.field].numbers.word.empty()) {
+                evidence.add(sampled_[request.field]);
+                complete(request.notation, evidence);
+                request.notation.decimal = request.notation.decimal != 0 ? request.notation.decimal
+                                           : layout_.separator.mark == ';' ? ','
+                                                                           : '.';
+                request.notation.unit = evidence.numbers.unit;
+                requests.push_back(request);
             }
         }
-        // A column that has a cell of another kind stays text.
-        std::vector<bool> refused(typed.size());
-        const auto judge = [&](const ParsedBlock& parsed) {
-            for (std::size_t i = 0; i < parsed.columns.size(); ++i) {
-                refused[i] = refused[i] || parsed.columns[i].refusal;
-                typed[i].values = typed[i].values.joined(parsed.columns[i].values);
-            }
-        };
-        judge(parse_sample(typed));
-        if (!typed.empty() && table_.repeatable()) {
-            TextPass pass(table_, conventions_, typed);
-            for (bool last = false; !last;) {
-                const TextPass::Step step = pass.next();
-                judge(step.parsed);
-                last = step.block.last;
-            }
+        Audit audit(layout_);
+        TextPass pass(file_, requests, column_parser,
+                      [](auto /*tail*/, auto /*lines*/) { return 0; });
+        for (bool last = false; !last;) {
+            const auto [block, parsed, lines] = pass.next();
+            audit.see(parsed, requests, lines);
+            last = block.last;
         }
-        for (std::size_t i = 0; i < typed.size(); ++i) {
-            if (!refused[i]) {
-                copies_[typed[i].field] = typed[i];
-            }
-        }
+        return audit;
     }
 
-    void describe_fields() {
-        // A forced type does not decide what is numeric: a number that does not fit is an error.
-        // Nor does an open decimal mark, which only matters if the column is used.
-        std::vector<ColumnPlan> plans;
-        for (std::size_t field = 0; field < table_.width(); ++field) {
-            Convention& convention = plans.emplace_back(plan_as(Form::number, {field})).convention;
-            convention.decimal = convention.decimal != 0 ? convention.decimal : '.';
+    // A pipe cannot be surveyed to its end, so a question that is still open when a cell raises it
+    // goes to the evidence of that cell's block.
+    void learn(std::vector<Request>& requests, std::string_view text, ParsedBlock& parsed) const {
+        if (std::none_of(parsed.columns.begin(), parsed.columns.end(),
+                         [](const ParsedColumn& column) {
+                             return column.refusal && column.refusal->open;
+                         })) {
+            return;
         }
-        const ParsedBlock parsed = parse_block(table_.sample(), table_.dialect(), plans);
-        for (std::size_t field = 0; field < table_.width(); ++field) {
-            const ValueType found =
-                conventions_[field].decimal != 0 || !has_point(table_.sample(field))
-                    ? parsed.columns[field].values
-                    : ValueType{};
-            const std::optional<Type> forced = options_.type;
-            fields_.push_back({table_.dialect().names[field],
-                               forced ? ValueType{*forced, false} : found,
-                               !forced && !ops::is_float(found.type),
-                               true,
-                               {}});
-            undecided_.push_back(true);
-            note_text(field, parsed, field, table_.dialect().header_lines, true);
+        const ParsedBlock seen = parse_block(text, layout_, requests, evidence_gatherer);
+        for (std::size_t i = 0; i < requests.size(); ++i) {
+            Evidence evidence = surroundings();
+            evidence.add(sampled_[requests[i].field]);
+            evidence.add(*seen.columns[i].evidence);
+            complete(requests[i].notation, evidence);
         }
+        parsed = parse_block(text, layout_, requests, column_parser);
     }
 
-    static bool has_point(const ColumnCells& cells) {
-        for (std::int64_t row = 0; row < cells.rows; ++row) {
-            if (contains(cells[row].text, ".")) {
-                return true;
+    void throw_first_fault(const ParsedBlock& parsed, const std::vector<Request>& requests,
+                           std::int64_t lines) const {
+        std::optional<TextError> first = parsed.error;
+        for (std::size_t i = 0; i < parsed.columns.size(); ++i) {
+            const std::optional<Refusal>& refusal = parsed.columns[i].refusal;
+            if (refusal && (!first || parsed.row_lines[refusal->row] < first->line)) {
+                first = {parsed.row_lines[refusal->row],
+                         fmt::format(", column '{}': {}", shown(layout_.names[requests[i].field]),
+                                     refusal->why)};
             }
         }
-        return false;
-    }
-
-    // A word makes a column text if it comes among the first rows, or before any number does.
-    void note_text(std::size_t field, const ParsedBlock& parsed, std::size_t position,
-                   std::int64_t lines, bool in_sample) {
-        const ParsedColumn& column = parsed.columns[position];
-        if (column.refusal && column.refusal->doubt == Doubt::none && undecided_[field] &&
-            (in_sample || !column.has_numbers)) {
-            fields_[field].not_numeric =
-                fmt::format("on line {}, {}", lines + parsed.row_lines[column.refusal->row] + 1,
-                            column.refusal->why);
+        if (first) {
+            throw file_.failure(*first, lines);
         }
-        undecided_[field] = undecided_[field] && !column.refusal && !column.has_numbers;
     }
 
     ReadOptions options_;
-    TextTable table_;
-    Conventions conventions_;
+    TextFile file_;
+    const Layout& layout_;
     std::vector<Field> fields_;
-    std::vector<bool> undecided_; // nothing but missing values so far
-    std::vector<ColumnPlan> guesses_;
-    std::vector<ColumnPlan> copies_;
+    std::vector<Request> as_values_; // for every field
+    std::vector<Evidence> sampled_;  // for those
+    std::string marks_;              // the decimal marks that they show
+    bool sure_of_mark_ = false;
+    std::optional<std::size_t> tail_data_;
+    bool remarked_ = false;
+    std::optional<Audit> audit_;
     std::optional<TextPass> pass_;
 };
 
 } // namespace
 
 std::unique_ptr<Reader> text_reader(Source source, const ReadOptions& options) {
-    if (options.text.time_format) {
-        check_time_format(*options.text.time_format);
-    }
     return std::make_unique<TextReader>(std::move(source), options);
 }
 

@@ -6,7 +6,7 @@
 
 #include <fmt/compile.h>
 
-#include "src/io/cells.hpp"
+#include "src/io/strings.hpp"
 #include "src/io/text/quoting.hpp"
 #include "src/io/text/shortest.hpp"
 #include "src/io/time/iso_time.hpp"
@@ -43,18 +43,19 @@ char* write_number(char* to, const Array& column, std::int64_t row) {
 class TextWriter final : public Writer {
 public:
     TextWriter(const File& file, std::vector<OutputColumn> columns, char delimiter,
-               std::size_t memory, bool header)
+               std::size_t memory, Coauthors coauthors)
         : file_(file), columns_(std::move(columns)), delimiter_(delimiter), memory_(memory),
+          coauthors_(std::move(coauthors)),
           job_bytes_(std::clamp(std::bit_floor(memory / runtime::pipeline_depth()),
                                 fewest_job_bytes, most_job_bytes)) {
         for (const OutputColumn& column : columns_) {
             std::string field(longest_field(column.name), '\0');
-            header_.append(field.data(), write_field(field.data(), column.name, delimiter));
-            header_ += delimiter;
+            held_.append(field.data(), write_field(field.data(), column.name, delimiter, false));
+            held_ += delimiter;
             row_bytes_ += 1 + (column.kind == Kind::time ? IsoTime::longest : longest_number);
         }
-        header_.back() = '\n';
-        header_.resize(header ? header_.size() : 0);
+        held_.back() = '\n';
+        held_.resize(coauthors_.first() ? held_.size() : 0);
     }
 
     void write(Batch batch) override {
@@ -80,7 +81,9 @@ public:
 
     void finish() override {
         flush();
-        put({});
+        std::int64_t last = has_rows_ ? coauthors_.place : 0;
+        coauthors_.most({&last, 1});
+        file_.write(held_ == "\n" && last == coauthors_.place ? "\"\"\n" : held_);
     }
 
 private:
@@ -186,19 +189,29 @@ private:
         put(jobs_.take().view);
     }
 
-    // The header waits for the first rows, so that a run that fails early prints nothing.
+    // The header waits for the first rows, so that a run that fails early prints nothing. As the
+    // last line, one of bare separators or one like "Note: none," would pass for a footer. So its
+    // end waits too: if no row follows, its last field becomes "".
     void put(std::string_view text) {
-        file_.write(std::exchange(header_, {}));
-        file_.write(text);
+        const std::string_view line = text.substr(text.rfind('\n', text.size() - 2) + 1);
+        const std::size_t filled = line.find_last_not_of(delimiter_, line.size() - 2) + 1;
+        const bool waits = filled + 1 < line.size() &&
+                           (filled == 0 || contains(line, ": ") || line[0] == '(') &&
+                           line.size() - filled == columns_.size();
+        file_.write(std::exchange(held_, waits ? "\n" : ""));
+        file_.write(text.substr(0, text.size() - held_.size()));
+        has_rows_ = true;
     }
 
     const File& file_;
     std::vector<OutputColumn> columns_;
     char delimiter_;
     std::size_t memory_;
+    Coauthors coauthors_;
     std::size_t job_bytes_;
     std::size_t row_bytes_ = 0; // at most, apart from text
-    std::string header_;
+    std::string held_;
+    bool has_rows_ = false;
     std::size_t in_flight_ = 0;
     std::deque<std::size_t> sizes_; // of the jobs' buffers
     runtime::OrderedJobs<Text> jobs_{runtime::JobKind::format};
@@ -207,9 +220,10 @@ private:
 } // namespace
 
 std::unique_ptr<Writer> text_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                    char delimiter, std::size_t memory, bool header) {
+                                    char delimiter, std::size_t memory,
+                                    const Coauthors& coauthors) {
     return std::make_unique<TextWriter>(output.file(), std::move(columns), delimiter, memory,
-                                        header);
+                                        coauthors);
 }
 
 } // namespace windrow::io

@@ -50,21 +50,17 @@ std::optional<Wide> scaled(std::string_view plain, std::int64_t scale) {
 
 class TimeParser final : public ColumnParser {
 public:
-    TimeParser(const ColumnPlan& plan, const TextOptions& options, std::int64_t capacity)
-        : plan_(plan), options_(options), per_second_(plan.time.ticks_per_second),
-          nanoseconds_per_tick_(static_cast<int>(nanoseconds_per_second / per_second_)),
-          capacity_(capacity) {
-        result_.array = Array::allocate(Type::i64, capacity);
-    }
+    using ColumnParser::ColumnParser;
 
     void add(const ColumnCells& cells) override {
-        const bool counts = plan_.time.origin == Origin::epoch;
-        const bool iso = !counts && !options_.time_format && options_.missing.empty();
+        const bool counts = origin_ == Origin::epoch;
+        const bool iso = !counts && column_.role != Role::clock && !notation_.time_format &&
+                         options_.missing.empty();
         for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
             if (iso && add_iso(cells[row].text)) {
                 continue;
             }
-            const std::string_view cell = cells.bare(row);
+            const std::string_view cell = cells[row].bare();
             const bool marked = !options_.missing.empty() && is_marked(cell, options_.missing, '.');
             if (!(marked ? add_missing(cell) : counts ? add_count(cell) : add_date(cell))) {
                 return;
@@ -79,7 +75,7 @@ private:
         return cell.size() > iso_date_length &&
                (std::memcmp(cell.data(), date_.data(), iso_date_length) == 0 || turn_to(cell)) &&
                read_iso_clock(cell.substr(iso_date_length), time) &&
-               time.has_offset == (plan_.time.origin == Origin::offset) &&
+               time.has_offset == (origin_ == Origin::offset) &&
                (nanoseconds_per_tick_ == 1 || time.nanosecond == 0) &&
                store(Wide{midnight_ + time.second_of_day - time.offset} * per_second_ +
                      time.nanosecond);
@@ -88,7 +84,7 @@ private:
     // Makes the cell's date the present one, if it has any.
     [[gnu::noinline]] bool turn_to(std::string_view cell) {
         SpelledTime time;
-        const auto midnight = read_iso_date(cell, time) ? time.seconds(false) : std::nullopt;
+        const auto midnight = read_iso_date(cell, time) ? time.seconds({}) : std::nullopt;
         if (midnight) {
             date_ = cell.substr(0, iso_date_length);
             midnight_ = *midnight;
@@ -97,29 +93,31 @@ private:
     }
 
     bool add_date(std::string_view cell) {
-        const std::optional<SpelledTime> time = time_in(cell, options_);
+        const std::optional<SpelledTime> time = time_in(cell, column_, options_);
         if (!time) {
             return is_missing(cell) ? add_missing(cell) : refuse(cell, why_no_time(cell));
         }
-        const std::optional<bool> day_first = plan_.convention.day_first;
-        const std::optional<std::int64_t> seconds = time->seconds(day_first.value_or(false));
-        if (time->either_order && seconds != time->seconds(!day_first.value_or(false))) {
-            if (!day_first) {
-                return refuse(
-                    cell,
-                    fmt::format("does not tell the day from the month{}; say --day-first, "
-                                "--month-first or --time-format",
-                                time->short_year ? " and the year" : ""),
-                    Doubt::date_order);
-            }
-            if (!seconds) {
-                return refuse(cell, fmt::format("is not a date where the {} comes first; see "
-                                                "--day-first and --month-first",
-                                                *day_first ? "day" : "month"));
-            }
+        const std::optional<DateOrder> order = notation_.date_order;
+        const std::optional<std::int64_t> seconds =
+            time->seconds(order.value_or(DateOrder::day_first));
+        const bool year = time->unordered && time->seconds(DateOrder::year_first);
+        if (time->unordered && !order &&
+            (year || seconds != time->seconds(DateOrder::month_first))) {
+            return refuse(cell,
+                          year ? "does not tell the day from the month and the year; say "
+                                 "--day-first, --month-first, --year-first or --time-format"
+                               : "does not tell the day from the month; say --day-first, "
+                                 "--month-first or --time-format",
+                          true);
+        }
+        if (time->unordered && order && !seconds) {
+            return refuse(cell, fmt::format("is not a date where the {} comes first; see "
+                                            "--day-first, --month-first and --year-first",
+                                            std::array{"day", "month", "year"}.at(
+                                                static_cast<std::size_t>(*order))));
         }
         if (!seconds) {
-            return refuse(cell, "is not a date in the calendar");
+            return refuse(cell, "is not a date in the calendar; check --time-format");
         }
         int ticks = time->nanosecond;
         if (nanoseconds_per_tick_ > 1 && ticks > 0) {
@@ -128,35 +126,41 @@ private:
             }
             ticks /= nanoseconds_per_tick_;
         }
-        return (time->has_offset == (plan_.time.origin == Origin::offset) ||
-                mark_other_origin(cell)) &&
+        return (time->has_offset == (origin_ == Origin::offset) || mark_other_origin(cell)) &&
                (store(Wide{*seconds} * per_second_ + ticks) ||
                 refuse_as_far(cell, "; say --time-unit us"));
     }
 
     std::string why_no_time(std::string_view cell) const {
-        if (options_.time_format) {
-            return fmt::format("does not match --time-format '{}'", shown(*options_.time_format));
+        if (notation_.time_format) {
+            return fmt::format("does not match --time-format '{}'", shown(*notation_.time_format));
         }
         if (double days = 0;
-            parse_number(cell, days) && days > 20'000 && days < 80'000 && !plan_.time_unit) {
+            parse_number(cell, days) && days > 20'000 && days < 80'000 && !notation_.time_unit) {
             return "is a number; if it is a spreadsheet's count of days, save the column as dates, "
                    "and if it counts from 1970, give --time-unit";
         }
-        if (NumberReadings(cell).any()) {
-            return plan_.time_unit ? "is a number among dates"
-                                   : "is a number; say what it counts since 1970 with --time-unit "
-                                     "s, ms, us or ns, or give --time-format";
+        if (number_in(cell, 0)) {
+            return notation_.time_unit
+                       ? "is a number among dates"
+                       : "is a number; say what it counts since 1970 with --time-unit "
+                         "s, ms, us or ns, or give --time-format";
         }
-        return is_clock(cell) ? "has no date; to count it from 1970-01-01, give --time-format"
-                              : "is not a time in any known spelling; give --time-format";
+        return column_.role == Role::clock
+                   ? "is not a time of day in any known spelling; give --time-format"
+               : spelled_clock(cell) ? "has no date; say --time DATE,TIME if another column has "
+                                       "it, or give --time-format to count from 1970-01-01"
+               : spelled_time(cell, true) ? "may have minutes or a fraction of an hour after its "
+                                            "point; give --time-format, or --strict for a fraction"
+               : options_.strict          ? "is not a time in ISO 8601; give --time-format"
+                                 : "is not a time in any known spelling; give --time-format";
     }
 
     bool mark_other_origin(std::string_view cell) {
-        if (plan_.role != Role::time) {
+        if (!is_timed(column_.role)) {
             return refuse(cell, "and the column's first time differ in having an offset");
         }
-        const bool usual = plan_.time.origin == Origin::offset;
+        const bool usual = origin_ == Origin::offset;
         if (!result_.had_offset) {
             result_.had_offset = runtime::allocate(capacity_);
             std::fill_n(result_.had_offset.get(), capacity_, static_cast<std::byte>(usual));
@@ -166,8 +170,8 @@ private:
     }
 
     bool add_count(std::string_view cell) {
-        const std::int64_t scale = per_second_ / plan_.time_unit.value_or(1);
-        const char decimal = plan_.convention.decimal;
+        const std::int64_t scale = per_second_ / notation_.time_unit.value_or(1);
+        const char decimal = notation_.decimal;
         std::optional<Wide> ticks;
         if (std::int64_t whole = 0; parse_number(cell, whole)) {
             ticks = Wide{whole} * scale;
@@ -175,11 +179,11 @@ private:
             ticks = scaled(cell, scale);
         }
         if (!ticks) {
-            const NumberReadings readings(cell);
-            if (decimal == 0 && !readings.agree()) {
+            const std::string plain = spelled_number(cell, decimal != 0 ? decimal : '.').plain;
+            if (decimal == 0 && plain != spelled_number(cell, ',').plain) {
                 return refuse_for_decimal(cell);
             }
-            ticks = scaled((decimal == ',' ? readings.comma : readings.point).value_or(""), scale);
+            ticks = scaled(plain, scale);
         }
         if (!ticks) {
             return is_missing(cell) ? add_missing(cell)
@@ -206,27 +210,25 @@ private:
     }
 
     bool add_missing(std::string_view cell) {
-        if (plan_.role == Role::time) {
-            return refuse(cell, "is a missing time, and every row needs one");
+        if (is_timed(column_.role)) {
+            return refuse(cell, "is a missing time, and every row needs one; for rows below the "
+                                "table, say --footer N");
         }
-        set_missing(capacity_);
-        return true;
+        return set_missing();
     }
 
-    const ColumnPlan& plan_;
-    const TextOptions& options_;
-    std::int64_t per_second_;
-    int nanoseconds_per_tick_;
-    std::int64_t capacity_;
+    Origin origin_ = notation_.type.time.origin;
+    std::int64_t per_second_ = notation_.type.time.ticks_per_second;
+    int nanoseconds_per_tick_ = static_cast<int>(nanoseconds_per_second / per_second_);
     std::string date_ = "1970-01-01T"; // which most rows share with the one before
     std::int64_t midnight_ = 0;
 };
 
 } // namespace
 
-std::unique_ptr<ColumnParser> time_parser(const ColumnPlan& plan, const TextOptions& options,
+std::unique_ptr<ColumnParser> time_parser(const Request& column, const Layout& layout,
                                           std::int64_t capacity) {
-    return std::make_unique<TimeParser>(plan, options, capacity);
+    return std::make_unique<TimeParser>(column, layout, capacity);
 }
 
 } // namespace windrow::io

@@ -1,5 +1,5 @@
-// Reads times by --time-format. The C library's strptime has no fractions, and ignores zone names.
-#include <chrono>
+// Reads times by --time-format, with the C library's strptime.
+#include <ctime>
 
 #include "src/io/time/scanner.hpp"
 #include "src/runtime/failure.hpp"
@@ -8,120 +8,15 @@ namespace windrow::io {
 namespace {
 
 constexpr std::string_view known_letters = "YymdejbBhaAHkIlMSfpzZFTDR%";
+constexpr std::string_view clock_letters = "HkIlMSfpTR";
 
-class PatternReader {
-public:
-    explicit PatternReader(std::string_view cell) : in_(cell) {}
-
-    bool read(std::string_view format) {
-        while (!format.empty()) {
-            const bool directive = consume(format, "%");
-            if (directive) {
-                consume(format, "-"); // "without padding", which is always allowed
-            }
-            const char c = format.front();
-            format.remove_prefix(1);
-            if (directive) {
-                if (!read_part(c, format)) {
-                    return false;
-                }
-            } else if (c == ' ') {
-                in_.spaces();
-            } else if (!in_.sign(c)) {
-                return false;
-            } else if (c == 'Z' && format.empty()) {
-                time_.has_offset = true;
-            }
-        }
-        return true;
-    }
-
-    std::optional<SpelledTime> finish() {
-        if (day_of_year_) {
-            using namespace std::chrono;
-            const year_month_day date(sys_days(year(time_.year) / 1 / 0) + days(*day_of_year_));
-            if (date.year() != year(time_.year)) {
-                return std::nullopt;
-            }
-            time_.month = static_cast<int>(static_cast<unsigned>(date.month()));
-            time_.day = static_cast<int>(static_cast<unsigned>(date.day()));
-        }
-        const bool has_clock = time_.has_clock;
-        if (!in_.done() || !set_clock(time_, hour_, minute_, second_, half_of_day_)) {
-            return std::nullopt;
-        }
-        time_.has_clock = has_clock;
-        return time_;
-    }
-
-private:
-    bool read_part(char letter, std::string_view following) {
-        time_.has_clock |= contains("HkIlMSf", {&letter, 1});
-        if (letter == 'e' || letter == 'k' || letter == 'l') {
-            in_.spaces();
-        }
-        switch (letter) {
-        case 'Y':
-            return in_.number(4, 4, time_.year);
-        case 'y':
-            return in_.short_year(time_.year);
-        case 'm':
-            return in_.number(1, 2, time_.month);
-        case 'd':
-        case 'e':
-            return in_.number(1, 2, time_.day);
-        case 'j':
-            return in_.number(1, 3, day_of_year_.emplace());
-        case 'b':
-        case 'B':
-        case 'h':
-            return in_.month_name(time_.month);
-        case 'a':
-        case 'A':
-            return in_.weekday_name();
-        case 'H':
-        case 'k':
-        case 'I':
-        case 'l':
-            return in_.number(1, 2, hour_);
-        case 'M':
-            return in_.number(1, 2, minute_);
-        case 'S':
-            return read_second(following);
-        case 'f':
-            return in_.fraction(time_.nanosecond);
-        case 'p':
-            return (half_of_day_ = in_.half_of_day()).has_value();
-        case 'z':
-        case 'Z':
-            return in_.zone(time_);
-        case 'F':
-            return read("%Y-%m-%d");
-        case 'T':
-            return read("%H:%M:") && read_second(following);
-        case 'D':
-            return read("%m/%d/%y");
-        case 'R':
-            return read("%H:%M");
-        default:
-            return in_.sign('%');
-        }
-    }
-
-    // A fraction may follow, unless the format has its own plans for the point.
-    bool read_second(std::string_view following) {
-        return in_.number(1, 2, second_) &&
-               (following.starts_with('.') || !in_.sign('.') || in_.fraction(time_.nanosecond));
-    }
-
-    TimeScanner in_;
-    SpelledTime time_;
-    int hour_ = 0;
-    int minute_ = 0;
-    int second_ = 0;
-    std::optional<int> half_of_day_;
-    std::optional<int> day_of_year_;
-};
+// The letter of the directive at the start of `format`, which it consumes; or 0 for plain text.
+char take_directive(std::string_view& format) {
+    const bool found = consume(format, "%-") || consume(format, "%");
+    const char letter = found && !format.empty() ? format[0] : '\0';
+    format.remove_prefix(std::min<std::size_t>(format.size(), 1));
+    return letter;
+}
 
 } // namespace
 
@@ -151,9 +46,62 @@ void check_time_format(std::string_view format) {
     }
 }
 
-std::optional<SpelledTime> spelled_time(std::string_view cell, std::string_view format) {
-    PatternReader reader(cell);
-    return reader.read(format) ? reader.finish() : std::nullopt;
+// strptime has no fractions and ignores the names of zones, so those are cut out of the text.
+std::optional<SpelledTime> formatted_time(std::string_view cell, std::string_view format) {
+    SpelledTime time;
+    std::string text(cell);
+    std::string pattern;
+    std::tm parts{};
+    const auto parse = [&] {
+        parts = {};
+        parts.tm_year = 70;
+        parts.tm_mday = 1;
+        return strptime(text.c_str(), pattern.c_str(), &parts);
+    };
+    for (std::string_view rest = format; !rest.empty();) {
+        const std::string_view before = rest;
+        const char letter = take_directive(rest);
+        const bool ours = letter == 'f' || letter == 'z' || letter == 'Z';
+        pattern += before.substr(0, ours ? 0 : before.size() - rest.size());
+        time.has_clock |= contains(clock_letters, {&letter, 1});
+        // A fraction may follow the second, unless the format has its own plans for the point.
+        const bool second = (letter == 'S' || letter == 'T') && !rest.starts_with('.');
+        if (const char* const end = ours || (second && contains(text, ".")) ? parse() : nullptr) {
+            TimeScanner in(end);
+            if (!(second          ? !in.sign('.') || in.fraction(time.nanosecond)
+                  : letter == 'f' ? in.fraction(time.nanosecond)
+                                  : in.zone(time))) {
+                return std::nullopt;
+            }
+            text.erase(end - text.data(), in.rest().data() - end);
+        }
+    }
+    // It would also take 31 for a year.
+    if (parse() != text.data() + text.size() || parts.tm_year < 100 - 1900) {
+        return std::nullopt;
+    }
+    const bool by_day = contains(format, "%j");
+    const cctz::civil_day date(1900 + parts.tm_year, 1, 1 + parts.tm_yday);
+    time.year = 1900 + parts.tm_year;
+    time.month = !by_day ? 1 + parts.tm_mon : date.year() == time.year ? date.month() : 0;
+    time.day = by_day ? date.day() : parts.tm_mday;
+    time.second_of_day = 3600 * parts.tm_hour + 60 * parts.tm_min + std::min(parts.tm_sec, 60);
+    time.has_offset |= pattern.ends_with('Z');
+    return time;
+}
+
+std::array<std::optional<std::string>, 2> split_time_format(const std::string& format) {
+    std::size_t date = 0;
+    for (std::string_view rest = format; !rest.empty();) {
+        const std::string_view clock = rest;
+        if (const char letter = take_directive(rest); contains(clock_letters, {&letter, 1})) {
+            return {date > 0 ? std::optional(format.substr(0, date)) : std::nullopt,
+                    std::string(clock)};
+        } else if (letter != 0) {
+            date = format.size() - rest.size();
+        }
+    }
+    return {format, std::nullopt};
 }
 
 } // namespace windrow::io

@@ -9,6 +9,9 @@
 
 namespace windrow::io {
 
+// 69 is 1969 and 68 is 2068, as in POSIX.
+constexpr int full_year(int two_digits) { return two_digits + (two_digits < 69 ? 2000 : 1900); }
+
 class TimeScanner {
 public:
     explicit TimeScanner(std::string_view text) : rest_(text) {}
@@ -63,13 +66,6 @@ public:
         nanosecond *= scale[had - rest_.size()];
         rest_.remove_prefix(digits_ahead());
         return true;
-    }
-
-    // 69 is 1969 and 68 is 2068, as in POSIX.
-    bool short_year(int& year) {
-        const bool found = number(2, 2, year);
-        year += !found ? 0 : year < 69 ? 2000 : 1900;
-        return found;
     }
 
     // One of `words`, which are separated by '|'.

@@ -4,35 +4,39 @@
 #include <utility>
 
 #include "src/io/time/scanner.hpp"
-#include "src/runtime/zone.hpp"
 
 namespace windrow::io {
 namespace {
 
-// 8:00, 08:00:00.5, 08.00.00, 080000, 8 PM.
-bool read_clock(TimeScanner& in, SpelledTime& time) {
-    int hour = 0;
-    int minute = 0;
-    int second = 0;
-    bool has_seconds = false;
+// 8:00, 08:00:00.5, 08.00.00, 080000, 8 PM. ISO 8601 has fractions of the hour and of the minute
+// too, so 08.5 is never 08:05. After a T, where 08.30 could be either, it takes `iso` to read it.
+bool read_clock(TimeScanner& in, SpelledTime& time, bool after_t = false, bool iso = false) {
+    std::array<int, 3> parts{};
     const std::size_t digits = in.digits_ahead();
-    if (digits == 3 || digits == 5 || !in.number(1, 2, hour)) {
+    if (digits == 3 || digits == 5 || !in.number(1, 2, parts[0])) {
         return false;
     }
-    if (const char sign = in.front(); digits > 2) {
-        has_seconds = in.number(2, 2, minute) && in.number(2, 2, second);
-    } else if (in.any_sign(":.")) {
-        const bool has_minutes = in.number(1, 2, minute);
-        has_seconds = in.sign(sign);
-        if (!has_minutes || (has_seconds && !in.number(1, 2, second))) {
+    const std::string_view rest = in.rest();
+    const bool pair = rest.starts_with('.') && TimeScanner(rest.substr(1)).digits_ahead() == 2;
+    const bool seconds = pair && rest.substr(3).starts_with('.');
+    const char sign = pair && !iso && (seconds || !after_t) ? '.' : ':';
+    std::size_t count = 1;
+    for (; count < parts.size() && (digits > 2 ? is_digit(in.front()) : in.sign(sign)); ++count) {
+        if (!in.number(digits > 2 ? 2 : 1, 2, parts.at(count))) {
             return false;
         }
     }
-    if (has_seconds && in.any_sign(".,") && !in.fraction(time.nanosecond)) {
+    const bool has_fraction = (count == 3 || after_t) && in.any_sign(".,");
+    if (has_fraction && ((count == 1 && pair && !iso) || !in.fraction(time.nanosecond))) {
         return false;
     }
+    const std::int64_t fraction =
+        std::int64_t{time.nanosecond} * std::array{0, 3600, 60, 1}.at(count);
     in.spaces();
-    return set_clock(time, hour, minute, second, in.half_of_day());
+    const bool valid = set_clock(time, parts[0], parts[1], parts[2], in.half_of_day());
+    time.second_of_day += static_cast<int>(fraction / nanoseconds_per_second);
+    time.nanosecond = static_cast<int>(fraction % nanoseconds_per_second);
+    return valid;
 }
 
 // Also takes what only repeats an offset: +0200 CEST, +0200 (CEST), +02:00[Europe/Berlin].
@@ -53,8 +57,9 @@ void read_zone(TimeScanner& in, SpelledTime& time) {
 
 bool read_year(TimeScanner& in, SpelledTime& time) {
     time.short_year = in.digits_ahead() == 2;
-    return time.short_year ? in.short_year(time.year)
-                           : in.digits_ahead() == 4 && in.number(4, 4, time.year);
+    const bool found = (time.short_year || in.digits_ahead() == 4) && in.number(2, 4, time.year);
+    time.year = time.short_year ? full_year(time.year) : time.year;
+    return found;
 }
 
 bool read_day(TimeScanner& in, SpelledTime& time) {
@@ -102,6 +107,7 @@ bool read_after_month_name(TimeScanner& in, SpelledTime& time) {
 
 // 14 May 2031, 14-May-31, 14/05/2031, 5/14/31, 05/2031.
 bool read_year_last(TimeScanner& in, SpelledTime& time) {
+    time.short_start = in.digits_ahead() == 1;
     if (!read_day(in, time)) {
         return false;
     }
@@ -121,7 +127,7 @@ bool read_year_last(TimeScanner& in, SpelledTime& time) {
     if (in.digits_ahead() == 4) {
         return !time.dotted && read_year(in, time) && in.done();
     }
-    time.either_order = true;
+    time.unordered = true;
     return in.number(1, 2, time.day) && in.sign(sign) && read_year(in, time);
 }
 
@@ -144,7 +150,7 @@ bool read_date(TimeScanner& in, SpelledTime& time) {
     }
 }
 
-std::optional<SpelledTime> read_any(std::string_view cell) {
+std::optional<SpelledTime> read_any(std::string_view cell, bool iso) {
     if (cell.starts_with('[') && cell.ends_with(']')) {
         cell = cell.substr(1, cell.size() - 2);
     }
@@ -154,12 +160,13 @@ std::optional<SpelledTime> read_any(std::string_view cell) {
         return std::nullopt;
     }
     if (!in.done() && !(in.rest() == "Z" && in.zone(time))) {
+        const bool after_t = lower(in.front()) == 't';
         in.any_sign("Tt:_,-");
         in.spaces();
         if (in.word("at")) {
             in.spaces();
         }
-        if (!read_clock(in, time)) {
+        if (!read_clock(in, time, after_t || iso, iso)) {
             return std::nullopt;
         }
         // RFC 2822 says which CST it means.
@@ -171,13 +178,22 @@ std::optional<SpelledTime> read_any(std::string_view cell) {
     return in.done() ? std::optional(time) : std::nullopt;
 }
 
+bool looks_like_iso(std::string_view cell) {
+    return TimeScanner(cell).digits_ahead() >= 4 && cell.size() >= 7 &&
+           !contains("/. ", cell.substr(4, 1)) &&
+           cell.substr(0, cell.find('/')).find_first_not_of("0123456789-+:.,TZ ") == cell.npos;
+}
+
 } // namespace
 
-std::optional<std::int64_t> SpelledTime::seconds(bool day_first) const {
-    const bool swapped = either_order && day_first;
-    const std::chrono::year_month_day date{std::chrono::year(year),
-                                           std::chrono::month(swapped ? day : month),
-                                           std::chrono::day(swapped ? month : day)};
+std::optional<std::int64_t> SpelledTime::seconds(DateOrder order) const {
+    std::array ymd{year, month, day};
+    if (unordered && order == DateOrder::day_first) {
+        ymd = {year, day, month};
+    } else if (unordered && order == DateOrder::year_first) {
+        ymd = {full_year(month), short_year && !short_start ? day : 0, year % 100};
+    }
+    const auto date = std::chrono::year(ymd[0]) / ymd[1] / ymd[2];
     if (!date.ok()) {
         return std::nullopt;
     }
@@ -185,40 +201,34 @@ std::optional<std::int64_t> SpelledTime::seconds(bool day_first) const {
     return days * seconds_per_day + second_of_day - offset;
 }
 
-std::optional<SpelledTime> spelled_time(std::string_view cell) {
+std::optional<SpelledTime> spelled_time(std::string_view cell, bool iso) {
     std::optional<SpelledTime> time(std::in_place);
-    if (!read_iso_date(cell, *time) || !read_iso_clock(cell.substr(iso_date_length), *time)) {
-        time = read_any(cell);
+    if (read_iso_date(cell, *time) && read_iso_clock(cell.substr(iso_date_length), *time)) {
+        return time;
+    }
+    time = iso && !looks_like_iso(cell) ? std::nullopt : read_any(cell, iso);
+    // An interval goes on with its end, which may lack the date, or with its length.
+    if (const std::size_t slash = cell.find('/');
+        !time && slash != cell.npos && looks_like_iso(cell)) {
+        const std::string_view end = cell.substr(slash + 1);
+        if (end.starts_with('P') || read_any(end, iso) || spelled_clock(end)) {
+            time = read_any(cell.substr(0, slash), iso);
+        }
+        if (time) {
+            time->interval = true;
+        }
     }
     return time;
 }
 
-bool is_clock(std::string_view cell) {
+std::optional<SpelledTime> spelled_clock(std::string_view cell) {
     SpelledTime time;
     TimeScanner in(cell);
-    return contains(cell, ":") && read_clock(in, time) && in.done();
-}
-
-void DateOrderEvidence::see(std::string_view cell) {
-    const std::optional<SpelledTime> time = spelled_time(cell);
-    if (!time || !time->either_order) {
-        return;
+    if (!read_clock(in, time)) {
+        return std::nullopt;
     }
-    const bool as_day = time->seconds(true).has_value();
-    if (!day_first_ && as_day != time->seconds(false).has_value()) {
-        day_first_ = as_day;
-    }
-    const int last = time->year % 100;
-    year_last_ |= !time->short_year || time->dotted || time->day > 12 || last == 0 || last > 31;
-    if (previous_) {
-        first_changes_ += time->month != previous_->month ? 1 : 0;
-        last_changes_ += time->year != previous_->year ? 1 : 0;
-    }
-    previous_ = time;
-}
-
-std::optional<bool> DateOrderEvidence::day_first() const {
-    return year_first() ? std::nullopt : day_first_;
+    read_zone(in, time);
+    return in.done() ? std::optional(time) : std::nullopt;
 }
 
 } // namespace windrow::io

@@ -1,10 +1,7 @@
 // How people write dates and times.
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
+#include "src/io/notation.hpp"
 
 namespace windrow::io {
 
@@ -18,47 +15,38 @@ struct SpelledTime {
     int offset = 0; // seconds east of UTC
     bool has_offset = false;
     bool has_clock = false;
-    // As in 01/02/2031: `month` holds the first number and `day` the second, but either may be the
-    // day.
-    bool either_order = false;
+    bool interval = false; // which starts at this time
+    // As in 01/02/31: `month`, `day` and `year` hold the numbers as they come.
+    bool unordered = false;
     bool dotted = false;
     bool short_year = false;
+    bool short_start = false; // the first number has one digit, so it is no year
 
     // Since 1970, less the offset. Null if there is no such date.
-    std::optional<std::int64_t> seconds(bool day_first) const;
+    std::optional<std::int64_t> seconds(DateOrder order) const;
 };
 
-// Any of the usual spellings, with English names.
-std::optional<SpelledTime> spelled_time(std::string_view cell);
+// Any of the usual spellings, with English names; or with `iso`, those of ISO 8601 alone.
+std::optional<SpelledTime> spelled_time(std::string_view cell, bool iso = false);
 
-// True for a time of day without a date.
-bool is_clock(std::string_view cell);
+// A time of day without a date, on 1 January 1970.
+std::optional<SpelledTime> spelled_clock(std::string_view cell);
 
-// Throws a usage Failure for a format that spelled_time does not know.
+// Throws a usage Failure for a format that formatted_time does not know.
 void check_time_format(std::string_view format);
 
 // By a format in the manner of strptime.
-std::optional<SpelledTime> spelled_time(std::string_view cell, std::string_view format);
+std::optional<SpelledTime> formatted_time(std::string_view cell, std::string_view format);
 
-// What the cells of a column say about the order of day and month.
-class DateOrderEvidence {
-public:
-    void see(std::string_view cell);
+// The parts of a format that are for the date and for the time of day. Either may be null.
+std::array<std::optional<std::string>, 2> split_time_format(const std::string& format);
 
-    // By the first date that allows only one order. Null too if the year may come first.
-    std::optional<bool> day_first() const;
-    // No country writes 01.02.2031 for 2 January.
-    bool suggests_day_first() const { return previous_ && previous_->dotted && !year_first(); }
-
-private:
-    // 24/01/15 and 24/01/16 are more likely a day apart than a year.
-    bool year_first() const { return !year_last_ && last_changes_ > first_changes_; }
-
-    std::optional<bool> day_first_;
-    std::optional<SpelledTime> previous_;
-    bool year_last_ = false;
-    std::int64_t first_changes_ = 0;
-    std::int64_t last_changes_ = 0;
-};
+inline std::optional<SpelledTime> time_in(std::string_view cell, const Request& column,
+                                          const TextOptions& options) {
+    const std::optional<std::string>& format = column.notation.time_format;
+    return format                       ? formatted_time(cell, *format)
+           : column.role == Role::clock ? spelled_clock(cell)
+                                        : spelled_time(cell, options.strict);
+}
 
 } // namespace windrow::io

@@ -6,6 +6,29 @@
 
 namespace windrow::io {
 
+Array at_times_of_day(const Delivery& delivery, const Array& dates, TimeStyle& style,
+                      const Array& clocks, const TimeStyle& clock_style) {
+    const std::int64_t ticks = std::max(style.ticks_per_second, clock_style.ticks_per_second);
+    const std::int64_t day = style.ticks_per_second * seconds_per_day;
+    const Array times = Array::allocate(Type::i64, delivery.batch.rows);
+    for (std::int64_t i = 0; i < delivery.batch.rows; ++i) {
+        const std::int64_t date = dates.as<std::int64_t>()[i];
+        const std::int64_t clock = clocks.as<std::int64_t>()[i];
+        const __int128_t time = __int128_t{date / day} * seconds_per_day * ticks +
+                                __int128_t{clock} * (ticks / clock_style.ticks_per_second);
+        if (date % day != 0 || style.origin != Origin::wall ||
+            std::abs(clock / clock_style.ticks_per_second) > 2 * seconds_per_day ||
+            time != (times.as<std::int64_t>()[i] = static_cast<std::int64_t>(time))) {
+            throw Failure(
+                Cause::data,
+                "{}: --time DATE,TIME needs a plain date from 1678 to 2261, and a time of day",
+                delivery.place(i));
+        }
+    }
+    style = {ticks, clock_style.origin};
+    return times;
+}
+
 std::string Timeline::Row::key() const {
     std::string key;
     for (const Array& column : keys) {
@@ -79,13 +102,16 @@ std::int64_t Timeline::instant_of(std::int64_t wall, const Row& row) {
     const std::int64_t ticks = style_.ticks_per_second;
     const std::int64_t seconds = divide_down(wall, ticks);
     const Zone::Instants found = style_.zone->instants_of(seconds);
-    if (found.skipped) {
+    // A date stands for its day's first moment, whatever the clocks showed then.
+    const bool date = style_.dates && wall % (ticks * seconds_per_day) == 0;
+    if (found.skipped &&
+        !(date && found.later + style_.zone->offset_at(found.later) < seconds + seconds_per_day)) {
         throw Failure(Cause::data,
                       "{}: the time {} does not exist in {}, whose clocks skip it; check --tz",
                       row.place(), shown_wall(wall), style_.zone->name());
     }
-    bool later = ambiguous_ == Ambiguous::later;
-    if (found.earlier == found.later) {
+    bool later = ambiguous_ == Ambiguous::later && !date;
+    if (found.earlier == found.later || date) {
         previous_ = wall;
         if (!repeats_.empty()) {
             leave(row.key());

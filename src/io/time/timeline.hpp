@@ -12,6 +12,10 @@ namespace windrow::io {
 // Whoever reads only some of the rows cannot infer it, and has to refuse.
 enum class Ambiguous { infer, earlier, later, refuse };
 
+// The delivery's `dates`, at the times of day in `clocks`. `style` becomes that of the result.
+Array at_times_of_day(const Delivery& delivery, const Array& dates, TimeStyle& style,
+                      const Array& clocks, const TimeStyle& clock_style);
+
 class Timeline {
 public:
     // `style` is that of the times that it gives.

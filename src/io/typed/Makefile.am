@@ -1,8 +1,5 @@
 io_sources += \
 	src/io/typed/stored_column.cpp \
 	src/io/typed/stored_column.hpp \
-	src/io/typed/stored_times.cpp \
-	src/io/typed/stored_times.hpp \
 	src/io/typed/table.hpp \
-	src/io/typed/table_reader.cpp \
-	src/io/typed/table_reader.hpp
+	src/io/typed/table_reader.cpp

@@ -3,10 +3,8 @@
 #pragma once
 
 #include <algorithm>
-#include <functional>
-#include <stdexcept>
 
-#include "src/io/column.hpp"
+#include "src/io/reader.hpp"
 
 namespace windrow::io {
 
@@ -24,12 +22,15 @@ struct StoredField {
     bool nullable = false;
     bool inexact = false; // a number that f64 may round, and that can be had as text instead
     TimeScale scale = {};
-    std::string zone = {}; // that its times are meant to be shown in
+    std::string zone = {};          // that its times are meant to be shown in
+    std::int64_t duration_unit = 0; // as in Evidence
+    bool bytes = false;             // text in no stated encoding
+    std::string aside = {};         // as in Field
 };
 
 struct Wanted {
     std::size_t field;
-    bool as_text = false;
+    enum { decoded, as_text, as_it_is } form = decoded; // the last is for Kind::arrow
 };
 
 // Times are as stored, and each row of text has its own string, in any encoding. A missing float is
@@ -105,5 +106,10 @@ public:
         }
     }
 };
+
+// `make` gets a source that outlives the table.
+std::unique_ptr<Reader> table_reader(Source source,
+                                     const std::function<std::unique_ptr<Table>(Source&)>& make,
+                                     const ReadOptions& options);
 
 } // namespace windrow::io

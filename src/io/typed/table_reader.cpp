@@ -1,9 +1,7 @@
-#include "src/io/typed/table_reader.hpp"
-
-#include <map>
+// Makes a Reader of a Table.
 #include <utility>
 
-#include "src/io/strings.hpp"
+#include "src/io/survey.hpp"
 #include "src/io/typed/stored_column.hpp"
 #include "src/runtime/jobs.hpp"
 
@@ -31,7 +29,7 @@ public:
             delivery.batch = std::move(decoded_.front());
             decoded_.pop_front();
             for (std::size_t i = 0; i < columns_.size(); ++i) {
-                if (columns_[i].role() == Role::time) {
+                if (is_timed(columns_[i].role()) && delivery.batch.columns[i].valid) {
                     delivery.had_offset = std::exchange(delivery.batch.columns[i].valid, nullptr);
                 }
             }
@@ -98,7 +96,7 @@ private:
             for (Batch& batch : decoded.batches) {
                 for (std::size_t i = 0; i < columns_.size(); ++i) {
                     try {
-                        batch.columns[i] = columns_[i].in_role(batch.columns[i], batch.rows);
+                        batch.columns[i] = columns_[i].convert(batch.columns[i], batch.rows);
                     } catch (const BadCell& cell) {
                         throw BadCell{before + cell.row, cell.why, columns_[i].name()};
                     }
@@ -125,24 +123,16 @@ private:
     runtime::OrderedJobs<Decoded> rest_{runtime::JobKind::read}; // of the first piece
 };
 
-Field field_of(const StoredField& stored) {
-    if (!stored.type || stored.type->kind != Kind::number) {
-        return {stored.name, {Type::f64, true}, false, stored.nullable, stored.description};
-    }
-    const Type type = stored.type->type;
-    return {stored.name,
-            {type, !ops::is_unsigned(type)},
-            false,
-            stored.nullable && !ops::is_float(type),
-            ""};
-}
+using MakeTable = std::function<std::unique_ptr<Table>(Source&)>;
 
 class TableReader final : public Reader {
 public:
     TableReader(Source source, const MakeTable& make, ReadOptions options)
         : source_(std::move(source)), table_(make(source_)), options_(std::move(options)) {
         for (const StoredField& stored : table_->fields()) {
-            fields_.push_back(field_of(stored));
+            const bool number = stored.type && stored.type->kind == Kind::number;
+            fields_.push_back({stored.name, number ? "" : stored.description, stored.aside,
+                               stored.type && stored.type->arrow.field});
         }
     }
 
@@ -150,7 +140,34 @@ public:
     std::optional<std::int64_t> rows() const override { return table_->rows(); }
     const Source& source() const override { return source_.raw(); }
 
-    ColumnType prepare(Request request) override { return column(request).type(); }
+    bool holds_times_of_day(std::size_t field) override {
+        const std::optional<ColumnType>& type = table_->fields()[field].type;
+        Evidence evidence;
+        return type && type->kind == Kind::text && look({field, Role::clock}, evidence) &&
+               evidence.times.past_midnight && !evidence.times.misfit;
+    }
+
+    std::vector<Evidence> survey(const std::vector<Request>& requests) override {
+        std::vector<Evidence> found;
+        for (const Request& request : requests) {
+            const StoredField& field = table_->fields().at(request.field);
+            if (!field.type) {
+                throw Failure(Cause::data, "{}, column '{}' cannot be read: {}", source_.name(),
+                              shown(field.name), field.description);
+            }
+            Evidence& evidence = found.emplace_back();
+            ColumnType& type = evidence.stored.emplace(*field.type);
+            type.kind = field.inexact && request.role != Role::value ? Kind::text : type.kind;
+            evidence.zone = field.zone;
+            evidence.duration_unit = field.duration_unit;
+            evidence.nullable = field.nullable && !ops::is_float(field.type->type);
+            evidence.not_numeric = fields_[request.field].not_numeric;
+            if (is_timed(request.role) && field.type->kind != Kind::time) {
+                look(request, evidence);
+            }
+        }
+        return found;
+    }
 
     void select(const std::vector<Request>& requests, std::int64_t batch_rows) override {
         pipeline_.reset();
@@ -158,7 +175,9 @@ public:
         std::vector<Wanted> wanted;
         wanted.reserve(requests.size());
         for (const Request& request : requests) {
-            wanted.push_back({request.field, columns.emplace_back(column(request)).as_text()});
+            wanted.push_back(
+                columns.emplace_back(table_->fields().at(request.field), request, options_.text)
+                    .wanted());
         }
         const std::int64_t memory =
             options_.memory > 0 ? std::min(options_.memory, most_memory) : most_memory;
@@ -193,28 +212,39 @@ public:
     }
 
 private:
-    const StoredColumn& column(Request request) {
-        const StoredField& field = table_->fields().at(request.field);
-        const auto look = [&](const std::function<bool(const Batch&)>& visit) {
-            const Wanted wanted{request.field, field.inexact};
-            if (rereadable()) {
-                pipeline_.reset();
-                table_->scan({wanted}, visit);
-            } else {
-                visit(table_->glance(wanted));
+    // Gathers the evidence of a column of times that is stored as numbers or as text. Returns
+    // whether any of them has a colon.
+    bool look(Request request, Evidence& evidence) {
+        request.notation.decimal = '.';
+        bool colons = false;
+        std::int64_t seen = 0;
+        const auto visit = [&](const Batch& batch) {
+            const Spelling spelling(batch.columns[0], batch.rows);
+            for (const Cell& cell : spelling.cells) {
+                if (++seen > Table::glance_rows && !is_open(evidence, request)) {
+                    return false;
+                }
+                evidence.times.see(cell.bare(), request, options_.text);
+                colons |= contains(cell.text, ":");
             }
+            return true;
         };
-        return prepared_
-            .try_emplace({request.field, request.role}, field, request.role, options_,
-                         source_.name(), look)
-            .first->second;
+        const Wanted wanted{request.field, table_->fields()[request.field].inexact
+                                               ? Wanted::as_text
+                                               : Wanted::decoded};
+        if (rereadable()) {
+            pipeline_.reset();
+            table_->scan({wanted}, visit);
+        } else {
+            visit(table_->glance(wanted));
+        }
+        return colons;
     }
 
     Source source_;
     std::unique_ptr<Table> table_;
     ReadOptions options_;
     std::vector<Field> fields_;
-    std::map<std::pair<std::size_t, Role>, StoredColumn> prepared_;
     std::int64_t rows_ = 0; // the position of the next batch
     std::optional<Pipeline> pipeline_;
 };

@@ -2,6 +2,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
+#include <numeric>
 
 #include <arrow/array/array_binary.h>
 #include <arrow/array/array_dict.h>
@@ -9,6 +10,9 @@
 #include <arrow/compute/exec.h>
 #include <arrow/extension_type.h>
 #include <arrow/scalar.h>
+#include <arrow/util/byte_size.h>
+#include <arrow/util/key_value_metadata.h>
+#include <nlohmann/json.hpp>
 
 #include "src/io/arrow/module/parts.hpp"
 #include "src/io/strings.hpp"
@@ -18,12 +22,19 @@ namespace {
 
 using Id = arrow::Type;
 using ArrowArray = std::shared_ptr<arrow::Array>;
-using ArrowType = std::shared_ptr<arrow::DataType>;
+using DataType = std::shared_ptr<arrow::DataType>;
 
 constexpr std::int64_t microseconds_per_second = 1'000'000;
 
+std::string printable(std::string_view text) {
+    std::string line(trimmed(text.substr(0, std::min<std::size_t>(text.find('\n'), 300))));
+    std::replace_if(
+        line.begin(), line.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+    return line;
+}
+
 // What the values are, under any dictionary or extension.
-ArrowType plain(const ArrowType& type) {
+DataType plain(const DataType& type) {
     if (type->id() == Id::DICTIONARY) {
         return plain(static_cast<const arrow::DictionaryType&>(*type).value_type());
     }
@@ -68,37 +79,52 @@ std::optional<Type> element_type(const arrow::DataType& type) {
     }
 }
 
-StoredField stored_field(const arrow::Field& field) {
-    const ArrowType type = plain(field.type());
-    StoredField stored{field.name(), "its type is " + shown(type->ToString()),
-                       ColumnType{Kind::text, Type::u32}, true};
-    if (const std::optional<Type> element = element_type(*type)) {
-        stored.type = {Kind::number, *element};
-        stored.inexact = arrow::is_decimal(type->id()) && element == Type::f64 &&
-                         static_cast<const arrow::DecimalType&>(*type).precision() > 15;
-    }
-    TimeStyle style{microseconds_per_second, Origin::wall};
-    if (type->id() == Id::TIMESTAMP) {
+StoredField stored_field(const std::shared_ptr<arrow::Field>& field) {
+    const DataType type = plain(field->type());
+    const Id::type id = type->id();
+    const std::optional<Type> element = element_type(*type);
+    StoredField stored{field->name(), "its type is " + printable(type->ToString()), {}, true};
+    ColumnType& own = stored.type.emplace();
+    own.kind = element ? Kind::number : Kind::text;
+    own.type = element.value_or(Type::u32);
+    own.arrow = {field->type()->ToString(), field};
+    stored.inexact = arrow::is_decimal(id) && element == Type::f64 &&
+                     static_cast<const arrow::DecimalType&>(*type).precision() > 15;
+    stored.bytes = !arrow::is_string(id) && id != Id::STRING_VIEW && !arrow::is_nested(id);
+    constexpr std::array<std::int64_t, 4> nanoseconds{nanoseconds_per_second, 1'000'000, 1000,
+                                                      1}; // by arrow::TimeUnit
+    if (id == Id::DURATION) {
+        stored.duration_unit =
+            nanoseconds.at(static_cast<const arrow::DurationType&>(*type).unit());
+    } else if (id == Id::TIMESTAMP) {
         const auto& timestamp = static_cast<const arrow::TimestampType&>(*type);
-        const auto unit = timestamp.unit();
-        stored.scale.factor = unit == arrow::TimeUnit::SECOND  ? microseconds_per_second
-                              : unit == arrow::TimeUnit::MILLI ? 1000
-                                                               : 1;
+        const std::int64_t tick = nanoseconds.at(timestamp.unit());
+        stored.scale.factor = std::max<std::int64_t>(tick / 1000, 1);
         stored.zone = timestamp.timezone();
-        style.ticks_per_second *= unit == arrow::TimeUnit::NANO ? 1000 : 1;
-        style.origin = stored.zone.empty() ? Origin::wall : Origin::offset;
-    } else if (type->id() == Id::DATE32) {
-        stored.scale.factor = seconds_per_day * microseconds_per_second;
-    } else if (type->id() == Id::DATE64) {
-        stored.scale.factor = 1000;
-    } else {
-        return stored;
+        own.time.ticks_per_second = tick == 1 ? nanoseconds_per_second : microseconds_per_second;
+        own.time.origin = stored.zone.empty() ? Origin::wall : Origin::offset;
+    } else if (id == Id::DATE32 || id == Id::DATE64) {
+        stored.scale.factor = id == Id::DATE64 ? 1000 : seconds_per_day * microseconds_per_second;
+        own.time = {microseconds_per_second, Origin::wall, {}, true};
     }
-    stored.type = {Kind::time, Type::i64, style};
+    if (own.time.dates || id == Id::TIMESTAMP) {
+        own.kind = Kind::time;
+        own.type = Type::i64;
+    }
     return stored;
 }
 
-ArrowArray cast(const ArrowArray& array, const ArrowType& type) {
+Array kept_column(const ArrowArray& from) {
+    const auto kept = std::make_shared<KeptArray>();
+    kept->array = from;
+    kept->size = arrow::util::ReferencedBufferSize(*from).ValueOr(16 * from->length());
+    const Array positions{Type::u32, host_bytes(from->length() * sizeof(std::uint32_t)), nullptr,
+                          kept};
+    std::iota(positions.as<std::uint32_t>(), positions.as<std::uint32_t>() + from->length(), 0);
+    return positions;
+}
+
+ArrowArray cast(const ArrowArray& array, const DataType& type) {
     arrow::compute::ExecContext context(arrow_pool());
     return checked(
         arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Safe(), &context));
@@ -176,20 +202,14 @@ std::string uuid_text(std::string_view bytes) {
     return text;
 }
 
-template <class Texts> std::string_view view(const arrow::Array& array, std::int64_t row) {
-    return static_cast<const Texts&>(array).GetView(row);
-}
-
 std::uint32_t add_text(Strings& strings, const arrow::Array& from, std::int64_t row) {
-    const Id::type id = from.type_id();
-    if (id == Id::FIXED_SIZE_BINARY) {
-        const std::string_view bytes = view<arrow::FixedSizeBinaryArray>(from, row);
-        return bytes.size() == 16 ? strings.add(uuid_text(bytes)) : strings.add(bytes);
+    if (!is_bytes(from.type_id())) {
+        return strings.add(cell_text(from, row));
     }
-    return arrow::is_binary_like(id)         ? strings.add(view<arrow::BinaryArray>(from, row))
-           : arrow::is_large_binary_like(id) ? strings.add(view<arrow::LargeBinaryArray>(from, row))
-           : arrow::is_binary_view_like(id)  ? strings.add(view<arrow::BinaryViewArray>(from, row))
-                                             : strings.add(cell_text(from, row));
+    const std::string_view bytes = bytes_at(from, row);
+    return from.type_id() == Id::FIXED_SIZE_BINARY && bytes.size() == 16
+               ? strings.add(uuid_text(bytes))
+               : strings.add(bytes);
 }
 
 // Looks up a dictionary itself, as Arrow cannot for the string views that Polars writes.
@@ -234,23 +254,36 @@ Array number_column(ArrowArray from, Type type) {
 
 } // namespace
 
+std::string_view bytes_at(const arrow::Array& array, std::int64_t row) {
+    const Id::type id = array.type_id();
+    return arrow::is_binary_like(id) ? static_cast<const arrow::BinaryArray&>(array).GetView(row)
+           : arrow::is_large_binary_like(id)
+               ? static_cast<const arrow::LargeBinaryArray&>(array).GetView(row)
+           : arrow::is_binary_view_like(id)
+               ? static_cast<const arrow::BinaryViewArray&>(array).GetView(row)
+               : static_cast<const arrow::FixedSizeBinaryArray&>(array).GetView(row);
+}
+
 Failure unreadable(const ArrowInput& input, std::string_view why) {
-    std::string line(trimmed(why.substr(0, std::min<std::size_t>(why.find('\n'), 300))));
-    std::replace_if(
-        line.begin(), line.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
     return {Cause::data, "{} is damaged, or is no {} that windrow can read: {}", input.name,
-            input.container == Container::parquet ? "Parquet file" : "Arrow file", line};
+            input.container == Container::parquet ? "Parquet file" : "Arrow file", printable(why)};
 }
 
 std::vector<StoredField> stored_fields(const arrow::Schema& schema) {
     std::vector<StoredField> fields;
+    const auto pandas = nlohmann::json::parse(
+        schema.metadata() ? schema.metadata()->Get("pandas").ValueOr("") : "", nullptr, false);
+    const auto index =
+        pandas.contains("index_columns") ? pandas["index_columns"] : nlohmann::json::array();
     for (const auto& field : schema.fields()) {
-        fields.push_back(stored_field(*field));
+        const bool is_index = field->name().starts_with("__index_level_") ||
+                              std::find(index.begin(), index.end(), field->name()) != index.end();
+        fields.emplace_back(stored_field(field)).aside = is_index ? "it is pandas' index" : "";
     }
     return fields;
 }
 
-Selection::Selection(std::vector<Wanted> wanted) : wanted_(std::move(wanted)) {
+Projection::Projection(std::vector<Wanted> wanted) : wanted_(std::move(wanted)) {
     for (const Wanted& column : wanted_) {
         fields_.push_back(static_cast<int>(column.field));
     }
@@ -258,14 +291,16 @@ Selection::Selection(std::vector<Wanted> wanted) : wanted_(std::move(wanted)) {
     fields_.erase(std::unique(fields_.begin(), fields_.end()), fields_.end());
 }
 
-Batch Selection::decode(const arrow::RecordBatch& batch) const {
+Batch Projection::decode(const arrow::RecordBatch& batch) const {
     Batch decoded{batch.num_rows(), {}};
     for (const Wanted& column : wanted_) {
         const auto found = std::lower_bound(fields_.begin(), fields_.end(), int(column.field));
-        const ArrowArray array = storage(batch.columns().at(found - fields_.begin()));
+        const ArrowArray& array = batch.columns().at(found - fields_.begin());
         const std::optional<Type> type = element_type(*plain(array->type()));
-        decoded.columns.push_back(type && !column.as_text ? number_column(array, *type)
-                                                          : text_column(array));
+        decoded.columns.push_back(column.form == Wanted::as_it_is ? kept_column(array)
+                                  : type && column.form == Wanted::decoded
+                                      ? number_column(storage(array), *type)
+                                      : text_column(storage(array)));
     }
     return decoded;
 }

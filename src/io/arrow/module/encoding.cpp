@@ -2,7 +2,10 @@
 #include <bit>
 #include <cmath>
 
-#include <arrow/array/data.h>
+#include <arrow/array/array_nested.h>
+#include <arrow/array/builder_base.h>
+#include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
 #include <arrow/buffer_builder.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/writer.h>
@@ -11,7 +14,6 @@
 #include <parquet/arrow/writer.h>
 
 #include "src/io/arrow/module/parts.hpp"
-#include "src/io/cells.hpp"
 
 namespace windrow::io {
 namespace {
@@ -106,6 +108,59 @@ private:
     arrow::BufferBuilder text_{arrow_pool()};
 };
 
+// Of a row's text, or roughly of its list.
+std::int64_t varying_bytes(const arrow::Array& array, std::int64_t row) {
+    const arrow::Type::type id = array.type_id();
+    return array.IsNull(row) ? 0
+           : is_bytes(id)    ? std::ssize(bytes_at(array, row))
+           : id == arrow::Type::LIST
+               ? 8 * static_cast<const arrow::ListArray&>(array).value_length(row)
+           : id == arrow::Type::LARGE_LIST
+               ? 8 * static_cast<const arrow::LargeListArray&>(array).value_length(row)
+               : 0;
+}
+
+bool has_dictionary(const arrow::DataType& type) {
+    return type.id() == arrow::Type::DICTIONARY ||
+           std::any_of(type.fields().begin(), type.fields().end(),
+                       [](const auto& field) { return has_dictionary(*field->type()); });
+}
+
+// Gathers the rows of a column of Kind::arrow.
+class KeptRows {
+public:
+    void append(const Array& from, Span rows) {
+        const auto& array = static_cast<const KeptArray&>(*from.strings).array;
+        const auto* const positions = from.as<std::uint32_t>();
+        for (std::int64_t first = rows.lo, end = first; first < rows.hi; first = end) {
+            while (++end < rows.hi && positions[end] == positions[end - 1] + 1) {
+            }
+            slices_.push_back(array->Slice(positions[first], end - first));
+        }
+    }
+
+    // With `extend`, its dictionaries start with those of the group before, as an Arrow file needs.
+    std::shared_ptr<arrow::ArrayData> take(const std::shared_ptr<arrow::DataType>& type,
+                                           bool extend) {
+        std::shared_ptr<arrow::Array> array;
+        // A builder copies only what the rows use, but would lose the order of a dictionary.
+        if (const auto builder = arrow::MakeBuilder(type, arrow_pool());
+            builder.ok() && !has_dictionary(*type)) {
+            for (const auto& slice : slices_) {
+                check((*builder)->AppendArraySlice(*slice->data(), 0, slice->length()));
+            }
+            array = checked((*builder)->Finish());
+        } else {
+            array = checked(arrow::Concatenate(slices_, arrow_pool()));
+        }
+        slices_.assign(extend && has_dictionary(*type) ? 1 : 0, array->Slice(0, 0));
+        return array->data();
+    }
+
+private:
+    arrow::ArrayVector slices_;
+};
+
 // Holds Arrow's output until it can be passed on, so that no exception of ours goes through Arrow.
 class Outbox final : public arrow::io::OutputStream {
 public:
@@ -133,14 +188,18 @@ private:
 class Encoder final : public ArrowEncoder {
 public:
     Encoder(Container container, const std::vector<OutputColumn>& columns, Sink sink)
-        : sink_(std::move(sink)), builders_(columns.size()),
-          group_rows_(std::bit_ceil(group_bytes / 16 / columns.size() + 1)) {
+        : sink_(std::move(sink)), container_(container), builders_(columns.size()),
+          kept_(columns.size()), group_rows_(std::bit_ceil(group_bytes / 16 / columns.size() + 1)) {
         arrow::FieldVector fields;
         for (const OutputColumn& column : columns) {
-            if (column.kind == Kind::text) {
+            if (column.kind == Kind::text || column.kind == Kind::arrow) {
                 texts_.push_back(fields.size());
             }
-            fields.push_back(arrow::field(column.name, arrow_type(column)));
+            const auto* const kept = static_cast<const arrow::Field*>(column.arrow.field.get());
+            fields.push_back(column.kind == Kind::arrow
+                                 ? kept->WithName(column.name)->WithNullable(true)
+                                 : arrow::field(column.name, arrow_type(column)));
+            kinds_.push_back(column.kind);
         }
         schema_ = arrow::schema(std::move(fields));
         if (container == Container::parquet) {
@@ -150,6 +209,7 @@ public:
         group_rows_ = std::min(group_rows_, most_ipc_rows);
         arrow::ipc::IpcWriteOptions options;
         options.use_threads = false;
+        options.emit_dictionary_deltas = container == Container::ipc_file;
         options.memory_pool = arrow_pool();
         ipc_ = checked(container == Container::ipc_file
                            ? arrow::ipc::MakeFileWriter(outbox_, schema_, options)
@@ -162,12 +222,19 @@ public:
                 for (const std::size_t index : texts_) {
                     const Array& text = batch.columns[index];
                     text_bytes_ +=
-                        is_present(text, rows.hi) ? std::ssize(text_at(text, rows.hi)) : 0;
+                        kinds_[index] == Kind::arrow
+                            ? varying_bytes(*static_cast<const KeptArray&>(*text.strings).array,
+                                            text.as<std::uint32_t>()[rows.hi])
+                        : is_present(text, rows.hi) ? std::ssize(text_at(text, rows.hi))
+                                                    : 0;
                 }
             }
-            for (int i = 0; i < schema_->num_fields(); ++i) {
-                const bool text = schema_->field(i)->type()->id() == arrow::Type::STRING;
-                builders_[i].append(batch.columns[i], rows, text);
+            for (std::size_t i = 0; i < kinds_.size(); ++i) {
+                if (kinds_[i] == Kind::arrow) {
+                    kept_[i].append(batch.columns[i], rows);
+                } else {
+                    builders_[i].append(batch.columns[i], rows, kinds_[i] == Kind::text);
+                }
             }
             if (is_full()) {
                 write_group();
@@ -204,7 +271,10 @@ private:
     void write_group() {
         arrow::ArrayDataVector arrays;
         for (int i = 0; i < schema_->num_fields(); ++i) {
-            arrays.push_back(builders_[i].take(schema_->field(i)->type()));
+            const auto& type = schema_->field(i)->type();
+            arrays.push_back(kinds_[i] == Kind::arrow
+                                 ? kept_[i].take(type, container_ == Container::ipc_file)
+                                 : builders_[i].take(type));
         }
         const auto group = arrow::RecordBatch::Make(schema_, rows_, std::move(arrays));
         if (ipc_) {
@@ -220,9 +290,12 @@ private:
     }
 
     Sink sink_;
+    Container container_;
     std::shared_ptr<arrow::Schema> schema_;
-    std::vector<std::size_t> texts_; // columns
+    std::vector<Kind> kinds_;
+    std::vector<std::size_t> texts_; // columns whose rows may vary in size
     std::vector<ColumnBuilder> builders_;
+    std::vector<KeptRows> kept_;
     std::int64_t group_rows_;
     std::int64_t rows_ = 0; // in the builders
     std::int64_t text_bytes_ = 0;

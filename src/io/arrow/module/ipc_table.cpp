@@ -37,6 +37,13 @@ public:
     // The pages that have been read would otherwise add up in the memory of the process.
     void release_pages() const { madvise(start_, size_, MADV_DONTNEED); }
 
+    // The page in which a file ends reads as zeros, without a signal.
+    void check_size(const ArrowInput& input) const {
+        if (struct stat status{}; fstat(input.descriptor, &status) != 0 || status.st_size < size_) {
+            throw Failure(Cause::data, "{} was truncated while it was being read", input.name);
+        }
+    }
+
 private:
     void* start_ = nullptr;
 };
@@ -67,6 +74,15 @@ private:
     std::int64_t position_ = 0;
 };
 
+// RecordBatch::MakeEmpty gives a dictionary the wrong type of index.
+std::shared_ptr<arrow::RecordBatch> no_rows(const std::shared_ptr<arrow::Schema>& schema) {
+    arrow::ArrayVector columns;
+    for (const auto& field : schema->fields()) {
+        columns.push_back(checked(arrow::MakeArrayOfNull(field->type(), 0)));
+    }
+    return arrow::RecordBatch::Make(schema, 0, columns);
+}
+
 class IpcTable final : public Table {
 public:
     explicit IpcTable(ArrowInput input) : input_(std::move(input)) {
@@ -81,14 +97,14 @@ public:
     std::optional<std::int64_t> rows() const override { return std::nullopt; }
 
     void select(std::vector<Wanted> wanted, Appetite appetite) override {
-        selection_ = Selection(std::move(wanted));
+        projection_ = Projection(std::move(wanted));
         appetite_ = appetite;
         batch_.reset();
         if (mapping_) {
             // Asked for some of the fields, the file reader copies them.
             const bool all = input_.container == Container::ipc_file && lies_in_place();
             reading(input_,
-                    [&] { open(all ? std::vector<int>() : selection_.fields(), &memory_); });
+                    [&] { open(all ? std::vector<int>() : projection_.fields(), &memory_); });
         }
     }
 
@@ -102,6 +118,7 @@ public:
                 return {{}, 0, false, true};
             }
             reading(input_, [this] { read_batch(); });
+            check_size();
         }
         if (!batch_) {
             return {{}, 0, true, false, 1};
@@ -114,7 +131,9 @@ public:
                     // Decoding checks the indices of a dictionary.
                     check(column->data()->dictionary ? arrow::Status() : column->ValidateFull());
                 }
-                return Decoded{{selection_.decode(*slice)}};
+                Decoded decoded{{projection_.decode(*slice)}};
+                check_size();
+                return decoded;
             });
         };
         next_row_ += rows;
@@ -126,41 +145,62 @@ public:
             while ((!first_ || first_->num_rows() == 0) && !ended_) {
                 first_ = next_of_stream();
             }
-            const auto all =
-                first_ ? first_ : checked(arrow::RecordBatch::MakeEmpty(stream_->schema()));
-            const Selection selection({wanted});
-            const auto column = checked(all->SelectColumns(selection.fields()));
+            const auto all = first_ ? first_ : no_rows(stream_->schema());
+            const Projection projection({wanted});
+            const auto column = checked(all->SelectColumns(projection.fields()));
             check(column->ValidateFull());
-            return selection.decode(*column->Slice(0, glance_rows));
+            return projection.decode(*column->Slice(0, glance_rows));
         });
     }
 
 private:
+    void check_size() const {
+        if (mapping_) {
+            mapping_->check_size(input_);
+        }
+    }
+
+    // Streams may follow one another, as `cat` joins them. The end of each gives an empty batch, so
+    // that its rows are passed on before the wait for the next.
     std::shared_ptr<arrow::RecordBatch> next_of_stream() {
-        auto batch = ended_ ? nullptr : checked(stream_->Next());
-        ended_ = !batch;
-        return batch;
+        const auto schema = stream_->schema();
+        if (std::exchange(between_streams_, false)) {
+            ended_ = bytes_ ? checked(bytes_->Tell()) == mapping_->size() : input_.ended();
+            stream_ =
+                ended_
+                    ? stream_
+                    : arrow::ipc::RecordBatchStreamReader::Open(from_, options_).ValueOr(nullptr);
+        }
+        if (!stream_ || !stream_->schema()->Equals(*schema)) {
+            throw Failure(Cause::data,
+                          "{} goes on after the end of its Arrow stream, and not with another of "
+                          "the same columns",
+                          input_.name);
+        }
+        const auto batch = ended_ ? nullptr : checked(stream_->Next());
+        between_streams_ = !batch && !ended_;
+        return between_streams_ ? no_rows(schema) : batch;
     }
 
     // No `included` fields means all.
     void open(std::vector<int> included, arrow::MemoryPool* pool) {
-        arrow::ipc::IpcReadOptions options;
-        options.use_threads = false;
-        options.memory_pool = pool;
-        options.included_fields = std::move(included);
-        holds_all_ = options.included_fields.empty();
+        options_.use_threads = false;
+        options_.memory_pool = pool;
+        options_.included_fields = std::move(included);
         batches_read_ = 0;
-        ended_ = false;
-        if (!mapping_) {
-            stream_ = checked(arrow::ipc::RecordBatchStreamReader::Open(
-                std::make_shared<Pipe>(input_, pool), options));
-            return;
-        }
-        bytes_ = std::make_shared<arrow::io::BufferReader>(mapping_);
-        if (input_.container == Container::ipc_file) {
-            file_ = checked(arrow::ipc::RecordBatchFileReader::Open(bytes_, options));
+        ended_ = between_streams_ = false;
+        if (mapping_) {
+            if (input_.before_touching) {
+                input_.before_touching();
+            }
+            from_ = bytes_ = std::make_shared<arrow::io::BufferReader>(mapping_);
         } else {
-            stream_ = checked(arrow::ipc::RecordBatchStreamReader::Open(bytes_, options));
+            from_ = std::make_shared<Pipe>(input_, pool);
+        }
+        if (input_.container == Container::ipc_file) {
+            file_ = checked(arrow::ipc::RecordBatchFileReader::Open(bytes_, options_));
+        } else {
+            stream_ = checked(arrow::ipc::RecordBatchStreamReader::Open(from_, options_));
         }
     }
 
@@ -177,7 +217,9 @@ private:
             batch_ = checked(file_->ReadRecordBatch(batches_read_++));
         }
         if (batch_) {
-            batch_ = holds_all_ ? checked(batch_->SelectColumns(selection_.fields())) : batch_;
+            batch_ = options_.included_fields.empty()
+                         ? checked(batch_->SelectColumns(projection_.fields()))
+                         : batch_;
             check(batch_->Validate());
             next_row_ = 0;
             row_bytes_ = 0;
@@ -210,15 +252,17 @@ private:
     arrow::CappedMemoryPool no_memory_{arrow_pool(), 0};
     std::shared_ptr<Mapping> mapping_;
     std::shared_ptr<arrow::io::BufferReader> bytes_;
+    std::shared_ptr<arrow::io::InputStream> from_; // those, or a pipe
+    arrow::ipc::IpcReadOptions options_;
     std::shared_ptr<arrow::ipc::RecordBatchFileReader> file_;
     std::shared_ptr<arrow::ipc::RecordBatchStreamReader> stream_;
     std::vector<StoredField> fields_;
-    bool holds_all_ = true; // its batches have all fields
     int batches_read_ = 0;
+    bool between_streams_ = false;
     bool ended_ = false;
     std::shared_ptr<arrow::RecordBatch> first_; // of a pipe, glanced at and not yet delivered
 
-    Selection selection_;
+    Projection projection_;
     Appetite appetite_;
     std::shared_ptr<arrow::RecordBatch> batch_;
     arrow::ArrayDataVector dictionaries_; // that have been checked; batches often share them

@@ -41,6 +41,16 @@ public:
           reader_(open(nullptr, 1)), metadata_(reader_->parquet_reader()->metadata()) {
         std::shared_ptr<arrow::Schema> schema;
         check(reader_->GetSchema(&schema));
+        // Spark, Hive and Impala write INT96 in UTC, and have no way to say so.
+        for (int i = 0; i < schema->num_fields(); ++i) {
+            const parquet::arrow::SchemaField& field = reader_->manifest().schema_fields.at(i);
+            if (field.is_leaf() &&
+                metadata_->schema()->Column(field.column_index)->physical_type() ==
+                    parquet::Type::INT96) {
+                schema = checked(schema->SetField(i, schema->field(i)->WithType(arrow::timestamp(
+                                                         arrow::TimeUnit::MICRO, "UTC"))));
+            }
+        }
         fields_ = stored_fields(*schema);
         for (int i = 0; i < metadata_->num_row_groups(); ++i) {
             const std::int64_t rows = metadata_->RowGroup(i)->num_rows();
@@ -55,10 +65,10 @@ public:
     std::optional<std::int64_t> rows() const override { return rows_; }
 
     void select(std::vector<Wanted> wanted, Appetite appetite) override {
-        selection_ = Selection(std::move(wanted));
+        projection_ = Projection(std::move(wanted));
         appetite_ = {std::min(appetite.batch_rows, most_batch_rows), appetite.memory};
         leaves_.clear();
-        for (const int field : selection_.fields()) {
+        for (const int field : projection_.fields()) {
             add_leaves(reader_->manifest().schema_fields.at(field), leaves_);
         }
         next_group_ = 0;
@@ -140,7 +150,7 @@ private:
                 }
                 check(batch->Validate());
                 cursor->rows_left -= batch->num_rows();
-                bytes += bytes_of(decoded.batches.emplace_back(selection_.decode(*batch)));
+                bytes += bytes_of(decoded.batches.emplace_back(projection_.decode(*batch)));
             }
             return decoded;
         });
@@ -153,7 +163,7 @@ private:
     std::vector<StoredField> fields_;
     std::int64_t rows_ = 0;
 
-    Selection selection_;
+    Projection projection_;
     std::vector<int> leaves_;
     Appetite appetite_;
     int next_group_ = 0;

@@ -4,6 +4,7 @@
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 #include <arrow/result.h>
+#include <arrow/type_traits.h>
 
 #include "src/io/arrow/arrow_module.hpp"
 
@@ -45,11 +46,26 @@ template <class Work> auto reading(const ArrowInput& input, const Work& work) {
 
 std::vector<StoredField> stored_fields(const arrow::Schema& schema);
 
+constexpr bool is_bytes(arrow::Type::type id) {
+    return arrow::is_base_binary_like(id) || arrow::is_binary_view_like(id) ||
+           id == arrow::Type::FIXED_SIZE_BINARY;
+}
+// For an array of such a type.
+std::string_view bytes_at(const arrow::Array& array, std::int64_t row);
+
+// What lies behind the `strings` of a column of Kind::arrow.
+struct KeptArray final : Strings {
+    std::size_t bytes() const override { return size; }
+
+    std::shared_ptr<arrow::Array> array;
+    std::size_t size = 0;
+};
+
 // The wanted columns, of record batches that hold each of their fields once, in the file's order.
-class Selection {
+class Projection {
 public:
-    Selection() = default;
-    explicit Selection(std::vector<Wanted> wanted);
+    Projection() = default;
+    explicit Projection(std::vector<Wanted> wanted);
 
     const std::vector<int>& fields() const { return fields_; }
     Batch decode(const arrow::RecordBatch& batch) const;

@@ -1,0 +1,75 @@
+#include "src/io/strings.hpp"
+
+#include <iconv.h>
+
+#include <cerrno>
+
+#include "src/runtime/failure.hpp"
+
+namespace windrow::io {
+
+std::string shown(std::string_view text) {
+    const bool readable = is_utf8(text);
+    std::string result;
+    for (const char c : text) {
+        const auto byte = static_cast<unsigned char>(c);
+        if (result.size() >= 60 && !(readable && (byte & 0xc0) == 0x80)) {
+            return result + "...";
+        }
+        const bool plain = byte >= 0x20 && byte != 0x7f && (readable || byte < 0x80);
+        result += plain ? std::string(1, c) : fmt::format("\\x{:02x}", byte);
+    }
+    return result;
+}
+
+Converter::Converter(const std::string& from, const std::string& to)
+    : state_(nullptr, iconv_close) {
+    auto* const state = iconv_open(to.c_str(), from.c_str());
+    if (reinterpret_cast<std::intptr_t>(state) == -1) {
+        throw Failure(Cause::usage,
+                      "iconv cannot turn '{}' into {}; 'iconv -l' lists the names for "
+                      "--encoding",
+                      from, to);
+    }
+    state_.reset(state);
+}
+
+bool Converter::advance(std::string_view& input, std::span<char>& output) {
+    char* from = const_cast<char*>(input.data());
+    char* to = output.data();
+    std::size_t left = input.size();
+    std::size_t room = output.size();
+    const bool invalid =
+        left > 0 && iconv(state_.get(), &from, &left, &to, &room) == SIZE_MAX && errno == EILSEQ;
+    input = {from, left};
+    output = {to, room};
+    return !invalid;
+}
+
+void Converter::flush(std::span<char>& output) {
+    char* to = output.data();
+    std::size_t room = output.size();
+    iconv(state_.get(), nullptr, nullptr, &to, &room);
+    output = {to, room};
+}
+
+std::optional<std::string> Converter::operator()(std::string_view text) {
+    std::string result(4 * text.size(), '\0');
+    std::span<char> room = result;
+    advance(text, room);
+    flush(room);
+    result.resize(result.size() - room.size());
+    return text.empty() ? std::optional(std::move(result)) : std::nullopt;
+}
+
+std::optional<std::string> to_utf32(std::string_view utf8) {
+    thread_local Converter converter("UTF-8", "UTF-32LE");
+    return converter(utf8);
+}
+
+std::optional<std::string> from_utf32(std::string_view utf32) {
+    thread_local Converter converter("UTF-32LE", "UTF-8");
+    return converter(utf32);
+}
+
+} // namespace windrow::io

@@ -1,0 +1,374 @@
+// Tells the titles, the header and the units of a table from its data.
+#include <set>
+
+#include "src/io/text/number_spelling.hpp"
+#include "src/io/text/sample.hpp"
+
+namespace windrow::io {
+namespace {
+
+constexpr std::size_t most_title_rows = 100;
+constexpr std::size_t most_unit_rows = 3;
+
+// Lines such as ----+---- and |:--|--:|.
+bool is_ruler(const SampleRow& row) {
+    return (contains(row.text, "---") || contains(row.text, "===") || contains(row.text, ":-")) &&
+           row.text.find_first_not_of("-=+|:,; \t\r\n") == std::string_view::npos;
+}
+
+// Such as kg, [m] or m/s.
+bool looks_like_unit(const Cell& cell) {
+    const std::string_view text = cell.text;
+    const bool bracketed = text.size() > 1 && contains("([", text.substr(0, 1)) &&
+                           contains(")]", text.substr(text.size() - 1));
+    const bool has_sign = contains_any(text, "%/$^\xb0\xb5") || contains(text, "€");
+    return bracketed || is_unit(text) || is_among(text, "utc") ||
+           (has_sign && !is_digit(text[0]) && text[0] != '#' && !contains_any(text, "01456789") &&
+            !is_missing(text));
+}
+
+std::size_t count_units(const SampleRow& row) {
+    return std::count_if(row.cells.begin(), row.cells.end(), looks_like_unit);
+}
+
+// Whether they have the same width. Empty cells at the end of either do not count.
+bool fits(const SampleRow& header, const SampleRow& row) {
+    return row.cells.size() >= header.used && row.used <= header.cells.size();
+}
+
+bool has_word_above_typed(const SampleRow& upper, const SampleRow& lower) {
+    for (std::size_t i = 0; i < upper.used; ++i) {
+        if (upper.kinds[i] == CellKind::word && is_typed(lower.kind(i))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A row's numbers, if it has no other typed cell and all are whole.
+struct WholeNumbers {
+    explicit WholeNumbers(const SampleRow& row) {
+        for (std::size_t i = 0; i < row.used; ++i) {
+            if (std::int32_t n = 0; is_typed(row.kinds[i]) && parse_number(row.cells[i].text, n)) {
+                all.push_back(n);
+            }
+        }
+        all.resize(all.size() == row.typed ? all.size() : 0);
+        step = all.size() > 1 ? all[1] - all[0] : 1;
+        for (std::size_t i = 2; i < all.size(); ++i) {
+            step = all[i] - all[i - 1] == step ? step : 0;
+        }
+    }
+
+    bool years() const {
+        return all.size() > 1 && std::all_of(all.begin(), all.end(),
+                                             [](std::int64_t n) { return n >= 1800 && n <= 2100; });
+    }
+    bool count_from(std::int64_t first) const {
+        return !all.empty() && all[0] == first && step == 1;
+    }
+
+    std::vector<std::int64_t> all;
+    std::int64_t step = 0; // if they are evenly spaced
+};
+
+class HeadFinder {
+public:
+    HeadFinder(const Sample& sample, const TextOptions& options)
+        : sample_(sample), rows_(sample.rows), options_(options) {}
+
+    Head find() const {
+        const std::size_t typed = sample_.next_typed(0);
+        if (options_.skip || typed == rows_.size()) {
+            const auto found = std::find_if(rows_.begin(), rows_.end(), [&](const SampleRow& row) {
+                return options_.skip ? row.used > 0 : row.words > 1;
+            });
+            return head_at(found == rows_.end() || options_.strict ? 0 : found - rows_.begin());
+        }
+        Head head = head_at(top_above(typed));
+        for (std::size_t row = typed + 2; row < std::min(rows_.size(), most_title_rows); ++row) {
+            const auto header = rows_[row].typed > 0 && rows_[row - 1].typed == 0
+                                    ? header_above(row)
+                                    : std::nullopt;
+            if (!header || !starts_table(head, *header)) {
+                continue;
+            }
+            if (are_details(head, *header)) {
+                head = head_at(*header);
+            } else if (!options_.footer && !head.doubt) {
+                head.doubt = second_table(*header);
+            }
+        }
+        return head;
+    }
+
+private:
+    // The table that starts at the row `top`.
+    Head head_at(std::size_t top) const {
+        Head head{top, top};
+        const SampleRow& row = rows_[top];
+        const std::size_t below = sample_.next_typed(top + 1);
+        if (options_.header) {
+            head.has_header = *options_.header;
+        } else if (row.typed == 0) {
+            head.has_header =
+                row.words > 1 ||
+                (row.words == 1 && (below == rows_.size() || !fits(row, rows_[below]) ||
+                                    has_word_above_typed(row, rows_[below])));
+        } else if (below < rows_.size()) {
+            judge_typed_top(head, below);
+        }
+        head.data += head.has_header ? 1 : 0;
+        head.row_names = head.has_header && !options_.strict && has_row_names(top);
+        while (head.has_header && !options_.strict && !head.row_names &&
+               head.data < std::min(rows_.size(), top + 1 + most_unit_rows) &&
+               is_units_row(rows_[head.data], below)) {
+            ++head.data;
+        }
+        if (const std::size_t typed = sample_.next_typed(head.data); typed < rows_.size()) {
+            head.first_typed = typed;
+            head.fits = head.has_header && (head.row_names || fits(row, rows_[typed]));
+        }
+        return head;
+    }
+
+    // Names can be numbers or dates: "date,2019,2020", "store,1,2,3", or ",0" from pandas.
+    void judge_typed_top(Head& head, std::size_t below) const {
+        const SampleRow& row = rows_[head.top];
+        const WholeNumbers own(row);
+        const WholeNumbers next(rows_[below]);
+        bool names = false; // a word above a typed column
+        bool alike = false; // a typed cell that suits its column
+        bool unlike =
+            false; // one that does not: a date, a quantity or quoted text above plain numbers
+        bool fractions = true; // below each of its numbers
+        for (std::size_t i = 0; i < row.used; ++i) {
+            const CellKind kind = row.kinds[i];
+            const CellKind column = sample_.column_kind(i, below);
+            const bool quoted =
+                row.cells[i].quoted && !contains(row.cells[i].text, ",") &&
+                !rows_[below].cells.at(std::min(i, rows_[below].cells.size() - 1)).quoted;
+            names |= kind == CellKind::word && is_typed(column);
+            alike |= is_typed(kind) && kind == column && !quoted;
+            unlike |= column == CellKind::number && is_typed(kind) && (kind != column || quoted);
+            fractions &= !is_typed(kind) || all_from(below, [&](const SampleRow& other) {
+                return !is_typed(other.kind(i)) || contains_any(other.cells[i].text, ".,");
+            });
+        }
+        const bool years = own.years() && !next.years();
+        const bool labelled = row.kind(0) == CellKind::word;
+        const bool index =
+            row.kind(0) == CellKind::empty && all_from(below, [](const SampleRow& other) {
+                return other.typed == 0 || other.kind(0) != CellKind::empty;
+            });
+        const bool counted = own.all.size() > 1 && own.count_from(0);
+        head.has_header = (index && (own.count_from(0) || years)) || (unlike && !alike) ||
+                          (years && row.words > 0) ||
+                          (names && (years || counted || !alike || row.words > row.typed ||
+                                     (labelled && !own.all.empty())));
+        // Numbers that count the columns, in a way that the next row neither repeats nor continues.
+        const bool goes_on = !next.all.empty() && !own.all.empty() && !labelled && !index &&
+                             next.all[0] == own.all[0] + 1;
+        const bool run = own.step > 0 && next.step != own.step && !goes_on &&
+                         (own.all.size() > 2 || counted ||
+                          (own.all.size() == 2 && (labelled || index) && own.count_from(1)));
+        const bool stands_out =
+            !own.all.empty() && fractions &&
+            (own.count_from(0) || own.all.size() > 1 || rows_.size() > below + 2);
+        if (!head.has_header &&
+            (names || years || run || stands_out || (index && own.count_from(1)))) {
+            head.doubt = TextError{
+                row.lines.lo,
+                fmt::format(", '{}', may be a header or data; say --header or --no-header",
+                            row.quoted())};
+        }
+    }
+
+    // R leaves the first column out of the header. Commas in numbers must not pass for that.
+    bool has_row_names(std::size_t top) const {
+        const SampleRow& header = rows_[top];
+        std::set<std::string_view> names;
+        bool quoted = header.cells[0].quoted;
+        bool counted = sample_.separator.mark != ',';
+        const bool wider = top + 1 < rows_.size() && rows_[top + 1].used > header.cells.size() &&
+                           all_from(top + 1, [&](const SampleRow& row) {
+                               quoted &= row.cells[0].quoted;
+                               counted &= row.cells[0].text == std::to_string(names.size() + 1);
+                               return row.cells.size() == header.cells.size() + 1 &&
+                                      names.insert(row.cells[0].text).second;
+                           });
+        return wider && header.typed == 0 &&
+               (quoted || (header.used > 1 && (counted || sample_.separator.mark == '\t')));
+    }
+
+    // A row of words is no data if it lacks the time, or has a unit or two different words where
+    // the rows from `typed` on have numbers. One word, however often, may mark missing values.
+    bool is_no_data(const SampleRow& row, std::size_t typed) const {
+        std::set<std::string_view> misfits;
+        for (std::size_t i = 0; i < row.cells.size(); ++i) {
+            const CellKind column = sample_.column_kind(i, typed);
+            if (is_typed(column) && row.kinds[i] == CellKind::word) {
+                misfits.insert(row.cells[i].text);
+            }
+            if (column == CellKind::time || misfits.size() > 1 ||
+                (!misfits.empty() && looks_like_unit({*misfits.begin()}))) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    bool is_units_row(const SampleRow& row, std::size_t typed) const {
+        // Where the row has no key either, a dash stands for "no unit".
+        const bool keyless =
+            row.kind(0) == CellKind::empty && sample_.column_kind(0, typed) == CellKind::word;
+        const bool dashes = std::all_of(row.cells.begin(), row.cells.end(), [](const Cell& cell) {
+            return cell.text.empty() || cell.text == "-";
+        });
+        return is_ruler(row) ||
+               (row.typed == 0 && row.used > 0 &&
+                ((keyless && (dashes || row.words > 1)) || is_no_data(row, typed)));
+    }
+
+    // Among the rows of words just above `typed`, the one that names most of its columns.
+    std::optional<std::size_t> header_above(std::size_t typed) const {
+        std::size_t first = typed;
+        while (first > 0 && rows_[first - 1].typed == 0) {
+            --first;
+        }
+        // The header that pandas writes has no name for the index.
+        const auto names = [&](const SampleRow& of) {
+            return of.words + (of.kind(0) == CellKind::empty && of.words + 1 == of.used);
+        };
+        std::optional<std::size_t> best;
+        for (std::size_t i = first; i < typed; ++i) {
+            const SampleRow& row = rows_[i];
+            if (fits(row, rows_[typed]) && !is_ruler(row) &&
+                (row.words > 1 || has_word_above_typed(row, rows_[typed])) &&
+                (!best || (i + 1 == typed && is_title_of(rows_[*best], i)) ||
+                 (names(row) > names(rows_[*best]) &&
+                  (row.after_gap || rows_[*best].used == 1 || count_units(row) < row.words)))) {
+                best = i;
+            }
+        }
+        return best;
+    }
+
+    // For two rows of words, of which the lower is just above the data.
+    bool is_title_of(const SampleRow& upper, std::size_t lower) const {
+        const SampleRow& row = rows_[lower];
+        // A title has one or two pieces, and is more often a phrase than a name is.
+        const bool phrase = contains(upper.text, " ") && !contains(row.text, " ") &&
+                            (row.used == 1 || contains(upper.text, ", "));
+        return row.words >= upper.words &&
+               (row.after_gap ||
+                (row.used <= 2 && count_units(row) == 0 && (phrase || is_no_data(row, lower + 1))));
+    }
+
+    // The top of the table whose first typed row is `typed`.
+    std::size_t top_above(std::size_t typed) const {
+        if (const auto header = header_above(typed)) {
+            return *header;
+        }
+        // Above are titles, data with nothing but gaps, or a header that does not fit.
+        std::size_t top = typed;
+        for (std::size_t i = typed; i-- > 0;) {
+            const SampleRow& row = rows_[i];
+            const bool phrase =
+                contains(row.cells[0].text, " ") && !contains_any(row.cells[0].text, ",;|\t");
+            if ((row.used == 1 && row.words == 1 && (rows_[i + 1].after_gap || phrase)) ||
+                is_ruler(row)) {
+                break;
+            }
+            top = row.used > 0 || i == 0 ? i : top;
+            if (row.words > 0 && !fits(row, rows_[typed])) {
+                break;
+            }
+        }
+        return top;
+    }
+
+    // Whether the row `header` begins another table, and is neither a bad row nor a repetition.
+    bool starts_table(const Head& first, std::size_t header) const {
+        const SampleRow& top = rows_[first.top];
+        const SampleRow& row = rows_[header];
+        const std::size_t typed = sample_.next_typed(header);
+        const std::size_t unnamed = row.kind(0) == CellKind::empty ? 1 : 0;
+        if ((row.cells[0].text == top.cells[0].text && fits(top, row)) ||
+            row.words + unnamed < std::max(row.used, rows_[typed].used)) {
+            return false;
+        }
+        const bool other_width = !fits(top, rows_[typed]) || top.used < row.used;
+        const bool labels =
+            top.used + row.used > 2 && std::all_of(&top, &row, [](const SampleRow& above) {
+                return !is_typed(above.kind(0)) || above.used == 1;
+            });
+        const bool other_kinds =
+            (row.used > 1 && is_typed(sample_.column_kind(0, typed))) ||
+            (is_typed(top.kind(1)) && sample_.column_kind(1, typed) != top.kind(1));
+        return labels ? other_width || other_kinds || row.after_gap : other_width && row.after_gap;
+    }
+
+    // Whether the first of two tables is only details, such as "Latitude,47.5", of the second.
+    bool are_details(const Head& first, std::size_t header) const {
+        const SampleRow& top = rows_[first.top];
+        const auto has_names = [&](const SampleRow& row) {
+            return std::count_if(
+                options_.named.begin(), options_.named.end(), [&](const std::string& name) {
+                    return std::any_of(row.cells.begin(), row.cells.end(), [&](const Cell& cell) {
+                        return equal_ignoring_case(cell.text, trimmed(name));
+                    });
+                });
+        };
+        if (has_names(top) != has_names(rows_[header])) {
+            return has_names(top) < has_names(rows_[header]);
+        }
+        const std::size_t upper = header - first.data;
+        const std::size_t lower = rows_.size() - header - 1;
+        const auto has_label = [](const SampleRow& row) {
+            return label_of(row.cells[0].text) != Label::none;
+        };
+        if (std::count_if(&rows_[header], &rows_.back() + 1, has_label) * 2 >=
+            static_cast<std::ptrdiff_t>(lower)) {
+            return false;
+        }
+        bool table = false; // a column below the first header holds one kind of value
+        for (std::size_t i = 0; first.has_header && upper > 1 && i < top.used; ++i) {
+            table |= std::all_of(&rows_[first.data], &rows_[header], [&](const SampleRow& row) {
+                return row.used < 2 || (fits(top, row) && is_typed(row.kind(i)) &&
+                                        row.kind(i) == rows_[first.data].kind(i));
+            });
+        }
+        const bool timed = sample_.column_kind(0, header + 1) == CellKind::time &&
+                           rows_[first.data].kind(0) == CellKind::word;
+        return (!table && (first.has_header || top.used <= 2 || lower >= upper)) || timed ||
+               top.cells[0].text.ends_with(':') || lower >= 3 * upper;
+    }
+
+    TextError second_table(std::size_t header) const {
+        const SampleRow& row = rows_[header];
+        const auto below = std::count_if(&row, &rows_.back() + 1,
+                                         [](const SampleRow& other) { return other.used > 0; });
+        return {row.lines.lo,
+                fmt::format(", '{}', starts a second table; say --footer {} to read the first, or "
+                            "--skip {} for the second",
+                            row.quoted(), sample_.complete ? std::to_string(below) : "N",
+                            row.lines.lo)};
+    }
+
+    template <class Holds> bool all_from(std::size_t row, const Holds& holds) const {
+        return std::all_of(rows_.begin() + static_cast<std::ptrdiff_t>(row), rows_.end(), holds);
+    }
+
+    const Sample& sample_;
+    const std::vector<SampleRow>& rows_;
+    const TextOptions& options_;
+};
+
+} // namespace
+
+Head find_head(const Sample& sample, const TextOptions& options) {
+    return HeadFinder(sample, options).find();
+}
+
+} // namespace windrow::io

@@ -1,0 +1,112 @@
+#include "src/io/text/sample.hpp"
+
+#include <utility>
+
+namespace windrow::io {
+namespace {
+
+constexpr std::size_t most_rows = 200;
+constexpr std::size_t most_cells = 3 * max_columns;
+
+SampleRow first_row(std::string_view text, std::int64_t line, Separator separator,
+                    const TextOptions& options) {
+    SampleRow row;
+    try {
+        Records records(text, separator);
+        records.next(row.cells);
+        row.text = text.substr(0, text.size() - records.rest().size());
+        row.lines = {line, line + records.lines_read()};
+    } catch (const TextError& error) {
+        if (row.cells.size() >= max_columns) {
+            throw TextError{line, error.what};
+        }
+        row.text = text.substr(0, first_line(text));
+        row.cells = {{row.text}};
+        row.lines = {line, line + 1};
+    }
+    for (const Cell& cell : row.cells) {
+        const CellKind kind = row.kinds.emplace_back(kind_of(trimmed(cell.text), options));
+        row.used = kind == CellKind::empty ? row.used : row.kinds.size();
+        row.words += kind == CellKind::word ? 1 : 0;
+        row.typed += is_typed(kind) ? 1 : 0;
+    }
+    return row;
+}
+
+// "#ff0000,3" and "#N/A" are rows.
+bool is_comment(const SampleRow& row, const TextOptions& options) {
+    const std::string_view first = row.cells.empty() ? "" : row.cells[0].text;
+    return options.comment ? row.cells.empty()
+                           : row.text.starts_with("```") ||
+                                 (row.text.starts_with('#') && row.kind(0) == CellKind::word &&
+                                  (row.typed == 0 || first == "#" || contains(first, " ") ||
+                                   first.ends_with(':')));
+}
+
+} // namespace
+
+Sample::Sample(std::string_view text, std::int64_t line, bool whole, Separator separator,
+               const TextOptions& options)
+    : separator(separator) {
+    const std::string_view sign = options.comment ? separator.comment : "#";
+    std::string_view comment;
+    bool gap = false;
+    for (std::size_t cells = 0; !text.empty() && rows.size() < most_rows && cells < most_cells;) {
+        // A stray quote in a comment must not swallow the lines below.
+        const bool signed_line = !sign.empty() && text.starts_with(sign);
+        SampleRow row = first_row(text.substr(0, signed_line ? first_line(text) : text.size()),
+                                  line, separator, options);
+        line = row.lines.hi;
+        text.remove_prefix(row.text.size());
+        if (is_blank_line(row.cells)) {
+            gap = true;
+            comment = {};
+        } else if (is_comment(row, options)) {
+            comment = signed_line ? row.text.substr(sign.size()) : "";
+        } else {
+            row.comment = std::exchange(comment, {});
+            row.after_gap = std::exchange(gap, row.used == 0);
+            cells += row.cells.size();
+            rows.push_back(std::move(row));
+        }
+    }
+    complete = whole && text.empty();
+    for (std::int64_t left = complete ? options.footer.value_or(0) : 0; left > 0 && rows.size() > 1;
+         rows.pop_back()) {
+        left -= rows.back().used > 0 ? 1 : 0;
+    }
+}
+
+std::size_t Sample::next_typed(std::size_t row) const {
+    while (row < rows.size() && rows[row].typed == 0) {
+        ++row;
+    }
+    return row;
+}
+
+CellKind Sample::column_kind(std::size_t column, std::size_t first, std::size_t end) const {
+    std::array<std::size_t, 6> counts{};
+    const auto count = [&](CellKind kind) -> std::size_t& {
+        return counts.at(static_cast<std::size_t>(kind));
+    };
+    std::size_t values = 0;
+    for (std::size_t i = first; i < std::min(end, rows.size()); ++i) {
+        const SampleRow& row = rows[i];
+        const CellKind kind = row.kind(column);
+        // Such a word may belong to a footer, a comment or a total.
+        const bool counts_as_word =
+            kind == CellKind::word &&
+            (values == 0 || (i + 1 < rows.size() && row.text[0] != '#' &&
+                             label_of(row.cells[column].text) == Label::none));
+        values += is_typed(kind) || counts_as_word ? 1 : 0;
+        ++count(kind);
+    }
+    const std::size_t quantities = count(CellKind::quantity);
+    return values == 0 ? CellKind::empty
+           : 3 * (count(CellKind::number) + quantities) > 2 * values
+               ? (quantities > 0 ? CellKind::quantity : CellKind::number)
+           : 3 * count(CellKind::time) > 2 * values ? CellKind::time
+                                                    : CellKind::word;
+}
+
+} // namespace windrow::io

@@ -1,0 +1,139 @@
+#include "src/io/text/text_file.hpp"
+
+#include <bit>
+
+#include "src/io/reader.hpp"
+#include "src/io/text/footer.hpp"
+#include "src/runtime/jobs.hpp"
+#include "src/runtime/runtime.hpp"
+
+namespace windrow::io {
+namespace {
+
+constexpr std::size_t sample_bytes = std::size_t{1} << 20;
+constexpr std::int64_t most_sample_rows = 1000;
+constexpr std::size_t most_sample_cells = std::size_t{1} << 18;
+
+constexpr std::size_t largest_block = std::size_t{1} << 20;
+constexpr std::size_t smallest_block = std::size_t{32} << 10;
+// A block of one-digit cells, with its arrays, takes this many times its length.
+constexpr std::size_t growth = 16;
+
+TextError too_long(std::int64_t line, std::string_view what = "a record",
+                   std::string_view ask = "is a quote left open, or is this not a text file?") {
+    return {line, fmt::format(": {} is longer than {} MiB; {}", what, max_record_bytes >> 20, ask)};
+}
+
+} // namespace
+
+TextBlock TextBlocks::next() {
+    // A record longer than a block doubles the next one, which keeps the scanning linear.
+    const std::size_t capacity =
+        std::clamp(2 * carried_.size(), block_bytes_, max_record_bytes + block_bytes_);
+    TextBlock block{runtime::allocate(capacity), {}};
+    char* const start = reinterpret_cast<char*>(block.memory.get());
+    std::size_t size = carried_.copy(start, capacity);
+    size += source_.read(start + size, capacity - size, Clock::now() + pipe_patience / 2);
+    block.last = source_.ended();
+    block.stalled = size < capacity && !block.last;
+    block.share = source_.share();
+
+    std::string_view text(start, size);
+    if (after_cr_ && !text.empty()) {
+        consume(text, "\n");
+        after_cr_ = false;
+    }
+    const std::size_t complete =
+        block.last ? text.size() : complete_records(text, layout_.separator);
+    if (text.size() - complete > max_record_bytes) {
+        throw too_long(0);
+    }
+    // What looks like a footer waits until a real row follows it, or the end.
+    block.text = text.substr(0, tail_start(text.substr(0, complete), layout_));
+    if (!block.last && text.size() - block.text.size() > max_record_bytes) {
+        throw too_long(count_line_ends(block.text) - 1, "what may be a footer",
+                       "if it is data, say --no-footer");
+    }
+    block.tail = text.substr(block.last ? block.text.size() : text.size());
+    carried_ = text.substr(block.text.size());
+    after_cr_ |= carried_.empty() && block.text.ends_with('\r');
+    return block;
+}
+
+TextFile::TextFile(Source source, const ReadOptions& options)
+    : source_(decoded(std::move(source), options.text.encoding)), block_bytes_(largest_block),
+      depth_(runtime::pipeline_depth()) {
+    if (options.memory > 0) {
+        const std::size_t text = options.memory / growth;
+        block_bytes_ = std::clamp(std::bit_floor(text / depth_), smallest_block, largest_block);
+        depth_ = std::clamp<std::size_t>(text / block_bytes_, 1, depth_);
+    }
+    std::int64_t lines = 0;
+    try {
+        const std::string_view text = read_start(options);
+        if (layout_.names.empty()) {
+            throw Failure(Cause::data, "{} is empty{}", source_.name(),
+                          text.empty() ? ""
+                          : options.text.skip
+                              ? " after the lines of --skip"
+                              : " but for blank lines and comments (see --comment)");
+        }
+        lines = layout_.head_lines;
+        keep_sample(text.substr(layout_.head_bytes));
+    } catch (const TextError& error) {
+        throw failure(error, lines);
+    }
+    source_.skip(layout_.head_bytes);
+}
+
+// Returns the text that the layout was found from.
+std::string_view TextFile::read_start(const ReadOptions& options) {
+    for (std::size_t wanted = sample_bytes;;) {
+        std::string_view text = source_.peek(wanted, Clock::now() + pipe_patience / 4);
+        require_text(text, source_.name());
+        const bool full = text.size() >= wanted;
+        text = text.substr(0, source_.drained() ? text.size() : complete_lines(text));
+        // Unless someone is waiting, the sample must not depend on how the input arrives.
+        const bool plenty =
+            full || count_line_ends(text) > 2 * most_sample_rows + options.text.skip.value_or(0);
+        if (source_.drained() || plenty || options.awaited) {
+            layout_ = find_layout(text, source_.drained(), options);
+            if (source_.drained() || layout_.has_data ||
+                (plenty && !layout_.names.empty() &&
+                 count_line_ends(text.substr(layout_.head_bytes)) > 2)) {
+                return text;
+            }
+        }
+        // Lines that --skip passes over cost little; each of the others is looked at many times.
+        const std::size_t most = options.text.skip ? max_record_bytes : sample_bytes;
+        if (layout_.names.empty() && text.size() >= most) {
+            throw Failure(Cause::data, "{} has no table in its first {} MiB; see --skip",
+                          source_.name(), most >> 20);
+        }
+        if (full && wanted > max_record_bytes) {
+            throw too_long(layout_.head_lines);
+        }
+        if (full) {
+            wanted = std::min(2 * wanted, max_record_bytes + sample_bytes);
+        } else {
+            const runtime::Pause idle;
+            source_.wait_for_more();
+        }
+    }
+}
+
+void TextFile::keep_sample(std::string_view text) {
+    text =
+        text.substr(0, source_.drained() ? text.size() : complete_records(text, layout_.separator));
+    const std::size_t tail = tail_start(text, layout_);
+    DataRows rows(text.substr(0, tail), layout_, false);
+    std::vector<Cell> cells;
+    for (std::int64_t row = 0;
+         row < most_sample_rows && cells.size() < most_sample_cells && rows.next(cells); ++row) {
+    }
+    sample_ = text.substr(0, tail - rows.records().rest().size());
+    sampled_all_ = source_.drained() && sample_.size() == tail &&
+                   !Audit::is_needed(text.substr(tail), layout_);
+}
+
+} // namespace windrow::io

@@ -1,0 +1,77 @@
+// A text input that has been opened: its layout, its first rows, and the way to the others.
+#pragma once
+
+#include "src/io/files/source.hpp"
+#include "src/io/text/layout.hpp"
+#include "src/runtime/memory.hpp"
+
+namespace windrow::io {
+
+struct TextBlock {
+    runtime::Bytes memory;
+    std::string_view text;
+    bool last = false;
+    bool stalled = false;
+    std::optional<double> share = {};
+    std::string_view tail = {}; // after the last block's text: what may be a footer
+};
+
+// Cuts the data of a text input into blocks of whole records.
+class TextBlocks {
+public:
+    // `source` is at the start of a record.
+    TextBlocks(Source source, const Layout& layout, std::size_t block_bytes)
+        : source_(std::move(source)), layout_(layout), block_bytes_(block_bytes) {}
+
+    const Source& source() const { return source_; }
+
+    // Throws TextError, for the line after the previous block, if a record is too long.
+    TextBlock next();
+
+private:
+    Source source_;
+    const Layout& layout_;
+    std::size_t block_bytes_;
+    std::string carried_;   // read, but not yet handed out
+    bool after_cr_ = false; // the previous block may have ended in half a CRLF
+};
+
+class TextFile {
+public:
+    // Reads as much as it takes to find the layout, and keeps `options`. Throws a Failure.
+    TextFile(Source source, const ReadOptions& options);
+    TextFile(const TextFile&) = delete;
+    TextFile& operator=(const TextFile&) = delete;
+
+    const Source& source() const { return source_; }
+    const Layout& layout() const { return layout_; }
+
+    // The first rows, by which columns are judged, and whether those are all.
+    std::string_view sample() const { return sample_; }
+    bool sampled_all() const { return sampled_all_; }
+
+    // True if blocks() may be called more than once.
+    bool repeatable() const { return source_.raw().is_file() || source_.drained(); }
+    // All the data, from its start.
+    TextBlocks blocks() const { return {source_.fork(), layout_, block_bytes_}; }
+    // How many blocks may be in flight.
+    std::size_t depth() const { return depth_; }
+
+    // For an error in text that starts after `lines` lines.
+    Failure failure(const TextError& error, std::int64_t lines = 0) const {
+        return {Cause::data, "{} line {}{}", source_.name(), lines + error.line + 1, error.what};
+    }
+
+private:
+    std::string_view read_start(const ReadOptions& options);
+    void keep_sample(std::string_view text);
+
+    Source source_; // at the start of the data
+    Layout layout_;
+    std::string sample_;
+    bool sampled_all_ = false;
+    std::size_t block_bytes_;
+    std::size_t depth_;
+};
+
+} // namespace windrow::io
