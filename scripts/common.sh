@@ -6,6 +6,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 {
     private_starpu=$root/.deps/starpu
     private_arrow=$root/.deps/arrow
+    private_polars=$root/.deps/polars
     venv=$root/.deps/python
     build=$(cd "$root" && realpath -m "${WINDROW_BUILD_DIR:-build}")
 }
@@ -44,6 +45,15 @@ need_python_packages() {
     need_packages python3-venv
     [[ -x $venv/bin/pip ]] || /usr/bin/python3 -m venv "$venv"
     "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
+}
+
+# need_wheel FOLDER NAME VERSION: keeps that release in FOLDER, for /usr/bin/python3 to import.
+need_wheel() {
+    [[ ! -d $1/$2-$3.dist-info ]] || return 0
+    say "installing $2 $3 in $1"
+    rm -rf "$1" "$1.new"
+    need_python_packages --target "$1.new" --only-binary :all: --no-compile "$2==$3" &&
+        mv "$1.new" "$1"
 }
 
 has_gpu() { compgen -G '/dev/nvidia[0-9]*' >/dev/null; }

@@ -68,10 +68,11 @@ typedef enum windrow_anchor {
 } windrow_anchor;
 
 typedef enum windrow_closed {
-    WINDROW_CLOSED_RIGHT = 0,
+    WINDROW_CLOSED_DEFAULT = 0, /* right for a rolling window, and left for buckets */
     WINDROW_CLOSED_LEFT = 1,
     WINDROW_CLOSED_BOTH = 2,
-    WINDROW_CLOSED_NEITHER = 3
+    WINDROW_CLOSED_NEITHER = 3,
+    WINDROW_CLOSED_RIGHT = 4
 } windrow_closed;
 
 #define WINDROW_EXPANDING INT64_MAX /* as a width */
@@ -119,11 +120,11 @@ typedef struct windrow_query {
     const char* columns;
 } windrow_query;
 
-#define WINDROW_QUERY_INIT                                                                     \
-    {                                                                                          \
-        sizeof(windrow_query), NULL, WINDROW_WHOLE, WINDROW_TRAILING, WINDROW_CLOSED_RIGHT, 0, \
-            WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0, NULL, \
-            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL             \
+#define WINDROW_QUERY_INIT                                                                       \
+    {                                                                                            \
+        sizeof(windrow_query), NULL, WINDROW_WHOLE, WINDROW_TRAILING, WINDROW_CLOSED_DEFAULT, 0, \
+            WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0, NULL,   \
+            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL               \
     }
 
 /* A column that goes into a plan or comes out of it. No two inputs may have one name. This struct

@@ -34,8 +34,12 @@ engine::Window window_of(const windrow_query& query) {
     window.shape = translated<Shape>(query.window, WINDROW_WHOLE, WINDROW_BUCKET, "window");
     window.anchor =
         translated<engine::Anchor>(query.anchor, WINDROW_TRAILING, WINDROW_FORWARD, "anchor");
-    window.closed = translated<engine::Closed>(query.closed, WINDROW_CLOSED_RIGHT,
-                                               WINDROW_CLOSED_NEITHER, "closure");
+    if (const int side =
+            translated<int>(query.closed, WINDROW_CLOSED_DEFAULT, WINDROW_CLOSED_RIGHT, "closure");
+        side != WINDROW_CLOSED_DEFAULT) {
+        window.close(side == WINDROW_CLOSED_RIGHT ? engine::Closed::right
+                                                  : static_cast<engine::Closed>(side));
+    }
     window.span = duration_of("the duration", query.duration);
     window.every = duration_of("every", query.every);
     window.gap = duration_of("the gap", query.gap);

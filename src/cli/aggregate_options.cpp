@@ -31,6 +31,13 @@ CLI::Option* add_width(const Options& options, const std::string& help, engine::
     });
 }
 
+void add_closed(const Options& options, const std::string& help, engine::Window& window) {
+    options.value("--closed", "ENDS", help, [&window](const std::string& text) {
+        window.close(
+            parse_choice<engine::Closed>("--closed", text, {"right", "left", "both", "neither"}));
+    });
+}
+
 void add_definitions(const Options& options, const std::string& names, const std::string& help,
                      std::vector<engine::Definition>& to) {
     options.repeated(names, "NAME=EXPR", help, [&to](const std::vector<std::string>& texts) {
@@ -171,12 +178,8 @@ Options add_rolling(CLI::App& app, AggregateOptions& to) {
         .flag("--forward", "Start the window at its row",
               [&] { window.anchor = engine::Anchor::forward; })
         ->excludes(centre);
-    options.value("--closed", "ENDS",
-                  "right (default), left, both or neither; left omits the row itself",
-                  [&](const std::string& text) {
-                      window.closed = parse_choice<engine::Closed>(
-                          "--closed", text, {"right", "left", "both", "neither"});
-                  });
+    add_closed(options, "right (default), left, both or neither; left omits the row itself",
+               window);
     options.count("--stride", "Emit only rows 0, N, 2N, ...", 1, window.step);
     options.flag("--keep", "Copy every input column to the output",
                  [&] { to.selection.keep = true; });
@@ -199,6 +202,7 @@ Options add_bucket(CLI::App& app, AggregateOptions& to) {
     options.value(
         "--offset", "TIME", "Shift buckets from their alignment to 1970-01-01, or to Monday",
         [&](const std::string& text) { window.offset = parse_duration("--offset", text); });
+    add_closed(options, "left (default): [start, end) in time; right: (start, end]", window);
     options.flag("--fill", "Also list the empty buckets between a key's first and last",
                  [&] { window.fill = true; });
     options

@@ -87,6 +87,14 @@ std::vector<std::string> Query::then_columns() const {
     return names;
 }
 
+void Window::close(Closed side) {
+    if (shape == Shape::rolling) {
+        closed = side;
+    } else {
+        bucket_closed = side;
+    }
+}
+
 std::int64_t Window::resolution() const {
     std::int64_t ticks = offset.resolution();
     for (const auto& length : {span, every, gap}) {
@@ -135,10 +143,13 @@ void Query::check() const {
         throw Failure(Cause::usage, "the step between windows must be at least 1, not {}",
                       window.step);
     }
-    if (window.shape != Shape::rolling &&
-        (window.anchor != Anchor::trailing || window.closed != Closed::right)) {
-        throw Failure(Cause::usage, "only a rolling window can be centred, forward or closed");
-    }
+    require(window.shape == Shape::rolling || window.anchor == Anchor::trailing,
+            "only a rolling window can be centred or forward");
+    require(window.every || !window.bucket_closed,
+            "only a rolling window, or a bucket whose step is a duration, has a choice of closed "
+            "ends");
+    require(window.bucket_closed != Closed::both && window.bucket_closed != Closed::neither,
+            "a bucket is closed left or right, so that a row on a boundary counts once");
     require(window.every || (window.offset.zero() && !window.fill),
             "only buckets over time can have an offset, or be filled");
     if (window.over_time()) {

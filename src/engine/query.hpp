@@ -23,7 +23,7 @@ struct Window {
     std::int64_t width = ops::endless; // rows; `endless` or more makes it expanding
     std::int64_t step = 1;             // a rolling window's stride, or the rows between buckets
     Anchor anchor = Anchor::trailing;
-    Closed closed = Closed::right;
+    Closed closed = Closed::right; // of a rolling window
 
     // A window over time leaves `width` as it is. Its buckets expand if they have no `span`.
     std::optional<Duration> span = {};
@@ -31,7 +31,10 @@ struct Window {
     std::optional<Duration> gap = {}; // that ends a session, which is a kind of bucket
     Duration offset = {};
     bool fill = false;
+    std::optional<Closed> bucket_closed = {}; // left, unless it is given
 
+    // Each shape has its own default. Set the shape first.
+    void close(Closed side);
     bool over_time() const { return span || every || gap; }
     bool expanding() const { return width >= ops::endless && !span && !gap; }
     // The fewest ticks per second that measure all its durations.

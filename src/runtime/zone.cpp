@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <optional>
 #include <utility>
 
 #include "src/runtime/failure.hpp"
@@ -82,6 +81,16 @@ Zone::Instants Zone::instants_of(std::int64_t wall) const {
     }
     offset_at(count(found.post));
     return {count(found.pre), count(found.post), false};
+}
+
+std::optional<std::int64_t> Zone::change_after(std::int64_t instant) const {
+    if (cctz::time_zone::civil_transition next; zone_.next_transition(point_at(instant), &next)) {
+        return zone_.lookup(next.to).trans.time_since_epoch().count();
+    }
+    // cctz spells out yearly rules for one cycle.
+    const auto earlier =
+        instant >= repeats_from ? change_after(instant - seconds_per_cycle) : std::nullopt;
+    return earlier ? std::optional(*earlier + seconds_per_cycle) : std::nullopt;
 }
 
 } // namespace windrow

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include <cctz/time_zone.h>
@@ -13,6 +14,8 @@ namespace windrow {
 
 constexpr std::int64_t seconds_per_day = 86400;
 constexpr std::int64_t nanoseconds_per_second = 1'000'000'000;
+// After 400 years the calendar repeats, with its days of the week.
+constexpr std::int64_t seconds_per_cycle = 146'097 * seconds_per_day;
 
 // For b > 0. Times before 1970 are negative, and must round down too.
 constexpr std::int64_t divide_down(std::int64_t a, std::int64_t b) {
@@ -44,6 +47,12 @@ public:
         bool skipped;
     };
     Instants instants_of(std::int64_t wall) const;
+
+    // The database lists no change beyond the year 2200. From then on it has only yearly rules, so
+    // that every cycle is like the one before.
+    static constexpr std::int64_t repeats_from = 84'006 * seconds_per_day;
+    // The first moment after `instant` at which the offset may change.
+    std::optional<std::int64_t> change_after(std::int64_t instant) const;
 
 private:
     void look_around(std::int64_t instant) const;

@@ -56,7 +56,7 @@ TEST_F(Guest, TimeWindowsOnAGpuHaveTheBitsOfTheHosts) {
         Query query = Query::rolling("mean,max,std,argmin,sum,corr:x", "t",
                                      std::array{"5ns", "40ns", "1001ns", "30us", "1s"}[round % 5]);
         query.anchor = static_cast<windrow_anchor>(round % 3);
-        query.closed = static_cast<windrow_closed>(round / 3 % 4);
+        query.closed = static_cast<windrow_closed>(round / 3 % 5);
         query.columns = "x,y";
         query.expressions = "z=x*y";
         const Plan timed(query,

@@ -56,6 +56,47 @@ TEST(Tables, BucketsAreLabelledAndSayHowMuchRoomTheyNeed) {
                                           {300, 20, 4000, 50'000, 9}}));
 }
 
+// The start, end and sum of each bucket, for one site.
+std::vector<Integers> buckets_of(const Query& query, const Integers& at) {
+    const std::vector<std::int32_t> site(at.size());
+    const Integers amounts(values.begin(), values.begin() + std::ssize(at));
+    std::vector<Integers> out(4, Integers(at.size()));
+    const auto count =
+        plan_of(query).compute({at, site, amounts}, {out[0], out[1], out[2], out[3]});
+    for (Integers& column : out) {
+        column.resize(count);
+    }
+    return {out.begin() + 1, out.end()};
+}
+
+TEST(Tables, BucketsAreClosedLeftUnlessRightIsAskedFor) {
+    Query query = Query::bucket("sum", "t", "1min");
+    const Integers at{0, 30, 60};
+    const std::vector<Integers> left{{0, 60}, {60, 120}, {21, 300}};
+    EXPECT_EQ(query.closed, 0); // as in programs that are already compiled
+    EXPECT_EQ(buckets_of(query, at), left);
+    query.closed = WINDROW_CLOSED_LEFT;
+    EXPECT_EQ(buckets_of(query, at), left);
+    query.closed = WINDROW_CLOSED_RIGHT;
+    EXPECT_EQ(buckets_of(query, at), (std::vector<Integers>{{-60, 0}, {0, 60}, {1, 320}}));
+    query.closed = WINDROW_CLOSED_BOTH;
+    EXPECT_TRUE(refused(WINDROW_INVALID, "left or right", [&] { plan_of(query); }));
+}
+
+TEST(Tables, QuartersOfADayFollowTheWallClockInAnyYear) {
+    Query query = Query::bucket("sum", "t", "6h");
+    query.tz = "Europe/Berlin";
+    constexpr std::int64_t hour = 3600;
+    constexpr std::int64_t four_centuries = 146'097 * 24 * hour;
+    for (const std::int64_t cycles : {0, 1, 2, 3, 1'000'000}) {
+        // On 30 March 2031, clocks go from 02:00 to 03:00.
+        const std::int64_t midnight = 1'932'591'600 + cycles * four_centuries;
+        const std::int64_t six = midnight + 5 * hour;
+        EXPECT_EQ(buckets_of(query, {midnight, six - 1, six}),
+                  (std::vector<Integers>{{midnight, six}, {six, six + 6 * hour}, {21, 300}}));
+    }
+}
+
 TEST(Tables, AStreamRefusesOrCountsLateRows) {
     Query query = Query::bucket("count", "t", "1min");
     query.lateness = "65s";

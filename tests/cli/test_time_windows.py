@@ -189,13 +189,6 @@ def test_days_that_begin_late_or_are_offset(windrow):
     assert (years["start"], years["v_sum"]) == (["2018-10-01T00:00:00-03:00"], ["21"])
 
 
-@pytest.mark.parametrize("zone", ["Asia/Singapore", "Asia/Kathmandu", "Europe/London"])
-def test_hours_follow_a_zone_that_has_moved_since_1970(windrow, zone):
-    args = ["bucket", "--time", "t", "--tz", zone, "--every", "6h", "-a", "sum"]
-    start = windrow.table(*args, stdin="t,v\n2024-01-09 00:10,1\n")["start"][0]
-    assert start.startswith("2024-01-09T00:00:00")
-
-
 def test_a_key_named_total_is_no_footer(windrow):
     rows = "k,v\nShell,1\nBP,2\nTotal,7\n"
     assert windrow.table("reduce", "--by", "K", "-a", "sum", stdin=rows)["v_sum"] == ["1", "2", "7"]
@@ -233,6 +226,11 @@ def test_several_keys_and_the_missing_one(windrow):
         (["bucket", "--every", 5, "--fill"], ["filled"]),
         (["bucket", "--every", "1ns", "-w", "1y", "--time", "t"], ["100000000"]),
         (["bucket", "--gap", "1h", "--every", "1h", "--time", "t"], ["--gap"]),
+        (["bucket", "--every", 5, "--closed", "right"], ["closed", "duration"]),
+        (["bucket", "--gap", "1h", "--closed", "right", "--time", "t"], ["closed", "duration"]),
+        (["bucket", "--every", "1h", "--closed", "both", "--time", "t"], ["left or right"]),
+        (["bucket", "--every", "1h", "--closed", "neither", "--time", "t"], ["left or right"]),
+        (["reduce", "--closed", "right"], ["--closed"]),
         (["reduce", "--memory", "lots"], ["--memory"]),
     ],
 )

@@ -143,11 +143,12 @@ private:
     void buckets() {
         const std::int64_t step = window_.every->nanoseconds;
         const std::int64_t width = window_.span.value_or(*window_.every).nanoseconds;
+        const bool right = window_.bucket_closed == Closed::right;
         std::vector<std::pair<Rows, Rows>> all;
         for (std::int64_t start =
                  ((times_[0] - width) / step - 2) * step + window_.offset.nanoseconds % step;
              start <= times_.back(); start += step) {
-            const Rows rows{rows_before(2 * start, false), rows_before(2 * (start + width), false)};
+            const Rows rows{rows_before(2 * start, right), rows_before(2 * (start + width), right)};
             if (rows.lo < rows.hi || (window_.fill && !all.empty())) {
                 all.push_back({{start, start + width}, rows});
             }
@@ -212,6 +213,7 @@ engine::Window random_time_window(Random& random, std::int64_t rows, bool many_k
         }
         window.offset = {0, 0, one_of(random, {0, 0, 5, -11})};
         window.fill = random() % 2 == 0;
+        window.close(one_of(random, {Closed::left, Closed::right}));
     }
     return window;
 }

@@ -13,6 +13,14 @@ std::int64_t quotient(WideTicks a, WideTicks b) {
     return saturated(a / b - (a % b < 0 ? 1 : 0));
 }
 
+// For b > 0, and never negative.
+WideTicks modulo(WideTicks a, WideTicks b) { return (a % b + b) % b; }
+
+// Before any zone's first change, in seconds.
+constexpr std::int64_t prehistory = -100 * seconds_per_cycle;
+
+constexpr std::int64_t first_monday = 4;
+
 } // namespace
 
 WideTicks Calendar::nominal(const Duration& length) const {
@@ -35,15 +43,6 @@ WideTicks Calendar::instant_of(WideTicks wall) const {
     return WideTicks{found.earlier} * ticks_per_second_ + fraction;
 }
 
-// Many zones have moved since 1970, some by half an hour. A fixed year keeps results from changing.
-WideTicks Calendar::standard_midnight() const {
-    constexpr std::int64_t january_2025 = 1'735'689'600;
-    constexpr std::int64_t july_2025 = january_2025 + 181 * seconds_per_day;
-    const std::int64_t offset =
-        zone_ ? std::min(zone_->offset_at(january_2025), zone_->offset_at(july_2025)) : 0;
-    return -WideTicks{offset} * ticks_per_second_;
-}
-
 WideTicks Calendar::month_start(std::int64_t month) const {
     return nominal({0, cctz::civil_day(cctz::civil_month() + month) - cctz::civil_day(), 0});
 }
@@ -57,10 +56,11 @@ std::int64_t Calendar::shifted(std::int64_t time, const Duration& length) const 
     if (time == dawn || time == dusk) {
         return time;
     }
-    if (!varies(length)) {
-        return saturated(time + nominal(length));
-    }
-    WideTicks wall = wall_of(time);
+    return saturated(varies(length) ? shifted_from_wall(wall_of(time), length)
+                                    : time + nominal(length));
+}
+
+WideTicks Calendar::shifted_from_wall(WideTicks wall, const Duration& length) const {
     if (length.months != 0) {
         const std::int64_t month = month_of(wall);
         const WideTicks day = nominal({0, 1, 0});
@@ -69,51 +69,137 @@ std::int64_t Calendar::shifted(std::int64_t time, const Duration& length) const 
         wall = month_start(month + length.months) + into;
         wall = wall >= last_day ? last_day + into % day : wall;
     }
-    return saturated(instant_of(wall + nominal({0, length.days, 0})) +
-                     nominal({0, 0, length.nanoseconds}));
+    return instant_of(wall + nominal({0, length.days, 0})) + nominal({0, 0, length.nanoseconds});
+}
+
+Steps::Steps(WideTicks origin, WideTicks step, const Timing& clock)
+    : origin_(origin), step_(step), ticks_per_second_(clock.ticks_per_second),
+      zone_(clock.zone.value_or(Zone())), runs_{{origin - zone_.offset_at(prehistory) *
+                                                              ticks_per_second_,
+                                                 0}},
+      next_change_(zone_.change_after(prehistory)) {}
+
+void Steps::pass_change(std::int64_t second) const {
+    const WideTicks change = second * ticks_per_second_;
+    const WideTicks before = change + zone_.offset_at(second - 1) * ticks_per_second_;
+    const WideTicks after = change + zone_.offset_at(second) * ticks_per_second_;
+    WideTicks number = last_known_by(change - 1) + 1;
+    while (runs_.size() > 1 && runs_.back().start >= change) {
+        runs_.pop_back();
+    }
+    const auto add = [&](WideTicks start) {
+        if (start != start_in(runs_.back(), number)) {
+            runs_.push_back({start, number});
+        }
+        ++number;
+    };
+    const WideTicks wait = modulo(origin_ - after, step_);
+    if (wait != 0 && before + modulo(origin_ - before, step_) < after) {
+        add(change);
+    }
+    add(change + wait);
+    next_change_ = zone_.change_after(second);
+}
+
+WideTicks Steps::last_known_by(WideTicks time) const {
+    const auto next = std::partition_point(runs_.begin() + 1, runs_.end(),
+                                           [&](const Run& run) { return run.start <= time; });
+    const WideTicks number = next[-1].number + quotient(time - next[-1].start, step_);
+    return next == runs_.end() ? number : std::min(number, next->number - 1);
+}
+
+std::pair<WideTicks, WideTicks> Steps::first_cycle() const {
+    const WideTicks just_before = Zone::repeats_from * ticks_per_second_ - 1;
+    const WideTicks last = last_starting_by(just_before);
+    return {last + 1, last_starting_by(just_before + seconds_per_cycle * ticks_per_second_) - last};
+}
+
+WideTicks Steps::last_starting_by(WideTicks time) const {
+    while (next_change_ && *next_change_ * ticks_per_second_ <= time) {
+        if (*next_change_ >= Zone::repeats_from + seconds_per_cycle) {
+            const WideTicks cycle = seconds_per_cycle * ticks_per_second_;
+            const WideTicks cycles = (time - Zone::repeats_from * ticks_per_second_) / cycle;
+            return last_starting_by(time - cycles * cycle) + cycles * first_cycle().second;
+        }
+        pass_change(*next_change_);
+    }
+    return last_known_by(time);
+}
+
+WideTicks Steps::start(WideTicks number) const {
+    while (next_change_ && *next_change_ * ticks_per_second_ <= start_in(runs_.back(), number)) {
+        if (*next_change_ >= Zone::repeats_from + seconds_per_cycle) {
+            const auto [least, count] = first_cycle();
+            const WideTicks cycles = (number - least) / count;
+            return start(number - cycles * count) + cycles * seconds_per_cycle * ticks_per_second_;
+        }
+        pass_change(*next_change_);
+    }
+    const auto next = std::partition_point(runs_.begin() + 1, runs_.end(),
+                                           [&](const Run& run) { return run.number <= number; });
+    return start_in(next[-1], number);
 }
 
 Grid::Grid(const Window& window, const Timing& timing)
     : calendar_(timing), step_(window.every.value_or(Duration{})),
       width_(window.span.value_or(step_)), offset_(window.offset),
-      on_wall_(calendar_.varies(step_)), step_ticks_(calendar_.nominal(step_)) {
-    constexpr std::int64_t first_monday = 4;
-    origin_ = calendar_.nominal(
-        {0, offset_.days + (step_.weekly ? first_monday : 0), offset_.nanoseconds});
-    origin_ += on_wall_ ? 0 : calendar_.standard_midnight();
-}
+      lag_(window.bucket_closed == Closed::right ? 1 : 0), step_ticks_(calendar_.nominal(step_)),
+      origin_(calendar_.nominal(
+          {0, offset_.days + (step_.weekly ? first_monday : 0), offset_.nanoseconds})),
+      by_date_(calendar_.varies(step_)),
+      divides_day_(calendar_.nominal({0, 1, 0}) % step_ticks_ == 0),
+      // Any other step would not meet midnight anyway. Its clock is set once, at the start of 1970.
+      steps_(divides_day_ ? Steps(origin_, step_ticks_, timing)
+                          : Steps(calendar_.instant_of(0) + origin_, step_ticks_,
+                                  {timing.ticks_per_second})),
+      whole_steps_(calendar_.nominal(width_) / step_ticks_),
+      rest_(calendar_.nominal(width_) % step_ticks_) {}
 
-std::int64_t Grid::boundary(std::int64_t bucket, const Duration& beyond) const {
-    if (!on_wall_) {
-        return saturated(origin_ + bucket * step_ticks_);
+WideTicks Grid::wall_start(std::int64_t bucket, const Duration& beyond) const {
+    if (!by_date_) {
+        const WideTicks wall = calendar_.wall_of(saturated(steps_.start(bucket)));
+        return wall - (divides_day_ ? modulo(wall - origin_, step_ticks_) : 0);
     }
-    const WideTicks wall = origin_ + calendar_.nominal({0, beyond.days, beyond.nanoseconds});
-    return saturated(calendar_.instant_of(
-        wall + (step_.months != 0
-                    ? calendar_.month_start(bucket * step_.months + offset_.months + beyond.months)
-                    : bucket * step_ticks_)));
+    return origin_ + calendar_.nominal({0, beyond.days, beyond.nanoseconds}) +
+           (step_.months != 0
+                ? calendar_.month_start(bucket * step_.months + offset_.months + beyond.months)
+                : bucket * step_ticks_);
 }
 
 std::int64_t Grid::start(std::int64_t bucket) const {
-    return bucket == dusk ? dusk : boundary(bucket, {});
+    return bucket == dusk
+               ? dusk
+               : lagged(by_date_ ? calendar_.instant_of(wall_start(bucket)) : steps_.start(bucket));
+}
+
+WideTicks Grid::end(std::int64_t bucket) const {
+    if (calendar_.varies(width_)) {
+        // Counted from the start on the wall, which may be a time that clocks skip.
+        return by_date_ && (width_.months == 0 || step_.months != 0)
+                   ? calendar_.instant_of(wall_start(bucket, width_))
+                   : calendar_.shifted_from_wall(wall_start(bucket), width_);
+    }
+    if (by_date_) {
+        return calendar_.instant_of(wall_start(bucket)) + calendar_.nominal(width_);
+    }
+    // Counted in steps, so that a change of clocks puts no row in more buckets than usual.
+    const WideTicks last = bucket + whole_steps_;
+    return rest_ == 0 ? steps_.start(last)
+                      : std::min(steps_.start(last) + rest_, steps_.start(last + 1));
 }
 
 Span Grid::at(std::int64_t bucket) const {
     Known& known = known_[static_cast<std::size_t>(bucket) & (known_.size() - 1)];
     if (known.bucket != bucket) {
-        // Counted from the start on the wall, which may be a time that clocks skip.
-        const bool from_wall =
-            on_wall_ && calendar_.varies(width_) && (width_.months == 0 || step_.months != 0);
         const std::int64_t first = start(bucket);
-        known = {bucket,
-                 {first, from_wall ? boundary(bucket, width_) : calendar_.shifted(first, width_)}};
+        known = {bucket, {first, first == dawn || first == dusk ? first : lagged(end(bucket))}};
     }
     return known.times;
 }
 
-std::int64_t Grid::last_starting_by(std::int64_t time) const {
-    if (!on_wall_) {
-        return quotient(time - origin_, step_ticks_);
+WideTicks Grid::last_starting_by(std::int64_t time) const {
+    if (!by_date_) {
+        return steps_.last_starting_by(time);
     }
     const WideTicks wall = calendar_.wall_of(time) - origin_;
     return step_.months != 0 ? divide_down(calendar_.month_of(wall) - offset_.months, step_.months)
@@ -124,9 +210,17 @@ std::int64_t Grid::first_ending_after(std::int64_t time) const {
     if (time == dawn || time == dusk) {
         return time;
     }
-    const WideTicks early =
-        width_ == step_ ? time : calendar_.shifted(time, -width_) - calendar_.slack(width_);
-    std::int64_t bucket = std::max(last_starting_by(saturated(early)), dawn + 1);
+    const std::int64_t label = time - lag_;
+    WideTicks early = 0; // no bucket before this one ends after the time
+    if (width_ == step_) {
+        early = last_starting_by(label);
+    } else if (by_date_ || calendar_.varies(width_)) {
+        early = last_starting_by(
+            saturated(calendar_.shifted(label, -width_) - calendar_.slack(width_)));
+    } else {
+        early = last_starting_by(label) - whole_steps_ + (rest_ == 0 ? 1 : 0);
+    }
+    std::int64_t bucket = std::max(saturated(early), dawn + 1);
     while (at(bucket).lo != dawn && at(bucket).hi <= time) {
         ++bucket;
     }

@@ -38,12 +38,12 @@ public:
 
     // Moves the clock on the wall by the months and days, and then lets the rest elapse.
     std::int64_t shifted(std::int64_t time, const Duration& length) const;
+    // The same, from a time on the wall, which may be one that clocks skip.
+    WideTicks shifted_from_wall(WideTicks wall, const Duration& length) const;
 
     WideTicks wall_of(std::int64_t time) const;
     // The earlier of two, and the moment of the change for a time that clocks skip.
     WideTicks instant_of(WideTicks wall) const;
-    // The start of 1970 on a clock that keeps the zone's present standard time.
-    WideTicks standard_midnight() const;
     // Months count from January 1970.
     WideTicks month_start(std::int64_t month) const;
     std::int64_t month_of(WideTicks wall) const;
@@ -53,7 +53,42 @@ private:
     std::optional<Zone> zone_;
 };
 
-// The buckets of a window over time, by number.
+// Numbers the moments at which a clock shows `origin` plus a multiple of `step`. Those that it
+// shows twice count twice, and those that it skips at one change count once, at that change. With a
+// zone, the step must divide a day. Not thread-safe.
+class Steps {
+public:
+    Steps(WideTicks origin, WideTicks step, const Timing& clock);
+
+    WideTicks start(WideTicks number) const;
+    WideTicks last_starting_by(WideTicks time) const;
+
+private:
+    // From here to the next run, moments are one step apart. The first run also reaches back.
+    struct Run {
+        WideTicks start;
+        WideTicks number;
+    };
+
+    WideTicks start_in(const Run& run, WideTicks number) const {
+        return run.start + (number - run.number) * step_;
+    }
+    WideTicks last_known_by(WideTicks time) const;
+    // The numbers in the first cycle of the zone's yearly rules: the least, and how many.
+    std::pair<WideTicks, WideTicks> first_cycle() const;
+    void pass_change(std::int64_t second) const;
+
+    WideTicks origin_;
+    WideTicks step_;
+    WideTicks ticks_per_second_;
+    Zone zone_;
+    // The zone's changes are followed only as far as anyone has asked.
+    mutable std::vector<Run> runs_;
+    mutable std::optional<std::int64_t> next_change_; // in seconds
+};
+
+// The buckets of a window over time, by number. Their times are half-open, so those that are closed
+// on the right lie one tick after their labels.
 class Grid {
 public:
     Grid(const Window& window, const Timing& timing);
@@ -61,19 +96,36 @@ public:
     std::int64_t start(std::int64_t bucket) const;
     // For an expanding window, only the times since the bucket before.
     Span at(std::int64_t bucket) const;
+    Span label_of(Span times) const { return {times.lo - lag_, times.hi - lag_}; }
+    // A zone can skip a whole day.
+    bool skips(std::int64_t bucket) const {
+        return by_date_ && (at(bucket).empty() || at(bucket).lo == at(bucket + 1).lo);
+    }
     std::int64_t first_ending_after(std::int64_t time) const;
 
 private:
-    std::int64_t boundary(std::int64_t bucket, const Duration& beyond) const;
-    std::int64_t last_starting_by(std::int64_t time) const;
+    // These are of labels.
+    WideTicks wall_start(std::int64_t bucket, const Duration& beyond = {}) const;
+    WideTicks end(std::int64_t bucket) const;
+    WideTicks last_starting_by(std::int64_t time) const;
+
+    std::int64_t lagged(WideTicks label) const {
+        return label <= dawn ? dawn : saturated(label + lag_);
+    }
 
     Calendar calendar_;
     Duration step_;
     Duration width_;
     Duration offset_;
-    bool on_wall_;     // boundaries are times on the wall, not a fixed number of ticks apart
-    WideTicks origin_; // bucket 0, but for the offset's months
+    std::int64_t lag_;
     WideTicks step_ticks_;
+    WideTicks origin_; // bucket 0 on the wall, but for the offset's months
+    bool by_date_;     // steps are months, or days in a zone; `steps_` has all others
+    bool divides_day_;
+    Steps steps_;
+    // A width that does not vary, as whole steps and the ticks beyond them.
+    WideTicks whole_steps_;
+    WideTicks rest_;
     // One key after another asks for the same buckets.
     struct Known {
         std::int64_t bucket = dawn;

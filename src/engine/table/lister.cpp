@@ -218,9 +218,9 @@ public:
             series.mark = series.next == dawn ? times.lo : series.mark;
             series.next = bucket + 1;
             range.hi = rows.first_from(times.hi, range.lo);
-            if (!times.empty()) { // a zone can skip a whole day
+            if (!grid_.skips(bucket)) {
                 listing.add({expanding_ ? 0 : range.lo, range.hi}, {bucket, rows.id},
-                            {expanding_ ? series.mark : times.lo, times.hi});
+                            grid_.label_of({expanding_ ? series.mark : times.lo, times.hi}));
             }
         }
         if (fill_ && series.next != dawn && !horizon_.ended) {
