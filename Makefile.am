@@ -260,6 +260,8 @@ cli_sources = \
 	src/cli/options.hpp \
 	src/cli/outlet.cpp \
 	src/cli/outlet.hpp \
+	src/cli/overwrites.cpp \
+	src/cli/overwrites.hpp \
 	src/cli/process.cpp \
 	src/cli/process.hpp \
 	src/cli/progress.cpp \

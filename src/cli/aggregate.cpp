@@ -209,7 +209,7 @@ void run(const AggregateOptions& options) {
         output.start_over();
         aggregate(nullptr);
     }
-    output.commit();
+    commit(output);
     reports.commit();
 }
 

@@ -4,8 +4,8 @@
 #include "src/cli/bench_cases.hpp"
 #include "src/cli/commands.hpp"
 #include "src/cli/declare.hpp"
+#include "src/cli/overwrites.hpp"
 #include "src/cli/process.hpp"
-#include "src/io/files/output_file.hpp"
 #include "src/lab/bench/benchmarks.hpp"
 #include "src/lab/bench/machine.hpp"
 
@@ -27,6 +27,7 @@ struct BenchOptions {
 class BenchRun {
 public:
     explicit BenchRun(const BenchOptions& options) : options_(options) {
+        check_overwrites({}, "-", {{"--csv", options.csv}});
         if (options.csv) {
             csv_.emplace(*options.csv);
         }
@@ -65,7 +66,7 @@ public:
     void finish(const lab::bench::Findings& findings) {
         if (csv_) {
             csv_->file().write(findings.csv);
-            csv_->commit();
+            commit(*csv_);
         }
         std::for_each(findings.faults.begin(), findings.faults.end(), notice);
         if (!findings.faults.empty()) {

@@ -51,7 +51,7 @@ void run(const GenerateOptions& options) {
         }
     }
     writer->finish();
-    output.commit();
+    commit(output);
 }
 
 } // namespace windrow::cli

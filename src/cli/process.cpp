@@ -4,19 +4,25 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <set>
-
-#include "src/io/files/output_file.hpp"
 
 namespace windrow::cli {
 namespace {
 
 bool others_give_notices = false;
 
+// Zero during a commit, until a signal leaves its number here. Any thread may get that signal.
+constexpr int not_committing = -1;
+std::atomic<int> held_signal = not_committing;
+
 void end_by_signal(int number) {
+    if (int held = 0; held_signal.compare_exchange_strong(held, number) || held > 0) {
+        return;
+    }
     io::remove_drafts();
     std::signal(number, SIG_DFL);
     std::raise(number);
@@ -73,6 +79,18 @@ void handle_signals() {
             std::signal(number, SIG_IGN); // as nohup asked
         }
     }
+}
+
+void commit(io::OutputFile& file) {
+    struct Hold {
+        Hold() { held_signal = 0; }
+        ~Hold() {
+            if (const int number = held_signal.exchange(not_committing); number > 0) {
+                std::raise(number);
+            }
+        }
+    } const hold;
+    file.commit();
 }
 
 // Otherwise each worker gets an arena of its own, and keeps the most that it ever used.

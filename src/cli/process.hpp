@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 
+#include "src/io/files/output_file.hpp"
 #include "src/runtime/runtime.hpp"
 
 namespace windrow::cli {
@@ -29,6 +30,8 @@ Ending ending_after(const std::exception_ptr& thrown);
 // Turns a closed pipe and a file size limit into errors of write(), and makes an interrupt delete
 // unfinished output files.
 void handle_signals();
+// An interrupt waits until this is done, so that it cannot leave a file half old and half new.
+void commit(io::OutputFile& file);
 
 // Keeps the memory that malloc holds in reserve small beside a budget of `bytes`.
 void suit_allocator(std::int64_t bytes);

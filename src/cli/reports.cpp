@@ -1,12 +1,14 @@
 #include "src/cli/reports.hpp"
 
-#include "src/cli/values.hpp"
+#include "src/cli/overwrites.hpp"
 
 namespace windrow::cli {
 
 Reports::Reports(const AggregateOptions& options, bool leads) {
-    check_distinct_files(
-        {{"-o", options.output.path}, {"--stats", options.stats}, {"--trace", options.trace}});
+    check_overwrites(
+        options.files.empty() ? std::vector<std::string>{"-"} : options.files, options.output.path,
+        {{"--stats", leads ? options.stats : std::nullopt}, {"--trace", options.trace}},
+        copies_first_input(options));
     if (options.trace) {
         trace_file_.emplace(*options.trace);
     }
@@ -33,6 +35,9 @@ void Reports::write(std::int64_t rows, std::int64_t partition_rows,
 }
 
 void Reports::commit() {
+    if (stats_) {
+        stats_->commit();
+    }
     if (trace_file_) {
         trace_file_->commit();
     }

@@ -9,8 +9,8 @@ namespace windrow::cli {
 
 class Reports {
 public:
-    // Opens their files, which must not be the output's. Of several ranks, only the one that
-    // `leads` has a file for --stats.
+    // Opens their files, unless they or the output would destroy data. Of several ranks, only the
+    // one that `leads` has a file for --stats.
     explicit Reports(const AggregateOptions& options, bool leads = true);
 
     // Call once StarPU runs, before the first task. Null without --stats.

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "codelets/cpu/kernels.hpp"
+#include "src/cli/process.hpp"
 #include "src/runtime/trace.hpp"
 
 namespace windrow::cli {
@@ -79,9 +80,14 @@ void Stats::report(std::int64_t rows, std::int64_t partition_rows,
     }
     if (file_) {
         file_->file().write(values.dump(2) + "\n");
-        file_->commit();
     } else {
         print_table(values, "");
+    }
+}
+
+void Stats::commit() {
+    if (file_) {
+        cli::commit(*file_);
     }
 }
 

@@ -29,6 +29,7 @@ public:
     // Call while StarPU still runs.
     void report(std::int64_t rows, std::int64_t partition_rows,
                 const std::optional<Ranks>& ranks = {});
+    void commit();
 
 private:
     using Clock = std::chrono::steady_clock;

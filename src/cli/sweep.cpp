@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "src/cli/overwrites.hpp"
 #include "src/cli/process.hpp"
 #include "src/cli/trace_file.hpp"
 #include "src/cli/values.hpp"
@@ -43,11 +44,9 @@ void check_sweep_files(const SweepOptions& options) {
     if (options.chart && !has_extension(*options.chart, ".svg")) {
         throw Failure(Cause::usage, "--chart needs an .svg file, not '{}'", *options.chart);
     }
-    check_distinct_files(
+    check_overwrites(
+        options.aggregate.files, "-",
         {{"--csv", options.csv}, {"--chart", options.chart}, {"--trace", options.aggregate.trace}});
-    for (const std::string& input : options.aggregate.files) {
-        check_distinct_files({{"the input", input}, {"--csv", options.csv}});
-    }
 }
 
 } // namespace
@@ -80,11 +79,11 @@ void run(const SweepOptions& options) {
     summary.check_agreement();
     if (csv) {
         csv->file().write(summary.report().csv());
-        csv->commit();
+        commit(*csv);
     }
     if (chart) {
         chart->file().write(summary.chart());
-        chart->commit();
+        commit(*chart);
     }
     if (trace) {
         trace->write(schedule);

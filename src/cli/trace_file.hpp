@@ -1,7 +1,7 @@
 // --trace: a file in the format of its extension, which is replaced only on success.
 #pragma once
 
-#include "src/io/files/output_file.hpp"
+#include "src/cli/process.hpp"
 #include "src/runtime/trace.hpp"
 
 namespace windrow::cli {
@@ -12,7 +12,7 @@ public:
     explicit TraceFile(const std::string& path);
 
     void write(const runtime::Schedule& schedule) const { file_.file().write(format_(schedule)); }
-    void commit() { file_.commit(); }
+    void commit() { cli::commit(file_); }
 
 private:
     std::string (*format_)(const runtime::Schedule&);

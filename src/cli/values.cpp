@@ -3,7 +3,6 @@
 #include <charconv>
 #include <cmath>
 #include <filesystem>
-#include <map>
 
 #include "codelets/ops/basics.hpp"
 #include "src/io/strings.hpp"
@@ -92,23 +91,6 @@ std::vector<std::string> split_list(std::string_view option,
 
 bool has_extension(const std::string& path, std::string_view extension) {
     return io::equal_ignoring_case(std::filesystem::path(path).extension().string(), extension);
-}
-
-void check_distinct_files(
-    const std::vector<std::pair<std::string_view, std::optional<std::string>>>& options) {
-    namespace fs = std::filesystem;
-    std::map<fs::path, std::string_view> seen;
-    for (const auto& [option, path] : options) {
-        if (!path || *path == "-") {
-            continue;
-        }
-        std::error_code error;
-        const fs::path real = fs::weakly_canonical(fs::absolute(*path, error), error);
-        if (const auto [other, added] = seen.emplace(error ? fs::path(*path) : real, option);
-            !added) {
-            throw Failure(Cause::usage, "{} and {} both name {}", other->second, option, *path);
-        }
-    }
 }
 
 } // namespace windrow::cli

@@ -25,10 +25,6 @@ std::vector<std::string> split_list(std::string_view option, const std::vector<s
 // In any letter case. `extension` has its dot.
 bool has_extension(const std::string& path, std::string_view extension);
 
-// Throws if two of these options name one file.
-void check_distinct_files(
-    const std::vector<std::pair<std::string_view, std::optional<std::string>>>& options);
-
 // A `File` for an option that may not have been given.
 template <class File> std::optional<File> opened(const std::optional<std::string>& path) {
     return path ? std::optional<File>(std::in_place, *path) : std::optional<File>();

@@ -1,6 +1,10 @@
 #include "src/mpi/shared_output.hpp"
 
+#include <unistd.h>
+
 #include <numeric>
+
+#include "src/cli/process.hpp"
 
 namespace windrow::mpi {
 
@@ -39,7 +43,7 @@ void SharedOutput::complete() {
 void SharedOutput::commit() {
     world_.meet();
     if (world_.leads()) {
-        whole_->commit();
+        cli::commit(*whole_);
     }
     world_.meet(); // until then, whoever lets go of the draft would delete it
 }
@@ -60,6 +64,9 @@ void SharedOutput::append_to_stream() const {
         io::read_all(aside_->file(), [&](std::string_view bytes) { world_.send(bytes); });
         world_.send({});
         return;
+    }
+    if (whole_->is_draft()) { // of the leader alone, where the output's folder is not writable
+        lseek(whole_->file().descriptor(), 0, SEEK_END);
     }
     for (int rank = 1; rank < world_.size(); ++rank) {
         for (std::string bytes; !(bytes = world_.receive(rank)).empty();) {

@@ -112,16 +112,6 @@ def test_an_interrupted_run_leaves_no_output(windrow, number):
     assert os.listdir() == []
 
 
-def test_output_may_replace_the_input_and_keeps_links_and_modes(windrow):
-    Path("x.csv").write_text(ROWS)
-    Path("x.csv").chmod(0o640)
-    Path("link.csv").symlink_to("x.csv")
-    windrow(*SUM, "x.csv", "-o", "link.csv")
-    assert Path("link.csv").is_symlink()
-    assert Path("x.csv").read_text() == "v_sum\n3\n"
-    assert Path("x.csv").stat().st_mode & 0o777 == 0o640
-
-
 def test_a_closed_pipe_ends_the_run_quietly(windrow):
     with windrow.start("generate", "--rows", "1e12") as process:
         process.stdout.readline()

@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include <array>
 #include <atomic>
+#include <condition_variable>
 #include <random>
 
 namespace windrow::io {
@@ -27,20 +29,52 @@ std::string unused_name(const fs::path& target) {
     return target.parent_path() / fmt::format(".windrow-{}-{:x}", getpid(), std::random_device()());
 }
 
-// Writing to a link changes the file that it points to, which need not exist yet.
-fs::path follow_links(fs::path path) {
-    std::error_code error;
-    for (int hops = 0; hops < 40 && fs::is_symlink(path, error); ++hops) {
-        path = path.parent_path() / fs::read_symlink(path, error);
+bool lists_descriptors(const fs::path& folder) {
+    return folder.string().starts_with("/proc/") && folder.filename() == "fd";
+}
+
+// Keeps the disk busy while the draft grows, so that little is left for the sync at the end.
+void write_back(const std::stop_token& stop, int descriptor) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    while (!std::condition_variable_any().wait_for(lock, stop, std::chrono::milliseconds(10),
+                                                   [&] { return stop.stop_requested(); })) {
+        sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
     }
-    return fs::absolute(path, error);
+}
+
+void sync_file(const File& file) {
+    if (fsync(file.descriptor()) != 0 && errno != EINVAL) { // some file systems cannot
+        throw file.failure("write");
+    }
 }
 
 } // namespace
 
+fs::path follow_links(const std::string& name) {
+    std::error_code error;
+    fs::path path = fs::absolute(name == "-" ? "/proc/self/fd/1" : name, error);
+    for (int hops = 0;; ++hops) {
+        const fs::path folder = fs::weakly_canonical(path.parent_path(), error);
+        path = error ? path : folder / path.filename();
+        if (hops == 40 || lists_descriptors(folder) || !fs::is_symlink(path, error)) {
+            return path;
+        }
+        path = path.parent_path() / fs::read_symlink(path, error);
+    }
+}
+
+bool is_descriptor(const std::string& path) {
+    return lists_descriptors(follow_links(path).parent_path());
+}
+
 OutputFile::OutputFile(const std::string& path, const std::optional<Shared>& shared)
     : file_(shared && !shared->draft_name.empty() ? join(path, shared->draft_name)
-                                                  : open(path, shared.has_value())) {}
+                                                  : open(path, shared.has_value())) {
+    if (is_draft_ && beside_target_) {
+        write_back_ = std::jthread(write_back, file_.descriptor());
+    }
+}
 
 File OutputFile::join(const std::string& path, const std::string& draft_name) {
     File draft(::open(draft_name.c_str(), O_RDWR | O_CLOEXEC), path, "share");
@@ -51,32 +85,38 @@ File OutputFile::join(const std::string& path, const std::string& draft_name) {
 }
 
 File OutputFile::open(const std::string& path, bool named) {
-    if (path == "-" || path == "/dev/stdout") {
-        return {dup(STDOUT_FILENO), "standard output", "write"};
+    const fs::path target = follow_links(path);
+    const fs::path folder = target.parent_path();
+    if (const std::string number = target.filename();
+        folder == follow_links("-").parent_path() &&
+        number == std::to_string(std::atoi(number.c_str()))) {
+        return {dup(std::stoi(number)), path == "-" ? "standard output" : path, "write"};
     }
     struct stat existing {};
     const bool exists = stat(path.c_str(), &existing) == 0;
-    if (exists && (!S_ISREG(existing.st_mode) || path.starts_with("/dev/fd/") ||
-                   path == "/dev/stderr" || access(path.c_str(), W_OK) != 0)) {
+    if (exists && (!S_ISREG(existing.st_mode) || lists_descriptors(folder) ||
+                   access(path.c_str(), W_OK) != 0)) {
         return {::open(path.c_str(), O_WRONLY | O_APPEND | O_CLOEXEC), path, "write"};
     }
     is_draft_ = true;
-    target_ = follow_links(path);
+    target_ = target;
+    const mode_t mode = exists ? 0600 : 0666; // the old file may be private
     // A nameless draft vanishes however the process ends. Naming it later needs /proc.
-    int descriptor =
-        !named && access("/proc/self/fd", X_OK) == 0
-            ? ::open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0666)
-            : -1;
+    int descriptor = !named && access("/proc/self/fd", X_OK) == 0
+                         ? ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode)
+                         : -1;
     if (descriptor < 0) {
         draft_name_ = unused_name(target_);
-        descriptor = ::open(draft_name_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, 0666);
+        descriptor = ::open(draft_name_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    }
+    if (descriptor < 0 && exists) {
+        draft_name_.clear();
+        beside_target_ = false;
+        return File::scratch();
     }
     File draft(descriptor, path, "create");
     if (!draft_name_.empty()) {
         replace_draft(nullptr, draft_name_.c_str());
-    }
-    if (exists) {
-        fchmod(descriptor, existing.st_mode & ACCESSPERMS);
     }
     return draft;
 }
@@ -96,7 +136,27 @@ void OutputFile::start_over() const {
 }
 
 void OutputFile::commit() {
-    if (!target_.empty() && draft_name_.empty()) {
+    write_back_ = {};
+    if (target_.empty() && is_draft_) {
+        sync_file(file_);
+    } else if (is_draft_ && !(beside_target_ && take_name())) {
+        copy_into_target();
+    }
+    file_.close();
+}
+
+// Returns false for an old file that has other names, an access control list, or an owner that we
+// cannot give to another, or that is a mount point.
+bool OutputFile::take_name() {
+    struct stat old {};
+    const bool exists = stat(target_.c_str(), &old) == 0;
+    if (old.st_nlink > 1 || getxattr(target_.c_str(), "system.posix_acl_access", nullptr, 0) > 0 ||
+        (exists && (fchown(file_.descriptor(), old.st_uid, old.st_gid) != 0 ||
+                    fchmod(file_.descriptor(), old.st_mode & ALLPERMS) != 0))) {
+        return false;
+    }
+    sync_file(file_);
+    if (draft_name_.empty()) {
         draft_name_ = unused_name(target_);
         replace_draft(nullptr, draft_name_.c_str());
         const std::string nameless = fmt::format("/proc/self/fd/{}", file_.descriptor());
@@ -105,10 +165,28 @@ void OutputFile::commit() {
             throw file_.failure("create");
         }
     }
-    file_.close();
-    if (!target_.empty() && rename(draft_name_.c_str(), target_.c_str()) != 0) {
-        throw file_.failure("create");
+    if (rename(draft_name_.c_str(), target_.c_str()) != 0) {
+        return exists ? false : throw file_.failure("create");
     }
+    // The old content is gone, so this must not fail the run.
+    if (const int folder = ::open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC);
+        folder >= 0) {
+        fsync(File(folder, {}).descriptor());
+    }
+    return true;
+}
+
+void OutputFile::copy_into_target() const {
+    const File target(::open(target_.c_str(), O_WRONLY | O_CLOEXEC), target_, "write");
+    const std::int64_t size = file_.size().value_or(0);
+    // A full disk must show before the first byte changes.
+    if (size > 0 && fallocate(target.descriptor(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 &&
+        errno != EOPNOTSUPP) {
+        throw target.failure("write");
+    }
+    copy_file(file_, target);
+    truncate_file(target, size);
+    sync_file(target);
 }
 
 void read_all(const File& from, const std::function<void(std::string_view)>& write) {

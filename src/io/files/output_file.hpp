@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <thread>
 
 #include "src/io/files/file.hpp"
 
@@ -16,7 +17,7 @@ public:
         std::string draft_name = {}; // to join; empty to make one
     };
 
-    // "-" is standard output. Devices and pipes are written directly.
+    // "-" is standard output. Descriptors, devices and pipes are written directly.
     explicit OutputFile(const std::string& path, const std::optional<Shared>& shared = {});
     // A draft of nothing.
     explicit OutputFile(File scratch) : is_draft_(true), file_(std::move(scratch)) {}
@@ -32,17 +33,28 @@ public:
 
     // Empties a draft.
     void start_over() const;
+    // Returns once the draft is on the disk. Where a new file cannot stand in for the old one, it
+    // copies the draft into that, and should then not be interrupted.
     void commit();
 
 private:
     File open(const std::string& path, bool named);
     File join(const std::string& path, const std::string& draft_name);
+    bool take_name();
+    void copy_into_target() const;
 
     bool is_draft_ = false;
     std::filesystem::path target_; // that commit() replaces
     std::string draft_name_;       // empty while the draft has no name
+    bool beside_target_ = true;    // else the draft is a temporary file
     File file_;
+    std::jthread write_back_;
 };
+
+// The file that writing to `name` changes, which need not exist yet.
+std::filesystem::path follow_links(const std::string& name);
+// Whether `path` is "-", or leads to an open descriptor as /dev/stdout does.
+bool is_descriptor(const std::string& path);
 
 // Passes all of the regular file `from` to `write`, piece by piece.
 void read_all(const File& from, const std::function<void(std::string_view)>& write);
