@@ -100,7 +100,8 @@ def test_bad_names_are_refused_before_any_input(windrow, args, words):
 
 
 def test_a_failed_run_keeps_the_old_trace(windrow):
-    Path("t.json").write_text("old")
+    windrow("reduce", "-a", "sum", "--trace", "t.json", stdin="1\n")
+    old = Path("t.json").read_text()
     np.save("x.npy", np.full(3, 2**62))
     windrow.fails(1, ["overflow"], *ROLLING, "--trace", "t.json")
-    assert Path("t.json").read_text() == "old"
+    assert Path("t.json").read_text() == old

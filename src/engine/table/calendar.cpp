@@ -101,10 +101,20 @@ void Steps::pass_change(std::int64_t second) const {
     next_change_ = zone_.change_after(second);
 }
 
+void Steps::recall(std::vector<Run>::const_iterator next) const {
+    recent_ = next[-1];
+    WideTicks end = next_change_ ? *next_change_ * ticks_per_second_ : dusk;
+    if (next != runs_.end()) {
+        end = std::min({end, next->start, start_in(recent_, next->number)});
+    }
+    recent_times_ = {next - 1 == runs_.begin() ? dawn : saturated(recent_.start), saturated(end)};
+}
+
 WideTicks Steps::last_known_by(WideTicks time) const {
     const auto next = std::partition_point(runs_.begin() + 1, runs_.end(),
                                            [&](const Run& run) { return run.start <= time; });
-    const WideTicks number = next[-1].number + quotient(time - next[-1].start, step_);
+    recall(next);
+    const WideTicks number = recent_.number + quotient(time - recent_.start, step_);
     return next == runs_.end() ? number : std::min(number, next->number - 1);
 }
 
@@ -115,6 +125,9 @@ std::pair<WideTicks, WideTicks> Steps::first_cycle() const {
 }
 
 WideTicks Steps::last_starting_by(WideTicks time) const {
+    if (is_recent(time)) {
+        return recent_.number + quotient(time - recent_.start, step_);
+    }
     while (next_change_ && *next_change_ * ticks_per_second_ <= time) {
         if (*next_change_ >= Zone::repeats_from + seconds_per_cycle) {
             const WideTicks cycle = seconds_per_cycle * ticks_per_second_;
@@ -126,7 +139,7 @@ WideTicks Steps::last_starting_by(WideTicks time) const {
     return last_known_by(time);
 }
 
-WideTicks Steps::start(WideTicks number) const {
+WideTicks Steps::find_start(WideTicks number) const {
     while (next_change_ && *next_change_ * ticks_per_second_ <= start_in(runs_.back(), number)) {
         if (*next_change_ >= Zone::repeats_from + seconds_per_cycle) {
             const auto [least, count] = first_cycle();
@@ -137,7 +150,8 @@ WideTicks Steps::start(WideTicks number) const {
     }
     const auto next = std::partition_point(runs_.begin() + 1, runs_.end(),
                                            [&](const Run& run) { return run.number <= number; });
-    return start_in(next[-1], number);
+    recall(next);
+    return start_in(recent_, number);
 }
 
 Grid::Grid(const Window& window, const Timing& timing)
@@ -152,6 +166,7 @@ Grid::Grid(const Window& window, const Timing& timing)
       steps_(divides_day_ ? Steps(origin_, step_ticks_, timing)
                           : Steps(calendar_.instant_of(0) + origin_, step_ticks_,
                                   {timing.ticks_per_second})),
+      in_steps_(!by_date_ && !calendar_.varies(width_)),
       whole_steps_(calendar_.nominal(width_) / step_ticks_),
       rest_(calendar_.nominal(width_) % step_ticks_) {}
 
@@ -172,29 +187,29 @@ std::int64_t Grid::start(std::int64_t bucket) const {
                : lagged(by_date_ ? calendar_.instant_of(wall_start(bucket)) : steps_.start(bucket));
 }
 
-WideTicks Grid::end(std::int64_t bucket) const {
-    if (calendar_.varies(width_)) {
-        // Counted from the start on the wall, which may be a time that clocks skip.
-        return by_date_ && (width_.months == 0 || step_.months != 0)
-                   ? calendar_.instant_of(wall_start(bucket, width_))
-                   : calendar_.shifted_from_wall(wall_start(bucket), width_);
+WideTicks Grid::end_by_date(std::int64_t bucket, std::int64_t start) const {
+    if (!calendar_.varies(width_)) {
+        return calendar_.nominal(width_) + start - lag_;
     }
-    if (by_date_) {
-        return calendar_.instant_of(wall_start(bucket)) + calendar_.nominal(width_);
-    }
-    // Counted in steps, so that a change of clocks puts no row in more buckets than usual.
-    const WideTicks last = bucket + whole_steps_;
-    return rest_ == 0 ? steps_.start(last)
-                      : std::min(steps_.start(last) + rest_, steps_.start(last + 1));
+    // Counted from the start on the wall, which may be a time that clocks skip.
+    return by_date_ && (width_.months == 0 || step_.months != 0)
+               ? calendar_.instant_of(wall_start(bucket, width_))
+               : calendar_.shifted_from_wall(wall_start(bucket), width_);
 }
 
-Span Grid::at(std::int64_t bucket) const {
-    Known& known = known_[static_cast<std::size_t>(bucket) & (known_.size() - 1)];
-    if (known.bucket != bucket) {
-        const std::int64_t first = start(bucket);
-        known = {bucket, {first, first == dawn || first == dusk ? first : lagged(end(bucket))}};
+// So that a change of clocks puts no row in more buckets than usual.
+WideTicks Grid::end_in_steps(std::int64_t bucket) const {
+    const WideTicks last = bucket + whole_steps_;
+    const WideTicks end = steps_.start(last);
+    return rest_ == 0 ? end : std::min(end + rest_, steps_.start(last + 1));
+}
+
+Span Grid::work_out(std::int64_t bucket) const {
+    const std::int64_t first = start(bucket);
+    if (first == dawn || first == dusk) {
+        return {first, first};
     }
-    return known.times;
+    return {first, lagged(in_steps_ ? end_in_steps(bucket) : end_by_date(bucket, first))};
 }
 
 WideTicks Grid::last_starting_by(std::int64_t time) const {
@@ -214,7 +229,7 @@ std::int64_t Grid::first_ending_after(std::int64_t time) const {
     WideTicks early = 0; // no bucket before this one ends after the time
     if (width_ == step_) {
         early = last_starting_by(label);
-    } else if (by_date_ || calendar_.varies(width_)) {
+    } else if (!in_steps_) {
         early = last_starting_by(
             saturated(calendar_.shifted(label, -width_) - calendar_.slack(width_)));
     } else {

@@ -60,7 +60,10 @@ class Steps {
 public:
     Steps(WideTicks origin, WideTicks step, const Timing& clock);
 
-    WideTicks start(WideTicks number) const;
+    WideTicks start(WideTicks number) const {
+        const WideTicks guess = start_in(recent_, number);
+        return is_recent(guess) ? guess : find_start(number);
+    }
     WideTicks last_starting_by(WideTicks time) const;
 
 private:
@@ -73,6 +76,12 @@ private:
     WideTicks start_in(const Run& run, WideTicks number) const {
         return run.start + (number - run.number) * step_;
     }
+    bool is_recent(WideTicks time) const {
+        return time >= recent_times_.lo && time < recent_times_.hi;
+    }
+    // Makes the run before `next` the recent one.
+    void recall(std::vector<Run>::const_iterator next) const;
+    WideTicks find_start(WideTicks number) const;
     WideTicks last_known_by(WideTicks time) const;
     // The numbers in the first cycle of the zone's yearly rules: the least, and how many.
     std::pair<WideTicks, WideTicks> first_cycle() const;
@@ -85,6 +94,8 @@ private:
     // The zone's changes are followed only as far as anyone has asked.
     mutable std::vector<Run> runs_;
     mutable std::optional<std::int64_t> next_change_; // in seconds
+    mutable Run recent_{};
+    mutable Span recent_times_; // for which that run is known to hold
 };
 
 // The buckets of a window over time, by number. Their times are half-open, so those that are closed
@@ -95,7 +106,13 @@ public:
 
     std::int64_t start(std::int64_t bucket) const;
     // For an expanding window, only the times since the bucket before.
-    Span at(std::int64_t bucket) const;
+    Span at(std::int64_t bucket) const {
+        Known& known = known_[static_cast<std::size_t>(bucket) % known_count];
+        if (known.bucket != bucket) {
+            known = {bucket, work_out(bucket)};
+        }
+        return known.times;
+    }
     Span label_of(Span times) const { return {times.lo - lag_, times.hi - lag_}; }
     // A zone can skip a whole day.
     bool skips(std::int64_t bucket) const {
@@ -104,9 +121,11 @@ public:
     std::int64_t first_ending_after(std::int64_t time) const;
 
 private:
+    Span work_out(std::int64_t bucket) const;
     // These are of labels.
     WideTicks wall_start(std::int64_t bucket, const Duration& beyond = {}) const;
-    WideTicks end(std::int64_t bucket) const;
+    WideTicks end_by_date(std::int64_t bucket, std::int64_t start) const;
+    WideTicks end_in_steps(std::int64_t bucket) const;
     WideTicks last_starting_by(std::int64_t time) const;
 
     std::int64_t lagged(WideTicks label) const {
@@ -123,7 +142,8 @@ private:
     bool by_date_;     // steps are months, or days in a zone; `steps_` has all others
     bool divides_day_;
     Steps steps_;
-    // A width that does not vary, as whole steps and the ticks beyond them.
+    // Where neither varies, the width is counted in whole steps and the ticks beyond them.
+    bool in_steps_;
     WideTicks whole_steps_;
     WideTicks rest_;
     // One key after another asks for the same buckets.
@@ -131,7 +151,8 @@ private:
         std::int64_t bucket = dawn;
         Span times;
     };
-    mutable std::vector<Known> known_ = std::vector<Known>(1024);
+    static constexpr std::size_t known_count = 1024;
+    mutable std::vector<Known> known_ = std::vector<Known>(known_count);
 };
 
 } // namespace windrow::engine
