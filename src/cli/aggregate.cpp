@@ -190,6 +190,7 @@ void run(const AggregateOptions& options) {
     options.query.check();
     Reports reports(options);
     io::OutputFile output(options.output.path);
+    const std::jthread writing_back = write_back(output);
     suit_allocator(options.memory);
     const auto runtime = start_runtime(options.device, workers_for(options));
     engine::Tally* const tally = reports.begin();

@@ -31,6 +31,7 @@ void run(const GenerateOptions& options) {
         throw Failure(Cause::usage, "a raw file of integers cannot have missing values");
     }
     io::OutputFile output(options.output.path);
+    const std::jthread writing_back = write_back(output);
     const auto runtime = start_runtime(runtime::Device::cpu);
     const runtime::ReuseBuffers reuse(false);
     std::vector<io::OutputColumn> columns;

@@ -1,10 +1,12 @@
 #include "src/cli/process.hpp"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <condition_variable>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
@@ -79,6 +81,23 @@ void handle_signals() {
             std::signal(number, SIG_IGN); // as nohup asked
         }
     }
+}
+
+std::jthread write_back(const io::OutputFile& output) {
+    if (!output.is_draft()) {
+        return {};
+    }
+    // It has a descriptor of its own, since a commit closes the output's.
+    io::File draft(dup(output.file().descriptor()), output.file().name(), "write");
+    return std::jthread([draft = std::move(draft)](const std::stop_token& stop) {
+        constexpr std::chrono::milliseconds pause(10);
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any stopped;
+        while (!stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) {
+            sync_file_range(draft.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+        }
+    });
 }
 
 void commit(io::OutputFile& file) {

@@ -4,6 +4,7 @@
 #include <exception>
 #include <memory>
 #include <string>
+#include <thread>
 
 #include "src/io/files/output_file.hpp"
 #include "src/runtime/runtime.hpp"
@@ -30,6 +31,9 @@ Ending ending_after(const std::exception_ptr& thrown);
 // Turns a closed pipe and a file size limit into errors of write(), and makes an interrupt delete
 // unfinished output files.
 void handle_signals();
+
+// Sends a draft to the disk while it grows, so that little is left for the sync of its commit.
+std::jthread write_back(const io::OutputFile& output);
 // An interrupt waits until this is done, so that it cannot leave a file half old and half new.
 void commit(io::OutputFile& file);
 

@@ -24,6 +24,9 @@ SharedOutput::SharedOutput(const World& world, const std::string& path,
     if (!world.leads() && is_draft_) {
         whole_ = std::make_unique<OutputFile>(path, OutputFile::Shared{draft});
     }
+    if (whole_) {
+        writing_back_ = cli::write_back(*whole_);
+    }
     if (!world.leads() && !coauthors_.first_row) {
         // A draft that is never committed lies where the output has room.
         aside_ = is_draft_ ? std::make_unique<OutputFile>(path)

@@ -1,6 +1,8 @@
 // One output that all ranks write, each its own stretch. It takes its name once all have finished.
 #pragma once
 
+#include <thread>
+
 #include "src/io/writer.hpp"
 #include "src/mpi/world.hpp"
 
@@ -30,6 +32,7 @@ private:
     io::Coauthors coauthors_;
     std::unique_ptr<io::OutputFile> whole_; // of a stream, only the leader has one
     std::unique_ptr<io::OutputFile> aside_;
+    std::jthread writing_back_;
 };
 
 } // namespace windrow::mpi

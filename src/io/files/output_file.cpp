@@ -7,7 +7,6 @@
 
 #include <array>
 #include <atomic>
-#include <condition_variable>
 #include <random>
 
 namespace windrow::io {
@@ -31,16 +30,6 @@ std::string unused_name(const fs::path& target) {
 
 bool lists_descriptors(const fs::path& folder) {
     return folder.string().starts_with("/proc/") && folder.filename() == "fd";
-}
-
-// Keeps the disk busy while the draft grows, so that little is left for the sync at the end.
-void write_back(const std::stop_token& stop, int descriptor) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    while (!std::condition_variable_any().wait_for(lock, stop, std::chrono::milliseconds(10),
-                                                   [&] { return stop.stop_requested(); })) {
-        sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);
-    }
 }
 
 void sync_file(const File& file) {
@@ -70,11 +59,7 @@ bool is_descriptor(const std::string& path) {
 
 OutputFile::OutputFile(const std::string& path, const std::optional<Shared>& shared)
     : file_(shared && !shared->draft_name.empty() ? join(path, shared->draft_name)
-                                                  : open(path, shared.has_value())) {
-    if (is_draft_ && beside_target_) {
-        write_back_ = std::jthread(write_back, file_.descriptor());
-    }
-}
+                                                  : open(path, shared.has_value())) {}
 
 File OutputFile::join(const std::string& path, const std::string& draft_name) {
     File draft(::open(draft_name.c_str(), O_RDWR | O_CLOEXEC), path, "share");
@@ -136,7 +121,6 @@ void OutputFile::start_over() const {
 }
 
 void OutputFile::commit() {
-    write_back_ = {};
     if (target_.empty() && is_draft_) {
         sync_file(file_);
     } else if (is_draft_ && !(beside_target_ && take_name())) {

@@ -3,7 +3,6 @@
 
 #include <filesystem>
 #include <functional>
-#include <thread>
 
 #include "src/io/files/file.hpp"
 
@@ -48,7 +47,6 @@ private:
     std::string draft_name_;       // empty while the draft has no name
     bool beside_target_ = true;    // else the draft is a temporary file
     File file_;
-    std::jthread write_back_;
 };
 
 // The file that writing to `name` changes, which need not exist yet.
