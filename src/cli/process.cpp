@@ -83,19 +83,29 @@ void handle_signals() {
     }
 }
 
+// sync_file_range() would stop at the disk's own cache, which can take as long again to flush.
 std::jthread write_back(const io::OutputFile& output) {
-    if (!output.is_draft()) {
+    // Opened anew, since a failed write is reported once for each opening, and the commit must
+    // hear.
+    const std::string path = fmt::format("/proc/self/fd/{}", output.file().descriptor());
+    const int descriptor = output.is_draft() ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0) {
         return {};
     }
-    // It has a descriptor of its own, since a commit closes the output's.
-    io::File draft(dup(output.file().descriptor()), output.file().name(), "write");
-    return std::jthread([draft = std::move(draft)](const std::stop_token& stop) {
-        constexpr std::chrono::milliseconds pause(10);
+    return std::jthread([draft = io::File(descriptor, path)](const std::stop_token& stop) {
+        constexpr std::chrono::milliseconds pause(5);
+        constexpr std::int64_t least_bytes = 2 << 20;
         std::mutex mutex;
         std::unique_lock lock(mutex);
         std::condition_variable_any stopped;
+        std::int64_t synced = 0;
         while (!stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) {
-            sync_file_range(draft.descriptor(), 0, 0, SYNC_FILE_RANGE_WRITE);
+            // A draft shrinks when its run starts over.
+            if (const std::int64_t size = draft.size().value_or(0);
+                std::abs(size - synced) >= least_bytes) {
+                synced = size;
+                fdatasync(draft.descriptor());
+            }
         }
     });
 }
