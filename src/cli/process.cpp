@@ -1,22 +1,30 @@
 #include "src/cli/process.hpp"
 
+#include <fcntl.h>
 #include <malloc.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
+#include <condition_variable>
 #include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <set>
-
-#include "src/io/files/output_file.hpp"
 
 namespace windrow::cli {
 namespace {
 
 bool others_give_notices = false;
 
+// Zero during a commit, until a signal leaves its number here. Any thread may get that signal.
+constexpr int not_committing = -1;
+std::atomic<int> held_signal = not_committing;
+
 void end_by_signal(int number) {
+    if (int held = 0; held_signal.compare_exchange_strong(held, number) || held > 0) {
+        return;
+    }
     io::remove_drafts();
     std::signal(number, SIG_DFL);
     std::raise(number);
@@ -73,6 +81,45 @@ void handle_signals() {
             std::signal(number, SIG_IGN); // as nohup asked
         }
     }
+}
+
+// sync_file_range() would stop at the disk's own cache, which can take as long again to flush.
+std::jthread write_back(const io::OutputFile& output) {
+    // Opened anew, since a failed write is reported once for each opening, and the commit must
+    // hear.
+    const std::string path = fmt::format("/proc/self/fd/{}", output.file().descriptor());
+    const int descriptor = output.is_draft() ? open(path.c_str(), O_RDONLY | O_CLOEXEC) : -1;
+    if (descriptor < 0) {
+        return {};
+    }
+    return std::jthread([draft = io::File(descriptor, path)](const std::stop_token& stop) {
+        constexpr std::chrono::milliseconds pause(5);
+        constexpr std::int64_t least_bytes = 2 << 20;
+        std::mutex mutex;
+        std::unique_lock lock(mutex);
+        std::condition_variable_any stopped;
+        std::int64_t synced = 0;
+        while (!stopped.wait_for(lock, stop, pause, [&] { return stop.stop_requested(); })) {
+            // A draft shrinks when its run starts over.
+            if (const std::int64_t size = draft.size().value_or(0);
+                std::abs(size - synced) >= least_bytes) {
+                synced = size;
+                fdatasync(draft.descriptor());
+            }
+        }
+    });
+}
+
+void commit(io::OutputFile& file) {
+    struct Hold {
+        Hold() { held_signal = 0; }
+        ~Hold() {
+            if (const int number = held_signal.exchange(not_committing); number > 0) {
+                std::raise(number);
+            }
+        }
+    } const hold;
+    file.commit();
 }
 
 // Otherwise each worker gets an arena of its own, and keeps the most that it ever used.

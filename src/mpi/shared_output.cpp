@@ -1,6 +1,10 @@
 #include "src/mpi/shared_output.hpp"
 
+#include <unistd.h>
+
 #include <numeric>
+
+#include "src/cli/process.hpp"
 
 namespace windrow::mpi {
 
@@ -19,6 +23,9 @@ SharedOutput::SharedOutput(const World& world, const std::string& path,
                   [&](std::span<std::int64_t> values) { world.sum(values); }};
     if (!world.leads() && is_draft_) {
         whole_ = std::make_unique<OutputFile>(path, OutputFile::Shared{draft});
+    }
+    if (whole_) {
+        writing_back_ = cli::write_back(*whole_);
     }
     if (!world.leads() && !coauthors_.first_row) {
         // A draft that is never committed lies where the output has room.
@@ -39,7 +46,7 @@ void SharedOutput::complete() {
 void SharedOutput::commit() {
     world_.meet();
     if (world_.leads()) {
-        whole_->commit();
+        cli::commit(*whole_);
     }
     world_.meet(); // until then, whoever lets go of the draft would delete it
 }
@@ -60,6 +67,9 @@ void SharedOutput::append_to_stream() const {
         io::read_all(aside_->file(), [&](std::string_view bytes) { world_.send(bytes); });
         world_.send({});
         return;
+    }
+    if (whole_->is_draft()) { // of the leader alone, where the output's folder is not writable
+        lseek(whole_->file().descriptor(), 0, SEEK_END);
     }
     for (int rank = 1; rank < world_.size(); ++rank) {
         for (std::string bytes; !(bytes = world_.receive(rank)).empty();) {
