@@ -104,12 +104,17 @@ runtime_sources = \
 	codelets/codelet.hpp \
 	codelets/effort.cpp \
 	codelets/effort.hpp \
+	codelets/environment.cpp \
+	codelets/environment.hpp \
+	codelets/missing.hpp \
 	codelets/registry.cpp \
 	codelets/registry.hpp \
 	codelets/team.cpp \
 	codelets/team.hpp \
 	codelets/unpacker.cpp \
 	codelets/unpacker.hpp \
+	src/runtime/affinity.cpp \
+	src/runtime/affinity.hpp \
 	src/runtime/arrange.cpp \
 	src/runtime/arrange.hpp \
 	src/runtime/array.cpp \
@@ -123,6 +128,8 @@ runtime_sources = \
 	src/runtime/jobs.hpp \
 	src/runtime/memory.cpp \
 	src/runtime/memory.hpp \
+	src/runtime/model_files.cpp \
+	src/runtime/model_files.hpp \
 	src/runtime/model_folder.cpp \
 	src/runtime/model_folder.hpp \
 	src/runtime/policies.cpp \
@@ -215,7 +222,8 @@ codelets/cpu/%.lo: CXXFLAGS += $(KERNEL_CXXFLAGS)
 if HAVE_CUDA
 libengine_la_SOURCES += codelets/ranks/on_cuda.cu codelets/ranks/radix_select.cuh \
 	codelets/ranks/task.cuh codelets/ranks/wavelet.cuh
-libengine_la_SOURCES += codelets/cuda/builtin.cu codelets/cuda/time_ranges.cu codelets/formula/formula_cuda.cu
+libengine_la_SOURCES += codelets/cuda/builtin.cu codelets/cuda/missing.cu codelets/cuda/time_ranges.cu \
+	codelets/formula/formula_cuda.cu
 endif
 
 lib_LTLIBRARIES = libwindrow.la

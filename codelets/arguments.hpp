@@ -7,8 +7,9 @@
 
 namespace windrow::codelets {
 
-// The last two are the kinds of ops::SegmentJob.
-enum class Stage { summarise, merge, evaluate, segments, fold };
+// `withdraw` makes results missing if their FailureSink is spoilt. The last two are the kinds of
+// ops::SegmentJob.
+enum class Stage { summarise, merge, evaluate, withdraw, segments, fold };
 
 // Buffers are named by their position in the task.
 constexpr int no_buffer = -1;
@@ -88,6 +89,8 @@ struct SearchBuffers {
 class FailureSink {
 public:
     virtual void fail(const char* reason) noexcept = 0;
+    // Whether results may have been computed from rows or summaries that are wrong.
+    virtual bool spoilt() const noexcept { return false; }
 
 protected:
     ~FailureSink() = default;
@@ -119,12 +122,18 @@ struct Arguments {
 
     int scratch = no_buffer;
     FailureSink* failures = nullptr;
+    // A task that computes a whole query has this many Arguments, back to back: one for each plan.
+    int plan_count = 0;
 };
 
 static_assert(std::is_trivially_copyable_v<Arguments>);
 
 inline std::span<const Pass> passes_of(const Arguments& arguments) {
     return {arguments.passes, static_cast<std::size_t>(arguments.pass_count)};
+}
+
+inline std::span<const Arguments> plans_of(const Arguments& first) {
+    return {&first, static_cast<std::size_t>(ops::greater(first.plan_count, 1))};
 }
 
 } // namespace windrow::codelets

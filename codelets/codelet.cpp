@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "codelets/effort.hpp"
+#include "codelets/environment.hpp"
 #include "codelets/formula/formula.hpp"
 #include "codelets/ops/summary.hpp"
 #include "codelets/team.hpp"
@@ -29,6 +30,8 @@ void run(const Unpacker& unpacker, const Arguments& arguments, const Pass& pass,
         return kernels.merge(unpacker.merge(pass), device);
     case Stage::evaluate:
         return kernels.evaluate(unpacker.job(pass), device);
+    case Stage::withdraw:
+        return; // it has no passes
     case Stage::segments:
     case Stage::fold:
         return kernels.segments(unpacker.segment_job(pass), device);
@@ -59,25 +62,54 @@ std::vector<void*> buffers_of_team() {
     return buffers;
 }
 
-void run_on_cpu(void** buffers, void* packed) {
-    const Arguments& arguments = *static_cast<const Arguments*>(packed);
-    const int threads = starpu_combined_worker_get_size();
-    std::vector<void*> found = threads > 1 ? buffers_of_team() : std::vector<void*>();
-    Unpacker unpacker(arguments, threads > 1 ? found.data() : buffers);
-    if (auto* const mishaps = unpacker.pointer<Mishaps>(arguments.mishaps)) {
-        *mishaps = {};
-    }
+// Runs `compute` for each of a task's plans. Returns whether its results are sure to be wrong.
+template <class Compute>
+bool run_plans(const Arguments& first, void** buffers, const Compute& compute) {
     try {
-        const auto operands = std::make_unique_for_overwrite<char[]>(unpacker.operand_bytes());
-        unpacker.compute_operands(operands.get(),
-                                  [&](const ops::Formula& formula, ops::Computed to) {
-                                      compute_in_team(threads, formula, to);
-                                  });
-        for (const Pass& pass : passes_of(arguments)) {
-            run(unpacker, arguments, pass, TeamKernels{pass.op, threads}, {});
+        for (const Arguments& arguments : plans_of(first)) {
+            Unpacker unpacker(arguments, buffers);
+            compute(unpacker, arguments);
         }
     } catch (const std::exception& error) {
-        report(arguments, error.what());
+        report(first, error.what());
+        return true;
+    }
+    return first.stage == Stage::withdraw && first.failures->spoilt();
+}
+
+template <class Visit>
+void for_each_result(const Arguments& first, void** buffers, const Visit& visit) {
+    for (const Arguments& arguments : plans_of(first)) {
+        for (int i = 0; i < arguments.result_count && !arguments.outputs.empty(); ++i) {
+            visit(Unpacker(arguments, buffers).result(i));
+        }
+    }
+}
+
+void run_on_cpu(void** given, void* packed) {
+    const StandardEnvironment standard;
+    const Arguments& first = *static_cast<const Arguments*>(packed);
+    const int threads = starpu_combined_worker_get_size();
+    std::vector<void*> found = threads > 1 ? buffers_of_team() : std::vector<void*>();
+    void** const buffers = threads > 1 ? found.data() : given;
+    auto* const mishaps = Unpacker(first, buffers).pointer<Mishaps>(first.mishaps);
+    if (mishaps != nullptr) {
+        *mishaps = {};
+    }
+    const bool wrong =
+        run_plans(first, buffers, [&](Unpacker& unpacker, const Arguments& arguments) {
+            const auto operands = std::make_unique_for_overwrite<char[]>(unpacker.operand_bytes());
+            unpacker.compute_operands(operands.get(),
+                                      [&](const ops::Formula& formula, ops::Computed to) {
+                                          compute_in_team(threads, formula, to);
+                                      });
+            for (const Pass& pass : passes_of(arguments)) {
+                run(unpacker, arguments, pass, TeamKernels{pass.op, threads}, {});
+            }
+        });
+    // No `withdraw` task follows one that computes a whole query.
+    if (wrong || (first.plan_count > 0 && mishaps->fault != ops::no_fault)) {
+        for_each_result(first, buffers, ops::make_missing);
     }
 }
 
@@ -119,21 +151,27 @@ void run_passes(Unpacker& unpacker, const Arguments& arguments, cudaStream_t str
 }
 
 void run_on_cuda(void** buffers, void* packed) {
-    const Arguments& arguments = *static_cast<const Arguments*>(packed);
-    Unpacker unpacker(arguments, buffers);
+    const StandardEnvironment standard;
+    const Arguments& first = *static_cast<const Arguments*>(packed);
     cudaStream_t stream = starpu_cuda_get_local_stream();
     cudaGetLastError(); // not ours, if there is one
-    if (auto* const mishaps = unpacker.pointer<Mishaps>(arguments.mishaps)) {
+    auto* const mishaps = Unpacker(first, buffers).pointer<Mishaps>(first.mishaps);
+    if (mishaps != nullptr) {
         cudaMemsetAsync(mishaps, 0xff, sizeof *mishaps, stream);
     }
-    try {
-        is_fused(arguments) ? summarise_fused(unpacker, arguments, stream)
-                            : run_passes(unpacker, arguments, stream);
-    } catch (const std::exception& error) {
-        report(arguments, error.what());
+    const bool wrong =
+        run_plans(first, buffers, [&](Unpacker& unpacker, const Arguments& arguments) {
+            is_fused(arguments) ? summarise_fused(unpacker, arguments, stream)
+                                : run_passes(unpacker, arguments, stream);
+        });
+    const auto computes = [](const Arguments& arguments) { return arguments.program.size > 0; };
+    if (wrong || (first.plan_count > 0 && std::ranges::any_of(plans_of(first), computes))) {
+        for_each_result(first, buffers, [&](const ops::ResultRows& rows) {
+            ops::make_missing_on_cuda(rows, wrong ? nullptr : &mishaps->fault, {stream});
+        });
     }
     if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {
-        report(arguments, cudaGetErrorString(error));
+        report(first, cudaGetErrorString(error));
     }
 }
 #else
@@ -150,7 +188,6 @@ ModelledCodelet::ModelledCodelet(const char* name, Footprint footprint, starpu_c
     model.footprint = footprint;
     starpu_codelet_init(&codelet);
     codelet.name = name;
-    codelet.model = &model;
     codelet.nbuffers = STARPU_VARIABLE_NBUFFERS;
     codelet.cpu_funcs[0] = on_cpu;
     codelet.cuda_funcs[0] = on_cuda;
@@ -159,19 +196,25 @@ ModelledCodelet::ModelledCodelet(const char* name, Footprint footprint, starpu_c
         codelet.type = STARPU_FORKJOIN;
         codelet.max_parallelism = INT_MAX;
     }
+    without_model = codelet;
+    codelet.model = &model;
 }
 
-starpu_codelet& codelet_for(const Arguments& arguments) {
-    static std::array<ModelledCodelet, 5> stages{
+starpu_codelet& codelet_for(const Arguments& arguments, bool modelled) {
+    static std::array<ModelledCodelet, 6> stages{
         ModelledCodelet("windrow_summarise", footprint_of, run_on_cpu, run_on_cuda, true),
         ModelledCodelet("windrow_merge", footprint_of, run_on_cpu, run_on_cuda),
         ModelledCodelet("windrow_evaluate", footprint_of, run_on_cpu, run_on_cuda, true),
+        ModelledCodelet("windrow_withdraw", footprint_of, run_on_cpu, run_on_cuda),
         ModelledCodelet("windrow_segments", footprint_of, run_on_cpu, run_on_cuda, true),
         ModelledCodelet("windrow_fold", footprint_of, run_on_cpu, run_on_cuda)};
     static ModelledCodelet cpu_only("windrow_cpu_only", footprint_of, run_on_cpu, nullptr, true);
-    const bool anywhere = !with_cuda || has_cuda_kernels(arguments);
-    return (anywhere ? stages.at(static_cast<std::size_t>(arguments.stage)) : cpu_only).codelet;
+    const bool anywhere = !with_cuda || std::ranges::all_of(plans_of(arguments), has_cuda_kernels);
+    return (anywhere ? stages.at(static_cast<std::size_t>(arguments.stage)) : cpu_only)
+        .get(modelled);
 }
+
+bool takes_arguments(const starpu_codelet& codelet) { return codelet.cpu_funcs[0] == run_on_cpu; }
 
 std::size_t node_bytes(const Arguments& arguments) {
     std::size_t states = 0;

@@ -14,16 +14,22 @@ struct ModelledCodelet {
 
     starpu_perfmodel model{};
     starpu_codelet codelet{};
+    starpu_codelet without_model{};
 
     ModelledCodelet(const char* name, Footprint footprint, starpu_cpu_func_t on_cpu,
                     starpu_cuda_func_t on_cuda = nullptr, bool parallel = false);
     ModelledCodelet(const ModelledCodelet&) = delete;
     ModelledCodelet& operator=(const ModelledCodelet&) = delete;
+
+    starpu_codelet& get(bool modelled) { return modelled ? codelet : without_model; }
 };
 
 // Each stage has a codelet of its own, so that traces and performance models tell them apart.
 // So does an operator that was compiled without CUDA.
-starpu_codelet& codelet_for(const Arguments& arguments);
+starpu_codelet& codelet_for(const Arguments& arguments, bool modelled);
+
+// True for those codelets.
+bool takes_arguments(const starpu_codelet& codelet);
 
 // The size of one state of every pass.
 std::size_t node_bytes(const Arguments& arguments);

@@ -1,7 +1,7 @@
 #include "codelets/effort.hpp"
 
 #include <algorithm>
-#include <cmath>
+#include <bit>
 
 namespace windrow::codelets {
 namespace {
@@ -29,7 +29,7 @@ std::uint32_t footprint_of(starpu_task* task) {
         mix(pass.op.state_bytes);
     }
     mix(arguments.stage);
-    mix(arguments.result_count);
+    mix(arguments.result_count * plans_of(arguments).size());
     mix(arguments.program.size);
     mix(arguments.inputs[0].pieces[0].type);
     mix(arguments.inputs[0].pieces[0].valid != no_buffer);
@@ -49,8 +49,11 @@ std::uint32_t footprint_of(starpu_task* task) {
     return hash;
 }
 
+// About 4 log2(size). StarPU asks in the host's floating-point environment, so in integers.
 std::uint32_t size_class(std::int64_t size) {
-    return static_cast<std::uint32_t>(std::lround(4 * std::log2(static_cast<double>(size + 1))));
+    const auto number = static_cast<std::uint64_t>(std::max<std::int64_t>(size, 0) + 1);
+    const int zeros = std::countl_zero(number);
+    return static_cast<std::uint32_t>(4 * (63 - zeros) + (number << zeros >> 61 & 3));
 }
 
 Effort effort_per_row(const ops::Operator& op, double outputs) {
@@ -62,16 +65,18 @@ Effort effort_per_row(const ops::Operator& op, double outputs) {
             words * (1e-12 + 1e-12 * words * outputs)};
 }
 
-Effort effort_of(const Arguments& arguments) {
-    const auto rows = static_cast<double>(rows_read(arguments));
-    const double outputs = static_cast<double>(arguments.outputs.size()) / std::max(rows, 1.0);
+Effort effort_of(const Arguments& first) {
+    const auto rows = static_cast<double>(rows_read(first));
+    const double outputs = static_cast<double>(first.outputs.size()) / std::max(rows, 1.0);
     Effort effort = for_a_task;
     const auto add = [&](Effort each) {
         effort = {effort.on_core + rows * each.on_core, effort.on_gpu + rows * each.on_gpu};
     };
-    add({0.2e-9 * arguments.program.size, 1e-12 * arguments.program.size});
-    for (const Pass& pass : passes_of(arguments)) {
-        add(effort_per_row(pass.op, outputs));
+    for (const Arguments& arguments : plans_of(first)) {
+        add({0.2e-9 * arguments.program.size, 1e-12 * arguments.program.size});
+        for (const Pass& pass : passes_of(arguments)) {
+            add(effort_per_row(pass.op, outputs));
+        }
     }
     return effort;
 }

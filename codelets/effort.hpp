@@ -11,7 +11,7 @@ namespace windrow::codelets {
 // Hashes whatever changes the cost of a task whose cl_arg is `Arguments`.
 std::uint32_t footprint_of(starpu_task* task);
 
-// Sizes within about a fifth of each other share a class, and so an entry of a performance model.
+// Sizes within about a quarter of each other share a class, and so an entry of a performance model.
 std::uint32_t size_class(std::int64_t size);
 
 // Seconds on a server's core and on a data-centre GPU, to within a factor of about three.

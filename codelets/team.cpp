@@ -6,6 +6,7 @@
 #include <exception>
 #include <vector>
 
+#include "codelets/environment.hpp"
 #include "codelets/formula/formula.hpp"
 #include "codelets/ops/summary.hpp"
 
@@ -41,6 +42,7 @@ void in_team(const std::vector<Span>& shares, std::uint64_t* lowest, const Work&
     std::vector<std::exception_ptr> errors(count);
 #pragma omp parallel for num_threads(std::max(count, 1))
     for (int i = 0; i < count; ++i) {
+        const StandardEnvironment standard;
         if (known) {
             sched_setaffinity(0, sizeof cores, &cores);
         }

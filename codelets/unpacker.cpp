@@ -125,6 +125,13 @@ ops::Rows Unpacker::rows(int operand) const {
     return rows;
 }
 
+ops::ResultRows Unpacker::result(int index) const {
+    const VectorBuffers& result = arguments_.results[index];
+    const std::int64_t skipped = arguments_.outputs.lo - result.span.lo;
+    return {pointer<std::uint64_t>(result.values, skipped),
+            pointer<std::uint8_t>(result.valid, skipped), arguments_.outputs.size(), result.type};
+}
+
 ops::Work Unpacker::work(const Pass& pass) const {
     ops::Work work;
     work.parameters = pass.parameters;
@@ -136,11 +143,8 @@ ops::Work Unpacker::work(const Pass& pass) const {
     for (int i = 0; i < arguments_.result_count; ++i) {
         if (const Finish& finish = arguments_.finishes[i];
             &arguments_.passes[finish.pass] == &pass) {
-            const VectorBuffers& result = arguments_.results[i];
-            const std::int64_t skipped = arguments_.outputs.lo - result.span.lo;
-            work.out[work.out_count++] = {pointer<std::uint64_t>(result.values, skipped),
-                                          pointer<std::uint8_t>(result.valid, skipped),
-                                          finish.offer};
+            const ops::ResultRows rows = result(i);
+            work.out[work.out_count++] = {rows.values, rows.valid, finish.offer};
         }
     }
     return work;

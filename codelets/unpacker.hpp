@@ -5,6 +5,7 @@
 
 #include "codelets/arguments.hpp"
 #include "codelets/cuda/time_ranges.hpp"
+#include "codelets/missing.hpp"
 
 namespace windrow::codelets {
 
@@ -30,6 +31,8 @@ public:
     // The longest first part of `rows` for which each input is in one piece.
     ops::Formula formula(const Operand& operand, ops::Span rows) const;
 
+    // What the task writes of one result.
+    ops::ResultRows result(int index) const;
     ops::Summary summary(const SummaryBuffer& buffer, const Pass& pass) const;
     ops::Job job(const Pass& pass) const;
     ops::SegmentJob segment_job(const Pass& pass) const;

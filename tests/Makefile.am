@@ -34,7 +34,11 @@ tests_engine_tests_LDADD = tests/libhash.la liblab.la libapi.la libio.la libengi
 # These see only the public headers and the shared library.
 api_test_sources = \
 	tests/api/arrays_test.cpp \
+	tests/api/child.hpp \
+	tests/api/environment_test.cpp \
+	tests/api/fork_test.cpp \
 	tests/api/guest.hpp \
+	tests/api/guest_results_test.cpp \
 	tests/api/guest_tables_test.cpp \
 	tests/api/guest_test.cpp \
 	tests/api/refused.hpp \

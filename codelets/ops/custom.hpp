@@ -10,8 +10,6 @@ namespace windrow::ops {
 // A user's kernels are compiled from these headers, and called by the library. Raise this with any
 // change to job.hpp, to the layout of summaries or to the order of the tree.
 constexpr int kernel_interface = 2;
-// Since this one, jobs have only gained members at their end, which a user's kernels can ignore.
-constexpr int oldest_kernel_interface = 1;
 
 template <class User, class = void> constexpr bool lifts_with_row = false;
 template <class User>

@@ -111,7 +111,7 @@ WINDROW_INLINE void slide_run(const Op& op, Reach reach, const Run& tail, const 
     }
 }
 
-// A result as it is stored: missing below `min_count`, and with one NaN pattern.
+// A result as it is stored: missing below `min_count` or if it overflows, and with one NaN pattern.
 template <int offer, class Op>
 WINDROW_INLINE Result stored_result(const Op& op, const typename Op::State& total, Real min_count) {
     if constexpr (offer == count_offer) {
@@ -123,8 +123,11 @@ WINDROW_INLINE Result stored_result(const Op& op, const typename Op::State& tota
         if constexpr (yields_real(yields, Op::domain)) {
             const Mask number = both(defined, equal(as_real(raw.value), as_real(raw.value)));
             return result(select(number, raw.value, bits(nan_bits)), defined);
+        } else if constexpr (Op::can_overflow) {
+            const Mask fits = both(defined, opposite(raw.overflow));
+            return {select(fits, raw.value, bits(0)), fits, both(defined, raw.overflow)};
         } else {
-            return {select(defined, raw.value, bits(0)), defined, both(defined, raw.overflow)};
+            return result(select(defined, raw.value, bits(0)), defined);
         }
     }
 }

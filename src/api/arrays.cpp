@@ -2,7 +2,6 @@
 #include <thread>
 
 #include "src/api/tables.hpp"
-#include "src/runtime/session.hpp"
 
 namespace windrow::api {
 namespace {
@@ -67,7 +66,7 @@ std::vector<HostColumn> whole_columns(const Batch& batch) {
 
 void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results,
              const Options& options, std::int64_t& result_rows) {
-    runtime::Session session(options.device);
+    runtime::Session session(options.device, runtime::Session::Use::call);
     session.set_busy(true);
     engine::StreamOptions setup = options.stream();
     if (plan.needs_host() || engine::runs_in_rounds(plan.query)) {
@@ -94,7 +93,7 @@ struct windrow_session : runtime::Session {
 struct windrow_stream {
     windrow_stream(const windrow_plan& plan, windrow_sink sink, void* user,
                    const api::Options& options)
-        : session_(options.device), plan_(plan) {
+        : session_(options.device, runtime::Session::Use::stream), plan_(plan) {
         engine::StreamOptions setup = options.stream();
         setup.lateness = plan.lateness;
         setup.on_late = [this](engine::LateRow row) {
@@ -112,6 +111,7 @@ struct windrow_stream {
             for (const Array& array : results) {
                 arrays.push_back({array.values.get(), array.validity()});
             }
+            const codelets::HostEnvironment host;
             if (sink(user, outputs.lo, outputs.size(), arrays.data()) != 0) {
                 throw Failure(Cause::cancelled, "the sink cancelled the stream");
             }
@@ -172,7 +172,7 @@ private:
         ended_ = reason;
         user_ = std::thread::id();
         stream_.reset();
-        session_.set_busy(false);
+        session_.retire();
     }
 
     runtime::Session session_;
@@ -210,11 +210,11 @@ windrow_status windrow_compute(const windrow_plan* plan, const windrow_input* in
 windrow_status windrow_session_create(windrow_session** session, const windrow_options* options) {
     return api::guarded([&] {
         api::required(session, "session") = nullptr;
-        *session = new windrow_session(api::Options(options).device);
+        *session = new windrow_session(api::Options(options).device, runtime::Session::Use::keep);
     });
 }
 
-void windrow_session_destroy(windrow_session* session) { delete session; }
+void windrow_session_destroy(windrow_session* session) { api::destroy(session); }
 
 windrow_status windrow_stream_create(windrow_stream** stream, const windrow_plan* plan,
                                      windrow_sink sink, void* user,
@@ -243,4 +243,4 @@ int64_t windrow_stream_late_rows(const windrow_stream* stream) {
     return stream != nullptr ? stream->late_rows() : 0;
 }
 
-void windrow_stream_destroy(windrow_stream* stream) { delete stream; }
+void windrow_stream_destroy(windrow_stream* stream) { api::destroy(stream); }

@@ -3,7 +3,6 @@
 #include <array>
 
 #include "config.h"
-#include "src/runtime/session.hpp"
 
 namespace windrow::api {
 namespace {
@@ -41,6 +40,7 @@ windrow_status status_of(Cause cause) {
 }
 
 windrow_status guarded(const std::function<void()>& call) noexcept {
+    const codelets::StandardEnvironment standard;
     try {
         call();
         return WINDROW_OK;
@@ -57,9 +57,7 @@ windrow_status guarded(const std::function<void()>& call) noexcept {
 
 Options::Options(const windrow_options* options) : given WINDROW_OPTIONS_INIT {
     if (options != nullptr) {
-        given =
-            read_sized(*options, given, offsetof(windrow_options, result_rows) + sizeof(int64_t),
-                       "windrow_options");
+        given = sized(*options, "windrow_options");
     }
     device = translated<runtime::Device>(given.device, WINDROW_DEVICE_AUTO, WINDROW_DEVICE_ALL,
                                          "device");
@@ -103,13 +101,15 @@ Array borrowed(Type type, const void* values, const void* valid) {
 }
 
 void require_starpu() {
-    if (starpu_is_initialized() == 0 || runtime::Session::owns_runtime()) {
+    runtime::require_workers();
+    if (starpu_is_initialized() == 0 || runtime::Runtime::running()) {
         throw Failure(Cause::usage, "handles need a StarPU of your own: call starpu_init first, "
                                     "before any session or stream");
     }
 }
 
 void require_outside_tasks() {
+    runtime::require_workers();
     if (runtime::on_worker()) {
         throw Failure(Cause::usage, "this call blocks, so a task or its callback cannot make it");
     }

@@ -7,11 +7,14 @@
 
 #include <windrow/windrow.h>
 
+#include "codelets/environment.hpp"
 #include "src/engine/stream.hpp"
+#include "src/runtime/session.hpp"
 
 namespace windrow::api {
 
-// Runs `call`, and turns whatever it throws into a status and this thread's last error.
+// Runs `call` in the standard environment, and turns whatever it throws into a status and this
+// thread's last error.
 windrow_status guarded(const std::function<void()>& call) noexcept;
 
 windrow_status status_of(Cause cause);
@@ -34,18 +37,23 @@ Ours translated(const Theirs& value, Theirs first, Theirs last, std::string_view
     return static_cast<Ours>(number - static_cast<int>(first));
 }
 
-// A caller's sized struct. Members that it does not know keep `defaults`. `oldest` is the size that
-// the struct had in the first release.
-template <class T>
-T read_sized(const T& given, T defaults, std::size_t oldest, std::string_view name) {
-    if (given.size < oldest || given.size > sizeof(T)) {
+// A struct that starts with its size.
+template <class T> const T& sized(const T& given, std::string_view name) {
+    if (given.size != sizeof(T)) {
         throw Failure(Cause::usage,
                       "{} has the size {}: it was not initialised with its _INIT macro, or it is "
                       "from a later windrow than this one",
                       name, given.size);
     }
-    std::memcpy(&defaults, &given, given.size);
-    return defaults;
+    return given;
+}
+
+// Frees what holds something in StarPU, unless this process must leave StarPU alone.
+template <class T> void destroy(T* object) {
+    const codelets::StandardEnvironment standard;
+    if (!runtime::stranded()) {
+        delete object;
+    }
 }
 
 struct Options {
@@ -64,7 +72,7 @@ Type type_of(const windrow_field& field);
 Array borrowed(Type type, const void* values, const void* valid);
 
 void require_starpu();
-// Waiting on a worker could wait for that very worker.
+// Waiting on a worker could wait for that very worker, and in a stranded child never ends.
 void require_outside_tasks();
 
 } // namespace windrow::api

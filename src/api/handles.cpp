@@ -27,7 +27,7 @@ std::vector<engine::HandleWork> work_of(const windrow_plan& plan, const windrow_
     std::vector<engine::HandleWork> all;
     auto result = to.begin();
     for (const engine::Plan& measure : plan.measures) {
-        const auto next = result + std::ssize(plan.query.aggregates);
+        const auto next = result + std::ssize(measure.results());
         all.push_back({measure, {}, {result, next}});
         for (const std::size_t c : measure.inputs()) {
             all.back().inputs.push_back(
@@ -44,6 +44,7 @@ engine::Submission::Callback callback_of(const windrow_options& options) {
     }
     return [options](const engine::Submission& submission) {
         const std::optional<Failure> failure = submission.failure();
+        const codelets::HostEnvironment host;
         options.callback(options.user, failure ? status_of(failure->cause()) : WINDROW_OK,
                          failure ? failure->what() : "");
     };
@@ -52,10 +53,10 @@ engine::Submission::Callback callback_of(const windrow_options& options) {
 struct OwnedTask : windrow_task {
     engine::LoneTask lone;
 
-    explicit OwnedTask(const engine::HandleWork& work) : windrow_task(), lone(work) {
+    explicit OwnedTask(const std::vector<engine::HandleWork>& work) : windrow_task(), lone(work) {
         codelet = &lone.codelet();
-        arguments = &lone.arguments();
-        arguments_size = sizeof lone.arguments();
+        arguments = lone.arguments().data();
+        arguments_size = lone.arguments().size_bytes();
         buffers = lone.buffers().data();
         buffer_count = static_cast<int>(lone.buffers().size());
     }
@@ -111,11 +112,12 @@ windrow_status windrow_job_wait(const windrow_job* job) {
 }
 
 int windrow_job_is_done(const windrow_job* job) {
-    return job != nullptr && job->submission->done() ? 1 : 0;
+    // Whoever polls in a stranded child should go on to windrow_job_wait, and its error.
+    return job != nullptr && (job->submission->done() || runtime::stranded()) ? 1 : 0;
 }
 
 int64_t windrow_job_result_rows(const windrow_job* job) {
-    return windrow_job_is_done(job) != 0 ? *job->result_rows : -1;
+    return job != nullptr && job->submission->done() ? *job->result_rows : -1;
 }
 
 void windrow_job_destroy(windrow_job* job) { delete job; }
@@ -128,11 +130,12 @@ windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan
             throw Failure(Cause::usage,
                           "keys, times and `then` need steps on the host; use windrow_submit");
         }
-        if (plan->measures.size() != 1) {
+        if (const std::size_t count = engine::measures_of(plan->query, plan->columns).size();
+            count != 1) {
             throw Failure(Cause::usage, "one task aggregates one column, but the plan has {}",
-                          plan->measures.size());
+                          count);
         }
-        *task = new api::OwnedTask(api::work_of(*plan, inputs, results).front());
+        *task = new api::OwnedTask(api::work_of(*plan, inputs, results));
     });
 }
 
@@ -143,4 +146,4 @@ windrow_status windrow_task_wait(const windrow_task* task) {
     });
 }
 
-void windrow_task_destroy(windrow_task* task) { delete static_cast<api::OwnedTask*>(task); }
+void windrow_task_destroy(windrow_task* task) { api::destroy(static_cast<api::OwnedTask*>(task)); }

@@ -68,7 +68,7 @@ engine::Window window_of(const windrow_query& query) {
 }
 
 engine::CustomAggregate custom_of(const windrow_operator& given) {
-    if (given.interface < ops::oldest_kernel_interface || given.interface > ops::kernel_interface) {
+    if (given.interface != ops::kernel_interface) {
         throw Failure(Cause::usage, "an operator was compiled with the headers of another windrow "
                                     "release; compile it again");
     }
@@ -183,9 +183,8 @@ void assign_roles(windrow_plan& plan, const windrow_query& given) {
             add(name, false);
         }
     }
-    for (const std::size_t measure : engine::measures_of(query, plan.columns)) {
-        plan.measures.emplace_back(query, plan.columns, measure);
-    }
+    engine::for_each_plan(query, plan.columns,
+                          [&](const engine::Plan& part) { plan.measures.push_back(part); });
     if (plan.measures.empty()) {
         throw Failure(Cause::usage,
                       "a plan needs something to aggregate besides its keys and time");
@@ -270,9 +269,8 @@ windrow_status windrow_plan_create(windrow_plan** plan, const windrow_query* que
     return api::guarded([&] {
         api::required(plan, "plan") = nullptr;
         auto made = std::make_unique<windrow_plan>();
-        const auto given = api::read_sized<windrow_query>(
-            api::required(query, "query"), WINDROW_QUERY_INIT,
-            offsetof(windrow_query, columns) + sizeof(const char*), "windrow_query");
+        const windrow_query& given = api::sized(api::required(query, "query"), "windrow_query");
+        const runtime::NoFork no_fork; // zones are loaded under a lock
         made->query = api::query_of(given);
         if (inputs == nullptr || input_count == 0) {
             throw Failure(Cause::usage, "a plan needs at least one input");
@@ -299,6 +297,7 @@ const windrow_field* windrow_plan_results(const windrow_plan* plan, size_t* coun
 }
 
 int64_t windrow_plan_result_rows(const windrow_plan* plan, int64_t input_rows) {
+    const codelets::StandardEnvironment standard;
     const bool sound = plan != nullptr && input_rows >= 0 && input_rows < ops::endless;
     return sound ? api::most_results(plan->query, input_rows) : -1;
 }

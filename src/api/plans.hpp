@@ -11,7 +11,7 @@ struct windrow_plan {
 
     windrow::engine::Query query;
     windrow::engine::Columns columns;
-    std::vector<windrow::engine::Plan> measures;
+    std::vector<windrow::engine::Plan> measures; // one or more for each
     std::vector<windrow_field> inputs;
     std::vector<windrow_field> results;
     std::vector<std::size_t> order; // of the inputs in a stream: values, keys, time

@@ -1,5 +1,6 @@
 #include "src/api/tables.hpp"
 
+#include "codelets/missing.hpp"
 #include "src/engine/resident_times.hpp"
 
 namespace windrow::api {
@@ -22,6 +23,16 @@ void write(const Array& from, Span outputs, const HostColumn& to) {
         const std::int64_t count = std::min(room, outputs.hi - row);
         copy_rows(from, row - outputs.lo, count, array, 0);
         row += count;
+    }
+}
+
+void make_missing_from(std::int64_t first, const std::vector<HostColumn>& results) {
+    for (const HostColumn& column : results) {
+        for (std::int64_t row = first; row < rows_of(column);) {
+            const auto [count, array] = chunk_from(column, row);
+            ops::make_missing({array.as<std::uint64_t>(), array.validity(), count, array.type});
+            row += count;
+        }
     }
 }
 
@@ -126,8 +137,15 @@ std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
     job.work = [=] {
         const engine::TimedHandles work{plan.query, plan.measures, ordered, to};
         const auto compute = [&](const engine::TimedHandles& acquired) {
-            compute_table(plan, on_host(acquired.inputs), on_host(acquired.results), setup,
-                          *result_rows = 0);
+            // The host's next task gets the whole handles, whatever has become of the job.
+            const std::vector<HostColumn> columns = on_host(acquired.results);
+            try {
+                compute_table(plan, on_host(acquired.inputs), columns, setup, *result_rows = 0);
+            } catch (...) {
+                make_missing_from(*result_rows, columns);
+                throw;
+            }
+            make_missing_from(*result_rows, columns);
         };
         gpu ? engine::with_host_copies(work, gpu->node(), compute) : compute(work);
     };

@@ -7,21 +7,23 @@
 
 namespace windrow::engine {
 
-LoneTask::LoneTask(const HandleWork& work)
-    : name_(work.plan.name()), task_{work.plan.arguments(), {}} {
-    const CheckedWork checked = check({work}).front();
+namespace {
+
+// Makes `task` evaluate all of a plan, besides having the buffers that it had.
+void aim(Task& task, const Plan& plan, const CheckedWork& checked) {
     const auto refuse = [] {
         return Failure(Cause::handle,
                        "one task takes up to {} chunks of input, and one of each result, not empty",
                        ops::max_pieces);
     };
+    task.arguments = plan.arguments();
     for (std::size_t i = 0; i < checked.inputs.size(); ++i) {
         if (checked.inputs[i].all().size() > ops::max_pieces) {
             throw refuse();
         }
-        task_.read(i, checked.inputs[i].all());
+        task.read(i, checked.inputs[i].all());
     }
-    task_.arguments.spans[0] = {0, checked.rows()};
+    task.arguments.spans[0] = {0, checked.rows()};
     std::vector<Slice> results;
     for (const Chunks& result : checked.results) {
         if (result.all().size() != 1) {
@@ -29,33 +31,52 @@ LoneTask::LoneTask(const HandleWork& work)
         }
         results.push_back(result.all().front());
     }
-    task_.write(work.plan.window().ranges(checked.rows()), results.front().span, results);
+    task.write(plan.window().ranges(checked.rows()), results.front().span, results);
+}
 
+} // namespace
+
+LoneTask::LoneTask(const std::vector<HandleWork>& work) : name_(work.front().plan.name()) {
+    const std::vector<CheckedWork> checked = check(work);
+    Task task;
+    for (std::size_t i = 0; i < work.size(); ++i) {
+        aim(task, work[i].plan, checked[i]);
+        arguments_.push_back(task.arguments);
+    }
     mishaps_ = runtime::host_vector(bytes_of(std::vector<codelets::Mishaps>(1)), 1,
                                     sizeof(codelets::Mishaps));
-    task_.arguments.mishaps = task_.add(mishaps_, STARPU_W);
-    task_.arguments.failures = this;
+    const int mishaps = task.add(mishaps_, STARPU_W);
     if (runtime::cuda_workers() > 0) {
-        Scratch().attach(task_);
+        task.arguments = *std::ranges::max_element(arguments_, {}, codelets::scratch_bytes);
+        Scratch().attach(task);
     }
-    for (const auto& [handle, mode] : task_.buffers) {
+    for (codelets::Arguments& arguments : arguments_) {
+        arguments.mishaps = mishaps;
+        arguments.scratch = task.arguments.scratch;
+        arguments.failures = this;
+        arguments.plan_count = static_cast<int>(arguments_.size());
+    }
+    handles_ = std::move(task.buffers);
+    for (const auto& [handle, mode] : handles_) {
         buffers_.push_back({handle.get(), mode});
     }
 }
 
 LoneTask::~LoneTask() {
-    task_.buffers.clear();
+    handles_.clear();
     mishaps_.reset();
 }
 
-starpu_codelet& LoneTask::codelet() const { return codelets::codelet_for(task_.arguments); }
+starpu_codelet& LoneTask::codelet() const {
+    return codelets::codelet_for(arguments_.front(), runtime::can_keep_models());
+}
 
 void LoneTask::wait() const {
     starpu_data_acquire(mishaps_.get(), STARPU_R);
     const std::optional<Failure> mishap =
         failure_in(*static_cast<codelets::Mishaps*>(
                        starpu_data_handle_to_pointer(mishaps_.get(), STARPU_MAIN_RAM)),
-                   task_.arguments.ranges, name_);
+                   arguments_.front().ranges, name_);
     starpu_data_release(mishaps_.get());
     const std::lock_guard lock(mutex_);
     if (failure_ || mishap) {

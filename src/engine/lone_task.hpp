@@ -1,4 +1,4 @@
-// A whole plan as one task, which another program inserts itself.
+// A whole query as one task, which another program inserts itself.
 #pragma once
 
 #include "src/engine/chunks.hpp"
@@ -8,13 +8,13 @@ namespace windrow::engine {
 // Destroying it waits for the tasks that were made from it.
 class LoneTask final : private codelets::FailureSink {
 public:
-    explicit LoneTask(const HandleWork& work);
+    explicit LoneTask(const std::vector<HandleWork>& work);
     ~LoneTask();
     LoneTask(const LoneTask&) = delete;
     LoneTask& operator=(const LoneTask&) = delete;
 
     starpu_codelet& codelet() const;
-    codelets::Arguments& arguments() { return task_.arguments; }
+    std::span<codelets::Arguments> arguments() { return arguments_; }
     std::vector<starpu_data_descr>& buffers() { return buffers_; }
 
     // Waits for those tasks, and throws if a kernel failed or the last one overflowed.
@@ -24,7 +24,8 @@ private:
     void fail(const char* reason) noexcept override;
 
     std::string name_;
-    Task task_;
+    Buffers handles_;
+    std::vector<codelets::Arguments> arguments_; // for each plan
     std::vector<starpu_data_descr> buffers_;
     runtime::Handle mishaps_; // every task writes it, so waiting on it waits for them
     mutable std::mutex mutex_;

@@ -128,6 +128,16 @@ void submit_tasks(const HandleWork& work, const CheckedWork& checked, std::int64
     }
 }
 
+std::vector<Slice> result_chunks(const std::vector<CheckedWork>& work) {
+    std::vector<Slice> chunks;
+    for (const CheckedWork& column : work) {
+        for (const Chunks& result : column.results) {
+            chunks.insert(chunks.end(), result.all().begin(), result.all().end());
+        }
+    }
+    return chunks;
+}
+
 } // namespace
 
 std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& work,
@@ -159,6 +169,9 @@ std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& wor
     try {
         for (std::size_t i = 0; i < work.size(); ++i) {
             submit_tasks(work[i], checked[i], partition_rows, *submission);
+        }
+        if (std::ranges::any_of(work, [](const HandleWork& one) { return one.plan.can_fault(); })) {
+            submission->withdraw_if_spoilt(result_chunks(checked));
         }
     } catch (const std::exception& error) {
         if (!submission->has_tasks()) {

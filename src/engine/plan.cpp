@@ -31,11 +31,15 @@ std::vector<std::size_t> measures_of(const Query& query, const Columns& columns)
     return measures;
 }
 
-Plan::Plan(const Query& query, const Columns& columns, std::size_t measure, Type least)
-    : name_(measure < columns.size() ? columns[measure].name
+Plan::Plan(const Query& query, const Columns& columns, std::size_t measure, std::size_t first,
+           Type least)
+    : measure_(measure), first_(first),
+      name_(measure < columns.size() ? columns[measure].name
                                      : query.expressions.at(measure - columns.size()).name),
       window_(query.window) {
-    query.check();
+    if (first == 0) {
+        query.check();
+    }
     arguments_.min_count = static_cast<double>(query.least_values());
     if (measure < columns.size()) {
         operands_.push_back(name_);
@@ -47,8 +51,15 @@ Plan::Plan(const Query& query, const Columns& columns, std::size_t measure, Type
     type_ = value.is_computed() ? ops::type_of(value.domain) : columns[measure].widened_to(least);
 
     std::optional<std::pair<codelets::Aggregate, std::size_t>> count;
-    for (const std::string& text : query.aggregates) {
+    for (const std::string& text : std::span(query.aggregates).subspan(first)) {
         const auto [aggregate, argument, follows_time] = look_up(query, text, type_);
+        std::optional<std::string> partner;
+        if (follows_time || aggregate.takes == ops::Takes::column) {
+            partner = follows_time ? "" : argument;
+        }
+        if (!results_.empty() && !has_room(query, partner)) {
+            break;
+        }
         const ops::Yields yields = aggregate.yields;
         const std::string name = fmt::format("{}_{}{}{}", name_, text.substr(0, text.find(':')),
                                              argument.empty() ? "" : "_", argument);
@@ -61,11 +72,8 @@ Plan::Plan(const Query& query, const Columns& columns, std::size_t measure, Type
             count = {aggregate, results_.size() - 1};
             continue;
         }
-        const int partner = follows_time ? add_operand(query, columns, "", least)
-                            : aggregate.takes == ops::Takes::column
-                                ? add_operand(query, columns, argument, least)
-                                : 0;
-        add(aggregate, partner, results_.size() - 1);
+        add(aggregate, partner ? add_operand(query, columns, *partner, least) : 0,
+            results_.size() - 1);
     }
 
     // Every operator counts its values, so a count needs a pass of its own only when it is alone,
@@ -92,6 +100,21 @@ Plan::Plan(const Query& query, const Columns& columns, std::size_t measure, Type
     arguments_.input_count = static_cast<int>(inputs_.size());
 }
 
+// For another aggregate. One pass is kept for a count. How much an expression needs depends on the
+// types, so one can only be the first partner.
+bool Plan::has_room(const Query& query, const std::optional<std::string>& partner) const {
+    if (results_.size() == ops::max_outputs || arguments_.pass_count + 1 >= codelets::max_passes) {
+        return false;
+    }
+    if (!partner ||
+        std::find(operands_.begin() + 1, operands_.end(), *partner) != operands_.end()) {
+        return true;
+    }
+    const bool computed = std::ranges::count(query.expressions, *partner, &Definition::name) > 0;
+    return operands_.size() < (computed ? 2 : codelets::max_operands) &&
+           inputs_.size() < ops::max_inputs;
+}
+
 int Plan::input_for(std::size_t column) {
     const auto place = std::find(inputs_.begin(), inputs_.end(), column) - inputs_.begin();
     if (place == ops::max_inputs) {
@@ -112,10 +135,6 @@ int Plan::add_operand(const Query& query, const Columns& columns, const std::str
     const auto known = std::find(operands_.begin() + (partner ? 1 : 0), operands_.end(), name);
     if (known != operands_.end()) {
         return static_cast<int>(known - operands_.begin());
-    }
-    if (operands_.size() == codelets::max_operands) {
-        throw Failure(Cause::usage, "the aggregates name more than {} columns",
-                      codelets::max_operands - 1);
     }
     operands_.push_back(name);
     codelets::Operand& operand = arguments_.operands[arguments_.operand_count++];
@@ -153,10 +172,7 @@ void Plan::add(const codelets::Aggregate& aggregate, int partner, std::size_t re
                            sizeof other.parameters.user) == 0;
     });
     if (pass == end) {
-        if (arguments_.pass_count++ == codelets::max_passes) {
-            throw Failure(Cause::usage, "the aggregates need more than {} operators",
-                          codelets::max_passes);
-        }
+        ++arguments_.pass_count;
         *pass = {aggregate.op, aggregate.parameters, partner, aggregate.fusable};
     }
     const bool real = results_[result].type == Type::f64;
@@ -174,6 +190,18 @@ bool Plan::can_fail(std::int64_t rows) const {
     // Up to 2^32 values of 32 bits add up to no more than 64 bits hold.
     return can_fault_ ||
            (can_overflow_ && (ops::size_of(type_) == 8 || rows > (std::int64_t{1} << 32)));
+}
+
+void for_each_plan(const Query& query, const Columns& columns,
+                   const std::function<void(const Plan&)>& visit) {
+    for (const std::size_t measure : measures_of(query, columns)) {
+        std::size_t first = 0;
+        do {
+            const Plan plan(query, columns, measure, first);
+            visit(plan);
+            first += plan.results().size();
+        } while (first < query.aggregates.size());
+    }
 }
 
 } // namespace windrow::engine

@@ -35,14 +35,20 @@ struct ResultKind {
 // What is aggregated: positions among the columns, followed by the query's expressions.
 std::vector<std::size_t> measures_of(const Query& query, const Columns& columns);
 
-// The aggregates of one measure.
+// Consecutive aggregates of one measure: as many as one task has room for, whatever the types.
 class Plan {
 public:
-    // Throws a usage Failure for a bad query. Columns that may widen count as at least of type
-    // `least`.
-    Plan(const Query& query, const Columns& columns, std::size_t measure, Type least = Type::i32);
+    // Starts at the aggregate `first`. Throws a usage Failure for a bad query. Columns that may
+    // widen count as at least of type `least`.
+    Plan(const Query& query, const Columns& columns, std::size_t measure, std::size_t first = 0,
+         Type least = Type::i32);
     // For a query that needs no other column.
     Plan(const Query& query, Type type) : Plan(query, {{"value", type}}, 0) {}
+
+    // The same aggregates, for columns of at least that type.
+    Plan widened(const Query& query, const Columns& columns, Type least) const {
+        return {query, columns, measure_, first_, least};
+    }
 
     const std::string& name() const { return name_; }
     const Window& window() const { return window_; }
@@ -50,7 +56,7 @@ public:
     const std::vector<std::size_t>& inputs() const { return inputs_; }
     // Whether it can read columns of these types.
     bool suits(const std::function<Type(std::size_t column)>& type_of) const;
-    // One for each aggregate, in the query's order.
+    // One for each of its aggregates, in the query's order.
     const std::vector<ResultKind>& results() const { return results_; }
     // What every task of this plan starts from.
     const codelets::Arguments& arguments() const { return arguments_; }
@@ -59,11 +65,14 @@ public:
     bool can_fault() const { return can_fault_; }
 
 private:
+    bool has_room(const Query& query, const std::optional<std::string>& partner) const;
     int input_for(std::size_t column);
     int add_operand(const Query& query, const Columns& columns, const std::string& name,
                     Type least);
     void add(const codelets::Aggregate& aggregate, int partner, std::size_t result);
 
+    std::size_t measure_;
+    std::size_t first_;
     std::string name_;
     Window window_;
     Type type_ = Type::f64; // of the measure
@@ -75,5 +84,9 @@ private:
     bool can_overflow_ = false;
     bool can_fault_ = false;
 };
+
+// Visits the plans of all measures, in the order of their results.
+void for_each_plan(const Query& query, const Columns& columns,
+                   const std::function<void(const Plan&)>& visit);
 
 } // namespace windrow::engine

@@ -156,15 +156,12 @@ void Query::check() const {
     if (aggregates.empty()) {
         throw Failure(Cause::usage, "no aggregate is asked for");
     }
-    for (auto name = aggregates.begin(); name != aggregates.end(); ++name) {
-        if (std::find(aggregates.begin(), name, *name) != name) {
-            throw Failure(Cause::usage, "the aggregate '{}' is asked for twice", *name);
+    std::set<std::string_view> asked;
+    for (const std::string& name : aggregates) {
+        if (!asked.insert(name).second) {
+            throw Failure(Cause::usage, "the aggregate '{}' is asked for twice", name);
         }
-        look_up(*this, *name, Type::i64);
-    }
-    if (aggregates.size() > ops::max_outputs) {
-        throw Failure(Cause::usage, "at most {} aggregates can be asked for at once",
-                      ops::max_outputs);
+        look_up(*this, name, Type::i64);
     }
     std::set<std::string> defined;
     for (const auto* const definitions : {&expressions, &then}) {

@@ -22,9 +22,13 @@ Task timed_task(const TimedHandles& work, std::size_t measure) {
     for (std::size_t i = 0; i < plan.inputs().size(); ++i) {
         task.read(i, work.inputs[plan.inputs()[i]].all());
     }
+    std::size_t first = 0;
+    for (const Plan& earlier : std::span(work.measures).first(measure)) {
+        first += earlier.results().size();
+    }
     std::vector<Slice> results;
     for (std::size_t i = 0; i < plan.results().size(); ++i) {
-        results.push_back(work.results[measure * plan.results().size() + i].all().front());
+        results.push_back(work.results[first + i].all().front());
     }
     // For all that is known here, each window may hold any rows.
     task.write({-ops::endless / 2, 1, ops::endless, times.span.hi}, times.span, results);

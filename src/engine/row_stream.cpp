@@ -62,15 +62,15 @@ RowStream::RowStream(const Query& query, const Columns& columns, StreamOptions o
       stores_(columns.size(), RowStore(partitioning_.rows, options_.portion.first_row)),
       outputs_(options_.portion.outputs.overlap({0, INT64_MAX})) {
     rows_ = options_.portion.first_row;
-    for (const std::size_t measure : measures_of(query, columns)) {
-        measures_.emplace_back(query, columns, measure, [&](const Plan& plan) {
+    for_each_plan(query, columns, [&](const Plan& narrowest) {
+        measures_.emplace_back(query, columns, narrowest, [&](const Plan& plan) {
             std::vector<RowSource*> sources;
             for (const std::size_t column : plan.inputs()) {
                 sources.push_back(&stores_[column]);
             }
             return Graph(plan, partitioning_, sources);
         });
-    }
+    });
 }
 
 RowStream::~RowStream() {

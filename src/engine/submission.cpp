@@ -6,6 +6,8 @@
 #include <thread>
 
 #include "codelets/codelet.hpp"
+#include "codelets/environment.hpp"
+#include "src/runtime/affinity.hpp"
 #include "src/runtime/topology.hpp"
 #include "src/runtime/trace.hpp"
 
@@ -50,21 +52,41 @@ void follow_inputs_to_gpu(void* ready) {
 struct Once {
     std::function<void()> function;
 
-    static void call(void* once) { std::unique_ptr<Once>(static_cast<Once*>(once))->function(); }
+    static void call(void* once) {
+        const codelets::StandardEnvironment standard;
+        std::unique_ptr<Once>(static_cast<Once*>(once))->function();
+    }
 };
+
+// This may call the callbacks of whoever waits for the handle.
+void release(starpu_data_handle_t handle, unsigned node) {
+    const codelets::HostEnvironment host;
+    starpu_data_release_on_node(handle, static_cast<int>(node));
+}
+
+// It inherits the host's environment, for the callbacks that it will call.
+void start_thread(std::function<void()> work) {
+    const codelets::HostEnvironment host;
+    std::thread([work = std::move(work)] {
+        const codelets::StandardEnvironment standard;
+        runtime::untie_from_openmp();
+        work();
+    }).detach();
+}
 
 } // namespace
 
 bool Placement::allows_cuda() const {
-    if (device == Device::cpu || runtime::cuda_workers() == 0) {
-        return false;
-    }
+    return device != Device::cpu && runtime::cuda_workers() > 0 && has_worker(STARPU_CUDA_WORKER);
+}
+
+bool Placement::has_worker(starpu_worker_archtype type) const {
     const unsigned current = starpu_sched_ctx_get_context();
     int* workers = nullptr;
     const unsigned count = starpu_sched_ctx_get_workers_list(
         context.value_or(current < STARPU_NMAX_SCHED_CTXS ? current : 0), &workers);
-    const bool found = std::any_of(workers, workers + count, [](int worker) {
-        return starpu_worker_get_type(worker) == STARPU_CUDA_WORKER;
+    const bool found = std::any_of(workers, workers + count, [&](int worker) {
+        return starpu_worker_get_type(worker) == type;
     });
     std::free(workers);
     return found;
@@ -79,7 +101,7 @@ void Submission::submit(const Task& task) {
         t->destroy = 0;
         starpu_task_destroy(t);
     });
-    made->cl = &codelets::codelet_for(task.arguments);
+    made->cl = &codelets::codelet_for(task.arguments, runtime::can_keep_models());
     auto* const arguments = allocate_for_task<codelets::Arguments>(1);
     *arguments = task.arguments;
     arguments->failures = this;
@@ -88,7 +110,10 @@ void Submission::submit(const Task& task) {
     made->cl_arg_free = 1;
     attach_buffers(*made, task);
 
-    const bool on_cuda = allows_cuda_ && codelets::has_cuda_kernels(task.arguments);
+    // Results should not cross the bus for a task that will hardly ever touch them.
+    const bool stays_home = task.arguments.stage == codelets::Stage::withdraw &&
+                            !placement_.stay_on_gpu && placement_.has_worker(STARPU_CPU_WORKER);
+    const bool on_cuda = allows_cuda_ && !stays_home && codelets::has_cuda_kernels(task.arguments);
     made->where = static_cast<std::int32_t>((placement_.device != Device::cuda ? STARPU_CPU : 0) |
                                             (on_cuda ? STARPU_CUDA : 0));
     if (on_cuda && placement_.stay_on_gpu) {
@@ -123,7 +148,7 @@ void Submission::read_on_host(const runtime::Handle& handle,
     auto* const ready =
         new Once{[self = shared_from_this(), raw = handle.get(), reader = std::move(reader)] {
             reader(starpu_data_handle_to_pointer(raw, STARPU_MAIN_RAM));
-            starpu_data_release(raw);
+            release(raw, STARPU_MAIN_RAM);
             self->arrive();
         }};
     starpu_data_acquire_cb(handle.get(), STARPU_R, Once::call, ready);
@@ -137,12 +162,35 @@ void Submission::fetch(const runtime::Handle& handle) {
 
 void Submission::watch(const runtime::Handle& mishaps, const ops::RowRanges& ranges,
                        const std::string& name) {
+    watched_.push_back(mishaps);
     read_on_host(mishaps, [this, ranges, name](const void* data) {
         const auto& found = *static_cast<const codelets::Mishaps*>(data);
         if (const std::optional<Failure> failure = failure_in(found, ranges, name)) {
             record(*failure, std::min(found.fault, found.overflow | ops::sign_bit));
         }
     });
+}
+
+void Submission::withdraw_if_spoilt(const std::vector<Slice>& results) {
+    // To write the watched handles is to wait until they have been read. The other tasks wait for
+    // this one through `verdict`, which holds nothing.
+    const runtime::Handle verdict = runtime::temporary_vector(1, 1);
+    Task first;
+    first.arguments.stage = codelets::Stage::withdraw;
+    for (const runtime::Handle& mishaps : watched_) {
+        first.add(mishaps, STARPU_W);
+    }
+    first.add(verdict, STARPU_W);
+    submit(first);
+    for (const Slice& result : results) {
+        Task task{first.arguments, {}};
+        task.add(verdict, STARPU_R);
+        task.arguments.outputs = result.span;
+        task.arguments.results[task.arguments.result_count++] = {task.add(result.values, STARPU_RW),
+                                                                 task.add(result.valid, STARPU_RW),
+                                                                 result.span, result.type};
+        submit(task);
+    }
 }
 
 void Submission::run_in_thread(Buffers buffers, ThreadWork job) {
@@ -166,7 +214,7 @@ void Submission::run_in_thread(Buffers buffers, ThreadWork job) {
             before_release();
         }
         for (const auto& [handle, mode] : buffers) {
-            starpu_data_release_on_node(handle.get(), static_cast<int>(node));
+            release(handle.get(), node);
         }
         self->arrive();
     };
@@ -175,7 +223,7 @@ void Submission::run_in_thread(Buffers buffers, ThreadWork job) {
     const auto acquired = std::make_shared<std::function<void()>>([=, work = std::move(job.work)] {
         try {
             if (--*missing == 0) {
-                *needed ? std::thread(attempt, work).detach() : attempt([] {});
+                *needed ? start_thread([attempt, work] { attempt(work); }) : attempt([] {});
             }
         } catch (const std::system_error&) {
             attempt([] { throw; });
@@ -212,6 +260,12 @@ void Submission::count_finished_task() const {
 
 void Submission::fail(const char* reason) noexcept { record(kernel_failure(reason), 0); }
 
+// A sum that overflows ranks last, and leaves the other results right.
+bool Submission::spoilt() const noexcept {
+    const std::lock_guard lock(mutex_);
+    return failure_ && failure_rank_ < ops::sign_bit;
+}
+
 // The failure of the lowest rank is kept, so that it does not depend on the schedule.
 void Submission::record(const Failure& failure, std::uint64_t rank) {
     const std::lock_guard lock(mutex_);
@@ -222,6 +276,7 @@ void Submission::record(const Failure& failure, std::uint64_t rank) {
 }
 
 void Submission::seal(Callback when_done) {
+    watched_.clear();
     when_done_ = std::move(when_done);
     arrive();
 }

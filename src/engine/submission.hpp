@@ -34,6 +34,7 @@ struct Placement {
 
     // True when a CUDA worker might get a task.
     bool allows_cuda() const;
+    bool has_worker(starpu_worker_archtype type) const;
 };
 
 class Submission final : public std::enable_shared_from_this<Submission>,
@@ -49,11 +50,15 @@ public:
     void submit(const Task& task);
     bool has_tasks() const { return has_tasks_; }
     void fail(const char* reason) noexcept override;
+    bool spoilt() const noexcept override;
     // Brings `handle` to host memory once its writers are done.
     void fetch(const runtime::Handle& handle);
     // Fails the submission if the `mishaps` of a task over `ranges` report any.
     void watch(const runtime::Handle& mishaps, const ops::RowRanges& ranges,
                const std::string& name);
+    // Makes `results` missing after all, if a task so far has failed or met an expression's fault.
+    // A row with a fault counts as missing, so any window that holds it is wrong.
+    void withdraw_if_spoilt(const std::vector<Slice>& results);
 
     struct ThreadWork {
         unsigned node = STARPU_MAIN_RAM;
@@ -87,6 +92,7 @@ private:
     bool allows_cuda_;
     bool has_tasks_ = false;
     std::atomic<std::int64_t> pending_ = 1;
+    std::vector<runtime::Handle> watched_; // until it is sealed
     Callback when_done_;
     mutable std::mutex mutex_;
     mutable std::condition_variable finished_;

@@ -7,8 +7,7 @@ namespace windrow::engine {
 
 Totaller::Totaller(const Query& query, const Columns& columns, const Placement& placement)
     : placement_(placement), columns_(columns.size() + 1) {
-    for (const std::size_t measure : measures_of(query, columns)) {
-        const Plan plan(query, columns, measure);
+    for_each_plan(query, columns, [&](const Plan& plan) {
         std::vector<RowSource*> sources;
         for (const std::size_t column : plan.inputs()) {
             sources.push_back(&columns_[column]);
@@ -18,7 +17,7 @@ Totaller::Totaller(const Query& query, const Columns& columns, const Placement& 
             timed_.emplace(query, columns, false);
         }
         graphs_.emplace_back(plan, Partitioning{ops::block_rows}, sources);
-    }
+    });
 }
 
 Totaller::~Totaller() {

@@ -1,4 +1,4 @@
-// Something for each plan that a measure has, or may yet need when a column widens.
+// Something for each plan that some aggregates have, or may yet need when a column widens.
 #pragma once
 
 #include <list>
@@ -12,12 +12,12 @@ namespace windrow::engine {
 template <class Variant> class Variants {
 public:
     template <class Make>
-    Variants(const Query& query, const Columns& columns, std::size_t measure, const Make& make) {
-        all_.push_back(make(Plan(query, columns, measure)));
+    Variants(const Query& query, const Columns& columns, const Plan& plan, const Make& make) {
+        all_.push_back(make(plan));
         for (const Type wider : {Type::i64, Type::u64, Type::f64}) {
             if (!all_.back().plan().suits(
                     [&](std::size_t c) { return columns[c].widened_to(wider); })) {
-                all_.push_back(make(Plan(query, columns, measure, wider)));
+                all_.push_back(make(plan.widened(query, columns, wider)));
             }
         }
     }

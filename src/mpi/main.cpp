@@ -1,10 +1,14 @@
+#include "codelets/environment.hpp"
 #include "src/cli/process.hpp"
 #include "src/mpi/aggregate.hpp"
 #include "src/mpi/host.hpp"
 #include "src/mpi/scope.hpp"
+#include "src/runtime/affinity.hpp"
 
 int main(int argc, char** argv) {
     using namespace windrow;
+    const codelets::StandardEnvironment standard;
+    runtime::untie_from_openmp();
     mpi::undo_default_binding();
     const mpi::World world;
     cli::handle_signals();

@@ -4,6 +4,7 @@
 
 #include "codelets/codelet.hpp"
 #include "codelets/effort.hpp"
+#include "codelets/environment.hpp"
 #include "src/runtime/failure.hpp"
 #include "src/runtime/runtime.hpp"
 #include "src/runtime/trace.hpp"
@@ -16,7 +17,10 @@ struct Job {
     std::int64_t size;
 };
 
-void run(void** /*buffers*/, void* job) { static_cast<Job*>(job)->work(); }
+void run(void** /*buffers*/, void* job) {
+    const codelets::StandardEnvironment standard;
+    static_cast<Job*>(job)->work();
+}
 
 std::uint32_t footprint(starpu_task* task) {
     return codelets::size_class(static_cast<Job*>(task->cl_arg)->size);
@@ -29,7 +33,7 @@ starpu_codelet& codelet_for(JobKind kind) {
                                               ModelledCodelet("windrow_format", footprint, run),
                                               ModelledCodelet("windrow_generate", footprint, run),
                                               ModelledCodelet("windrow_arrange", footprint, run)};
-    return all.at(static_cast<std::size_t>(kind)).codelet;
+    return all.at(static_cast<std::size_t>(kind)).get(can_keep_models());
 }
 
 } // namespace

@@ -5,12 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <fstream>
 #include <iterator>
 #include <map>
+#include <mutex>
 
 #include "src/runtime/failure.hpp"
+#include "src/runtime/model_files.hpp"
 
 namespace windrow::runtime {
 namespace {
@@ -26,7 +29,8 @@ std::string variable(const char* name) {
 }
 
 std::string contents(const fs::path& path) {
-    std::ifstream file(path);
+    std::error_code ignored;
+    std::ifstream file(fs::is_directory(path, ignored) ? fs::path() : path);
     return {std::istreambuf_iterator<char>(file), {}};
 }
 
@@ -53,7 +57,7 @@ std::string host_name() {
     return name;
 }
 
-// This host's bus calibration and windrow's performance models, each with a line that changes when
+// This host's bus calibration and windrow's performance models, each with a name that changes when
 // its bytes do.
 std::map<fs::path, std::string> calibration_files(const fs::path& folder) {
     std::map<fs::path, std::string> files;
@@ -66,7 +70,7 @@ std::map<fs::path, std::string> calibration_files(const fs::path& folder) {
             if (bus ? name.starts_with(host + ".")
                     : name.starts_with("windrow_") && name.ends_with("." + host)) {
                 files[entry] =
-                    fmt::format("{} {:x}\n", name, std::hash<std::string>()(contents(entry)));
+                    fmt::format("{}.{:x}", name, std::hash<std::string>()(contents(entry)));
             }
         }
     }
@@ -75,10 +79,19 @@ std::map<fs::path, std::string> calibration_files(const fs::path& folder) {
 
 std::string fingerprint(const fs::path& folder) {
     std::string text;
-    for (const auto& [path, line] : calibration_files(folder)) {
-        text += line;
+    for (const auto& [path, version] : calibration_files(folder)) {
+        text += version + '\n';
     }
     return text;
+}
+
+bool can_be_read(const fs::path& folder) {
+    return std::ranges::all_of(calibration_files(folder), [](const auto& file) {
+        const auto& [path, version] = file;
+        return path.parent_path().filename() == "bus"
+                   ? is_bus_file(path.extension().native(), contents(path))
+                   : is_model_file(path.parent_path().filename().native(), contents(path));
+    });
 }
 
 fs::path approval_file(const fs::path& folder) { return folder / ("approved." + host_name()); }
@@ -93,7 +106,12 @@ ModelFolder::ModelFolder(const std::string& configuration) {
                           "free space and a path of at most {} bytes",
                           named, longest_path);
         }
-        return;
+        // A file that StarPU would abort on is the user's to mend. Until then, use our own folder.
+        const std::lock_guard locked(*this);
+        named_ = can_be_read(path_);
+        if (named_) {
+            return;
+        }
     }
     for (const auto& [name, below] : {std::pair{"STARPU_HOME", ".starpu/windrow"},
                                       {"XDG_CACHE_HOME", "windrow"},
@@ -130,7 +148,10 @@ bool ModelFolder::adopt(const fs::path& path) {
         return false;
     }
     path_ = path;
-    lock_file_ = open((path / "lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+    if (lock_file_ >= 0) {
+        close(lock_file_);
+    }
+    lock_file_ = open((path / ("lock." + host_name())).c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
     return lock_file_ >= 0;
 }
 
@@ -141,11 +162,26 @@ void ModelFolder::lock() const {
 
 void ModelFolder::unlock() const { flock(lock_file_, LOCK_UN); }
 
-void ModelFolder::drop_damaged_calibration() const {
-    if (fingerprint(path_) != contents(approval_file(path_))) {
+void ModelFolder::review_calibration() const {
+    keep_edits();
+    if (!named_ && fingerprint(path_) != contents(approval_file(path_))) {
         std::error_code ignored;
-        for (const auto& [path, line] : calibration_files(path_)) {
+        for (const auto& [path, version] : calibration_files(path_)) {
             fs::remove(path, ignored);
+        }
+    }
+}
+
+void ModelFolder::keep_edits() const {
+    if (!named_) {
+        return;
+    }
+    const std::string approved = contents(approval_file(path_));
+    std::error_code ignored;
+    for (const auto& [path, version] : calibration_files(path_)) {
+        if (approved.find(version + '\n') == std::string::npos) {
+            fs::create_directory(path_ / "kept", ignored);
+            fs::copy_file(path, path_ / "kept" / version, fs::copy_options::skip_existing, ignored);
         }
     }
 }

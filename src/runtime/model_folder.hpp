@@ -9,6 +9,8 @@ namespace windrow::runtime {
 // StarPU aborts when that folder cannot be written, or holds a file that another process is still
 // writing or left half written. This picks a folder that works. Lock it around starpu_init and
 // starpu_shutdown, which read and write those files.
+//
+// A folder that the user has named is the user's: nothing in it is deleted.
 class ModelFolder {
 public:
     // `configuration` names the set-up, so that two set-ups do not keep recalibrating one folder.
@@ -19,18 +21,22 @@ public:
 
     const std::filesystem::path& path() const { return path_; }
 
-    // BasicLockable, across processes.
+    // BasicLockable, across this host's processes.
     void lock() const;
     void unlock() const;
 
-    // Deletes the calibration and our models unless all are as `approve_calibration` last saw them.
-    void drop_damaged_calibration() const;
+    // Deals with the bus calibration and our models where they are not as `approve_calibration`
+    // last saw them. Our own folder loses them all, and the user's keeps its edits.
+    void review_calibration() const;
+    // In the user's folder, copies such files to `kept`, since StarPU may write over them.
+    void keep_edits() const;
     void approve_calibration() const;
 
 private:
     bool adopt(const std::filesystem::path& path);
 
     std::filesystem::path path_;
+    bool named_ = false;
     int lock_file_ = -1;
 };
 

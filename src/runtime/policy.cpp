@@ -9,6 +9,7 @@
 #include <span>
 #include <utility>
 
+#include "codelets/environment.hpp"
 #include "src/runtime/pricing.hpp"
 
 namespace windrow::runtime {
@@ -97,7 +98,7 @@ public:
         starpu_task* const task =
             device == cores_device ? pop_for_core(worker) : pop_for_gpu(worker, device);
         if (unsigned choice = 0; task != nullptr) {
-            starpu_worker_can_execute_task_first_impl(worker, task, &choice);
+            can_run(worker, task, &choice);
             starpu_task_set_implementation(task, choice);
         }
         return task;
@@ -214,28 +215,37 @@ starpu_sched_policy make_policy() {
         "workers pull tasks as fast as data reaches them, and data on a GPU stays there";
     policy.worker_type = STARPU_WORKER_LIST;
     policy.init_sched = [](unsigned context) {
+        const codelets::StandardEnvironment standard;
         starpu_sched_ctx_set_policy_data(context, new Scheduler);
         starpu_sched_ctx_set_min_priority(context, INT_MIN);
         starpu_sched_ctx_set_max_priority(context, INT_MAX);
     };
     policy.deinit_sched = [](unsigned context) { delete &Scheduler::of(context); };
     policy.add_workers = [](unsigned context, int* workers, unsigned count) {
+        const codelets::StandardEnvironment standard;
         Scheduler::of(context).change_workers({workers, count}, true);
     };
     policy.remove_workers = [](unsigned context, int* workers, unsigned count) {
+        const codelets::StandardEnvironment standard;
         Scheduler::of(context).change_workers({workers, count}, false);
     };
     policy.push_task = [](starpu_task* task) {
+        const codelets::StandardEnvironment standard;
         Scheduler::of(task->sched_ctx).push(task);
         return 0;
     };
     // A task for one named worker bypasses push_task.
     policy.push_task_notify = [](starpu_task* /*task*/, int /*worker*/, int /*model's worker*/,
-                                 unsigned context) { Scheduler::of(context).wake_all(false); };
+                                 unsigned context) {
+        const codelets::StandardEnvironment standard;
+        Scheduler::of(context).wake_all(false);
+    };
     policy.pop_task = [](unsigned context) {
+        const codelets::StandardEnvironment standard;
         return Scheduler::of(context).pop(static_cast<int>(starpu_worker_get_id_check()), context);
     };
     policy.post_exec_hook = [](starpu_task* task, unsigned context) {
+        const codelets::StandardEnvironment standard;
         Scheduler::of(context).finish(task);
     };
     return policy;

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "codelets/codelet.hpp"
 #include "codelets/effort.hpp"
+#include "codelets/environment.hpp"
 #include "src/runtime/handle.hpp"
 
 namespace windrow::runtime {
@@ -54,8 +56,11 @@ int device_of(int worker) {
                : static_cast<int>(starpu_worker_get_memory_node(worker));
 }
 
-bool can_run(int worker, starpu_task* task) {
-    return starpu_worker_can_execute_task_first_impl(worker, task, nullptr) != 0;
+bool can_run(int worker, starpu_task* task, unsigned* implementation) {
+    const auto ask = [&] {
+        return starpu_worker_can_execute_task_first_impl(worker, task, implementation) != 0;
+    };
+    return task->cl->can_execute != nullptr ? codelets::as_host(ask) : ask();
 }
 
 Ticket price(starpu_task* task, const std::vector<std::vector<int>>& workers) {
@@ -64,12 +69,14 @@ Ticket price(starpu_task* task, const std::vector<std::vector<int>>& workers) {
         ticket.costs[cores_device].busy = 0; // there is nothing to weigh
         return ticket;
     }
-    const starpu_perfmodel* const model = task->cl->model;
-    const auto footprint = model != nullptr && model->footprint != nullptr
-                               ? model->footprint
-                               : starpu_task_data_footprint;
-    ticket.kind = (reinterpret_cast<std::uintptr_t>(task->cl) << 16) ^ footprint(task);
-    const bool ours = footprint == codelets::footprint_of;
+    const bool ours = codelets::takes_arguments(*task->cl);
+    const auto theirs = [&] {
+        const starpu_perfmodel* const model = task->cl->model;
+        return model != nullptr && model->footprint != nullptr ? model->footprint(task)
+                                                               : starpu_task_data_footprint(task);
+    };
+    ticket.kind = (reinterpret_cast<std::uintptr_t>(task->cl) << 16) ^
+                  (ours ? codelets::footprint_of(task) : codelets::as_host(theirs));
     std::vector<int> able;
     std::vector<int> holders; // of most of its input
     for (int device = 0; device < std::ssize(workers); ++device) {

@@ -10,7 +10,7 @@ namespace windrow::runtime {
 // Any worker but a core belongs to the device that has the number of its memory node.
 int device_of(int worker);
 
-bool can_run(int worker, starpu_task* task);
+bool can_run(int worker, starpu_task* task, unsigned* implementation = nullptr);
 
 // `workers` has those of each device.
 Ticket price(starpu_task* task, const std::vector<std::vector<int>>& workers);

@@ -1,6 +1,9 @@
 #include "src/runtime/runtime.hpp"
 
+#include <langinfo.h>
+
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 #include <deque>
@@ -10,13 +13,17 @@
 #include <starpu.h>
 
 #include "codelets/cpu/kernels.hpp"
+#include "codelets/environment.hpp"
 #include "config.h"
+#include "src/runtime/affinity.hpp"
 #include "src/runtime/failure.hpp"
 #include "src/runtime/policy.hpp"
 #include "src/runtime/topology.hpp"
 
 namespace windrow::runtime {
 namespace {
+
+std::atomic<bool> runtime_is_ours = false;
 
 bool is_set(const char* name) { return std::getenv(name) != nullptr; }
 
@@ -140,6 +147,9 @@ Mix usual_mix(Device device) {
 }
 
 Runtime::Runtime(Device device, const Workers& workers) {
+    // The workers inherit these two, and StarPU reads and writes its files in this thread's locale.
+    const codelets::StandardEnvironment standard;
+    const Untied untied;
     std::deque<Default> chosen;
     if (workers.policy) {
         chosen.emplace_back("STARPU_SCHED", *workers.policy, true);
@@ -177,8 +187,10 @@ Runtime::Runtime(Device device, const Workers& workers) {
     conf.sched_policy = &policy;
     conf.catch_signals = 0;
     const std::lock_guard lock(*models_);
-    models_->drop_damaged_calibration();
+    models_->review_calibration();
+    runtime_is_ours = true;
     if (const int error = starpu_init(&conf); error != 0) {
+        runtime_is_ours = false;
         throw Failure(Cause::system, "StarPU did not start: {}", std::strerror(-error));
     }
     models_->approve_calibration();
@@ -186,14 +198,19 @@ Runtime::Runtime(Device device, const Workers& workers) {
 }
 
 Runtime::~Runtime() {
+    const codelets::StandardEnvironment standard;
     starpu_task_wait_for_all();
     std::optional<Pause> idle(std::in_place); // spinning would slow whoever holds the lock
     const std::lock_guard lock(*models_);
     idle.reset();
     rouse_workers();
+    models_->keep_edits();
     starpu_shutdown();
+    runtime_is_ours = false;
     models_->approve_calibration();
 }
+
+bool Runtime::running() { return runtime_is_ours; }
 
 Pause::Pause() { starpu_pause(); }
 
@@ -212,6 +229,18 @@ StarpuBuild starpu_build() {
 int cpu_workers() { return static_cast<int>(starpu_cpu_worker_get_count()); }
 
 int cuda_workers() { return static_cast<int>(starpu_cuda_worker_get_count()); }
+
+bool can_keep_models() {
+    const auto has_point = [](locale_t locale) {
+        const locale_t before = uselocale(locale);
+        const bool point = std::string_view(nl_langinfo(RADIXCHAR)) == ".";
+        uselocale(before);
+        return point;
+    };
+    // It may be stopped by this thread, or by one without a locale of its own.
+    return Runtime::running() ||
+           (has_point(LC_GLOBAL_LOCALE) && codelets::as_host([&] { return has_point(nullptr); }));
+}
 
 bool on_worker() { return starpu_is_initialized() != 0 && starpu_worker_get_id() >= 0; }
 

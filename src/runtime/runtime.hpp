@@ -43,6 +43,8 @@ public:
     Runtime& operator=(const Runtime&) = delete;
 
     const ModelFolder& models() const { return *models_; }
+    // True while StarPU is one of these, and not a host program's.
+    static bool running();
 
 private:
     std::optional<ModelFolder> models_;
@@ -71,6 +73,9 @@ int cuda_workers();
 std::string running_policy();
 // Only policies that predict, such as dmda, consult or improve the performance models.
 bool policy_predicts();
+// False if a host's StarPU would write performance models with its locale's decimal comma. Runs in
+// another locale abort on such files, so our tasks then go without models.
+bool can_keep_models();
 // True inside a task or its callback, where nothing may block.
 bool on_worker();
 

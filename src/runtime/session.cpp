@@ -1,20 +1,49 @@
 #include "src/runtime/session.hpp"
 
-#include <atomic>
+#include <pthread.h>
+
+#include <condition_variable>
 #include <mutex>
+#include <utility>
 
 #include <starpu.h>
+
+#include "codelets/environment.hpp"
+#include "src/runtime/failure.hpp"
 
 namespace windrow::runtime {
 namespace {
 
 struct Shared {
     std::mutex mutex;
+    std::condition_variable changed; // `calls` or `forks` has dropped
     std::optional<Runtime> runtime;
     std::optional<Pause> pause;
-    std::atomic<bool> owned = false; // for those who must not wait for the mutex
+    std::optional<Device> device; // that the sessions' runtime was started for
     int sessions = 0;
     int busy_sessions = 0;
+    int calls = 0;
+    int streams = 0;
+    int forks = 0;
+    bool stranded = false;
+
+    std::unique_lock<std::mutex> lock_between_forks() {
+        std::unique_lock lock(mutex);
+        changed.wait(lock, [&] { return forks == 0; });
+        return lock;
+    }
+
+    void count(Session::Use use, int change) {
+        calls += use == Session::Use::call ? change : 0;
+        streams += use == Session::Use::stream ? change : 0;
+        changed.notify_all();
+    }
+
+    void stop() {
+        const codelets::StandardEnvironment standard;
+        pause.reset();
+        runtime.reset();
+    }
 };
 
 // Never destroyed: a session in a static object may outlive any other static object.
@@ -23,35 +52,79 @@ Shared& shared() {
     return *instance;
 }
 
+// A task that forks would wait for itself.
+thread_local bool fork_holds_lock = false;
+
+void before_fork() {
+    Shared& all = shared();
+    fork_holds_lock = !all.stranded && !on_worker();
+    if (!fork_holds_lock) {
+        return;
+    }
+    std::unique_lock lock(all.mutex);
+    ++all.forks;
+    all.changed.wait(lock, [&] { return all.calls == 0 || all.streams > 0; });
+    if (all.streams == 0) {
+        all.stop();
+    }
+    static_cast<void>(lock.release());
+}
+
+void after_fork_in_parent() {
+    if (Shared& all = shared(); fork_holds_lock) {
+        --all.forks;
+        all.changed.notify_all();
+        all.mutex.unlock();
+    }
+}
+
+// The old mutex and condition may count waiters that the child does not have. Nor does the device
+// carry over: CUDA does not survive a fork.
+void after_fork_in_child() {
+    const int sessions = shared().sessions;
+    Shared& all = *new (&shared()) Shared;
+    all.sessions = sessions;
+    all.stranded = starpu_is_initialized() != 0;
+}
+
+__attribute__((constructor)) void watch_forks() {
+    shared();
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
 } // namespace
 
-Session::Session(Device device) {
+Session::Session(Device device, Use use) : use_(use) {
+    require_workers();
     Shared& all = shared();
-    const std::lock_guard lock(all.mutex);
+    const auto lock = all.lock_between_forks();
     if (!all.runtime && starpu_is_initialized() == 0) {
-        all.runtime.emplace(device);
-        all.owned = true;
+        all.runtime.emplace(all.device.value_or(device));
+        all.device = all.device.value_or(device);
         all.pause.emplace();
     }
     shares_ours_ = all.runtime.has_value();
-    all.sessions += shares_ours_ ? 1 : 0;
-}
-
-Session::~Session() {
-    set_busy(false);
-    Shared& all = shared();
-    const std::lock_guard lock(all.mutex);
-    if (shares_ours_ && --all.sessions == 0) {
-        all.pause.reset();
-        all.runtime.reset();
-        all.owned = false;
+    if (shares_ours_) {
+        ++all.sessions;
+        all.count(use_, 1);
     }
 }
 
-bool Session::owns_runtime() { return shared().owned; }
+Session::~Session() {
+    if (!shares_ours_ || stranded()) {
+        return;
+    }
+    retire();
+    Shared& all = shared();
+    const std::lock_guard lock(all.mutex);
+    if (--all.sessions == 0) {
+        all.stop();
+        all.device.reset();
+    }
+}
 
 void Session::set_busy(bool busy) {
-    if (!shares_ours_ || busy == busy_) {
+    if (!shares_ours_ || busy == busy_ || use_ == Use::keep) {
         return;
     }
     busy_ = busy;
@@ -62,6 +135,36 @@ void Session::set_busy(bool busy) {
         all.pause.emplace();
     } else {
         all.pause.reset();
+    }
+}
+
+void Session::retire() {
+    set_busy(false);
+    if (Shared& all = shared(); shares_ours_) {
+        const std::lock_guard lock(all.mutex);
+        all.count(std::exchange(use_, Use::keep), -1);
+    }
+}
+
+NoFork::NoFork() {
+    const auto lock = shared().lock_between_forks();
+    shared().count(Session::Use::call, 1);
+}
+
+NoFork::~NoFork() {
+    const std::lock_guard lock(shared().mutex);
+    shared().count(Session::Use::call, -1);
+}
+
+bool stranded() { return shared().stranded; }
+
+void require_workers() {
+    if (stranded()) {
+        throw Failure(Cause::usage,
+                      "this process was forked while {}, so it has no StarPU workers; fork {}",
+                      Runtime::running() ? "a windrow stream was unfinished"
+                                         : "the program's own StarPU was running",
+                      Runtime::running() ? "when no stream is" : "before starpu_init");
     }
 }
 

@@ -13,10 +13,19 @@
 
 #include <hwloc.h>
 
+#include "src/runtime/affinity.hpp"
+
 namespace windrow::runtime {
 namespace {
 
 namespace fs = std::filesystem;
+
+// Reads numbers alike in any global locale.
+std::ifstream numbers_in(const fs::path& path) {
+    std::ifstream file(path);
+    file.imbue(std::locale::classic());
+    return file;
+}
 
 // The folders of this process's cgroup and its ancestors, for one controller.
 std::vector<fs::path> control_groups(const std::string& controller) {
@@ -45,9 +54,9 @@ int quota_cores() {
     for (const fs::path& group : control_groups("cpu")) {
         double quota = 0;
         double period = 0;
-        std::ifstream(group / "cpu.max") >> quota >> period;
-        std::ifstream(group / "cpu.cfs_quota_us") >> quota;
-        std::ifstream(group / "cpu.cfs_period_us") >> period;
+        numbers_in(group / "cpu.max") >> quota >> period;
+        numbers_in(group / "cpu.cfs_quota_us") >> quota;
+        numbers_in(group / "cpu.cfs_period_us") >> period;
         if (quota > 0 && period > 0) {
             cores = std::min(cores, static_cast<int>(std::ceil(quota / period)));
         }
@@ -58,9 +67,10 @@ int quota_cores() {
 std::uint64_t usable_memory() {
     auto bytes = static_cast<std::uint64_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
     for (const fs::path& group : control_groups("memory")) {
-        for (const char* const file : {"memory.max", "memory.limit_in_bytes"}) {
+        // Beyond memory.high, the kernel slows the process to a crawl.
+        for (const char* const file : {"memory.high", "memory.max", "memory.limit_in_bytes"}) {
             std::uint64_t limit = 0;
-            std::ifstream(group / file) >> limit;
+            numbers_in(group / file) >> limit;
             bytes = limit > 0 ? std::min(bytes, limit) : bytes;
         }
     }
@@ -113,12 +123,12 @@ void describe(hwloc_topology_t machine, Topology& found) {
 Topology discover() {
     Topology found;
     found.usable_cores = 0;
-    hwloc_topology_t machine = nullptr;
-    if (hwloc_topology_init(&machine) == 0) {
-        if (hwloc_topology_load(machine) == 0) {
-            describe(machine, found);
-        }
-        hwloc_topology_destroy(machine);
+    const Untied untied;
+    // Never destroyed. The last one to go unloads hwloc's plug-ins, and when a fork stops StarPU,
+    // unloading would wait for a lock that the fork holds (glibc before 2.36).
+    static hwloc_topology_t machine = nullptr;
+    if (hwloc_topology_init(&machine) == 0 && hwloc_topology_load(machine) == 0) {
+        describe(machine, found);
     }
     if (found.usable_cores <= 0) {
         found.usable_cores = static_cast<int>(std::thread::hardware_concurrency());

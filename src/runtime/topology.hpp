@@ -16,7 +16,7 @@ struct Topology {
     int usable_cores = 1; // after the affinity mask and the cgroup's CPU quota
     std::array<std::uint64_t, 3> cache_bytes{}; // one L1 data, L2 and L3 cache; 0 when unknown
     std::uint64_t memory_bytes = 0;
-    std::uint64_t usable_memory_bytes = 0; // after the cgroup's limit
+    std::uint64_t usable_memory_bytes = 0; // after the cgroups' limits
     int nvidia_gpus = 0; // as the driver lists them, whether or not this build can use them
 };
 

@@ -265,5 +265,19 @@ TEST(Operators, RunBesideBuiltInOnesWithTheirOwnParameters) {
     }
 }
 
+TEST(Operators, OfAnotherKernelInterfaceAreRefused) {
+    const Operator digits("digits", Digits{3});
+    for (const int change : {-1, 1}) {
+        windrow_operator other = *digits.get();
+        other.interface += change;
+        const windrow_operator* const list = &other;
+        Query query("digits");
+        query.operators = &list;
+        query.operator_count = 1;
+        EXPECT_TRUE(refused(WINDROW_INVALID, "compile it again",
+                            [&] { Plan(query, {field<std::int32_t>()}); }));
+    }
+}
+
 } // namespace
 } // namespace windrow

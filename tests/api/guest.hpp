@@ -32,6 +32,13 @@ inline void host_task(std::function<void(void**)> work, std::vector<starpu_data_
               0);
 }
 
+inline void insert(const Task& task, unsigned long long where = STARPU_CPU | STARPU_CUDA) {
+    ASSERT_EQ(starpu_task_insert(task->codelet, STARPU_DATA_MODE_ARRAY, task->buffers,
+                                 task->buffer_count, STARPU_CL_ARGS_NFREE, task->arguments,
+                                 task->arguments_size, STARPU_EXECUTE_WHERE, where, 0),
+              0);
+}
+
 inline double* doubles(void* buffer) {
     return reinterpret_cast<double*>(STARPU_VECTOR_GET_PTR(buffer)); // NOLINT
 }

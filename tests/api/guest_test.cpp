@@ -219,13 +219,6 @@ TEST_F(Guest, ATaskMaySubmitButNotBlock) {
     EXPECT_TRUE(is_right(output));
 }
 
-void insert(const Task& task) {
-    ASSERT_EQ(starpu_task_insert(task->codelet, STARPU_DATA_MODE_ARRAY, task->buffers,
-                                 task->buffer_count, STARPU_CL_ARGS_NFREE, task->arguments,
-                                 task->arguments_size, 0),
-              0);
-}
-
 TEST_F(Guest, TheHostInsertsTheCodeletItself) {
     Handle output = vector(nullptr);
     const std::vector halves{vector(ramp.data(), 5), vector(ramp.data() + 5, rows - 5)};

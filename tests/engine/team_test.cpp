@@ -1,4 +1,5 @@
 // Parallel codelets with more threads than a test machine's policies would give them.
+#include <cfenv>
 #include <numeric>
 
 #include "codelets/ops/summary.hpp"
@@ -44,6 +45,25 @@ TEST_F(Teamwork, SummariesHaveTheBitsOfOneThread) {
     for (const int threads : {2, 7, 20, 64}) {
         EXPECT_EQ(summary(threads), summary(1)) << threads;
     }
+}
+
+TEST_F(Teamwork, ThreadsThatTheHostHasUsedRoundAsUsual) {
+    const std::vector<double> values(rows, 0.1);
+    plan("sum", Type::f64, values);
+    job.ranges = {-9, 1, 10, rows, true};
+    job.outputs = {0, rows};
+    const auto sums = [&](int rounding) {
+#pragma omp parallel num_threads(4)
+        std::fesetround(rounding);
+        std::vector<std::uint64_t> words(rows);
+        job.out[0] = {words.data(), nullptr, 0};
+        job.out_count = 1;
+        codelets::TeamKernels{op, 4}.evaluate(job, {});
+        EXPECT_EQ(std::fegetround(), rounding);
+        return words;
+    };
+    const auto upward = sums(FE_UPWARD);
+    EXPECT_TRUE(upward == sums(FE_TONEAREST));
 }
 
 TEST_F(Teamwork, EveryOutputIsWrittenAndTheFirstOverflowIsReported) {

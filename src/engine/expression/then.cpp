@@ -68,13 +68,12 @@ struct Scope {
                 add(columns[c].name, columns[c].type);
             }
         }
-        for (const std::size_t measure : measures_of(query, columns)) {
-            const Plan plan(query, columns, measure);
+        for_each_plan(query, columns, [&](const Plan& plan) {
             for (const ResultKind& kind : plan.results()) {
                 results.push_back(kind);
                 add(kind.name, kind.type);
             }
-        }
+        });
         for (const Definition& definition : query.then) {
             const ops::Formula formula =
                 formula_of(with_expressions(query, definition), names, arrays, 0);

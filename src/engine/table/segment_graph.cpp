@@ -117,10 +117,10 @@ private:
 SegmentGraph::SegmentGraph(const Query& query, const std::vector<StreamColumn>& columns,
                            bool flag_floats)
     : flag_floats_(flag_floats) {
-    for (const std::size_t measure : measures_of(query, columns)) {
-        measures_.emplace_back(query, columns, measure,
+    for_each_plan(query, columns, [&](const Plan& narrowest) {
+        measures_.emplace_back(query, columns, narrowest,
                                [](const Plan& plan) { return Variant{plan}; });
-    }
+    });
 }
 
 bool SegmentGraph::names_rows() const {

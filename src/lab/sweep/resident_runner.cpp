@@ -90,9 +90,9 @@ public:
                                 .task_at(workload.query.window.ranges(workload.rows()), 0)
                                 .size()) {
         std::size_t result = 0;
-        for (const std::size_t measure : engine::measures_of(workload.query, workload.columns)) {
-            const engine::Plan& plan =
-                plans_.emplace_back(workload.query, workload.columns, measure);
+        engine::for_each_plan(workload.query, workload.columns,
+                              [&](const engine::Plan& plan) { plans_.push_back(plan); });
+        for (const engine::Plan& plan : plans_) {
             engine::HandleWork& work = work_.emplace_back(engine::HandleWork{plan, {}, {}});
             for (const std::size_t c : plan.inputs()) {
                 work.inputs.push_back(

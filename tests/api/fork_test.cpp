@@ -1,0 +1,95 @@
+// Programs that fork while StarPU runs.
+#include <thread>
+
+#include "tests/api/child.hpp"
+#include "tests/api/guest.hpp"
+#include "tests/api/refused.hpp"
+
+namespace windrow::guest {
+namespace {
+
+void expect_a_sum() {
+    const std::vector<double> ones(rows, 1);
+    std::vector<double> total(1);
+    Plan(Query("sum"), {field<double>()}).compute({ones}, {total});
+    EXPECT_EQ(total[0], rows);
+}
+
+TEST(Forks, ASessionServesTheParentTheChildAndItsChild) {
+    auto session = std::make_unique<Session>();
+    expect_a_sum();
+    EXPECT_TRUE(holds_in_a_child([&] {
+        expect_a_sum();
+        EXPECT_NE(starpu_is_initialized(), 0);
+        EXPECT_TRUE(holds_in_a_child(expect_a_sum));
+        session.reset();
+        EXPECT_EQ(starpu_is_initialized(), 0);
+        expect_a_sum();
+    }));
+    EXPECT_TRUE(holds_in_a_child([&] { session.reset(); }));
+    expect_a_sum();
+    EXPECT_NE(starpu_is_initialized(), 0);
+}
+
+TEST(Forks, WaitForTheCallsOfOtherThreads) {
+    const Session session;
+    std::atomic<bool> enough = false;
+    std::thread other([&] {
+        while (!enough) {
+            expect_a_sum();
+        }
+    });
+    for (int i = 0; i < 5; ++i) {
+        expect_a_sum();
+        EXPECT_TRUE(holds_in_a_child(expect_a_sum));
+    }
+    enough = true;
+    other.join();
+}
+
+TEST(Forks, AnUnfinishedStreamGoesOnOnlyInTheParent) {
+    const std::vector<double> ones(rows, 1);
+    double total = 0;
+    auto session = std::make_unique<Session>();
+    auto stream = std::make_unique<Stream>(
+        Plan(Query("sum"), {field<double>()}),
+        [&](std::int64_t, const std::vector<Input>& sums) { total = *sums[0].as<double>(); });
+    stream->push({ones});
+    EXPECT_TRUE(holds_in_a_child([&] {
+        EXPECT_TRUE(refused(WINDROW_INVALID, "stream was unfinished", expect_a_sum));
+        EXPECT_TRUE(refused(WINDROW_INVALID, "forked", [&] { stream->finish(); }));
+        EXPECT_TRUE(refused(WINDROW_INVALID, "forked", [] { Session(); }));
+        stream.reset();
+        session.reset();
+    }));
+    stream->push({ones});
+    stream->finish();
+    EXPECT_EQ(total, 2 * rows);
+    EXPECT_TRUE(holds_in_a_child([&] {
+        expect_a_sum();
+        stream.reset();
+    }));
+}
+
+TEST_F(Guest, AChildCannotUseItsParentsStarpu) {
+    const Handle input = vector(ramp.data());
+    const Handle output = vector(sums.data());
+    auto task =
+        std::make_unique<Task>(plan, std::vector<Handles>{input}, std::vector<Handles>{output});
+    Gate producer({{input, STARPU_RW}});
+    const Job job = plan.submit({input}, {output});
+    EXPECT_TRUE(holds_in_a_child([&] {
+        EXPECT_TRUE(refused(WINDROW_INVALID, "own StarPU", expect_a_sum));
+        EXPECT_TRUE(refused(WINDROW_INVALID, "forked", [&] { plan.submit({input}, {output}); }));
+        EXPECT_TRUE(job.is_done());
+        EXPECT_TRUE(refused(WINDROW_INVALID, "forked", [&] { job.wait(); }));
+        EXPECT_TRUE(refused(WINDROW_INVALID, "forked", [&] { task->wait(); }));
+        task.reset();
+    }));
+    producer.open();
+    job.wait();
+    EXPECT_TRUE(is_right(output));
+}
+
+} // namespace
+} // namespace windrow::guest
