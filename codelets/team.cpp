@@ -40,6 +40,7 @@ void in_team(const std::vector<Span>& shares, std::uint64_t* lowest, const Work&
     const bool known = sched_getaffinity(0, sizeof cores, &cores) == 0;
     std::vector<std::uint64_t> words(count, ~std::uint64_t{0});
     std::vector<std::exception_ptr> errors(count);
+    const HostEnvironment host; // for new threads to inherit, since the host's tasks get them too
 #pragma omp parallel for num_threads(std::max(count, 1))
     for (int i = 0; i < count; ++i) {
         const StandardEnvironment standard;

@@ -4,8 +4,8 @@
  * (windrow_stream_create), on StarPU handles (windrow_submit), or as one task that you insert
  * yourself (windrow_task_create). All four give the same bits.
  *
- * Every function may be called from any thread. None prints or exits. This header is C99, and does
- * not need StarPU's. */
+ * Every function may be called from any thread. None prints or exits, or heeds or changes the
+ * thread's floating-point environment or locale. This header is C99, and does not need StarPU's. */
 #ifndef WINDROW_WINDROW_H
 #define WINDROW_WINDROW_H
 
@@ -220,7 +220,10 @@ typedef struct windrow_session windrow_session;
 
 /* Keeps StarPU running, and asleep between calls. Does nothing if your program has started it.
  * Whichever session, stream or call starts StarPU decides by its device whether it has GPUs, for as
- * long as any of them keeps it running. Handles need a StarPU that your program has started. */
+ * long as any of them keeps it running. Handles need a StarPU that your program has started.
+ *
+ * A session goes on in both processes after a fork. But if a stream is unfinished then, or the
+ * StarPU is your own, the child's calls fail with WINDROW_INVALID. */
 WINDROW_API windrow_status windrow_session_create(windrow_session** session,
                                                   const windrow_options* options);
 WINDROW_API void windrow_session_destroy(windrow_session* session);
@@ -265,7 +268,8 @@ typedef struct windrow_job windrow_job;
  * Later errors go to the callback and to the job; `job` may be NULL.
  *
  * A query with keys, a time or `then` has steps on the host, in a thread that acquires all the
- * handles. Their results are filled from the start, as far as windrow_job_result_rows says. */
+ * handles. Their results are filled from the start, as far as windrow_job_result_rows says, and the
+ * rest are missing. So is any result that an overflow has spoilt. */
 WINDROW_API windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* inputs,
                                           const windrow_handles* results,
                                           const windrow_options* options, windrow_job** job);

@@ -111,8 +111,10 @@ struct windrow_stream {
             for (const Array& array : results) {
                 arrays.push_back({array.values.get(), array.validity()});
             }
-            const codelets::HostEnvironment host;
-            if (sink(user, outputs.lo, outputs.size(), arrays.data()) != 0) {
+            const int stop = codelets::as_host(
+                [&] { return sink(user, outputs.lo, outputs.size(), arrays.data()); });
+            runtime::require_workers(); // the sink may have forked
+            if (stop != 0) {
                 throw Failure(Cause::cancelled, "the sink cancelled the stream");
             }
         });
@@ -162,7 +164,9 @@ private:
         try {
             action();
         } catch (...) {
-            end(std::current_exception());
+            if (!runtime::stranded()) {
+                end(std::current_exception());
+            }
             throw;
         }
         user_ = std::thread::id();

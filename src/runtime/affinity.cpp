@@ -28,7 +28,9 @@ windrow_note_cores() {
     call(SYS_sched_getaffinity, 0, sizeof cores_at_load, &cores_at_load);
     return noted_cores;
 }
-const cpu_set_t* cores_when_loaded() __attribute__((ifunc("windrow_note_cores")));
+// Were it exported, it would be resolved only at its first call.
+const cpu_set_t* cores_when_loaded()
+    __attribute__((ifunc("windrow_note_cores"), visibility("hidden")));
 
 namespace {
 
@@ -92,12 +94,13 @@ bool links_openmp(const dl_phdr_info& object) {
     // NOLINTEND(performance-no-int-to-ptr)
 }
 
-// A host that has OpenMP only because of our shared library never asked to be tied, and its own
-// threads and StarPU would be left with one core.
+// A host that has OpenMP only because of our shared library, or StarPU's, never asked to be tied,
+// and its own threads and StarPU would be left with one core.
 __attribute__((constructor)) void untie_host_without_openmp() {
     const auto is_other_user = [](dl_phdr_info* object, std::size_t /*size*/, void* /*data*/) {
-        const bool ours =
-            std::string_view(object->dlpi_name).find("/libwindrow.so") != std::string_view::npos;
+        const std::string_view name = object->dlpi_name;
+        const bool ours = name.find("/libwindrow.so") != std::string_view::npos ||
+                          name.find("/libstarpu") != std::string_view::npos;
         return !ours && links_openmp(*object) ? 1 : 0;
     };
     if (dl_iterate_phdr(is_other_user, nullptr) == 0) {

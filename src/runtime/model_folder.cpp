@@ -192,4 +192,12 @@ void ModelFolder::approve_calibration() const {
     }
 }
 
+bool ModelFolder::has_bus_calibration(int gpus) const {
+    const auto file = [&](const char* kind) {
+        return contents(path_ / "bus" / (host_name() + kind));
+    };
+    return file(".config").find(fmt::format("\n{} # Number of CUDA", gpus)) != std::string::npos &&
+           !file(".affinity").empty() && !file(".latency").empty() && !file(".bandwidth").empty();
+}
+
 } // namespace windrow::runtime

@@ -31,6 +31,8 @@ public:
     // In the user's folder, copies such files to `kept`, since StarPU may write over them.
     void keep_edits() const;
     void approve_calibration() const;
+    // Whether StarPU can start without measuring the bus to so many GPUs.
+    bool has_bus_calibration(int gpus) const;
 
 private:
     bool adopt(const std::filesystem::path& path);

@@ -63,6 +63,26 @@ void check_environment() {
     }
 }
 
+// The GPUs that StarPU counts and calibrates, whether or not it has workers on them.
+int listed_gpus() {
+    int count = 0;
+#ifdef WINDROW_CUDA
+    count = cudaGetDeviceCount(&count) == cudaSuccess ? std::min(count, STARPU_MAXCUDADEVS) : 0;
+#endif
+    return count;
+}
+
+// After a fork, CUDA still lists the parent's GPUs, but fails in all else.
+bool gpus_lost_in_fork() {
+#ifdef WINDROW_CUDA
+    int mode = 0;
+    return listed_gpus() > 0 &&
+           cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, 0) == cudaErrorInitializationError;
+#else
+    return false;
+#endif
+}
+
 struct Gpus {
     int count = 0;
     std::string why_none;
@@ -75,6 +95,9 @@ Gpus find_gpus(Device device) {
     }
     if (limit == 0) {
         return {0, "STARPU_NCUDA is 0"};
+    }
+    if (gpus_lost_in_fork()) {
+        return {0, "this process was forked after CUDA had started"};
     }
 #ifdef WINDROW_CUDA
     int count = 0;
@@ -164,7 +187,7 @@ Runtime::Runtime(Device device, const Workers& workers) {
     starpu_sched_policy& policy =
         is_set("STARPU_SCHED") ? policy_named(std::getenv("STARPU_SCHED")) : windrow_policy();
     models_.emplace(fmt::format("starpu-{}-{}cpu-{}gpu", starpu_build().version,
-                                topology().hardware_threads, gpus));
+                                topology().hardware_threads, listed_gpus()));
 
     const Default folder("STARPU_PERF_MODEL_DIR", models_->path(), true);
     // StarPU 1.4 would otherwise prefer a calibration that it finds under the home folder.
@@ -173,6 +196,8 @@ Runtime::Runtime(Device device, const Workers& workers) {
     const Default cpu_count("STARPU_NCPU", std::to_string(cpus), true);
     const Default gpu_count("STARPU_NCUDA", std::to_string(gpus), true);
     const Default no_opencl("STARPU_NOPENCL", "0");
+    // StarPU remembers that an earlier start had a GPU, and would ask CUDA for host memory.
+    const Default unpinned("STARPU_DISABLE_PINNING", gpus == 0 ? "1" : "0", gpus == 0);
     // Bound workers would all start from core 0, in every process, and leave the affinity mask.
     const bool binding_asked = is_set("STARPU_WORKERS_CPUID") || is_set("STARPU_WORKERS_COREID") ||
                                is_set("STARPU_WORKERS_GETBIND");
@@ -188,6 +213,11 @@ Runtime::Runtime(Device device, const Workers& workers) {
     conf.catch_signals = 0;
     const std::lock_guard lock(*models_);
     models_->review_calibration();
+    if (gpus_lost_in_fork() && !models_->has_bus_calibration(listed_gpus())) {
+        throw Failure(Cause::system,
+                      "this process was forked after CUDA had started, so StarPU cannot measure "
+                      "its GPUs; make a call or a session once before forking");
+    }
     runtime_is_ours = true;
     if (const int error = starpu_init(&conf); error != 0) {
         runtime_is_ours = false;

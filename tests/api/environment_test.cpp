@@ -123,12 +123,18 @@ protected:
     Surroundings() {
         std::string name = fs::temp_directory_path() / "windrow-XXXXXX";
         scratch = mkdtemp(name.data());
+        // This also measures the bus to any GPU, which a child could not.
+        setenv("STARPU_PERF_MODEL_DIR", (scratch / "ours").c_str(), 1);
+        expected = delicate.on_arrays();
     }
-    ~Surroundings() override { fs::remove_all(scratch); }
+    ~Surroundings() override {
+        unsetenv("STARPU_PERF_MODEL_DIR");
+        fs::remove_all(scratch);
+    }
 
     fs::path scratch;
     Delicate delicate;
-    const Words expected = delicate.on_arrays();
+    Words expected;
 };
 
 TEST_F(Surroundings, ArraysAndStreamsIgnoreTheFloatingPointEnvironment) {
@@ -157,7 +163,7 @@ TEST_F(Surroundings, ArraysAndStreamsIgnoreTheFloatingPointEnvironment) {
 TEST_F(Surroundings, TasksIgnoreTheEnvironmentOfTheHostsWorkers) {
     for (const char* const policy : {"lws", "windrow", "peager"}) {
         EXPECT_TRUE(holds_in_a_child([&] {
-            start_own_starpu(policy, scratch);
+            start_own_starpu(policy, scratch / "hosts");
             starpu_execute_on_each_worker(upset_floating_point, nullptr, STARPU_CPU);
             upset_floating_point();
             std::atomic<int> upset = 0;
@@ -198,7 +204,7 @@ protected:
     // The text of each of our performance models.
     std::vector<std::string> models() const {
         std::vector<std::string> texts;
-        for (const auto& entry : fs::recursive_directory_iterator(scratch / "models")) {
+        for (const auto& entry : fs::recursive_directory_iterator(scratch)) {
             if (entry.path().filename().native().starts_with("windrow_")) {
                 std::getline(std::ifstream(entry.path()), texts.emplace_back(), '\0');
             }
@@ -210,7 +216,6 @@ protected:
 TEST_F(DecimalComma, OurStarpuSharesItsCalibrationWithOtherLocales) {
     for (const bool german : {true, false, true}) {
         EXPECT_TRUE(holds_in_a_child([&] {
-            setenv("STARPU_PERF_MODEL_DIR", (scratch / "models").c_str(), 1);
             setenv("STARPU_SCHED", "dmda", 1);
             if (german) {
                 speak_german();
@@ -234,7 +239,7 @@ TEST_F(DecimalComma, TheHostsStarpuWritesNoneOfOurModels) {
     for (int run = 0; run < 2; ++run) {
         EXPECT_TRUE(holds_in_a_child([&] {
             speak_german();
-            start_own_starpu("dmda", scratch / "models");
+            start_own_starpu("dmda", scratch / "hosts");
             EXPECT_TRUE(delicate.on_handles() == expected);
             starpu_shutdown();
         }));

@@ -71,6 +71,49 @@ TEST(Forks, AnUnfinishedStreamGoesOnOnlyInTheParent) {
     }));
 }
 
+TEST(Forks, AChildThatReturnsFromASinkGetsAnError) {
+    EXPECT_TRUE(holds_in_a_child([] {
+        const std::vector<double> ones(rows, 1);
+        Options options;
+        options.partition_rows = 4096;
+        pid_t child = -1;
+        Stream stream(
+            Plan(Query::rolling("sum", 2), {field<double>()}),
+            [&](std::int64_t, const std::vector<Input>&) {
+                child = child < 0 ? fork() : child;
+                alarm(60);
+            },
+            options);
+        const bool failed = refused(WINDROW_INVALID, "forked", [&] { stream.push({ones}); });
+        if (child == 0) {
+            _exit(failed ? 0 : 1);
+        }
+        int status = -1;
+        waitpid(child, &status, 0);
+        EXPECT_EQ(status, 0);
+        EXPECT_FALSE(failed);
+    }));
+}
+
+TEST(Forks, TheParentKeepsItsGpuAndTheChildUsesTheCores) {
+    Options options;
+    options.device = WINDROW_DEVICE_CUDA;
+    if (refused(WINDROW_SYSTEM, "no CUDA GPU", [&] { const Session session(options); })) {
+        GTEST_SKIP() << "needs a GPU";
+    }
+    const Session session(options);
+    EXPECT_TRUE(holds_in_a_child([&] {
+        EXPECT_TRUE(refused(WINDROW_SYSTEM, "no CUDA GPU", [&] { const Session other(options); }));
+        expect_a_sum();
+    }));
+    EXPECT_TRUE(holds_in_a_child([] {
+        setenv("STARPU_HOSTNAME", "uncalibrated", 1);
+        EXPECT_TRUE(refused(WINDROW_SYSTEM, "before forking", expect_a_sum));
+    }));
+    expect_a_sum();
+    EXPECT_GT(starpu_cuda_worker_get_count(), 0U);
+}
+
 TEST_F(Guest, AChildCannotUseItsParentsStarpu) {
     const Handle input = vector(ramp.data());
     const Handle output = vector(sums.data());

@@ -53,22 +53,28 @@ os._exit(0)
 
 
 @several_cores
-@pytest.mark.parametrize("binding", BINDINGS[:2], ids=str)
+@pytest.mark.parametrize("binding", BINDINGS, ids=str)
 def test_openmp_binding_in_a_host_program(windrow, binding, tmp_path):
     library = Path(windrow.binary).parent / ".libs/libwindrow.so"
     if not library.exists() or b"libasan" in library.read_bytes():
         pytest.skip("needs the shared library, built without sanitizers")
 
-    def masks(env, *first):
+    def masks(env, *first, mask=CORES):
         host = Windrow(sys.executable, "-c", HOST, *first, library)
-        return json.loads(host(env=env | {"CUDA_VISIBLE_DEVICES": ""}))
+        env = env | {"CUDA_VISIBLE_DEVICES": ""}
+        return json.loads(host(env=env, preexec_fn=lambda: os.sched_setaffinity(0, mask)))
 
     usual = masks({})
     assert masks(binding) == usual
+    assert masks(binding, mask={max(CORES)}) == masks({}, mask={max(CORES)})
     # A host that uses OpenMP itself stays where that has put it.
+    if len(CORES) < os.cpu_count() and binding not in BINDINGS[:2]:
+        return  # OpenMP, loaded first, has left no trace of the mask
     Path("own.c").write_text("int omp_get_num_procs(void); int f() { return omp_get_num_procs(); }")
     subprocess.run(["cc", "-shared", "-fPIC", "-fopenmp", "own.c", "-o", "own.so"], check=True)
-    assert masks(binding, tmp_path / "own.so") == [[min(CORES)], *usual[1:]]
+    own, *workers = masks(binding, tmp_path / "own.so")
+    assert len(own) < len(CORES)
+    assert workers == usual[1:]
 
 
 @pytest.mark.parametrize("group", ["", "jobs", "jobs/ours"])
