@@ -2,6 +2,7 @@
 #include <cfenv>
 #include <clocale>
 #include <cmath>
+#include <cstring>
 #include <fstream>
 #include <locale>
 

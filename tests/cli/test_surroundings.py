@@ -82,11 +82,12 @@ def test_memory_high_sets_the_budget(windrow, group):
     Path("groups/jobs/ours").mkdir(parents=True)
     for folder in ("", "jobs", "jobs/ours"):
         Path("groups", folder, "memory.max").write_text("max\n")
-        Path("groups", folder, "memory.high").write_text("4194304\n" if folder == group else "max\n")
+        Path("groups", folder, "memory.high").write_text(
+            "4194304\n" if folder == group else "max\n"
+        )
     Path("membership").write_text("0::/jobs/ours\n")
     script = (
-        "mount --bind groups /sys/fs/cgroup && mount --bind membership /proc/$$/cgroup && "
-        'exec "$@"'
+        'mount --bind groups /sys/fs/cgroup && mount --bind membership /proc/$$/cgroup && exec "$@"'
     )
     private = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
     if Windrow(*private).run("true").returncode != 0:
@@ -115,7 +116,9 @@ def test_edited_calibration_is_used_and_never_lost(windrow):
         edits[file] = f"{first}\n# my note\n{rest}"
         file.write_text(edits[file])
     assert calibrate(windrow) == "models"
-    assert all(file.read_text() == text for file, text in edits.items() if file.parent.name == "bus")
+    assert all(
+        file.read_text() == text for file, text in edits.items() if file.parent.name == "bus"
+    )
     # StarPU writes the model again, with what it has measured since.
     assert {file.read_text() for file in Path("models/kept").iterdir()} == set(edits.values())
 
