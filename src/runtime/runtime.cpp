@@ -1,6 +1,9 @@
 #include "src/runtime/runtime.hpp"
 
+#include <langinfo.h>
+
 #include <algorithm>
+#include <atomic>
 #include <charconv>
 #include <cstdlib>
 #include <deque>
@@ -10,13 +13,17 @@
 #include <starpu.h>
 
 #include "codelets/cpu/kernels.hpp"
+#include "codelets/environment.hpp"
 #include "config.h"
+#include "src/runtime/affinity.hpp"
 #include "src/runtime/failure.hpp"
 #include "src/runtime/policy.hpp"
 #include "src/runtime/topology.hpp"
 
 namespace windrow::runtime {
 namespace {
+
+std::atomic<bool> runtime_is_ours = false;
 
 bool is_set(const char* name) { return std::getenv(name) != nullptr; }
 
@@ -56,6 +63,26 @@ void check_environment() {
     }
 }
 
+// The GPUs that StarPU counts and calibrates, whether or not it has workers on them.
+int listed_gpus() {
+    int count = 0;
+#ifdef WINDROW_CUDA
+    count = cudaGetDeviceCount(&count) == cudaSuccess ? std::min(count, STARPU_MAXCUDADEVS) : 0;
+#endif
+    return count;
+}
+
+// After a fork, CUDA still lists the parent's GPUs, but fails in all else.
+bool gpus_lost_in_fork() {
+#ifdef WINDROW_CUDA
+    int mode = 0;
+    return listed_gpus() > 0 &&
+           cudaDeviceGetAttribute(&mode, cudaDevAttrComputeMode, 0) == cudaErrorInitializationError;
+#else
+    return false;
+#endif
+}
+
 struct Gpus {
     int count = 0;
     std::string why_none;
@@ -68,6 +95,9 @@ Gpus find_gpus(Device device) {
     }
     if (limit == 0) {
         return {0, "STARPU_NCUDA is 0"};
+    }
+    if (gpus_lost_in_fork()) {
+        return {0, "this process was forked after CUDA had started"};
     }
 #ifdef WINDROW_CUDA
     int count = 0;
@@ -140,6 +170,9 @@ Mix usual_mix(Device device) {
 }
 
 Runtime::Runtime(Device device, const Workers& workers) {
+    // The workers inherit these two, and StarPU reads and writes its files in this thread's locale.
+    const codelets::StandardEnvironment standard;
+    const Untied untied;
     std::deque<Default> chosen;
     if (workers.policy) {
         chosen.emplace_back("STARPU_SCHED", *workers.policy, true);
@@ -154,7 +187,7 @@ Runtime::Runtime(Device device, const Workers& workers) {
     starpu_sched_policy& policy =
         is_set("STARPU_SCHED") ? policy_named(std::getenv("STARPU_SCHED")) : windrow_policy();
     models_.emplace(fmt::format("starpu-{}-{}cpu-{}gpu", starpu_build().version,
-                                topology().hardware_threads, gpus));
+                                topology().hardware_threads, listed_gpus()));
 
     const Default folder("STARPU_PERF_MODEL_DIR", models_->path(), true);
     // StarPU 1.4 would otherwise prefer a calibration that it finds under the home folder.
@@ -163,6 +196,8 @@ Runtime::Runtime(Device device, const Workers& workers) {
     const Default cpu_count("STARPU_NCPU", std::to_string(cpus), true);
     const Default gpu_count("STARPU_NCUDA", std::to_string(gpus), true);
     const Default no_opencl("STARPU_NOPENCL", "0");
+    // StarPU remembers that an earlier start had a GPU, and would ask CUDA for host memory.
+    const Default unpinned("STARPU_DISABLE_PINNING", gpus == 0 ? "1" : "0", gpus == 0);
     // Bound workers would all start from core 0, in every process, and leave the affinity mask.
     const bool binding_asked = is_set("STARPU_WORKERS_CPUID") || is_set("STARPU_WORKERS_COREID") ||
                                is_set("STARPU_WORKERS_GETBIND");
@@ -177,8 +212,15 @@ Runtime::Runtime(Device device, const Workers& workers) {
     conf.sched_policy = &policy;
     conf.catch_signals = 0;
     const std::lock_guard lock(*models_);
-    models_->drop_damaged_calibration();
+    models_->review_calibration();
+    if (gpus_lost_in_fork() && !models_->has_bus_calibration(listed_gpus())) {
+        throw Failure(Cause::system,
+                      "this process was forked after CUDA had started, so StarPU cannot measure "
+                      "its GPUs; make a call or a session once before forking");
+    }
+    runtime_is_ours = true;
     if (const int error = starpu_init(&conf); error != 0) {
+        runtime_is_ours = false;
         throw Failure(Cause::system, "StarPU did not start: {}", std::strerror(-error));
     }
     models_->approve_calibration();
@@ -186,14 +228,19 @@ Runtime::Runtime(Device device, const Workers& workers) {
 }
 
 Runtime::~Runtime() {
+    const codelets::StandardEnvironment standard;
     starpu_task_wait_for_all();
     std::optional<Pause> idle(std::in_place); // spinning would slow whoever holds the lock
     const std::lock_guard lock(*models_);
     idle.reset();
     rouse_workers();
+    models_->keep_edits();
     starpu_shutdown();
+    runtime_is_ours = false;
     models_->approve_calibration();
 }
+
+bool Runtime::running() { return runtime_is_ours; }
 
 Pause::Pause() { starpu_pause(); }
 
@@ -212,6 +259,18 @@ StarpuBuild starpu_build() {
 int cpu_workers() { return static_cast<int>(starpu_cpu_worker_get_count()); }
 
 int cuda_workers() { return static_cast<int>(starpu_cuda_worker_get_count()); }
+
+bool can_keep_models() {
+    const auto has_point = [](locale_t locale) {
+        const locale_t before = uselocale(locale);
+        const bool point = std::string_view(nl_langinfo(RADIXCHAR)) == ".";
+        uselocale(before);
+        return point;
+    };
+    // It may be stopped by this thread, or by one without a locale of its own.
+    return Runtime::running() ||
+           (has_point(LC_GLOBAL_LOCALE) && codelets::as_host([&] { return has_point(nullptr); }));
+}
 
 bool on_worker() { return starpu_is_initialized() != 0 && starpu_worker_get_id() >= 0; }
 
