@@ -6,6 +6,7 @@
 #include "src/cli/commands.hpp"
 #include "src/cli/devices.hpp"
 #include "src/cli/outlet.hpp"
+#include "src/cli/overwrites.hpp"
 #include "src/cli/process.hpp"
 #include "src/cli/progress.hpp"
 #include "src/cli/reports.hpp"
@@ -136,6 +137,9 @@ private:
             latest_ = std::move(kept_.front());
             kept_.pop_front();
         }
+        if (latest_.dropped && !std::exchange(dropped_lines_, true)) {
+            refuse_replacing_first(options_);
+        }
         const Batch& batch = latest_.batch;
         latest_first_ = stream_->rows();
         outlet_.keep(latest_first_, batch);
@@ -181,6 +185,7 @@ private:
     io::Delivery latest_;
     std::int64_t latest_first_ = 0; // the number of its first row
     std::int64_t dropped_ = 0;
+    bool dropped_lines_ = false;
     std::unique_ptr<engine::Stream> stream_;
 };
 

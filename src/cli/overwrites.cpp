@@ -104,11 +104,16 @@ void check_apart(const Named& other, const Named& report) {
 
 bool copies_first_input(const AggregateOptions& options) {
     const bool from_standard_input = options.files.empty() || options.files.front() == "-";
-    // Every way in which a line of the input can fail to reach the output.
     const bool leaves_lines_out = options.query.window.step > 1 || options.drop_late ||
-                                  options.read.text.skip.value_or(0) > 0 ||
+                                  !options.read.text.comment.value_or("").empty() ||
                                   (from_standard_input && lseek(STDIN_FILENO, 0, SEEK_CUR) > 0);
     return options.selection.keep && !leaves_lines_out;
+}
+
+void refuse_replacing_first(const AggregateOptions& options) {
+    const Named first("the input", options.files.empty() ? "-" : options.files.front(),
+                      STDIN_FILENO);
+    check_output({"-o", options.output.path, STDOUT_FILENO}, {first}, false);
 }
 
 void check_overwrites(const std::vector<std::string>& inputs, const std::string& output,

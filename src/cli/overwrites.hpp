@@ -10,8 +10,11 @@ struct ReportOption {
     std::optional<std::string> path; // "-" is no file
 };
 
-// Whether the output has every row and column of the first input.
+// Whether the output has every row and column of the first input, unless its reader leaves out
+// lines.
 bool copies_first_input(const AggregateOptions& options);
+// For when it does: throws a usage Failure if the output is that file.
+void refuse_replacing_first(const AggregateOptions& options);
 
 // Throws a usage Failure if the output or a report would change an input, if two of them are one
 // file, or if a report would replace anything but a report. The output may replace the first input

@@ -11,6 +11,8 @@ io_sources = \
 	src/io/reader.hpp \
 	src/io/selection.cpp \
 	src/io/selection.hpp \
+	src/io/settle.cpp \
+	src/io/settle.hpp \
 	src/io/strings.cpp \
 	src/io/strings.hpp \
 	src/io/survey.cpp \

@@ -52,8 +52,8 @@ void NumberEvidence::see(std::string_view cell, const Notation& told, const Text
                    ? ""
                    : fmt::format("'{}' {}", shown(cell), why_no_number(cell, known, unit));
         garbled = !is_utf8(cell) && contains_any(cell, "0123456789") &&
-                  std::count_if(cell.begin(), cell.end(),
-                                [](char c) { return is_letter(c) || (c & 0x80) != 0; }) <= 3;
+                  std::ranges::count_if(
+                      cell, [](char c) { return is_letter(c) || (c & 0x80) != 0; }) <= 3;
         return;
     }
     any = true;

@@ -1,4 +1,4 @@
-// What a column's cells show about how it is written. Gathering decides nothing: survey.hpp does.
+// What a column's cells show about how it is written. Gathering decides nothing: settle.hpp does.
 #pragma once
 
 #include <array>
@@ -26,6 +26,7 @@ struct NumberEvidence {
     std::string word = {};
     bool garbled = false; // that cell is digits among bytes that are not UTF-8
 
+    ValueType type(char decimal) const { return types.at(decimal == ',' ? 1 : 0); }
     void see(std::string_view cell, const Notation& told, const TextOptions& options);
     void add(const NumberEvidence& later);
 };
@@ -55,7 +56,15 @@ struct TimeEvidence {
     void add(const TimeEvidence& later);
 };
 
+// What the rest of a text file says about a column's decimal mark.
+struct Surroundings {
+    char separator = 0;
+    char neighbours_mark = 0; // if its columns of fractions agree on one
+    bool neighbours_sure = false;
+};
+
 struct Evidence {
+    Surroundings around = {};
     // From a format with types.
     std::optional<ColumnType> stored = {};
     std::string zone = {};
@@ -64,9 +73,6 @@ struct Evidence {
     // From text.
     NumberEvidence numbers = {};
     TimeEvidence times = {};
-    char separator = 0;
-    char neighbours_mark = 0; // if the file's columns of fractions agree on one
-    bool neighbours_sure = false;
     // Why some rows have not been seen.
     enum class Unseen { none, not_needed, guessed, to_come } unseen = Unseen::none;
 

@@ -62,6 +62,7 @@ struct Notation {
     // Where these two are open, a cell whose meaning depends on them is refused.
     char decimal = 0;
     std::optional<DateOrder> date_order = {};
+    bool disputed = false; // other files differ in them, so only this one's cells can tell
 
     std::string unit = {}; // such as $ or kg
     std::optional<std::string> time_format = {};

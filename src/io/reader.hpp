@@ -19,6 +19,7 @@ struct Delivery {
     // Where a row of the batch is, for messages: "data.csv line 12" or "data.npy row 11".
     std::function<std::string(std::int64_t row)> place = {};
     std::optional<double> share = {}; // of the input that has been read, from 0 to 1
+    bool dropped = false; // the file has a title, a comment or a footer that is left out
 };
 
 // A column, by its type or its first rows.

@@ -1,6 +1,7 @@
 #include "src/io/selection.hpp"
 
 #include <charconv>
+#include <numeric>
 
 #include "src/io/strings.hpp"
 
@@ -21,8 +22,8 @@ bool are_alike(std::string_view a, std::string_view b) {
 }
 
 bool has_field(const Reader& reader, std::string_view name) {
-    return std::any_of(reader.fields().begin(), reader.fields().end(),
-                       [&](const Field& field) { return are_alike(field.name, name); });
+    return std::ranges::any_of(reader.fields(),
+                               [&](const Field& field) { return are_alike(field.name, name); });
 }
 
 // By exact name, then by position, then ignoring case and surrounding spaces.
@@ -50,25 +51,19 @@ std::size_t find_field(const Reader& reader, const std::string& name, Cause blam
             return position - 1;
         }
     }
-    const bool readable = std::all_of(fields.begin(), fields.end(),
-                                      [](const Field& field) { return is_utf8(field.name); });
+    const bool readable =
+        std::ranges::all_of(fields, [](const Field& field) { return is_utf8(field.name); });
     throw Failure(blame, "{} has no column '{}'; its columns are {}{}", reader.source().name(),
                   shown(name), listed(fields),
                   readable ? "" : fmt::format(". Its header {}", not_utf8));
 }
 
-// The fields that are not among the `used`.
-std::vector<std::size_t> other_fields(const Reader& reader, const std::vector<std::size_t>& used) {
-    std::vector<bool> taken(reader.fields().size());
-    for (const std::size_t field : used) {
-        taken[field] = true;
-    }
-    std::vector<std::size_t> found;
-    for (std::size_t i = 0; i < taken.size(); ++i) {
-        if (!taken[i]) {
-            found.push_back(i);
-        }
-    }
+// The fields that have not been chosen.
+std::vector<std::size_t> other_fields(const Reader& reader, const std::vector<Choice>& choices) {
+    std::vector<std::size_t> found(reader.fields().size());
+    std::iota(found.begin(), found.end(), 0);
+    std::ranges::for_each(choices, [&](const Choice& choice) { found[choice.field] = SIZE_MAX; });
+    std::erase(found, SIZE_MAX);
     return found;
 }
 
@@ -91,8 +86,8 @@ std::vector<Choice> choose_labels(const Reader& reader, const Selection& selecti
     std::vector<Choice> labels;
     for (const std::string& key : selection.keys) {
         const Choice choice = named(reader, key, Role::key);
-        if (std::any_of(labels.begin(), labels.end(),
-                        [&](const Choice& other) { return other.field == choice.field; })) {
+        if (std::ranges::any_of(labels,
+                                [&](const Choice& other) { return other.field == choice.field; })) {
             throw Failure(Cause::usage, "the key '{}' is given twice", shown(choice.name));
         }
         labels.push_back(choice);
@@ -110,13 +105,10 @@ std::vector<Choice> choose_labels(const Reader& reader, const Selection& selecti
 
 } // namespace
 
-std::vector<Choice> choose(const Reader& reader, const Selection& selection, bool copy_labels,
+std::vector<Choice> choose(const Reader& reader, const Selection& selection, bool to_arrow,
                            std::vector<std::string>& skipped) {
     const std::vector<Choice> labels = choose_labels(reader, selection);
-    std::vector<std::size_t> used(labels.size());
-    std::transform(labels.begin(), labels.end(), used.begin(),
-                   [](const Choice& label) { return label.field; });
-    const std::vector<std::size_t> others = other_fields(reader, used);
+    const std::vector<std::size_t> others = other_fields(reader, labels);
     if (selection.all_values && others.empty()) {
         throw Failure(Cause::data, "{} has no column besides its keys and time; choose one with -c",
                       reader.source().name());
@@ -135,8 +127,8 @@ std::vector<Choice> choose(const Reader& reader, const Selection& selection, boo
     }
     for (const auto* const names : {&selection.named, &selection.perhaps_named}) {
         for (const std::string& name : *names) {
-            if (std::none_of(choices.begin(), choices.end(),
-                             [&](const Choice& other) { return other.name == name; }) &&
+            if (std::ranges::none_of(choices,
+                                     [&](const Choice& other) { return other.name == name; }) &&
                 (names == &selection.named || has_field(reader, name))) {
                 choices.push_back(
                     {find_field(reader, name, Cause::usage), Role::value, name, name, false, true});
@@ -147,6 +139,7 @@ std::vector<Choice> choose(const Reader& reader, const Selection& selection, boo
         throw Failure(Cause::usage, "the expressions use no column, so they have no rows");
     }
     choices.insert(choices.end(), labels.begin(), labels.end());
+    const bool copy_labels = selection.keep && to_arrow && reader.fields().at(0).from_arrow;
     for (std::size_t i = 0; copy_labels && i < labels.size(); ++i) {
         choices.emplace_back(labels[i]).role = Role::copy;
     }
@@ -158,16 +151,14 @@ std::vector<Choice> choose(const Reader& reader, const Selection& selection, boo
     return choices;
 }
 
-std::vector<std::size_t> find_again(const Reader& reader, const std::vector<Choice>& choices,
-                                    const Notice& notice) {
-    std::vector<std::size_t> found;
+void find_again(const Reader& reader, std::vector<Choice>& choices, const Notice& notice) {
     bool copies = false;
-    for (const Choice& choice : choices) {
-        found.push_back(find_field(reader, choice.sought, Cause::data));
+    for (Choice& choice : choices) {
+        choice.field = find_field(reader, choice.sought, Cause::data);
         copies |= choice.role == Role::copy;
     }
     std::vector<Field> extra;
-    for (const std::size_t i : other_fields(reader, found)) {
+    for (const std::size_t i : other_fields(reader, choices)) {
         if (copies || (!choices.empty() && choices.front().by_default &&
                        why_no_value(reader.fields()[i]).empty())) {
             extra.push_back(reader.fields()[i]);
@@ -177,7 +168,6 @@ std::vector<std::size_t> find_again(const Reader& reader, const std::vector<Choi
         notice(fmt::format("skipped in {}, as the first file has no such {}column: {}",
                            reader.source().name(), copies ? "" : "numeric ", listed(extra)));
     }
-    return found;
 }
 
 } // namespace windrow::io

@@ -27,14 +27,12 @@ struct Choice {
     bool only_named = false;
 };
 
-// The values, the keys, the time, the copies, and last the time of day. With `copy_labels`, the
-// copies start with the keys and the time. `skipped` gets the columns that are no values by
-// default.
-std::vector<Choice> choose(const Reader& reader, const Selection& selection, bool copy_labels,
+// The values, the keys, the time, the copies, and last the time of day. From Arrow `to_arrow`, the
+// copies start with the keys and the time. `skipped` gets the columns that are no default values.
+std::vector<Choice> choose(const Reader& reader, const Selection& selection, bool to_arrow,
                            std::vector<std::string>& skipped);
 
-// The fields of the same columns in a later file.
-std::vector<std::size_t> find_again(const Reader& reader, const std::vector<Choice>& choices,
-                                    const Notice& notice);
+// Points the choices to the same columns in a later file.
+void find_again(const Reader& reader, std::vector<Choice>& choices, const Notice& notice);
 
 } // namespace windrow::io

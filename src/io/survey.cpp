@@ -1,307 +1,175 @@
 #include "src/io/survey.hpp"
 
-#include <map>
-#include <numeric>
+#include <filesystem>
 
 #include "src/io/strings.hpp"
-#include "src/runtime/failure.hpp"
+#include "src/io/time/spelling.hpp"
 
 namespace windrow::io {
 namespace {
 
-using Unseen = Evidence::Unseen;
+struct Column {
+    Choice choice;
+    std::vector<Witness> files = {};
+    InputColumn settled = {choice.role, choice.name, choice.only_named};
+};
 
-// Only 1.234 and 1,234 have two readings. It takes two signs to prefer one, as any single one may
-// mislead: another column's 0,1 may be a list. But with no sign at all, 1.234 is a fraction.
-char decimal_of(const Evidence& evidence) {
-    const NumberEvidence& numbers = evidence.numbers;
-    if (numbers.mark != 0 || numbers.open.size() != 1) {
-        return numbers.mark;
+// Otherwise every row would count as midnight's.
+void refuse_lone_date(Reader& reader, const Column& time) {
+    const Evidence& evidence = time.files.back().evidence;
+    const bool stored = evidence.stored && evidence.stored->kind == Kind::time;
+    const bool dates = stored ? evidence.stored->time.dates
+                              : evidence.times.origin && !evidence.times.past_midnight;
+    for (std::size_t field = 0; dates && field < reader.fields().size(); ++field) {
+        if (reader.holds_times_of_day(field)) {
+            throw Failure(Cause::data,
+                          "{0}, column '{1}' has only dates, and '{2}' has times of day; say "
+                          "--time DATE,TIME as in --time '{1},{2}', or give the durations in days",
+                          reader.source().name(), shown(time.choice.name),
+                          shown(reader.fields()[field].name));
+        }
     }
-    const auto signs_for = [&](char mark) {
-        const bool fraction = numbers.open[0] == mark;
-        return int{evidence.separator == (mark == '.' ? ',' : ';')} +
-               (evidence.neighbours_mark == mark ? 1 + int{evidence.neighbours_sure} : 0) +
-               // No way of printing fractions gives both 1.200 and 15.
-               int{fraction ? mark == '.' : numbers.padded && numbers.whole};
+}
+
+void hear(Reader& reader, const std::vector<Choice>& choices, std::vector<Column>& columns,
+          const ReadOptions& options, bool within_days) {
+    const bool split = !choices.empty() && choices.back().role == Role::clock;
+    std::vector<Request> requests;
+    for (const Choice& choice : choices) {
+        Notation told = told_notation(choice.role, options);
+        if (split && told.time_format && is_timed(choice.role)) {
+            told.time_format = split_time_format(*told.time_format).at(choice.role == Role::clock);
+        }
+        requests.push_back({choice.field, choice.role, told});
+    }
+    const std::vector<Evidence> evidence = reader.survey(requests);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+        columns[i].files.push_back({reader.source().name(), evidence[i], requests[i]});
+        if (choices[i].role == Role::time && within_days && !split && !options.text.strict) {
+            refuse_lone_date(reader, columns[i]);
+        }
+    }
+}
+
+// A column is a value by default only if it is numeric in every file.
+bool is_skipped(const Column& column, std::vector<std::string>& skipped) {
+    for (const auto& [file, evidence, request] : column.files) {
+        if (request.role != Role::value || evidence.not_numeric.empty()) {
+            continue;
+        }
+        const std::string name = shown(column.choice.name);
+        if (!column.choice.by_default) {
+            throw Failure(Cause::data, "{}, column '{}': {}", file, name, evidence.not_numeric);
+        }
+        skipped.push_back(fmt::format("'{}' (in {} {})", name, file, evidence.not_numeric));
+        return true;
+    }
+    return false;
+}
+
+// Durations that `may_meet` in an expression get one unit, and the others one for each column.
+void settle_all(std::vector<Column>& columns, const ReadOptions& options, const TimeOptions& times,
+                bool may_meet) {
+    std::vector<Witness*> meeting;
+    for (auto& [choice, files, settled] : columns) {
+        if (!is_utf8(choice.name)) {
+            throw Failure(Cause::data, "{}: the name '{}' {}", files[0].file, shown(choice.name),
+                          not_utf8);
+        }
+        settle(settled, files, options, times.zone);
+        if (!may_meet || choice.role != Role::value) {
+            share_duration_unit(std::exchange(meeting, {}), options.notice);
+        }
+        std::ranges::transform(files, std::back_inserter(meeting),
+                               [](Witness& file) { return &file; });
+    }
+    share_duration_unit(meeting, options.notice);
+}
+
+// The keys and the time go out as Arrow has them only if all of them can.
+void choose_label_copies(std::vector<Column>& columns) {
+    const auto is_one = [](const Column& of) {
+        return of.choice.role == Role::copy && !of.choice.by_default;
     };
-    const int point = signs_for('.');
-    const int comma = signs_for(',');
-    return point > comma && (point > 1 || numbers.open == ".") ? '.'
-           : comma > std::max(point, 1)                        ? ','
-                                                               : '\0';
-}
-
-// Where the year may come first, it is last only if that keeps the rows far closer together.
-std::optional<DateOrder> order_of(const TimeEvidence& times, std::optional<DateOrder> year_last) {
-    const auto& [day, month, year] = times.dates;
-    if (!times.unordered || year.ruled_out) {
-        return year_last;
+    if (std::ranges::any_of(columns, [&](const Column& column) {
+            return is_one(column) && column.settled.type.kind != Kind::arrow;
+        })) {
+        std::erase_if(columns, is_one);
     }
-    if (day.ruled_out && month.ruled_out) {
-        return DateOrder::year_first;
+    const bool copied = std::ranges::any_of(columns, is_one);
+    for (Column& column : columns) {
+        column.settled.hidden =
+            copied && (column.choice.role == Role::key || column.choice.role == Role::time);
     }
-    const std::int64_t travel = (year_last == DateOrder::day_first ? day : month).travel;
-    return 4 * travel < year.travel ? year_last : std::nullopt;
-}
-
-// No country writes 01.02.2031 for 2 January.
-std::optional<DateOrder> order_of(const TimeEvidence& times) {
-    return order_of(times, !times.shown && times.dotted ? DateOrder::day_first : times.shown);
-}
-
-// A file's own cells come first. The others speak for one that does not tell, if they agree.
-void lend_conventions(const std::vector<Witness>& files) {
-    std::map<char, std::string> marks; // by separator
-    TimeEvidence all;
-    bool agree = true;
-    for (const auto& [file, evidence, notation] : files) {
-        const char mark = evidence.numbers.mark;
-        std::string& known = marks[evidence.separator];
-        known.append(mark == 0 || contains(known, {&mark, 1}) ? 0 : 1, mark);
-        agree &= !all.shown || !evidence.times.shown || all.shown == evidence.times.shown;
-        all.add(evidence.times);
-    }
-    for (const auto& [file, evidence, notation] : files) {
-        const std::string& lent = marks[evidence.separator];
-        if (notation.decimal == 0) {
-            notation.decimal = evidence.numbers.mark != 0 || lent.empty() ? decimal_of(evidence)
-                               : lent.size() == 1                         ? lent[0]
-                                                                          : '\0';
-        }
-        if (!notation.date_order) {
-            const auto own = order_of(evidence.times, evidence.times.shown);
-            notation.date_order = own || !agree ? own : order_of(all);
-        }
-    }
-}
-
-void read_as_numbers(const Evidence& evidence, Notation& notation, std::optional<Type> forced) {
-    const ValueType found = evidence.numbers.types.at(notation.decimal == ',' ? 1 : 0);
-    const bool unsure = evidence.unseen == Unseen::not_needed;
-    notation.type = {Kind::number, forced.value_or(unsure ? Type::f64 : found.type)};
-    notation.negative = found.negative && !forced;
-    notation.fit = forced                               ? Notation::Fit::is_forced
-                   : evidence.unseen == Unseen::to_come ? Notation::Fit::widens
-                                                        : Notation::Fit::is_refused;
-}
-
-// A count may have a fraction, so its unit is not its resolution.
-void read_as_times(const TimeEvidence& times, Notation& notation) {
-    const bool coarse = times.far || (times.origin && !times.has_clock);
-    const std::int64_t fitting = coarse ? 1'000'000 : nanoseconds_per_second;
-    const std::optional<std::int64_t> unit = notation.time_unit;
-    notation.type = {Kind::time,
-                     Type::i64,
-                     {times.origin == Origin::epoch ? std::max(fitting, unit.value_or(1))
-                                                    : unit.value_or(fitting),
-                      times.origin.value_or(Origin::wall),
-                      {},
-                      times.origin && !times.past_midnight}};
-}
-
-// What a copy of text can be without a loss. Null if it has no cell, and so suits any kind.
-std::optional<Kind> kind_of_copy(const Evidence& evidence, const Notation& notation) {
-    const NumberEvidence& numbers = evidence.numbers;
-    const TimeEvidence& times = evidence.times;
-    if (numbers.word.empty()) {
-        const bool real = ops::is_float(numbers.types.at(notation.decimal == ',' ? 1 : 0).type);
-        const bool lossy = numbers.decorated || (numbers.grouped && !numbers.fraction) ||
-                           (real && numbers.long_integer) ||
-                           (notation.decimal == 0 && !numbers.open.empty());
-        return !numbers.any ? std::nullopt : std::optional(lossy ? Kind::text : Kind::number);
-    }
-    const bool ordered =
-        !times.unordered ||
-        (notation.date_order &&
-         !times.dates.at(static_cast<std::size_t>(*notation.date_order)).ruled_out);
-    return ordered && !times.misfit && !times.only_versions && !(times.far && times.fine)
-               ? Kind::time
-               : Kind::text;
-}
-
-ArrowType arrow_type(const Evidence& evidence) {
-    return evidence.stored ? evidence.stored->arrow : ArrowType{};
-}
-
-// Copies stay as Arrow has them if all files agree. Keys and copies that are of several kinds are
-// text in all files.
-Kind common_kind(Role role, const std::vector<Witness>& files, const ReadOptions& options) {
-    const auto spelling = [](const Witness& file) { return arrow_type(file.evidence).spelling; };
-    bool as_arrow =
-        role == Role::copy && needs_arrow(options.copies_to) && !spelling(files[0]).empty();
-    std::optional<Kind> common;
-    for (const Witness& file : files) {
-        const std::optional<Kind> own = file.evidence.stored ? file.evidence.stored->kind
-                                        : role == Role::key || is_text(options.copies_to)
-                                            ? Kind::text
-                                            : kind_of_copy(file.evidence, file.notation);
-        common = !own ? common : !common || common == own ? own : Kind::text;
-        as_arrow &= spelling(file) == spelling(files[0]);
-    }
-    return as_arrow ? Kind::arrow : common.value_or(Kind::number);
-}
-
-// A zone that this machine does not know matters only for the time itself.
-std::optional<Zone> stored_zone(const Witness& file, Role role) {
-    const std::string& name = file.evidence.zone;
-    try {
-        return name.empty() || name == "UTC" ? std::nullopt : std::optional(Zone(name));
-    } catch (const Failure&) {
-        if (role == Role::time) {
-            throw Failure(Cause::data,
-                          "the times of {} are in '{}', which the system's tzdata lacks; give --tz",
-                          file.file, shown(name));
-        }
-        return std::nullopt;
-    }
-}
-
-std::optional<Zone> common_zone(Role role, const std::vector<Witness>& files) {
-    const Witness* first = nullptr;
-    for (const Witness& file : files) {
-        if (first == nullptr && !file.evidence.zone.empty()) {
-            first = &file;
-        } else if (role == Role::time && !file.evidence.zone.empty() &&
-                   file.evidence.zone != first->evidence.zone) {
-            throw Failure(Cause::data,
-                          "the times of {} are in {}, and those of {} in {}; choose one with --tz",
-                          first->file, shown(first->evidence.zone), file.file,
-                          shown(file.evidence.zone));
-        }
-    }
-    return first != nullptr ? stored_zone(*first, role) : std::nullopt;
-}
-
-// Widens the column so that it also holds the values of `file`.
-void join(InputColumn& column, const Witness& file, const Witness& first) {
-    const Notation& notation = file.notation;
-    const std::optional<ColumnType>& stored = file.evidence.stored;
-    TimeStyle& time = column.type.time;
-    const bool on_wall = notation.type.time.origin == Origin::wall;
-    const bool walls_differ =
-        column.type.kind == Kind::time && on_wall != (time.origin == Origin::wall);
-    if (column.role == Role::time && walls_differ && !time.zone) {
-        throw Failure(Cause::data,
-                      "the times of {} have {} offset from UTC, unlike those of {}; give --tz to "
-                      "say where those without one are",
-                      file.file, on_wall ? "no" : "an", first.file);
-    }
-    // Other keys have several spellings, and would not find their like in text.
-    const bool respelled = column.role == Role::key && stored && stored->kind != column.type.kind &&
-                           (stored->kind != Kind::number || ops::is_float(stored->type));
-    if (respelled || (walls_differ && column.role != Role::time) ||
-        (column.type.kind == Kind::number &&
-         (file.evidence.duration_unit == 0) != (first.evidence.duration_unit == 0))) {
-        throw Failure(
-            Cause::data,
-            "{}, column '{}': it holds another kind of value than the other files have there",
-            file.file, shown(column.name));
-    }
-    time.ticks_per_second = std::max(time.ticks_per_second, notation.type.time.ticks_per_second);
-    time.dates &= notation.type.time.dates;
-    const ValueType values = ValueType{column.type.type, column.negative}.joined(
-        {notation.type.type, notation.negative});
-    column.type.type = values.type;
-    column.negative = values.negative;
-    column.may_widen =
-        (column.may_widen || notation.fit == Notation::Fit::widens) && !ops::is_float(values.type);
-    column.nullable |= file.evidence.nullable;
 }
 
 } // namespace
 
-Notation told_notation(Role role, const ReadOptions& options) {
-    Notation told;
-    told.decimal = options.text.decimal.value_or(options.text.strict ? '.' : '\0');
-    told.date_order = options.text.date_order;
-    told.time_format = options.text.time_format;
-    told.time_unit = role == Role::time ? options.time_unit : std::nullopt;
-    told.fit = role == Role::value && options.type ? Notation::Fit::is_forced : told.fit;
-    return told;
-}
-
-bool is_open(const Evidence& evidence, const Request& told) {
-    const NumberEvidence& numbers = evidence.numbers;
-    const char decimal = told.notation.decimal != 0 ? told.notation.decimal : decimal_of(evidence);
-    switch (told.role) {
-    case Role::value:
-        return numbers.word.empty() &&
-               ((decimal == 0 && !numbers.open.empty()) ||
-                (told.notation.fit != Notation::Fit::is_forced &&
-                 !ops::is_float(numbers.types.at(decimal == ',' ? 1 : 0).type)));
-    case Role::copy:
-        return numbers.word.empty() || !evidence.times.misfit;
-    default:
-        return (decimal == 0 && !numbers.open.empty()) ||
-               (evidence.times.unordered && !told.notation.date_order &&
-                !order_of(evidence.times, evidence.times.shown));
+void InputFile::close() {
+    if (path != "-" && std::filesystem::is_regular_file(path)) {
+        reader.reset();
     }
 }
 
-void complete(Notation& notation, const Evidence& evidence) {
-    lend_conventions({{"", evidence, notation}});
-}
-
-void settle(InputColumn& column, const std::vector<Witness>& files, const ReadOptions& options,
-            const std::optional<Zone>& zone) {
-    const Role role = column.role;
-    lend_conventions(files);
-    const Kind kind = role == Role::value ? Kind::number
-                      : is_timed(role)    ? Kind::time
-                                          : common_kind(role, files, options);
-    const Witness* with_unit = nullptr;
-    for (const Witness& file : files) {
-        const auto& [name, evidence, notation] = file;
-        notation.fit = Notation::Fit::is_refused;
-        if (kind == Kind::text || kind == Kind::arrow) {
-            notation.type.kind = kind;
-            notation.type.type = Type::u32;
-            notation.type.arrow = arrow_type(evidence);
-        } else if (evidence.stored && evidence.stored->kind == kind) {
-            notation.type = *evidence.stored;
-            notation.negative = !ops::is_unsigned(notation.type.type);
-        } else if (kind == Kind::number) {
-            read_as_numbers(evidence, notation, role == Role::value ? options.type : std::nullopt);
+Survey survey(std::vector<std::string> paths, const ReadOptions& options,
+              const Selection& selection, const TimeOptions& times) {
+    paths.resize(std::max<std::size_t>(paths.size(), 1), "-");
+    if (std::ranges::count(paths, "-") > 1) {
+        throw Failure(Cause::usage, "standard input ('-') is named twice");
+    }
+    Survey result;
+    std::vector<Choice> choices;
+    std::vector<Column> columns;
+    std::vector<std::string> skipped;
+    std::optional<Span> rows = Span{};
+    for (const std::string& path : paths) {
+        InputFile& file = result.files.emplace_back(InputFile{path, open_reader(path, options)});
+        Reader& reader = *file.reader;
+        if (&path == paths.data()) {
+            choices = choose(reader, selection, needs_arrow(options.copies_to), skipped);
+            std::ranges::transform(choices, std::back_inserter(columns),
+                                   [](const Choice& choice) { return Column{choice}; });
         } else {
-            read_as_times(evidence.times, notation);
+            find_again(reader, choices, options.notice);
         }
-        notation.unit = evidence.numbers.unit;
-        with_unit = with_unit == nullptr && !notation.unit.empty() ? &file : with_unit;
-    }
-    column.type = files[0].notation.type;
-    column.type.time.zone = role == Role::time && zone ? zone : common_zone(role, files);
-    for (const Witness& file : files) {
-        join(column, file, files[0]);
-    }
-    for (const Witness& file : files) {
-        file.notation.unit = with_unit != nullptr ? with_unit->evidence.numbers.unit : "";
-        if (kind == Kind::time && role != Role::time) {
-            file.notation.type.time.ticks_per_second = column.type.time.ticks_per_second;
+        hear(reader, choices, columns, options, times.within_days);
+        file.rows = rows = rows && reader.rows()
+                               ? std::optional(Span{rows->hi, rows->hi + *reader.rows()})
+                               : std::nullopt;
+        result.rereadable &= reader.rereadable();
+        if (&path != paths.data()) {
+            file.close();
         }
     }
-}
 
-void share_duration_unit(const std::vector<Witness>& columns, const Notice& notice) {
-    std::int64_t unit = 0;
-    for (const auto& [file, evidence, notation] : columns) {
-        const std::int64_t own = evidence.duration_unit;
-        if (std::min(own, unit) < 0 && own != 0 && unit != 0 && own != unit) {
-            throw Failure(
-                Cause::data,
-                "{} has durations in a unit that cannot be converted to that of the others", file);
-        }
-        unit = own < 0 ? own : unit < 0 ? unit : std::gcd(unit, own);
+    std::erase_if(columns, [&](const Column& column) { return is_skipped(column, skipped); });
+    if (selection.all_values && (columns.empty() || columns[0].choice.role != Role::value ||
+                                 !columns[0].choice.by_default)) {
+        throw Failure(Cause::data, "{} has no numeric column: {}",
+                      result.files[0].reader->source().name(), fmt::join(skipped, ", "));
     }
-    for (const auto& [file, evidence, notation] : columns) {
-        notation.factor = evidence.duration_unit > 0 && notation.type.kind == Kind::number
-                              ? evidence.duration_unit / unit
-                              : 1;
-        if (notation.factor > 1) {
-            notice(fmt::format("the durations have different units, so all count steps of {} s",
-                               static_cast<double>(unit) / 1e9));
+    if (!skipped.empty()) {
+        options.notice(fmt::format("skipped as not numeric: {}", fmt::join(skipped, ", ")));
+    }
+    settle_all(columns, options, times,
+               !selection.named.empty() || !selection.perhaps_named.empty());
+    choose_label_copies(columns);
+    const TimeStyle clock = columns.back().settled.type.time;
+    for (auto& [choice, files, settled] : columns) {
+        TimeStyle& style = settled.type.time;
+        if (choice.role == Role::time && columns.back().choice.role == Role::clock) {
+            style = {std::max(style.ticks_per_second, clock.ticks_per_second), clock.origin,
+                     style.zone};
+        }
+        if (choice.role == Role::time) {
+            style.ticks_per_second = std::max(style.ticks_per_second, times.least_ticks_per_second);
+        }
+        result.columns.insert(result.columns.end(), choice.role == Role::clock ? 0 : 1, settled);
+        for (std::size_t i = 0; i < files.size(); ++i) {
+            result.files[i].requests.push_back(files[i].request);
         }
     }
+    return result;
 }
 
 } // namespace windrow::io

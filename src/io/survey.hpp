@@ -1,44 +1,36 @@
-// The one step that decides how a run's columns are written, from the evidence of all its files.
+// The one step that works out how a run's input is written, over all its files.
 #pragma once
 
-#include "src/io/evidence.hpp"
+#include "src/io/selection.hpp"
+#include "src/io/settle.hpp"
+#include "src/io/time/timeline.hpp"
 
 namespace windrow::io {
 
-// What the options say of a column.
-Notation told_notation(Role role, const ReadOptions& options);
-
-// Whether more of a file's rows could still change the column's notation.
-bool is_open(const Evidence& evidence, const Request& told);
-
-// Fills in the decimal mark and the order of dates where they are open and `evidence` tells.
-void complete(Notation& notation, const Evidence& evidence);
-
-// One file's part in a column.
-struct Witness {
-    std::string file;
-    const Evidence& evidence;
-    Notation& notation; // as told, and then as settled
+struct TimeOptions {
+    std::optional<Zone> zone;
+    Ambiguous ambiguous = Ambiguous::infer;
+    std::int64_t least_ticks_per_second = 1;
+    bool within_days = false; // the query measures time in less than days
 };
 
-// A column of all files together.
-struct InputColumn {
-    Role role;
-    std::string name;        // as it was asked for
-    bool only_named = false; // a value that is not aggregated itself
-    bool hidden = false;     // a key or the time, for which a copy goes to the output
-    ColumnType type = {};
-    bool negative = false;  // as in ValueType
-    bool may_widen = false; // integers so far, in text that has not been read to its end
-    bool nullable = false;  // integers that may have gaps
+struct InputFile {
+    std::string path;
+    std::unique_ptr<Reader> reader;     // null while a regular file waits for its turn
+    std::vector<Request> requests = {}; // for the columns, and then for a time of day
+    std::optional<Span> rows = {};      // among those of all files, if their numbers are known
+
+    void close();
 };
 
-// Settles each file's notation, and the type that holds the column in all of them. `zone` is that
-// of --tz. Throws a Failure where the files contradict each other.
-void settle(InputColumn& column, const std::vector<Witness>& files, const ReadOptions& options,
-            const std::optional<Zone>& zone);
+struct Survey {
+    std::vector<InputColumn> columns; // the values, the keys, the time and the copies
+    std::vector<InputFile> files;
+    bool rereadable = true;
+};
 
-// Brings those that are durations to the longest unit that measures them all.
-void share_duration_unit(const std::vector<Witness>& columns, const Notice& notice);
+// No `paths` means standard input. Throws a Failure for what it can neither read nor decide.
+Survey survey(std::vector<std::string> paths, const ReadOptions& options,
+              const Selection& selection, const TimeOptions& times);
 
 } // namespace windrow::io

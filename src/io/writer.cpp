@@ -7,7 +7,7 @@
 namespace windrow::io {
 
 bool may_change_type(const std::vector<OutputColumn>& columns) {
-    return std::any_of(columns.begin(), columns.end(), [](const OutputColumn& column) {
+    return std::ranges::any_of(columns, [](const OutputColumn& column) {
         return column.unsettled && column.kind == Kind::number && !ops::is_float(column.type);
     });
 }

@@ -288,7 +288,7 @@ def rich_table(count):
             "k": cycle([True, False, None]),
             "t": pa.array(np.arange(count).astype("M8[D]")),
             "v": cycle([1, None, 3], "int8"),
-            "half": pa.array(np.arange(count).astype("f2") % 9),
+            "half": pa.array((np.arange(count) % 9).astype("f2")),
             "day": cycle([day, None]),
             "price": cycle([Decimal("1.10"), None], pa.decimal128(9, 2)),
             "clock": cycle([dt.time(8, 10), None], pa.time32("ms")),
@@ -309,7 +309,6 @@ def rich_table(count):
 
 @pytest.mark.parametrize(("kind", "to"), [*zip(FORMATS, FORMATS[1:] + FORMATS[:1], strict=True)])
 @pytest.mark.parametrize("stride", [1, 7])
-@np.errstate(all="ignore")
 def test_copies_keep_their_types_and_values(arrow, kind, to, stride):
     path = save(rich_table(70_000 if stride == 1 else 50), kind, 30_000)
     source = load(Path(path).read_bytes(), kind)

@@ -59,6 +59,7 @@ def short(value):
         # data that only looks like a summary
         (SUM, "k,v\nShell,380\nTotal,210\nBP,250\n", "840"),
         (SUM, "k,v\nShell,380\nBP,250\nTotal Energies,210\n", "840"),
+        (SUM, "k,year,v\nShell,2031,380\nBP,2031,250\nAverage Joe,2031,210\n", "840"),
         (SUM, "k,v\nAnn,3\nBob,9\nMax,9\n", "21"),
         (SUM, "k,v\nAverage,5\nGood,3\nPoor,1\nAverage,3\n", "12"),
         (SUM, "k,v\na,1\nb,2\nc,3\n", "6"),
@@ -97,6 +98,8 @@ def short(value):
         (SUM, "ip;v\n192.168.100.200;1.125\n10.100.200.100;2.5\n", "3.625"),
         (SUM, "w\tv\n0,5\t1.200\n1,5\t15\n", "1215"),
         (SUM, "w\tv\n1,000.5\t1,200\n2.5\t2,500\n", "3700"),
+        (SUM + " --type f64", f"k,v\n{LONG}z,0.5\n", f"{LONG_SUM + 0.5}"),
+        (SUM, f"k,v\na,1e0\n{LONG}z,0.5\n", f"{LONG_SUM + 1.5}"),
         # signs
         (SUM, "k;v\na;1.200,50 €\nb;-0,50\xa0€\n", "1200"),
         (SUM, 'k,v\na,-$1.50\nb,$-1.00\nc,($2.00)\nd,"$ 1,000.00"\ne,5\n', "1000.5"),
@@ -206,11 +209,11 @@ def test_what_is_read_without_a_question(windrow, command, text, rows, piped):
         ),
         (HOURS + " --strict", "t,v\n14/05/2031,1\n", {"--time-format": None}),
         (SUM + " --strict", "k,v\na,1\n\nb,2\n", {"--blank-lines skip": "3"}),
-        (SUM + " --by k", "k,v\nКазань,1\n".encode("cp1251"), {"--encoding windows-1251": "Казань,1"}),
-        (ROLL + " --keep", "k,v\nКазань,1\n".encode("cp1251"), {"--encoding windows-1251": "К*"}),
-        ("reduce -a sum", "Масса\n1\n".encode("cp1251"), {"--encoding windows-1251": "1"}),
-        ("reduce -a sum -c Масса", "Масса\n1\n".encode("cp1251"), {"--encoding windows-1251": "1"}),
-        ("reduce -a sum", b"v;w\n1\xa0200;1\n", {"--encoding windows-1251": "1200,1"}),
+        (SUM + " --by k", "k,v\nКазань,1\n".encode("cp1251"), {"--encoding": None, "--encoding cp1251": "Казань,1"}),
+        (ROLL + " --keep", "k,v\nКазань,1\n".encode("cp1251"), {"--encoding": None, "--encoding cp1251": "К*"}),
+        ("reduce -a sum", "Масса\n1\n".encode("cp1251"), {"--encoding": None, "--encoding cp1251": "1"}),
+        ("reduce -a sum -c Масса", "Масса\n1\n".encode("cp1251"), {"--encoding": None, "--encoding cp1251": "1"}),
+        ("reduce -a sum", b"v;w\n1\xa0200;1\n", {"--encoding": None, "--encoding cp1251": "1200,1"}),
         (SUM, "k,v\na,1\n".encode("utf-16-le"), {"--encoding utf-16le": "1"}),
     ],
     ids=short,
@@ -317,3 +320,23 @@ def test_only_a_date_may_lie_in_a_skipped_hour(windrow):
     start = windrow.table(*args, stdin="t,v\n2018-11-04,1\n")["start"]
     assert start == ["2018-11-04T01:00:00-02:00"]
     windrow.fails(1, ["does not exist"], *args, stdin="t,v\n2018-11-04 00:30,1\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Gauges\n\nk,v\na,1\n",
+        "# by us\nk,v\na,1\n",
+        "k,v\n,kg\na,1\n",
+        "k,v\na,1\n# checked\nb,2\n",
+        "k,v\na,1\nb,2\nTotal,3\n",
+    ],
+)
+def test_a_file_is_not_replaced_by_a_copy_that_lacks_a_line(windrow, text):
+    args = [*ROLL.split(), "--keep", *save(x=text), "-o", "x.csv"]
+    done = windrow.run(*args)
+    assert (done.returncode, Path("x.csv").read_text()) == (2, text)
+    assert "would replace the input x.csv" in done.stderr
+    save(x="k,v\na,1\n\nb,2\n,\n")
+    windrow(*args)
+    assert Path("x.csv").read_text() == "k,v,v_last\na,1,1\nb,2,2\n"

@@ -74,8 +74,8 @@ void require_text(std::string_view start, const std::string& file) {
     }
     // Some exports pad their fields with zeros, but none does so in the first line.
     start = start.substr(0, 4096);
-    const std::size_t controls = std::count_if(start.begin(), start.end(),
-                                               [](unsigned char c) { return c > 0 && c < '\t'; });
+    const std::size_t controls =
+        std::ranges::count_if(start, [](unsigned char c) { return c > 0 && c < '\t'; });
     if (start.find('\0') < start.find_first_of("\r\n") ||
         (contains(start, "\0"sv) && 100 * controls > start.size())) {
         throw Failure(Cause::data,

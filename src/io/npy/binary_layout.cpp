@@ -79,9 +79,8 @@ constexpr std::array<Encoding, 14> encodings{{
 }};
 
 const Encoding* encoding_of(const Element& element) {
-    const auto* const found = std::find_if(encodings.begin(), encodings.end(), [&](const auto& e) {
-        return e.kind == element.kind && e.size == element.size;
-    });
+    const auto* const found = std::ranges::find_if(
+        encodings, [&](const auto& e) { return e.kind == element.kind && e.size == element.size; });
     return found != encodings.end() ? found : nullptr;
 }
 
@@ -157,8 +156,8 @@ Array decode_text(const Element& element, const std::byte* first, std::int64_t s
 } // namespace
 
 Element Element::of(Type type) {
-    const auto* const found = std::find_if(encodings.begin(), encodings.end(),
-                                           [&](const auto& e) { return e.type == type; });
+    const auto* const found =
+        std::ranges::find_if(encodings, [&](const auto& e) { return e.type == type; });
     return {found->kind, found->size, false};
 }
 

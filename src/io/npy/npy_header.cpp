@@ -290,8 +290,7 @@ std::string npy_header(const std::vector<BinaryField>& fields, std::int64_t rows
                                                 : fmt::format("[{}]", fmt::join(described, ", "));
     std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': {:<23}", type,
                                    fmt::format("({},), }}", rows));
-    const bool ascii =
-        std::all_of(text.begin(), text.end(), [](char c) { return (c & 0x80) == 0; });
+    const bool ascii = std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
     const char version = !ascii ? '\3' : text.size() > 65'000 ? '\2' : '\1';
     const std::size_t length_bytes = version == 1 ? 2 : 4;
     const std::size_t preamble = magic.size() + 2 + length_bytes;

@@ -1,7 +1,5 @@
 #include "src/io/text/cell_kind.hpp"
 
-#include <bitset>
-
 #include "src/io/strings.hpp"
 #include "src/io/text/number_spelling.hpp"
 #include "src/io/time/spelling.hpp"
@@ -16,25 +14,18 @@ constexpr std::string_view totals =
 constexpr std::string_view means = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio";
 constexpr std::string_view statistics = "median|min|minimum|max|maximum|count|std|stdev|all";
 
-// Rules out most cells by their first three bytes, as this is asked of every row.
-bool may_start_label(std::string_view cell) {
-    const auto slot = [](std::string_view word) {
-        return ((word[0] & 31) << 10 | (word[1] & 31) << 5 | (word[2] & 31));
-    };
-    static const auto starts = [&] {
-        std::bitset<1 << 15> found;
-        for (const std::string_view words : {totals, means, statistics}) {
-            for (std::size_t at = 0; at < words.size();
-                 at = std::min(words.find('|', at), words.size()) + 1) {
-                found.set(slot(words.substr(at)));
-            }
-        }
-        return found;
-    }();
-    return starts[slot(cell)];
-}
-
 } // namespace
+
+const std::array<bool, 4096> label_starts = [] {
+    std::array<bool, 4096> found{};
+    for (const std::string_view words : {totals, means, statistics}) {
+        for (std::size_t at = 0; at < words.size();
+             at = std::min(words.find('|', at), words.size()) + 1) {
+            found.at(label_slot(words.substr(at))) = true;
+        }
+    }
+    return found;
+}();
 
 CellKind kind_of(std::string_view cell, const TextOptions& options) {
     if (cell.empty()) {
@@ -65,7 +56,7 @@ Label label_of(std::string_view cell) {
         equal_ignoring_case(cell.substr(cell.size() - ending.size()), ending)) {
         return is_among(cell, totals) ? Label::total : Label::phrase;
     }
-    if (cell.size() < 3 || !may_start_label(cell)) {
+    if (cell.size() < 3 || !label_starts.at(label_slot(cell))) {
         return Label::none;
     }
     cell = trimmed(cell.substr(0, cell.size() - (cell.ends_with(':') ? 1 : 0)));

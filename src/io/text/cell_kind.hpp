@@ -1,6 +1,8 @@
 // What a single cell looks like.
 #pragma once
 
+#include <array>
+
 #include "src/io/notation.hpp"
 
 namespace windrow::io {
@@ -17,5 +19,14 @@ constexpr bool is_typed(CellKind kind) { return kind >= CellKind::number; }
 enum class Label { none, total, mean, phrase, statistic };
 
 Label label_of(std::string_view cell);
+
+// A quick first test, by the last letter of "total" or a hash of the first three bytes.
+constexpr std::size_t label_slot(std::string_view text) {
+    return ((text[0] & 0x5f) * 961 + (text[1] & 0x5f) * 31 + (text[2] & 0x5f)) % 4096;
+}
+extern const std::array<bool, 4096> label_starts;
+inline bool may_be_label(std::string_view cell) {
+    return cell.size() >= 3 && ((cell.back() | 0x20) == 'l' || label_starts[label_slot(cell)]);
+}
 
 } // namespace windrow::io

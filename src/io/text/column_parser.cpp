@@ -24,12 +24,24 @@ public:
     }
 };
 
-void note_summary(Row row, const Layout& layout, std::int64_t line, ParsedBlock& block) {
-    const RowLabel found = label_in(row, layout);
-    if (found.label != Label::none &&
-        std::none_of(block.summaries.begin(), block.summaries.end(),
-                     [&](const SummaryRow& other) { return other.label.label == found.label; })) {
-        block.summaries.push_back({found, block.rows, line, {row.begin(), row.end()}});
+// Column by column, as hardly any cell passes the first test.
+void note_summaries(const std::vector<Cell>& cells, const Layout& layout, ParsedBlock& block) {
+    const std::size_t width = layout.width();
+    for (const std::size_t column : layout.label_columns) {
+        const bool words = !is_typed(layout.kinds[column]) || layout.keys[column];
+        for (std::size_t at = column; words && at < cells.size(); at += width) {
+            const Row row = Row(cells).subspan(at - column, width);
+            const RowLabel found =
+                may_be_label(cells[at].text) ? label_in(row, layout) : RowLabel{};
+            if (found.label != Label::none &&
+                std::ranges::none_of(block.summaries, [&](const SummaryRow& other) {
+                    return other.label.label == found.label;
+                })) {
+                const std::int64_t index = block.rows + static_cast<std::int64_t>(at / width);
+                block.summaries.push_back(
+                    {found, index, block.row_lines[index], {row.begin(), row.end()}});
+            }
+        }
     }
 }
 
@@ -72,12 +84,6 @@ std::unique_ptr<ColumnParser> evidence_gatherer(const Request& column, const Lay
     return std::make_unique<EvidenceGatherer>(column, layout);
 }
 
-std::int64_t RowLines::operator[](std::int64_t row) const {
-    const auto after = std::partition_point(steps_.begin(), steps_.end(),
-                                            [&](const Step& step) { return step.row <= row; });
-    return row + std::prev(after)->ahead;
-}
-
 ParsedBlock parse_block(std::string_view text, const Layout& layout,
                         const std::vector<Request>& requests, MakeParser& make) {
     const std::size_t width = layout.width();
@@ -90,39 +96,35 @@ ParsedBlock parse_block(std::string_view text, const Layout& layout,
         parsers.push_back(make(request, layout, capacity));
         timed |= request.role == Role::time;
     }
-    const bool labelled =
-        std::any_of(layout.label_columns.begin(), layout.label_columns.end(),
-                    [&](std::size_t i) { return !is_typed(layout.kinds[i]) || layout.keys[i]; });
 
     ParsedBlock block;
+    block.row_lines.reserve(capacity);
     DataRows rows(text, layout, timed);
     std::vector<Cell> cells;
-    for (bool more = true; more;) {
+    std::string_view last; // the last row's first cell
+    for (bool more = true; more; block.rows = std::ssize(block.row_lines)) {
         cells.clear();
-        const std::int64_t first = block.rows;
         try {
             while (cells.size() < cells_per_round && (more = rows.next(cells))) {
-                if (labelled) {
-                    note_summary(Row(cells).last(width), layout, rows.records().line(), block);
-                }
-                block.row_lines.add(block.rows++, rows.records().line());
+                block.row_lines.push_back(static_cast<std::int32_t>(rows.records().line()));
             }
         } catch (const TextError& error) {
             block.error = error;
-            cells.resize((block.rows - first) * width);
+            cells.resize((block.row_lines.size() - block.rows) * width);
             more = false;
         }
+        note_summaries(cells, layout, block);
         for (std::size_t i = 0; i < requests.size(); ++i) {
             if (!parsers[i]->result().refusal || parsers[i]->result().evidence) {
                 parsers[i]->add({cells, width, requests[i].field});
             }
         }
-        if (!cells.empty() && width > 1) {
-            const CellKind kind = kind_of(cells[cells.size() - width].text, layout.options);
-            block.last_unlabelled =
-                kind == CellKind::empty || (kind == CellKind::word && is_typed(layout.kinds[0]));
-        }
+        last = cells.empty() ? last : cells[cells.size() - width].text;
     }
+    const CellKind kind = kind_of(last, layout.options);
+    block.last_unlabelled = width > 1 && (kind == CellKind::empty ||
+                                          (kind == CellKind::word && is_typed(layout.kinds[0])));
+    block.dropped = rows.dropped();
     block.lines = rows.records().lines_read();
     block.remark = rows.remark();
     for (const auto& parser : parsers) {

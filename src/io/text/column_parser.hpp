@@ -58,24 +58,6 @@ MakeParser column_parser;
 // Gives evidence and no array. It refuses the first cell that is no number, and still goes on.
 MakeParser evidence_gatherer;
 
-// On which line of its block each row begins.
-class RowLines {
-public:
-    void add(std::int64_t row, std::int64_t line) {
-        if (line - row != steps_.back().ahead) {
-            steps_.push_back({row, line - row});
-        }
-    }
-    std::int64_t operator[](std::int64_t row) const;
-
-private:
-    struct Step {
-        std::int64_t row;
-        std::int64_t ahead; // from that row on, the line is this much further
-    };
-    std::vector<Step> steps_{{0, 0}};
-};
-
 struct SummaryRow {
     RowLabel label;
     std::int64_t row;
@@ -86,11 +68,12 @@ struct SummaryRow {
 struct ParsedBlock {
     std::int64_t rows = 0;
     std::int64_t lines = 0;
-    RowLines row_lines;
+    std::vector<std::int32_t> row_lines; // on which of them each row begins
     std::vector<ParsedColumn> columns;
     std::vector<SummaryRow> summaries; // the first with each label
     bool last_unlabelled = false;      // the last row does not start as the others do
     std::optional<TextError> remark;
+    bool dropped = false;           // as in DataRows
     std::optional<TextError> error; // in the record after the last row
 };
 

@@ -50,16 +50,15 @@ bool is_surely_summary(Row row, const Layout& layout) {
     if (layout.options.skip_totals && label != Label::none && label != Label::statistic) {
         return true;
     }
-    return layout.options.footer != 0 && layout.width() > 1 && is_typed(layout.kinds[0]) &&
-           !layout.keys[0] &&
-           ((label != Label::none && column == 0) ||
-            (row[0].text.ends_with(':') && layout.kinds[0] == CellKind::time &&
-             row.size() == layout.width() &&
-             std::all_of(row.begin() + 1, row.end(), [&](const Cell& cell) {
-                 const std::size_t i = &cell - row.data();
-                 return !is_typed(layout.kinds[i]) ||
-                        kind_of(cell.text, layout.options) != CellKind::word;
-             })));
+    if (layout.options.footer == 0 || layout.width() < 2 || !is_typed(layout.kinds[0]) ||
+        layout.keys[0]) {
+        return false;
+    }
+    // sar has "Average:" in the user's language.
+    const bool in_place_of_time = layout.kinds[0] == CellKind::time &&
+                                  row.size() == layout.width() && row[0].text.ends_with(':');
+    return (label != Label::none && column == 0) ||
+           (in_place_of_time && is_typed(kind_of(row.back().text, layout.options)));
 }
 
 DataRows::DataRows(std::string_view text, const Layout& layout, bool timed)
@@ -87,18 +86,15 @@ bool DataRows::repeats_head(Row row) const {
     while (!row.empty() && row.back().text.empty()) {
         row = row.first(row.size() - 1);
     }
-    return std::any_of(layout_.head_rows.begin(), layout_.head_rows.end(),
-                       [&](const std::vector<std::string>& known) {
-                           return std::equal(known.begin(), known.end(), row.begin(), row.end(),
-                                             same);
-                       });
+    return std::ranges::any_of(layout_.head_rows, [&](const std::vector<std::string>& known) {
+        return std::equal(known.begin(), known.end(), row.begin(), row.end(), same);
+    });
 }
 
 bool DataRows::is_left_out(Row row) {
     const TextOptions& options = layout_.options;
     const auto all = [&](auto holds) {
-        return std::all_of(row.begin(), row.end(),
-                           [&](const Cell& cell) { return holds(cell.text); });
+        return std::ranges::all_of(row, [&](const Cell& cell) { return holds(cell.text); });
     };
     if (is_blank_line(row) ||
         (row.size() < width_ && all([](auto text) { return text.empty(); }))) {
@@ -116,8 +112,7 @@ bool DataRows::is_left_out(Row row) {
                                                      "comment; say --comment none or --comment '#'",
                                                      shown(row[0].text))};
     }
-    if (hashed == Hashed::comment || repeats_head(row) ||
-        (timed_ && !options.strict && all(is_missing))) {
+    if (repeats_head(row)) {
         return true;
     }
     const bool summary = is_surely_summary(row, layout_);
@@ -128,7 +123,10 @@ bool DataRows::is_left_out(Row row) {
                 ", '{}', is skipped as a summary, as are others like it (--no-footer overrides)",
                 shown(row[0].text))};
     }
-    return summary;
+    const bool left_out =
+        summary || hashed == Hashed::comment || (timed_ && !options.strict && all(is_missing));
+    dropped_ |= left_out && !all([](auto text) { return text.empty(); });
+    return left_out;
 }
 
 bool DataRows::keep(std::vector<Cell>& cells, std::size_t count) {

@@ -43,6 +43,8 @@ public:
     }
 
     const Records& records() const { return records_; }
+    // Whether any line with text in it was left out, other than a repetition.
+    bool dropped() const { return dropped_; }
     // The first summary that was left out.
     const std::optional<TextError>& remark() const { return remark_; }
 
@@ -56,6 +58,7 @@ private:
     const Layout& layout_;
     std::size_t width_;
     bool timed_;
+    bool dropped_ = false;
     std::bitset<256> suspect_; // first bytes of rows that need a closer look
     std::optional<TextError> remark_;
 };

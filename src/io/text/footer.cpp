@@ -1,6 +1,6 @@
 #include "src/io/text/footer.hpp"
 
-#include <cmath>
+#include <utility>
 
 #include "src/io/text/number_spelling.hpp"
 
@@ -35,8 +35,7 @@ bool is_void(Row row, const Layout& layout) {
         return layout.options.blank_lines != BlankLines::missing;
     }
     return layout.options.footer != 0 && layout.width() > 1 &&
-           std::none_of(row.begin(), row.end(), is_filled) &&
-           !(layout.own_quoting && row.back().quoted);
+           std::ranges::none_of(row, is_filled) && !(layout.own_quoting && row.back().quoted);
 }
 
 // "Source: the weather service", "(5 rows)". A row that was cut short must not pass for one.
@@ -59,14 +58,13 @@ bool is_note(std::string_view record, Row row, const Layout& layout) {
     }
     if (std::any_of(row.begin() + 1, row.end(), is_filled)) { // then its commas are those of prose
         return sentence && contains(line, ", ") &&
-               (row.size() != layout.width() ||
-                std::none_of(row.begin(), row.end(), [&](const Cell& cell) {
+               (row.size() != layout.width() || std::ranges::none_of(row, [&](const Cell& cell) {
                     return kind_of(cell.text, layout.options) != CellKind::word;
                 }));
     }
     return sentence || (typed_start && contains(text, " ")) ||
-           (row.size() < layout.width() && (std::count(text.begin(), text.end(), ' ') >= 2 ||
-                                            std::none_of(text.begin(), text.end(), is_letter)));
+           (row.size() < layout.width() &&
+            (std::ranges::count(text, ' ') >= 2 || std::ranges::none_of(text, is_letter)));
 }
 
 // Calls `visit` with each record of `tail`, its cells and its line.
@@ -80,7 +78,7 @@ void each_record(std::string_view tail, const Layout& layout, const Visit& visit
         }
         const std::string_view record = tail.substr(0, size);
         visit(record, cells_of(record, layout), line);
-        line += std::max<std::int64_t>(std::count(record.begin(), record.end(), '\n'), 1);
+        line += std::max<std::int64_t>(std::ranges::count(record, '\n'), 1);
         tail.remove_prefix(size);
     }
 }
@@ -143,8 +141,8 @@ void Audit::add(std::vector<Totals>& to, const ParsedBlock& block,
         totals.spoilt |= block.columns[i].refusal.has_value();
         ops::visit(array.type, [&]<class T>(T /*type*/) {
             for (std::int64_t row = 0; row < rows && !totals.spoilt; ++row) {
-                totals.last =
-                    is_present(array, row) ? static_cast<double>(array.as<T>()[row]) : NAN;
+                const double value = is_present(array, row) ? double(array.as<T>()[row]) : NAN;
+                totals.varies |= std::islessgreater(std::exchange(totals.last, value), value);
                 if (!std::isnan(totals.last)) {
                     totals.sum += totals.last;
                     totals.size += std::abs(totals.last);
@@ -159,6 +157,8 @@ void Audit::add(std::vector<Totals>& to, const ParsedBlock& block,
 // A row of totals may also hold averages and ratios, so most of its numbers have to agree, or one
 // in three digits. They and the rows may have been rounded for print.
 Audit::Match Audit::match(const SummaryRow& row, const std::vector<Totals>& above) {
+    const std::string_view label = row.cells[row.label.column].text;
+    const bool claims_mean = label_of(label.substr(0, label.find(' '))) == Label::mean;
     int score = 0;
     for (std::size_t i = 0; i < above.size(); ++i) {
         const Totals& column = above[i];
@@ -178,8 +178,8 @@ Audit::Match Audit::match(const SummaryRow& row, const std::vector<Totals>& abov
             std::abs(*value - column.sum) <= half + std::min(half * count, column.size / 500);
         const bool is_mean = count > 1 && std::abs(*value - column.sum / count) <=
                                               half + std::min(half, column.size / count / 500);
-        const bool agrees = (is_sum && row.label.label != Label::mean) ||
-                            (is_mean && row.label.label != Label::total);
+        // A column of one value, such as the year, says nothing.
+        const bool agrees = claims_mean ? is_mean && column.varies : is_sum;
         if (agrees && count > 1 && significant_digits(*value) >= 3) {
             return Match::beyond_chance;
         }

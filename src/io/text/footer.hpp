@@ -1,6 +1,8 @@
 // The rows at the end of a text file that are not data: empty ones, notes, and totals that add up.
 #pragma once
 
+#include <cmath>
+
 #include "src/io/text/column_parser.hpp"
 
 namespace windrow::io {
@@ -33,7 +35,8 @@ private:
         double sum = 0;
         double size = 0; // the sum of the absolute values
         std::int64_t count = 0;
-        double last = 0;
+        double last = NAN;
+        bool varies = false;
         char decimal = 0;
         bool spoilt = false; // by a cell that is no number
     };

@@ -28,7 +28,7 @@ bool looks_like_unit(const Cell& cell) {
 }
 
 std::size_t count_units(const SampleRow& row) {
-    return std::count_if(row.cells.begin(), row.cells.end(), looks_like_unit);
+    return std::ranges::count_if(row.cells, looks_like_unit);
 }
 
 // Whether they have the same width. Empty cells at the end of either do not count.
@@ -48,28 +48,23 @@ bool has_word_above_typed(const SampleRow& upper, const SampleRow& lower) {
 // A row's numbers, if it has no other typed cell and all are whole.
 struct WholeNumbers {
     explicit WholeNumbers(const SampleRow& row) {
-        for (std::size_t i = 0; i < row.used; ++i) {
-            if (std::int32_t n = 0; is_typed(row.kinds[i]) && parse_number(row.cells[i].text, n)) {
-                all.push_back(n);
+        for (const Cell& cell : row.cells) {
+            if (std::int32_t n = 0; parse_number(cell.text, n)) {
+                step = count == 0 ? 1 : count == 1 ? n - last : n - last == step ? step : 0;
+                first = count++ == 0 ? n : first;
+                last = n;
+                years &= n >= 1800 && n <= 2100;
             }
         }
-        all.resize(all.size() == row.typed ? all.size() : 0);
-        step = all.size() > 1 ? all[1] - all[0] : 1;
-        for (std::size_t i = 2; i < all.size(); ++i) {
-            step = all[i] - all[i - 1] == step ? step : 0;
-        }
+        count = count == row.typed ? count : 0;
+        years &= count > 1;
     }
 
-    bool years() const {
-        return all.size() > 1 && std::all_of(all.begin(), all.end(),
-                                             [](std::int64_t n) { return n >= 1800 && n <= 2100; });
-    }
-    bool count_from(std::int64_t first) const {
-        return !all.empty() && all[0] == first && step == 1;
-    }
-
-    std::vector<std::int64_t> all;
+    std::size_t count = 0;
+    std::int64_t first = 0;
+    std::int64_t last = 0;
     std::int64_t step = 0; // if they are evenly spaced
+    bool years = true;
 };
 
 class HeadFinder {
@@ -80,7 +75,7 @@ public:
     Head find() const {
         const std::size_t typed = sample_.next_typed(0);
         if (options_.skip || typed == rows_.size()) {
-            const auto found = std::find_if(rows_.begin(), rows_.end(), [&](const SampleRow& row) {
+            const auto found = std::ranges::find_if(rows_, [&](const SampleRow& row) {
                 return options_.skip ? row.used > 0 : row.words > 1;
             });
             return head_at(found == rows_.end() || options_.strict ? 0 : found - rows_.begin());
@@ -132,52 +127,47 @@ private:
         return head;
     }
 
-    // Names can be numbers or dates: "date,2019,2020", "store,1,2,3", or ",0" from pandas.
+    // Names can be numbers or dates: "date,2019,2020", "store,1,2,3", or ",0" from pandas. Such a
+    // row is a header on two signs: a cell that its column cannot hold, and numbers that look like
+    // names. On one sign it is in doubt.
     void judge_typed_top(Head& head, std::size_t below) const {
         const SampleRow& row = rows_[head.top];
-        const WholeNumbers own(row);
-        const WholeNumbers next(rows_[below]);
-        bool names = false; // a word above a typed column
-        bool alike = false; // a typed cell that suits its column
-        bool unlike =
-            false; // one that does not: a date, a quantity or quoted text above plain numbers
-        bool fractions = true; // below each of its numbers
-        for (std::size_t i = 0; i < row.used; ++i) {
+        const auto body = sample_.from(below);
+        bool misfit = row.kind(0) == CellKind::empty &&
+                      std::ranges::none_of(body, [](const SampleRow& other) {
+                          return other.typed > 0 && other.kind(0) == CellKind::empty;
+                      });
+        bool word = false;     // above a typed column
+        bool alike = false;    // a typed cell is like those of its column
+        bool fractions = true; // are all that is below its numbers
+        for (std::size_t i = 0; i < std::min(row.used, body[0].cells.size()); ++i) {
             const CellKind kind = row.kinds[i];
             const CellKind column = sample_.column_kind(i, below);
-            const bool quoted =
-                row.cells[i].quoted && !contains(row.cells[i].text, ",") &&
-                !rows_[below].cells.at(std::min(i, rows_[below].cells.size() - 1)).quoted;
-            names |= kind == CellKind::word && is_typed(column);
-            alike |= is_typed(kind) && kind == column && !quoted;
-            unlike |= column == CellKind::number && is_typed(kind) && (kind != column || quoted);
-            fractions &= !is_typed(kind) || all_from(below, [&](const SampleRow& other) {
+            const bool quoted = row.cells[i].quoted && !body[0].cells[i].quoted &&
+                                !contains(row.cells[i].text, ",");
+            word |= kind == CellKind::word && is_typed(column);
+            misfit |= is_typed(kind) && column == CellKind::number && (kind != column || quoted);
+            alike |= is_typed(kind) && !quoted && (kind == column || column == CellKind::quantity);
+            fractions &= !is_typed(kind) || std::ranges::all_of(body, [&](const SampleRow& other) {
                 return !is_typed(other.kind(i)) || contains_any(other.cells[i].text, ".,");
             });
         }
-        const bool years = own.years() && !next.years();
-        const bool labelled = row.kind(0) == CellKind::word;
-        const bool index =
-            row.kind(0) == CellKind::empty && all_from(below, [](const SampleRow& other) {
-                return other.typed == 0 || other.kind(0) != CellKind::empty;
-            });
-        const bool counted = own.all.size() > 1 && own.count_from(0);
-        head.has_header = (index && (own.count_from(0) || years)) || (unlike && !alike) ||
-                          (years && row.words > 0) ||
-                          (names && (years || counted || !alike || row.words > row.typed ||
-                                     (labelled && !own.all.empty())));
-        // Numbers that count the columns, in a way that the next row neither repeats nor continues.
-        const bool goes_on = !next.all.empty() && !own.all.empty() && !labelled && !index &&
-                             next.all[0] == own.all[0] + 1;
-        const bool run = own.step > 0 && next.step != own.step && !goes_on &&
-                         (own.all.size() > 2 || counted ||
-                          (own.all.size() == 2 && (labelled || index) && own.count_from(1)));
+        const WholeNumbers own(row);
+        const WholeNumbers next(body[0]);
+        const bool labelled = !is_typed(row.kind(0));
+        const bool years = own.years && !next.years;
+        const bool positions = own.count > 0 && own.first == 0 && own.step == 1;
+        const bool goes_on =
+            next.count > 0 && (next.step == own.step || (!labelled && next.first == own.first + 1));
+        const bool numbered = own.step > 0 && !goes_on &&
+                              own.count > (positions || (labelled && own.first == 1) ? 1 : 2);
         const bool stands_out =
-            !own.all.empty() && fractions &&
-            (own.count_from(0) || own.all.size() > 1 || rows_.size() > below + 2);
-        if (!head.has_header &&
-            (names || years || run || stands_out || (index && own.count_from(1)))) {
-            head.doubt = TextError{
+            own.count > 0 && fractions && (positions || own.count > 1 || body.size() > 2);
+        head.has_header = ((word || misfit) && (years || positions || !alike)) ||
+                          (years && row.words > 0) ||
+                          (word && (row.words > row.typed || (labelled && own.count > 0)));
+        if (!head.has_header && (word || years || numbered || stands_out)) {
+            head.doubt = {
                 row.lines.lo,
                 fmt::format(", '{}', may be a header or data; say --header or --no-header",
                             row.quoted())};
@@ -190,15 +180,18 @@ private:
         std::set<std::string_view> names;
         bool quoted = header.cells[0].quoted;
         bool counted = sample_.separator.mark != ',';
-        const bool wider = top + 1 < rows_.size() && rows_[top + 1].used > header.cells.size() &&
-                           all_from(top + 1, [&](const SampleRow& row) {
-                               quoted &= row.cells[0].quoted;
-                               counted &= row.cells[0].text == std::to_string(names.size() + 1);
-                               return row.cells.size() == header.cells.size() + 1 &&
-                                      names.insert(row.cells[0].text).second;
-                           });
-        return wider && header.typed == 0 &&
-               (quoted || (header.used > 1 && (counted || sample_.separator.mark == '\t')));
+        for (const SampleRow& row : sample_.from(top + 1)) {
+            quoted &= row.cells[0].quoted;
+            counted &= row.cells[0].text == std::to_string(names.size() + 1);
+            if (row.cells.size() != header.cells.size() + 1 ||
+                !names.insert(row.cells[0].text).second) {
+                return false;
+            }
+        }
+        const bool tabs = sample_.separator.mark == '\t';
+        return std::ranges::any_of(sample_.from(top + 1),
+                                   [&](const SampleRow& row) { return !fits(header, row); }) &&
+               header.typed == 0 && (quoted || (header.used > 1 && (counted || tabs)));
     }
 
     // A row of words is no data if it lacks the time, or has a unit or two different words where
@@ -222,9 +215,8 @@ private:
         // Where the row has no key either, a dash stands for "no unit".
         const bool keyless =
             row.kind(0) == CellKind::empty && sample_.column_kind(0, typed) == CellKind::word;
-        const bool dashes = std::all_of(row.cells.begin(), row.cells.end(), [](const Cell& cell) {
-            return cell.text.empty() || cell.text == "-";
-        });
+        const bool dashes = std::ranges::all_of(
+            row.cells, [](const Cell& cell) { return cell.text.empty() || cell.text == "-"; });
         return is_ruler(row) ||
                (row.typed == 0 && row.used > 0 &&
                 ((keyless && (dashes || row.words > 1)) || is_no_data(row, typed)));
@@ -313,12 +305,11 @@ private:
     bool are_details(const Head& first, std::size_t header) const {
         const SampleRow& top = rows_[first.top];
         const auto has_names = [&](const SampleRow& row) {
-            return std::count_if(
-                options_.named.begin(), options_.named.end(), [&](const std::string& name) {
-                    return std::any_of(row.cells.begin(), row.cells.end(), [&](const Cell& cell) {
-                        return equal_ignoring_case(cell.text, trimmed(name));
-                    });
+            return std::ranges::count_if(options_.named, [&](const std::string& name) {
+                return std::ranges::any_of(row.cells, [&](const Cell& cell) {
+                    return equal_ignoring_case(cell.text, trimmed(name));
                 });
+            });
         };
         if (has_names(top) != has_names(rows_[header])) {
             return has_names(top) < has_names(rows_[header]);
@@ -328,7 +319,7 @@ private:
         const auto has_label = [](const SampleRow& row) {
             return label_of(row.cells[0].text) != Label::none;
         };
-        if (std::count_if(&rows_[header], &rows_.back() + 1, has_label) * 2 >=
+        if (std::ranges::count_if(sample_.from(header), has_label) * 2 >=
             static_cast<std::ptrdiff_t>(lower)) {
             return false;
         }
@@ -347,17 +338,13 @@ private:
 
     TextError second_table(std::size_t header) const {
         const SampleRow& row = rows_[header];
-        const auto below = std::count_if(&row, &rows_.back() + 1,
-                                         [](const SampleRow& other) { return other.used > 0; });
+        const auto below = std::ranges::count_if(
+            sample_.from(header), [](const SampleRow& other) { return other.used > 0; });
         return {row.lines.lo,
                 fmt::format(", '{}', starts a second table; say --footer {} to read the first, or "
                             "--skip {} for the second",
                             row.quoted(), sample_.complete ? std::to_string(below) : "N",
                             row.lines.lo)};
-    }
-
-    template <class Holds> bool all_from(std::size_t row, const Holds& holds) const {
-        return std::all_of(rows_.begin() + static_cast<std::ptrdiff_t>(row), rows_.end(), holds);
     }
 
     const Sample& sample_;

@@ -168,7 +168,7 @@ void describe_columns(const Reading& reading, Layout& layout) {
                   : default_name(i, width));
         const CellKind kind = layout.kinds.emplace_back(reading.column_kind(i, head.data));
         const std::vector<std::string>& keys = layout.options.keys;
-        layout.keys.push_back(std::any_of(keys.begin(), keys.end(), [&](const std::string& key) {
+        layout.keys.push_back(std::ranges::any_of(keys, [&](const std::string& key) {
             return key == std::to_string(i + 1) || equal_ignoring_case(trimmed(key), trimmed(name));
         }));
         if (width > 1 && (i == 0 || (kind == CellKind::word && layout.label_columns.size() < 3))) {
@@ -257,13 +257,18 @@ Layout find_layout(std::string_view text, bool whole, const ReadOptions& told) {
     const SampleRow& edge = rows[head.has_header ? head.data - 1 : head.top];
     layout.head_bytes = (head.has_header ? edge.text.end() : edge.text.begin()) - text.begin();
     layout.head_lines = head.has_header ? edge.lines.hi : edge.lines.lo;
+    const std::string_view above = text.substr(0, rows[head.top].text.begin() - text.begin());
+    layout.drops_head =
+        head.data > head.top + 1 ||
+        std::ranges::any_of(declared_separator(above) ? above.substr(first_line(above)) : above,
+                            [](char c) { return !is_blank(c) && c != '\n'; });
     layout.has_data = head.first_typed ||
                       (head.data < rows.size() && rows.back().used > 0 && rows.back().words == 0);
 
     // In a single column, a blank line is how many programs write a missing value.
-    const bool double_spaced = rows.size() > head.top + 2 &&
-                               std::all_of(&rows[head.top + 1], &rows.back() + 1,
-                                           [](const SampleRow& row) { return row.after_gap; });
+    const bool double_spaced =
+        rows.size() > head.top + 2 &&
+        std::ranges::all_of(reading.from(head.top + 1), &SampleRow::after_gap);
     if (!options.blank_lines && options.strict && layout.width() == 1) {
         options.blank_lines = BlankLines::missing;
     } else if (layout.width() > 1

@@ -22,6 +22,7 @@ struct Layout {
     std::size_t head_bytes = 0;
     std::int64_t head_lines = 0;
     std::vector<std::vector<std::string>> head_rows;
+    bool drops_head = false; // it has more than the names
 
     bool has_data = false;          // if not, a longer sample may give another answer
     std::string width_advice;       // for a row that does not have the table's width

@@ -21,6 +21,9 @@ void skip_spaces(std::string_view& text) {
 
 // With the spaces around it.
 std::string_view consume_currency(std::string_view& text) {
+    if (text.empty() || is_digit(text[0])) {
+        return {};
+    }
     skip_spaces(text);
     std::string_view sign = text.substr(0, text.find_first_of("0123456789+-(., "));
     sign = sign.substr(0, std::min(sign.find("\u00a0"), sign.find("−")));
@@ -82,7 +85,7 @@ bool is_missing(std::string_view cell) {
 }
 
 bool is_marked(std::string_view cell, const std::vector<std::string>& markers, char decimal) {
-    return std::any_of(markers.begin(), markers.end(), [&](const std::string& marker) {
+    return std::ranges::any_of(markers, [&](const std::string& marker) {
         double marked = 0;
         double value = 0;
         return cell == marker ||
@@ -133,7 +136,7 @@ SpelledNumber spelled_number(std::string_view cell, char decimal) {
     } else {
         consume(cell, "+");
     }
-    if (is_among(cell, "inf|infinity|∞")) {
+    if (!cell.empty() && !is_digit(cell[0]) && is_among(cell, "inf|infinity|∞")) {
         return {plain + "inf", number.unit};
     }
     if (std::string_view rest = cell; number.unit.empty()) {
@@ -150,7 +153,7 @@ SpelledNumber spelled_number(std::string_view cell, char decimal) {
     if (consume(cell, {&decimal, 1})) {
         digits += move_digits(cell, plain += '.');
     }
-    if (!is_unit(cell.substr(0, 3)) && (consume(cell, "e") || consume(cell, "E"))) {
+    if (!equal_ignoring_case(cell, "eur") && (consume(cell, "e") || consume(cell, "E"))) {
         plain += consume(cell, "+") || !consume_minus(cell) ? "e" : "e-";
         digits = move_digits(cell, plain) > 0 ? digits : 0;
     }

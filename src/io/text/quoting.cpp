@@ -9,19 +9,23 @@ namespace {
 
 // A formula, or one behind apostrophes: these get one more, so that no two texts become the same.
 bool needs_guard(std::string_view text) {
-    text.remove_prefix(std::min(text.find_first_not_of('\''), text.size()));
-    const char first = text.empty() ? '\0' : text[0];
-    return first == '=' || first == '@' || first == '\t' || first == '\r' ||
-           ((first == '+' || first == '-') && text.find_first_not_of(first) != text.npos &&
-            !number_in(text, 0) && !is_missing(text));
+    while (consume(text, "'")) {
+    }
+    if (!text.starts_with('+') && !text.starts_with('-')) {
+        return !text.empty() &&
+               (text[0] == '=' || text[0] == '@' || text[0] == '\t' || text[0] == '\r');
+    }
+    double value = 0;
+    return !parse_number(text, value) && text.find_first_not_of(text[0]) != text.npos &&
+           !number_in(text, 0) && !is_missing(text);
 }
 
 // Readers trim blanks, and may take # for the start of a comment and "Total" for a footer.
 bool needs_quotes(std::string_view text, char delimiter, bool in_row) {
     return is_blank(text.front()) || is_blank(text.back()) || text.front() == '#' ||
-           std::any_of(text.begin(), text.end(),
-                       [=](char c) { return c == delimiter || c == '"' || is_line_end(c); }) ||
-           (in_row && label_of(text) != Label::none);
+           std::ranges::any_of(
+               text, [=](char c) { return c == delimiter || c == '"' || is_line_end(c); }) ||
+           (in_row && may_be_label(text) && label_of(text) != Label::none);
 }
 
 } // namespace

@@ -49,7 +49,7 @@ bool opens_field(std::string_view text, std::size_t quote, Separator separator) 
 bool are_date_and_clock(std::string_view date, std::string_view clock) {
     const auto is_date_sign = [](char c) { return c == '-' || c == '/' || c == '.'; };
     const std::size_t hour = clock.find_first_not_of("0123456789");
-    return is_digit(date[0]) && std::count_if(date.begin(), date.end(), is_date_sign) == 2 &&
+    return is_digit(date[0]) && std::ranges::count_if(date, is_date_sign) == 2 &&
            (hour == 1 || hour == 2) && clock[hour] == ':';
 }
 
@@ -224,12 +224,11 @@ std::int64_t count_line_ends(std::string_view text) {
         }
         count += ends;
     }
-    return count + std::count_if(text.begin(), text.end(), is_line_end);
+    return count + std::ranges::count_if(text, is_line_end);
 }
 
 std::size_t first_line(std::string_view text) {
-    return after_line_end(std::find_if(text.begin(), text.end(), is_line_end), text.end()) -
-           text.begin();
+    return after_line_end(std::ranges::find_if(text, is_line_end), text.end()) - text.begin();
 }
 
 std::size_t complete_lines(std::string_view text) {

@@ -28,11 +28,12 @@ struct Separator {
 struct Cell {
     std::string_view text; // without its quotes; a quote inside is still doubled
     bool quoted = false;
+    bool stored = false; // in a format with types, where spaces count and empty is not missing
 
     // With single quotes.
     std::string plain() const;
     // For numbers and times, which may also have spaces inside their quotes.
-    std::string_view bare() const { return quoted ? trimmed(text) : text; }
+    std::string_view bare() const { return quoted || stored ? trimmed(text) : text; }
 };
 
 // Finds separators and line ends, and the end of the text, 64 bytes at a time.

@@ -1,5 +1,6 @@
 #include "src/io/text/sample.hpp"
 
+#include <map>
 #include <utility>
 
 namespace windrow::io {
@@ -84,29 +85,29 @@ std::size_t Sample::next_typed(std::size_t row) const {
     return row;
 }
 
-CellKind Sample::column_kind(std::size_t column, std::size_t first, std::size_t end) const {
-    std::array<std::size_t, 6> counts{};
-    const auto count = [&](CellKind kind) -> std::size_t& {
-        return counts.at(static_cast<std::size_t>(kind));
-    };
+CellKind Sample::column_kind(std::size_t column, std::size_t first) const {
+    const auto head = std::span(rows).first(first).last(std::min<std::size_t>(first, 4));
+    std::map<CellKind, std::size_t> counts;
     std::size_t values = 0;
-    for (std::size_t i = first; i < std::min(end, rows.size()); ++i) {
-        const SampleRow& row = rows[i];
+    for (const SampleRow& row : from(first)) {
         const CellKind kind = row.kind(column);
-        // Such a word may belong to a footer, a comment or a total.
-        const bool counts_as_word =
-            kind == CellKind::word &&
-            (values == 0 || (i + 1 < rows.size() && row.text[0] != '#' &&
-                             label_of(row.cells[column].text) == Label::none));
-        values += is_typed(kind) || counts_as_word ? 1 : 0;
-        ++count(kind);
+        const auto is_same = [&](const SampleRow& above) {
+            return above.kind(column) == kind && above.cells[column].text == row.cells[column].text;
+        };
+        // Such a word may belong to a footer, a comment, a total or a repeated header.
+        const bool aside =
+            kind == CellKind::word && values > 0 &&
+            (&row == &rows.back() || row.text[0] == '#' ||
+             label_of(row.cells[column].text) != Label::none || std::ranges::any_of(head, is_same));
+        values += kind >= CellKind::word && !aside ? 1 : 0;
+        ++counts[kind];
     }
-    const std::size_t quantities = count(CellKind::quantity);
-    return values == 0 ? CellKind::empty
-           : 3 * (count(CellKind::number) + quantities) > 2 * values
-               ? (quantities > 0 ? CellKind::quantity : CellKind::number)
-           : 3 * count(CellKind::time) > 2 * values ? CellKind::time
-                                                    : CellKind::word;
+    if (3 * (counts[CellKind::number] + counts[CellKind::quantity]) > 2 * values) {
+        return counts[CellKind::quantity] > 0 ? CellKind::quantity : CellKind::number;
+    }
+    return values == 0                               ? CellKind::empty
+           : 3 * counts[CellKind::time] > 2 * values ? CellKind::time
+                                                     : CellKind::word;
 }
 
 } // namespace windrow::io

@@ -40,9 +40,10 @@ struct Sample {
 
     // The first row from `row` on with a number or a time, or else the number of rows.
     std::size_t next_typed(std::size_t row) const;
-    // What most of a column's values are in the rows `among`: a word if they are mixed, and empty
+    // What most of a column's values are from row `first` on: a word if they are mixed, and empty
     // if there are none.
-    CellKind column_kind(std::size_t column, std::size_t first, std::size_t end = SIZE_MAX) const;
+    CellKind column_kind(std::size_t column, std::size_t first) const;
+    std::span<const SampleRow> from(std::size_t row) const { return std::span(rows).subspan(row); }
 
     Separator separator;
     std::vector<SampleRow> rows;

@@ -19,11 +19,11 @@ public:
             const Cell& cell = cells[row];
             const bool escaped = cell.quoted && contains_any(cell.text, "\"'");
             std::uint32_t& position = result_.array.as<std::uint32_t>()[rows_];
-            if (cell.text.empty() ||
-                (key && std::find(markers.begin(), markers.end(), cell.text) != markers.end())) {
+            if ((cell.text.empty() && !cell.stored) ||
+                (key && std::ranges::find(markers, cell.text) != markers.end())) {
                 set_missing();
             } else if (const Slot* slot = key && !escaped ? &find(cell.text) : nullptr;
-                       slot && slot->size > 0) {
+                       slot && slot->size != free) {
                 position = slot->position;
             } else if (!is_utf8(cell.text)) {
                 refuse(cell.text, not_utf8);
@@ -38,9 +38,10 @@ public:
     }
 
 private:
+    static constexpr std::uint32_t free = UINT32_MAX;
     struct Slot {
         std::uint64_t start = 0; // the key's first bytes, which are often all of it
-        std::uint32_t size = 0;  // 0 in a free slot
+        std::uint32_t size = free;
         std::uint32_t position = 0;
     };
 
@@ -54,7 +55,8 @@ private:
     static std::uint64_t start_of(std::string_view key) {
         const char* const first = key.data();
         const std::size_t size = key.size();
-        return size >= 8 ? load<std::uint64_t>(first)
+        return size == 0   ? 0
+               : size >= 8 ? load<std::uint64_t>(first)
                : size >= 4
                    ? load<std::uint32_t>(first) << 32 | load<std::uint32_t>(first + size - 4)
                    : load<std::uint8_t>(first) << 16 | load<std::uint8_t>(first + size / 2) << 8 |
@@ -70,8 +72,8 @@ private:
                                          : std::hash<std::string_view>()(key);
         for (std::size_t i = hash >> (64 - bits_);; i = (i + 1) & (slots_.size() - 1)) {
             Slot& slot = slots_[i];
-            if (slot.size == 0 || (slot.start == start && slot.size == key.size() &&
-                                   (whole || (*strings_)[slot.position] == key))) {
+            if (slot.size == free || (slot.start == start && slot.size == key.size() &&
+                                      (whole || (*strings_)[slot.position] == key))) {
                 return slot;
             }
         }
@@ -86,7 +88,7 @@ private:
             }
         }
         Slot& slot = find(key);
-        if (slot.size == 0) {
+        if (slot.size == free) {
             fill(slot, key, strings_->add(key));
         }
         return slot.position;

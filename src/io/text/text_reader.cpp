@@ -1,6 +1,8 @@
 // Reads CSV and TSV. Blocks of whole records are parsed in parallel tasks.
+#include <set>
+
 #include "src/io/reader.hpp"
-#include "src/io/survey.hpp"
+#include "src/io/settle.hpp"
 #include "src/io/text/footer.hpp"
 #include "src/io/text/number_spelling.hpp"
 #include "src/io/text/text_file.hpp"
@@ -87,6 +89,7 @@ public:
             as_values_.push_back({field, Role::value, told_notation(Role::value, options_)});
         }
         sampled_ = see_sample(as_values_);
+        std::set<char> marks;
         for (std::size_t field = 0; field < layout_.width(); ++field) {
             const NumberEvidence& numbers = sampled_[field].numbers;
             fields_.push_back({layout_.names[field], sampled_[field].not_numeric,
@@ -95,9 +98,13 @@ public:
                                    ? "it may hold codes"
                                    : ""});
             if (numbers.word.empty() && numbers.fraction) {
-                marks_.append(contains(marks_, {&numbers.mark, 1}) ? 0 : 1, numbers.mark);
-                sure_of_mark_ |= numbers.both_marks;
+                marks.insert(numbers.mark);
+                around_.neighbours_sure |= numbers.both_marks;
             }
+        }
+        around_.neighbours_mark = marks.size() == 1 ? *marks.begin() : '\0';
+        for (Evidence& evidence : sampled_) {
+            evidence.around = around_;
         }
     }
 
@@ -129,7 +136,7 @@ public:
                               : !settled && guessed ? Unseen::guessed
                                                     : Unseen::not_needed;
             if (evidence.unseen == Unseen::guessed) {
-                *options_.guessed = true;
+                guessed_ = *options_.guessed = true;
             } else if (evidence.unseen == Unseen::not_needed && !settled) {
                 open.push_back(requests[i]);
                 growing.push_back(&evidence);
@@ -151,7 +158,7 @@ public:
     Delivery next() override try {
         TextPass& pass = pass_.value();
         auto [block, parsed, lines] = pass.next();
-        if (!file_.repeatable()) {
+        if (!guessed_) {
             learn(pass.requests, block.text, parsed);
         }
         throw_first_fault(parsed, pass.requests, lines);
@@ -170,9 +177,12 @@ public:
             timed |= pass.requests[i].role == Role::time;
         }
         delivery.share = block.share;
+        delivery.dropped =
+            layout_.drops_head || parsed.dropped ||
+            (block.last && block.tail.find_first_not_of(",;|\"\t\r\n \x1a") != block.tail.npos);
         delivery.place = [name = source().name(), first = lines + 1,
                           rows = std::move(parsed.row_lines)](std::int64_t row) {
-            return fmt::format("{} line {}", name, first + rows[row]);
+            return fmt::format("{} line {}", name, first + rows.at(row));
         };
         if (parsed.remark && !std::exchange(remarked_, true)) {
             options_.notice(file_.failure(*parsed.remark, lines).what());
@@ -208,25 +218,18 @@ private:
     std::vector<Evidence> see_sample(const std::vector<Request>& requests) const {
         const ParsedBlock parsed =
             parse_block(file_.sample(), layout_, requests, evidence_gatherer);
-        std::vector<Evidence> found(requests.size(), surroundings());
+        std::vector<Evidence> found(requests.size(), Evidence{around_});
         for (std::size_t i = 0; i < requests.size(); ++i) {
             add(found[i], parsed, i, layout_.head_lines, true);
         }
         return found;
     }
 
-    Evidence surroundings() const {
-        return {.separator = layout_.separator.mark,
-                .neighbours_mark = marks_.size() == 1 ? marks_[0] : '\0',
-                .neighbours_sure = sure_of_mark_};
-    }
-
     // From the first row again, until no question is open.
     void read_on(const std::vector<Request>& requests, const std::vector<Evidence*>& found) {
         std::optional<TextPass> pass;
         start(pass, requests, evidence_gatherer);
-        std::for_each(found.begin(), found.end(),
-                      [&](Evidence* evidence) { *evidence = surroundings(); });
+        std::ranges::for_each(found, [&](Evidence* evidence) { *evidence = Evidence{around_}; });
         for (bool last = false, open = true; open && !last;) {
             const auto [block, parsed, lines] = pass.value().next();
             if (parsed.error) {
@@ -258,15 +261,12 @@ private:
     Audit audit_all_columns() const {
         std::vector<Request> requests;
         for (Request request : as_values_) {
-            if (Evidence evidence = surroundings(); sampled_[request.field].numbers.word.empty()) {
-                evidence.add(sampled_[request.field]);
-                complete(request.notation, evidence);
-                request.notation.decimal = request.notation.decimal != 0 ? request.notation.decimal
-                                           : layout_.separator.mark == ';' ? ','
-                                                                           : '.';
-                request.notation.unit = evidence.numbers.unit;
-                requests.push_back(request);
-            }
+            const Evidence& evidence = sampled_[request.field];
+            complete(request.notation, evidence);
+            char& decimal = request.notation.decimal;
+            decimal = decimal != 0 ? decimal : layout_.separator.mark == ';' ? ',' : '.';
+            request.notation.unit = evidence.numbers.unit;
+            requests.insert(requests.end(), evidence.numbers.word.empty() ? 1 : 0, request);
         }
         Audit audit(layout_);
         TextPass pass(file_, requests, column_parser,
@@ -279,19 +279,17 @@ private:
         return audit;
     }
 
-    // A pipe cannot be surveyed to its end, so a question that is still open when a cell raises it
-    // goes to the evidence of that cell's block.
+    // A question that no surveyed cell has raised, as in a pipe's later rows, goes to the evidence
+    // of the block that does.
     void learn(std::vector<Request>& requests, std::string_view text, ParsedBlock& parsed) const {
-        if (std::none_of(parsed.columns.begin(), parsed.columns.end(),
-                         [](const ParsedColumn& column) {
-                             return column.refusal && column.refusal->open;
-                         })) {
+        if (std::ranges::none_of(parsed.columns, [](const ParsedColumn& column) {
+                return column.refusal && column.refusal->open;
+            })) {
             return;
         }
         const ParsedBlock seen = parse_block(text, layout_, requests, evidence_gatherer);
         for (std::size_t i = 0; i < requests.size(); ++i) {
-            Evidence evidence = surroundings();
-            evidence.add(sampled_[requests[i].field]);
+            Evidence evidence = sampled_[requests[i].field];
             evidence.add(*seen.columns[i].evidence);
             complete(requests[i].notation, evidence);
         }
@@ -320,9 +318,9 @@ private:
     std::vector<Field> fields_;
     std::vector<Request> as_values_; // for every field
     std::vector<Evidence> sampled_;  // for those
-    std::string marks_;              // the decimal marks that they show
-    bool sure_of_mark_ = false;
+    Surroundings around_{layout_.separator.mark};
     std::optional<std::size_t> tail_data_;
+    bool guessed_ = false;
     bool remarked_ = false;
     std::optional<Audit> audit_;
     std::optional<TextPass> pass_;

@@ -52,6 +52,8 @@ public:
             std::string field(longest_field(column.name), '\0');
             held_.append(field.data(), write_field(field.data(), column.name, delimiter, false));
             held_ += delimiter;
+            texts_.insert(texts_.end(), column.kind == Kind::text ? 1 : 0,
+                          &column - columns_.data());
             row_bytes_ += 1 + (column.kind == Kind::time ? IsoTime::longest : longest_number);
         }
         held_.back() = '\n';
@@ -60,9 +62,8 @@ public:
 
     void write(Batch batch) override {
         const auto arrays = std::make_shared<const std::vector<Array>>(std::move(batch.columns));
-        const RowBound bound = row_bound(*arrays, batch.rows);
         for (Job job{}; job.rows.hi < batch.rows;) {
-            job = first_job(bound, {job.rows.hi, batch.rows});
+            job = first_job(*arrays, {job.rows.hi, batch.rows});
             while (jobs_.full() || jobs_.ready() ||
                    (!jobs_.empty() && in_flight_ + job.bytes > memory_)) {
                 put_oldest();
@@ -92,48 +93,18 @@ private:
         std::size_t bytes = 0; // that its text cannot exceed
     };
 
-    // No row's text is longer than `bytes` and its fields in the `measured` columns.
-    struct RowBound {
-        std::size_t bytes;
-        std::vector<const Array*> measured;
-    };
-
-    // A few short texts, as keys tend to be, need not be measured row by row.
-    RowBound row_bound(const std::vector<Array>& arrays, std::int64_t rows) const {
-        constexpr std::size_t short_field = 128;
-        RowBound bound{row_bytes_, {}};
-        for (std::size_t i = 0; i < columns_.size() && rows > 0; ++i) {
-            if (columns_[i].kind != Kind::text) {
-                continue;
-            }
-            const Strings& texts = *arrays[i].strings;
-            std::size_t longest = texts.size() < rows ? 0 : short_field;
-            for (std::uint32_t t = 0; t < texts.size() && longest < short_field; ++t) {
-                longest = std::max(longest, longest_field(texts[t]));
-            }
-            if (longest < short_field) {
-                bound.bytes += longest;
-            } else {
-                bound.measured.push_back(&arrays[i]);
-            }
-        }
-        return bound;
-    }
-
     // As many of `rows` as surely fit a job's buffer, and at least one.
-    Job first_job(const RowBound& bound, Span rows) const {
+    Job first_job(const std::vector<Array>& arrays, Span rows) const {
         const std::size_t room = job_bytes_ - shortest_room;
-        if (bound.measured.empty()) {
-            const std::size_t count = std::clamp<std::size_t>(room / bound.bytes, 1, rows.size());
-            return {{rows.lo, rows.lo + static_cast<std::int64_t>(count)}, count * bound.bytes};
-        }
-        Job job{{rows.lo, rows.lo}};
-        for (; job.rows.hi < rows.hi; ++job.rows.hi) {
-            std::size_t bytes = job.bytes + bound.bytes;
-            for (const Array* text : bound.measured) {
-                if (is_present(*text, job.rows.hi)) {
-                    bytes += longest_field(text_at(*text, job.rows.hi));
-                }
+        const std::int64_t most = std::clamp<std::int64_t>(room / row_bytes_, 1, rows.size());
+        Job job{{rows.lo, rows.lo + (texts_.empty() ? most : 0)},
+                texts_.empty() ? most * row_bytes_ : 0};
+        for (; job.rows.size() < most; ++job.rows.hi) {
+            std::size_t bytes = job.bytes + row_bytes_;
+            for (const std::size_t i : texts_) {
+                bytes += is_present(arrays[i], job.rows.hi)
+                             ? longest_field(text_at(arrays[i], job.rows.hi))
+                             : 0;
             }
             if (bytes > room && !job.rows.empty()) {
                 break;
@@ -209,7 +180,8 @@ private:
     std::size_t memory_;
     Coauthors coauthors_;
     std::size_t job_bytes_;
-    std::size_t row_bytes_ = 0; // at most, apart from text
+    std::size_t row_bytes_ = 0;      // at most, apart from text
+    std::vector<std::size_t> texts_; // columns
     std::string held_;
     bool has_rows_ = false;
     std::size_t in_flight_ = 0;

@@ -19,8 +19,6 @@ public:
     char* write(char* to, std::int64_t ticks);
 
 private:
-    char* write_date(char* to, std::int64_t day);
-
     TimeStyle style_;
     std::int64_t day_ = ops::endless;
     std::array<char, 24> date_{};

@@ -56,14 +56,18 @@ std::optional<SpelledTime> formatted_time(std::string_view cell, std::string_vie
         parts = {};
         parts.tm_year = 70;
         parts.tm_mday = 1;
+        parts.tm_hour = -1;
         return strptime(text.c_str(), pattern.c_str(), &parts);
     };
-    for (std::string_view rest = format; !rest.empty();) {
+    pattern = format;
+    const bool plain = !contains(format, "%z") && !contains(format, "%Z") &&
+                       !contains(format, "%f") && parse() == text.data() + text.size();
+    pattern.resize(plain ? pattern.size() : 0);
+    for (std::string_view rest = plain ? "" : format; !rest.empty();) {
         const std::string_view before = rest;
         const char letter = take_directive(rest);
         const bool ours = letter == 'f' || letter == 'z' || letter == 'Z';
         pattern += before.substr(0, ours ? 0 : before.size() - rest.size());
-        time.has_clock |= contains(clock_letters, {&letter, 1});
         // A fraction may follow the second, unless the format has its own plans for the point.
         const bool second = (letter == 'S' || letter == 'T') && !rest.starts_with('.');
         if (const char* const end = ours || (second && contains(text, ".")) ? parse() : nullptr) {
@@ -77,15 +81,20 @@ std::optional<SpelledTime> formatted_time(std::string_view cell, std::string_vie
         }
     }
     // It would also take 31 for a year.
-    if (parse() != text.data() + text.size() || parts.tm_year < 100 - 1900) {
+    if ((!plain && parse() != text.data() + text.size()) || parts.tm_year < 100 - 1900) {
         return std::nullopt;
     }
-    const bool by_day = contains(format, "%j");
-    const cctz::civil_day date(1900 + parts.tm_year, 1, 1 + parts.tm_yday);
     time.year = 1900 + parts.tm_year;
-    time.month = !by_day ? 1 + parts.tm_mon : date.year() == time.year ? date.month() : 0;
-    time.day = by_day ? date.day() : parts.tm_mday;
-    time.second_of_day = 3600 * parts.tm_hour + 60 * parts.tm_min + std::min(parts.tm_sec, 60);
+    time.month = 1 + parts.tm_mon;
+    time.day = parts.tm_mday;
+    if (contains(format, "%j")) {
+        const cctz::civil_day date(time.year, 1, 1 + parts.tm_yday);
+        time.month = date.year() == time.year ? date.month() : 0;
+        time.day = date.day();
+    }
+    time.has_clock = parts.tm_hour >= 0 || parts.tm_min + parts.tm_sec + time.nanosecond > 0;
+    time.second_of_day =
+        3600 * std::max(parts.tm_hour, 0) + 60 * parts.tm_min + std::min(parts.tm_sec, 60);
     time.has_offset |= pattern.ends_with('Z');
     return time;
 }

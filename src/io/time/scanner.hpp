@@ -26,7 +26,7 @@ public:
         return found;
     }
     bool any_sign(std::string_view signs) {
-        return !done() && contains_any(signs, {&rest_[0], 1}) && sign(rest_[0]);
+        return !done() && std::ranges::count(signs, rest_[0]) > 0 && sign(rest_[0]);
     }
 
     // Recent systems put a narrow no-break space before AM and PM.
@@ -70,8 +70,7 @@ public:
 
     // One of `words`, which are separated by '|'.
     bool word(std::string_view words) {
-        const std::string_view found = letters();
-        return !found.empty() && is_among(found, words) && consume(rest_, found);
+        return is_letter(front()) && is_among(letters(), words) && consume(rest_, letters());
     }
 
     bool month_name(int& month) {
@@ -126,7 +125,7 @@ private:
     // From 1, or 0 for none. Three letters are enough.
     int name(std::initializer_list<std::string_view> names) {
         const std::string_view found = letters();
-        const auto* const match = std::find_if(names.begin(), names.end(), [&](auto whole) {
+        const auto* const match = std::ranges::find_if(names, [&](auto whole) {
             return found.size() >= 3 && equal_ignoring_case(found, whole.substr(0, found.size()));
         });
         return match != names.end() && consume(rest_, found)

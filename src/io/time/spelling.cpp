@@ -42,13 +42,13 @@ bool read_clock(TimeScanner& in, SpelledTime& time, bool after_t = false, bool i
 // Also takes what only repeats an offset: +0200 CEST, +0200 (CEST), +02:00[Europe/Berlin].
 void read_zone(TimeScanner& in, SpelledTime& time) {
     in.spaces();
-    if (!in.zone(time)) {
+    if (in.done() || !in.zone(time)) {
         return;
     }
     in.spaces();
     const std::string_view rest = in.rest();
     const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
-    if ((rest.size() > 2 && std::all_of(rest.begin(), rest.end(), is_capital)) ||
+    if ((rest.size() > 2 && std::ranges::all_of(rest, is_capital)) ||
         (rest.starts_with('(') && rest.ends_with(')')) ||
         (rest.starts_with('[') && rest.ends_with(']'))) {
         in = TimeScanner({});

@@ -1,8 +1,6 @@
 #include "src/io/typed/stored_column.hpp"
 
 #include <cmath>
-#include <memory_resource>
-#include <unordered_map>
 
 #include <fmt/compile.h>
 
@@ -51,6 +49,17 @@ Array scaled(const Array& stored, std::int64_t rows, TimeScale scale,
     return times;
 }
 
+// True for integers that the parser of times would only multiply.
+bool are_near_counts(const Array& stored, std::int64_t rows, std::int64_t per_second) {
+    const double limit = 9e9 * static_cast<double>(per_second);
+    return !stored.strings && !ops::is_float(stored.type) &&
+           ops::visit(stored.type, [&]<class T>(T /*type*/) {
+               return std::all_of(stored.as<T>(), stored.as<T>() + rows, [=](T count) {
+                   return std::abs(static_cast<double>(count)) < limit;
+               });
+           });
+}
+
 } // namespace
 
 Spelling::Spelling(const Array& stored, std::int64_t rows, const std::optional<TimeStyle>& style)
@@ -60,7 +69,8 @@ Spelling::Spelling(const Array& stored, std::int64_t rows, const std::optional<T
     char* next = digits_.data();
     for (std::int64_t i = 0; i < rows; ++i) {
         if (!is_present(stored, i) || stored.strings) {
-            cells.push_back({is_present(stored, i) ? text_at(stored, i) : "", true});
+            cells.push_back(
+                {is_present(stored, i) ? text_at(stored, i) : "", false, is_present(stored, i)});
             continue;
         }
         const char* const start = next;
@@ -75,6 +85,7 @@ Spelling::Spelling(const Array& stored, std::int64_t rows, const std::optional<T
 StoredColumn::StoredColumn(StoredField field, Request request, const TextOptions& options)
     : field_(std::move(field)), stored_(field_.type.value()), request_(std::move(request)) {
     layout_.options = options;
+    layout_.options.missing.resize(is_timed(request_.role) ? options.missing.size() : 0);
     request_.notation.decimal = '.';
 }
 
@@ -109,11 +120,15 @@ Array StoredColumn::convert(Array array, std::int64_t rows) const {
     if (stored_.kind == Kind::time) {
         array = scaled(array, rows, field_.scale, stored_.time.ticks_per_second);
     }
-    if (type.kind == Kind::text) {
-        return as_text(array, rows);
+    if (array.strings && field_.bytes && layout_.options.encoding) {
+        array = recoded(array);
     }
-    if (type.kind == Kind::time && stored_.kind != Kind::time) {
-        return parsed_times(array, rows);
+    const std::int64_t unit = request_.notation.time_unit.value_or(1);
+    if (type.time.origin == Origin::epoch && are_near_counts(array, rows, unit)) {
+        return scaled(array, rows, {type.time.ticks_per_second / unit});
+    }
+    if (type.kind == Kind::text || type.kind != stored_.kind) {
+        return parsed(array, rows);
     }
     const std::int64_t factor = type.kind == Kind::time
                                     ? type.time.ticks_per_second / stored_.time.ticks_per_second
@@ -121,62 +136,31 @@ Array StoredColumn::convert(Array array, std::int64_t rows) const {
     return factor > 1 ? scaled(array, rows, {factor}) : array;
 }
 
-// In UTF-8, and for a key with each text once.
-Array StoredColumn::as_text(const Array& stored, std::int64_t rows) const {
-    const Spelling spelling(
-        stored, rows, stored_.kind == Kind::time ? std::optional(stored_.time) : std::nullopt);
+Array StoredColumn::recoded(Array bytes) const {
+    Converter converter(layout_.options.encoding.value_or(""), "UTF-8");
     const auto strings = std::make_shared<Strings>();
-    const Array text{Type::u32, runtime::allocate(rows * sizeof(std::uint32_t)), stored.valid,
-                     strings};
-    std::optional<Converter> converter;
-    if (field_.bytes && layout_.options.encoding) {
-        converter.emplace(*layout_.options.encoding, "UTF-8");
+    for (std::uint32_t i = 0; i < bytes.strings->size(); ++i) {
+        strings->add(converter((*bytes.strings)[i]).value_or("\xff"));
     }
-    std::pmr::monotonic_buffer_resource arena;
-    std::pmr::unordered_map<std::string_view, std::uint32_t> keys(&arena);
-    for (std::int64_t i = 0; i < rows; ++i) {
-        const std::string_view cell = spelling.cells[i].text;
-        if (request_.role == Role::key) {
-            const auto [found, is_new] = keys.try_emplace(cell, strings->size());
-            if (text.as<std::uint32_t>()[i] = found->second; !is_new) {
-                continue;
-            }
-        }
-        const std::optional<std::string> recoded = converter ? (*converter)(cell) : std::nullopt;
-        if (converter ? !recoded : !is_utf8(cell)) {
-            throw BadCell{i, fmt::format("'{}' {}", shown(cell),
-                                         converter      ? "does not match --encoding"
-                                         : field_.bytes ? not_utf8
-                                                        : "is not Unicode")};
-        }
-        text.as<std::uint32_t>()[i] = strings->add(recoded ? std::string_view(*recoded) : cell);
-    }
-    return text;
+    bytes.strings = strings;
+    return bytes;
 }
 
-// Numbers and text go by the rules for a text file.
-Array StoredColumn::parsed_times(const Array& stored, std::int64_t rows) const {
-    constexpr double safe_seconds = 9e9;
-    const TimeStyle& style = request_.notation.type.time;
-    const std::int64_t unit = request_.notation.time_unit.value_or(1);
-    if (!stored.strings && !ops::is_float(stored.type) && style.origin == Origin::epoch &&
-        ops::visit(stored.type, [&]<class T>(T /*type*/) {
-            return std::all_of(stored.as<T>(), stored.as<T>() + rows, [=](T count) {
-                return std::abs(static_cast<double>(count)) <
-                       safe_seconds * static_cast<double>(unit);
-            });
-        })) { // the parser would only multiply them
-        return scaled(stored, rows, {style.ticks_per_second / unit});
-    }
-    const auto parser = time_parser(request_, layout_, rows);
+// By the rules for a text file.
+Array StoredColumn::parsed(const Array& stored, std::int64_t rows) const {
     constexpr std::int64_t step = 4096;
+    const auto parser = column_parser(request_, layout_, rows);
+    const auto style = stored_.kind == Kind::time ? std::optional(stored_.time) : std::nullopt;
     for (std::int64_t first = 0; first < rows; first += step) {
-        parser->add({Spelling(stored.from(first), std::min(step, rows - first)).cells, 1, 0});
+        parser->add(
+            {Spelling(stored.from(first), std::min(step, rows - first), style).cells, 1, 0});
         if (const std::optional<Refusal>& refusal = parser->result().refusal) {
             throw BadCell{refusal->row, refusal->why};
         }
     }
-    return {Type::i64, parser->result().array.values, parser->result().had_offset};
+    Array result = rows > 0 ? parser->result().array : without_rows();
+    result.valid = is_timed(request_.role) ? parser->result().had_offset : result.valid;
+    return result;
 }
 
 Array StoredColumn::without_rows() const {

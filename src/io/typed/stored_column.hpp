@@ -33,13 +33,13 @@ public:
     Array without_rows() const;
 
 private:
-    Array as_text(const Array& stored, std::int64_t rows) const;
-    Array parsed_times(const Array& stored, std::int64_t rows) const;
+    Array recoded(Array bytes) const;
+    Array parsed(const Array& stored, std::int64_t rows) const;
 
     StoredField field_;
     ColumnType stored_;
     Request request_;
-    Layout layout_; // for the parser of times, which needs only its options
+    Layout layout_; // for the parsers, which need only its options
 };
 
 } // namespace windrow::io

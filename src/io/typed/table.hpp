@@ -98,7 +98,7 @@ public:
             piece = next();
             for (auto work = piece.work; work;) {
                 const Decoded decoded = work();
-                if (!std::all_of(decoded.batches.begin(), decoded.batches.end(), visit)) {
+                if (!std::ranges::all_of(decoded.batches, visit)) {
                     return;
                 }
                 work = decoded.rest;

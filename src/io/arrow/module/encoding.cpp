@@ -3,10 +3,9 @@
 #include <cmath>
 
 #include <arrow/array/array_nested.h>
-#include <arrow/array/builder_base.h>
+#include <arrow/array/builder_binary.h>
+#include <arrow/array/builder_primitive.h>
 #include <arrow/array/concatenate.h>
-#include <arrow/array/util.h>
-#include <arrow/buffer_builder.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/type_traits.h>
@@ -50,114 +49,90 @@ std::shared_ptr<arrow::DataType> arrow_type(const OutputColumn& column) {
                       []<class T>(T /*type*/) { return arrow::CTypeTraits<T>::type_singleton(); });
 }
 
-// What lies under a null is zero, whatever the batch had there.
-class ColumnBuilder {
-public:
-    void append(const Array& from, Span rows, bool text) {
-        check(present_.Reserve(rows.size()));
-        check(values_.Reserve((rows.size() + 1) * std::int64_t(ops::size_of(from.type))));
-        if (text) {
-            append_text(from, rows);
-            return;
-        }
-        ops::visit(from.type, [&]<class T>(T /*type*/) {
-            for (std::int64_t i = rows.lo; i < rows.hi; ++i) {
-                const bool present =
-                    from.valid ? is_present(from, i) : !std::isnan(from.as<T>()[i]);
-                const T value = present ? from.as<T>()[i] : 0;
-                present_.UnsafeAppend(present);
-                values_.UnsafeAppend(&value, sizeof value);
-            }
-        });
-    }
-
-    std::shared_ptr<arrow::ArrayData> take(const std::shared_ptr<arrow::DataType>& type) {
-        const std::int64_t rows = present_.length();
-        const std::int64_t nulls = present_.false_count();
-        const bool text = type->id() == arrow::Type::STRING;
-        if (text) {
-            append_offset();
-        }
-        arrow::BufferVector buffers(text ? 3 : 2);
-        buffers[0] = checked(present_.Finish(false));
-        buffers[1] = checked(values_.Finish(false));
-        if (text) {
-            buffers[2] = checked(text_.Finish(false));
-        }
-        return arrow::ArrayData::Make(type, rows, std::move(buffers), nulls);
-    }
-
-private:
-    void append_offset() {
-        const auto offset = static_cast<std::int32_t>(text_.length());
-        values_.UnsafeAppend(&offset, sizeof offset);
-    }
-
-    void append_text(const Array& from, Span rows) {
-        for (std::int64_t i = rows.lo; i < rows.hi; ++i) {
-            present_.UnsafeAppend(is_present(from, i));
-            append_offset();
-            if (is_present(from, i) && !text_at(from, i).empty()) {
-                check(text_.Append(text_at(from, i)));
-            }
-        }
-    }
-
-    arrow::TypedBufferBuilder<bool> present_{arrow_pool()};
-    arrow::BufferBuilder values_{arrow_pool()}; // for text, its offsets
-    arrow::BufferBuilder text_{arrow_pool()};
-};
-
 // Of a row's text, or roughly of its list.
-std::int64_t varying_bytes(const arrow::Array& array, std::int64_t row) {
-    const arrow::Type::type id = array.type_id();
-    return array.IsNull(row) ? 0
-           : is_bytes(id)    ? std::ssize(bytes_at(array, row))
-           : id == arrow::Type::LIST
-               ? 8 * static_cast<const arrow::ListArray&>(array).value_length(row)
-           : id == arrow::Type::LARGE_LIST
-               ? 8 * static_cast<const arrow::LargeListArray&>(array).value_length(row)
+std::int64_t varying_bytes(const Array& column, Kind kind, std::int64_t row) {
+    if (kind == Kind::text) {
+        return is_present(column, row) ? std::ssize(text_at(column, row)) : 0;
+    }
+    const arrow::Array& array = *static_cast<const KeptArray&>(*column.strings).array;
+    const std::int64_t at = column.as<std::uint32_t>()[row];
+    return array.IsNull(at)            ? 0
+           : is_bytes(array.type_id()) ? std::ssize(bytes_at(array, at))
+           : array.type_id() == arrow::Type::LIST
+               ? 8 * static_cast<const arrow::ListArray&>(array).value_length(at)
+           : array.type_id() == arrow::Type::LARGE_LIST
+               ? 8 * static_cast<const arrow::LargeListArray&>(array).value_length(at)
                : 0;
 }
 
 bool has_dictionary(const arrow::DataType& type) {
     return type.id() == arrow::Type::DICTIONARY ||
-           std::any_of(type.fields().begin(), type.fields().end(),
-                       [](const auto& field) { return has_dictionary(*field->type()); });
+           std::ranges::any_of(type.fields(),
+                               [](const auto& field) { return has_dictionary(*field->type()); });
 }
 
-// Gathers the rows of a column of Kind::arrow.
-class KeptRows {
+// Gathers one column's rows for a group.
+class ColumnBuilder {
 public:
-    void append(const Array& from, Span rows) {
-        const auto& array = static_cast<const KeptArray&>(*from.strings).array;
-        const auto* const positions = from.as<std::uint32_t>();
-        for (std::int64_t first = rows.lo, end = first; first < rows.hi; first = end) {
-            while (++end < rows.hi && positions[end] == positions[end - 1] + 1) {
-            }
-            slices_.push_back(array->Slice(positions[first], end - first));
+    // With `extends`, each group's dictionaries start with those before, as an Arrow file needs.
+    ColumnBuilder(Kind kind, const std::shared_ptr<arrow::DataType>& type, bool extends)
+        : kind_(kind), type_(type), extends_(extends && has_dictionary(*type)) {
+        // A builder copies only what the rows use, but would lose the order of a dictionary.
+        if (!has_dictionary(*type)) {
+            builder_ = arrow::MakeBuilder(kind == Kind::time ? arrow::int64() : type, arrow_pool())
+                           .ValueOr(nullptr);
         }
     }
 
-    // With `extend`, its dictionaries start with those of the group before, as an Arrow file needs.
-    std::shared_ptr<arrow::ArrayData> take(const std::shared_ptr<arrow::DataType>& type,
-                                           bool extend) {
-        std::shared_ptr<arrow::Array> array;
-        // A builder copies only what the rows use, but would lose the order of a dictionary.
-        if (const auto builder = arrow::MakeBuilder(type, arrow_pool());
-            builder.ok() && !has_dictionary(*type)) {
-            for (const auto& slice : slices_) {
-                check((*builder)->AppendArraySlice(*slice->data(), 0, slice->length()));
+    void append(const Array& from, Span rows) {
+        if (kind_ == Kind::arrow) {
+            append_kept(from, rows);
+        } else if (kind_ == Kind::text) {
+            auto& texts = static_cast<arrow::StringBuilder&>(*builder_);
+            for (std::int64_t i = rows.lo; i < rows.hi; ++i) {
+                check(is_present(from, i) ? texts.Append(text_at(from, i)) : texts.AppendNull());
             }
-            array = checked((*builder)->Finish());
         } else {
-            array = checked(arrow::Concatenate(slices_, arrow_pool()));
+            ops::visit(from.type, [&]<class T>(T /*type*/) {
+                auto& numbers =
+                    static_cast<typename arrow::CTypeTraits<T>::BuilderType&>(*builder_);
+                check(numbers.Reserve(rows.size()));
+                for (std::int64_t i = rows.lo; i < rows.hi; ++i) {
+                    const bool present =
+                        from.valid ? is_present(from, i) : !std::isnan(from.as<T>()[i]);
+                    present ? numbers.UnsafeAppend(from.as<T>()[i]) : numbers.UnsafeAppendNull();
+                }
+            });
         }
-        slices_.assign(extend && has_dictionary(*type) ? 1 : 0, array->Slice(0, 0));
+    }
+
+    std::shared_ptr<arrow::ArrayData> take() {
+        const auto array =
+            checked(builder_ ? builder_->Finish() : arrow::Concatenate(slices_, arrow_pool()));
+        slices_.assign(extends_ ? 1 : 0, array->Slice(0, 0));
+        array->data()->type = type_;
         return array->data();
     }
 
 private:
+    void append_kept(const Array& from, Span rows) {
+        const auto& array = static_cast<const KeptArray&>(*from.strings).array;
+        const auto* const at = from.as<std::uint32_t>();
+        for (std::int64_t first = rows.lo, end = first; first < rows.hi; first = end) {
+            while (++end < rows.hi && at[end] == at[end - 1] + 1) {
+            }
+            if (builder_) {
+                check(builder_->AppendArraySlice(*array->data(), at[first], end - first));
+            } else {
+                slices_.push_back(array->Slice(at[first], end - first));
+            }
+        }
+    }
+
+    Kind kind_;
+    std::shared_ptr<arrow::DataType> type_;
+    bool extends_;
+    std::unique_ptr<arrow::ArrayBuilder> builder_; // or else
     arrow::ArrayVector slices_;
 };
 
@@ -188,18 +163,19 @@ private:
 class Encoder final : public ArrowEncoder {
 public:
     Encoder(Container container, const std::vector<OutputColumn>& columns, Sink sink)
-        : sink_(std::move(sink)), container_(container), builders_(columns.size()),
-          kept_(columns.size()), group_rows_(std::bit_ceil(group_bytes / 16 / columns.size() + 1)) {
+        : sink_(std::move(sink)),
+          group_rows_(std::bit_ceil(group_bytes / 16 / columns.size() + 1)) {
         arrow::FieldVector fields;
         for (const OutputColumn& column : columns) {
             if (column.kind == Kind::text || column.kind == Kind::arrow) {
-                texts_.push_back(fields.size());
+                texts_.emplace_back(fields.size(), column.kind);
             }
             const auto* const kept = static_cast<const arrow::Field*>(column.arrow.field.get());
             fields.push_back(column.kind == Kind::arrow
                                  ? kept->WithName(column.name)->WithNullable(true)
                                  : arrow::field(column.name, arrow_type(column)));
-            kinds_.push_back(column.kind);
+            builders_.emplace_back(column.kind, fields.back()->type(),
+                                   container == Container::ipc_file);
         }
         schema_ = arrow::schema(std::move(fields));
         if (container == Container::parquet) {
@@ -219,22 +195,12 @@ public:
     void write(const Batch& batch) override {
         for (Span rows{}; rows.hi < batch.rows;) {
             for (rows.lo = rows.hi; rows.hi < batch.rows && !is_full(); ++rows.hi, ++rows_) {
-                for (const std::size_t index : texts_) {
-                    const Array& text = batch.columns[index];
-                    text_bytes_ +=
-                        kinds_[index] == Kind::arrow
-                            ? varying_bytes(*static_cast<const KeptArray&>(*text.strings).array,
-                                            text.as<std::uint32_t>()[rows.hi])
-                        : is_present(text, rows.hi) ? std::ssize(text_at(text, rows.hi))
-                                                    : 0;
+                for (const auto& [index, kind] : texts_) {
+                    text_bytes_ += varying_bytes(batch.columns[index], kind, rows.hi);
                 }
             }
-            for (std::size_t i = 0; i < kinds_.size(); ++i) {
-                if (kinds_[i] == Kind::arrow) {
-                    kept_[i].append(batch.columns[i], rows);
-                } else {
-                    builders_[i].append(batch.columns[i], rows, kinds_[i] == Kind::text);
-                }
+            for (std::size_t i = 0; i < builders_.size(); ++i) {
+                builders_[i].append(batch.columns[i], rows);
             }
             if (is_full()) {
                 write_group();
@@ -257,7 +223,7 @@ private:
         if (arrow::util::Codec::IsAvailable(arrow::Compression::SNAPPY)) {
             pages.compression(arrow::Compression::SNAPPY);
         }
-        for (const std::size_t index : texts_) {
+        for (const auto& [index, kind] : texts_) {
             pages.enable_dictionary(schema_->field(static_cast<int>(index))->name());
         }
         // The Arrow schema keeps the names of the zones.
@@ -270,11 +236,8 @@ private:
 
     void write_group() {
         arrow::ArrayDataVector arrays;
-        for (int i = 0; i < schema_->num_fields(); ++i) {
-            const auto& type = schema_->field(i)->type();
-            arrays.push_back(kinds_[i] == Kind::arrow
-                                 ? kept_[i].take(type, container_ == Container::ipc_file)
-                                 : builders_[i].take(type));
+        for (ColumnBuilder& builder : builders_) {
+            arrays.push_back(builder.take());
         }
         const auto group = arrow::RecordBatch::Make(schema_, rows_, std::move(arrays));
         if (ipc_) {
@@ -290,12 +253,9 @@ private:
     }
 
     Sink sink_;
-    Container container_;
     std::shared_ptr<arrow::Schema> schema_;
-    std::vector<Kind> kinds_;
-    std::vector<std::size_t> texts_; // columns whose rows may vary in size
+    std::vector<std::pair<std::size_t, Kind>> texts_; // columns whose rows may vary in size
     std::vector<ColumnBuilder> builders_;
-    std::vector<KeptRows> kept_;
     std::int64_t group_rows_;
     std::int64_t rows_ = 0; // in the builders
     std::int64_t text_bytes_ = 0;
