@@ -302,7 +302,7 @@ joined-%.cpp: Makefile
 	$(AM_V_GEN)$(srcdir)/scripts/join-sources $($*_sources) >$@
 .PRECIOUS: joined-%.cpp
 
-EXTRA_DIST = LICENSE autogen.sh docs examples scripts
+EXTRA_DIST = LICENSE NEWS.md autogen.sh docs examples scripts
 EXTRA_DIST += $(runtime_sources) $(engine_sources) $(api_sources) $(cli_sources)
 CLEANFILES = joined-*.cpp
 

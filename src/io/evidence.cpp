@@ -51,9 +51,12 @@ void NumberEvidence::see(std::string_view cell, const Notation& told, const Text
         word = is_missing(cell)
                    ? ""
                    : fmt::format("'{}' {}", shown(cell), why_no_number(cell, known, unit));
-        garbled = !is_utf8(cell) && contains_any(cell, "0123456789") &&
-                  std::ranges::count_if(
-                      cell, [](char c) { return is_letter(c) || (c & 0x80) != 0; }) <= 3;
+        const auto foreign =
+            std::ranges::count_if(cell, [](char c) { return is_letter(c) || (c & 0x80) != 0; });
+        const bool has_digit = contains_any(cell, "0123456789");
+        broken = is_utf8(cell) ? is_sheet_error(cell) || (foreign == 0 && !has_digit)
+                               : has_digit && foreign <= 3;
+        broken &= !word.empty();
         return;
     }
     any = true;
@@ -87,7 +90,7 @@ void NumberEvidence::add(const NumberEvidence& later) {
     }
     using E = NumberEvidence;
     for (bool E::*flag : {&E::any, &E::fraction, &E::both_marks, &E::padded, &E::whole, &E::bare,
-                          &E::decorated, &E::grouped, &E::long_integer, &E::garbled}) {
+                          &E::decorated, &E::grouped, &E::long_integer, &E::broken}) {
         this->*flag |= later.*flag;
     }
     decorated |= mark != 0 && later.mark != 0 && mark != later.mark;

@@ -24,7 +24,7 @@ struct NumberEvidence {
     bool long_integer = false; // of more digits than a float has
     // The first cell that is no number, and why. Nothing after it has been seen.
     std::string word = {};
-    bool garbled = false; // that cell is digits among bytes that are not UTF-8
+    bool broken = false; // that cell is no word either: ***, #DIV/0!, or digits in another encoding
 
     ValueType type(char decimal) const { return types.at(decimal == ',' ? 1 : 0); }
     void see(std::string_view cell, const Notation& told, const TextOptions& options);

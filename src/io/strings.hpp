@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -85,7 +86,7 @@ std::optional<std::string> to_utf32(std::string_view utf8);
 std::optional<std::string> from_utf32(std::string_view utf32);
 
 inline bool is_utf8(std::string_view text) {
-    return std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; }) || to_utf32(text);
+    return std::reduce(text.begin(), text.end(), 0, std::bit_or()) >> 7 == 0 || to_utf32(text);
 }
 
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";

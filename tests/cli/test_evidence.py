@@ -183,6 +183,7 @@ def test_what_is_read_without_a_question(windrow, command, text, rows, piped):
         ("reduce -a sum", "0\n5.5\n6.5\n", {"--header": "12"}),
         ("reduce -a sum", "k,101,205\na,1.5,2.5\n", {"--header": "1.5,2.5"}),
         (SUM, "k,v,w\na,off,off\nb,1,2\n", {"--na='off'": "1"}),
+        ("reduce -a sum", "v,w\n1,1\n#DIV/0!,1\n2,1\n3,1\n", {"--na='#DIV/0!'": "6,4"}),
         (SUM, "k,v\na,12%\nb,0.5\n", {"--na='0.5'": "12"}),
         (SUM, "k,v\na,1\nb,2\nsee above\n", {"--footer N": None, "--footer 1": "3"}),
         (SUM, "w\tv\n0,1\t1.125\n", {"--decimal .": "1.125", "--decimal ,": "1125"}),

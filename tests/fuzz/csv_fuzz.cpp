@@ -1,18 +1,15 @@
 // Any bytes are read, in every role, or refused with a Failure; and where blocks end does not
 // matter.
 //
-// Instrument: src/io/*_parser.cpp src/io/*_rows.cpp src/io/*_spelling.cpp src/io/text/records.cpp
-// Instrument: src/io/text/text_blocks.cpp src/io/text/text_pass.cpp src/io/text/text_reader.cpp
-// src/io/text/footer.cpp Instrument: src/io/text/text_table.cpp src/io/text/dialect.cpp
-// src/io/text/separators.cpp src/io/table_*.cpp Instrument: src/io/text/conventions.cpp
-// src/io/text/column_plans.cpp src/io/files/encoding.cpp src/io/files/source.cpp Instrument:
-// src/io/files/compression.cpp
+// Instrument: src/io/text/*.cpp src/io/time/*.cpp src/io/evidence.cpp src/io/settle.cpp
+// Instrument: src/io/strings.cpp src/io/files/compression.cpp src/io/files/encoding.cpp
+// Instrument: src/io/files/source.cpp
+#include <cstring>
 #include <set>
+#include <utility>
 
-#include "src/io/files/compression.hpp"
-#include "src/io/files/encoding.hpp"
-#include "src/io/text/text_reader.hpp"
-#include "src/io/text/text_table.hpp"
+#include "src/io/text/data_rows.hpp"
+#include "src/io/text/text_file.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace windrow::fuzzing {
@@ -20,18 +17,28 @@ namespace {
 
 using namespace io;
 
-ReadOptions options_from(std::uint8_t bits) {
+// Each option is set for a quarter of the inputs.
+ReadOptions options_from(std::uint32_t bits) {
     ReadOptions options;
-    const auto bit = [&](int i) { return (bits >> i & 1) != 0; };
+    const auto given = [&]<class T>(T value) {
+        return (std::exchange(bits, bits >> 2) & 3) == 3 ? std::optional(value) : std::nullopt;
+    };
     options.memory = 1; // the smallest blocks, which are the quickest to get
-    options.typed_copies = bit(0);
-    options.time_unit = bit(1) ? std::optional<std::int64_t>(1000) : std::nullopt;
-    options.type = bit(2) ? std::optional(Type::i32) : std::nullopt;
-    options.text.decimal = bit(3) ? std::optional(',') : std::nullopt;
-    options.text.skip = bit(4) ? std::optional<std::int64_t>(1) : std::nullopt;
-    options.text.header = bit(5) ? std::optional(bit(0)) : std::nullopt;
-    options.text.delimiter = bit(6) ? std::optional(' ') : std::nullopt;
-    options.text.missing.assign(bit(7) ? 1 : 0, "9");
+    options.copies_to = given(Format::npy).value_or(Format::csv);
+    options.time_unit = given(std::int64_t{1000});
+    options.type = given(Type::i32);
+    options.text.decimal = given(',');
+    options.text.skip = given(std::int64_t{1});
+    options.text.header = given(options.type.has_value());
+    options.text.delimiter = given(' ');
+    options.text.missing.assign(given(1).value_or(0), "9");
+    options.text.strict = given(true).has_value();
+    options.text.footer = given(std::int64_t{options.time_unit ? 0 : 2});
+    options.text.comment = given(std::string("/"));
+    options.text.blank_lines = given(BlankLines::missing);
+    options.text.skip_totals = given(true).has_value();
+    options.text.encoding = given(std::string("CP1258"));
+    options.text.keys.assign(given(1).value_or(0), "1");
     return options;
 }
 
@@ -48,40 +55,37 @@ void check_text(const Array& array, std::int64_t rows, Role role) {
     }
 }
 
-void read_as(Reader& reader, Request request) {
-    if (request.role == Role::value) {
-        reader.survey({request.field});
-    }
-    const Type type = request.role == Role::value ? reader.fields()[request.field].values.type
-                                                  : reader.prepare(request).type;
+void read_as(Reader& reader, std::size_t field, Role role, const ReadOptions& options) {
+    const Request request = settled(reader, field, role, options);
+    const Type type = request.notation.type.type;
     reader.select({request}, 4096);
     for (bool last = false; !last;) {
         const Delivery delivery = reader.next();
         const Array& array = delivery.batch.columns.at(0);
         require(array.type == type, "a file's columns keep their type");
         if (array.strings) {
-            check_text(array, delivery.batch.rows, request.role);
+            check_text(array, delivery.batch.rows, role);
         }
         last = delivery.last;
     }
 }
 
 // Every cell with its line, and then the line of the error, if there is one.
-std::string transcript(const TextTable& table, std::size_t block_bytes) {
+std::string transcript(const TextFile& table, std::size_t block_bytes) {
     std::string text;
     std::int64_t lines = 0;
-    TextBlocks blocks(table.source().fork(), table.dialect(), block_bytes);
+    TextBlocks blocks(table.source().fork(), table.layout(), block_bytes);
     try {
         for (bool last = false; !last;) {
             const TextBlock block = blocks.next();
-            DataRows rows(block.text, table.dialect(), false);
+            DataRows rows(block.text, table.layout(), false);
             for (std::vector<Cell> cells; rows.next(cells); cells.clear()) {
                 for (const Cell& cell : cells) {
-                    text +=
-                        fmt::format("{}:{}:{}", lines + rows.line(), cell.text.size(), cell.text);
+                    text += fmt::format("{}:{}:{}", lines + rows.records().line(), cell.text.size(),
+                                        cell.text);
                 }
             }
-            lines += rows.lines_read();
+            lines += rows.records().lines_read();
             last = block.last;
         }
     } catch (const TextError& error) {
@@ -90,15 +94,15 @@ std::string transcript(const TextTable& table, std::size_t block_bytes) {
     return text;
 }
 
-void fuzz(std::uint8_t bits, std::string_view bytes) {
+void fuzz(std::uint32_t bits, std::string_view bytes) {
     const ReadOptions options = options_from(bits);
-    const TextTable table(decompressed(Source(file_of(bytes))), options);
+    const TextFile table(decompressed(Source(file_of(bytes))), options);
     require(transcript(table, 8) == transcript(table, 8192), "blocks do not matter");
 
     const auto reader = text_reader(decompressed(Source(file_of(bytes))), options);
-    for (const Role role : {Role::value, Role::time, Role::key, Role::copy}) {
+    for (const Role role : {Role::value, Role::time, Role::clock, Role::key, Role::copy}) {
         try {
-            read_as(*reader, {bytes.size() % reader->fields().size(), role});
+            read_as(*reader, bytes.size() % reader->fields().size(), role, options);
         } catch (const Failure& failure) {
             require(contains(failure.what(), "input"), "an error names the file");
         }
@@ -110,8 +114,10 @@ void fuzz(std::uint8_t bits, std::string_view bytes) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
     try {
-        if (size > 0) {
-            windrow::fuzzing::fuzz(data[0], {reinterpret_cast<const char*>(data) + 1, size - 1});
+        if (std::uint32_t bits = 0; size >= sizeof bits) {
+            std::memcpy(&bits, data, sizeof bits);
+            windrow::fuzzing::fuzz(
+                bits, {reinterpret_cast<const char*>(data) + sizeof bits, size - sizeof bits});
         }
     } catch (const windrow::Failure& failure) {
         windrow::fuzzing::require(failure.cause() == windrow::Cause::data, "the data is blamed");

@@ -3,13 +3,9 @@
 // does, a whole file.
 //
 // Instrument: src/io/npy/npy_header.cpp src/io/npy/binary_layout.cpp src/io/npy/binary_reader.cpp
-// Instrument: src/io/typed/table_reader.cpp src/io/stored_*.cpp src/io/files/code_points.cpp
-// src/io/time/iso_time.cpp
+// Instrument: src/io/typed/*.cpp src/io/time/iso_time.cpp src/io/strings.cpp
 #include <set>
 
-#include "src/io/cells.hpp"
-#include "src/io/files/encoding.hpp"
-#include "src/io/npy/binary_reader.hpp"
 #include "src/io/time/iso_time.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
@@ -45,9 +41,11 @@ std::string cell(const Array& array, std::int64_t row, const ColumnType& type) {
 }
 
 // Null if it is refused.
-std::optional<std::vector<std::string>> column(Reader& reader, Request request,
+std::optional<std::vector<std::string>> column(Reader& reader, std::size_t field, Role role,
+                                               const ReadOptions& options,
                                                std::int64_t batch_rows) try {
-    const ColumnType type = reader.prepare(request);
+    const Request request = settled(reader, field, role, options);
+    const ColumnType& type = request.notation.type;
     reader.select({request}, batch_rows);
     std::vector<std::string> cells;
     for (bool last = false; !last;) {
@@ -83,7 +81,8 @@ void check(std::string_view input) {
     for (std::size_t field = 0; field < std::min<std::size_t>(reader->fields().size(), 4);
          ++field) {
         for (const Role role : {Role::value, Role::time, Role::key, Role::copy}) {
-            require(column(*reader, {field, role}, 3) == column(*reader, {field, role}, 4096),
+            require(column(*reader, field, role, options, 3) ==
+                        column(*reader, field, role, options, 4096),
                     "batches do not matter");
         }
     }

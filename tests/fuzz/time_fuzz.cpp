@@ -26,7 +26,7 @@ void check(const std::optional<SpelledTime>& time) {
     const std::int64_t midnight = timegm(&parts);
     const bool exists = parts.tm_mon == time->month - 1 && parts.tm_mday == time->day;
     require(
-        time->seconds(false) ==
+        time->seconds(DateOrder::month_first) ==
             (exists ? std::optional(midnight + time->second_of_day - time->offset) : std::nullopt),
         "the date is that of timegm");
 }
@@ -34,22 +34,29 @@ void check(const std::optional<SpelledTime>& time) {
 void fuzz(std::string_view text) {
     const std::string_view cell = text.substr(0, text.find('\n'));
     check(spelled_time(cell));
+    check(spelled_time(cell, true));
+    check(spelled_clock(cell));
     if (cell.size() < text.size()) {
-        const std::string_view format = text.substr(cell.size() + 1);
+        const std::string format(text.substr(cell.size() + 1));
         try {
             check_time_format(format);
-            check(spelled_time(cell, format));
+            check(formatted_time(cell, format));
+            split_time_format(format);
         } catch (const Failure& failure) {
             require(failure.cause() == Cause::usage, "a bad format is bad usage");
         }
     }
     const std::vector<Cell> cells{{cell}};
-    const TextOptions options;
+    const Layout layout;
     for (const Origin origin : {Origin::wall, Origin::epoch}) {
-        ColumnPlan plan{0, ColumnPlan::Form::time, Role::time, {"\0.,"[text.size() % 3]}};
-        plan.time = {text.size() % 2 == 0 ? 1'000'000 : nanoseconds_per_second, origin};
-        plan.time_unit = 1000;
-        time_parser(plan, options, 1)->add({cells, 1, 0});
+        Request column{0, Role::time};
+        column.notation.decimal = "\0.,"[text.size() % 3];
+        column.notation.type = {
+            Kind::time,
+            Type::i64,
+            {text.size() % 2 == 0 ? 1'000'000 : nanoseconds_per_second, origin}};
+        column.notation.time_unit = 1000;
+        time_parser(column, layout, 1)->add({cells, 1, 0});
     }
 }
 

@@ -7,9 +7,8 @@ namespace windrow::io {
 Hashed judge_hash(Row row, const Layout& layout) {
     const std::string_view first = row[0].text;
     const bool fits = row.size() == layout.width();
-    // A spreadsheet's errors, such as #DIV/0!, are cells.
     if (layout.options.comment || row[0].quoted || !first.starts_with('#') || is_missing(first) ||
-        is_among(first, "#div/0!|#value!|#ref!|#name?|#num!|#null!|#spill!|#calc!") ||
+        is_sheet_error(first) ||
         (fits && first.size() > 1 && first.find_first_not_of('#') == first.npos)) {
         return Hashed::row;
     }

@@ -235,26 +235,34 @@ private:
         std::optional<std::size_t> best;
         for (std::size_t i = first; i < typed; ++i) {
             const SampleRow& row = rows_[i];
-            if (fits(row, rows_[typed]) && !is_ruler(row) &&
-                (row.words > 1 || has_word_above_typed(row, rows_[typed])) &&
-                (!best || (i + 1 == typed && is_title_of(rows_[*best], i)) ||
-                 (names(row) > names(rows_[*best]) &&
-                  (row.after_gap || rows_[*best].used == 1 || count_units(row) < row.words)))) {
+            const bool title = row.used == 1 && rows_[typed].used > 1 && rows_[i + 1].after_gap;
+            if (title || !fits(row, rows_[typed]) || is_ruler(row) ||
+                (row.words < 2 && !has_word_above_typed(row, rows_[typed]))) {
+                continue;
+            }
+            const bool units = !row.after_gap && count_units(row) == row.words;
+            if (!best ||
+                (names(row) > names(rows_[*best]) ? !units || rows_[*best].used == 1
+                                                  : !units && is_title_of(*best, i, typed))) {
                 best = i;
             }
         }
         return best;
     }
 
-    // For two rows of words, of which the lower is just above the data.
-    bool is_title_of(const SampleRow& upper, std::size_t lower) const {
+    // A title or a detail has one or two pieces, and is more often a phrase than a name is.
+    bool is_title_of(std::size_t upper, std::size_t lower, std::size_t typed) const {
+        const SampleRow& above = rows_[upper];
         const SampleRow& row = rows_[lower];
-        // A title has one or two pieces, and is more often a phrase than a name is.
-        const bool phrase = contains(upper.text, " ") && !contains(row.text, " ") &&
-                            (row.used == 1 || contains(upper.text, ", "));
-        return row.words >= upper.words &&
+        const bool phrase = contains(above.text, " ") && !contains(row.text, " ") &&
+                            (row.used == 1 || contains(above.text, ", "));
+        const bool detail =
+            above.cells[0].text.ends_with(':') ||
+            (upper > 0 && rows_[upper - 1].typed > 0 && !above.after_gap && above.used == 2);
+        return row.words >= above.words &&
                (row.after_gap ||
-                (row.used <= 2 && count_units(row) == 0 && (phrase || is_no_data(row, lower + 1))));
+                (row.used <= 2 &&
+                 (detail || (count_units(row) == 0 && (phrase || is_no_data(row, typed))))));
     }
 
     // The top of the table whose first typed row is `typed`.
@@ -314,26 +322,32 @@ private:
         if (has_names(top) != has_names(rows_[header])) {
             return has_names(top) < has_names(rows_[header]);
         }
-        const std::size_t upper = header - first.data;
-        const std::size_t lower = rows_.size() - header - 1;
+        const auto lower = sample_.from(header + 1);
         const auto has_label = [](const SampleRow& row) {
             return label_of(row.cells[0].text) != Label::none;
         };
-        if (std::ranges::count_if(sample_.from(header), has_label) * 2 >=
-            static_cast<std::ptrdiff_t>(lower)) {
+        if (2 * std::ranges::count_if(lower, has_label) >= std::ssize(lower)) {
             return false;
         }
-        bool table = false; // a column below the first header holds one kind of value
-        for (std::size_t i = 0; first.has_header && upper > 1 && i < top.used; ++i) {
-            table |= std::all_of(&rows_[first.data], &rows_[header], [&](const SampleRow& row) {
-                return row.used < 2 || (fits(top, row) && is_typed(row.kind(i)) &&
-                                        row.kind(i) == rows_[first.data].kind(i));
-            });
+        const auto upper = sample_.from(first.data).first(header - std::min(first.data, header));
+        if (upper.size() < 2 || lower.size() >= 3 * upper.size() ||
+            top.cells[0].text.ends_with(':') || (top.typed > 0 && top.used <= 2) ||
+            (upper[0].kind(0) == CellKind::word &&
+             sample_.column_kind(0, header + 1) == CellKind::time)) {
+            return true;
         }
-        const bool timed = sample_.column_kind(0, header + 1) == CellKind::time &&
-                           rows_[first.data].kind(0) == CellKind::word;
-        return (!table && (first.has_header || top.used <= 2 || lower >= upper)) || timed ||
-               top.cells[0].text.ends_with(':') || lower >= 3 * upper;
+        // In a table, some column holds one kind of value, and it is not a place's coordinates.
+        for (std::size_t i = 0; i < top.used; ++i) {
+            const CellKind kind = upper[0].kind(i);
+            if (is_typed(kind) && std::ranges::all_of(upper, [&](const SampleRow& row) {
+                    return row.used <= top.used &&
+                           (row.kind(i) == kind || row.kind(i) < CellKind::word) &&
+                           !is_among(row.cells[0].text, "lat|latitude|elevation|altitude");
+                })) {
+                return false;
+            }
+        }
+        return true;
     }
 
     TextError second_table(std::size_t header) const {

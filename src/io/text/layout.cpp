@@ -94,7 +94,8 @@ Reading best_reading(const Read& read, std::string_view text, const TextOptions&
     }
     Reading best = read(',', {});
     const auto rank = [](const Reading& of) {
-        return std::tuple(of.width > 1, of.has_names(), of.typed_bytes, of.width);
+        return std::tuple(of.width > 1, of.has_names() && !of.rows[of.head.data].after_gap,
+                          of.typed_bytes, of.has_names(), of.width);
     };
     for (const char mark : {'\t', ';', '|'}) {
         if (!contains(text, {&mark, 1})) {

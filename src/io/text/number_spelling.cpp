@@ -84,6 +84,10 @@ bool is_missing(std::string_view cell) {
                     "\\n|1.#ind|-1.#ind|1.#qnan|-1.#qnan|+nan|nan(ind)|-nan(ind)|nan(snan)|–|—");
 }
 
+bool is_sheet_error(std::string_view cell) {
+    return is_among(cell, "#div/0!|#value!|#ref!|#name?|#num!|#null!|#spill!|#calc!");
+}
+
 bool is_marked(std::string_view cell, const std::vector<std::string>& markers, char decimal) {
     return std::ranges::any_of(markers, [&](const std::string& marker) {
         double marked = 0;

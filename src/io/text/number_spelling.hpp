@@ -13,6 +13,9 @@ namespace windrow::io {
 // True for an empty cell and the usual markers, such as NA and null.
 bool is_missing(std::string_view cell);
 
+// Such as #DIV/0!.
+bool is_sheet_error(std::string_view cell);
+
 // True for one of `markers`, and for another spelling of one that is a number.
 bool is_marked(std::string_view cell, const std::vector<std::string>& markers, char decimal);
 

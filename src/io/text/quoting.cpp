@@ -15,22 +15,25 @@ bool needs_guard(std::string_view text) {
         return !text.empty() &&
                (text[0] == '=' || text[0] == '@' || text[0] == '\t' || text[0] == '\r');
     }
-    double value = 0;
-    return !parse_number(text, value) && text.find_first_not_of(text[0]) != text.npos &&
-           !number_in(text, 0) && !is_missing(text);
+    const bool digits =
+        std::ranges::all_of(text.substr(1), [](char c) { return is_digit(c) || c == '.'; });
+    return !digits && text.find_first_not_of(text[0]) != text.npos && !number_in(text, 0) &&
+           !is_missing(text);
 }
 
 // Readers trim blanks, and may take # for the start of a comment and "Total" for a footer.
 bool needs_quotes(std::string_view text, char delimiter, bool in_row) {
-    return is_blank(text.front()) || is_blank(text.back()) || text.front() == '#' ||
-           std::ranges::any_of(
-               text, [=](char c) { return c == delimiter || c == '"' || is_line_end(c); }) ||
+    bool breaks = false;
+    for (const char c : text) {
+        breaks |= c == delimiter || (c <= '"' && (c == '"' || is_line_end(c)));
+    }
+    return breaks || is_blank(text.front()) || is_blank(text.back()) || text.front() == '#' ||
            (in_row && may_be_label(text) && label_of(text) != Label::none);
 }
 
 } // namespace
 
-char* write_field(char* to, std::string_view text, char delimiter, bool in_row) {
+[[gnu::flatten]] char* write_field(char* to, std::string_view text, char delimiter, bool in_row) {
     const bool guarded = needs_guard(text);
     // Empty text is not missing.
     if (!text.empty() && !guarded && !needs_quotes(text, delimiter, in_row)) {

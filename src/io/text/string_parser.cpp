@@ -28,11 +28,10 @@ public:
             } else if (!is_utf8(cell.text)) {
                 refuse(cell.text, not_utf8);
                 return;
+            } else if (escaped) {
+                position = store(unguarded(cell.plain(), layout_.own_quoting), key);
             } else {
-                const std::string plain =
-                    escaped ? unguarded(cell.plain(), layout_.own_quoting) : "";
-                const std::string_view text = escaped ? plain : cell.text;
-                position = key ? insert(text) : strings_->add(text);
+                position = store(cell.text, key);
             }
         }
     }
@@ -77,6 +76,10 @@ private:
                 return slot;
             }
         }
+    }
+
+    std::uint32_t store(std::string_view text, bool key) {
+        return key ? insert(text) : strings_->add(text);
     }
 
     std::uint32_t insert(std::string_view key) {

@@ -202,14 +202,16 @@ public:
     }
 
 private:
-    // A word makes a column text if it comes among the first rows, or before any number does. But
-    // digits among bytes of another encoding are a number that cannot be read.
-    void add(Evidence& to, const ParsedBlock& parsed, std::size_t i, std::int64_t lines,
-             bool sample) const {
-        const bool first_word = to.numbers.word.empty() && parsed.columns[i].refusal;
+    // A word makes a column text if it comes among the first rows, or before any number does. A
+    // broken cell among numbers is left for the parser to refuse.
+    void add(Evidence& to, const ParsedBlock& parsed, std::size_t i, std::size_t field,
+             std::int64_t lines, bool sample) const {
+        const std::optional<Refusal> word =
+            to.numbers.word.empty() ? parsed.columns[i].refusal : std::nullopt;
         to.add(*parsed.columns[i].evidence);
-        if (const auto& word = parsed.columns[i].refusal;
-            word && first_word && (sample || !to.numbers.any) && !to.numbers.garbled) {
+        const bool broken = to.numbers.broken && (layout_.kinds[field] == CellKind::number ||
+                                                  contains(to.numbers.word, not_utf8));
+        if (word && (sample || !to.numbers.any) && !broken) {
             to.not_numeric =
                 fmt::format("on line {}, {}", lines + parsed.row_lines[word->row] + 1, word->why);
         }
@@ -220,7 +222,7 @@ private:
             parse_block(file_.sample(), layout_, requests, evidence_gatherer);
         std::vector<Evidence> found(requests.size(), Evidence{around_});
         for (std::size_t i = 0; i < requests.size(); ++i) {
-            add(found[i], parsed, i, layout_.head_lines, true);
+            add(found[i], parsed, i, requests[i].field, layout_.head_lines, true);
         }
         return found;
     }
@@ -238,7 +240,7 @@ private:
             last = block.last;
             open = false;
             for (std::size_t i = 0; i < requests.size(); ++i) {
-                add(*found[i], parsed, i, lines, false);
+                add(*found[i], parsed, i, requests[i].field, lines, false);
                 found[i]->unseen = last ? Evidence::Unseen::none : Evidence::Unseen::not_needed;
                 open |= is_open(*found[i], requests[i]);
             }

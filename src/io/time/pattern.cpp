@@ -18,6 +18,41 @@ char take_directive(std::string_view& format) {
     return letter;
 }
 
+// strptime has no fractions, and ignores the names of zones.
+constexpr bool is_ours(char letter) { return letter == 'f' || letter == 'z' || letter == 'Z'; }
+
+// Returns the end of what it has read, or null.
+const char* parse(const std::string& text, const std::string& pattern, std::tm& parts) {
+    parts = {};
+    parts.tm_year = 70;
+    parts.tm_mday = 1;
+    parts.tm_hour = -1;
+    return strptime(text.c_str(), pattern.c_str(), &parts);
+}
+
+// Moves those parts from `text` to `time`, and returns the pattern for the rest.
+std::string cut_own_parts(std::string& text, std::string_view format, SpelledTime& time) {
+    std::string pattern;
+    while (!format.empty()) {
+        const std::string_view before = format;
+        const char letter = take_directive(format);
+        pattern += before.substr(0, is_ours(letter) ? 0 : before.size() - format.size());
+        // A fraction may follow the second, unless the format has its own plans for the point.
+        const bool second = (letter == 'S' || letter == 'T') && !format.starts_with('.');
+        std::tm parts{};
+        if (const char* const end =
+                is_ours(letter) || second ? parse(text, pattern, parts) : nullptr) {
+            TimeScanner in(end);
+            if (second ? in.sign('.') && !in.fraction(time.nanosecond)
+                       : !(letter == 'f' ? in.fraction(time.nanosecond) : in.zone(time))) {
+                return "%"; // which nothing matches
+            }
+            text.erase(end - text.data(), in.rest().data() - end);
+        }
+    }
+    return pattern;
+}
+
 } // namespace
 
 void check_time_format(std::string_view format) {
@@ -46,48 +81,29 @@ void check_time_format(std::string_view format) {
     }
 }
 
-// strptime has no fractions and ignores the names of zones, so those are cut out of the text.
-std::optional<SpelledTime> formatted_time(std::string_view cell, std::string_view format) {
-    SpelledTime time;
-    std::string text(cell);
-    std::string pattern;
-    std::tm parts{};
-    const auto parse = [&] {
-        parts = {};
-        parts.tm_year = 70;
-        parts.tm_mday = 1;
-        parts.tm_hour = -1;
-        return strptime(text.c_str(), pattern.c_str(), &parts);
-    };
-    pattern = format;
-    const bool plain = !contains(format, "%z") && !contains(format, "%Z") &&
-                       !contains(format, "%f") && parse() == text.data() + text.size();
-    pattern.resize(plain ? pattern.size() : 0);
-    for (std::string_view rest = plain ? "" : format; !rest.empty();) {
-        const std::string_view before = rest;
-        const char letter = take_directive(rest);
-        const bool ours = letter == 'f' || letter == 'z' || letter == 'Z';
-        pattern += before.substr(0, ours ? 0 : before.size() - rest.size());
-        // A fraction may follow the second, unless the format has its own plans for the point.
-        const bool second = (letter == 'S' || letter == 'T') && !rest.starts_with('.');
-        if (const char* const end = ours || (second && contains(text, ".")) ? parse() : nullptr) {
-            TimeScanner in(end);
-            if (!(second          ? !in.sign('.') || in.fraction(time.nanosecond)
-                  : letter == 'f' ? in.fraction(time.nanosecond)
-                                  : in.zone(time))) {
-                return std::nullopt;
-            }
-            text.erase(end - text.data(), in.rest().data() - end);
-        }
+std::optional<SpelledTime> formatted_time(std::string_view cell, const std::string& format) {
+    bool by_day = false;
+    bool plain = true;
+    for (std::size_t i = 1; i < format.size(); ++i) {
+        by_day |= format[i - 1] == '%' && format[i] == 'j';
+        plain &= format[i - 1] != '%' || !is_ours(format[i]);
     }
-    // It would also take 31 for a year.
-    if ((!plain && parse() != text.data() + text.size()) || parts.tm_year < 100 - 1900) {
+    SpelledTime time;
+    thread_local std::string text;
+    text = cell;
+    std::tm parts{};
+    const auto fits = [&](const std::string& pattern) {
+        return parse(text, pattern, parts) == text.data() + text.size();
+    };
+    // strptime would also take 31 for a year.
+    if (!((plain && fits(format)) || fits(cut_own_parts(text, format, time))) ||
+        parts.tm_year < 100 - 1900) {
         return std::nullopt;
     }
     time.year = 1900 + parts.tm_year;
     time.month = 1 + parts.tm_mon;
     time.day = parts.tm_mday;
-    if (contains(format, "%j")) {
+    if (by_day) {
         const cctz::civil_day date(time.year, 1, 1 + parts.tm_yday);
         time.month = date.year() == time.year ? date.month() : 0;
         time.day = date.day();
@@ -95,7 +111,7 @@ std::optional<SpelledTime> formatted_time(std::string_view cell, std::string_vie
     time.has_clock = parts.tm_hour >= 0 || parts.tm_min + parts.tm_sec + time.nanosecond > 0;
     time.second_of_day =
         3600 * std::max(parts.tm_hour, 0) + 60 * parts.tm_min + std::min(parts.tm_sec, 60);
-    time.has_offset |= pattern.ends_with('Z');
+    time.has_offset |= format.ends_with('Z');
     return time;
 }
 

@@ -36,7 +36,7 @@ std::optional<SpelledTime> spelled_clock(std::string_view cell);
 void check_time_format(std::string_view format);
 
 // By a format in the manner of strptime.
-std::optional<SpelledTime> formatted_time(std::string_view cell, std::string_view format);
+std::optional<SpelledTime> formatted_time(std::string_view cell, const std::string& format);
 
 // The parts of a format that are for the date and for the time of day. Either may be null.
 std::array<std::optional<std::string>, 2> split_time_format(const std::string& format);
