@@ -10,9 +10,7 @@ io_sources = \
 	src/io/reader.cpp \
 	src/io/reader.hpp \
 	src/io/selection.cpp \
-	src/io/selection.hpp \
 	src/io/settle.cpp \
-	src/io/settle.hpp \
 	src/io/strings.cpp \
 	src/io/strings.hpp \
 	src/io/survey.cpp \

@@ -152,13 +152,4 @@ void TimeEvidence::add(const TimeEvidence& later) {
     shown = shown ? shown : later.shown;
 }
 
-void Evidence::see(std::string_view cell, const Request& told, const TextOptions& options) {
-    if (!is_timed(told.role) || told.notation.time_unit) {
-        numbers.see(cell, told.notation, options);
-    }
-    if (is_timed(told.role) || (told.role == Role::copy && !times.misfit)) {
-        times.see(cell, told, options);
-    }
-}
-
 } // namespace windrow::io

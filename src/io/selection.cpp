@@ -1,9 +1,9 @@
-#include "src/io/selection.hpp"
-
+// Finds the columns that the user means among a file's.
 #include <charconv>
 #include <numeric>
 
 #include "src/io/strings.hpp"
+#include "src/io/survey.hpp"
 
 namespace windrow::io {
 namespace {

@@ -1,16 +1,14 @@
-#include "src/io/settle.hpp"
-
+// Decides how one column is written, from the evidence of all files.
 #include <map>
 #include <numeric>
 #include <set>
 
+#include "src/io/evidence.hpp"
 #include "src/io/strings.hpp"
 #include "src/runtime/failure.hpp"
 
 namespace windrow::io {
 namespace {
-
-using Unseen = Evidence::Unseen;
 
 // Only 1.234 and 1,234 have two readings. It takes two signs to prefer one, as any single one may
 // mislead: another column's 0,1 may be a list. But with no sign at all, 1.234 is a fraction.

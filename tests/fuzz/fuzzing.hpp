@@ -8,7 +8,6 @@
 #include <cstdlib>
 
 #include "src/io/reader.hpp"
-#include "src/io/settle.hpp"
 #include "src/io/strings.hpp"
 
 namespace windrow::fuzzing {

@@ -20,7 +20,6 @@ io_sources += \
 	src/io/text/sample.cpp \
 	src/io/text/sample.hpp \
 	src/io/text/shortest.cpp \
-	src/io/text/shortest.hpp \
 	src/io/text/string_parser.cpp \
 	src/io/text/text_file.cpp \
 	src/io/text/text_file.hpp \

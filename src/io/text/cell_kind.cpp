@@ -12,7 +12,8 @@ constexpr std::string_view totals =
     "gesamtergebnis|insgesamt|totale|totaal|totalt|total général|total general|summa|suma|razem|"
     "celkem|toplam|yhteensä|Итого|ИТОГО|Всего|合计|合計|总计|總計|합계";
 constexpr std::string_view means = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio";
-constexpr std::string_view statistics = "median|min|minimum|max|maximum|count|std|stdev|all";
+constexpr std::string_view statistics =
+    "median|min|minimum|max|maximum|count|std|stdev|all|25%|50%|75%";
 
 } // namespace
 

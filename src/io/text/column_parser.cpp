@@ -15,8 +15,14 @@ public:
 
     void add(const ColumnCells& cells) override {
         Evidence& evidence = *result_.evidence;
+        const Role role = column_.role;
         for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
-            evidence.see(cells[row].bare(), column_, options_);
+            if (!is_timed(role) || notation_.time_unit) {
+                evidence.numbers.see(cells[row].bare(), notation_, options_);
+            }
+            if (is_timed(role) || (role == Role::copy && !evidence.times.misfit)) {
+                evidence.times.see(cells[row].bare(), column_, options_);
+            }
             if (!evidence.numbers.word.empty() && !result_.refusal) {
                 result_.refusal = {rows_, evidence.numbers.word};
             }
@@ -34,12 +40,9 @@ void note_summaries(const std::vector<Cell>& cells, const Layout& layout, Parsed
             const RowLabel found =
                 may_be_label(cells[at].text) ? label_in(row, layout) : RowLabel{};
             if (found.label != Label::none &&
-                std::ranges::none_of(block.summaries, [&](const SummaryRow& other) {
-                    return other.label.label == found.label;
-                })) {
-                const std::int64_t index = block.rows + static_cast<std::int64_t>(at / width);
+                std::ranges::count(block.summaries, found.label, &SummaryRow::label) == 0) {
                 block.summaries.push_back(
-                    {found, index, block.row_lines[index], {row.begin(), row.end()}});
+                    {found, block.rows + std::int64_t(at / width), {row.begin(), row.end()}});
             }
         }
     }
@@ -53,10 +56,15 @@ bool ColumnParser::refuse(std::string_view cell, std::string_view why, bool open
     return false;
 }
 
-bool ColumnParser::refuse_for_decimal(std::string_view cell) {
-    return refuse(
-        cell, "may have a decimal mark or a thousands separator; say --decimal , or --decimal .",
-        true);
+std::optional<SpelledNumber> ColumnParser::spelled(std::string_view cell) {
+    const SpelledNumber number = spelled_number(cell, notation_.decimal);
+    if (notation_.decimal == 0 && number.plain != spelled_number(cell, ',').plain) {
+        refuse(cell,
+               "may have a decimal mark or a thousands separator; say --decimal , or --decimal .",
+               true);
+        return std::nullopt;
+    }
+    return number;
 }
 
 bool ColumnParser::set_missing() {

@@ -3,6 +3,7 @@
 
 #include "src/io/evidence.hpp"
 #include "src/io/text/data_rows.hpp"
+#include "src/io/text/number_spelling.hpp"
 
 namespace windrow::io {
 
@@ -38,7 +39,9 @@ public:
 protected:
     // Always false.
     bool refuse(std::string_view cell, std::string_view why, bool open = false);
-    bool refuse_for_decimal(std::string_view cell);
+    // The cell as a number; or null after a refusal, if that depends on a decimal mark that is
+    // open.
+    std::optional<SpelledNumber> spelled(std::string_view cell);
     // Always true.
     bool set_missing();
 
@@ -58,10 +61,8 @@ MakeParser column_parser;
 // Gives evidence and no array. It refuses the first cell that is no number, and still goes on.
 MakeParser evidence_gatherer;
 
-struct SummaryRow {
-    RowLabel label;
+struct SummaryRow : RowLabel {
     std::int64_t row;
-    std::int64_t line;
     std::vector<Cell> cells;
 };
 

@@ -4,6 +4,13 @@
 
 namespace windrow::io {
 
+Row trimmed_row(Row row, const Layout& layout) {
+    while (row.size() > layout.width() && row.back().text.empty() && !layout.options.strict) {
+        row = row.first(row.size() - 1);
+    }
+    return row;
+}
+
 Hashed judge_hash(Row row, const Layout& layout) {
     const std::string_view first = row[0].text;
     const bool fits = row.size() == layout.width();
@@ -56,7 +63,7 @@ bool is_surely_summary(Row row, const Layout& layout) {
     // sar has "Average:" in the user's language.
     const bool in_place_of_time = layout.kinds[0] == CellKind::time &&
                                   row.size() == layout.width() && row[0].text.ends_with(':');
-    return (label != Label::none && column == 0) ||
+    return (label != Label::none && column == 0 && !is_digit(row[0].text[0])) ||
            (in_place_of_time && is_typed(kind_of(row.back().text, layout.options)));
 }
 
@@ -98,29 +105,28 @@ bool DataRows::is_left_out(Row row) {
     if (is_blank_line(row) ||
         (row.size() < width_ && all([](auto text) { return text.empty(); }))) {
         if (!options.blank_lines) {
-            throw TextError{records_.line(), width_ == 1
-                                                 ? " is blank, which may be a missing value; say "
-                                                   "--blank-lines missing or --blank-lines skip"
-                                                 : " is blank; say --blank-lines skip"};
+            throw TextError(records_.line(), " is blank; say --blank-lines skip{}",
+                            width_ == 1 ? ", or --blank-lines missing if it is a missing value"
+                                        : "");
         }
         return options.blank_lines == BlankLines::skip;
     }
     const Hashed hashed = judge_hash(row, layout_);
     if (hashed == Hashed::doubtful) {
-        throw TextError{records_.line(), fmt::format(", which starts with '{}', may be a row or a "
-                                                     "comment; say --comment none or --comment '#'",
-                                                     shown(row[0].text))};
+        throw TextError(records_.line(),
+                        ", which starts with '{}', may be a row or a "
+                        "comment; say --comment none or --comment '#'",
+                        shown(row[0].text));
     }
     if (repeats_head(row)) {
         return true;
     }
     const bool summary = is_surely_summary(row, layout_);
     if (summary && !remark_ && !options.skip_totals) {
-        remark_ = TextError{
+        remark_ = TextError(
             records_.line(),
-            fmt::format(
-                ", '{}', is skipped as a summary, as are others like it (--no-footer overrides)",
-                shown(row[0].text))};
+            ", '{}', is skipped as a summary, as are others like it (--no-footer overrides)",
+            shown(row[0].text));
     }
     const bool left_out =
         summary || hashed == Hashed::comment || (timed_ && !options.strict && all(is_missing));
@@ -130,16 +136,12 @@ bool DataRows::is_left_out(Row row) {
 
 bool DataRows::keep(std::vector<Cell>& cells, std::size_t count) {
     const std::size_t start = cells.size() - count;
-    Row row(&cells[start], count);
-    while (row.size() > width_ && row.back().text.empty() && !layout_.options.strict) {
-        row = row.first(row.size() - 1);
-    }
+    const Row row = trimmed_row({&cells[start], count}, layout_);
     const bool kept = !is_left_out(row);
     if (kept && row.size() != width_) {
-        throw TextError{records_.line(), fmt::format(" has {} field{}, but the {} has {}; {}",
-                                                     row.size(), row.size() == 1 ? "" : "s",
-                                                     layout_.has_header ? "header" : "first row",
-                                                     width_, layout_.width_advice)};
+        throw TextError(records_.line(), " has {} field{}, but the {} has {}; {}", row.size(),
+                        row.size() == 1 ? "" : "s", layout_.has_header ? "header" : "first row",
+                        width_, layout_.width_advice);
     }
     cells.resize(start + (kept ? width_ : 0));
     return kept;

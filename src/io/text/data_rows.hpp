@@ -13,6 +13,9 @@ using Row = std::span<const Cell>;
 enum class Hashed { row, comment, doubtful };
 Hashed judge_hash(Row row, const Layout& layout);
 
+// Without the empty cells that lie beyond the table's width.
+Row trimmed_row(Row row, const Layout& layout);
+
 struct RowLabel {
     Label label = Label::none;
     std::size_t column = 0;

@@ -11,269 +11,209 @@ constexpr std::int64_t most_footer_rows = 30;
 
 bool is_filled(const Cell& cell) { return !cell.text.empty(); }
 
-// A line that cannot be split is one cell.
-std::vector<Cell> cells_of(std::string_view record, const Layout& layout) {
-    std::vector<Cell> cells;
-    try {
-        Records(record, layout.separator).next(cells);
-    } catch (const TextError&) {
-        cells = {{record}};
-    }
-    while (cells.size() > layout.width() && !is_filled(cells.back())) {
-        cells.pop_back();
-    }
-    return cells;
+// windrow ends its own last row in "" to keep it.
+bool is_marked_as_row(Row row, const Layout& layout) {
+    return layout.own_quoting && row.back().quoted && !is_filled(row.back());
 }
 
-// Blank lines, rows of bare separators and comments. windrow ends its own last row in "" to keep
-// it.
+// Blank lines, comments and rows of bare separators.
 bool is_void(Row row, const Layout& layout) {
     if (row.empty() || judge_hash(row, layout) == Hashed::comment) {
         return true;
     }
-    if (is_blank_line(row)) {
-        return layout.options.blank_lines != BlankLines::missing;
-    }
-    return layout.options.footer != 0 && layout.width() > 1 &&
-           std::ranges::none_of(row, is_filled) && !(layout.own_quoting && row.back().quoted);
+    return is_blank_line(row)
+               ? layout.options.blank_lines != BlankLines::missing
+               : layout.options.footer != 0 && layout.width() > 1 &&
+                     std::ranges::none_of(row, is_filled) && !is_marked_as_row(row, layout);
 }
 
 // "Source: the weather service", "(5 rows)". A row that was cut short must not pass for one.
-bool is_note(std::string_view record, Row row, const Layout& layout) {
+bool is_note(std::string_view line, Row row, const Layout& layout) {
+    const auto is_word = [&](const Cell& cell) {
+        return kind_of(cell.text, layout.options) == CellKind::word;
+    };
     const bool aligned = layout.separator.mark == Separator::blanks;
-    const std::string_view line = trimmed(record.substr(0, record.find('\n')));
     const std::string_view text = aligned ? line : row[0].text;
-    if (line == "```" || line == "\x1a") {
-        return true;
-    }
-    if (layout.width() < 2 || text.empty() || is_digit(text[0]) ||
-        kind_of(row[0].text, layout.options) != CellKind::word ||
-        (layout.own_quoting && row.back().quoted && !is_filled(row.back()))) {
-        return false;
+    if (layout.width() < 2 || !is_word(row[0]) || is_digit(text[0]) ||
+        is_marked_as_row(row, layout)) {
+        return line == "```" || line == "\x1a";
     }
     const bool sentence = contains(text, ": ") || (text.starts_with('(') && text.ends_with(')'));
-    const bool typed_start = is_typed(layout.kinds[0]);
+    const bool fits = row.size() == layout.width();
     if (aligned) {
-        return row.size() != layout.width() && (sentence || typed_start);
+        return !fits && (sentence || is_typed(layout.kinds[0]) || line == "```");
     }
-    if (std::any_of(row.begin() + 1, row.end(), is_filled)) { // then its commas are those of prose
-        return sentence && contains(line, ", ") &&
-               (row.size() != layout.width() || std::ranges::none_of(row, [&](const Cell& cell) {
-                    return kind_of(cell.text, layout.options) != CellKind::word;
-                }));
+    if (std::ranges::any_of(row.subspan(1), is_filled)) { // then its commas are those of prose
+        return sentence && contains(line, ", ") && (!fits || std::ranges::all_of(row, is_word));
     }
-    return sentence || (typed_start && contains(text, " ")) ||
-           (row.size() < layout.width() &&
-            (std::ranges::count(text, ' ') >= 2 || std::ranges::none_of(text, is_letter)));
+    return sentence || (is_typed(layout.kinds[0]) && contains(text, " ")) ||
+           (!fits && (std::ranges::count(text, ' ') >= 2 || std::ranges::none_of(text, is_letter)));
 }
 
-// Calls `visit` with each record of `tail`, its cells and its line.
-template <class Visit>
-void each_record(std::string_view tail, const Layout& layout, const Visit& visit) {
-    for (std::int64_t line = 0; !tail.empty();) {
-        std::size_t size = first_line(tail);
-        while (size < tail.size() &&
-               complete_records(tail.substr(0, size), layout.separator) < size) {
-            size += first_line(tail.substr(size));
-        }
-        const std::string_view record = tail.substr(0, size);
-        visit(record, cells_of(record, layout), line);
-        line += std::max<std::int64_t>(std::ranges::count(record, '\n'), 1);
-        tail.remove_prefix(size);
-    }
-}
-
-// Those of a tail's rows that would fit the table as data, each with the end of its text.
-std::vector<std::pair<SummaryRow, std::size_t>> summaries_in(std::string_view tail,
-                                                             const Layout& layout) {
-    std::vector<std::pair<SummaryRow, std::size_t>> found;
-    each_record(layout.options.footer ? "" : tail, layout,
-                [&](std::string_view record, Row row, std::int64_t line) {
-                    if (row.size() == layout.width() &&
-                        label_in(row, layout).label != Label::none &&
-                        !is_surely_summary(row, layout)) {
-                        found.push_back({{label_in(row, layout), 0, line, {row.begin(), row.end()}},
-                                         static_cast<std::size_t>(record.end() - tail.begin())});
-                    }
-                });
-    return found;
-}
-
-std::size_t significant_digits(double value) {
+bool has_three_digits(double value) {
     const std::string text = fmt::format("{:.11e}", std::abs(value));
-    return text.find_last_not_of('0', text.find('e') - 1);
+    return text.find_last_not_of('0', text.find('e') - 1) >= 3;
 }
 
 } // namespace
 
-std::size_t tail_start(std::string_view text, const Layout& layout) {
+Tail::Tail(std::string_view text, const Layout& layout) : start(text.size()) {
     const std::optional<std::int64_t> told = layout.options.footer;
-    for (std::int64_t rows = 0; !text.empty();) {
+    for (; start > 0; text = text.substr(0, start)) {
         const std::string_view record = text.substr(last_record(text, layout.separator));
-        const std::vector<Cell> row = cells_of(record, layout);
-        if (!is_void(row, layout) && (++rows > told.value_or(most_footer_rows) ||
-                                      !(told || label_in(row, layout).label != Label::none ||
-                                        is_note(record, row, layout)))) {
-            break;
+        const std::string_view line = record.substr(0, record.find_last_not_of("\r\n") + 1);
+        std::vector<Cell> row = first_record(record, layout.separator).cells;
+        row.resize(trimmed_row(row, layout).size());
+        if (!is_void(row, layout)) {
+            const RowLabel label = label_in(row, layout);
+            if (std::ssize(rows) == told.value_or(most_footer_rows) ||
+                !(told || label.label != Label::none || is_note(trimmed(line), row, layout))) {
+                break;
+            }
+            if (!told && label.label != Label::none && row.size() == layout.width() &&
+                !is_surely_summary(row, layout)) {
+                summaries.push_back({label, std::ssize(rows), row});
+            }
+            rows.push_back(line);
         }
-        text.remove_suffix(record.size());
+        start -= record.size();
     }
-    return text.size();
+    std::ranges::reverse(rows);
+    std::ranges::reverse(summaries);
+    std::ranges::for_each(summaries,
+                          [&](SummaryRow& row) { row.row = std::ssize(rows) - 1 - row.row; });
 }
 
-std::string_view first_note(std::string_view tail, const Layout& layout) {
-    std::string_view found;
-    each_record(tail, layout, [&](std::string_view record, Row row, std::int64_t /*line*/) {
-        found = found.empty() && !is_void(row, layout) ? record : found;
-    });
-    return found.substr(0, found.find_first_of("\r\n"));
+void Audit::Totals::add(double value) {
+    varies |= std::islessgreater(std::exchange(last, value), value);
+    if (!std::isnan(value)) {
+        sum += value;
+        size += std::abs(value);
+        ++count;
+    }
 }
 
-void Audit::add(std::vector<Totals>& to, const ParsedBlock& block,
-                const std::vector<Request>& requests, std::int64_t rows) {
+// The totals so far, with the first `rows` rows of the block.
+std::vector<Audit::Totals> Audit::with(const ParsedBlock& block,
+                                       const std::vector<Request>& requests,
+                                       std::int64_t rows) const {
+    std::vector<Totals> all = columns_;
     for (std::size_t i = 0; i < requests.size(); ++i) {
-        if (requests[i].role != Role::value) {
-            continue;
-        }
         const Array& array = block.columns[i].array;
-        Totals totals = to[requests[i].field];
+        Totals totals = columns_[requests[i].field];
         totals.decimal = requests[i].notation.decimal;
-        totals.spoilt |= block.columns[i].refusal.has_value();
+        totals.sum += block.columns[i].refusal ? NAN : 0;
+        const std::int64_t end =
+            requests[i].role == Role::value && !std::isnan(totals.sum) ? rows : 0;
         ops::visit(array.type, [&]<class T>(T /*type*/) {
-            for (std::int64_t row = 0; row < rows && !totals.spoilt; ++row) {
-                const double value = is_present(array, row) ? double(array.as<T>()[row]) : NAN;
-                totals.varies |= std::islessgreater(std::exchange(totals.last, value), value);
-                if (!std::isnan(totals.last)) {
-                    totals.sum += totals.last;
-                    totals.size += std::abs(totals.last);
-                    ++totals.count;
-                }
+            for (std::int64_t row = 0; row < end; ++row) {
+                totals.add(is_present(array, row) ? static_cast<double>(array.as<T>()[row]) : NAN);
             }
         });
-        to[requests[i].field] = totals;
+        all[requests[i].field] = requests[i].role == Role::value ? totals : all[requests[i].field];
     }
+    return all;
 }
 
 // A row of totals may also hold averages and ratios, so most of its numbers have to agree, or one
 // in three digits. They and the rows may have been rounded for print.
 Audit::Match Audit::match(const SummaryRow& row, const std::vector<Totals>& above) {
-    const std::string_view label = row.cells[row.label.column].text;
+    const std::string_view label = row.cells[row.column].text;
     const bool claims_mean = label_of(label.substr(0, label.find(' '))) == Label::mean;
     int score = 0;
-    for (std::size_t i = 0; i < above.size(); ++i) {
-        const Totals& column = above[i];
-        const std::optional<double> value = number_in(row.cells[i].bare(), column.decimal);
-        if (!value || column.spoilt || column.size == 0) {
+    for (std::size_t i = 0; i < above.size() && row.label != Label::statistic; ++i) {
+        const auto& [sum, size, count, last, varies, decimal] = above[i];
+        const std::string plain = spelled_number(row.cells[i].bare(), decimal).plain;
+        double value = 0;
+        if (!parse_number(plain, value) || std::isnan(sum) || size == 0) {
             continue;
         }
-        const std::string plain =
-            spelled_number(row.cells[i].bare(), column.decimal != 0 ? column.decimal : '.').plain;
         const auto places =
-            static_cast<double>(plain.size() - std::min(plain.find('.'), plain.size() - 1) - 1);
+            static_cast<int>(contains(plain, ".") ? plain.size() - plain.find('.') - 1 : 0);
         const double half =
-            (contains(plain, "e") ? std::abs(*value) * 1e-5 : std::pow(10, -places) / 2) +
-            1e-12 * column.size;
-        const auto count = static_cast<double>(column.count);
-        const bool is_sum =
-            std::abs(*value - column.sum) <= half + std::min(half * count, column.size / 500);
-        const bool is_mean = count > 1 && std::abs(*value - column.sum / count) <=
-                                              half + std::min(half, column.size / count / 500);
-        // A column of one value, such as the year, says nothing.
-        const bool agrees = claims_mean ? is_mean && column.varies : is_sum;
-        if (agrees && count > 1 && significant_digits(*value) >= 3) {
+            (contains(plain, "e") ? std::abs(value) * 1e-5 : std::pow(10, -places) / 2) +
+            1e-12 * size;
+        const bool is_sum = std::abs(value - sum) <= half + std::min(half * count, size / 500);
+        const bool is_mean =
+            count > 1 && std::abs(value - sum / count) <= half + std::min(half, size / count / 500);
+        // The mean of a column of one value, such as the year, says nothing.
+        const bool agrees = claims_mean ? is_mean && varies : is_sum;
+        if (agrees && count > 1 && has_three_digits(value)) {
             return Match::beyond_chance;
         }
         score += agrees ? 1 : is_sum || is_mean ? 0 : -1;
     }
-    return score > 0 && row.label.label != Label::statistic ? Match::plain : Match::none;
+    return score > 0 ? Match::plain : Match::none;
 }
 
 void Audit::see(const ParsedBlock& block, const std::vector<Request>& requests,
                 std::int64_t lines) {
-    if (layout_.options.footer == 0) {
+    if (layout_.options.footer == 0 || block.rows == 0) {
         return;
     }
     for (const SummaryRow& row : block.summaries) {
-        if (!is_known(row.label.label) && !layout_.keys[row.label.column] &&
-            row.row + (last_line_ > 0 ? 2 : 0) > 1) {
-            std::vector<Totals> above = columns_;
-            add(above, block, requests, row.row);
-            if (row.label.label != Label::statistic && match(row, above) != Match::none) {
-                throw TextError{
-                    lines + row.line,
-                    fmt::format(", '{}', sums up the rows above it; say --skip-totals to leave out "
-                                "all such rows, or --no-footer if they are data",
-                                shown(row.cells[row.label.column].text))};
-            }
+        if (is_new(row) && rows_ + row.row > 1 &&
+            match(row, with(block, requests, row.row)) != Match::none) {
+            throw TextError(lines + block.row_lines[row.row],
+                            ", '{}', sums up the rows above it; say --skip-totals to leave out all "
+                            "such rows, or --no-footer if they are data",
+                            shown(row.cells[row.column].text));
         }
-        known_.set(static_cast<std::size_t>(row.label.label));
+        known_.insert(row.label);
     }
-    add(columns_, block, requests, block.rows);
-    if (block.rows > 0) {
-        last_line_ = lines + block.row_lines[block.rows - 1];
-        last_unlabelled_ = block.last_unlabelled;
-    }
+    columns_ = with(block, requests, block.rows);
+    rows_ += block.rows;
+    last_line_ = lines + block.row_lines.back();
+    last_unlabelled_ = block.last_unlabelled;
 }
 
-bool Audit::is_needed(std::string_view tail, const Layout& layout) {
-    return !summaries_in(tail, layout).empty();
-}
-
-std::size_t Audit::data_in(std::string_view tail, std::int64_t lines) const {
-    const auto rows = summaries_in(tail, layout_);
+std::size_t Audit::data_in(std::string_view text, std::int64_t lines) const {
+    const Tail tail(text, layout_);
     std::vector<Totals> above = columns_;
-    const auto adds_up = [&](const auto& found) {
-        return match(found.first, above) >=
-               (is_known(found.first.label.label) ? Match::beyond_chance : Match::plain);
+    const auto adds_up = [&](const SummaryRow& row) {
+        return match(row, above) >=
+               (known_.contains(row.label) ? Match::beyond_chance : Match::plain);
     };
+    const SummaryRow* doubtful = nullptr;
+    std::size_t data = 0;
     // A company called Total may come right before the real total.
-    auto doubtful = rows.end();
-    for (auto first = rows.begin(); first != rows.end(); ++first) {
-        if (std::any_of(first, rows.end(), adds_up)) {
-            return first == rows.begin() ? 0 : first[-1].second;
+    for (auto row = tail.summaries.begin(); row != tail.summaries.end(); ++row) {
+        if (std::any_of(row, tail.summaries.end(), adds_up)) {
+            return data;
         }
-        const auto& [label, row, line, cells] = first->first;
+        data = tail.rows[row->row].end() - text.begin();
         for (std::size_t i = 0; i < above.size(); ++i) {
-            const std::optional<double> value = number_in(cells[i].bare(), above[i].decimal);
-            above[i].sum += value.value_or(0);
-            above[i].count += value ? 1 : 0;
+            above[i].add(number_in(row->cells[i].bare(), above[i].decimal).value_or(NAN));
         }
-        const bool leading = label.column == 0 || cells[0].text.empty();
-        if (doubtful == rows.end() && leading && last_line_ > 0 && !is_known(label.label) &&
-            !layout_.keys[label.column] &&
-            (label.label <= Label::mean || first + 1 != rows.end())) {
-            doubtful = first;
-        }
+        const bool leading = row->column == 0 || row->cells[0].text.empty();
+        const bool telling = row->label <= Label::mean || row + 1 != tail.summaries.end();
+        doubtful = doubtful == nullptr && leading && telling && rows_ > 0 && is_new(*row)
+                       ? &*row
+                       : doubtful;
     }
-    if (doubtful == rows.end()) {
-        return rows.empty() ? 0 : rows.back().second;
+    if (doubtful == nullptr) {
+        return data;
     }
-    const SummaryRow& row = doubtful->first;
-    std::int64_t below = 0;
-    each_record(tail, layout_, [&](std::string_view /*record*/, Row cells, std::int64_t line) {
-        below += line >= row.line && !is_void(cells, layout_) ? 1 : 0;
-    });
-    throw TextError{lines + row.line,
-                    fmt::format(", '{}', looks like a footer, but does not sum up the rows above "
-                                "it; say --footer {} to leave it out, or {} if it is data",
-                                shown(row.cells[row.label.column].text), below,
-                                below > rows.end() - doubtful
-                                    ? fmt::format("--footer {}", below - (rows.end() - doubtful))
-                                    : "--no-footer")};
+    const std::int64_t notes = std::ssize(tail.rows) - 1 - tail.summaries.back().row;
+    throw TextError(lines + std::count(text.begin(), tail.rows[doubtful->row].begin(), '\n'),
+                    ", '{}', looks like a footer, but does not sum up the rows above it; say "
+                    "--footer {} to leave it out, or {} if it is data",
+                    shown(doubtful->cells[doubtful->column].text),
+                    std::ssize(tail.rows) - doubtful->row,
+                    notes > 0 ? fmt::format("--footer {}", notes) : "--no-footer");
 }
 
 void Audit::finish() const {
     int score = 0;
-    for (const Totals& column : columns_) {
-        const bool is_sum = column.count > 2 && column.size == std::abs(column.sum) &&
-                            std::abs(column.sum - 2 * column.last) < 1e-12 * column.size;
-        const bool telling =
-            last_unlabelled_ || (column.count > 4 && significant_digits(column.last) >= 3);
-        score += column.size == 0 || std::isnan(column.last) ? 0 : !is_sum ? -1 : telling ? 2 : 0;
+    for (const auto& [sum, size, count, last, varies, decimal] : columns_) {
+        const bool is_sum =
+            count > 2 && size == std::abs(sum) && std::abs(sum - 2 * last) < 1e-12 * size;
+        const bool telling = last_unlabelled_ || (count > 4 && has_three_digits(last));
+        score += size == 0 || std::isnan(last) ? 0 : !is_sum ? -1 : telling ? 2 : 0;
     }
     if (score > 0 && !layout_.options.footer && !(layout_.width() > 1 && layout_.keys[0])) {
-        throw TextError{last_line_, " is the sum of the rows above it; say --footer 1 to leave it "
-                                    "out, or --no-footer if it is data"};
+        throw TextError(last_line_, " is the sum of the rows above it; say --footer 1 to leave it "
+                                    "out, or --no-footer if it is data");
     }
 }
 

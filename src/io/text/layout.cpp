@@ -10,14 +10,10 @@ namespace {
 
 // The sample under one separator, with the measures by which it is compared to others.
 struct Reading : Sample {
-    Reading(Sample sample, const TextOptions& options) : Sample(std::move(sample)) {
-        if (rows.empty()) {
-            return;
-        }
-        head = find_head(*this, options);
-        width = rows[head.first_typed.value_or(head.top)].cells.size();
-        for (std::size_t i = head.data; i < rows.size(); ++i) {
-            const SampleRow& row = rows[i];
+    explicit Reading(Sample sample)
+        : Sample(std::move(sample)), head(rows.empty() ? Head{} : find_head(*this)) {
+        width = rows.empty() ? 0 : rows[head.first_typed.value_or(head.top)].cells.size();
+        for (const SampleRow& row : from(head.data)) {
             data_rows += row.used > 0 ? 1 : 0;
             typed_rows += row.cells.size() == width && row.typed == width ? 1 : 0;
             for (std::size_t k = 0; row.cells.size() == width && k < width; ++k) {
@@ -64,54 +60,53 @@ bool is_one_column(const Reading& single, const Reading& commas, const TextOptio
         return true;
     }
     if (!single.rows[single.head.data].after_gap && contains(top.cells[0].text, " ")) {
-        throw TextError{
-            top.lines.lo,
-            fmt::format(" may name one column with decimal commas, or be a title above two "
+        throw TextError(top.line,
+                        " may name one column with decimal commas, or be a title above two "
                         "columns; say --decimal , or --skip {}",
-                        top.lines.hi)};
+                        top.line + top.lines);
     }
     return !single.rows[single.head.data].after_gap;
 }
 
 // The best is that under which the header fits the rows, and most bytes are numbers and times.
-template <class Read>
-Reading best_reading(const Read& read, std::string_view text, const TextOptions& options) {
-    using Joins = Separator::Joins;
-    const auto best_aligned = [&] {
-        Reading best = read(Separator::blanks, Joins::date_and_clock);
-        for (const Joins joins : {Joins::nothing, Joins::everything}) {
-            Reading other = read(Separator::blanks, joins);
-            if (other.width > 1 && std::tuple(other.has_names(), other.typed_bytes) >
-                                       std::tuple(best.has_names(), best.typed_bytes)) {
-                best = std::move(other);
+Reading best_reading(std::string_view text, std::int64_t line, bool whole,
+                     const TextOptions& options, std::string_view comment) {
+    using enum Separator::Joins;
+    const auto best_of = [&](std::string_view marks, std::initializer_list<Separator::Joins> ways) {
+        const auto rank = [](const Reading& of) {
+            const bool aligned = of.separator.mark == Separator::blanks;
+            return std::tuple(of.width > 1,
+                              of.has_names() && (aligned || !of[of.head.data].after_gap),
+                              of.typed_bytes, of.has_names(), aligned ? 0 : of.width);
+        };
+        std::optional<Reading> best;
+        for (const char mark : marks) {
+            for (const Separator::Joins joins : ways) {
+                if (best && mark != Separator::blanks && !contains(text, {&mark, 1})) {
+                    continue;
+                }
+                Reading other(Sample(text, line, whole, {mark, joins, comment}, options));
+                if (!best || (other.width > 1 && rank(other) > rank(*best))) {
+                    best.emplace(std::move(other));
+                }
             }
         }
-        return best;
+        return best.value();
     };
+    const auto aligned = [&] { return best_of(" ", {date_and_clock, nothing, everything}); };
     if (options.delimiter) {
-        return *options.delimiter == Separator::blanks ? best_aligned()
-                                                       : read(*options.delimiter, {});
+        return *options.delimiter == Separator::blanks
+                   ? aligned()
+                   : best_of({&*options.delimiter, 1}, {nothing});
     }
-    Reading best = read(',', {});
-    const auto rank = [](const Reading& of) {
-        return std::tuple(of.width > 1, of.has_names() && !of.rows[of.head.data].after_gap,
-                          of.typed_bytes, of.has_names(), of.width);
-    };
-    for (const char mark : {'\t', ';', '|'}) {
-        if (!contains(text, {&mark, 1})) {
-            continue;
-        }
-        if (Reading other = read(mark, {}); other.width > 1 && rank(other) > rank(best)) {
-            best = std::move(other);
-        }
-    }
+    Reading best = best_of(",\t;|", {nothing});
     if (best.has_names()) {
         return best;
     }
-    if (Reading aligned = best_aligned(); is_better(aligned, best)) {
-        return aligned;
+    if (Reading spaced = aligned(); is_better(spaced, best)) {
+        return spaced;
     }
-    Reading single = read(Separator::none, {});
+    Reading single = best_of({&Separator::none, 1}, {nothing});
     return best.separator.mark == ',' && is_one_column(single, best, options) ? single : best;
 }
 
@@ -182,9 +177,7 @@ void describe_head(const Reading& reading, Layout& layout) {
     const std::vector<SampleRow>& rows = reading.rows;
     const Head& head = reading.head;
     const SampleRow& top = rows[head.top];
-    const auto remark = [&](const SampleRow& row, const std::string& what) {
-        layout.remarks.push_back({row.lines.lo, fmt::format(", '{}', {}", row.quoted(), what)});
-    };
+    std::vector<TextError>& remarks = layout.remarks;
     for (std::size_t i = 0; i < head.data && !layout.options.strict; ++i) {
         const SampleRow& row = rows[i];
         if (row.words > 0 && (row.typed == 0 || i == head.top)) {
@@ -193,21 +186,25 @@ void describe_head(const Reading& reading, Layout& layout) {
                             [&](const Cell& cell) { cells.emplace_back(cell.text); });
         }
         if (i > head.top) {
-            remark(row, "is skipped as part of the header (--strict overrides)");
-        } else if (i < head.top && row.used > 0 && layout.remarks.empty()) {
-            remark(row, fmt::format("is skipped: the table starts on line {} (--skip overrides)",
-                                    top.lines.lo + 1));
+            remarks.push_back({row.line,
+                               ", '{}', is skipped as part of the header (--strict overrides)",
+                               row.quoted()});
+        } else if (i < head.top && row.used > 0 && remarks.empty()) {
+            remarks.push_back({row.line,
+                               ", '{}', is skipped: the table starts on line {} (--skip overrides)",
+                               row.quoted(), top.line + 1});
         }
     }
     if (head.has_header && head.first_typed > head.data &&
         rows[head.data].words >= layout.width()) {
-        remark(rows[head.data], fmt::format("is read as data; if it is the header, say --skip {}",
-                                            rows[head.data].lines.lo));
+        const SampleRow& row = rows[head.data];
+        remarks.push_back({row.line, ", '{}', is read as data; if it is the header, say --skip {}",
+                           row.quoted(), row.line});
     }
     layout.width_advice =
         head.has_header && head.first_typed && !head.fits
             ? fmt::format("if line {} is not the header, say --skip {}, or else check --delimiter",
-                          top.lines.lo + 1, top.lines.hi)
+                          top.line + 1, top.line + top.lines)
             : "if it is no data, say --footer N for the last N rows, or --comment with the start "
               "of such lines";
 }
@@ -237,11 +234,7 @@ Layout find_layout(std::string_view text, bool whole, const ReadOptions& told) {
         options.delimiter = told.format == Format::tsv ? '\t' : ',';
     }
     const std::string_view comment = told.text.comment ? std::string_view(*told.text.comment) : "";
-    const Reading reading = best_reading(
-        [&](char mark, Separator::Joins joins) {
-            return Reading(Sample(rest, skipped, whole, {mark, joins, comment}, options), options);
-        },
-        rest, options);
+    const Reading reading = best_reading(rest, skipped, whole, options, comment);
     const std::vector<SampleRow>& rows = reading.rows;
     const Head& head = reading.head;
     if (rows.empty()) {
@@ -257,7 +250,7 @@ Layout find_layout(std::string_view text, bool whole, const ReadOptions& told) {
     describe_head(reading, layout);
     const SampleRow& edge = rows[head.has_header ? head.data - 1 : head.top];
     layout.head_bytes = (head.has_header ? edge.text.end() : edge.text.begin()) - text.begin();
-    layout.head_lines = head.has_header ? edge.lines.hi : edge.lines.lo;
+    layout.head_lines = head.has_header ? edge.line + edge.lines : edge.line;
     const std::string_view above = text.substr(0, rows[head.top].text.begin() - text.begin());
     layout.drops_head =
         head.data > head.top + 1 ||
@@ -268,8 +261,9 @@ Layout find_layout(std::string_view text, bool whole, const ReadOptions& told) {
 
     // In a single column, a blank line is how many programs write a missing value.
     const bool double_spaced =
-        rows.size() > head.top + 2 &&
-        std::ranges::all_of(reading.from(head.top + 1), &SampleRow::after_gap);
+        contains(text, "\r\r\n") ||
+        (rows.size() > head.data + 3 &&
+         std::ranges::all_of(reading.from(head.top + 1), &SampleRow::after_gap));
     if (!options.blank_lines && options.strict && layout.width() == 1) {
         options.blank_lines = BlankLines::missing;
     } else if (layout.width() > 1

@@ -2,7 +2,6 @@
 #include <cmath>
 
 #include "src/io/text/column_parser.hpp"
-#include "src/io/text/number_spelling.hpp"
 
 namespace windrow::io {
 namespace {
@@ -63,22 +62,18 @@ private:
     }
 
     bool add_otherwise(std::string_view cell) {
-        const char decimal = notation_.decimal != 0 ? notation_.decimal : '.';
-        if (cell.empty() || is_marked(cell, options_.missing, decimal)) {
+        if (cell.empty() || is_marked(cell, options_.missing, notation_.decimal)) {
             return set_missing();
         }
-        const SpelledNumber number = spelled_number(cell, decimal);
-        if (notation_.decimal == 0 && contains_any(cell, ".,") &&
-            number.plain != spelled_number(cell, ',').plain) {
-            return refuse_for_decimal(cell);
+        const std::optional<SpelledNumber> number = spelled(cell);
+        if (number && !(*number && number->suits(notation_.unit))) {
+            return is_missing(cell)
+                       ? set_missing()
+                       : refuse(cell, why_no_number(cell, notation_.decimal, notation_.unit));
         }
-        if (!number || !number.suits(notation_.unit)) {
-            return is_missing(cell) ? set_missing()
-                                    : refuse(cell, why_no_number(cell, decimal, notation_.unit));
-        }
-        return add_plain(number.plain) ||
-               refuse(cell, fmt::format("does not fit the type {}; see --type",
-                                        name_of(result_.array.type)));
+        return number && (add_plain(number->plain) ||
+                          refuse(cell, fmt::format("does not fit the type {}; see --type",
+                                                   name_of(result_.array.type))));
     }
 
     bool add_plain(std::string_view plain) {

@@ -126,6 +126,7 @@ bool is_unit(std::string_view text) {
 }
 
 SpelledNumber spelled_number(std::string_view cell, char decimal) {
+    decimal = decimal != 0 ? decimal : '.';
     SpelledNumber number{"", consume_currency(cell)};
     std::string& plain = number.plain;
     // Accountants write (5) or 5- for -5.
@@ -171,9 +172,8 @@ SpelledNumber spelled_number(std::string_view cell, char decimal) {
 
 std::optional<double> number_in(std::string_view cell, char decimal) {
     double value = 0;
-    const bool found =
-        parse_number(spelled_number(cell, decimal != 0 ? decimal : '.').plain, value) ||
-        (decimal == 0 && parse_number(spelled_number(cell, ',').plain, value));
+    const bool found = parse_number(spelled_number(cell, decimal).plain, value) ||
+                       (decimal == 0 && parse_number(spelled_number(cell, ',').plain, value));
     return found ? std::optional(value) : std::nullopt;
 }
 

@@ -52,7 +52,7 @@ struct SpelledNumber {
     }
 };
 
-// "−1.234,5 €" is -1234.5 if `decimal` is a comma.
+// "−1.234,5 €" is -1234.5 if `decimal` is a comma. 0 stands for the point.
 SpelledNumber spelled_number(std::string_view cell, char decimal);
 
 // Its value under `decimal`, or under either mark if that is 0.
@@ -60,5 +60,9 @@ std::optional<double> number_in(std::string_view cell, char decimal);
 
 // Continues a message that starts with the cell, for a column with this mark and unit.
 std::string why_no_number(std::string_view cell, char decimal, std::string_view unit);
+
+// Gives the text of fmt's "{}", and returns its end. It may overwrite `shortest_room` bytes.
+char* write_shortest(char* to, double value);
+constexpr std::size_t shortest_room = 48;
 
 } // namespace windrow::io

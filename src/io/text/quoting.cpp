@@ -28,7 +28,7 @@ bool needs_quotes(std::string_view text, char delimiter, bool in_row) {
         breaks |= c == delimiter || (c <= '"' && (c == '"' || is_line_end(c)));
     }
     return breaks || is_blank(text.front()) || is_blank(text.back()) || text.front() == '#' ||
-           (in_row && may_be_label(text) && label_of(text) != Label::none);
+           (in_row && !is_digit(text[0]) && may_be_label(text) && label_of(text) != Label::none);
 }
 
 } // namespace

@@ -53,10 +53,6 @@ bool are_date_and_clock(std::string_view date, std::string_view clock) {
            (hour == 1 || hour == 2) && clock[hour] == ':';
 }
 
-TextError too_wide(std::int64_t line) {
-    return {line, fmt::format(" has more than {} columns", max_columns)};
-}
-
 } // namespace
 
 inline void Stops::scan(const char* from) {
@@ -145,7 +141,7 @@ inline void Records::read_delimited(std::vector<Cell>& cells) {
         }
         start = stop + 1;
     }
-    throw too_wide(line_);
+    throw TextError(line_, " has more than {} columns", max_columns);
 }
 
 void Records::read_aligned(std::vector<Cell>& cells) {
@@ -164,7 +160,7 @@ void Records::read_aligned(std::vector<Cell>& cells) {
             next_ = stop;
         }
     }
-    throw too_wide(line_);
+    throw TextError(line_, " has more than {} columns", max_columns);
 }
 
 const char* Records::end_of_aligned_cell() const {
@@ -202,13 +198,24 @@ Cell Records::quoted_cell() {
         ++next_;
     }
     if (next_ != end_ && *next_ != separator_.mark && !is_line_end(*next_) && *next_ != '\t') {
-        throw TextError{
-            opened,
-            fmt::format(": text follows the quoted field \"{}\"; a quote "
-                        "inside a field must be doubled. If the line is no data, see --comment",
-                        shown(cell.text))};
+        throw TextError(opened,
+                        ": text follows the quoted field \"{}\"; a quote inside a field must be "
+                        "doubled. If the line is no data, see --comment",
+                        shown(cell.text));
     }
     return cell;
+}
+
+Record first_record(std::string_view text, Separator separator) {
+    Records records(text, separator);
+    std::vector<Cell> cells;
+    try {
+        records.next(cells);
+        return {cells, {text.begin(), records.rest().begin()}, records.lines_read()};
+    } catch (const TextError&) {
+        const std::string_view line = text.substr(0, first_line(text));
+        return cells.size() < max_columns ? Record{{{line}}, line} : throw;
+    }
 }
 
 std::int64_t count_line_ends(std::string_view text) {

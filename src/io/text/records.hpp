@@ -11,6 +11,10 @@ namespace windrow::io {
 
 // Something wrong with a piece of text. Whoever knows where that piece lies adds the place.
 struct TextError {
+    template <class... Values>
+    TextError(std::int64_t line, fmt::format_string<Values...> text, Values&&... values)
+        : line(line), what(fmt::format(text, std::forward<Values>(values)...)) {}
+
     std::int64_t line; // from 0, within the piece
     std::string what;  // continues "FILE line N"
 };
@@ -85,6 +89,14 @@ private:
     std::int64_t line_ = 0;
     std::int64_t lines_read_ = 0;
 };
+
+// A line that cannot be split is one cell, and a comment has none.
+struct Record {
+    std::vector<Cell> cells;
+    std::string_view text; // with its line end
+    std::int64_t lines = 1;
+};
+Record first_record(std::string_view text, Separator separator);
 
 inline bool is_blank_line(std::span<const Cell> cells) {
     return cells.size() == 1 && cells[0].text.empty() && !cells[0].quoted;

@@ -9,22 +9,8 @@ namespace {
 constexpr std::size_t most_rows = 200;
 constexpr std::size_t most_cells = 3 * max_columns;
 
-SampleRow first_row(std::string_view text, std::int64_t line, Separator separator,
-                    const TextOptions& options) {
-    SampleRow row;
-    try {
-        Records records(text, separator);
-        records.next(row.cells);
-        row.text = text.substr(0, text.size() - records.rest().size());
-        row.lines = {line, line + records.lines_read()};
-    } catch (const TextError& error) {
-        if (row.cells.size() >= max_columns) {
-            throw TextError{line, error.what};
-        }
-        row.text = text.substr(0, first_line(text));
-        row.cells = {{row.text}};
-        row.lines = {line, line + 1};
-    }
+SampleRow classified(Record record, std::int64_t line, const TextOptions& options) {
+    SampleRow row{std::move(record), line};
     for (const Cell& cell : row.cells) {
         const CellKind kind = row.kinds.emplace_back(kind_of(trimmed(cell.text), options));
         row.used = kind == CellKind::empty ? row.used : row.kinds.size();
@@ -48,16 +34,17 @@ bool is_comment(const SampleRow& row, const TextOptions& options) {
 
 Sample::Sample(std::string_view text, std::int64_t line, bool whole, Separator separator,
                const TextOptions& options)
-    : separator(separator) {
+    : options(options), separator(separator) {
     const std::string_view sign = options.comment ? separator.comment : "#";
     std::string_view comment;
     bool gap = false;
     for (std::size_t cells = 0; !text.empty() && rows.size() < most_rows && cells < most_cells;) {
         // A stray quote in a comment must not swallow the lines below.
         const bool signed_line = !sign.empty() && text.starts_with(sign);
-        SampleRow row = first_row(text.substr(0, signed_line ? first_line(text) : text.size()),
-                                  line, separator, options);
-        line = row.lines.hi;
+        SampleRow row = classified(
+            first_record(text.substr(0, signed_line ? first_line(text) : text.size()), separator),
+            line, options);
+        line += row.lines;
         text.remove_prefix(row.text.size());
         if (is_blank_line(row.cells)) {
             gap = true;
@@ -100,7 +87,9 @@ CellKind Sample::column_kind(std::size_t column, std::size_t first) const {
             (&row == &rows.back() || row.text[0] == '#' ||
              label_of(row.cells[column].text) != Label::none || std::ranges::any_of(head, is_same));
         values += kind >= CellKind::word && !aside ? 1 : 0;
-        ++counts[kind];
+        ++counts[kind == CellKind::quantity && label_of(row.cells[column].text) != Label::none
+                     ? CellKind::number
+                     : kind];
     }
     if (3 * (counts[CellKind::number] + counts[CellKind::quantity]) > 2 * values) {
         return counts[CellKind::quantity] > 0 ? CellKind::quantity : CellKind::number;

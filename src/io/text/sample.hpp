@@ -6,14 +6,12 @@
 
 namespace windrow::io {
 
-struct SampleRow {
-    std::vector<Cell> cells;
-    std::vector<CellKind> kinds;
-    std::string_view text;    // with its line end
-    std::string_view comment; // the one directly above, if any
-    Span lines;
-    bool after_gap = false; // a blank line or an empty row is above it
-    std::size_t used = 0;   // cells up to the last that is not empty
+struct SampleRow : Record {
+    std::int64_t line = 0;
+    std::vector<CellKind> kinds = {};
+    std::string_view comment = {}; // the one directly above, if any
+    bool after_gap = false;        // a blank line or an empty row is above it
+    std::size_t used = 0;          // cells up to the last that is not empty
     std::size_t words = 0;
     std::size_t typed = 0;
 
@@ -45,12 +43,16 @@ struct Sample {
     CellKind column_kind(std::size_t column, std::size_t first) const;
     std::span<const SampleRow> from(std::size_t row) const { return std::span(rows).subspan(row); }
 
+    const SampleRow& operator[](std::size_t row) const { return rows[row]; }
+    std::size_t size() const { return rows.size(); }
+
+    const TextOptions& options;
     Separator separator;
     std::vector<SampleRow> rows;
     bool complete = false; // no row follows
 };
 
-// `sample` has rows.
-Head find_head(const Sample& sample, const TextOptions& options);
+// The sample has rows.
+Head find_head(const Sample& in);
 
 } // namespace windrow::io

@@ -1,6 +1,7 @@
+// Writes a double in the shortest form that reads back to the same bits, in less time than fmt.
 // For the numbers that print without an exponent, 128 bits hold every step exactly. They need no
 // table of rounded powers and no branch that depends on their digits. fmt writes the others.
-#include "src/io/text/shortest.hpp"
+#include "src/io/text/number_spelling.hpp"
 
 #include <algorithm>
 #include <array>

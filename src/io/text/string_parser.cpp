@@ -79,26 +79,21 @@ private:
     }
 
     std::uint32_t store(std::string_view text, bool key) {
-        return key ? insert(text) : strings_->add(text);
-    }
-
-    std::uint32_t insert(std::string_view key) {
+        if (!key) {
+            return strings_->add(text);
+        }
         if (2 * std::size_t{strings_->size()} >= slots_.size()) {
-            bits_ += 2;
-            slots_.assign(std::size_t{1} << bits_, {});
+            slots_.assign(std::size_t{1} << (bits_ += 2), {});
             for (std::uint32_t i = 0; i < strings_->size(); ++i) {
-                fill(find((*strings_)[i]), (*strings_)[i], i);
+                find((*strings_)[i]) = {start_of((*strings_)[i]),
+                                        std::uint32_t((*strings_)[i].size()), i};
             }
         }
-        Slot& slot = find(key);
-        if (slot.size == free) {
-            fill(slot, key, strings_->add(key));
-        }
+        Slot& slot = find(text);
+        slot = slot.size != free
+                   ? slot
+                   : Slot{start_of(text), std::uint32_t(text.size()), strings_->add(text)};
         return slot.position;
-    }
-
-    static void fill(Slot& slot, std::string_view key, std::uint32_t position) {
-        slot = {start_of(key), static_cast<std::uint32_t>(key.size()), position};
     }
 
     std::shared_ptr<Strings> strings_ = std::make_shared<Strings>();

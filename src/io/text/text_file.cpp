@@ -19,9 +19,11 @@ constexpr std::size_t smallest_block = std::size_t{32} << 10;
 // A block of one-digit cells, with its arrays, takes this many times its length.
 constexpr std::size_t growth = 16;
 
-TextError too_long(std::int64_t line, std::string_view what = "a record",
-                   std::string_view ask = "is a quote left open, or is this not a text file?") {
-    return {line, fmt::format(": {} is longer than {} MiB; {}", what, max_record_bytes >> 20, ask)};
+TextError too_long(std::int64_t line) {
+    return {line,
+            ": a record or a footer is longer than {} MiB; is a quote left open, or is this no "
+            "text? If it is data, say --no-footer",
+            max_record_bytes >> 20};
 }
 
 } // namespace
@@ -43,16 +45,12 @@ TextBlock TextBlocks::next() {
         consume(text, "\n");
         after_cr_ = false;
     }
+    // What looks like a footer waits until a real row follows it, or the end.
     const std::size_t complete =
         block.last ? text.size() : complete_records(text, layout_.separator);
-    if (text.size() - complete > max_record_bytes) {
+    block.text = text.substr(0, Tail(text.substr(0, complete), layout_).start);
+    if (text.size() - block.text.size() > max_record_bytes) {
         throw too_long(0);
-    }
-    // What looks like a footer waits until a real row follows it, or the end.
-    block.text = text.substr(0, tail_start(text.substr(0, complete), layout_));
-    if (!block.last && text.size() - block.text.size() > max_record_bytes) {
-        throw too_long(count_line_ends(block.text) - 1, "what may be a footer",
-                       "if it is data, say --no-footer");
     }
     block.tail = text.substr(block.last ? block.text.size() : text.size());
     carried_ = text.substr(block.text.size());
@@ -123,17 +121,16 @@ std::string_view TextFile::read_start(const ReadOptions& options) {
 }
 
 void TextFile::keep_sample(std::string_view text) {
-    text =
-        text.substr(0, source_.drained() ? text.size() : complete_records(text, layout_.separator));
-    const std::size_t tail = tail_start(text, layout_);
-    DataRows rows(text.substr(0, tail), layout_, false);
+    const Tail tail(source_.drained() ? text
+                                      : text.substr(0, complete_records(text, layout_.separator)),
+                    layout_);
+    DataRows rows(text.substr(0, tail.start), layout_, false);
     std::vector<Cell> cells;
-    for (std::int64_t row = 0;
-         row < most_sample_rows && cells.size() < most_sample_cells && rows.next(cells); ++row) {
+    while (cells.size() < std::min(most_sample_rows * layout_.width(), most_sample_cells) &&
+           rows.next(cells)) {
     }
-    sample_ = text.substr(0, tail - rows.records().rest().size());
-    sampled_all_ = source_.drained() && sample_.size() == tail &&
-                   !Audit::is_needed(text.substr(tail), layout_);
+    sample_ = text.substr(0, tail.start - rows.records().rest().size());
+    sampled_all_ = source_.drained() && sample_.size() == tail.start && tail.summaries.empty();
 }
 
 } // namespace windrow::io

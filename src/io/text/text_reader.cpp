@@ -2,7 +2,6 @@
 #include <set>
 
 #include "src/io/reader.hpp"
-#include "src/io/settle.hpp"
 #include "src/io/text/footer.hpp"
 #include "src/io/text/number_spelling.hpp"
 #include "src/io/text/text_file.hpp"
@@ -122,24 +121,22 @@ public:
         std::vector<Evidence> found = see_sample(requests);
         std::vector<Request> open;
         std::vector<Evidence*> growing;
-        for (std::size_t i = 0; i < requests.size(); ++i) {
-            Evidence& evidence = found[i];
+        for (std::size_t i = 0; i < requests.size() && !file_.sampled_all(); ++i) {
             const Role role = requests[i].role;
-            const bool settled = role == Role::key ||
-                                 (role == Role::copy && is_text(options_.copies_to)) ||
-                                 !is_open(evidence, requests[i]);
-            const bool guessed = options_.guessed != nullptr && role == Role::value &&
-                                 evidence.numbers.any && evidence.numbers.open.empty();
-            using Unseen = Evidence::Unseen;
-            evidence.unseen = file_.sampled_all()   ? Unseen::none
-                              : !file_.repeatable() ? Unseen::to_come
-                              : !settled && guessed ? Unseen::guessed
-                                                    : Unseen::not_needed;
-            if (evidence.unseen == Unseen::guessed) {
+            const NumberEvidence& numbers = found[i].numbers;
+            found[i].unseen = file_.repeatable() ? Unseen::not_needed : Unseen::to_come;
+            if (!file_.repeatable() || role == Role::key ||
+                (role == Role::copy && is_text(options_.copies_to)) ||
+                !is_open(found[i], requests[i])) {
+                continue;
+            }
+            if (options_.guessed != nullptr && role == Role::value && numbers.any &&
+                numbers.open.empty()) {
                 guessed_ = *options_.guessed = true;
-            } else if (evidence.unseen == Unseen::not_needed && !settled) {
+                found[i].unseen = Unseen::none;
+            } else {
                 open.push_back(requests[i]);
-                growing.push_back(&evidence);
+                growing.push_back(&(found[i] = {around_}));
             }
         }
         if (!open.empty()) {
@@ -187,10 +184,9 @@ public:
         if (parsed.remark && !std::exchange(remarked_, true)) {
             options_.notice(file_.failure(*parsed.remark, lines).what());
         }
-        if (const std::string_view note = first_note(block.last ? block.tail : "", layout_);
-            !note.empty()) {
+        if (const Tail tail(block.last ? block.tail : "", layout_); !tail.rows.empty()) {
             options_.notice(fmt::format("{} ends in a footer, '{}', which is skipped{}",
-                                        source().name(), shown(note),
+                                        source().name(), shown(tail.rows[0]),
                                         layout_.options.footer ? "" : " (--no-footer overrides)"));
         }
         if (block.last && !timed) {
@@ -231,7 +227,6 @@ private:
     void read_on(const std::vector<Request>& requests, const std::vector<Evidence*>& found) {
         std::optional<TextPass> pass;
         start(pass, requests, evidence_gatherer);
-        std::ranges::for_each(found, [&](Evidence* evidence) { *evidence = Evidence{around_}; });
         for (bool last = false, open = true; open && !last;) {
             const auto [block, parsed, lines] = pass.value().next();
             if (parsed.error) {
@@ -241,7 +236,7 @@ private:
             open = false;
             for (std::size_t i = 0; i < requests.size(); ++i) {
                 add(*found[i], parsed, i, requests[i].field, lines, false);
-                found[i]->unseen = last ? Evidence::Unseen::none : Evidence::Unseen::not_needed;
+                found[i]->unseen = last ? Unseen::none : Unseen::not_needed;
                 open |= is_open(*found[i], requests[i]);
             }
         }
@@ -251,7 +246,7 @@ private:
                MakeParser& make) {
         pass.emplace(file_, requests, make, [this](std::string_view tail, std::int64_t lines) {
             if (!tail_data_) {
-                const bool again = file_.repeatable() && Audit::is_needed(tail, layout_);
+                const bool again = file_.repeatable() && !Tail(tail, layout_).summaries.empty();
                 tail_data_ = (again ? audit_all_columns() : audit_.value_or(Audit(layout_)))
                                  .data_in(tail, lines);
             }
@@ -284,9 +279,8 @@ private:
     // A question that no surveyed cell has raised, as in a pipe's later rows, goes to the evidence
     // of the block that does.
     void learn(std::vector<Request>& requests, std::string_view text, ParsedBlock& parsed) const {
-        if (std::ranges::none_of(parsed.columns, [](const ParsedColumn& column) {
-                return column.refusal && column.refusal->open;
-            })) {
+        const auto asks = [](const ParsedColumn& of) { return of.refusal && of.refusal->open; };
+        if (std::ranges::none_of(parsed.columns, asks)) {
             return;
         }
         const ParsedBlock seen = parse_block(text, layout_, requests, evidence_gatherer);
@@ -304,9 +298,8 @@ private:
         for (std::size_t i = 0; i < parsed.columns.size(); ++i) {
             const std::optional<Refusal>& refusal = parsed.columns[i].refusal;
             if (refusal && (!first || parsed.row_lines[refusal->row] < first->line)) {
-                first = {parsed.row_lines[refusal->row],
-                         fmt::format(", column '{}': {}", shown(layout_.names[requests[i].field]),
-                                     refusal->why)};
+                first = TextError(parsed.row_lines[refusal->row], ", column '{}': {}",
+                                  shown(layout_.names[requests[i].field]), refusal->why);
             }
         }
         if (first) {

@@ -7,8 +7,8 @@
 #include <fmt/compile.h>
 
 #include "src/io/strings.hpp"
+#include "src/io/text/number_spelling.hpp"
 #include "src/io/text/quoting.hpp"
-#include "src/io/text/shortest.hpp"
 #include "src/io/time/iso_time.hpp"
 #include "src/io/writer.hpp"
 #include "src/runtime/jobs.hpp"

@@ -1,6 +1,7 @@
 // Collects a column of times, from dates or from counts since 1970.
+#include <bit>
+
 #include "src/io/text/column_parser.hpp"
-#include "src/io/text/number_spelling.hpp"
 #include "src/io/time/scanner.hpp"
 
 namespace windrow::io {
@@ -11,39 +12,26 @@ __extension__ using Wide = __int128;
 // The years 1 to 9999.
 constexpr Span calendar_seconds{-62'135'596'800, 253'402'300'800};
 
-// `plain` times `scale`, without the rounding of a float. Digits below 1 are dropped, and anything
-// huge becomes 10^25. Null unless `plain` is like -12.5 or 1.7e9.
+// `plain` times the power of ten `scale`, without the rounding of a float. Digits below 1 are
+// dropped, and anything huge becomes 10^25. Null unless `plain` is like -12.5 or 1.7e9.
 std::optional<Wide> scaled(std::string_view plain, std::int64_t scale) {
     constexpr Wide huge = Wide{1'000'000'000'000'000} * 10'000'000'000;
     const bool negative = consume(plain, "-");
-    Wide value = 0;
-    std::int64_t exponent = 0;
-    bool fraction = false;
-    bool digits = false;
-    for (; !plain.empty() && plain[0] != 'e'; plain.remove_prefix(1)) {
-        if (plain[0] == '.' && !fraction) {
-            fraction = true;
-        } else if (!is_digit(plain[0])) {
-            return std::nullopt;
-        } else if (digits = true; value < huge) {
-            value = 10 * value + (plain[0] - '0');
-            exponent -= fraction ? 1 : 0;
-        } else {
-            exponent += fraction ? 0 : 1;
-        }
-    }
-    int written = 0;
-    if (!digits || (consume(plain, "e") && !parse_number(plain, written))) {
+    const std::string_view digits = plain.substr(0, plain.find('e'));
+    int exponent = 0;
+    if (digits.empty() ||
+        !std::ranges::all_of(digits, [](char c) { return is_digit(c) || c == '.'; }) ||
+        std::ranges::count(digits, '.') > 1 || digits == "." ||
+        (digits != plain && !parse_number(plain.substr(digits.size() + 1), exponent))) {
         return std::nullopt;
     }
-    for (exponent += written; scale > 1; scale /= 10) {
-        ++exponent;
-    }
-    for (; exponent > 0 && value != 0 && value < huge; --exponent) {
-        value *= 10;
-    }
-    for (; exponent < 0 && value != 0; ++exponent) {
-        value /= 10;
+    Wide value = 0;
+    auto wanted = std::int64_t{exponent} + std::ssize(digits.substr(0, digits.find('.'))) +
+                  std::countr_zero(std::uint64_t(scale));
+    for (std::size_t i = 0; wanted > 0 && value < huge && (i < digits.size() || value > 0); ++i) {
+        const char c = i < digits.size() ? digits[i] : '0';
+        value = c == '.' ? value : 10 * value + (c - '0');
+        wanted -= c == '.' ? 0 : 1;
     }
     return negative ? -value : value;
 }
@@ -57,12 +45,11 @@ public:
         const bool iso = !counts && column_.role != Role::clock && !notation_.time_format &&
                          options_.missing.empty();
         for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
-            if (iso && add_iso(cells[row].text)) {
-                continue;
-            }
             const std::string_view cell = cells[row].bare();
-            const bool marked = !options_.missing.empty() && is_marked(cell, options_.missing, '.');
-            if (!(marked ? add_missing(cell) : counts ? add_count(cell) : add_date(cell))) {
+            if (!((iso && add_iso(cell)) ||
+                  (is_marked(cell, options_.missing, '.') ? add_missing(cell)
+                   : counts                               ? add_count(cell)
+                                                          : add_date(cell)))) {
                 return;
             }
         }
@@ -100,60 +87,53 @@ private:
         const std::optional<DateOrder> order = notation_.date_order;
         const std::optional<std::int64_t> seconds =
             time->seconds(order.value_or(DateOrder::day_first));
-        const bool year = time->unordered && time->seconds(DateOrder::year_first);
-        if (time->unordered && !order &&
-            (year || seconds != time->seconds(DateOrder::month_first))) {
+        const bool year = time->unordered && !order && time->seconds(DateOrder::year_first);
+        if (year ||
+            (time->unordered && !order && seconds != time->seconds(DateOrder::month_first))) {
             return refuse(cell,
-                          year ? "does not tell the day from the month and the year; say "
-                                 "--day-first, --month-first, --year-first or --time-format"
-                               : "does not tell the day from the month; say --day-first, "
-                                 "--month-first or --time-format",
+                          fmt::format("does not tell the day from the month{} --day-first, "
+                                      "--month-first or --time-format",
+                                      year ? " and the year; say --year-first," : "; say"),
                           true);
         }
-        if (time->unordered && order && !seconds) {
-            return refuse(cell, fmt::format("is not a date where the {} comes first; see "
-                                            "--day-first, --month-first and --year-first",
-                                            std::array{"day", "month", "year"}.at(
-                                                static_cast<std::size_t>(*order))));
-        }
         if (!seconds) {
-            return refuse(cell, "is not a date in the calendar; check --time-format");
+            const char* const first =
+                std::array{"day", "month", "year"}.at(std::size_t(order.value_or(DateOrder{})));
+            return refuse(cell, !time->unordered || !order
+                                    ? "is not a date in the calendar; check --time-format"
+                                    : fmt::format("is not a date where the {} comes first; see "
+                                                  "--day-first, --month-first and --year-first",
+                                                  first));
         }
-        int ticks = time->nanosecond;
-        if (nanoseconds_per_tick_ > 1 && ticks > 0) {
-            if (ticks % nanoseconds_per_tick_ != 0) {
-                return refuse(cell, "is finer than the column's resolution; say --time-unit ns");
-            }
-            ticks /= nanoseconds_per_tick_;
+        if (time->nanosecond % nanoseconds_per_tick_ != 0) {
+            return refuse(cell, "is finer than the column's resolution; say --time-unit ns");
         }
         return (time->has_offset == (origin_ == Origin::offset) || mark_other_origin(cell)) &&
-               (store(Wide{*seconds} * per_second_ + ticks) ||
-                refuse_as_far(cell, "; say --time-unit us"));
+               (store(Wide{*seconds} * per_second_ + time->nanosecond / nanoseconds_per_tick_) ||
+                refuse_as_far(cell));
     }
 
     std::string why_no_time(std::string_view cell) const {
         if (notation_.time_format) {
             return fmt::format("does not match --time-format '{}'", shown(*notation_.time_format));
         }
-        if (double days = 0;
-            parse_number(cell, days) && days > 20'000 && days < 80'000 && !notation_.time_unit) {
-            return "is a number; if it is a spreadsheet's count of days, save the column as dates, "
-                   "and if it counts from 1970, give --time-unit";
+        if (const std::optional<double> count = number_in(cell, 0)) {
+            return notation_.time_unit ? "is a number among dates"
+                   : *count > 20'000 && *count < 80'000
+                       ? "is a number; if it is a spreadsheet's count of days, save the column as "
+                         "dates, and if it counts from 1970, give --time-unit"
+                       : "is a number; say what it counts since 1970 with --time-unit s, ms, us or "
+                         "ns, or give --time-format";
         }
-        if (number_in(cell, 0)) {
-            return notation_.time_unit
-                       ? "is a number among dates"
-                       : "is a number; say what it counts since 1970 with --time-unit "
-                         "s, ms, us or ns, or give --time-format";
+        if (column_.role != Role::clock && spelled_clock(cell)) {
+            return "has no date; say --time DATE,TIME if another column has it, or give "
+                   "--time-format to count from 1970-01-01";
         }
-        return column_.role == Role::clock
-                   ? "is not a time of day in any known spelling; give --time-format"
-               : spelled_clock(cell) ? "has no date; say --time DATE,TIME if another column has "
-                                       "it, or give --time-format to count from 1970-01-01"
-               : spelled_time(cell, true) ? "may have minutes or a fraction of an hour after its "
-                                            "point; give --time-format, or --strict for a fraction"
-               : options_.strict          ? "is not a time in ISO 8601; give --time-format"
-                                 : "is not a time in any known spelling; give --time-format";
+        return column_.role != Role::clock && spelled_time(cell, true)
+                   ? "may have minutes or a fraction after its point; give --time-format, or "
+                     "--strict for a fraction"
+                   : fmt::format("is not a time in {}; give --time-format",
+                                 options_.strict ? "ISO 8601" : "any known spelling");
     }
 
     bool mark_other_origin(std::string_view cell) {
@@ -171,19 +151,16 @@ private:
 
     bool add_count(std::string_view cell) {
         const std::int64_t scale = per_second_ / notation_.time_unit.value_or(1);
-        const char decimal = notation_.decimal;
-        std::optional<Wide> ticks;
-        if (std::int64_t whole = 0; parse_number(cell, whole)) {
-            ticks = Wide{whole} * scale;
-        } else if (decimal == '.') {
-            ticks = scaled(cell, scale);
-        }
+        std::int64_t whole = 0;
+        std::optional<Wide> ticks = parse_number(cell, whole)  ? Wide{whole} * scale
+                                    : notation_.decimal == '.' ? scaled(cell, scale)
+                                                               : std::nullopt;
         if (!ticks) {
-            const std::string plain = spelled_number(cell, decimal != 0 ? decimal : '.').plain;
-            if (decimal == 0 && plain != spelled_number(cell, ',').plain) {
-                return refuse_for_decimal(cell);
+            const std::optional<SpelledNumber> number = spelled(cell);
+            if (!number) {
+                return false;
             }
-            ticks = scaled(plain, scale);
+            ticks = scaled(number->unit.empty() ? number->plain : "", scale);
         }
         if (!ticks) {
             return is_missing(cell) ? add_missing(cell)
@@ -193,7 +170,7 @@ private:
             *ticks >= Wide{calendar_seconds.hi} * per_second_) {
             return refuse(cell, "lies outside the years 1 to 9999; is --time-unit right?");
         }
-        return store(*ticks) || refuse_as_far(cell, "");
+        return store(*ticks) || refuse_as_far(cell);
     }
 
     // False if they do not fit.
@@ -203,18 +180,15 @@ private:
         return ticks > -most && ticks < most;
     }
 
-    bool refuse_as_far(std::string_view cell, const char* remedy) {
-        return refuse(cell, fmt::format("lies outside the years 1678 to 2261, which is all that "
-                                        "nanoseconds reach{}",
-                                        remedy));
+    bool refuse_as_far(std::string_view cell) {
+        return refuse(
+            cell, "lies outside the years 1678 to 2261 that nanoseconds reach; see --time-unit");
     }
 
     bool add_missing(std::string_view cell) {
-        if (is_timed(column_.role)) {
-            return refuse(cell, "is a missing time, and every row needs one; for rows below the "
-                                "table, say --footer N");
-        }
-        return set_missing();
+        return !is_timed(column_.role) ? set_missing()
+                                       : refuse(cell, "is a missing time, and every row needs one; "
+                                                      "for rows below the table, say --footer N");
     }
 
     Origin origin_ = notation_.type.time.origin;

@@ -30,11 +30,9 @@ public:
     }
 
     // Recent systems put a narrow no-break space before AM and PM.
-    bool spaces() {
-        const std::size_t had = rest_.size();
+    void spaces() {
         while (sign(' ') || consume(rest_, "\u202f") || consume(rest_, "\u00a0")) {
         }
-        return rest_.size() < had;
     }
 
     std::size_t digits_ahead() const {
@@ -43,16 +41,12 @@ public:
 
     bool number(std::size_t least_digits, std::size_t most_digits, int& value) {
         std::size_t count = 0;
-        int result = 0;
-        for (; count < most_digits && count < rest_.size() && is_digit(rest_[count]); ++count) {
-            result = 10 * result + (rest_[count] - '0');
+        for (value = 0; count < most_digits && count < rest_.size() && is_digit(rest_[count]);
+             ++count) {
+            value = 10 * value + (rest_[count] - '0');
         }
-        if (count < least_digits) {
-            return false;
-        }
-        rest_.remove_prefix(count);
-        value = result;
-        return true;
+        rest_.remove_prefix(count < least_digits ? 0 : count);
+        return count >= least_digits;
     }
 
     // The digits after a decimal mark. Those beyond the ninth are dropped.
@@ -74,15 +68,13 @@ public:
     }
 
     bool month_name(int& month) {
-        const int found = name({"january", "february", "march", "april", "may", "june", "july",
-                                "august", "september", "october", "november", "december"});
-        month = found > 0 ? found : month;
-        return found > 0;
+        return name(
+            "january|february|march|april|may|june|july|august|september|october|november|december",
+            month);
     }
-
     bool weekday_name() {
-        return name({"monday", "tuesday", "wednesday", "thursday", "friday", "saturday",
-                     "sunday"}) > 0;
+        int day = 0;
+        return name("monday|tuesday|wednesday|thursday|friday|saturday|sunday", day);
     }
 
     // AM or PM, as the hours to add to an hour from 0 to 11.
@@ -122,35 +114,28 @@ private:
         return {rest_.begin(), std::find_if_not(rest_.begin(), rest_.end(), is_letter)};
     }
 
-    // From 1, or 0 for none. Three letters are enough.
-    int name(std::initializer_list<std::string_view> names) {
+    // Gives its place among the `names`, from 1. Three letters are enough.
+    bool name(std::string_view names, int& place) {
         const std::string_view found = letters();
-        const auto* const match = std::ranges::find_if(names, [&](auto whole) {
-            return found.size() >= 3 && equal_ignoring_case(found, whole.substr(0, found.size()));
-        });
-        return match != names.end() && consume(rest_, found)
-                   ? static_cast<int>(match - names.begin()) + 1
-                   : 0;
-    }
-
-    // CST, IST and BST each stand for several zones.
-    bool abbreviation(int& offset) {
-        for (const auto& [names, hours] : {std::pair{"pst", -8},
-                                           {"pdt|mst", -7},
-                                           {"mdt", -6},
-                                           {"est|cdt", -5},
-                                           {"edt", -4},
-                                           {"wet", 0},
-                                           {"cet|west", 1},
-                                           {"cest|eet", 2},
-                                           {"eest", 3},
-                                           {"jst", 9}}) {
-            if (word(names)) {
-                offset = 3600 * hours;
-                return true;
+        for (int i = 1; found.size() >= 3 && !names.empty(); ++i) {
+            if (equal_ignoring_case(found, names.substr(0, found.size()))) {
+                place = i;
+                return consume(rest_, found);
             }
+            names.remove_prefix(std::min(names.find('|'), names.size() - 1) + 1);
         }
         return false;
+    }
+
+    // By the hour, from UTC-8 on. CST, IST and BST each stand for several zones.
+    bool abbreviation(int& offset) {
+        constexpr std::array names{"pst", "pdt|mst", "mdt", "est|cdt",  "edt",      "",
+                                   "",    "",        "wet", "cet|west", "cest|eet", "eest",
+                                   "",    "",        "",    "",         "",         "jst"};
+        const auto* const found =
+            std::ranges::find_if(names, [&](auto some) { return word(some); });
+        offset = found != names.end() ? 3600 * static_cast<int>(found - names.begin() - 8) : offset;
+        return found != names.end();
     }
 
     std::string_view rest_;

@@ -1,5 +1,6 @@
 #include "src/io/time/timeline.hpp"
 
+#include <sstream>
 #include <utility>
 
 #include "src/runtime/failure.hpp"
@@ -32,32 +33,30 @@ Array at_times_of_day(const Delivery& delivery, const Array& dates, TimeStyle& s
 std::string Timeline::Row::key() const {
     std::string key;
     for (const Array& column : keys) {
-        if (column.valid && column.validity()[index] == 0) {
-            key += '!';
-        } else if (column.strings) {
-            const std::string_view text = (*column.strings)[column.as<std::uint32_t>()[index]];
-            key += fmt::format("{}:{}", text.size(), text);
-        } else {
-            ops::visit(column.type, [&]<class T>(T /*type*/) {
-                key += fmt::format("{};", column.as<T>()[index]);
-            });
-        }
+        ops::visit(column.type, [&]<class T>(T /*type*/) {
+            key += !is_present(column, index) ? "!"
+                   : column.strings
+                       ? fmt::format("{}:{}", text_at(column, index).size(), text_at(column, index))
+                       : fmt::format("{};", column.as<T>()[index]);
+        });
     }
     return key;
 }
 
 std::string Timeline::shown_wall(std::int64_t wall) const {
-    const auto seconds = cctz::seconds(divide_down(wall, style_.ticks_per_second));
-    return cctz::format("%Y-%m-%dT%H:%M:%S", cctz::time_point<cctz::seconds>(seconds),
-                        cctz::utc_time_zone());
+    return (std::ostringstream() << cctz::civil_second() +
+                                        divide_down(wall, style_.ticks_per_second))
+        .str();
 }
 
 void Timeline::refuse_repeat(const std::string& place, std::int64_t wall) const {
-    throw Failure(
-        Cause::data,
-        "{}: the ambiguous time {} occurs twice in {}, and the order of the rows does not "
-        "tell which is meant; give --ambiguous earlier or --ambiguous later",
-        place, shown_wall(wall), style_.zone.value_or(Zone()).name());
+    throw Failure(Cause::data,
+                  "{}: the ambiguous time {} occurs twice in {}, and {}; give --ambiguous earlier "
+                  "or --ambiguous later",
+                  place, shown_wall(wall), style_.zone.value_or(Zone()).name(),
+                  ambiguous_ == Ambiguous::refuse
+                      ? "several ranks cannot infer which is meant, as windrow can"
+                      : "the order of the rows does not tell which is meant");
 }
 
 // A key that passes a repeated hour only once could have done so either time.
@@ -79,11 +78,9 @@ bool Timeline::is_later(std::int64_t wall, std::int64_t shift, const Row& row) {
     const auto [found, fresh] = repeats_.try_emplace(key);
     Repeat& repeat = found->second;
     if (fresh) {
-        repeat = {wall,
-                  previous_ && *previous_ > wall,
-                  !previous_ || std::abs(wall - *previous_) >= shift,
-                  false,
-                  {}};
+        repeat.newest_first = previous_ && *previous_ > wall;
+        repeat.sparse = !previous_ || std::abs(wall - *previous_) >= shift;
+        repeat.latest = wall;
     } else if (wall == repeat.latest ? repeat.sparse
                                      : (wall > repeat.latest) == repeat.newest_first) {
         if (std::exchange(repeat.switched, true)) {
@@ -117,12 +114,7 @@ std::int64_t Timeline::instant_of(std::int64_t wall, const Row& row) {
             leave(row.key());
         }
     } else if (ambiguous_ == Ambiguous::refuse) {
-        throw Failure(
-            Cause::data,
-            "{}: the ambiguous time {} occurs twice in {}, and several ranks cannot infer "
-            "which is meant; run windrow, or give --ambiguous earlier or later if the times "
-            "are then in order",
-            row.place(), shown_wall(wall), style_.zone->name());
+        refuse_repeat(row.place(), wall);
     } else if (ambiguous_ == Ambiguous::infer) {
         later = is_later(wall, (found.later - found.earlier) * ticks, row);
     }
@@ -165,13 +157,10 @@ Array Timeline::convert(const Delivery& delivery, const Array& times, const Time
 }
 
 void Timeline::finish() const {
-    const Repeat* first = nullptr;
     for (const auto& [key, repeat] : repeats_) {
-        first =
-            !repeat.switched && (first == nullptr || repeat.place < first->place) ? &repeat : first;
-    }
-    if (first != nullptr) {
-        refuse_repeat(first->place, first->latest);
+        if (!repeat.switched) {
+            refuse_repeat(repeat.place, repeat.latest);
+        }
     }
 }
 

@@ -1,8 +1,8 @@
 // Brings the times of all files to one unit, and from the wall of a zone to UTC.
 #pragma once
 
+#include <map>
 #include <span>
-#include <unordered_map>
 
 #include "src/io/reader.hpp"
 
@@ -56,7 +56,7 @@ private:
     TimeStyle style_;
     Ambiguous ambiguous_;
     std::optional<std::int64_t> previous_; // the latest wall time that clocks showed once
-    std::unordered_map<std::string, Repeat> repeats_;
+    std::map<std::string, Repeat> repeats_;
 };
 
 } // namespace windrow::io

@@ -1,7 +1,6 @@
 // Makes a Reader of a Table.
 #include <utility>
 
-#include "src/io/settle.hpp"
 #include "src/io/typed/stored_column.hpp"
 #include "src/runtime/jobs.hpp"
 
