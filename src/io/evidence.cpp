@@ -19,7 +19,25 @@ ValueType type_of(std::string_view plain) {
     return {parse_number(plain, huge) ? Type::u64 : Type::f64, false};
 }
 
+Weight weight_of(std::string_view cell, const SpelledNumber& number) {
+    const std::size_t comma = cell.find(',');
+    unsigned before = 0;
+    unsigned after = 0;
+    const bool list = comma != cell.npos && parse_number(cell.substr(0, comma), before) &&
+                      parse_number(cell.substr(comma + 1), after) && cell[comma + 1] != '0' &&
+                      before < after && after < before + 3;
+    return !contains(number.plain, ".")                ? Weight::none
+           : comma != cell.npos && contains(cell, ".") ? Weight::certain
+           : list                                      ? Weight::list
+                                                       : Weight::likely;
+}
+
 } // namespace
+
+bool NumberEvidence::lose_as_numbers(char decimal) const {
+    return decorated || (grouped && weight == Weight::none) || (decimal == 0 && !open.empty()) ||
+           (long_integer && ops::is_float(type(decimal).type));
+}
 
 void NumberEvidence::see(std::string_view cell, const Notation& told, const TextOptions& options) {
     const char known = told.decimal != 0 ? told.decimal : mark;
@@ -34,13 +52,14 @@ void NumberEvidence::see(std::string_view cell, const Notation& told, const Text
         unit.empty() && !coded && cell.size() < 16 && parse_number(cell, small) && cell != "-0") {
         any = true;
         whole |= small != 0;
+        ungrouped |= digits.size() > 3;
         bare |= small != 0;
         types[0].negative |= small < 0;
         types[1].negative |= small < 0;
         return;
     }
-    if (double real = 0; unit.empty() && !coded && fraction && contains(cell, {&known, 1}) &&
-                         parse_number(cell, real, known)) {
+    if (double real = 0; unit.empty() && !coded && weight >= Weight::likely &&
+                         contains(cell, {&known, 1}) && parse_number(cell, real, known)) {
         return;
     }
     const SpelledNumber point = spelled_number(cell, '.');
@@ -70,8 +89,7 @@ void NumberEvidence::see(std::string_view cell, const Notation& told, const Text
         padded |= point.plain.ends_with('0');
     } else {
         mark = &number == &point ? '.' : ',';
-        fraction |= contains(number.plain, ".");
-        both_marks |= contains(cell, ".") && contains(cell, ",");
+        weight = std::max(weight, weight_of(cell, number));
     }
     unit = number.unit.empty() ? unit : number.unit;
     bare |= number.unit.empty() && !zero;
@@ -89,12 +107,13 @@ void NumberEvidence::add(const NumberEvidence& later) {
         open.append(contains(open, {&sign, 1}) ? 0 : 1, sign);
     }
     using E = NumberEvidence;
-    for (bool E::*flag : {&E::any, &E::fraction, &E::both_marks, &E::padded, &E::whole, &E::bare,
-                          &E::decorated, &E::grouped, &E::long_integer, &E::broken}) {
+    for (bool E::*flag : {&E::any, &E::padded, &E::whole, &E::ungrouped, &E::bare, &E::decorated,
+                          &E::grouped, &E::long_integer, &E::broken}) {
         this->*flag |= later.*flag;
     }
     decorated |= mark != 0 && later.mark != 0 && mark != later.mark;
     mark = mark != 0 ? mark : later.mark;
+    weight = std::max(weight, later.weight);
     unit = unit.empty() ? later.unit : unit;
     word = later.word;
 }
@@ -111,6 +130,9 @@ void TimeEvidence::see(std::string_view cell, const Request& told, const TextOpt
         own.far = std::abs(*count) > reach_of_nanoseconds * static_cast<double>(unit.value_or(1));
     } else if (const auto time = time_in(cell, told, options)) {
         own.origin = time->has_offset ? Origin::offset : Origin::wall;
+        own.offset = time->offset;
+        own.only_ranges = -time->offset > time->second_of_day && !told.notation.time_format &&
+                          std::ranges::count(cell, ':') == 2;
         own.has_clock = time->has_clock;
         own.past_midnight = time->second_of_day != 0 || time->nanosecond != 0;
         own.far = time->year < 1678 || time->year > 2261;
@@ -147,6 +169,9 @@ void TimeEvidence::add(const TimeEvidence& later) {
         this->*flag |= later.*flag;
     }
     misfit |= origin && later.origin && origin != later.origin;
+    offsets_differ |= later.offsets_differ || (origin && later.origin && offset != later.offset);
+    offset = origin ? offset : later.offset;
+    only_ranges &= later.only_ranges;
     only_versions &= later.only_versions;
     origin = origin ? origin : later.origin;
     shown = shown ? shown : later.shown;

@@ -7,15 +7,18 @@
 
 namespace windrow::io {
 
+// What a cell with a decimal mark is worth as evidence: 2,3 may be a list, and 1,002.5 is certain.
+enum class Weight { none, list, likely, certain };
+
 struct NumberEvidence {
     bool any = false;
     std::array<ValueType, 2> types = {}; // if the decimal mark is a point, and if it is a comma
     char mark = 0;                       // of the first cell that allows only one
-    bool fraction = false;               // such a cell has the mark itself
-    bool both_marks = false;             // as in 1,002.5
+    Weight weight = Weight::none;        // of the cells that have that mark
     std::string open = {};               // the signs in cells such as 1.234, which allow both
     bool padded = false;                 // one of those ends in 0
     bool whole = false;                  // a cell other than 0 has neither sign
+    bool ungrouped = false;              // even one of four digits
     std::string unit = {};
     bool bare = false; // a cell other than 0 has no unit
     // What a copy would lose as a number.
@@ -27,6 +30,7 @@ struct NumberEvidence {
     bool broken = false; // that cell is no word either: ***, #DIV/0!, or digits in another encoding
 
     ValueType type(char decimal) const { return types.at(decimal == ',' ? 1 : 0); }
+    bool lose_as_numbers(char decimal) const;
     void see(std::string_view cell, const Notation& told, const TextOptions& options);
     void add(const NumberEvidence& later);
 };
@@ -41,12 +45,15 @@ struct TimeEvidence {
     };
 
     std::optional<Origin> origin = {}; // of the first time
+    int offset = 0;
+    bool offsets_differ = false;
     bool has_clock = false;
     bool past_midnight = false;
     bool far = false;          // from 1970, beyond the reach of nanoseconds
     bool fine = false;         // finer than microseconds
     bool misfit = false;       // a cell would lose something as a time like the first
     bool only_versions = true; // all are like 1.2.30
+    bool only_ranges = true;   // all are like 08:00-09:00
     bool unordered = false;    // there are `dates`
     bool dotted = false;
     std::array<Dates, 3> dates = {};
@@ -59,8 +66,9 @@ struct TimeEvidence {
 // What the rest of a text file says about a column's decimal mark.
 struct Surroundings {
     char separator = 0;
-    char neighbours_mark = 0; // if its columns of fractions agree on one
-    bool neighbours_sure = false;
+    Weight points = Weight::none; // in its columns of fractions, other than keys
+    Weight commas = Weight::none;
+    bool own_output = false; // whose copies may have another mark than its results
 };
 
 // Why some of a column's rows have not been seen.

@@ -11,25 +11,28 @@ namespace windrow::io {
 namespace {
 
 // Only 1.234 and 1,234 have two readings. It takes two signs to prefer one, as any single one may
-// mislead: another column's 0,1 may be a list. But with no sign at all, 1.234 is a fraction.
+// mislead. But with no sign at all, 1.234 is a fraction.
 char decimal_of(const Evidence& evidence) {
     const NumberEvidence& numbers = evidence.numbers;
+    const auto [separator, points, commas, own_output] = evidence.around;
     if (numbers.mark != 0 || numbers.open.size() != 1) {
         return numbers.mark;
     }
-    const auto signs_for = [&](char mark) {
-        const bool fraction = numbers.open[0] == mark;
-        return int{evidence.around.separator == (mark == '.' ? ',' : ';')} +
-               (evidence.around.neighbours_mark == mark ? 1 + int{evidence.around.neighbours_sure}
-                                                        : 0) +
-               // No way of printing fractions gives both 1.200 and 15.
-               int{fraction ? mark == '.' : numbers.padded && numbers.whole};
+    const auto signs = [](Weight neighbours) {
+        return int{neighbours != Weight::none} + int{neighbours == Weight::certain};
     };
-    const int point = signs_for('.');
-    const int comma = signs_for(',');
-    return point > comma && (point > 1 || numbers.open == ".") ? '.'
-           : comma > std::max(point, 1)                        ? ','
-                                                               : '\0';
+    // Few ways of printing fractions give both 1.200 and 15.
+    const bool mixed = numbers.padded && numbers.whole;
+    const bool dot = numbers.open == ".";
+    const int point = int{separator == ','} + signs(points) + int{dot || mixed};
+    const int comma = int{separator == ';'} + signs(commas) + int{dot && mixed};
+    if (point > comma && (dot || point > 1)) {
+        const bool contradicted =
+            own_output ? commas != Weight::none : commas > std::max(points, Weight::list);
+        return (dot ? contradicted : numbers.ungrouped) ? '\0' : '.';
+    }
+    const bool thousands = !numbers.ungrouped && commas >= (mixed ? Weight::list : Weight::likely);
+    return comma > std::max(point, 1) && (!dot || thousands) ? ',' : '\0';
 }
 
 // Where the year may come first, it is last only if that keeps the rows far closer together.
@@ -42,16 +45,22 @@ std::optional<DateOrder> order_of(const TimeEvidence& times, std::optional<DateO
         return DateOrder::year_first;
     }
     const std::int64_t travel = (year_last == DateOrder::day_first ? day : month).travel;
-    return 4 * travel < year.travel ? year_last : std::nullopt;
+    const auto is_new_year = [](std::int64_t days) {
+        return cctz::get_yearday(cctz::civil_day() + days + 1) <= 2;
+    };
+    const bool yearly = is_new_year(year.first) && is_new_year(year.last);
+    return 4 * travel < year.travel && !yearly ? year_last : std::nullopt;
 }
 
 // A file's own cells come first. The others speak for one that does not tell, if they agree.
 void lend_conventions(std::span<Witness> files) {
     std::map<char, std::set<char>> marks; // by separator
+    std::set<char> all_marks;
     TimeEvidence all;
     bool agree = true;
     for (const auto& [file, evidence, request] : files) {
         marks[evidence.around.separator].insert({0, evidence.numbers.mark});
+        all_marks.insert(evidence.numbers.mark);
         agree &= !all.shown || !evidence.times.shown || all.shown == evidence.times.shown;
         all.add(evidence.times);
     }
@@ -61,11 +70,14 @@ void lend_conventions(std::span<Witness> files) {
         const std::set<char>& lent = marks[evidence.around.separator];
         Notation& notation = request.notation;
         notation.disputed |= lent.size() > 2 || !agree;
-        if (notation.decimal == 0) {
-            notation.decimal = evidence.numbers.mark != 0 || notation.disputed
-                                   ? evidence.numbers.mark
-                               : lent.size() == 2 ? *lent.rbegin()
-                                                  : decimal_of(evidence);
+        if (notation.decimal == 0 && (evidence.numbers.mark != 0 || notation.disputed)) {
+            notation.decimal = evidence.numbers.mark;
+        } else if (notation.decimal == 0) {
+            // A file with another separator can only cast doubt.
+            const char guess = decimal_of(evidence);
+            notation.disputed =
+                lent.size() < 2 && all_marks.contains(guess == '.' ? ',' : '.') && guess != 0;
+            notation.decimal = lent.size() == 2 ? *lent.rbegin() : notation.disputed ? '\0' : guess;
         }
         if (!notation.date_order) {
             const auto own = order_of(evidence.times, evidence.times.shown);
@@ -101,10 +113,7 @@ std::optional<Kind> kind_of_copy(const Evidence& evidence, const Notation& notat
     const NumberEvidence& numbers = evidence.numbers;
     const TimeEvidence& times = evidence.times;
     if (numbers.word.empty()) {
-        const bool real = ops::is_float(numbers.type(notation.decimal).type);
-        const bool lossy = numbers.decorated || (numbers.grouped && !numbers.fraction) ||
-                           (real && numbers.long_integer) ||
-                           (notation.decimal == 0 && !numbers.open.empty());
+        const bool lossy = numbers.lose_as_numbers(notation.decimal);
         return !numbers.any ? std::nullopt : std::optional(lossy ? Kind::text : Kind::number);
     }
     const bool ordered =
@@ -245,6 +254,12 @@ void settle(InputColumn& column, std::vector<Witness>& files, const ReadOptions&
             notation.negative = !ops::is_unsigned(notation.type.type);
         } else if (kind == Kind::number) {
             read_as_numbers(evidence, notation, role == Role::value ? options.type : std::nullopt);
+        } else if (kind == Kind::time && evidence.times.only_ranges &&
+                   evidence.times.offsets_differ && !options.text.strict) {
+            throw Failure(Cause::data,
+                          "{}, column '{}' may hold ranges of hours; if it has offsets from UTC, "
+                          "give --time-format with %z",
+                          file, shown(column.name));
         } else if (kind == Kind::time) {
             read_as_times(evidence.times, notation);
         }

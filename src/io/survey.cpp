@@ -15,13 +15,20 @@ struct Column {
 };
 
 // Otherwise every row would count as midnight's.
-void refuse_lone_date(Reader& reader, const Column& time) {
+void refuse_lone_date(Reader& reader, const Column& time, const std::vector<Choice>& choices) {
     const Evidence& evidence = time.files.back().evidence;
     const bool stored = evidence.stored && evidence.stored->kind == Kind::time;
     const bool dates = stored ? evidence.stored->time.dates
                               : evidence.times.origin && !evidence.times.past_midnight;
     for (std::size_t field = 0; dates && field < reader.fields().size(); ++field) {
-        if (reader.holds_times_of_day(field)) {
+        // Only its name can tell that a column of 8 or 0810 is one.
+        const bool named = is_among(reader.fields()[field].name,
+                                    "time|hour|hr|hh|hhmm|hhmmss|uhrzeit|stunde|heure|hora") &&
+                           reader.fields()[field].not_numeric.empty() &&
+                           std::ranges::none_of(choices, [&](const Choice& choice) {
+                               return choice.field == field && !choice.by_default;
+                           });
+        if (named || reader.holds_times_of_day(field)) {
             throw Failure(Cause::data,
                           "{0}, column '{1}' has only dates, and '{2}' has times of day; say "
                           "--time DATE,TIME as in --time '{1},{2}', or give the durations in days",
@@ -46,7 +53,7 @@ void hear(Reader& reader, const std::vector<Choice>& choices, std::vector<Column
     for (std::size_t i = 0; i < columns.size(); ++i) {
         columns[i].files.push_back({reader.source().name(), evidence[i], requests[i]});
         if (choices[i].role == Role::time && within_days && !split && !options.text.strict) {
-            refuse_lone_date(reader, columns[i]);
+            refuse_lone_date(reader, columns[i], choices);
         }
     }
 }

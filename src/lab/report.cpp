@@ -13,7 +13,7 @@ std::string Report::heading() const { return line(names()); }
 std::string Report::add(const std::vector<std::string>& cells) {
     for (const std::string& cell : cells) {
         std::string field(io::longest_field(cell), ' ');
-        csv_.append(field.data(), io::write_field(field.data(), cell, ','));
+        csv_.append(field.data(), io::write_field(field.data(), cell, ',', false));
         csv_ += &cell == &cells.back() ? '\n' : ',';
     }
     return line(cells);

@@ -98,7 +98,8 @@ fs::path approval_file(const fs::path& folder) { return folder / ("approved." + 
 
 } // namespace
 
-ModelFolder::ModelFolder(const std::string& configuration) {
+ModelFolder::ModelFolder(const std::string& kind) {
+    const std::string configuration = kind + "." + host_name();
     if (const std::string named = variable("STARPU_PERF_MODEL_DIR"); !named.empty()) {
         if (!adopt(named)) {
             throw Failure(Cause::system,

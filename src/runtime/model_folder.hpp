@@ -13,8 +13,8 @@ namespace windrow::runtime {
 // A folder that the user has named is the user's: nothing in it is deleted.
 class ModelFolder {
 public:
-    // `configuration` names the set-up, so that two set-ups do not keep recalibrating one folder.
-    explicit ModelFolder(const std::string& configuration);
+    // Each host has a folder for each `kind` of set-up, so that two do not keep recalibrating one.
+    explicit ModelFolder(const std::string& kind);
     ~ModelFolder();
     ModelFolder(const ModelFolder&) = delete;
     ModelFolder& operator=(const ModelFolder&) = delete;

@@ -11,15 +11,16 @@ constexpr std::string_view totals =
     "total|totals|grand total|subtotal|sub-total|sum|summe|zwischensumme|gesamt|gesamtsumme|"
     "gesamtergebnis|insgesamt|totale|totaal|totalt|total général|total general|summa|suma|razem|"
     "celkem|toplam|yhteensä|Итого|ИТОГО|Всего|合计|合計|总计|總計|합계";
+constexpr std::string_view wholes = "all|overall";
 constexpr std::string_view means = "average|avg|mean|mittelwert|durchschnitt|moyenne|promedio";
 constexpr std::string_view statistics =
-    "median|min|minimum|max|maximum|count|std|stdev|all|25%|50%|75%";
+    "median|min|minimum|max|maximum|count|std|stdev|std dev|25%|50%|75%|rows|records|source:|note:";
 
 } // namespace
 
 const std::array<bool, 4096> label_starts = [] {
     std::array<bool, 4096> found{};
-    for (const std::string_view words : {totals, means, statistics}) {
+    for (const std::string_view words : {totals, wholes, means, statistics}) {
         for (std::size_t at = 0; at < words.size();
              at = std::min(words.find('|', at), words.size()) + 1) {
             found.at(label_slot(words.substr(at))) = true;
@@ -52,21 +53,21 @@ CellKind kind_of(std::string_view cell, const TextOptions& options) {
 }
 
 Label label_of(std::string_view cell) {
-    constexpr std::string_view ending = " total";
-    if (cell.size() > ending.size() &&
-        equal_ignoring_case(cell.substr(cell.size() - ending.size()), ending)) {
-        return is_among(cell, totals) ? Label::total : Label::phrase;
-    }
-    if (cell.size() < 3 || !label_starts.at(label_slot(cell))) {
+    if (!may_be_label(cell)) {
         return Label::none;
     }
-    cell = trimmed(cell.substr(0, cell.size() - (cell.ends_with(':') ? 1 : 0)));
-    const std::string_view word = cell.substr(0, cell.find(' '));
-    return is_among(cell, totals)                            ? Label::total
-           : is_among(cell, means)                           ? Label::mean
-           : is_among(word, totals) || is_among(word, means) ? Label::phrase
-           : is_among(cell, statistics)                      ? Label::statistic
-                                                             : Label::none;
+    consume(cell, "**");
+    cell = cell.substr(0, cell.find_last_not_of(":.* ") + 1);
+    const std::string_view first = cell.substr(0, cell.find(' '));
+    const bool phrase = is_among(first, totals) || is_among(first, means) ||
+                        is_among(cell.substr(cell.rfind(' ') + 1), "total");
+    const bool note = first.ends_with(':') && is_among(first, statistics);
+    return is_among(cell, totals)               ? Label::total
+           : is_among(cell, wholes)             ? Label::whole
+           : is_among(cell, means)              ? Label::mean
+           : phrase                             ? Label::phrase
+           : note || is_among(cell, statistics) ? Label::statistic
+                                                : Label::none;
 }
 
 } // namespace windrow::io

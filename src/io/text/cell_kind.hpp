@@ -15,8 +15,9 @@ CellKind kind_of(std::string_view cell, const TextOptions& options);
 // Such cells show that a row is data.
 constexpr bool is_typed(CellKind kind) { return kind >= CellKind::number; }
 
-// Words that may label a summary of the rows above. A phrase is like "North Total".
-enum class Label { none, total, mean, phrase, statistic };
+// Words that may label a summary of the rows above. "All", for the whole, may be a total or a mean.
+// A phrase is like "North Total". SQL's ROLLUP leaves the label blank, as many rows of data do.
+enum class Label { none, total, whole, mean, phrase, statistic, blank };
 
 Label label_of(std::string_view cell);
 
@@ -26,7 +27,8 @@ constexpr std::size_t label_slot(std::string_view text) {
 }
 extern const std::array<bool, 4096> label_starts;
 inline bool may_be_label(std::string_view cell) {
-    return cell.size() >= 3 && ((cell.back() | 0x20) == 'l' || label_starts[label_slot(cell)]);
+    return cell.size() >= 3 &&
+           ((cell.back() | 0x20) == 'l' || cell[0] == '*' || label_starts[label_slot(cell)]);
 }
 
 } // namespace windrow::io

@@ -34,13 +34,17 @@ public:
 void note_summaries(const std::vector<Cell>& cells, const Layout& layout, ParsedBlock& block) {
     const std::size_t width = layout.width();
     for (const std::size_t column : layout.label_columns) {
-        const bool words = !is_typed(layout.kinds[column]) || layout.keys[column];
-        for (std::size_t at = column; words && at < cells.size(); at += width) {
+        const bool words = layout.kinds[column] == CellKind::word;
+        for (std::size_t at = column; layout.kinds[column] != CellKind::time && at < cells.size();
+             at += width) {
             const Row row = Row(cells).subspan(at - column, width);
-            const RowLabel found =
-                may_be_label(cells[at].text) ? label_in(row, layout) : RowLabel{};
+            const RowLabel found = may_be_label(cells[at].text) ? label_in(row, layout)
+                                   : words && cells[at].text.empty()
+                                       ? RowLabel{Label::blank, column}
+                                       : RowLabel{};
             if (found.label != Label::none &&
-                std::ranges::count(block.summaries, found.label, &SummaryRow::label) == 0) {
+                std::ranges::none_of(block.summaries,
+                                     [&](const RowLabel& old) { return old == found; })) {
                 block.summaries.push_back(
                     {found, block.rows + std::int64_t(at / width), {row.begin(), row.end()}});
             }
@@ -129,9 +133,10 @@ ParsedBlock parse_block(std::string_view text, const Layout& layout,
         }
         last = cells.empty() ? last : cells[cells.size() - width].text;
     }
-    const CellKind kind = kind_of(last, layout.options);
-    block.last_unlabelled = width > 1 && (kind == CellKind::empty ||
-                                          (kind == CellKind::word && is_typed(layout.kinds[0])));
+    block.last_unlabelled =
+        width > 1 && (last.empty() || (is_typed(layout.kinds[0]) && !is_digit(last[0]) &&
+                                       kind_of(last, layout.options) == CellKind::word));
+    std::ranges::sort(block.summaries, {}, &SummaryRow::row);
     block.dropped = rows.dropped();
     block.lines = rows.records().lines_read();
     block.remark = rows.remark();

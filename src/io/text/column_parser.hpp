@@ -37,6 +37,9 @@ public:
     ParsedColumn& result() { return result_; }
 
 protected:
+    static constexpr std::string_view no_copy =
+        "cannot be copied as the first rows were; read a file and not a pipe, or say --to csv";
+
     // Always false.
     bool refuse(std::string_view cell, std::string_view why, bool open = false);
     // The cell as a number; or null after a refusal, if that depends on a decimal mark that is

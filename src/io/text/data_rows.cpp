@@ -63,7 +63,9 @@ bool is_surely_summary(Row row, const Layout& layout) {
     // sar has "Average:" in the user's language.
     const bool in_place_of_time = layout.kinds[0] == CellKind::time &&
                                   row.size() == layout.width() && row[0].text.ends_with(':');
-    return (label != Label::none && column == 0 && !is_digit(row[0].text[0])) ||
+    // Numbers may be codes, beside names such as Max.
+    const bool foreign = label <= Label::mean || layout.kinds[0] == CellKind::time;
+    return (label != Label::none && foreign && column == 0) ||
            (in_place_of_time && is_typed(kind_of(row.back().text, layout.options)));
 }
 
@@ -130,7 +132,7 @@ bool DataRows::is_left_out(Row row) {
     }
     const bool left_out =
         summary || hashed == Hashed::comment || (timed_ && !options.strict && all(is_missing));
-    dropped_ |= left_out && !all([](auto text) { return text.empty(); });
+    dropped_ |= left_out;
     return left_out;
 }
 

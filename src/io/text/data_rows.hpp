@@ -19,6 +19,8 @@ Row trimmed_row(Row row, const Layout& layout);
 struct RowLabel {
     Label label = Label::none;
     std::size_t column = 0;
+
+    bool operator==(const RowLabel&) const = default;
 };
 
 // The cell that calls the row a summary, if any does.
@@ -46,7 +48,7 @@ public:
     }
 
     const Records& records() const { return records_; }
-    // Whether any line with text in it was left out, other than a repetition.
+    // Whether any line was left out, other than a blank one or a repetition.
     bool dropped() const { return dropped_; }
     // The first summary that was left out.
     const std::optional<TextError>& remark() const { return remark_; }

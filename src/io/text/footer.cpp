@@ -50,9 +50,9 @@ bool is_note(std::string_view line, Row row, const Layout& layout) {
            (!fits && (std::ranges::count(text, ' ') >= 2 || std::ranges::none_of(text, is_letter)));
 }
 
-bool has_three_digits(double value) {
+int significant_digits(double value) {
     const std::string text = fmt::format("{:.11e}", std::abs(value));
-    return text.find_last_not_of('0', text.find('e') - 1) >= 3;
+    return static_cast<int>(text.find_last_not_of('0', text.find('e') - 1));
 }
 
 } // namespace
@@ -85,11 +85,13 @@ Tail::Tail(std::string_view text, const Layout& layout) : start(text.size()) {
 }
 
 void Audit::Totals::add(double value) {
-    varies |= std::islessgreater(std::exchange(last, value), value);
+    last = value;
     if (!std::isnan(value)) {
+        first = count++ == 0 ? value : first;
         sum += value;
         size += std::abs(value);
-        ++count;
+        least = std::min(least, value);
+        most = std::max(most, value);
     }
 }
 
@@ -115,35 +117,41 @@ std::vector<Audit::Totals> Audit::with(const ParsedBlock& block,
     return all;
 }
 
-// A row of totals may also hold averages and ratios, so most of its numbers have to agree, or one
-// in three digits. They and the rows may have been rounded for print.
+// A row of totals may also hold weighted averages, which count for nothing, and ratios. So most of
+// its numbers have to agree, or one in three digits. They and the rows may have been rounded.
 Audit::Match Audit::match(const SummaryRow& row, const std::vector<Totals>& above) {
     const std::string_view label = row.cells[row.column].text;
-    const bool claims_mean = label_of(label.substr(0, label.find(' '))) == Label::mean;
+    const bool only_mean = label_of(label.substr(0, label.find(' '))) == Label::mean;
     int score = 0;
+    std::optional<bool> all_zero;
     for (std::size_t i = 0; i < above.size() && row.label != Label::statistic; ++i) {
-        const auto& [sum, size, count, last, varies, decimal] = above[i];
+        const auto& [sum, size, count, first, last, least, most, decimal] = above[i];
         const std::string plain = spelled_number(row.cells[i].bare(), decimal).plain;
         double value = 0;
-        if (!parse_number(plain, value) || std::isnan(sum) || size == 0) {
+        if (!parse_number(plain, value) || std::isnan(sum) || count == 0) {
             continue;
         }
+        all_zero = all_zero != false && size == 0 && value == 0;
         const auto places =
             static_cast<int>(contains(plain, ".") ? plain.size() - plain.find('.') - 1 : 0);
         const double half =
-            (contains(plain, "e") ? std::abs(value) * 1e-5 : std::pow(10, -places) / 2) +
-            1e-12 * size;
-        const bool is_sum = std::abs(value - sum) <= half + std::min(half * count, size / 500);
-        const bool is_mean =
-            count > 1 && std::abs(value - sum / count) <= half + std::min(half, size / count / 500);
+            contains(plain, "e") ? std::abs(value) * 1e-5 : std::pow(10, -places) / 2;
+        const auto is_near = [&](double exact, double parts) {
+            const double rounded =
+                std::min(half * parts, std::abs(exact) / (places > 0 ? 50 : 500));
+            return std::abs(value - exact) <=
+                   std::min(half, std::abs(exact) / 50) + rounded + 1e-12 * above[i].size;
+        };
         // The mean of a column of one value, such as the year, says nothing.
-        const bool agrees = claims_mean ? is_mean && varies : is_sum;
-        if (agrees && count > 1 && has_three_digits(value)) {
+        const bool agrees =
+            (!only_mean && size > 0 && is_near(sum, count)) ||
+            ((only_mean || row.label == Label::whole) && least < most && is_near(sum / count, 1));
+        if (agrees && count > 1 && significant_digits(value) >= 3) {
             return Match::beyond_chance;
         }
-        score += agrees ? 1 : is_sum || is_mean ? 0 : -1;
+        score += agrees ? 1 : value >= least && value <= most ? 0 : -1;
     }
-    return score > 0 ? Match::plain : Match::none;
+    return score > 0 || all_zero == true ? Match::plain : Match::none;
 }
 
 void Audit::see(const ParsedBlock& block, const std::vector<Request>& requests,
@@ -152,9 +160,15 @@ void Audit::see(const ParsedBlock& block, const std::vector<Request>& requests,
         return;
     }
     for (const SummaryRow& row : block.summaries) {
-        if (is_new(row) && rows_ + row.row > 1 &&
-            match(row, with(block, requests, row.row)) != Match::none) {
-            throw TextError(lines + block.row_lines[row.row],
+        const std::int64_t line = lines + block.row_lines[row.row];
+        const Match found = is_new(row) ? match(row, with(block, requests, row.row)) : Match::none;
+        if (is_new(row) && rows_ + row.row == 0 && row.label < Label::statistic) {
+            labelled_top_ = line;
+        } else if (row.label == Label::blank && found == Match::beyond_chance) {
+            throw TextError(line, " sums up the rows above it; say --footer N if it is among the "
+                                  "last N rows, or --no-footer if it is data");
+        } else if (row.label != Label::blank && found != Match::none) {
+            throw TextError(line,
                             ", '{}', sums up the rows above it; say --skip-totals to leave out all "
                             "such rows, or --no-footer if they are data",
                             shown(row.cells[row.column].text));
@@ -186,7 +200,8 @@ std::size_t Audit::data_in(std::string_view text, std::int64_t lines) const {
             above[i].add(number_in(row->cells[i].bare(), above[i].decimal).value_or(NAN));
         }
         const bool leading = row->column == 0 || row->cells[0].text.empty();
-        const bool telling = row->label <= Label::mean || row + 1 != tail.summaries.end();
+        const bool name = row->label == Label::phrase || is_among(row->cells[0].text, "max|min");
+        const bool telling = !name || is_typed(layout_.kinds[0]) || row + 1 != tail.summaries.end();
         doubtful = doubtful == nullptr && leading && telling && rows_ > 0 && is_new(*row)
                        ? &*row
                        : doubtful;
@@ -203,15 +218,26 @@ std::size_t Audit::data_in(std::string_view text, std::int64_t lines) const {
                     notes > 0 ? fmt::format("--footer {}", notes) : "--no-footer");
 }
 
-void Audit::finish() const {
+int Audit::summed_digits(double Totals::*row) const {
+    int digits = 0;
     int score = 0;
-    for (const auto& [sum, size, count, last, varies, decimal] : columns_) {
-        const bool is_sum =
-            count > 2 && size == std::abs(sum) && std::abs(sum - 2 * last) < 1e-12 * size;
-        const bool telling = last_unlabelled_ || (count > 4 && has_three_digits(last));
-        score += size == 0 || std::isnan(last) ? 0 : !is_sum ? -1 : telling ? 2 : 0;
+    for (const Totals& all : columns_) {
+        const bool is_sum = all.count > 2 && all.size == std::abs(all.sum) &&
+                            std::abs(all.sum - 2 * all.*row) < 1e-12 * all.size;
+        digits += is_sum ? significant_digits(all.*row) : 0;
+        score += is_sum ? 2 : all.size == 0 || std::isnan(all.*row) ? 0 : -1;
     }
-    if (score > 0 && !layout_.options.footer && !(layout_.width() > 1 && layout_.keys[0])) {
+    return score > 0 ? digits : 0;
+}
+
+void Audit::finish() const {
+    if (labelled_top_ && summed_digits(&Totals::first) > 0) {
+        throw TextError(*labelled_top_, " is the sum of the rows below it; say --skip-totals to "
+                                        "leave it out, or --no-footer if it is data");
+    }
+    const int digits = summed_digits(&Totals::last);
+    if ((last_unlabelled_ ? digits > 0 : digits >= 3 && rows_ > 3) && !layout_.options.footer &&
+        !(layout_.width() > 1 && layout_.keys[0])) {
         throw TextError(last_line_, " is the sum of the rows above it; say --footer 1 to leave it "
                                     "out, or --no-footer if it is data");
     }

@@ -29,7 +29,7 @@ public:
     void see(const ParsedBlock& block, const std::vector<Request>& requests, std::int64_t lines);
     // How many bytes of the table's tail are data.
     std::size_t data_in(std::string_view text, std::int64_t lines) const;
-    // Asks about a last row that has no label to show it, and still adds up the others.
+    // Asks about a first row that is a total, and a last one that has no label to show it.
     void finish() const;
 
 private:
@@ -37,8 +37,10 @@ private:
         double sum = 0;
         double size = 0; // the sum of the absolute values
         double count = 0;
+        double first = NAN;
         double last = NAN;
-        bool varies = false;
+        double least = INFINITY;
+        double most = -INFINITY;
         char decimal = 0;
 
         void add(double value);
@@ -48,6 +50,8 @@ private:
     std::vector<Totals> with(const ParsedBlock& block, const std::vector<Request>& requests,
                              std::int64_t rows) const;
     static Match match(const SummaryRow& row, const std::vector<Totals>& above);
+    // In how many digits that row is the sum of all others.
+    int summed_digits(double Totals::*row) const;
     // Whether nothing shows that rows with this label are data.
     bool is_new(const SummaryRow& row) const {
         return !known_.contains(row.label) && !layout_.keys[row.column];
@@ -57,6 +61,7 @@ private:
     std::vector<Totals> columns_;
     std::set<Label> known_; // that rows of data have had
     std::int64_t rows_ = 0;
+    std::optional<std::int64_t> labelled_top_; // the line of the first row
     std::int64_t last_line_ = 0;
     bool last_unlabelled_ = false;
 };

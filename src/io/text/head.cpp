@@ -64,6 +64,29 @@ struct WholeNumbers {
     bool years = true;
 };
 
+// Whether the numbers of the first row are in order, as names often are, and each lies further
+// from the `body` of its column than that is wide. One number must be a year for that.
+bool is_set_apart(const SampleRow& row, std::span<const SampleRow> body) {
+    std::vector<double> own;
+    for (std::size_t i = 1; i < row.used; ++i) {
+        std::set<double> below;
+        for (const SampleRow& other : body) {
+            if (is_typed(other.kind(i))) {
+                below.insert(number_in(other.cells[i].text, 0).value_or(0));
+            }
+        }
+        const double x = own.emplace_back(number_in(row.cells[i].text, 0).value_or(0));
+        if (row.kinds[i] != CellKind::number || below.size() < 2 ||
+            std::abs(2 * x - *below.begin() - *below.rbegin()) <=
+                3 * (*below.rbegin() - *below.begin())) {
+            return false;
+        }
+    }
+    return own.size() == 1
+               ? own[0] >= 1900 && own[0] <= 2100
+               : std::ranges::is_sorted(own) || std::is_sorted(own.rbegin(), own.rend());
+}
+
 // Names can be numbers or dates: "date,2019,2020", "store,1,2,3", or ",0" from pandas. Such a
 // row is a header on two signs: a cell that its column cannot hold, and numbers that look like
 // names. On one sign it is in doubt.
@@ -99,34 +122,41 @@ void judge_typed_top(const Sample& in, Head& head, std::size_t below) {
     const bool numbered =
         own.step > 0 && !goes_on && own.count > (positions || (labelled && own.first == 1) ? 1 : 2);
     const bool stands_out =
-        own.count > 0 && fractions && (positions || own.count > 1 || body.size() > 2);
+        (own.count > 0 && fractions && (own.count == 1 || own.first != own.last) &&
+         (positions || own.count > 1 || body.size() > 2)) ||
+        (labelled && is_set_apart(row, body));
     head.has_header = ((word || misfit) && (years || positions || !alike)) ||
                       (years && row.words > 0) ||
                       (word && (row.words > row.typed || (labelled && own.count > 0)));
-    if (!head.has_header && (word || years || numbered || stands_out)) {
+    if (!head.has_header && (word || misfit || years || numbered || stands_out)) {
         head.doubt = TextError(
             row.line, ", '{}', may be a header or data; say --header or --no-header", row.quoted());
     }
 }
 
-// R leaves the first column out of the header. Commas in numbers must not pass for that.
+// R leaves the first column out of the header. A comma in a number must not pass for that.
 bool has_row_names(const Sample& in, std::size_t top) {
     const SampleRow& header = in[top];
+    const auto are_one_number = [](const Cell& left, const Cell& right) {
+        return number_in(fmt::format("{},{}", left.text, right.text), 0).has_value();
+    };
     std::set<std::string_view> names;
     bool quoted = header.cells[0].quoted;
     bool counted = in.separator.mark != ',';
+    bool apart = in.separator.mark == '\t';
     for (const SampleRow& row : in.from(top + 1)) {
-        quoted &= row.cells[0].quoted;
-        counted &= row.cells[0].text == std::to_string(names.size() + 1);
         if (row.cells.size() != header.cells.size() + 1 ||
             !names.insert(row.cells[0].text).second) {
             return false;
         }
+        quoted &= row.cells[0].quoted;
+        counted &= row.cells[0].text == std::to_string(names.size());
+        apart |= in.separator.mark == ',' && row.typed + 1 >= row.used &&
+                 std::ranges::adjacent_find(row.cells, are_one_number) == row.cells.end();
     }
-    const bool tabs = in.separator.mark == '\t';
     return std::ranges::any_of(in.from(top + 1),
                                [&](const SampleRow& row) { return !fits(header, row); }) &&
-           header.typed == 0 && (quoted || (header.used > 1 && (counted || tabs)));
+           header.typed == 0 && (quoted || (header.used > 1 && (counted || apart)));
 }
 
 // A row of words is no data if it lacks the time, or has a unit or two different words where
@@ -257,7 +287,8 @@ bool starts_table(const Sample& in, const Head& first, std::size_t header) {
     const SampleRow& row = in[header];
     const std::size_t typed = in.next_typed(header);
     const std::size_t unnamed = row.kind(0) == CellKind::empty ? 1 : 0;
-    if ((row.cells[0].text == top.cells[0].text && fits(top, row)) ||
+    const std::size_t name = top.kind(0) == CellKind::time && row.used > 1 ? 1 : 0; // as in sar
+    if ((fits(top, row) && row.cells[name].text == top.cells[name].text) ||
         row.words + unnamed < std::max(row.used, in[typed].used)) {
         return false;
     }
@@ -314,7 +345,10 @@ bool are_details(const Sample& in, const Head& first, std::size_t header) {
 } // namespace
 
 Head find_head(const Sample& in) {
-    const std::size_t typed = in.next_typed(0);
+    // A title may have a date in it.
+    const bool banner = in.size() > 2 && in[0].typed > 0 && in[0].words > in[0].typed + 1 &&
+                        in[1].after_gap && !fits(in[0], in[1]);
+    const std::size_t typed = in.next_typed(banner ? 1 : 0);
     if (in.options.skip || typed == in.size()) {
         const auto found = std::ranges::find_if(in.rows, [&](const SampleRow& row) {
             return in.options.skip ? row.used > 0 : row.words > 1;
@@ -322,7 +356,7 @@ Head find_head(const Sample& in) {
         return head_at(in,
                        found == in.rows.end() || in.options.strict ? 0 : found - in.rows.begin());
     }
-    Head head = head_at(in, top_above(in, typed));
+    Head head = head_at(in, banner && typed == 1 ? 1 : top_above(in, typed));
     for (std::size_t row = typed + 2; row < std::min(in.size(), most_title_rows); ++row) {
         const auto header =
             in[row].typed > 0 && in[row - 1].typed == 0 ? header_above(in, row) : std::nullopt;

@@ -23,6 +23,15 @@ struct Reading : Sample {
     }
 
     bool has_names() const { return head.fits && width > 1; }
+    // A line of single words above rows of its width, whatever those hold.
+    bool is_regular() const {
+        return width > 1 && rows[0].words == width &&
+               std::ranges::none_of(
+                   rows[0].cells,
+                   [](const Cell& cell) { return contains_any(cell.text, " ,;|\t"); }) &&
+               std::ranges::all_of(rows,
+                                   [&](const auto& row) { return row.cells.size() == width; });
+    }
     bool mostly_typed() const { return 2 * typed_rows > data_rows; }
 
     Head head;
@@ -99,6 +108,11 @@ Reading best_reading(std::string_view text, std::int64_t line, bool whole,
                    ? aligned()
                    : best_of({&*options.delimiter, 1}, {nothing});
     }
+    for (const char* const mark : {",", "\t"}) {
+        if (Reading reading = best_of(mark, {nothing}); reading.is_regular()) {
+            return reading;
+        }
+    }
     Reading best = best_of(",\t;|", {nothing});
     if (best.has_names()) {
         return best;
@@ -149,7 +163,8 @@ void describe_columns(const Reading& reading, Layout& layout) {
         width = std::max(width, names[i].text.empty() ? 0 : i + 1);
     }
     const char mark = reading.separator.mark;
-    layout.own_quoting = head.has_header && head.top == 0 && (mark == ',' || mark == '\t');
+    layout.own_quoting = head.has_header && head.top == 0 && (mark == ',' || mark == '\t') &&
+                         contains(reading.rows[0].text, "_");
     for (std::size_t i = head.top; i < reading.rows.size(); ++i) {
         const SampleRow& row = reading.rows[i];
         width = std::clamp(i < head.data ? 0 : row.used, width, most);

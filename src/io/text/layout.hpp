@@ -15,7 +15,7 @@ struct Layout {
     std::vector<std::size_t> label_columns; // in which a row may be called a total
     bool has_header = false;
     bool row_names = false;
-    // Fields are quoted exactly as windrow quotes them, so needless quotes carry a meaning.
+    // Columns are named and quoted as windrow does it, so needless quotes carry a meaning.
     bool own_quoting = false;
 
     // What lies before the data. Its rows of words may come again, as when files are joined.

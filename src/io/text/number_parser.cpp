@@ -23,6 +23,10 @@ public:
     using ColumnParser::ColumnParser;
 
     void add(const ColumnCells& cells) override {
+        if (column_.role == Role::copy && notation_.fit == Notation::Fit::widens &&
+            !can_copy(cells)) {
+            return;
+        }
         for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
             row = ops::visit(result_.array.type,
                              [&]<class T>(T /*type*/) { return add_ordinary<T>(cells, row); });
@@ -33,6 +37,20 @@ public:
     }
 
 private:
+    // For the rows of a pipe that the survey has not seen.
+    bool can_copy(const ColumnCells& cells) {
+        for (std::int64_t row = 0; row < cells.rows; ++row) {
+            NumberEvidence alone;
+            alone.types.fill({result_.array.type});
+            alone.see(cells[row].bare(), notation_, options_);
+            if (!alone.word.empty() || alone.lose_as_numbers('.')) {
+                rows_ += row;
+                return refuse(cells[row].text, no_copy);
+            }
+        }
+        return true;
+    }
+
     // Returns the first row that needs more care.
     template <class T> std::int64_t add_ordinary(const ColumnCells& cells, std::int64_t first) {
         if (!options_.missing.empty() || !notation_.unit.empty()) {

@@ -31,6 +31,7 @@ std::string_view consume_currency(std::string_view& text) {
         return {};
     }
     text.remove_prefix(sign.size());
+    consume(text, ". ");
     skip_spaces(text);
     return sign;
 }
@@ -100,15 +101,12 @@ bool is_marked(std::string_view cell, const std::vector<std::string>& markers, c
 
 bool is_currency(std::string_view text) {
     return (text.size() <= 3 && text.ends_with('$') && !is_digit(text[0])) ||
-           is_among(
-               text,
-               "€|£|¥|￥|₹|₽|₩|₺|₪|₫|₴|₦|₱|฿|₿|¢|zł|Kč|kr|Ft|Rs|Rp|"
-               "usd|"
-               "eur|"
-               "gbp|"
-               "chf|"
-               "jpy|cny|"
-               "cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|czk|huf|rub|zar|sgd|hkd|krw");
+           is_among(text, "€|£|¥|￥|₹|₽|₩|₺|₪|₫|₴|₦|₱|฿|₿|¢|円|元|원|руб|грн|лв|zł|Kč|kr|"
+                          "Ft|"
+                          "Rs|"
+                          "Rp|"
+                          "lei|usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|"
+                          "czk|huf|rub|zar|sgd|hkd|krw");
 }
 
 bool is_unit(std::string_view text) {
@@ -116,20 +114,24 @@ bool is_unit(std::string_view text) {
     if (per != text.npos) {
         return is_unit(text.substr(0, per)) && is_unit(text.substr(per + 1));
     }
-    return is_currency(text) ||
+    return is_currency(text.substr(0, text.size() - (text.ends_with('.') ? 1 : 0))) ||
            is_among(text, "%|‰|°|°c|°f|℃|℉|k|c|f|degc|degf|deg c|deg f|deg|degrees|celsius|kelvin|"
                           "m|µm|μm|mm|cm|km|ft|in|mi|meters|metres|feet|m2|m3|m²|m³|km²|ha|l|ml|"
                           "s|ms|us|µs|μs|ns|sec|min|h|hr|seconds|g|µg|μg|mg|kg|t|lb|lbs|oz|v|mv|kv|"
                           "a|ma|Ω|w|kw|mw|gw|wh|kwh|mwh|gwh|j|kj|kcal|n|kn|nm|pa|hpa|kpa|mpa|bar|"
                           "mbar|psi|hz|khz|mhz|ghz|rpm|bpm|db|dbm|lx|ppm|ppb|mph|kt|cfs|b|kb|mb|gb|"
-                          "tb|kib|mib|gib|bytes|kbps|mbps|pcs|count|percent|pct|unit|units");
+                          "tb|kib|mib|gib|bytes|kbps|mbps|pcs|count|percent|pct|unit|units|"
+                          "minutes|hours|hrs|days|years|miles|кг|г|м|км|шт");
 }
 
 SpelledNumber spelled_number(std::string_view cell, char decimal) {
     decimal = decimal != 0 ? decimal : '.';
     SpelledNumber number{"", consume_currency(cell)};
     std::string& plain = number.plain;
-    // Accountants write (5) or 5- for -5.
+    // Accountants write $- for 0, and (5) or 5- for -5.
+    if (cell == "-" && !number.unit.empty()) {
+        return {"0", number.unit};
+    }
     if (cell.size() > 2 && cell.starts_with('(') && cell.ends_with(')')) {
         cell = cell.substr(1, cell.size() - 2);
         plain = "-";

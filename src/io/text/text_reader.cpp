@@ -1,6 +1,4 @@
 // Reads CSV and TSV. Blocks of whole records are parsed in parallel tasks.
-#include <set>
-
 #include "src/io/reader.hpp"
 #include "src/io/text/footer.hpp"
 #include "src/io/text/number_spelling.hpp"
@@ -88,20 +86,23 @@ public:
             as_values_.push_back({field, Role::value, told_notation(Role::value, options_)});
         }
         sampled_ = see_sample(as_values_);
-        std::set<char> marks;
         for (std::size_t field = 0; field < layout_.width(); ++field) {
             const NumberEvidence& numbers = sampled_[field].numbers;
-            fields_.push_back({layout_.names[field], sampled_[field].not_numeric,
+            // Advice on missing values is of no use for a column of words.
+            const std::string& why = sampled_[field].not_numeric;
+            const bool words = layout_.kinds[field] == CellKind::word;
+            const bool codes = numbers.unit.size() == 1 && is_letter(numbers.unit[0]);
+            fields_.push_back({layout_.names[field],
+                               why.substr(0, words ? why.rfind("; if") : why.npos),
                                field == 0 && layout_.row_names ? "it names the rows"
-                               : numbers.unit.size() == 1 && is_letter(numbers.unit[0])
-                                   ? "it may hold codes"
-                                   : ""});
-            if (numbers.word.empty() && numbers.fraction) {
-                marks.insert(numbers.mark);
-                around_.neighbours_sure |= numbers.both_marks;
+                               : codes                         ? "it may hold codes"
+                                                               : ""});
+            if (numbers.word.empty() && !layout_.keys[field]) {
+                Weight& weight = numbers.mark == ',' ? around_.commas : around_.points;
+                weight = std::max(weight, numbers.weight);
             }
         }
-        around_.neighbours_mark = marks.size() == 1 ? *marks.begin() : '\0';
+        around_.own_output = layout_.own_quoting;
         for (Evidence& evidence : sampled_) {
             evidence.around = around_;
         }
@@ -161,7 +162,6 @@ public:
         throw_first_fault(parsed, pass.requests, lines);
         audit_.value().see(parsed, pass.requests, lines);
         Delivery delivery{{parsed.rows, {}}, block.last, block.stalled};
-        bool timed = false;
         for (std::size_t i = 0; i < pass.requests.size(); ++i) {
             Notation& notation = pass.requests[i].notation;
             const ParsedColumn& column = parsed.columns[i];
@@ -171,12 +171,11 @@ public:
             notation.negative = values.negative;
             delivery.batch.columns.push_back(converted(column.array, parsed.rows, values.type));
             delivery.had_offset = column.had_offset ? column.had_offset : delivery.had_offset;
-            timed |= pass.requests[i].role == Role::time;
         }
         delivery.share = block.share;
         delivery.dropped =
             layout_.drops_head || parsed.dropped ||
-            (block.last && block.tail.find_first_not_of(",;|\"\t\r\n \x1a") != block.tail.npos);
+            (block.last && block.tail.find_first_not_of("\r\n \x1a") != block.tail.npos);
         delivery.place = [name = source().name(), first = lines + 1,
                           rows = std::move(parsed.row_lines)](std::int64_t row) {
             return fmt::format("{} line {}", name, first + rows.at(row));
@@ -189,7 +188,7 @@ public:
                                         source().name(), shown(tail.rows[0]),
                                         layout_.options.footer ? "" : " (--no-footer overrides)"));
         }
-        if (block.last && !timed) {
+        if (block.last && std::ranges::count(pass.requests, Role::time, &Request::role) == 0) {
             audit_.value().finish();
         }
         return delivery;

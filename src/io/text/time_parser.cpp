@@ -84,6 +84,9 @@ private:
         if (!time) {
             return is_missing(cell) ? add_missing(cell) : refuse(cell, why_no_time(cell));
         }
+        if (time->interval && column_.role == Role::copy) {
+            return refuse(cell, no_copy);
+        }
         const std::optional<DateOrder> order = notation_.date_order;
         const std::optional<std::int64_t> seconds =
             time->seconds(order.value_or(DateOrder::day_first));

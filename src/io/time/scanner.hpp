@@ -90,13 +90,17 @@ public:
         const bool west = ahead.sign('-') || consume(ahead.rest_, "−");
         int hours = 0;
         int minutes = 0;
+        int seconds = 0; // of local mean time, which alone lay beyond -12 and +14
         if (!(west || ahead.sign('+')) ||
             !ahead.number(1, ahead.digits_ahead() == 3 ? 1 : 2, hours) ||
             ((ahead.sign(':') || is_digit(ahead.front())) && !ahead.number(2, 2, minutes)) ||
-            hours > 23 || minutes > 59) {
+            (ahead.sign(':') && !ahead.number(2, 2, seconds)) || minutes > 59 || seconds > 59 ||
+            hours > (seconds > 0 ? 15
+                     : west      ? 12
+                                 : 14)) {
             return false;
         }
-        offset = (west ? -60 : 60) * (60 * hours + minutes);
+        offset = (west ? -1 : 1) * (3600 * hours + 60 * minutes + seconds);
         *this = ahead;
         return true;
     }
