@@ -408,3 +408,88 @@ def test_a_file_that_shrinks_while_it_is_read(arrow, kind):
         os.truncate(path, 4096)
         assert f"{path} was truncated" in process.communicate()[1].decode()
     assert process.returncode == 1
+
+
+@pytest.mark.parametrize("kind", ["parquet", "arrow"])
+@pytest.mark.parametrize("counts", [(3, 3), (3, 0), (0, 3), (200_000, 5), (5, 9000), (3, 3, 3)])
+def test_files_in_a_row_are_an_error(arrow, kind, counts):
+    tables = [{"v": np.arange(float(count))} for count in counts]
+    data = b"".join(Path(save(table, kind, 4000)).read_bytes() for table in tables)
+    Path(f"x.{kind}").write_bytes(data)
+    arrow.fails(1, [f"x.{kind}", "several files"], "reduce", f"x.{kind}", "-a", "sum")
+    arrow.fails(1, ["several files"], "reduce", "-a", "sum", stdin=data)
+
+
+@pytest.mark.parametrize("kind", ["parquet", "arrow"])
+def test_a_cell_may_look_like_files_in_a_row(arrow, kind):
+    path = save({"k": [b"PAR1PAR1\x15 ARROW1ARROW1\0\0"], "v": [7]}, kind)
+    assert arrow("reduce", path, "-a", "sum", "-c", "v") == "v_sum\n7\n"
+
+
+def test_copies_keep_the_logical_types_of_parquet(arrow):
+    code = uuid.UUID(int=5)
+    table = {"id": pa.array([code.bytes], pa.uuid()), "j": pa.array(["[1]"], pa.json_()), "v": [1]}
+    path = save(table, "parquet", store_schema=False)
+    arrow(*KEEP, path, "-o", "y.parquet")
+    schema = pq.ParquetFile("y.parquet").schema
+    assert [schema.column(i).logical_type.type for i in (0, 1)] == ["UUID", "JSON"]
+    got = arrow.table(*KEEP, "y.parquet")
+    assert (got["id"], got["j"]) == ([str(code)], ["[1]"])
+
+
+@pytest.mark.parametrize("to", FORMATS)
+def test_a_copy_of_the_index_of_pandas_is_an_index(arrow, to):
+    table = pa.table({"v": [1, 2], "id": [70, 80]})
+    table = table.replace_schema_metadata({"pandas": '{"index_columns": ["id"]}'})
+    arrow(*KEEP, save(table, "parquet"), "-o", f"y.{to}")
+    assert arrow("reduce", f"y.{to}", "-a", "sum") == "v_sum,v_count_sum\n3,2\n"
+
+
+def test_an_interval_of_parquet(arrow):
+    cell = np.array([14, 3, 200], "<u4").tobytes()
+    table = {"span": pa.array([cell, None], pa.binary(12)), "v": [1, 2]}
+    path = Path(save(table, "parquet", store_schema=False))
+    # pyarrow cannot write one, so the column's converted type is put into the footer.
+    data = path.read_bytes()
+    length = int.from_bytes(data[-8:-4], "little") + 2
+    data = data[:-8].replace(b"\x04span\x00", b"\x04span\x25\x2a\x00", 1)
+    path.write_bytes(data + length.to_bytes(4, "little") + b"PAR1")
+    arrow(*KEEP, path, "-o", "y.parquet")
+    assert pq.read_table("y.parquet")["span"].to_pylist() == [cell, None]
+    for file in (path, "y.parquet"):
+        assert arrow.table(*KEEP, file, "--encoding", "utf-16le")["span"] == ["P14M3DT0.2S", ""]
+
+
+@pytest.mark.parametrize("to", FORMATS)
+def test_the_categories_of_polars_are_copied(arrow, to):
+    want = []
+    for name in "ab":
+        words = pa.array([name, "longer than twelve bytes"], pa.string_view())
+        coded = pa.DictionaryArray.from_arrays(pa.array([1, None, 0], "uint32"), words)
+        table = pa.table(
+            {
+                "k": coded,
+                "list": pa.LargeListArray.from_arrays([0, 2, 2, 3], coded),
+                "struct": pa.StructArray.from_arrays([coded], ["k"]),
+                "v": [1, 2, 3],
+            }
+        )
+        Path(save(table, "arrow")).rename(f"{name}.arrow")
+        want += table.to_pylist()
+    got = load(arrow.bytes(*KEEP, "a.arrow", "b.arrow", "--to", to), to)
+    assert pa.types.is_dictionary(got["k"].type)
+    assert got.drop_columns("v_count").to_pylist() == want
+
+
+def test_copies_of_durations_in_different_units_count_the_finest(arrow):
+    for unit in ("s", "ms"):
+        Path(save({"d": pa.array([2], pa.duration(unit)), "v": [1]}, "arrow")).rename(unit)
+    done = arrow.run(*KEEP, "s", "ms", "--to", "arrow")
+    assert load(done.stdout, "arrow")["d"].to_pylist() == [2000, 2]
+    assert "steps of 0.001 s" in done.stderr
+
+
+def test_a_stream_without_rows_has_no_times_to_glance_at(arrow):
+    data = Path(save({"t": pa.array([], "string"), "v": pa.array([], "int64")}, "arrows"))
+    args = ["rolling", "--time", "t", "-w", "1s", "-a", "sum"]
+    assert arrow(*args, stdin=data.read_bytes() * 2) == "t,v_sum\n"

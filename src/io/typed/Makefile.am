@@ -1,5 +1,4 @@
 io_sources += \
-	src/io/typed/stored_column.cpp \
 	src/io/typed/stored_column.hpp \
 	src/io/typed/table.hpp \
 	src/io/typed/table_reader.cpp

@@ -107,9 +107,9 @@ public:
     }
 };
 
-// `make` gets a source that outlives the table.
-std::unique_ptr<Reader> table_reader(Source source,
-                                     const std::function<std::unique_ptr<Table>(Source&)>& make,
+// Gets a source that outlives the table.
+using MakeTable = std::function<std::unique_ptr<Table>(Source&)>;
+std::unique_ptr<Reader> table_reader(Source source, const MakeTable& make,
                                      const ReadOptions& options);
 
 } // namespace windrow::io

@@ -122,8 +122,6 @@ private:
     runtime::OrderedJobs<Decoded> rest_{runtime::JobKind::read}; // of the first piece
 };
 
-using MakeTable = std::function<std::unique_ptr<Table>(Source&)>;
-
 class TableReader final : public Reader {
 public:
     TableReader(Source source, const MakeTable& make, ReadOptions options)
@@ -172,11 +170,10 @@ public:
         pipeline_.reset();
         Columns columns;
         std::vector<Wanted> wanted;
-        wanted.reserve(requests.size());
         for (const Request& request : requests) {
-            wanted.push_back(
-                columns.emplace_back(table_->fields().at(request.field), request, options_.text)
-                    .wanted());
+            const StoredField& field = table_->fields().at(request.field);
+            columns.emplace_back(field, request, options_.text);
+            wanted.push_back(wanted_for(request, field));
         }
         const std::int64_t memory =
             options_.memory > 0 ? std::min(options_.memory, most_memory) : most_memory;
@@ -218,8 +215,8 @@ private:
         bool colons = false;
         std::int64_t seen = 0;
         const auto visit = [&](const Batch& batch) {
-            const Spelling spelling(batch.columns[0], batch.rows);
-            for (const Cell& cell : spelling.cells) {
+            std::vector<char> digits;
+            for (const Cell& cell : as_cells(batch.columns[0], batch.rows, digits)) {
                 if (++seen > Table::glance_rows && !is_open(evidence, request)) {
                     return false;
                 }
@@ -228,9 +225,7 @@ private:
             }
             return true;
         };
-        const Wanted wanted{request.field, table_->fields()[request.field].inexact
-                                               ? Wanted::as_text
-                                               : Wanted::decoded};
+        const Wanted wanted = wanted_for(request, table_->fields()[request.field]);
         if (rereadable()) {
             pipeline_.reset();
             table_->scan({wanted}, visit);

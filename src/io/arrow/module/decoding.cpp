@@ -2,16 +2,16 @@
 #include <charconv>
 #include <cmath>
 #include <cstring>
-#include <numeric>
+#include <set>
 
 #include <arrow/array/array_binary.h>
 #include <arrow/array/array_dict.h>
+#include <arrow/buffer.h>
 #include <arrow/compute/cast.h>
 #include <arrow/compute/exec.h>
 #include <arrow/extension_type.h>
 #include <arrow/scalar.h>
 #include <arrow/util/byte_size.h>
-#include <arrow/util/key_value_metadata.h>
 #include <nlohmann/json.hpp>
 
 #include "src/io/arrow/module/parts.hpp"
@@ -19,10 +19,6 @@
 
 namespace windrow::io {
 namespace {
-
-using Id = arrow::Type;
-using ArrowArray = std::shared_ptr<arrow::Array>;
-using DataType = std::shared_ptr<arrow::DataType>;
 
 constexpr std::int64_t microseconds_per_second = 1'000'000;
 
@@ -46,37 +42,27 @@ DataType plain(const DataType& type) {
 
 // Null for what can only be text.
 std::optional<Type> element_type(const arrow::DataType& type) {
-    if (arrow::is_decimal(type.id())) {
+    const Id::type id = type.id();
+    const bool wide = type.bit_width() == 64;
+    if (arrow::is_decimal(id)) {
         const auto& decimal = static_cast<const arrow::DecimalType&>(type);
         return decimal.scale() == 0 && decimal.precision() <= 18 ? Type::i64 : Type::f64;
     }
-    switch (type.id()) {
-    case Id::BOOL:
-    case Id::INT8:
-    case Id::INT16:
-    case Id::INT32:
-    case Id::DATE32:
-        return Type::i32;
-    case Id::UINT8:
-    case Id::UINT16:
-    case Id::UINT32:
-        return Type::u32;
-    case Id::INT64:
-    case Id::DURATION:
-    case Id::TIMESTAMP:
-    case Id::DATE64:
-        return Type::i64;
-    case Id::UINT64:
-        return Type::u64;
-    case Id::HALF_FLOAT:
-    case Id::FLOAT:
-        return Type::f32;
-    case Id::DOUBLE:
-    case Id::NA:
-        return Type::f64;
-    default:
-        return std::nullopt;
+    if (arrow::is_floating(id) || id == Id::NA) {
+        return wide || id == Id::NA ? Type::f64 : Type::f32;
     }
+    if (arrow::is_unsigned_integer(id)) {
+        return wide ? Type::u64 : Type::u32;
+    }
+    if (arrow::is_integer(id) || arrow::is_date(id) || id == Id::TIMESTAMP || id == Id::DURATION ||
+        id == Id::BOOL) {
+        return wide ? Type::i64 : Type::i32;
+    }
+    return std::nullopt;
+}
+
+bool has_mark(const arrow::Field& field, const char* mark) {
+    return field.metadata() && field.metadata()->Contains(mark);
 }
 
 StoredField stored_field(const std::shared_ptr<arrow::Field>& field) {
@@ -87,10 +73,13 @@ StoredField stored_field(const std::shared_ptr<arrow::Field>& field) {
     ColumnType& own = stored.type.emplace();
     own.kind = element ? Kind::number : Kind::text;
     own.type = element.value_or(Type::u32);
-    own.arrow = {field->type()->ToString(), field};
+    // The name of an extension does not tell what it is stored as.
+    own.arrow = {field->type()->ToString() + type->ToString(), field};
+    stored.aside = has_mark(*field, index_mark) ? "it is pandas' index" : "";
     stored.inexact = arrow::is_decimal(id) && element == Type::f64 &&
                      static_cast<const arrow::DecimalType&>(*type).precision() > 15;
-    stored.bytes = !arrow::is_string(id) && id != Id::STRING_VIEW && !arrow::is_nested(id);
+    stored.bytes = !arrow::is_string(id) && id != Id::STRING_VIEW && !arrow::is_nested(id) &&
+                   !has_mark(*field, interval_mark);
     constexpr std::array<std::int64_t, 4> nanoseconds{nanoseconds_per_second, 1'000'000, 1000,
                                                       1}; // by arrow::TimeUnit
     if (id == Id::DURATION) {
@@ -103,7 +92,7 @@ StoredField stored_field(const std::shared_ptr<arrow::Field>& field) {
         stored.zone = timestamp.timezone();
         own.time.ticks_per_second = tick == 1 ? nanoseconds_per_second : microseconds_per_second;
         own.time.origin = stored.zone.empty() ? Origin::wall : Origin::offset;
-    } else if (id == Id::DATE32 || id == Id::DATE64) {
+    } else if (arrow::is_date(id)) {
         stored.scale.factor = id == Id::DATE64 ? 1000 : seconds_per_day * microseconds_per_second;
         own.time = {microseconds_per_second, Origin::wall, {}, true};
     }
@@ -124,73 +113,49 @@ Array kept_column(const ArrowArray& from) {
     return positions;
 }
 
-ArrowArray cast(const ArrowArray& array, const DataType& type) {
-    arrow::compute::ExecContext context(arrow_pool());
-    return checked(
-        arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Safe(), &context));
-}
-
-ArrowArray storage(const ArrowArray& array) {
-    return array->type_id() == Id::EXTENSION
-               ? storage(static_cast<const arrow::ExtensionArray&>(*array).storage())
-               : array;
-}
-
 std::string cell_text(const arrow::Array& array, std::int64_t row) {
     return checked(array.GetScalar(row))->ToString();
 }
 
-// Null if it needs more than 64 bits.
-std::optional<std::int64_t> unscaled(std::string_view bytes) {
-    std::int64_t value = (bytes.back() & 0x80) != 0 ? -1 : 0;
-    const std::string_view rest = bytes.substr(std::min(bytes.size(), sizeof value));
-    const bool negative = value < 0;
-    std::memcpy(&value, bytes.data(), bytes.size() - rest.size());
-    const bool fits = (value < 0) == negative &&
-                      rest.find_first_not_of(negative ? '\xff' : '\0') == std::string_view::npos;
-    return fits ? std::optional(value) : std::nullopt;
-}
-
-// Rounds correctly, as the same digits in a CSV file do. Arrow's own conversion does not.
-void decode_decimals(const arrow::FixedSizeBinaryArray& from, const Array& to) {
-    const int scale = static_cast<const arrow::DecimalType&>(*from.type()).scale();
-    const bool exact_power = scale >= 0 && scale <= 22;
-    double power = 1;
-    for (int i = 0; exact_power && i < scale; ++i) {
-        power *= 10;
-    }
+// Rounds correctly, as the same digits in a CSV file do. Arrow does so only for small integers.
+void decode_decimals(const arrow::Array& from, double* to) {
+    const auto& type = static_cast<const arrow::DecimalType&>(*from.type());
+    const auto whole = checked(arrow::DecimalType::Make(type.id(), type.precision(), 0));
+    const ArrowArray unscaled = cast(checked(from.View(whole)), arrow::float64());
+    const auto* const digits = unscaled->data()->GetValues<double>(1);
+    const double power = std::pow(10, type.scale());
+    const bool exact_power = type.scale() >= 0 && type.scale() <= 22;
     for (std::int64_t i = 0; i < from.length(); ++i) {
-        const auto digits = from.IsNull(i) ? 0 : unscaled(from.GetView(i));
-        if (to.type == Type::i64) {
-            check(digits ? arrow::Status() : arrow::Status::Invalid("a decimal is too long"));
-            to.as<std::int64_t>()[i] = digits.value_or(0);
-        } else if (digits && exact_power && std::abs(static_cast<double>(*digits)) < 0x1p53) {
-            to.as<double>()[i] = static_cast<double>(*digits) / power;
-        } else {
+        to[i] = digits[i] / power;
+        if (!exact_power || std::abs(digits[i]) >= 0x1p53) {
             const std::string text = cell_text(from, i);
-            to.as<double>()[i] = NAN;
-            std::from_chars(text.data(), text.data() + text.size(), to.as<double>()[i]);
+            to[i] = NAN;
+            std::from_chars(text.data(), text.data() + text.size(), to[i]);
         }
     }
 }
 
-void decode_numbers(ArrowArray from, const Array& to) {
-    const std::int64_t size = ops::size_of(to.type);
-    if (arrow::is_decimal(from->type_id())) {
-        decode_decimals(static_cast<const arrow::FixedSizeBinaryArray&>(*from), to);
-    } else if (from->type_id() != Id::NA && from->length() > 0) {
-        if (from->type()->bit_width() != 8 * size) {
-            from = cast(from, to.type == Type::f32 ? arrow::float32() : arrow::int32());
-        }
-        std::memcpy(to.values.get(), from->data()->buffers[1]->data() + from->offset() * size,
-                    from->length() * size);
+template <class T> Array number_column(ArrowArray from, Type type) {
+    if (from->type_id() == Id::DICTIONARY) {
+        from = storage(cast(from, static_cast<arrow::DictionaryType&>(*from->type()).value_type()));
     }
-    ops::visit(to.type, [&]<class T>(T /*type*/) {
-        for (std::int64_t i = 0; to.valid && i < from->length(); ++i) {
-            to.as<T>()[i] =
-                to.validity()[i] != 0 ? to.as<T>()[i] : std::numeric_limits<T>::quiet_NaN();
+    const std::int64_t rows = from->length();
+    const Array to{type, host_bytes(rows * sizeof(T)),
+                   from->null_count() > 0 ? host_bytes(rows) : nullptr};
+    const bool decimal = arrow::is_decimal(from->type_id());
+    if (decimal && type == Type::f64) {
+        decode_decimals(*from, to.as<double>());
+    } else {
+        if (decimal || from->type()->bit_width() != 8 * sizeof(T)) {
+            from = cast(from, arrow::CTypeTraits<T>::type_singleton());
         }
-    });
+        std::copy_n(from->data()->GetValues<T>(1), rows, to.as<T>());
+    }
+    for (std::int64_t i = 0; to.valid && i < rows; ++i) {
+        to.validity()[i] = from->IsValid(i) ? 1 : 0;
+        to.as<T>()[i] = to.validity()[i] ? to.as<T>()[i] : std::numeric_limits<T>::quiet_NaN();
+    }
+    return to;
 }
 
 std::string uuid_text(std::string_view bytes) {
@@ -202,18 +167,22 @@ std::string uuid_text(std::string_view bytes) {
     return text;
 }
 
-std::uint32_t add_text(Strings& strings, const arrow::Array& from, std::int64_t row) {
-    if (!is_bytes(from.type_id())) {
+std::uint32_t add_text(Strings& strings, const arrow::Array& from, std::int64_t row,
+                       bool interval) {
+    const std::optional<std::string_view> bytes = bytes_at(from, row);
+    if (!bytes) {
         return strings.add(cell_text(from, row));
     }
-    const std::string_view bytes = bytes_at(from, row);
-    return from.type_id() == Id::FIXED_SIZE_BINARY && bytes.size() == 16
-               ? strings.add(uuid_text(bytes))
-               : strings.add(bytes);
+    if (std::array<std::uint32_t, 3> parts{}; interval && bytes->size() == sizeof parts) {
+        std::memcpy(parts.data(), bytes->data(), sizeof parts);
+        return strings.add(fmt::format("P{}M{}DT{}S", parts[0], parts[1], parts[2] / 1e3));
+    }
+    const bool uuid = from.type_id() == Id::FIXED_SIZE_BINARY && bytes->size() == 16;
+    return uuid ? strings.add(uuid_text(*bytes)) : strings.add(*bytes);
 }
 
 // Looks up a dictionary itself, as Arrow cannot for the string views that Polars writes.
-Array text_column(const ArrowArray& from) {
+Array text_column(const ArrowArray& from, bool interval) {
     const std::int64_t rows = from->length();
     const auto* const codes = from->type_id() == Id::DICTIONARY
                                   ? static_cast<const arrow::DictionaryArray*>(from.get())
@@ -232,36 +201,36 @@ Array text_column(const ArrowArray& from) {
         }
         present = present && values->IsValid(at);
         text.validity()[i] = present ? 1 : 0;
-        text.as<std::uint32_t>()[i] = present ? add_text(*strings, *values, at) : strings->add("");
+        text.as<std::uint32_t>()[i] =
+            present ? add_text(*strings, *values, at, interval) : strings->add("");
     }
     return text;
 }
 
-Array number_column(ArrowArray from, Type type) {
-    if (from->type_id() == Id::DICTIONARY) {
-        from = storage(cast(from, static_cast<arrow::DictionaryType&>(*from->type()).value_type()));
-    }
-    Array array{type, host_bytes(from->length() * ops::size_of(type)), nullptr};
-    if (from->null_count() > 0) {
-        array.valid = host_bytes(from->length());
-        for (std::int64_t i = 0; i < from->length(); ++i) {
-            array.validity()[i] = from->IsValid(i) ? 1 : 0;
-        }
-    }
-    decode_numbers(from, array);
-    return array;
-}
-
 } // namespace
 
-std::string_view bytes_at(const arrow::Array& array, std::int64_t row) {
+ArrowArray cast(const ArrowArray& array, const DataType& type) {
+    arrow::compute::ExecContext context(arrow_pool());
+    return checked(
+        arrow::compute::Cast(*array, type, arrow::compute::CastOptions::Safe(), &context));
+}
+
+const ArrowArray& storage(const ArrowArray& array) {
+    return array->type_id() == Id::EXTENSION
+               ? storage(static_cast<const arrow::ExtensionArray&>(*array).storage())
+               : array;
+}
+
+std::optional<std::string_view> bytes_at(const arrow::Array& array, std::int64_t row) {
     const Id::type id = array.type_id();
     return arrow::is_binary_like(id) ? static_cast<const arrow::BinaryArray&>(array).GetView(row)
            : arrow::is_large_binary_like(id)
                ? static_cast<const arrow::LargeBinaryArray&>(array).GetView(row)
            : arrow::is_binary_view_like(id)
                ? static_cast<const arrow::BinaryViewArray&>(array).GetView(row)
-               : static_cast<const arrow::FixedSizeBinaryArray&>(array).GetView(row);
+           : id == Id::FIXED_SIZE_BINARY
+               ? static_cast<const arrow::FixedSizeBinaryArray&>(array).GetView(row)
+               : std::optional<std::string_view>();
 }
 
 Failure unreadable(const ArrowInput& input, std::string_view why) {
@@ -269,38 +238,60 @@ Failure unreadable(const ArrowInput& input, std::string_view why) {
             input.container == Container::parquet ? "Parquet file" : "Arrow file", printable(why)};
 }
 
-std::vector<StoredField> stored_fields(const arrow::Schema& schema) {
-    std::vector<StoredField> fields;
+void ArrowTable::describe() {
     const auto pandas = nlohmann::json::parse(
-        schema.metadata() ? schema.metadata()->Get("pandas").ValueOr("") : "", nullptr, false);
+        schema_->metadata() ? schema_->metadata()->Get("pandas").ValueOr("") : "", nullptr, false);
     const auto index =
         pandas.contains("index_columns") ? pandas["index_columns"] : nlohmann::json::array();
-    for (const auto& field : schema.fields()) {
+    for (const auto& field : schema_->fields()) {
         const bool is_index = field->name().starts_with("__index_level_") ||
                               std::find(index.begin(), index.end(), field->name()) != index.end();
-        fields.emplace_back(stored_field(field)).aside = is_index ? "it is pandas' index" : "";
+        fields_.push_back(stored_field(is_index ? marked(*field, index_mark) : field));
     }
-    return fields;
 }
 
-Projection::Projection(std::vector<Wanted> wanted) : wanted_(std::move(wanted)) {
-    for (const Wanted& column : wanted_) {
-        fields_.push_back(static_cast<int>(column.field));
+void ArrowTable::refuse_joined(arrow::io::RandomAccessFile& file, std::int64_t unexplained,
+                               std::string_view seam) const {
+    constexpr std::int64_t step = 1 << 20;
+    for (std::int64_t at = 0; at < unexplained; at += step) {
+        const std::int64_t count = std::min(step, unexplained - at) + std::ssize(seam);
+        if (contains(std::string_view(*checked(file.ReadAt(at, count))), seam)) {
+            throw Failure(Cause::data,
+                          "{} is several files joined end to end, which its format does not allow; "
+                          "give them one by one",
+                          input_.name);
+        }
     }
-    std::sort(fields_.begin(), fields_.end());
-    fields_.erase(std::unique(fields_.begin(), fields_.end()), fields_.end());
 }
 
-Batch Projection::decode(const arrow::RecordBatch& batch) const {
+void ArrowTable::select(std::vector<Wanted> wanted, Appetite appetite) {
+    std::set<int> fields;
+    for (const Wanted& column : wanted) {
+        fields.insert(static_cast<int>(column.field));
+    }
+    included_.assign(fields.begin(), fields.end());
+    wanted_ = std::move(wanted);
+    appetite_ = appetite;
+    reading(input_, [this] { rewind(); });
+}
+
+Array ArrowTable::decode(const ArrowArray& array, Wanted wanted) const {
+    if (wanted.form == Wanted::as_it_is) {
+        return kept_column(array);
+    }
+    if (const auto type = element_type(*plain(array->type()));
+        type && wanted.form == Wanted::decoded) {
+        return ops::visit(
+            *type, [&]<class T>(T /*type*/) { return number_column<T>(storage(array), *type); });
+    }
+    return text_column(storage(array), has_mark(*schema_->field(wanted.field), interval_mark));
+}
+
+Batch ArrowTable::decode(const arrow::RecordBatch& batch) const {
     Batch decoded{batch.num_rows(), {}};
     for (const Wanted& column : wanted_) {
-        const auto found = std::lower_bound(fields_.begin(), fields_.end(), int(column.field));
-        const ArrowArray& array = batch.columns().at(found - fields_.begin());
-        const std::optional<Type> type = element_type(*plain(array->type()));
-        decoded.columns.push_back(column.form == Wanted::as_it_is ? kept_column(array)
-                                  : type && column.form == Wanted::decoded
-                                      ? number_column(storage(array), *type)
-                                      : text_column(storage(array)));
+        const auto found = std::ranges::lower_bound(included_, int(column.field));
+        decoded.columns.push_back(decode(batch.columns().at(found - included_.begin()), column));
     }
     return decoded;
 }

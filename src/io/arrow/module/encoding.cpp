@@ -6,9 +6,8 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/array/concatenate.h>
-#include <arrow/io/interfaces.h>
+#include <arrow/array/util.h>
 #include <arrow/ipc/writer.h>
-#include <arrow/type_traits.h>
 #include <arrow/util/compression.h>
 #include <parquet/arrow/writer.h>
 
@@ -33,7 +32,7 @@ std::string zone_name(const TimeStyle& style) {
     return name;
 }
 
-std::shared_ptr<arrow::DataType> arrow_type(const OutputColumn& column) {
+DataType arrow_type(const OutputColumn& column) {
     if (column.kind == Kind::text) {
         return arrow::utf8();
     }
@@ -54,28 +53,42 @@ std::int64_t varying_bytes(const Array& column, Kind kind, std::int64_t row) {
     if (kind == Kind::text) {
         return is_present(column, row) ? std::ssize(text_at(column, row)) : 0;
     }
-    const arrow::Array& array = *static_cast<const KeptArray&>(*column.strings).array;
+    const arrow::Array& array = *storage(static_cast<const KeptArray&>(*column.strings).array);
     const std::int64_t at = column.as<std::uint32_t>()[row];
-    return array.IsNull(at)            ? 0
-           : is_bytes(array.type_id()) ? std::ssize(bytes_at(array, at))
-           : array.type_id() == arrow::Type::LIST
+    return array.IsNull(at) ? 0
+           : array.type_id() == Id::LIST
                ? 8 * static_cast<const arrow::ListArray&>(array).value_length(at)
-           : array.type_id() == arrow::Type::LARGE_LIST
+           : array.type_id() == Id::LARGE_LIST
                ? 8 * static_cast<const arrow::LargeListArray&>(array).value_length(at)
-               : 0;
+               : std::ssize(bytes_at(array, at).value_or(""));
+}
+
+// Parquet's writer takes no dictionary of views, which is how Polars stores categories.
+void replace_coded_views(arrow::ArrayData& data) {
+    if (data.type->id() == Id::DICTIONARY &&
+        arrow::is_binary_view_like(data.dictionary->type->id())) {
+        const auto& type = static_cast<const arrow::DictionaryType&>(*data.type);
+        const DataType values =
+            type.value_type()->id() == Id::STRING_VIEW ? arrow::utf8() : arrow::binary();
+        data.dictionary = cast(arrow::MakeArray(data.dictionary), values)->data();
+        data.type = arrow::dictionary(type.index_type(), values, type.ordered());
+    }
+    for (const auto& child : data.child_data) {
+        replace_coded_views(*child);
+    }
 }
 
 bool has_dictionary(const arrow::DataType& type) {
-    return type.id() == arrow::Type::DICTIONARY ||
-           std::ranges::any_of(type.fields(),
-                               [](const auto& field) { return has_dictionary(*field->type()); });
+    return type.id() == Id::DICTIONARY || std::ranges::any_of(type.fields(), [](const auto& field) {
+               return has_dictionary(*field->type());
+           });
 }
 
 // Gathers one column's rows for a group.
 class ColumnBuilder {
 public:
     // With `extends`, each group's dictionaries start with those before, as an Arrow file needs.
-    ColumnBuilder(Kind kind, const std::shared_ptr<arrow::DataType>& type, bool extends)
+    ColumnBuilder(Kind kind, const DataType& type, bool extends)
         : kind_(kind), type_(type), extends_(extends && has_dictionary(*type)) {
         // A builder copies only what the rows use, but would lose the order of a dictionary.
         if (!has_dictionary(*type)) {
@@ -130,7 +143,7 @@ private:
     }
 
     Kind kind_;
-    std::shared_ptr<arrow::DataType> type_;
+    DataType type_;
     bool extends_;
     std::unique_ptr<arrow::ArrayBuilder> builder_; // or else
     arrow::ArrayVector slices_;
@@ -239,13 +252,13 @@ private:
         for (ColumnBuilder& builder : builders_) {
             arrays.push_back(builder.take());
         }
-        const auto group = arrow::RecordBatch::Make(schema_, rows_, std::move(arrays));
         if (ipc_) {
-            check(ipc_->WriteRecordBatch(*group));
+            check(ipc_->WriteRecordBatch(*arrow::RecordBatch::Make(schema_, rows_, arrays)));
         } else {
             check(parquet_->NewRowGroup());
-            for (const auto& column : group->columns()) {
-                check(parquet_->WriteColumnChunk(*column));
+            for (const auto& column : arrays) {
+                replace_coded_views(*column);
+                check(parquet_->WriteColumnChunk(*arrow::MakeArray(column)));
             }
         }
         rows_ = text_bytes_ = 0;

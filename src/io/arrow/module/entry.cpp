@@ -13,23 +13,24 @@ namespace {
 Allocate host_allocate = nullptr;
 
 // Takes large buffers from the executable, which reuses them across threads. Arrow's allocators,
-// and malloc, would keep the freed ones of each worker apart.
-class HostPool final : public arrow::MemoryPool {
+// and malloc, would keep the freed ones of each worker apart. It counts only the small ones.
+class HostPool final : public arrow::ProxyMemoryPool {
 public:
+    HostPool() : ProxyMemoryPool(arrow::system_memory_pool()) {}
+
     arrow::Status Allocate(std::int64_t size, std::int64_t alignment, std::uint8_t** out) override {
         if (size < smallest) {
-            return small_->Allocate(size, alignment, out);
+            return ProxyMemoryPool::Allocate(size, alignment, out);
         }
-        runtime::Bytes bytes;
         try {
-            bytes = host_bytes(size);
+            runtime::Bytes bytes = host_bytes(size);
+            *out = reinterpret_cast<std::uint8_t*>(bytes.get());
+            const std::lock_guard lock(mutex_);
+            large_.emplace(*out, std::move(bytes));
+            return {};
         } catch (const std::bad_alloc&) {
             return arrow::Status::OutOfMemory(size, " bytes");
         }
-        *out = reinterpret_cast<std::uint8_t*>(bytes.get());
-        const std::lock_guard lock(mutex_);
-        large_.emplace(*out, std::move(bytes));
-        return {};
     }
 
     arrow::Status Reallocate(std::int64_t old_size, std::int64_t size, std::int64_t alignment,
@@ -43,23 +44,16 @@ public:
 
     void Free(std::uint8_t* start, std::int64_t size, std::int64_t alignment) override {
         if (size < smallest) {
-            small_->Free(start, size, alignment);
+            ProxyMemoryPool::Free(start, size, alignment);
             return;
         }
         const std::lock_guard lock(mutex_);
         large_.erase(start);
     }
 
-    // Whoever wants these counts wraps the pool in a ProxyMemoryPool.
-    std::int64_t bytes_allocated() const override { return 0; }
-    std::int64_t total_bytes_allocated() const override { return 0; }
-    std::int64_t num_allocations() const override { return 0; }
-    std::string backend_name() const override { return "windrow"; }
-
 private:
     static constexpr std::int64_t smallest = 64 << 10;
 
-    arrow::MemoryPool* small_ = arrow::system_memory_pool();
     std::mutex mutex_;
     std::map<const std::uint8_t*, runtime::Bytes> large_;
 };
@@ -83,12 +77,10 @@ arrow::MemoryPool* arrow_pool() {
 const windrow::io::ArrowModule* windrow_start_arrow(windrow::io::Allocate allocate) {
     using namespace windrow::io;
     host_allocate = allocate;
-    static const ArrowModule module{arrow::GetBuildInfo().version_string,
-                                    [](const ArrowInput& input) {
-                                        return input.container == Container::parquet
-                                                   ? parquet_table(input)
-                                                   : ipc_table(input);
-                                    },
-                                    make_encoder};
+    const auto table = [](const ArrowInput& input) {
+        const auto make = input.container == Container::parquet ? parquet_table : ipc_table;
+        return reading(input, [&] { return make(input); });
+    };
+    static const ArrowModule module{arrow::GetBuildInfo().version_string, table, make_encoder};
     return &module;
 }

@@ -6,43 +6,39 @@
 #include <cstring>
 #include <utility>
 
-#include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
 #include <arrow/ipc/reader.h>
 #include <arrow/util/byte_size.h>
+#include <arrow/util/ubsan.h>
 
 #include "src/io/arrow/module/parts.hpp"
 
 namespace windrow::io {
 namespace {
 
+std::int64_t file_size(const ArrowInput& input) {
+    struct stat status {};
+    return fstat(input.descriptor, &status) == 0 ? status.st_size : 0;
+}
+
 class Mapping final : public arrow::Buffer {
 public:
-    explicit Mapping(const ArrowInput& input) : Buffer(nullptr, 0) {
-        struct stat status {};
-        if (fstat(input.descriptor, &status) != 0 || status.st_size == 0) {
+    explicit Mapping(const ArrowInput& input) : Buffer(nullptr, file_size(input)) {
+        if (size_ == 0) {
             throw unreadable(input, "it is empty");
         }
-        start_ = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, input.descriptor, 0);
+        start_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, input.descriptor, 0);
         if (start_ == MAP_FAILED) {
             throw Failure(Cause::system, "cannot map {}: {}", input.name, std::strerror(errno));
         }
         data_ = static_cast<const std::uint8_t*>(start_);
-        size_ = capacity_ = status.st_size;
     }
     ~Mapping() override { munmap(start_, size_); }
 
     // The pages that have been read would otherwise add up in the memory of the process.
     void release_pages() const { madvise(start_, size_, MADV_DONTNEED); }
-
-    // The page in which a file ends reads as zeros, without a signal.
-    void check_size(const ArrowInput& input) const {
-        if (struct stat status{}; fstat(input.descriptor, &status) != 0 || status.st_size < size_) {
-            throw Failure(Cause::data, "{} was truncated while it was being read", input.name);
-        }
-    }
 
 private:
     void* start_ = nullptr;
@@ -54,12 +50,10 @@ public:
 
     arrow::Status Close() override { return {}; }
     bool closed() const override { return false; }
-    arrow::Result<std::int64_t> Tell() const override { return position_; }
+    arrow::Result<std::int64_t> Tell() const override { return arrow::Status::Invalid("a pipe"); }
 
     arrow::Result<std::int64_t> Read(std::int64_t count, void* to) override {
-        const auto got = static_cast<std::int64_t>(input_.read(to, count));
-        position_ += got;
-        return got;
+        return static_cast<std::int64_t>(input_.read(to, count));
     }
 
     arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t count) override {
@@ -71,57 +65,86 @@ public:
 private:
     const ArrowInput& input_;
     arrow::MemoryPool* pool_;
-    std::int64_t position_ = 0;
 };
 
-// RecordBatch::MakeEmpty gives a dictionary the wrong type of index.
-std::shared_ptr<arrow::RecordBatch> no_rows(const std::shared_ptr<arrow::Schema>& schema) {
-    arrow::ArrayVector columns;
-    for (const auto& field : schema->fields()) {
-        columns.push_back(checked(arrow::MakeArrayOfNull(field->type(), 0)));
+// The bytes between the last of a file's record `batches` and its footer. Arrow has verified that
+// flatbuffer, but does not say where the batches lie.
+std::int64_t bytes_before_footer(const arrow::Buffer& file, int batches) {
+    using arrow::util::SafeLoadAs;
+    const auto follow = [](const std::uint8_t* at) { return at + SafeLoadAs<std::uint32_t>(at); };
+    const std::uint8_t* const trailer = file.data() + file.size() - 10; // a length, and ARROW1
+    const std::uint8_t* const footer = trailer - SafeLoadAs<std::int32_t>(trailer);
+    std::uint64_t end = 0;
+    if (batches > 0) {
+        // The fourth slot leads to a count, and to an offset and two lengths for each batch.
+        const std::uint8_t* const table = follow(footer);
+        const std::uint8_t* const slots = table - SafeLoadAs<std::int32_t>(table) + 4;
+        const std::uint8_t* const last =
+            follow(table + SafeLoadAs<std::uint16_t>(slots + 6)) + 4 + 24L * (batches - 1);
+        end = SafeLoadAs<std::uint64_t>(last) + SafeLoadAs<std::uint32_t>(last + 8) +
+              SafeLoadAs<std::uint64_t>(last + 16);
     }
-    return arrow::RecordBatch::Make(schema, 0, columns);
+    return footer - file.data() - std::min<std::uint64_t>(end, footer - file.data());
 }
 
-class IpcTable final : public Table {
+class IpcTable final : public ArrowTable {
 public:
-    explicit IpcTable(ArrowInput input) : input_(std::move(input)) {
-        if (input_.descriptor >= 0) {
-            mapping_ = std::make_shared<Mapping>(input_);
-        }
+    explicit IpcTable(const ArrowInput& input)
+        : ArrowTable(input),
+          mapping_(input.descriptor >= 0 ? std::make_shared<Mapping>(input) : nullptr) {
         open({}, &memory_);
-        fields_ = stored_fields(file_ ? *file_->schema() : *stream_->schema());
+        schema_ = opened_;
+        describe();
+        if (file_) {
+            refuse_joined(*bytes_, bytes_before_footer(*mapping_, file_->num_record_batches()),
+                          "ARROW1ARROW1");
+        }
     }
 
-    const std::vector<StoredField>& fields() const override { return fields_; }
     std::optional<std::int64_t> rows() const override { return std::nullopt; }
 
-    void select(std::vector<Wanted> wanted, Appetite appetite) override {
-        projection_ = Projection(std::move(wanted));
-        appetite_ = appetite;
+    Batch glance(Wanted wanted) override {
+        return reading(input_, [&] {
+            while ((!first_ || first_->num_rows() == 0) && !at_end()) {
+                first_ = read_batch();
+            }
+            if (!first_) {
+                return Batch{0, {Array()}};
+            }
+            const ArrowArray column = first_->column(static_cast<int>(wanted.field));
+            check(column->ValidateFull());
+            const std::int64_t rows = std::min(column->length(), glance_rows);
+            return Batch{rows, {decode(column->Slice(0, rows), wanted)}};
+        });
+    }
+
+private:
+    void rewind() override {
         batch_.reset();
         if (mapping_) {
             // Asked for some of the fields, the file reader copies them.
-            const bool all = input_.container == Container::ipc_file && lies_in_place();
-            reading(input_,
-                    [&] { open(all ? std::vector<int>() : projection_.fields(), &memory_); });
+            open(file_ && lies_in_place() ? std::vector<int>() : included_, &memory_);
         }
     }
 
-    Piece next() override {
+    Piece next_piece() override {
         if (mapping_) {
             mapping_->release_pages();
         }
         if (!batch_ || next_row_ == batch_->num_rows()) {
             batch_.reset();
-            if (!mapping_ && !first_ && !ended_ && input_.stalls()) {
-                return {{}, 0, false, true};
+            if (!first_ && !mapping_ && input_.stalls()) {
+                return {.work = {}, .stalled = true};
             }
-            reading(input_, [this] { read_batch(); });
+            if (!first_ && at_end()) {
+                return {.work = {}, .last = true, .share = 1};
+            }
+            const auto batch = first_ ? std::exchange(first_, nullptr) : read_batch();
             check_size();
-        }
-        if (!batch_) {
-            return {{}, 0, true, false, 1};
+            if (!batch) {
+                return {};
+            }
+            start(batch);
         }
         const std::int64_t rows =
             std::min(appetite_.rows_of(row_bytes_), batch_->num_rows() - next_row_);
@@ -131,7 +154,7 @@ public:
                     // Decoding checks the indices of a dictionary.
                     check(column->data()->dictionary ? arrow::Status() : column->ValidateFull());
                 }
-                Decoded decoded{{projection_.decode(*slice)}};
+                Decoded decoded{{decode(*slice)}};
                 check_size();
                 return decoded;
             });
@@ -140,46 +163,11 @@ public:
         return {work, rows * row_bytes_, false, false, share()};
     }
 
-    Batch glance(Wanted wanted) override {
-        return reading(input_, [&] {
-            while ((!first_ || first_->num_rows() == 0) && !ended_) {
-                first_ = next_of_stream();
-            }
-            const auto all = first_ ? first_ : no_rows(stream_->schema());
-            const Projection projection({wanted});
-            const auto column = checked(all->SelectColumns(projection.fields()));
-            check(column->ValidateFull());
-            return projection.decode(*column->Slice(0, glance_rows));
-        });
-    }
-
-private:
+    // The page in which a file ends reads as zeros, without a signal.
     void check_size() const {
-        if (mapping_) {
-            mapping_->check_size(input_);
+        if (mapping_ && file_size(input_) < mapping_->size()) {
+            throw Failure(Cause::data, "{} was truncated while it was being read", input_.name);
         }
-    }
-
-    // Streams may follow one another, as `cat` joins them. The end of each gives an empty batch, so
-    // that its rows are passed on before the wait for the next.
-    std::shared_ptr<arrow::RecordBatch> next_of_stream() {
-        const auto schema = stream_->schema();
-        if (std::exchange(between_streams_, false)) {
-            ended_ = bytes_ ? checked(bytes_->Tell()) == mapping_->size() : input_.ended();
-            stream_ =
-                ended_
-                    ? stream_
-                    : arrow::ipc::RecordBatchStreamReader::Open(from_, options_).ValueOr(nullptr);
-        }
-        if (!stream_ || !stream_->schema()->Equals(*schema)) {
-            throw Failure(Cause::data,
-                          "{} goes on after the end of its Arrow stream, and not with another of "
-                          "the same columns",
-                          input_.name);
-        }
-        const auto batch = ended_ ? nullptr : checked(stream_->Next());
-        between_streams_ = !batch && !ended_;
-        return between_streams_ ? no_rows(schema) : batch;
     }
 
     // No `included` fields means all.
@@ -188,52 +176,68 @@ private:
         options_.memory_pool = pool;
         options_.included_fields = std::move(included);
         batches_read_ = 0;
-        ended_ = between_streams_ = false;
         if (mapping_) {
-            if (input_.before_touching) {
-                input_.before_touching();
-            }
+            input_.before_touching();
             from_ = bytes_ = std::make_shared<arrow::io::BufferReader>(mapping_);
-        } else {
-            from_ = std::make_shared<Pipe>(input_, pool);
         }
         if (input_.container == Container::ipc_file) {
             file_ = checked(arrow::ipc::RecordBatchFileReader::Open(bytes_, options_));
         } else {
             stream_ = checked(arrow::ipc::RecordBatchStreamReader::Open(from_, options_));
         }
+        opened_ = file_ ? file_->schema() : stream_->schema();
     }
 
     // True if the file's first batch can be had without any memory.
     bool lies_in_place() {
-        reading(input_, [this] { open({}, &no_memory_); });
+        open({}, &no_memory_);
         return file_->num_record_batches() > 0 && file_->ReadRecordBatch(0).ok();
     }
 
-    void read_batch() {
-        if (stream_) {
-            batch_ = first_ ? std::exchange(first_, nullptr) : next_of_stream();
-        } else if (batches_read_ < file_->num_record_batches()) {
-            batch_ = checked(file_->ReadRecordBatch(batches_read_++));
+    bool at_end() const {
+        if (file_) {
+            return batches_read_ == file_->num_record_batches();
         }
-        if (batch_) {
-            batch_ = options_.included_fields.empty()
-                         ? checked(batch_->SelectColumns(projection_.fields()))
-                         : batch_;
-            check(batch_->Validate());
-            next_row_ = 0;
-            row_bytes_ = 0;
-            dictionaries_.resize(batch_->num_columns());
-            for (int i = 0; i < batch_->num_columns(); ++i) {
-                const auto data = batch_->column_data(i);
-                if (data->dictionary && data->dictionary != dictionaries_[i]) {
-                    dictionaries_[i] = data->dictionary;
-                    check(arrow::MakeArray(data->dictionary)->ValidateFull());
-                }
-                const arrow::ArrayData& values = data->dictionary ? *data->dictionary : *data;
-                row_bytes_ += 9 + 3 * arrow::util::TotalBufferSize(values) /
-                                      std::max<std::int64_t>(values.length, 1);
+        return !stream_ && (bytes_ ? checked(bytes_->Tell()) == mapping_->size() : input_.ended());
+    }
+
+    // Streams may follow one another, as `cat` joins them. The end of each gives null, so that its
+    // rows are passed on before the wait for the next.
+    std::shared_ptr<arrow::RecordBatch> read_batch() {
+        if (file_) {
+            return checked(file_->ReadRecordBatch(batches_read_++));
+        }
+        if (!stream_) {
+            stream_ = arrow::ipc::RecordBatchStreamReader::Open(from_, options_).ValueOr(nullptr);
+            if (!stream_ || !stream_->schema()->Equals(*opened_)) {
+                throw Failure(
+                    Cause::data,
+                    "{} goes on after the end of its Arrow stream, and not with another of "
+                    "the same columns",
+                    input_.name);
             }
+        }
+        auto batch = checked(stream_->Next());
+        stream_ = batch ? stream_ : nullptr;
+        return batch;
+    }
+
+    // Makes `batch` the one that pieces are cut from.
+    void start(const std::shared_ptr<arrow::RecordBatch>& batch) {
+        batch_ =
+            options_.included_fields.empty() ? checked(batch->SelectColumns(included_)) : batch;
+        check(batch_->Validate());
+        next_row_ = row_bytes_ = 0;
+        dictionaries_.resize(batch_->num_columns());
+        for (int i = 0; i < batch_->num_columns(); ++i) {
+            const auto data = batch_->column_data(i);
+            if (data->dictionary && data->dictionary != dictionaries_[i]) {
+                dictionaries_[i] = data->dictionary;
+                check(arrow::MakeArray(data->dictionary)->ValidateFull());
+            }
+            const arrow::ArrayData& values = data->dictionary ? *data->dictionary : *data;
+            row_bytes_ += 9 + 3 * arrow::util::TotalBufferSize(values) /
+                                  std::max<std::int64_t>(values.length, 1);
         }
     }
 
@@ -246,24 +250,19 @@ private:
                       : std::nullopt;
     }
 
-    ArrowInput input_;
     arrow::ProxyMemoryPool counted_{arrow_pool()};
     arrow::CappedMemoryPool memory_{&counted_, input_.batch_memory};
-    arrow::CappedMemoryPool no_memory_{arrow_pool(), 0};
+    arrow::CappedMemoryPool no_memory_{&counted_, 0};
     std::shared_ptr<Mapping> mapping_;
-    std::shared_ptr<arrow::io::BufferReader> bytes_;
-    std::shared_ptr<arrow::io::InputStream> from_; // those, or a pipe
+    std::shared_ptr<arrow::io::BufferReader> bytes_; // of the mapping, which replace the pipe
+    std::shared_ptr<arrow::io::InputStream> from_ = std::make_shared<Pipe>(input_, &memory_);
     arrow::ipc::IpcReadOptions options_;
+    std::shared_ptr<arrow::Schema> opened_; // the fields that those include
     std::shared_ptr<arrow::ipc::RecordBatchFileReader> file_;
-    std::shared_ptr<arrow::ipc::RecordBatchStreamReader> stream_;
-    std::vector<StoredField> fields_;
+    std::shared_ptr<arrow::ipc::RecordBatchStreamReader> stream_; // null after its end
     int batches_read_ = 0;
-    bool between_streams_ = false;
-    bool ended_ = false;
     std::shared_ptr<arrow::RecordBatch> first_; // of a pipe, glanced at and not yet delivered
 
-    Projection projection_;
-    Appetite appetite_;
     std::shared_ptr<arrow::RecordBatch> batch_;
     arrow::ArrayDataVector dictionaries_; // that have been checked; batches often share them
     std::int64_t next_row_ = 0;
@@ -273,7 +272,7 @@ private:
 } // namespace
 
 std::unique_ptr<Table> ipc_table(const ArrowInput& input) {
-    return reading(input, [&] { return std::make_unique<IpcTable>(input); });
+    return std::make_unique<IpcTable>(input);
 }
 
 } // namespace windrow::io

@@ -33,25 +33,19 @@ std::int64_t bytes_of(const Batch& batch) {
     return bytes;
 }
 
-class ParquetTable final : public Table {
+class ParquetTable final : public ArrowTable {
 public:
-    explicit ParquetTable(ArrowInput input)
-        : input_(std::move(input)),
+    explicit ParquetTable(const ArrowInput& input)
+        : ArrowTable(input),
           file_(checked(arrow::io::ReadableFile::Open(dup(input_.descriptor), arrow_pool()))),
           reader_(open(nullptr, 1)), metadata_(reader_->parquet_reader()->metadata()) {
-        std::shared_ptr<arrow::Schema> schema;
-        check(reader_->GetSchema(&schema));
-        // Spark, Hive and Impala write INT96 in UTC, and have no way to say so.
-        for (int i = 0; i < schema->num_fields(); ++i) {
-            const parquet::arrow::SchemaField& field = reader_->manifest().schema_fields.at(i);
-            if (field.is_leaf() &&
-                metadata_->schema()->Column(field.column_index)->physical_type() ==
-                    parquet::Type::INT96) {
-                schema = checked(schema->SetField(i, schema->field(i)->WithType(arrow::timestamp(
-                                                         arrow::TimeUnit::MICRO, "UTC"))));
-            }
+        check(reader_->GetSchema(&schema_));
+        arrow::FieldVector fields;
+        for (const parquet::arrow::SchemaField& field : reader_->manifest().schema_fields) {
+            fields.push_back(field.is_leaf() ? amended(field) : field.field);
         }
-        fields_ = stored_fields(*schema);
+        schema_ = arrow::schema(fields, schema_->metadata());
+        describe();
         for (int i = 0; i < metadata_->num_row_groups(); ++i) {
             const std::int64_t rows = metadata_->RowGroup(i)->num_rows();
             if (rows < 0 || rows >= ops::endless - rows_) {
@@ -59,27 +53,11 @@ public:
             }
             rows_ += rows;
         }
+        const std::int64_t footer = checked(file_->GetSize()) - 8 - metadata_->size();
+        refuse_joined(*file_, footer - end_of_chunks(), "PAR1PAR1\x15");
     }
 
-    const std::vector<StoredField>& fields() const override { return fields_; }
     std::optional<std::int64_t> rows() const override { return rows_; }
-
-    void select(std::vector<Wanted> wanted, Appetite appetite) override {
-        projection_ = Projection(std::move(wanted));
-        appetite_ = {std::min(appetite.batch_rows, most_batch_rows), appetite.memory};
-        leaves_.clear();
-        for (const int field : projection_.fields()) {
-            add_leaves(reader_->manifest().schema_fields.at(field), leaves_);
-        }
-        next_group_ = 0;
-    }
-
-    Piece next() override {
-        if (next_group_ == metadata_->num_row_groups()) {
-            return {{}, 0, true};
-        }
-        return reading(input_, [this] { return piece(next_group_++); });
-    }
 
 private:
     struct Cursor {
@@ -88,6 +66,40 @@ private:
         std::unique_ptr<parquet::arrow::FileReader> reader = {};
         std::unique_ptr<arrow::RecordBatchReader> batches = {};
     };
+
+    // With what Arrow drops of a column's type.
+    std::shared_ptr<arrow::Field> amended(const parquet::arrow::SchemaField& leaf) const {
+        const parquet::ColumnDescriptor& column = *metadata_->schema()->Column(leaf.column_index);
+        // Spark, Hive and Impala write INT96 in UTC, and have no way to say so.
+        if (column.physical_type() == parquet::Type::INT96) {
+            return leaf.field->WithType(arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"));
+        }
+        return column.logical_type()->is_interval() ? marked(*leaf.field, interval_mark)
+                                                    : leaf.field;
+    }
+
+    // At least this much of the file is data. The place of an encrypted column is secret.
+    std::int64_t end_of_chunks() const {
+        if (rows_ == 0 || metadata_->num_columns() == 0 ||
+            metadata_->is_encryption_algorithm_set()) {
+            return 0;
+        }
+        const auto group = metadata_->RowGroup(metadata_->num_row_groups() - 1);
+        const auto last = group->ColumnChunk(group->num_columns() - 1);
+        const std::int64_t start =
+            last->has_dictionary_page() ? last->dictionary_page_offset() : last->data_page_offset();
+        return std::max({start + last->total_compressed_size(),
+                         last->bloom_filter_offset().value_or(0), std::int64_t{0}});
+    }
+
+    void rewind() override {
+        appetite_.batch_rows = std::min(appetite_.batch_rows, most_batch_rows);
+        leaves_.clear();
+        for (const int field : included_) {
+            add_leaves(reader_->manifest().schema_fields.at(field), leaves_);
+        }
+        next_group_ = 0;
+    }
 
     // Each task has a reader of its own. None of them uses Arrow's thread pools.
     std::unique_ptr<parquet::arrow::FileReader>
@@ -99,6 +111,7 @@ private:
         parquet::ArrowReaderProperties arrays(false);
         arrays.set_pre_buffer(false);
         arrays.set_batch_size(batch_rows);
+        arrays.set_arrow_extensions_enabled(true); // for UUID and JSON
         // As nanoseconds, the years 1 and 9999 that Spark's files often hold would wrap around.
         arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
         parquet::arrow::FileReaderBuilder builder;
@@ -106,7 +119,11 @@ private:
         return checked(builder.memory_pool(arrow_pool())->properties(arrays)->Build());
     }
 
-    Piece piece(int index) const {
+    Piece next_piece() override {
+        if (next_group_ == metadata_->num_row_groups()) {
+            return {.work = {}, .last = true};
+        }
+        const int index = next_group_++;
         const auto group = metadata_->RowGroup(index);
         const std::int64_t rows = group->num_rows();
         std::int64_t row_bytes = 1;
@@ -133,7 +150,7 @@ private:
         };
         // The rest of a group is decoded while its start is delivered, hence twice.
         return {work, 2 * (allowance + std::min(rows, batch_rows) * row_bytes) + page_bytes,
-                index + 1 == metadata_->num_row_groups()};
+                next_group_ == metadata_->num_row_groups()};
     }
 
     Decoded advance(const std::shared_ptr<Cursor>& cursor) const {
@@ -150,29 +167,24 @@ private:
                 }
                 check(batch->Validate());
                 cursor->rows_left -= batch->num_rows();
-                bytes += bytes_of(decoded.batches.emplace_back(projection_.decode(*batch)));
+                bytes += bytes_of(decoded.batches.emplace_back(decode(*batch)));
             }
             return decoded;
         });
     }
 
-    ArrowInput input_;
     std::shared_ptr<arrow::io::ReadableFile> file_;
     std::unique_ptr<parquet::arrow::FileReader> reader_;
     std::shared_ptr<parquet::FileMetaData> metadata_;
-    std::vector<StoredField> fields_;
     std::int64_t rows_ = 0;
-
-    Projection projection_;
     std::vector<int> leaves_;
-    Appetite appetite_;
     int next_group_ = 0;
 };
 
 } // namespace
 
 std::unique_ptr<Table> parquet_table(const ArrowInput& input) {
-    return reading(input, [&] { return std::make_unique<ParquetTable>(input); });
+    return std::make_unique<ParquetTable>(input);
 }
 
 } // namespace windrow::io

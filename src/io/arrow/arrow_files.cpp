@@ -1,11 +1,14 @@
-// Hands an input to the Arrow module.
+// Loads the Arrow module, and hands it an input.
+#include "src/io/arrow/arrow_files.hpp"
+
+#include <dlfcn.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <csignal>
 #include <cstring>
 
-#include "src/io/arrow/arrow_files.hpp"
+#include "config.h"
 
 namespace windrow::io {
 namespace {
@@ -32,15 +35,41 @@ void blame_bus_errors(const std::string& file) {
     });
 }
 
-void connect_pipe(ArrowInput& input, Source& source) {
-    input.ended = [&source] { return source.peek(1).empty(); };
-    input.read = [&source](void* to, std::size_t count) { return source.read(to, count); };
-    input.stalls = [&source] {
-        return source.peek(1, Clock::now() + pipe_patience).empty() && !source.ended();
-    };
+// From the executable's folder, where it is after 'make install' and in the build tree. The message
+// of a Failure starts with `opening`.
+const ArrowModule& load_module(std::string_view opening) {
+    std::string why = "this build has no Apache Arrow";
+    std::error_code error;
+    const auto folder = std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
+    for (const char* const way : {".libs", WINDROW_BINDIR_TO_MODULES}) {
+        const auto path = folder / way / "windrow-arrow.so";
+        if (!folder.empty() && std::filesystem::exists(path, error)) {
+            void* const library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+            if (void* const found = library ? dlsym(library, "windrow_start_arrow") : nullptr) {
+                return *reinterpret_cast<decltype(&windrow_start_arrow)>(found)(runtime::allocate);
+            }
+            why = fmt::format("Apache Arrow does not load ({})", dlerror());
+            break;
+        }
+    }
+    throw Failure(Cause::system, "{} {}; run scripts/setup-arrow, or configure --with-arrow",
+                  opening, why);
 }
 
 } // namespace
+
+const ArrowModule& arrow_module(const std::string& file) {
+    static const ArrowModule& once = load_module(file + " is a Parquet or Arrow file, but");
+    return once;
+}
+
+std::string arrow_status() {
+    try {
+        return "yes, with Apache Arrow " + load_module("no:").version;
+    } catch (const Failure& failure) {
+        return failure.what();
+    }
+}
 
 std::optional<Container> container_of(Source& source) {
     using namespace std::string_view_literals;
@@ -66,7 +95,11 @@ std::unique_ptr<Reader> arrow_reader(Source source, Container container,
             input.batch_memory = std::min(options.memory, ops::endless) * batch_allowance;
         }
         if (container == Container::ipc_stream && !from.raw().is_file()) {
-            connect_pipe(input, from);
+            input.ended = [&from] { return from.peek(1).empty(); };
+            input.read = [&from](void* to, std::size_t count) { return from.read(to, count); };
+            input.stalls = [&from] {
+                return from.peek(1, Clock::now() + pipe_patience).empty() && !from.ended();
+            };
         } else {
             if (!from.is_file() || from.offset() != 0) {
                 from.spool();
