@@ -22,13 +22,6 @@ namespace {
 
 constexpr std::int64_t microseconds_per_second = 1'000'000;
 
-std::string printable(std::string_view text) {
-    std::string line(trimmed(text.substr(0, std::min<std::size_t>(text.find('\n'), 300))));
-    std::replace_if(
-        line.begin(), line.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-    return line;
-}
-
 // What the values are, under any dictionary or extension.
 DataType plain(const DataType& type) {
     if (type->id() == Id::DICTIONARY) {
@@ -233,9 +226,11 @@ std::optional<std::string_view> bytes_at(const arrow::Array& array, std::int64_t
                : std::optional<std::string_view>();
 }
 
-Failure unreadable(const ArrowInput& input, std::string_view why) {
-    return {Cause::data, "{} is damaged, or is no {} that windrow can read: {}", input.name,
-            input.container == Container::parquet ? "Parquet file" : "Arrow file", printable(why)};
+std::string printable(std::string_view text) {
+    std::string line(trimmed(text.substr(0, std::min<std::size_t>(text.find('\n'), 300))));
+    std::replace_if(
+        line.begin(), line.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
+    return line;
 }
 
 void ArrowTable::describe() {

@@ -7,6 +7,7 @@
 #include <arrow/array/builder_primitive.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
+#include <arrow/io/memory.h>
 #include <arrow/ipc/writer.h>
 #include <arrow/util/compression.h>
 #include <parquet/arrow/writer.h>
@@ -92,8 +93,8 @@ public:
         : kind_(kind), type_(type), extends_(extends && has_dictionary(*type)) {
         // A builder copies only what the rows use, but would lose the order of a dictionary.
         if (!has_dictionary(*type)) {
-            builder_ = arrow::MakeBuilder(kind == Kind::time ? arrow::int64() : type, arrow_pool())
-                           .ValueOr(nullptr);
+            const DataType stored = kind == Kind::time ? arrow::int64() : type;
+            builder_ = arrow::MakeBuilder(stored, arrow_pool()).ValueOr(nullptr);
         }
     }
 
@@ -150,27 +151,15 @@ private:
 };
 
 // Holds Arrow's output until it can be passed on, so that no exception of ours goes through Arrow.
-class Outbox final : public arrow::io::OutputStream {
-public:
-    arrow::Status Close() override { return {}; }
-    bool closed() const override { return false; }
-    arrow::Result<std::int64_t> Tell() const override { return sent_ + std::ssize(bytes_); }
-
-    using OutputStream::Write;
-    arrow::Status Write(const void* bytes, std::int64_t count) override {
-        bytes_.append(static_cast<const char*>(bytes), count);
-        return {};
+// The base class keeps count of the bytes.
+struct Outbox final : arrow::io::MockOutputStream {
+    using MockOutputStream::Write;
+    arrow::Status Write(const void* from, std::int64_t count) override {
+        bytes.append(static_cast<const char*>(from), count);
+        return MockOutputStream::Write(from, count);
     }
 
-    void send(const ArrowEncoder::Sink& sink) {
-        sink(bytes_);
-        sent_ += std::ssize(bytes_);
-        bytes_.clear();
-    }
-
-private:
-    std::string bytes_;
-    std::int64_t sent_ = 0;
+    std::string bytes;
 };
 
 class Encoder final : public ArrowEncoder {
@@ -226,7 +215,7 @@ public:
             write_group();
         }
         check(ipc_ ? ipc_->Close() : parquet_->Close());
-        outbox_->send(sink_);
+        sink_(outbox_->bytes);
     }
 
 private:
@@ -262,7 +251,8 @@ private:
             }
         }
         rows_ = text_bytes_ = 0;
-        outbox_->send(sink_);
+        sink_(outbox_->bytes);
+        outbox_->bytes.clear();
     }
 
     Sink sink_;

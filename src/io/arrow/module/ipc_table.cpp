@@ -27,7 +27,7 @@ class Mapping final : public arrow::Buffer {
 public:
     explicit Mapping(const ArrowInput& input) : Buffer(nullptr, file_size(input)) {
         if (size_ == 0) {
-            throw unreadable(input, "it is empty");
+            throw std::runtime_error("it is empty");
         }
         start_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, input.descriptor, 0);
         if (start_ == MAP_FAILED) {

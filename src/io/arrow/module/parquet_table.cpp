@@ -16,15 +16,6 @@ namespace {
 constexpr std::int64_t cursor_bytes = std::int64_t{3} << 20;
 constexpr std::int64_t most_batch_rows = 1 << 17;
 
-void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
-    if (field.is_leaf()) {
-        leaves.push_back(field.column_index);
-    }
-    for (const auto& child : field.children) {
-        add_leaves(child, leaves);
-    }
-}
-
 std::int64_t bytes_of(const Batch& batch) {
     std::int64_t bytes = 0;
     for (const Array& array : batch.columns) {
@@ -46,15 +37,17 @@ public:
         }
         schema_ = arrow::schema(fields, schema_->metadata());
         describe();
+        int last = -1; // of the groups with rows
         for (int i = 0; i < metadata_->num_row_groups(); ++i) {
             const std::int64_t rows = metadata_->RowGroup(i)->num_rows();
             if (rows < 0 || rows >= ops::endless - rows_) {
-                throw unreadable(input_, fmt::format("a row group claims {} rows", rows));
+                throw std::runtime_error(fmt::format("a row group claims {} rows", rows));
             }
             rows_ += rows;
+            last = rows > 0 ? i : last;
         }
-        const std::int64_t footer = checked(file_->GetSize()) - 8 - metadata_->size();
-        refuse_joined(*file_, footer - end_of_chunks(), "PAR1PAR1\x15");
+        const std::uint64_t footer = checked(file_->GetSize()) - 8 - metadata_->size();
+        refuse_joined(*file_, footer - std::min(end_of_group(last), footer), "PAR1PAR1\x15");
     }
 
     std::optional<std::int64_t> rows() const override { return rows_; }
@@ -78,25 +71,28 @@ private:
                                                     : leaf.field;
     }
 
-    // At least this much of the file is data. The place of an encrypted column is secret.
-    std::int64_t end_of_chunks() const {
-        if (rows_ == 0 || metadata_->num_columns() == 0 ||
+    // With its Bloom filters. Zero if it is not known, as for encrypted columns.
+    std::uint64_t end_of_group(int index) const {
+        if (index < 0 || metadata_->num_columns() == 0 ||
             metadata_->is_encryption_algorithm_set()) {
             return 0;
         }
-        const auto group = metadata_->RowGroup(metadata_->num_row_groups() - 1);
-        const auto last = group->ColumnChunk(group->num_columns() - 1);
-        const std::int64_t start =
+        const auto last = metadata_->RowGroup(index)->ColumnChunk(metadata_->num_columns() - 1);
+        const std::uint64_t start =
             last->has_dictionary_page() ? last->dictionary_page_offset() : last->data_page_offset();
-        return std::max({start + last->total_compressed_size(),
-                         last->bloom_filter_offset().value_or(0), std::int64_t{0}});
+        return std::max<std::uint64_t>(start + last->total_compressed_size(),
+                                       last->bloom_filter_offset().value_or(0));
     }
 
     void rewind() override {
         appetite_.batch_rows = std::min(appetite_.batch_rows, most_batch_rows);
         leaves_.clear();
-        for (const int field : included_) {
-            add_leaves(reader_->manifest().schema_fields.at(field), leaves_);
+        const parquet::SchemaDescriptor& tree = *metadata_->schema();
+        for (int leaf = 0; leaf < tree.num_columns(); ++leaf) {
+            const int field = tree.group_node()->FieldIndex(*tree.GetColumnRoot(leaf));
+            if (std::ranges::binary_search(included_, field)) {
+                leaves_.push_back(leaf);
+            }
         }
         next_group_ = 0;
     }
@@ -163,7 +159,7 @@ private:
                 }
                 const auto batch = checked(cursor->batches->Next());
                 if (!batch || batch->num_rows() == 0 || batch->num_rows() > cursor->rows_left) {
-                    throw unreadable(input_, "a row group does not have the rows that it claims");
+                    throw std::runtime_error("a row group does not have the rows that it claims");
                 }
                 check(batch->Validate());
                 cursor->rows_left -= batch->num_rows();

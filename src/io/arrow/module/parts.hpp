@@ -34,9 +34,10 @@ template <class T> T checked(arrow::Result<T> result) {
     return std::move(result).ValueUnsafe();
 }
 
-Failure unreadable(const ArrowInput& input, std::string_view why);
+// The start of a message from Arrow, fit for a terminal.
+std::string printable(std::string_view text);
 
-// Runs `work`, and blames the input for what Arrow throws or reports.
+// Runs `work`, and blames the input for what it throws, or Arrow reports.
 template <class Work> auto reading(const ArrowInput& input, const Work& work) {
     try {
         return work();
@@ -46,7 +47,9 @@ template <class Work> auto reading(const ArrowInput& input, const Work& work) {
         throw Failure(Cause::data, "{} is damaged, or has a batch of rows too large for --memory",
                       input.name);
     } catch (const std::exception& error) {
-        throw unreadable(input, error.what());
+        throw Failure(Cause::data, "{} is damaged, or is no {} file that windrow can read: {}",
+                      input.name, input.container == Container::parquet ? "Parquet" : "Arrow",
+                      printable(error.what()));
     }
 }
 
