@@ -6,9 +6,9 @@
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_primitive.h>
 #include <arrow/array/concatenate.h>
-#include <arrow/io/interfaces.h>
+#include <arrow/array/util.h>
+#include <arrow/io/memory.h>
 #include <arrow/ipc/writer.h>
-#include <arrow/type_traits.h>
 #include <arrow/util/compression.h>
 #include <parquet/arrow/writer.h>
 
@@ -33,7 +33,7 @@ std::string zone_name(const TimeStyle& style) {
     return name;
 }
 
-std::shared_ptr<arrow::DataType> arrow_type(const OutputColumn& column) {
+DataType arrow_type(const OutputColumn& column) {
     if (column.kind == Kind::text) {
         return arrow::utf8();
     }
@@ -54,33 +54,47 @@ std::int64_t varying_bytes(const Array& column, Kind kind, std::int64_t row) {
     if (kind == Kind::text) {
         return is_present(column, row) ? std::ssize(text_at(column, row)) : 0;
     }
-    const arrow::Array& array = *static_cast<const KeptArray&>(*column.strings).array;
+    const arrow::Array& array = *storage(static_cast<const KeptArray&>(*column.strings).array);
     const std::int64_t at = column.as<std::uint32_t>()[row];
-    return array.IsNull(at)            ? 0
-           : is_bytes(array.type_id()) ? std::ssize(bytes_at(array, at))
-           : array.type_id() == arrow::Type::LIST
+    return array.IsNull(at) ? 0
+           : array.type_id() == Id::LIST
                ? 8 * static_cast<const arrow::ListArray&>(array).value_length(at)
-           : array.type_id() == arrow::Type::LARGE_LIST
+           : array.type_id() == Id::LARGE_LIST
                ? 8 * static_cast<const arrow::LargeListArray&>(array).value_length(at)
-               : 0;
+               : std::ssize(bytes_at(array, at).value_or(""));
+}
+
+// Parquet's writer takes no dictionary of views, which is how Polars stores categories.
+void replace_coded_views(arrow::ArrayData& data) {
+    if (data.type->id() == Id::DICTIONARY &&
+        arrow::is_binary_view_like(data.dictionary->type->id())) {
+        const auto& type = static_cast<const arrow::DictionaryType&>(*data.type);
+        const DataType values =
+            type.value_type()->id() == Id::STRING_VIEW ? arrow::utf8() : arrow::binary();
+        data.dictionary = cast(arrow::MakeArray(data.dictionary), values)->data();
+        data.type = arrow::dictionary(type.index_type(), values, type.ordered());
+    }
+    for (const auto& child : data.child_data) {
+        replace_coded_views(*child);
+    }
 }
 
 bool has_dictionary(const arrow::DataType& type) {
-    return type.id() == arrow::Type::DICTIONARY ||
-           std::ranges::any_of(type.fields(),
-                               [](const auto& field) { return has_dictionary(*field->type()); });
+    return type.id() == Id::DICTIONARY || std::ranges::any_of(type.fields(), [](const auto& field) {
+               return has_dictionary(*field->type());
+           });
 }
 
 // Gathers one column's rows for a group.
 class ColumnBuilder {
 public:
     // With `extends`, each group's dictionaries start with those before, as an Arrow file needs.
-    ColumnBuilder(Kind kind, const std::shared_ptr<arrow::DataType>& type, bool extends)
+    ColumnBuilder(Kind kind, const DataType& type, bool extends)
         : kind_(kind), type_(type), extends_(extends && has_dictionary(*type)) {
         // A builder copies only what the rows use, but would lose the order of a dictionary.
         if (!has_dictionary(*type)) {
-            builder_ = arrow::MakeBuilder(kind == Kind::time ? arrow::int64() : type, arrow_pool())
-                           .ValueOr(nullptr);
+            const DataType stored = kind == Kind::time ? arrow::int64() : type;
+            builder_ = arrow::MakeBuilder(stored, arrow_pool()).ValueOr(nullptr);
         }
     }
 
@@ -130,34 +144,22 @@ private:
     }
 
     Kind kind_;
-    std::shared_ptr<arrow::DataType> type_;
+    DataType type_;
     bool extends_;
     std::unique_ptr<arrow::ArrayBuilder> builder_; // or else
     arrow::ArrayVector slices_;
 };
 
 // Holds Arrow's output until it can be passed on, so that no exception of ours goes through Arrow.
-class Outbox final : public arrow::io::OutputStream {
-public:
-    arrow::Status Close() override { return {}; }
-    bool closed() const override { return false; }
-    arrow::Result<std::int64_t> Tell() const override { return sent_ + std::ssize(bytes_); }
-
-    using OutputStream::Write;
-    arrow::Status Write(const void* bytes, std::int64_t count) override {
-        bytes_.append(static_cast<const char*>(bytes), count);
-        return {};
+// The base class keeps count of the bytes.
+struct Outbox final : arrow::io::MockOutputStream {
+    using MockOutputStream::Write;
+    arrow::Status Write(const void* from, std::int64_t count) override {
+        bytes.append(static_cast<const char*>(from), count);
+        return MockOutputStream::Write(from, count);
     }
 
-    void send(const ArrowEncoder::Sink& sink) {
-        sink(bytes_);
-        sent_ += std::ssize(bytes_);
-        bytes_.clear();
-    }
-
-private:
-    std::string bytes_;
-    std::int64_t sent_ = 0;
+    std::string bytes;
 };
 
 class Encoder final : public ArrowEncoder {
@@ -213,7 +215,7 @@ public:
             write_group();
         }
         check(ipc_ ? ipc_->Close() : parquet_->Close());
-        outbox_->send(sink_);
+        sink_(outbox_->bytes);
     }
 
 private:
@@ -239,17 +241,18 @@ private:
         for (ColumnBuilder& builder : builders_) {
             arrays.push_back(builder.take());
         }
-        const auto group = arrow::RecordBatch::Make(schema_, rows_, std::move(arrays));
         if (ipc_) {
-            check(ipc_->WriteRecordBatch(*group));
+            check(ipc_->WriteRecordBatch(*arrow::RecordBatch::Make(schema_, rows_, arrays)));
         } else {
             check(parquet_->NewRowGroup());
-            for (const auto& column : group->columns()) {
-                check(parquet_->WriteColumnChunk(*column));
+            for (const auto& column : arrays) {
+                replace_coded_views(*column);
+                check(parquet_->WriteColumnChunk(*arrow::MakeArray(column)));
             }
         }
         rows_ = text_bytes_ = 0;
-        outbox_->send(sink_);
+        sink_(outbox_->bytes);
+        outbox_->bytes.clear();
     }
 
     Sink sink_;

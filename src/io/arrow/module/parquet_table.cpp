@@ -16,15 +16,6 @@ namespace {
 constexpr std::int64_t cursor_bytes = std::int64_t{3} << 20;
 constexpr std::int64_t most_batch_rows = 1 << 17;
 
-void add_leaves(const parquet::arrow::SchemaField& field, std::vector<int>& leaves) {
-    if (field.is_leaf()) {
-        leaves.push_back(field.column_index);
-    }
-    for (const auto& child : field.children) {
-        add_leaves(child, leaves);
-    }
-}
-
 std::int64_t bytes_of(const Batch& batch) {
     std::int64_t bytes = 0;
     for (const Array& array : batch.columns) {
@@ -33,53 +24,33 @@ std::int64_t bytes_of(const Batch& batch) {
     return bytes;
 }
 
-class ParquetTable final : public Table {
+class ParquetTable final : public ArrowTable {
 public:
-    explicit ParquetTable(ArrowInput input)
-        : input_(std::move(input)),
+    explicit ParquetTable(const ArrowInput& input)
+        : ArrowTable(input),
           file_(checked(arrow::io::ReadableFile::Open(dup(input_.descriptor), arrow_pool()))),
           reader_(open(nullptr, 1)), metadata_(reader_->parquet_reader()->metadata()) {
-        std::shared_ptr<arrow::Schema> schema;
-        check(reader_->GetSchema(&schema));
-        // Spark, Hive and Impala write INT96 in UTC, and have no way to say so.
-        for (int i = 0; i < schema->num_fields(); ++i) {
-            const parquet::arrow::SchemaField& field = reader_->manifest().schema_fields.at(i);
-            if (field.is_leaf() &&
-                metadata_->schema()->Column(field.column_index)->physical_type() ==
-                    parquet::Type::INT96) {
-                schema = checked(schema->SetField(i, schema->field(i)->WithType(arrow::timestamp(
-                                                         arrow::TimeUnit::MICRO, "UTC"))));
-            }
+        check(reader_->GetSchema(&schema_));
+        arrow::FieldVector fields;
+        for (const parquet::arrow::SchemaField& field : reader_->manifest().schema_fields) {
+            fields.push_back(field.is_leaf() ? amended(field) : field.field);
         }
-        fields_ = stored_fields(*schema);
+        schema_ = arrow::schema(fields, schema_->metadata());
+        describe();
+        int last = -1; // of the groups with rows
         for (int i = 0; i < metadata_->num_row_groups(); ++i) {
             const std::int64_t rows = metadata_->RowGroup(i)->num_rows();
             if (rows < 0 || rows >= ops::endless - rows_) {
-                throw unreadable(input_, fmt::format("a row group claims {} rows", rows));
+                throw std::runtime_error(fmt::format("a row group claims {} rows", rows));
             }
             rows_ += rows;
+            last = rows > 0 ? i : last;
         }
+        const std::uint64_t footer = checked(file_->GetSize()) - 8 - metadata_->size();
+        refuse_joined(*file_, footer - std::min(end_of_group(last), footer), "PAR1PAR1\x15");
     }
 
-    const std::vector<StoredField>& fields() const override { return fields_; }
     std::optional<std::int64_t> rows() const override { return rows_; }
-
-    void select(std::vector<Wanted> wanted, Appetite appetite) override {
-        projection_ = Projection(std::move(wanted));
-        appetite_ = {std::min(appetite.batch_rows, most_batch_rows), appetite.memory};
-        leaves_.clear();
-        for (const int field : projection_.fields()) {
-            add_leaves(reader_->manifest().schema_fields.at(field), leaves_);
-        }
-        next_group_ = 0;
-    }
-
-    Piece next() override {
-        if (next_group_ == metadata_->num_row_groups()) {
-            return {{}, 0, true};
-        }
-        return reading(input_, [this] { return piece(next_group_++); });
-    }
 
 private:
     struct Cursor {
@@ -88,6 +59,43 @@ private:
         std::unique_ptr<parquet::arrow::FileReader> reader = {};
         std::unique_ptr<arrow::RecordBatchReader> batches = {};
     };
+
+    // With what Arrow drops of a column's type.
+    std::shared_ptr<arrow::Field> amended(const parquet::arrow::SchemaField& leaf) const {
+        const parquet::ColumnDescriptor& column = *metadata_->schema()->Column(leaf.column_index);
+        // Spark, Hive and Impala write INT96 in UTC, and have no way to say so.
+        if (column.physical_type() == parquet::Type::INT96) {
+            return leaf.field->WithType(arrow::timestamp(arrow::TimeUnit::MICRO, "UTC"));
+        }
+        return column.logical_type()->is_interval() ? marked(*leaf.field, interval_mark)
+                                                    : leaf.field;
+    }
+
+    // With its Bloom filters. Zero if it is not known, as for encrypted columns.
+    std::uint64_t end_of_group(int index) const {
+        if (index < 0 || metadata_->num_columns() == 0 ||
+            metadata_->is_encryption_algorithm_set()) {
+            return 0;
+        }
+        const auto last = metadata_->RowGroup(index)->ColumnChunk(metadata_->num_columns() - 1);
+        const std::uint64_t start =
+            last->has_dictionary_page() ? last->dictionary_page_offset() : last->data_page_offset();
+        return std::max<std::uint64_t>(start + last->total_compressed_size(),
+                                       last->bloom_filter_offset().value_or(0));
+    }
+
+    void rewind() override {
+        appetite_.batch_rows = std::min(appetite_.batch_rows, most_batch_rows);
+        leaves_.clear();
+        const parquet::SchemaDescriptor& tree = *metadata_->schema();
+        for (int leaf = 0; leaf < tree.num_columns(); ++leaf) {
+            const int field = tree.group_node()->FieldIndex(*tree.GetColumnRoot(leaf));
+            if (std::ranges::binary_search(included_, field)) {
+                leaves_.push_back(leaf);
+            }
+        }
+        next_group_ = 0;
+    }
 
     // Each task has a reader of its own. None of them uses Arrow's thread pools.
     std::unique_ptr<parquet::arrow::FileReader>
@@ -99,6 +107,7 @@ private:
         parquet::ArrowReaderProperties arrays(false);
         arrays.set_pre_buffer(false);
         arrays.set_batch_size(batch_rows);
+        arrays.set_arrow_extensions_enabled(true); // for UUID and JSON
         // As nanoseconds, the years 1 and 9999 that Spark's files often hold would wrap around.
         arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
         parquet::arrow::FileReaderBuilder builder;
@@ -106,7 +115,11 @@ private:
         return checked(builder.memory_pool(arrow_pool())->properties(arrays)->Build());
     }
 
-    Piece piece(int index) const {
+    Piece next_piece() override {
+        if (next_group_ == metadata_->num_row_groups()) {
+            return {.work = {}, .last = true};
+        }
+        const int index = next_group_++;
         const auto group = metadata_->RowGroup(index);
         const std::int64_t rows = group->num_rows();
         std::int64_t row_bytes = 1;
@@ -133,7 +146,7 @@ private:
         };
         // The rest of a group is decoded while its start is delivered, hence twice.
         return {work, 2 * (allowance + std::min(rows, batch_rows) * row_bytes) + page_bytes,
-                index + 1 == metadata_->num_row_groups()};
+                next_group_ == metadata_->num_row_groups()};
     }
 
     Decoded advance(const std::shared_ptr<Cursor>& cursor) const {
@@ -146,33 +159,28 @@ private:
                 }
                 const auto batch = checked(cursor->batches->Next());
                 if (!batch || batch->num_rows() == 0 || batch->num_rows() > cursor->rows_left) {
-                    throw unreadable(input_, "a row group does not have the rows that it claims");
+                    throw std::runtime_error("a row group does not have the rows that it claims");
                 }
                 check(batch->Validate());
                 cursor->rows_left -= batch->num_rows();
-                bytes += bytes_of(decoded.batches.emplace_back(projection_.decode(*batch)));
+                bytes += bytes_of(decoded.batches.emplace_back(decode(*batch)));
             }
             return decoded;
         });
     }
 
-    ArrowInput input_;
     std::shared_ptr<arrow::io::ReadableFile> file_;
     std::unique_ptr<parquet::arrow::FileReader> reader_;
     std::shared_ptr<parquet::FileMetaData> metadata_;
-    std::vector<StoredField> fields_;
     std::int64_t rows_ = 0;
-
-    Projection projection_;
     std::vector<int> leaves_;
-    Appetite appetite_;
     int next_group_ = 0;
 };
 
 } // namespace
 
 std::unique_ptr<Table> parquet_table(const ArrowInput& input) {
-    return reading(input, [&] { return std::make_unique<ParquetTable>(input); });
+    return std::make_unique<ParquetTable>(input);
 }
 
 } // namespace windrow::io
