@@ -7,7 +7,6 @@ io_sources = \
 	src/io/input.cpp \
 	src/io/input.hpp \
 	src/io/notation.hpp \
-	src/io/reader.cpp \
 	src/io/reader.hpp \
 	src/io/selection.cpp \
 	src/io/settle.cpp \
@@ -15,7 +14,6 @@ io_sources = \
 	src/io/strings.hpp \
 	src/io/survey.cpp \
 	src/io/survey.hpp \
-	src/io/writer.cpp \
 	src/io/writer.hpp
 include src/io/arrow/Makefile.am
 include src/io/files/Makefile.am

@@ -1,32 +1,30 @@
-#include "src/io/format.hpp"
-
+// Tells the formats apart, and chooses their readers and writers.
 #include <array>
-#include <filesystem>
 
+#include "src/io/arrow/arrow_files.hpp"
+#include "src/io/npy/binary_layout.hpp"
 #include "src/io/strings.hpp"
-#include "src/runtime/failure.hpp"
+#include "src/io/time/spelling.hpp"
 
 namespace windrow::io {
 namespace {
 
-constexpr std::array<std::string_view, 7> names{"csv",     "tsv",   "npy",   "bin",
-                                                "parquet", "arrow", "arrows"};
-constexpr std::array<std::pair<std::string_view, Format>, 3> aliases{
-    {{"pq", Format::parquet}, {"feather", Format::arrow}, {"ipc", Format::arrow}}};
+// In the order of Format.
+constexpr std::array names{"csv", "tsv", "npy", "bin", "parquet", "arrow", "arrows"};
+constexpr std::array aliases{"", "", "", "", "pq", "feather|ipc", ""};
 
 std::optional<Format> find_format(std::string_view name) {
-    name.remove_prefix(name.starts_with('.') ? 1 : 0);
+    consume(name, ".");
     for (std::size_t i = 0; i < names.size(); ++i) {
-        if (equal_ignoring_case(name, names[i])) {
+        if (is_among(name, names[i]) || is_among(name, aliases[i])) {
             return static_cast<Format>(i);
         }
     }
-    for (const auto& [alias, format] : aliases) {
-        if (equal_ignoring_case(name, alias)) {
-            return format;
-        }
-    }
     return std::nullopt;
+}
+
+bool names_compressed_file(const std::filesystem::path& path) {
+    return is_among(path.extension().string(), ".gz|.zst");
 }
 
 } // namespace
@@ -37,10 +35,6 @@ Format format_named(const std::string& name) {
     }
     throw Failure(Cause::usage, "unknown format '{}'; choose from {}", name,
                   fmt::join(names, ", "));
-}
-
-bool names_compressed_file(const std::string& path) {
-    return is_among(std::filesystem::path(path).extension().string(), ".gz|.zst");
 }
 
 std::optional<Format> format_of_path(const std::string& path) {
@@ -56,6 +50,47 @@ Format format_to_write(const std::string& path) {
     }
     throw Failure(Cause::usage, "no format is known for '{}'; end the name in .{}, or give --to",
                   path, fmt::join(names, ", ."));
+}
+
+std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options) {
+    if (options.text.time_format) {
+        check_time_format(*options.text.time_format);
+    }
+    const bool named = options.format.has_value();
+    options.format = named ? options.format : format_of_path(path);
+    const Format format = options.format.value_or(Format::csv);
+    if (format == Format::bin) {
+        if (!options.type) {
+            throw Failure(Cause::usage, "a raw file does not say what it holds: give --type for {}",
+                          path == "-" ? "standard input" : path);
+        }
+        // Raw numbers may happen to start as compressed data does.
+        const Source raw(File::open(path));
+        return raw_reader(names_compressed_file(path) ? decompressed(raw) : raw, *options.type,
+                          options);
+    }
+    Source source = decompressed(Source(File::open(path)));
+    if (format == Format::npy || (!named && source.starts_with(npy_magic))) {
+        return npy_reader(std::move(source), options);
+    }
+    const auto found = needs_arrow(format) || !named ? container_of(source) : std::nullopt;
+    if (found || needs_arrow(format)) {
+        return arrow_reader(std::move(source), found.value_or(container_for(format)), options);
+    }
+    return text_reader(std::move(source), options);
+}
+
+std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
+                                    std::vector<OutputColumn> columns, const Notice& notice,
+                                    std::size_t memory, const Coauthors& coauthors) {
+    if (is_text(format)) {
+        return text_writer(output, std::move(columns), format == Format::tsv ? '\t' : ',', memory,
+                           coauthors);
+    }
+    if (needs_arrow(format)) {
+        return arrow_writer(output, std::move(columns), container_for(format));
+    }
+    return binary_writer(output, std::move(columns), format == Format::npy, coauthors, notice);
 }
 
 } // namespace windrow::io

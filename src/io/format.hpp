@@ -17,8 +17,6 @@ constexpr bool needs_arrow(Format format) { return format >= Format::parquet; }
 // For --from and --to. Throws a usage Failure that lists the known names.
 Format format_named(const std::string& name);
 
-bool names_compressed_file(const std::string& path);
-
 // By extension, in any letter case. It may be followed by .gz or .zst.
 std::optional<Format> format_of_path(const std::string& path);
 

@@ -13,7 +13,7 @@ std::string shown(std::string_view text) {
     std::string result;
     for (const char c : text) {
         const auto byte = static_cast<unsigned char>(c);
-        if (result.size() >= 60 && !(readable && (byte & 0xc0) == 0x80)) {
+        if (result.size() >= 60 && (!readable || starts_character(c))) {
             return result + "...";
         }
         const bool plain = byte >= 0x20 && byte != 0x7f && (readable || byte < 0x80);
@@ -34,30 +34,25 @@ Converter::Converter(const std::string& from, const std::string& to)
     state_.reset(state);
 }
 
-bool Converter::advance(std::string_view& input, std::span<char>& output) {
+bool Converter::advance(std::string_view& input, std::span<char>& output, bool last) {
     char* from = const_cast<char*>(input.data());
     char* to = output.data();
     std::size_t left = input.size();
     std::size_t room = output.size();
     const bool invalid =
         left > 0 && iconv(state_.get(), &from, &left, &to, &room) == SIZE_MAX && errno == EILSEQ;
+    if (last && left == 0) {
+        iconv(state_.get(), nullptr, nullptr, &to, &room);
+    }
     input = {from, left};
     output = {to, room};
     return !invalid;
 }
 
-void Converter::flush(std::span<char>& output) {
-    char* to = output.data();
-    std::size_t room = output.size();
-    iconv(state_.get(), nullptr, nullptr, &to, &room);
-    output = {to, room};
-}
-
 std::optional<std::string> Converter::operator()(std::string_view text) {
     std::string result(4 * text.size(), '\0');
     std::span<char> room = result;
-    advance(text, room);
-    flush(room);
+    advance(text, room, true);
     result.resize(result.size() - room.size());
     return text.empty() ? std::optional(std::move(result)) : std::nullopt;
 }

@@ -16,6 +16,7 @@ namespace windrow::io {
 constexpr bool is_blank(char c) { return c == ' ' || c == '\t' || c == '\r'; }
 constexpr bool is_digit(char c) { return c >= '0' && c <= '9'; }
 constexpr bool is_line_end(char c) { return c == '\n' || c == '\r'; }
+constexpr bool starts_character(char c) { return (c & 0xc0) != 0x80; } // of UTF-8
 constexpr char lower(char c) { return c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c; }
 constexpr bool is_letter(char c) { return lower(c) >= 'a' && lower(c) <= 'z'; }
 
@@ -69,11 +70,9 @@ public:
     // Throws a usage Failure for a name that iconv does not know.
     Converter(const std::string& from, const std::string& to);
 
-    // Moves from the front of `input` to the front of `output`, and shortens both. Returns false at
-    // bytes that are no character.
-    bool advance(std::string_view& input, std::span<char>& output);
-    // Gives up what it holds back at the end of the input.
-    void flush(std::span<char>& output);
+    // Moves from the front of `input` to the front of `output`, and shortens both. After the `last`
+    // input, it gives up what it holds back. Returns false at bytes that are no character.
+    bool advance(std::string_view& input, std::span<char>& output, bool last);
     // Null unless all of `text` is valid.
     std::optional<std::string> operator()(std::string_view text);
 

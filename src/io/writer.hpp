@@ -1,7 +1,9 @@
 // What every output format provides.
 #pragma once
 
+#include <algorithm>
 #include <span>
+#include <utility>
 
 #include "src/io/column.hpp"
 #include "src/io/files/output_file.hpp"
@@ -17,9 +19,15 @@ struct OutputColumn {
     Kind kind = Kind::number;
     TimeStyle time = {};
     ArrowType arrow = {};
-};
 
-bool may_change_type(const std::vector<OutputColumn>& columns);
+    bool may_widen() const { return unsettled && kind == Kind::number && !ops::is_float(type); }
+    // Takes on the type of a batch's numbers, unless that would go back from floats to integers.
+    // Returns whether that is a change.
+    bool widen(Type next) {
+        const bool allowed = kind == Kind::number && (ops::is_float(next) || !ops::is_float(type));
+        return allowed && std::exchange(type, next) != next;
+    }
+};
 
 // For one of several writers that each write a stretch of one text, NPY or raw output.
 struct Coauthors {

@@ -55,7 +55,7 @@ void SharedOutput::append_to_draft() const {
     const std::vector<std::int64_t> sizes = world_.gather(own().file().size().value_or(0));
     std::int64_t offset = std::reduce(sizes.begin(), sizes.begin() + world_.rank());
     if (aside_) {
-        io::read_all(aside_->file(), [&](std::string_view bytes) {
+        aside_->file().read_all([&](std::string_view bytes) {
             whole_->file().write_at(std::exchange(offset, offset + std::ssize(bytes)), bytes);
         });
     }
@@ -64,7 +64,7 @@ void SharedOutput::append_to_draft() const {
 // A launcher would mix the ranks' standard outputs in any order.
 void SharedOutput::append_to_stream() const {
     if (aside_) {
-        io::read_all(aside_->file(), [&](std::string_view bytes) { world_.send(bytes); });
+        aside_->file().read_all([&](std::string_view bytes) { world_.send(bytes); });
         world_.send({});
         return;
     }

@@ -2,7 +2,7 @@
 // matter.
 //
 // Instrument: src/io/text/*.cpp src/io/time/*.cpp src/io/evidence.cpp src/io/settle.cpp
-// Instrument: src/io/strings.cpp src/io/files/compression.cpp src/io/files/encoding.cpp
+// Instrument: src/io/strings.cpp src/io/files/codecs.cpp src/io/files/source.cpp
 // Instrument: src/io/files/source.cpp
 #include <cstring>
 #include <set>

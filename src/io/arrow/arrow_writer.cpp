@@ -1,7 +1,5 @@
 // Writes Parquet and Arrow files, one task at a time. They state their types first, so when a
 // column widens, the rows so far are read back and written again.
-#include <utility>
-
 #include "src/io/arrow/arrow_files.hpp"
 #include "src/runtime/jobs.hpp"
 
@@ -11,19 +9,21 @@ namespace {
 class ArrowWriter final : public Writer {
 public:
     ArrowWriter(const OutputFile& output, std::vector<OutputColumn> columns, Container container)
-        : module_(arrow_module(output.file().name())), output_(output),
-          columns_(std::move(columns)), container_(container) {
-        if (!output_.is_draft() && may_change_type(columns_)) {
-            spool_ = File::scratch();
-        }
-        start();
-    }
+        : module_(arrow_module(output.file().name())), columns_(std::move(columns)),
+          container_(container),
+          draft_(output, std::ranges::any_of(columns_, &OutputColumn::may_widen)) {}
 
     void write(Batch batch) override {
         flush();
         const std::int64_t cells = batch.rows * std::ssize(batch.columns);
         jobs_.submit(cells, [this, batch = std::move(batch)] {
-            widen_for(batch);
+            bool widened = false;
+            for (std::size_t i = 0; i < batch.columns.size(); ++i) {
+                widened |= columns_[i].widen(batch.columns[i].type);
+            }
+            if (widened) {
+                rewrite();
+            }
             encode(batch);
             return true;
         });
@@ -38,23 +38,14 @@ public:
     void finish() override {
         flush();
         encoder_->finish();
-        if (spool_) {
-            copy_file(*spool_, output_.file());
-        }
+        draft_.release();
     }
 
 private:
-    const File& draft() const { return spool_ ? *spool_ : output_.file(); }
-    bool can_rewrite() const { return spool_ || output_.is_draft(); }
-
-    void start() {
+    std::unique_ptr<ArrowEncoder> new_encoder() {
         size_ = 0;
-        encoder_ = module_.encoder(container_, columns_, [this](std::string_view bytes) {
-            if (can_rewrite()) {
-                draft().write_at(std::exchange(size_, size_ + std::ssize(bytes)), bytes);
-            } else {
-                draft().write(bytes);
-            }
+        return module_.encoder(container_, columns_, [this](std::string_view bytes) {
+            draft_.append(std::exchange(size_, size_ + std::ssize(bytes)), bytes);
         });
     }
 
@@ -67,37 +58,20 @@ private:
         encoder_->write(batch);
     }
 
-    void widen_for(const Batch& batch) {
-        bool widened = false;
-        for (std::size_t i = 0; i < batch.columns.size(); ++i) {
-            OutputColumn& column = columns_[i];
-            const Type type = batch.columns[i].type;
-            if (column.kind == Kind::number && type != column.type &&
-                (ops::is_float(type) || !ops::is_float(column.type))) {
-                column.type = type;
-                widened = true;
-            }
-        }
-        if (widened) {
-            rewrite();
-        }
-    }
-
     void rewrite() {
-        if (!can_rewrite()) {
-            throw std::logic_error("a column that was settled has changed its type");
-        }
+        const File& file = draft_.file();
         encoder_->finish();
         const File old = File::scratch();
-        copy_file(draft(), old);
-        truncate_file(draft(), 0);
-        start();
+        file.copy_to(old);
+        file.truncate(0);
+        encoder_ = new_encoder();
 
         const ArrowInput input{old.name(), container_, old.descriptor()};
         std::vector<Wanted> all;
-        while (all.size() < columns_.size()) {
-            all.push_back({all.size(), columns_[all.size()].kind == Kind::arrow ? Wanted::as_it_is
-                                                                                : Wanted::decoded});
+        all.reserve(columns_.size());
+        for (const OutputColumn& column : columns_) {
+            all.push_back(
+                {all.size(), column.kind == Kind::arrow ? Wanted::as_it_is : Wanted::decoded});
         }
         module_.table(input)->scan(all, [this](const Batch& batch) {
             encode(as_written(batch));
@@ -118,12 +92,11 @@ private:
     }
 
     const ArrowModule& module_;
-    const OutputFile& output_;
     std::vector<OutputColumn> columns_;
     Container container_;
-    std::optional<File> spool_; // holds back what a stream cannot yet be given
+    Draft draft_;
     std::int64_t size_ = 0;
-    std::unique_ptr<ArrowEncoder> encoder_;
+    std::unique_ptr<ArrowEncoder> encoder_ = new_encoder();
     runtime::OrderedJobs<bool> jobs_{runtime::JobKind::format};
 };
 

@@ -1,6 +1,5 @@
 io_sources += \
-	src/io/files/compression.cpp \
-	src/io/files/encoding.cpp \
+	src/io/files/codecs.cpp \
 	src/io/files/file.cpp \
 	src/io/files/file.hpp \
 	src/io/files/output_file.cpp \

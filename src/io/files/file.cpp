@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <climits>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -13,13 +15,16 @@ namespace windrow::io {
 namespace {
 
 // Repeats a system call that was interrupted, or that found a non-blocking descriptor not ready.
-template <class Call> ssize_t retry(int descriptor, short event, const Call& call) {
+template <class Call> std::size_t retry(const File& file, short event, const Call& call) {
     for (;;) {
-        const ssize_t result = call();
-        if (result >= 0 || (errno != EINTR && errno != EAGAIN)) {
-            return result;
+        if (const ssize_t moved = call(); moved >= 0) {
+            return moved;
         }
-        pollfd wanted{descriptor, event, 0};
+        if (errno == EPIPE) {
+            throw OutputClosed{};
+        }
+        file.check(errno == EINTR || errno == EAGAIN, event == POLLIN ? "read" : "write");
+        pollfd wanted{file.descriptor(), event, 0};
         poll(&wanted, 1, -1);
     }
 }
@@ -28,9 +33,7 @@ template <class Call> ssize_t retry(int descriptor, short event, const Call& cal
 
 File::File(int descriptor, std::string name, std::string_view action)
     : descriptor_(descriptor), name_(std::move(name)) {
-    if (descriptor_ < 0) {
-        throw failure(action);
-    }
+    check(descriptor_ >= 0, action);
 }
 
 File::~File() {
@@ -73,69 +76,69 @@ std::optional<std::int64_t> File::size() const {
 }
 
 std::size_t File::read_some(void* to, std::size_t count) const {
-    const ssize_t got = retry(descriptor_, POLLIN, [&] { return read(descriptor_, to, count); });
-    if (got < 0) {
-        throw failure("read");
-    }
-    return got;
+    return retry(*this, POLLIN, [&] { return read(descriptor_, to, count); });
 }
 
-bool File::wait_readable(std::chrono::milliseconds patience) const {
+bool File::wait_readable(Clock::time_point deadline) const {
+    const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
     pollfd wanted{descriptor_, POLLIN, 0};
-    return poll(&wanted, 1, static_cast<int>(patience.count())) > 0;
+    return poll(&wanted, 1, std::clamp<std::int64_t>(left.count(), 0, INT_MAX)) > 0;
 }
 
 void File::read_at(std::int64_t offset, void* to, std::size_t count) const {
-    for (auto* next = static_cast<char*>(to); count > 0;) {
-        const ssize_t got =
-            retry(descriptor_, POLLIN, [&] { return pread(descriptor_, next, count, offset); });
-        if (got < 0) {
-            throw failure("read");
-        }
+    for (std::size_t done = 0; done < count;) {
+        const std::size_t got = retry(*this, POLLIN, [&] {
+            return pread(descriptor_, static_cast<char*>(to) + done, count - done, offset + done);
+        });
         if (got == 0) {
             throw Failure(Cause::data, "{} was truncated while it was being read", name_);
         }
-        next += got;
-        offset += got;
-        count -= got;
+        done += got;
     }
 }
 
+void File::read_all(const std::function<void(std::string_view)>& take) const {
+    std::string bytes;
+    for (std::int64_t done = 0, all = size().value_or(0); done < all; done += std::ssize(bytes)) {
+        bytes.resize(std::min<std::int64_t>(1 << 20, all - done));
+        read_at(done, bytes.data(), bytes.size());
+        take(bytes);
+    }
+}
+
+void File::copy_to(const File& other) const {
+    read_all([&](std::string_view bytes) { other.write(bytes); });
+}
+
 void File::write(std::string_view bytes) const {
+    const auto put = [&] { return ::write(descriptor_, bytes.data(), bytes.size()); };
     while (!bytes.empty()) {
-        const ssize_t put = retry(descriptor_, POLLOUT,
-                                  [&] { return ::write(descriptor_, bytes.data(), bytes.size()); });
-        if (put < 0 && errno == EPIPE) {
-            throw OutputClosed{};
-        }
-        if (put < 0) {
-            throw failure("write");
-        }
-        bytes.remove_prefix(put);
+        bytes.remove_prefix(retry(*this, POLLOUT, put));
     }
 }
 
 void File::write_at(std::int64_t offset, std::string_view bytes) const {
-    while (!bytes.empty()) {
-        const ssize_t put = retry(descriptor_, POLLOUT, [&] {
-            return pwrite(descriptor_, bytes.data(), bytes.size(), offset);
+    for (std::size_t done = 0; done < bytes.size();) {
+        done += retry(*this, POLLOUT, [&] {
+            return pwrite(descriptor_, &bytes[done], bytes.size() - done, offset + done);
         });
-        if (put < 0) {
-            throw failure("write");
-        }
-        bytes.remove_prefix(put);
-        offset += put;
     }
 }
 
-void File::close() {
-    if (::close(std::exchange(descriptor_, -1)) != 0 && errno != EINTR) {
-        throw failure("write");
-    }
+void File::truncate(std::int64_t size) const {
+    check(ftruncate(descriptor_, size) == 0 && lseek(descriptor_, size, SEEK_SET) == size);
 }
 
-Failure File::failure(std::string_view action) const {
-    return {Cause::system, "cannot {} {}: {}", action, name_, std::strerror(errno)};
+void File::sync() const {
+    check(fsync(descriptor_) == 0 || errno == EINVAL); // some file systems cannot
+}
+
+void File::close() { check(::close(std::exchange(descriptor_, -1)) == 0 || errno == EINTR); }
+
+void File::check(bool succeeded, std::string_view action) const {
+    if (!succeeded) {
+        throw Failure(Cause::system, "cannot {} {}: {}", action, name_, std::strerror(errno));
+    }
 }
 
 } // namespace windrow::io

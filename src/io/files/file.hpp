@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +11,9 @@
 #include "src/runtime/failure.hpp"
 
 namespace windrow::io {
+
+using Clock = std::chrono::steady_clock;
+constexpr Clock::time_point no_deadline = Clock::time_point::max();
 
 // Thrown when whoever reads our output has gone, as `head` does. Not an error.
 struct OutputClosed {};
@@ -35,19 +39,25 @@ public:
 
     // Reads what is there, up to `count` bytes, waiting for at least one. Returns 0 at the end.
     std::size_t read_some(void* to, std::size_t count) const;
-    // False if nothing, not even the end, arrived in `patience`.
-    bool wait_readable(std::chrono::milliseconds patience) const;
+    // False if nothing, not even the end, has arrived by `deadline`.
+    bool wait_readable(Clock::time_point deadline) const;
     // Thread-safe. Throws if the file is too short.
     void read_at(std::int64_t offset, void* to, std::size_t count) const;
+    // Passes all of a regular file to `take`, piece by piece.
+    void read_all(const std::function<void(std::string_view)>& take) const;
+    void copy_to(const File& other) const;
 
     void write(std::string_view bytes) const;
     void write_at(std::int64_t offset, std::string_view bytes) const;
+    // The next write() goes to the new end.
+    void truncate(std::int64_t size) const;
+    void sync() const;
 
     // Reports errors that the system kept until now.
     void close();
 
-    // "cannot <action> <name>: <errno's text>".
-    Failure failure(std::string_view action) const;
+    // Throws "cannot <action> <name>: <errno's text>" unless a system call has `succeeded`.
+    void check(bool succeeded, std::string_view action = "write") const;
 
 private:
     int descriptor_;

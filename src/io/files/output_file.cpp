@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <random>
+#include <utility>
 
 namespace windrow::io {
 namespace {
@@ -30,12 +31,6 @@ std::string unused_name(const fs::path& target) {
 
 bool lists_descriptors(const fs::path& folder) {
     return folder.string().starts_with("/proc/") && folder.filename() == "fd";
-}
-
-void sync_file(const File& file) {
-    if (fsync(file.descriptor()) != 0 && errno != EINVAL) { // some file systems cannot
-        throw file.failure("write");
-    }
 }
 
 } // namespace
@@ -113,16 +108,9 @@ OutputFile::~OutputFile() {
     }
 }
 
-void OutputFile::start_over() const {
-    truncate_file(file_, 0);
-    if (lseek(file_.descriptor(), 0, SEEK_SET) != 0) {
-        throw file_.failure("write");
-    }
-}
-
 void OutputFile::commit() {
     if (target_.empty() && is_draft_) {
-        sync_file(file_);
+        file_.sync();
     } else if (is_draft_ && !(beside_target_ && take_name())) {
         copy_into_target();
     }
@@ -139,18 +127,18 @@ bool OutputFile::take_name() {
                     fchmod(file_.descriptor(), old.st_mode & ALLPERMS) != 0))) {
         return false;
     }
-    sync_file(file_);
+    file_.sync();
     if (draft_name_.empty()) {
         draft_name_ = unused_name(target_);
         replace_draft(nullptr, draft_name_.c_str());
         const std::string nameless = fmt::format("/proc/self/fd/{}", file_.descriptor());
-        if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft_name_.c_str(), AT_SYMLINK_FOLLOW) !=
-            0) {
-            throw file_.failure("create");
-        }
+        file_.check(linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft_name_.c_str(),
+                           AT_SYMLINK_FOLLOW) == 0,
+                    "create");
     }
     if (rename(draft_name_.c_str(), target_.c_str()) != 0) {
-        return exists ? false : throw file_.failure("create");
+        file_.check(exists, "create");
+        return false;
     }
     // The old content is gone, so this must not fail the run.
     if (const int folder = ::open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC);
@@ -164,32 +152,27 @@ void OutputFile::copy_into_target() const {
     const File target(::open(target_.c_str(), O_WRONLY | O_CLOEXEC), target_, "write");
     const std::int64_t size = file_.size().value_or(0);
     // A full disk must show before the first byte changes.
-    if (size > 0 && fallocate(target.descriptor(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 &&
-        errno != EOPNOTSUPP) {
-        throw target.failure("write");
+    target.check(size == 0 || fallocate(target.descriptor(), FALLOC_FL_KEEP_SIZE, 0, size) == 0 ||
+                 errno == EOPNOTSUPP);
+    file_.copy_to(target);
+    target.truncate(size);
+    target.sync();
+}
+
+const File& Draft::file() const {
+    if (!spool_ && !output_.is_draft()) {
+        throw std::logic_error("a column that was settled has changed its type");
     }
-    copy_file(file_, target);
-    truncate_file(target, size);
-    sync_file(target);
+    return spool_ ? *spool_ : output_.file();
 }
 
-void read_all(const File& from, const std::function<void(std::string_view)>& write) {
-    std::string bytes;
-    for (std::int64_t done = 0, size = from.size().value_or(0); done < size;
-         done += std::ssize(bytes)) {
-        bytes.resize(std::min<std::int64_t>(1 << 20, size - done));
-        from.read_at(done, bytes.data(), bytes.size());
-        write(bytes);
-    }
+void Draft::append(std::int64_t offset, std::string_view bytes) const {
+    spool_ || output_.is_draft() ? file().write_at(offset, bytes) : output_.file().write(bytes);
 }
 
-void copy_file(const File& from, const File& to) {
-    read_all(from, [&](std::string_view bytes) { to.write(bytes); });
-}
-
-void truncate_file(const File& file, std::int64_t size) {
-    if (ftruncate(file.descriptor(), size) != 0) {
-        throw file.failure("write");
+void Draft::release() {
+    if (const std::optional<File> spool = std::exchange(spool_, std::nullopt)) {
+        spool->copy_to(output_.file());
     }
 }
 

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 
 #include "src/io/files/file.hpp"
 
@@ -31,7 +30,7 @@ public:
     const std::string& draft_name() const { return draft_name_; }
 
     // Empties a draft.
-    void start_over() const;
+    void start_over() const { file_.truncate(0); }
     // Returns once the draft is on the disk. Where a new file cannot stand in for the old one, it
     // copies the draft into that, and should then not be interrupted.
     void commit();
@@ -49,15 +48,32 @@ private:
     File file_;
 };
 
+// Bytes that a writer may have to change. They lie in the output if that is a draft. A stream gets
+// them once they are released, and until then they wait in a temporary file.
+class Draft {
+public:
+    Draft(const OutputFile& output, bool may_change)
+        : output_(output),
+          spool_(may_change && !output.is_draft() ? std::optional(File::scratch()) : std::nullopt) {
+    }
+
+    const std::string& name() const { return output_.file().name(); }
+    // To read back and change what has been written.
+    const File& file() const;
+    // `offset` is where the bytes so far end.
+    void append(std::int64_t offset, std::string_view bytes) const;
+    // Nothing that has been written, or will be, changes any more.
+    void release();
+
+private:
+    const OutputFile& output_;
+    std::optional<File> spool_;
+};
+
 // The file that writing to `name` changes, which need not exist yet.
 std::filesystem::path follow_links(const std::string& name);
 // Whether `path` is "-", or leads to an open descriptor as /dev/stdout does.
 bool is_descriptor(const std::string& path);
-
-// Passes all of the regular file `from` to `write`, piece by piece.
-void read_all(const File& from, const std::function<void(std::string_view)>& write);
-void copy_file(const File& from, const File& to);
-void truncate_file(const File& file, std::int64_t size);
 
 // Deletes the drafts that have a name. Safe in a signal handler.
 void remove_drafts();

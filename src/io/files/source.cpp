@@ -7,69 +7,60 @@
 
 namespace windrow::io {
 
-class Source::Decoding {
-public:
-    Decoding(Source encoded, MakeDecoder make_decoder)
-        : start_(encoded), encoded_(std::move(encoded)), make_decoder_(std::move(make_decoder)) {}
+struct Source::Decoding {
+    static constexpr std::size_t buffer_bytes = std::size_t{128} << 10;
 
-    const Source& encoded() const { return encoded_; }
-    bool ended() const { return ended_; }
-    bool starved() const { return starved_; }
-    Source from_start() const { return {start_.fork(), make_decoder_}; }
+    Codec codec;
+    Source start;
+    Source encoded = start;
+    Decoder decoder = codec.start();
+    std::vector<char> input = std::vector<char>(buffer_bytes);
+    std::vector<char> output = std::vector<char>(buffer_bytes);
+    std::string_view pending = {}; // of the input
+    std::string_view decoded = {}; // of the output
+    bool hungry = true;            // the decoder can do nothing without more input
+    bool inside = false;           // as the decoder said when it last did something
+
+    bool ended() const { return hungry && encoded.ended(); }
 
     std::size_t read(char* to, std::size_t count, Clock::time_point deadline) {
         std::size_t got = 0;
-        starved_ = false;
-        while (got < count && !ended_ && !starved_) {
-            if (decoded_.empty()) {
-                decode(deadline);
+        while (got < count && !ended() && (!hungry || feed(deadline))) {
+            if (decoded.empty()) {
+                decode();
             }
-            const std::size_t more = decoded_.copy(to + got, count - got);
-            decoded_.remove_prefix(more);
+            const std::size_t more = decoded.copy(to + got, count - got);
+            decoded.remove_prefix(more);
             got += more;
         }
         return got;
     }
 
-private:
-    static constexpr std::size_t buffer_bytes = std::size_t{128} << 10;
-
-    void decode(Clock::time_point deadline) {
-        const std::size_t had = pending_.size();
-        decoded_ = {output_.data(), decoder_->convert(pending_, output_)};
-        if (!decoded_.empty() || pending_.size() < had) {
-            return;
-        }
-        if (encoded_.ended()) {
-            decoded_ = {output_.data(), decoder_->finish(pending_, output_)};
-            ended_ = decoded_.empty();
-            return;
-        }
-        if (deadline == no_deadline) {
-            encoded_.wait();
-        }
-        std::copy(pending_.begin(), pending_.end(), input_.begin());
-        const std::size_t more = encoded_.read(&input_[had], input_.size() - had,
-                                               deadline == no_deadline ? Clock::now() : deadline);
-        pending_ = {input_.data(), had + more};
-        starved_ = more == 0 && !encoded_.ended() && deadline != no_deadline;
+    // Waits for one byte, and takes all that are there. False if the deadline passes first.
+    bool feed(Clock::time_point deadline) {
+        const std::size_t had = pending.size();
+        std::copy(pending.begin(), pending.end(), input.begin());
+        encoded.peek(1, deadline);
+        pending = {input.data(), had + encoded.read(&input[had], input.size() - had, Clock::now())};
+        return pending.size() > had || encoded.ended();
     }
 
-    Source start_;
-    Source encoded_;
-    MakeDecoder make_decoder_;
-    std::unique_ptr<Decoder> decoder_ = make_decoder_();
-    std::vector<char> input_ = std::vector<char>(buffer_bytes);
-    std::vector<char> output_ = std::vector<char>(buffer_bytes);
-    std::string_view pending_; // of input_
-    std::string_view decoded_; // of output_
-    bool starved_ = false;     // the latest read ran out of input
-    bool ended_ = false;
+    void decode() {
+        const std::size_t had = pending.size();
+        std::span<char> room = output;
+        const bool stopped_inside = decoder(pending, room, encoded.ended());
+        decoded = {output.data(), room.data()};
+        hungry = decoded.empty() && pending.size() == had;
+        inside = hungry ? inside : stopped_inside;
+        if (ended() && (inside || had > 0)) {
+            throw Failure(Cause::data, "{} is truncated: it ends inside {}", encoded.name(),
+                          codec.whole);
+        }
+    }
 };
 
-Source::Source(Source encoded, MakeDecoder make_decoder)
-    : file_(encoded.file_),
-      decoding_(std::make_shared<Decoding>(std::move(encoded), std::move(make_decoder))) {}
+Source::Source(Source encoded, Codec codec)
+    : file_(encoded.file_), decoding_(new Decoding{std::move(codec), std::move(encoded)}) {}
 
 Source::Source(File file) : file_(std::make_shared<File>(std::move(file))), size_(file_->size()) {
     if (size_ == 0) {
@@ -80,7 +71,7 @@ Source::Source(File file) : file_(std::make_shared<File>(std::move(file))), size
     }
 }
 
-const Source& Source::raw() const { return decoding_ ? decoding_->encoded().raw() : *this; }
+const Source& Source::raw() const { return decoding_ ? decoding_->encoded.raw() : *this; }
 
 std::optional<double> Source::share() const {
     const Source& bytes = raw();
@@ -139,14 +130,8 @@ std::size_t Source::read_fresh(char* to, std::size_t count, Clock::time_point de
         return got;
     }
     std::size_t got = 0;
-    while (got < count && !ended_) {
-        if (deadline != no_deadline) {
-            const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
-            if ((left.count() <= 0 && got > 0) ||
-                !file_->wait_readable(std::max(left, std::chrono::milliseconds(0)))) {
-                break;
-            }
-        }
+    while (got < count && !ended_ && (got == 0 || Clock::now() < deadline) &&
+           (deadline == no_deadline || file_->wait_readable(deadline))) {
         const std::size_t more = file_->read_some(to + got, count - got);
         ended_ = more == 0;
         got += more;
@@ -155,16 +140,7 @@ std::size_t Source::read_fresh(char* to, std::size_t count, Clock::time_point de
 }
 
 void Source::wait() const {
-    if (ahead_.empty()) {
-        wait_for_more();
-    }
-}
-
-void Source::wait_for_more() const {
-    if (decoding_ && decoding_->starved()) {
-        decoding_->encoded().wait();
-    }
-    while (!decoding_ && !ended_ && !file_->wait_readable(std::chrono::hours(1))) {
+    while (ahead_.empty() && !ended_ && !file_->wait_readable(no_deadline)) {
     }
 }
 
@@ -172,7 +148,7 @@ Source Source::fork() const {
     if (!decoding_ || ended_ || !raw().is_file()) {
         return *this;
     }
-    Source fresh = decoding_->from_start();
+    Source fresh(decoding_->start.fork(), decoding_->codec);
     fresh.peek(offset_);
     fresh.skip(offset_);
     return fresh;

@@ -1,7 +1,6 @@
 // The bytes of one input, read in order.
 #pragma once
 
-#include <functional>
 #include <memory>
 #include <span>
 
@@ -9,29 +8,21 @@
 
 namespace windrow::io {
 
-using Clock = std::chrono::steady_clock;
-constexpr Clock::time_point no_deadline = Clock::time_point::max();
+// Turns one stream of bytes into another, as Converter::advance does. Moving nothing asks for more
+// input. Returns true if it has stopped inside something that more input must complete, and throws
+// a Failure for input that it cannot decode.
+using Decoder = std::function<bool(std::string_view& input, std::span<char>& output, bool last)>;
 
-// Turns one stream of bytes into another. Throws a Failure for input that it cannot decode.
-class Decoder {
-public:
-    virtual ~Decoder() = default;
-
-    // Consumes from the front of `input`, and returns how much of `output` it has filled. Doing
-    // neither asks for more input.
-    virtual std::size_t convert(std::string_view& input, std::span<char> output) = 0;
-    // Checks that the input may end here, with `left` not consumed, and gives what it has held
-    // back.
-    virtual std::size_t finish(std::string_view left, std::span<char> output) = 0;
+struct Codec {
+    std::string whole; // what the input must not end inside, such as "its gzip data"
+    std::function<Decoder()> start;
 };
 
 class Source {
 public:
-    using MakeDecoder = std::function<std::unique_ptr<Decoder>()>;
-
     explicit Source(File file);
-    // What a decoder makes of the rest of `encoded`. It is read in order, as a pipe is.
-    Source(Source encoded, MakeDecoder make_decoder);
+    // What a codec makes of the rest of `encoded`. It is read in order, as a pipe is.
+    Source(Source encoded, Codec codec);
 
     const std::string& name() const { return file_->name(); }
 
@@ -60,10 +51,10 @@ public:
     std::size_t read(void* to, std::size_t count, Clock::time_point deadline = no_deadline);
     bool ended() const { return ended_ && ahead_.empty(); }
 
-    // Blocks until there is something to read, or the end.
+    // For raw(): blocks until there is something to read, or the end.
     void wait() const;
-    // The same, for bytes beyond those that have been peeked at.
-    void wait_for_more() const;
+    // Blocks until there are bytes beyond those that have been peeked at, or the end.
+    void wait_for_more() { peek(ahead_.size() + 1); }
 
     // A source at the same position. The two are independent if raw() is a file or drained() holds;
     // otherwise only one of them may be read.
@@ -73,7 +64,7 @@ public:
     void spool();
 
 private:
-    class Decoding;
+    struct Decoding;
 
     std::size_t read_fresh(char* to, std::size_t count, Clock::time_point deadline);
 

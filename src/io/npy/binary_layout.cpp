@@ -5,10 +5,7 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <limits>
-
-#include <fmt/format.h>
 
 #include "src/io/strings.hpp"
 
@@ -40,11 +37,11 @@ struct Flag {
 };
 
 template <class Stored, class Value>
-void decode_as(bool swap, const std::byte* from, std::int64_t stride, std::int64_t rows,
+void decode_as(bool swap, const char* from, std::int64_t stride, std::int64_t rows,
                const Array& to) {
     auto* const values = to.as<Value>();
     for (std::int64_t i = 0; i < rows; ++i, from += stride) {
-        std::array<std::byte, sizeof(Stored)> bytes{};
+        std::array<char, sizeof(Stored)> bytes{};
         std::copy_n(from, bytes.size(), bytes.begin());
         if (swap) {
             std::reverse(bytes.begin(), bytes.end());
@@ -58,7 +55,7 @@ struct Encoding {
     char kind;
     std::int64_t size;
     Type type;
-    void (*decode)(bool, const std::byte*, std::int64_t, std::int64_t, const Array&);
+    void (*decode)(bool, const char*, std::int64_t, std::int64_t, const Array&);
 };
 
 constexpr std::array<Encoding, 14> encodings{{
@@ -85,6 +82,7 @@ const Encoding* encoding_of(const Element& element) {
 }
 
 bool is_text(const Element& element) { return element.kind == 'S' || element.kind == 'U'; }
+bool has_nat(const Element& element) { return element.kind == 'm' || element.kind == 'M'; }
 
 struct Unit {
     std::string_view name;
@@ -122,31 +120,21 @@ std::optional<Unit> unit_named(std::string_view text) {
     return std::nullopt;
 }
 
-void mark_nat(Array& times, std::int64_t rows) {
-    for (std::int64_t i = 0; i < rows; ++i) {
-        if (times.as<std::int64_t>()[i] == std::numeric_limits<std::int64_t>::min()) {
-            times.add_validity(rows, rows);
-            times.validity()[i] = 0;
-        }
-    }
-}
-
-Array decode_text(const Element& element, const std::byte* first, std::int64_t stride,
+Array decode_text(const Element& element, const char* first, std::int64_t stride,
                   std::int64_t rows) {
     Array array = Array::allocate(Type::u32, rows, true);
     const auto strings = std::make_shared<Strings>();
+    const bool wide = element.kind == 'U';
+    const std::size_t width = wide ? sizeof(char32_t) : 1;
     for (std::int64_t i = 0; i < rows; ++i, first += stride) {
-        std::string text(reinterpret_cast<const char*>(first), element.size);
-        for (auto point = text.begin();
-             element.kind == 'U' && element.big_endian && point != text.end();
-             point += sizeof(char32_t)) {
-            std::reverse(point, point + sizeof(char32_t));
+        std::string text(first, element.size);
+        for (auto point = text.begin(); element.big_endian && point != text.end(); point += width) {
+            std::reverse(point, point + width);
         }
-        text.resize(ops::divide_up(text.find_last_not_of('\0') + 1, element.kind == 'U' ? 4 : 1) *
-                    (element.kind == 'U' ? 4 : 1));
+        text.resize(ops::divide_up(text.find_last_not_of('\0') + 1, width) * width);
         // What is not Unicode stays something that is not UTF-8.
         array.as<std::uint32_t>()[i] =
-            strings->add(element.kind == 'U' ? from_utf32(text).value_or("\xff") : text);
+            strings->add(wide ? from_utf32(text).value_or("\xff") : text);
         array.validity()[i] = text.empty() ? 0 : 1;
     }
     array.strings = strings;
@@ -161,18 +149,9 @@ Element Element::of(Type type) {
     return {found->kind, found->size, false};
 }
 
-Element Element::of(const TimeStyle& time) {
-    const std::int64_t ticks = time.ticks_per_second;
-    return {'M', 8, false,
-            ticks == 1           ? "s"
-            : ticks == 1000      ? "ms"
-            : ticks == 1'000'000 ? "us"
-                                 : "ns"};
-}
-
-std::optional<Type> Element::type() const {
+std::optional<Type> Element::native() const {
     const Encoding* const encoding = encoding_of(*this);
-    return encoding != nullptr ? std::optional(encoding->type) : std::nullopt;
+    return encoding && *this == of(encoding->type) ? std::optional(encoding->type) : std::nullopt;
 }
 
 std::string Element::description() const {
@@ -184,15 +163,15 @@ StoredField stored_field(const BinaryField& field) {
     const Element& element = field.element;
     StoredField stored{
         field.name, "its dtype, " + shown(element.description()) + ", is not a number", {}};
-    stored.nullable = element.kind == 'm' || element.kind == 'M' || is_text(element);
+    stored.nullable = has_nat(element) || is_text(element);
     stored.bytes = element.kind == 'S';
-    const std::optional<Type> type = element.type();
+    const Encoding* const encoding = encoding_of(element);
     const std::optional<Unit> unit = unit_named(element.unit);
     if (is_text(element)) {
         stored.type = {Kind::text, Type::u32};
-    } else if (type && element.kind != 'M') {
-        stored.type = {Kind::number, *type};
-    } else if (type && unit) {
+    } else if (encoding && element.kind != 'M') {
+        stored.type = {Kind::number, encoding->type};
+    } else if (encoding && unit) {
         const bool dates = unit->scale.months ||
                            unit->scale.factor % (seconds_per_day * unit->ticks_per_second) == 0;
         stored.type = {Kind::time, Type::i64, {unit->ticks_per_second, Origin::wall, {}, dates}};
@@ -208,52 +187,20 @@ StoredField stored_field(const BinaryField& field) {
     return stored;
 }
 
-Array decode(const Element& element, const std::byte* first, std::int64_t stride,
-             std::int64_t rows) {
+Array decode(const Element& element, const void* first, std::int64_t stride, std::int64_t rows) {
     if (is_text(element)) {
-        return decode_text(element, first, stride, rows);
+        return decode_text(element, static_cast<const char*>(first), stride, rows);
     }
     const Encoding& encoding = *encoding_of(element);
     Array array = Array::allocate(encoding.type, rows);
-    encoding.decode(element.big_endian, first, stride, rows, array);
-    if (element.kind == 'm' || element.kind == 'M') {
-        mark_nat(array, rows);
+    encoding.decode(element.big_endian, static_cast<const char*>(first), stride, rows, array);
+    for (std::int64_t i = 0, times = has_nat(element) ? rows : 0; i < times; ++i) {
+        if (array.as<std::int64_t>()[i] == std::numeric_limits<std::int64_t>::min()) {
+            array.add_validity(rows, rows);
+            array.validity()[i] = 0;
+        }
     }
     return array;
-}
-
-void encode(const Element& element, const Array& from, std::int64_t rows, char* first,
-            std::int64_t stride) {
-    if (element.kind == 'U') {
-        for (std::int64_t i = 0; i < rows; ++i, first += stride) {
-            std::memset(first, 0, element.size);
-            to_utf32(is_present(from, i) ? text_at(from, i) : "")
-                .value_or("")
-                .copy(first, element.size);
-        }
-        return;
-    }
-    ops::visit(from.type, [&]<class T>(T /*type*/) {
-        using Limits = std::numeric_limits<T>;
-        const T gap = Limits::has_quiet_NaN ? Limits::quiet_NaN() : Limits::min();
-        const T* const values = from.as<T>();
-        const std::uint8_t* const present = from.validity();
-        for (std::int64_t i = 0; i < rows; ++i) {
-            const T value = present == nullptr || present[i] != 0 ? values[i] : gap;
-            std::memcpy(first + i * stride, &value, sizeof value);
-        }
-    });
-}
-
-std::int64_t most_characters(const Array& text, std::int64_t rows) {
-    std::int64_t most = 0;
-    for (std::int64_t i = 0; i < rows; ++i) {
-        const std::string_view cell = is_present(text, i) ? text_at(text, i) : "";
-        if (std::ssize(cell) > most) {
-            most = std::max(most, std::ssize(to_utf32(cell).value_or("")) / 4);
-        }
-    }
-    return most;
 }
 
 } // namespace windrow::io

@@ -1,9 +1,6 @@
 // Where the values of a binary table lie, and how they are encoded.
 #pragma once
 
-#include <string>
-#include <vector>
-
 #include "src/io/typed/table.hpp"
 
 namespace windrow::io {
@@ -18,9 +15,8 @@ struct Element {
     std::string unit = {}; // of a time or a duration, such as "ns" or "15m"
 
     static Element of(Type type);
-    static Element of(const TimeStyle& time);
-    // For a number, the narrowest of our types that holds every such element.
-    std::optional<Type> type() const;
+    // The type whose arrays hold such elements just as they are.
+    std::optional<Type> native() const;
     // Such as "<f8".
     std::string description() const;
 
@@ -37,25 +33,32 @@ struct BinaryField {
 
 struct BinaryLayout {
     std::vector<BinaryField> fields;
-    std::int64_t record_bytes = 0;
+    std::int64_t stride = 0;          // the bytes of a record
     std::optional<std::int64_t> rows; // unknown for a raw pipe
     // Each field's values lie together, from `offset * rows`, instead of record by record.
     bool by_column = false;
+    std::int64_t start = 0; // of the records in the file
+
+    std::int64_t offset(std::int64_t row) const { return start + row * stride; }
+    void add(const std::string& name, const Element& element) {
+        fields.push_back({name, element, stride});
+        stride += element.size;
+    }
 };
 
 StoredField stored_field(const BinaryField& field);
 
 // Decodes `rows` elements that lie `stride` bytes apart, for a field that has a type. NaT and empty
 // text are missing.
-Array decode(const Element& element, const std::byte* first, std::int64_t stride,
-             std::int64_t rows);
+Array decode(const Element& element, const void* first, std::int64_t stride, std::int64_t rows);
 
-// The reverse, for little-endian elements of the array's own type, and for text that fits. A
-// missing value becomes NaN, NaT or no text.
-void encode(const Element& element, const Array& from, std::int64_t rows, char* first,
-            std::int64_t stride);
+constexpr std::string_view npy_magic = "\x93NUMPY";
 
-// The length of the longest text in a column, in code points.
-std::int64_t most_characters(const Array& text, std::int64_t rows);
+// Consumes the header. Throws a data Failure if it is damaged or describes no table.
+BinaryLayout read_npy_header(Source& source);
+
+// A header for a plain array if there is one field, else for a structured one. Its length does not
+// depend on the number of rows or on the fields' kinds.
+std::string npy_header(const std::vector<BinaryField>& fields, std::int64_t rows);
 
 } // namespace windrow::io

@@ -1,5 +1,5 @@
 // Reads NPY and raw files.
-#include "src/io/npy/npy_header.hpp"
+#include "src/io/npy/binary_layout.hpp"
 
 namespace windrow::io {
 namespace {
@@ -15,7 +15,8 @@ public:
         }
         if (source_.is_file()) {
             check_length(source_.bytes_left());
-            layout_.rows = source_.bytes_left() / layout_.record_bytes;
+            layout_.rows = source_.bytes_left() / layout_.stride;
+            layout_.start = source_.offset();
         } else if (source_.raw().is_file()) {
             start_ = source_.fork();
         }
@@ -26,52 +27,71 @@ public:
 
     void select(std::vector<Wanted> wanted, Appetite appetite) override {
         wanted_ = std::move(wanted);
-        if (start_ && next_row_ > 0) {
+        if (start_ && left_.lo > 0) {
             source_ = start_->fork();
             partial_record_.clear();
         }
         narrow({0, layout_.rows.value_or(0)});
-        row_bytes_ = layout_.by_column ? 0 : layout_.record_bytes;
+        row_bytes_ = layout_.by_column ? 0 : layout_.stride;
         for (const Wanted& column : wanted_) {
             const Element& element = layout_.fields[column.field].element;
-            const std::int64_t stride = layout_.by_column ? element.size : layout_.record_bytes;
             row_bytes_ += layout_.by_column ? element.size : 0;
-            row_bytes_ += needs_decoding(element, stride) ? element.size + 8 : 0;
+            row_bytes_ += undecoded_type(element) ? 0 : element.size + 8;
         }
         batch_rows_ = appetite.rows_of(row_bytes_);
     }
 
     bool can_seek() const override { return source_.is_file(); }
 
-    void narrow(Span rows) override {
-        next_row_ = rows.lo;
-        end_row_ = rows.hi;
+    void narrow(Span rows) override { left_ = rows; }
+
+    Piece next() override {
+        // Stop at a multiple of the batch size, so that batches after a stall need no copying.
+        const Span full{left_.lo, (left_.lo / batch_rows_ + 1) * batch_rows_};
+        if (source_.is_file()) {
+            const Span rows{full.lo, std::min(full.hi, left_.hi)};
+            left_.lo = rows.hi;
+            return {[this, rows] { return decoded(rows, nullptr); }, rows.size() * row_bytes_,
+                    left_.empty()};
+        }
+        const std::int64_t size = layout_.stride;
+        const runtime::Bytes records = runtime::allocate(full.size() * size);
+        char* const bytes = reinterpret_cast<char*>(records.get());
+        std::int64_t got = partial_record_.copy(bytes, size);
+        got += source_.read(bytes + got, full.size() * size - got, Clock::now() + pipe_patience);
+        partial_record_.assign(bytes + got - got % size, got % size);
+
+        const Span rows{full.lo, full.lo + got / size};
+        left_.lo = rows.hi;
+        if (source_.ended() || rows.hi > layout_.rows.value_or(rows.hi)) {
+            check_length(rows.lo * size + got);
+        }
+        return {[this, rows, records] { return decoded(rows, records); }, batch_rows_ * row_bytes_,
+                source_.ended(), rows.hi < full.hi, source_.share()};
     }
 
-    Piece next() override { return source_.is_file() ? next_from_file() : next_from_pipe(); }
-
     Batch glance(Wanted wanted) override {
-        const std::int64_t size = layout_.record_bytes;
+        const std::int64_t size = layout_.stride;
         source_.peek(size);
         const std::string_view bytes =
             source_.peek(std::min<std::int64_t>(glance_rows * size, max_record_bytes),
                          Clock::now() + pipe_patience / 4);
         const std::int64_t rows = std::ssize(bytes) / size;
         const BinaryField& field = layout_.fields[wanted.field];
-        const auto* const first = reinterpret_cast<const std::byte*>(bytes.data());
-        return {rows, {decode(field.element, first + (rows > 0 ? field.offset : 0), size, rows)}};
+        const char* const first = bytes.data() + (rows > 0 ? field.offset : 0);
+        return {rows, {decode(field.element, first, size, rows)}};
     }
 
 private:
     void check_length(std::int64_t bytes) const {
-        if (!layout_.rows && bytes % layout_.record_bytes != 0) {
+        if (!layout_.rows && bytes % layout_.stride != 0) {
             throw Failure(
                 Cause::data,
                 "{} is truncated, or not of type {}: its {} bytes are not a multiple of {}",
-                source_.name(), name_of(layout_.fields[0].element.type().value_or(Type::f64)),
-                bytes, layout_.record_bytes);
+                source_.name(), name_of(layout_.fields[0].element.native().value_or(Type::f64)),
+                bytes, layout_.stride);
         }
-        const std::int64_t wanted = layout_.rows ? *layout_.rows * layout_.record_bytes : bytes;
+        const std::int64_t wanted = layout_.rows ? *layout_.rows * layout_.stride : bytes;
         if (bytes < wanted) {
             throw Failure(Cause::data,
                           "{} is truncated: its header promises {} bytes of data, but {} follow",
@@ -79,78 +99,42 @@ private:
         }
         if (bytes > wanted) {
             throw Failure(Cause::data, "{} goes on after the {} rows that its header describes",
-                          source_.name(), wanted / layout_.record_bytes);
+                          source_.name(), wanted / layout_.stride);
         }
     }
 
-    static bool needs_decoding(const Element& element, std::int64_t stride) {
-        const std::optional<Type> type = element.type();
-        return !type || element.size != stride || element != Element::of(*type);
+    std::int64_t stride_of(const Element& element) const {
+        return layout_.by_column ? element.size : layout_.stride;
     }
 
-    static Array column(const Element& element, const runtime::Bytes& bytes, std::int64_t offset,
-                        std::int64_t stride, std::int64_t rows) {
-        return needs_decoding(element, stride)
-                   ? decode(element, bytes.get() + offset, stride, rows)
-                   : Array{element.type().value_or(Type::f64), bytes, nullptr};
+    // Set if the bytes can serve as an array just as they lie.
+    std::optional<Type> undecoded_type(const Element& element) const {
+        return stride_of(element) == element.size ? element.native() : std::nullopt;
     }
 
-    Batch from_records(const runtime::Bytes& records, std::int64_t rows) const {
-        Batch batch{rows, {}};
-        for (const Wanted& wanted : wanted_) {
-            const BinaryField& field = layout_.fields[wanted.field];
-            batch.columns.push_back(
-                column(field.element, records, field.offset, layout_.record_bytes, rows));
-        }
-        return batch;
-    }
-
-    runtime::Bytes load(std::int64_t offset, std::int64_t size) const {
-        runtime::Bytes bytes = runtime::allocate(size);
-        source_.file()->read_at(source_.offset() + offset, bytes.get(), size);
-        return bytes;
-    }
-
-    Batch read_rows(Span rows, std::int64_t total) const {
-        if (!layout_.by_column) {
-            const std::int64_t size = layout_.record_bytes;
-            return from_records(load(rows.lo * size, rows.size() * size), rows.size());
+    // From `records` if a pipe gave them, else from the file.
+    Decoded decoded(Span rows, runtime::Bytes records) const {
+        const auto load = [&](std::int64_t skipped, std::int64_t size) {
+            runtime::Bytes bytes = runtime::allocate(rows.size() * size);
+            source_.file()->read_at(layout_.start + skipped + rows.lo * size, bytes.get(),
+                                    rows.size() * size);
+            return bytes;
+        };
+        if (source_.is_file() && !layout_.by_column) {
+            records = load(0, layout_.stride);
         }
         Batch batch{rows.size(), {}};
         for (const Wanted& wanted : wanted_) {
-            const BinaryField& field = layout_.fields[wanted.field];
-            const std::int64_t size = field.element.size;
-            const auto bytes = load(field.offset * total + rows.lo * size, rows.size() * size);
-            batch.columns.push_back(column(field.element, bytes, 0, size, rows.size()));
+            const auto& [name, element, offset] = layout_.fields[wanted.field];
+            const runtime::Bytes first = layout_.by_column
+                                             ? load(offset * layout_.rows.value_or(0), element.size)
+                                             : runtime::Bytes(records, records.get() + offset);
+            const std::optional<Type> type = undecoded_type(element);
+            batch.columns.push_back(
+                type ? Array{*type, first, nullptr}
+                     : decode(element, first.get(), stride_of(element), rows.size()));
         }
-        return batch;
-    }
-
-    Piece next_from_file() {
-        const std::int64_t total = layout_.rows.value_or(0);
-        const Span rows{next_row_, std::min((next_row_ / batch_rows_ + 1) * batch_rows_, end_row_)};
-        next_row_ = rows.hi;
-        return {[this, rows, total] { return Decoded{{read_rows(rows, total)}}; },
-                rows.size() * row_bytes_, rows.hi == end_row_};
-    }
-
-    Piece next_from_pipe() {
-        // Stop at a multiple of the batch size, so that batches after a stall need no copying.
-        const std::int64_t size = layout_.record_bytes;
-        const std::size_t wanted = (batch_rows_ - next_row_ % batch_rows_) * size;
-        const runtime::Bytes bytes = runtime::allocate(wanted);
-        char* const text = reinterpret_cast<char*>(bytes.get());
-        std::size_t got = partial_record_.copy(text, wanted);
-        got += source_.read(text + got, wanted - got, Clock::now() + pipe_patience);
-
-        const std::int64_t rows = static_cast<std::int64_t>(got) / size;
-        partial_record_.assign(text + rows * size, got % size);
-        next_row_ += rows;
-        if (source_.ended() || next_row_ > layout_.rows.value_or(next_row_)) {
-            check_length(next_row_ * size + std::ssize(partial_record_));
-        }
-        return {[this, bytes, rows] { return Decoded{{from_records(bytes, rows)}}; },
-                batch_rows_ * row_bytes_, source_.ended(), got < wanted, source_.share()};
+        return {{batch}};
     }
 
     Source& source_;
@@ -160,8 +144,7 @@ private:
     std::vector<Wanted> wanted_;
     std::int64_t row_bytes_ = 0; // read and decoded
     std::int64_t batch_rows_ = 0;
-    std::int64_t next_row_ = 0;
-    std::int64_t end_row_ = 0; // in a file
+    Span left_{}; // rows; only a file heeds their end
     std::string partial_record_;
 };
 

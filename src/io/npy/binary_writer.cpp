@@ -1,11 +1,10 @@
 // Writes NPY and raw files. Their records have one layout, which may show only as the rows come: an
 // integer column turns into f64 at its first gap, as NaN marks a missing value, and a text field is
 // as wide as its longest text. The rows already written are then converted in place.
-#include <algorithm>
+#include <cmath>
 #include <cstring>
-#include <utility>
 
-#include "src/io/npy/npy_header.hpp"
+#include "src/io/npy/binary_layout.hpp"
 #include "src/io/strings.hpp"
 #include "src/io/writer.hpp"
 
@@ -21,22 +20,38 @@ bool has_gaps(const Array& array, std::int64_t rows) {
     return array.valid && std::memchr(array.validity(), 0, rows) != nullptr;
 }
 
-// Where the records lie in the file.
-struct Packed {
-    std::vector<BinaryField> fields;
-    std::int64_t bytes = 0; // of one
-    std::int64_t start = 0;
-
-    std::int64_t offset(std::int64_t row) const { return start + row * bytes; }
-};
+// Into elements of the array's own type, or text that fits. A missing value becomes NaN, NaT or no
+// text.
+void encode(const Array& from, std::int64_t rows, const Element& element, char* to,
+            std::int64_t stride) {
+    if (element.kind == 'U') {
+        for (std::int64_t i = 0; i < rows; ++i, to += stride) {
+            std::memset(to, 0, element.size);
+            to_utf32(is_present(from, i) ? text_at(from, i) : "")
+                .value_or("")
+                .copy(to, element.size);
+        }
+        return;
+    }
+    ops::visit(from.type, [&]<class T>(T /*type*/) {
+        using Limits = std::numeric_limits<T>;
+        const T gap = Limits::has_quiet_NaN ? Limits::quiet_NaN() : Limits::min();
+        const T* const values = from.as<T>();
+        const std::uint8_t* const present = from.validity();
+        for (std::int64_t i = 0; i < rows; ++i) {
+            const T value = present == nullptr || present[i] != 0 ? values[i] : gap;
+            std::memcpy(to + i * stride, &value, sizeof value);
+        }
+    });
+}
 
 class BinaryWriter final : public Writer {
 public:
     BinaryWriter(const OutputFile& output, std::vector<OutputColumn> columns, bool npy,
                  Coauthors coauthors, Notice notice)
-        : output_(output), columns_(std::move(columns)), npy_(npy), notice_(std::move(notice)),
+        : columns_(std::move(columns)), npy_(npy), notice_(std::move(notice)),
           coauthors_(std::move(coauthors)), only_for_gaps_(columns_.size()),
-          characters_(columns_.size(), 1) {
+          characters_(columns_.size(), 1), records_(layout(false)), draft_(output, !settled()) {
         for (const OutputColumn& column : columns_) {
             if (column.kind == Kind::text && !npy_) {
                 throw Failure(Cause::usage,
@@ -44,10 +59,6 @@ public:
                               ".npy, .parquet or .csv instead",
                               shown(column.name));
             }
-        }
-        records_ = layout(false);
-        if (!output_.is_draft() && !settled()) {
-            spool_ = File::scratch();
         }
     }
 
@@ -57,28 +68,26 @@ public:
         }
         for (std::size_t i = 0; i < columns_.size(); ++i) {
             make_room(i, batch.columns[i], batch.rows);
+            batch.columns[i] = stored(i, batch.columns[i], batch.rows);
         }
         rearrange(layout(rows_ > 0));
-        if (spool_ && settled()) {
-            drain_spool();
-        }
-        for (std::size_t i = 0; i < columns_.size(); ++i) {
-            batch.columns[i] = stored(i, batch.columns[i], batch.rows);
+        if (settled()) {
+            draft_.release();
         }
         if (const Array& only = batch.columns[0];
             columns_.size() == 1 && columns_[0].kind != Kind::text && !has_gaps(only, batch.rows)) {
-            append({only.as<char>(), static_cast<std::size_t>(batch.rows * records_.bytes)});
+            append({only.as<char>(), static_cast<std::size_t>(batch.rows * records_.stride)});
             return;
         }
         std::string bytes;
-        for (Span rows{}; rows.hi < batch.rows;) {
-            rows = {rows.hi,
-                    std::min(rows.hi + ops::divide_up(chunk_bytes, records_.bytes), batch.rows)};
-            bytes.resize(rows.size() * records_.bytes);
+        const std::int64_t step = ops::divide_up(chunk_bytes, records_.stride);
+        for (std::int64_t first = 0; first < batch.rows; first += step) {
+            const std::int64_t rows = std::min(step, batch.rows - first);
+            bytes.resize(rows * records_.stride);
             for (std::size_t i = 0; i < columns_.size(); ++i) {
-                const BinaryField& field = records_.fields[i];
-                encode(field.element, batch.columns[i].from(rows.lo), rows.size(),
-                       &bytes[field.offset], records_.bytes);
+                const auto& [name, element, offset] = records_.fields[i];
+                encode(batch.columns[i].from(first), rows, element, &bytes[offset],
+                       records_.stride);
             }
             append(bytes);
         }
@@ -93,55 +102,46 @@ public:
         coauthors_.sum({&rows, 1});
         if (npy_ && coauthors_.first()) {
             const std::string header = npy_header(records_.fields, rows);
-            draft().write_at(0, header);
+            draft_.file().write_at(0, header);
             if (header.size() > longest_trusted_header) {
                 notice_(fmt::format("{} has so many columns that NumPy loads it only with "
                                     "np.load(..., max_header_size={})",
-                                    output_.file().name(), header.size()));
+                                    draft_.name(), header.size()));
             }
         }
-        if (spool_) {
-            drain_spool();
-        }
+        draft_.release();
     }
 
 private:
     // True once nothing that is written can change any more.
-    bool settled() const { return !npy_ && !may_change_type(columns_); }
-
-    const File& draft() const { return spool_ ? *spool_ : output_.file(); }
-
-    void append(std::string_view bytes) {
-        if (spool_ || output_.is_draft()) {
-            draft().write_at(records_.offset(rows_), bytes);
-        } else {
-            output_.file().write(bytes);
-        }
-        rows_ += std::ssize(bytes) / records_.bytes;
+    bool settled() const {
+        return !npy_ && std::ranges::none_of(columns_, &OutputColumn::may_widen);
     }
 
-    void drain_spool() {
-        copy_file(draft(), output_.file());
-        spool_.reset();
+    void append(std::string_view bytes) {
+        draft_.append(records_.offset(rows_), bytes);
+        rows_ += std::ssize(bytes) / records_.stride;
     }
 
     // Widens the column's type, or its count of characters, so that it holds `array`.
     void make_room(std::size_t index, const Array& array, std::int64_t rows) {
         OutputColumn& column = columns_[index];
-        if (column.kind == Kind::text) {
-            characters_[index] = std::max(characters_[index], most_characters(array, rows));
-            if (characters_[index] > max_characters) {
-                throw Failure(Cause::data,
-                              "column '{}' has a text of {} characters, and the limit in NPY is "
-                              "{}; write .parquet or .csv instead",
-                              shown(column.name), characters_[index], max_characters);
-            }
-        } else if (ops::is_float(array.type)) {
+        for (std::int64_t i = 0; column.kind == Kind::text && i < rows; ++i) {
+            const std::int64_t length = std::ranges::count_if(
+                is_present(array, i) ? text_at(array, i) : "", starts_character);
+            characters_[index] = std::max(characters_[index], length);
+        }
+        if (characters_[index] > max_characters) {
+            throw Failure(Cause::data,
+                          "column '{}' has a text of {} characters, and the limit in NPY is {}; "
+                          "write .parquet or .csv instead",
+                          shown(column.name), characters_[index], max_characters);
+        }
+        column.widen(array.type);
+        if (ops::is_float(array.type)) {
             only_for_gaps_[index] = false;
-            column.type = array.type;
-        } else if (column.kind == Kind::number && !ops::is_float(column.type)) {
-            only_for_gaps_[index] = has_gaps(array, rows);
-            column.type = only_for_gaps_[index] ? Type::f64 : array.type;
+        } else if (has_gaps(array, rows) && !ops::is_float(column.type)) {
+            only_for_gaps_[index] = column.widen(Type::f64);
         }
     }
 
@@ -162,24 +162,24 @@ private:
     }
 
     // With `spare`, a text field that has to grow at least doubles, so that it seldom does.
-    Packed layout(bool spare) const {
-        Packed records;
+    BinaryLayout layout(bool spare) const {
+        BinaryLayout records;
         for (std::size_t i = 0; i < columns_.size(); ++i) {
             const OutputColumn& column = columns_[i];
             Element element = Element::of(column.type);
             if (column.kind == Kind::time) {
-                element = Element::of(column.time);
+                const int digits = std::lround(std::log10(column.time.ticks_per_second));
+                element = {'M', 8, false, std::array{"s", "ms", "us", "ns"}[digits / 3]};
             } else if (column.kind == Kind::text) {
                 const std::int64_t needed = 4 * characters_[i];
                 const std::int64_t had = spare ? records_.fields[i].element.size : 0;
                 element = {'U', needed <= had ? had : std::max(needed, 2 * had)};
             }
-            records.fields.push_back({column.name, element, records.bytes});
-            records.bytes += element.size;
+            records.add(column.name, element);
         }
         const bool after_header = npy_ && (coauthors_.first() || coauthors_.first_row);
         records.start = (after_header ? std::ssize(npy_header(records.fields, 0)) : 0) +
-                        coauthors_.first_row.value_or(0) * records.bytes;
+                        coauthors_.first_row.value_or(0) * records.stride;
         return records;
     }
 
@@ -193,7 +193,7 @@ private:
                                   "{} has missing results, so {} must hold it as f64, which cannot "
                                   "represent {} exactly; write CSV or Parquet instead, avoid the "
                                   "gaps with --min-count, or read text with --type f64",
-                                  shown(columns_[index].name), output_.file().name(), x);
+                                  shown(columns_[index].name), draft_.name(), x);
                 }
             }
         });
@@ -203,62 +203,59 @@ private:
 
     // Moves the rows written so far into a layout whose fields are all no smaller, or all no
     // larger.
-    void rearrange(Packed next) {
-        const Packed old = std::exchange(records_, std::move(next));
+    void rearrange(BinaryLayout next) {
+        const BinaryLayout old = std::exchange(records_, std::move(next));
         if (old.fields == records_.fields || rows_ == 0) {
             return;
         }
-        if (!spool_ && !output_.is_draft()) {
-            throw std::logic_error("a column that was settled has changed its type");
-        }
-        const std::int64_t step = ops::divide_up(chunk_bytes, std::max(old.bytes, records_.bytes));
+        const File& file = draft_.file();
+        const std::int64_t step =
+            ops::divide_up(chunk_bytes, std::max(old.stride, records_.stride));
         const std::int64_t chunks = ops::divide_up(rows_, step);
         std::string before;
         std::string after;
         for (std::int64_t n = 0; n < chunks; ++n) {
             // Growing records overwrite later ones, which must have moved by then.
-            const std::int64_t first = step * (records_.bytes > old.bytes ? chunks - 1 - n : n);
+            const std::int64_t first = step * (records_.stride > old.stride ? chunks - 1 - n : n);
             const std::int64_t rows = std::min(step, rows_ - first);
-            before.resize(rows * old.bytes);
-            draft().read_at(old.offset(first), before.data(), before.size());
-            after.assign(rows * records_.bytes, '\0');
+            before.resize(rows * old.stride);
+            file.read_at(old.offset(first), before.data(), before.size());
+            after.assign(rows * records_.stride, '\0');
             for (std::size_t i = 0; i < columns_.size(); ++i) {
                 move_field(i, old, &before[old.fields[i].offset], rows,
                            &after[records_.fields[i].offset]);
             }
-            draft().write_at(records_.offset(first), after);
+            file.write_at(records_.offset(first), after);
         }
         if (records_.offset(rows_) < old.offset(rows_)) {
-            truncate_file(draft(), records_.offset(rows_));
+            file.truncate(records_.offset(rows_));
         }
     }
 
-    void move_field(std::size_t index, const Packed& old, const char* from, std::int64_t rows,
+    void move_field(std::size_t index, const BinaryLayout& old, const char* from, std::int64_t rows,
                     char* to) const {
         const Element& before = old.fields[index].element;
         const Element& after = records_.fields[index].element;
         if (before != after && after.kind != 'U') {
-            const Array values =
-                decode(before, reinterpret_cast<const std::byte*>(from), old.bytes, rows);
-            encode(after, stored(index, values, rows), rows, to, records_.bytes);
+            const Array values = decode(before, from, old.stride, rows);
+            encode(stored(index, values, rows), rows, after, to, records_.stride);
             return;
         }
         for (std::int64_t i = 0; i < rows; ++i) {
-            std::memcpy(to + i * records_.bytes, from + i * old.bytes,
+            std::memcpy(to + i * records_.stride, from + i * old.stride,
                         std::min(before.size, after.size));
         }
     }
 
-    const OutputFile& output_;
     std::vector<OutputColumn> columns_;
     bool npy_;
     Notice notice_;
     Coauthors coauthors_;
     std::vector<bool> only_for_gaps_;      // integers, held as f64
     std::vector<std::int64_t> characters_; // of the longest text
-    Packed records_;
+    BinaryLayout records_;
     std::int64_t rows_ = 0;
-    std::optional<File> spool_; // holds back what a stream cannot yet be given
+    Draft draft_;
 };
 
 } // namespace

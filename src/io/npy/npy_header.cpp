@@ -1,57 +1,72 @@
-#include "src/io/npy/npy_header.hpp"
-
+// The header of NumPy's .npy format, versions 1 to 3.
 #include <charconv>
-#include <utility>
 
-#include "src/io/reader.hpp"
+#include <nlohmann/json.hpp>
+
+#include "src/io/npy/binary_layout.hpp"
 #include "src/io/strings.hpp"
 
 namespace windrow::io {
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
+using Json = nlohmann::json;
 
-// A Python literal: a word or number, a string, or a list, tuple or dictionary of them.
-struct Literal {
-    std::string text;
-    std::vector<Literal> items; // a dictionary alternates keys and values
-    char opener = 0;
-};
+// Consumes a Python string, from after its opening `quote`, and spells it as JSON does.
+std::string json_string(std::string_view& python, std::string_view quote) {
+    std::string json = "\"";
+    while (!python.empty() && !consume(python, quote)) {
+        if (consume(python, "\\x")) {
+            json += "\\u00";
+        } else if (consume(python, "\\'")) {
+            json += '\'';
+        } else if (consume(python, "\\U")) {
+            std::uint32_t point = UINT32_MAX;
+            const std::string_view digits = python.substr(0, 8);
+            python = {std::from_chars(digits.begin(), digits.end(), point, 16).ptr, python.end()};
+            json += from_utf32({reinterpret_cast<char*>(&point), sizeof point}).value_or("\xff");
+        } else {
+            const std::string_view same = python.substr(0, python[0] == '\\' ? 2 : 1);
+            json += same == "\"" ? "\\\"" : same;
+            python.remove_prefix(same.size());
+        }
+    }
+    return json + '"';
+}
 
 class HeaderParser {
 public:
-    HeaderParser(std::string_view text, const std::string& file) : rest_(text), file_(file) {}
+    explicit HeaderParser(const std::string& file) : file_(file) {}
 
-    BinaryLayout layout() {
-        const Literal header = literal(0);
-        const Literal& shape = entry(header, "shape");
-        if (shape.opener != '(' || shape.items.size() > 2) {
+    BinaryLayout layout(std::string_view text) try {
+        const Json header = Json::parse(as_json(text));
+        const auto& shape = header.at("shape").get_ref<const Json::array_t&>();
+        if (shape.size() > 2) {
             throw Failure(Cause::data,
                           "{} has {} dimensions; windrow reads one (a column) or two (a table)",
-                          file_, shape.items.size());
+                          file_, shape.size());
         }
-        layout_.rows = shape.items.empty() ? 1 : count(shape.items[0].text);
-        const Literal& type = entry(header, "descr");
-        if (type.opener == '[') {
-            if (shape.items.size() == 2 && count(shape.items[1].text) != 1) {
-                throw Failure(Cause::data, "{} is a structured array of two dimensions", file_);
+        const std::int64_t rows = shape.empty() ? 1 : count(shape[0], ops::endless);
+        const std::int64_t columns = shape.size() == 2 ? count(shape[1], ops::endless) : 1;
+        if (const Json& type = header.at("descr"); !type.is_array()) {
+            for (std::int64_t i = 0; i < columns; ++i) {
+                add_field(default_name(i, columns), type);
             }
+            layout_.by_column = columns > 1 && header.at("fortran_order").get<bool>();
+        } else if (columns == 1) {
             add_fields(type, "");
         } else {
-            const std::int64_t columns = shape.items.size() == 2 ? count(shape.items[1].text) : 1;
-            const Element each = element(type.text);
-            for (std::int64_t i = 0; i < columns; ++i) {
-                add_field(default_name(i, columns), each);
-            }
-            layout_.by_column = columns > 1 && flag(entry(header, "fortran_order").text);
+            throw Failure(Cause::data, "{} is a structured array of two dimensions", file_);
         }
-        if (layout_.fields.empty() || layout_.record_bytes == 0) {
+        if (layout_.fields.empty() || layout_.stride == 0) {
             throw Failure(Cause::data, "{} has no columns", file_);
         }
-        if (*layout_.rows >= ops::endless / layout_.record_bytes) {
+        if (rows >= ops::endless / layout_.stride) {
             throw damaged("its shape is larger than any file");
         }
+        layout_.rows = rows;
         return layout_;
+    } catch (const Json::exception&) {
+        throw damaged("it is no dictionary of 'descr', 'fortran_order' and 'shape'");
     }
 
 private:
@@ -59,178 +74,97 @@ private:
         return {Cause::data, "{} has a damaged NPY header: {}", file_, why};
     }
 
-    char peek() {
-        rest_.remove_prefix(std::min(rest_.find_first_not_of(" \t\n,:"), rest_.size()));
-        if (rest_.empty()) {
-            throw damaged("it ends too early");
-        }
-        return rest_.front();
-    }
-
-    Literal literal(int depth) {
-        Literal result{{}, {}, peek()};
-        if (const auto kind = std::string_view("([{").find(result.opener); kind != npos) {
-            if (depth > 32) {
-                throw damaged("it is nested too deeply");
-            }
-            for (rest_.remove_prefix(1); peek() != ")]}"[kind];) {
-                result.items.push_back(literal(depth + 1));
-            }
-            rest_.remove_prefix(1);
-        } else if (result.opener == '\'' || result.opener == '"') {
-            result.text = quoted();
-        } else {
-            result.text = rest_.substr(0, rest_.find_first_of(" \t\n,:()[]{}'\""));
-            if (result.text.empty()) {
-                throw damaged("its brackets do not match");
-            }
-            rest_.remove_prefix(result.text.size());
-            // Python 2 wrote u'name'.
-            return result.text == "u" && rest_.starts_with('\'') ? literal(depth) : result;
-        }
-        return result;
-    }
-
-    std::string quoted() {
-        std::string text;
-        const char quote = rest_.front();
-        for (rest_.remove_prefix(1); !rest_.starts_with(quote);) {
-            const char c = character();
-            text += c == '\\' ? escaped() : std::string(1, c);
-        }
-        rest_.remove_prefix(1);
-        return text;
-    }
-
-    char character() {
-        if (rest_.empty()) {
-            throw damaged("a string has no end");
-        }
-        return std::exchange(rest_, rest_.substr(1)).front();
-    }
-
-    std::string escaped() {
-        const char letter = character();
-        const std::size_t control = std::string_view("nrt").find(letter);
-        const std::size_t size = std::string_view("xuU").find(letter);
-        if (size == npos) {
-            return {control != npos ? "\n\r\t"[control] : letter};
-        }
-        const std::string_view digits = rest_.substr(0, 2U << size);
-        std::uint32_t point = 0;
-        const bool whole =
-            std::from_chars(digits.begin(), digits.end(), point, 16).ptr == digits.end();
-        const auto text = from_utf32({reinterpret_cast<const char*>(&point), sizeof point});
-        if (!whole || !text) {
-            throw damaged("a string has a wrong escape");
-        }
-        rest_.remove_prefix(digits.size());
-        return *text;
-    }
-
-    const Literal& entry(const Literal& dictionary, std::string_view key) const {
-        for (std::size_t i = 0; i + 1 < dictionary.items.size(); i += 2) {
-            if (dictionary.items[i].text == key) {
-                return dictionary.items[i + 1];
+    // The header is a Python literal. Python 2 wrote u'name' and 5L.
+    std::string as_json(std::string_view python) const {
+        std::string json;
+        for (int depth = 0; !python.empty();) {
+            const std::string_view sign = python.substr(0, 1);
+            python.remove_prefix(1);
+            if (contains("'\"", sign)) {
+                json += json_string(python, sign);
+            } else if (contains("([{", sign)) {
+                json += sign == "(" ? "[" : sign;
+                if (++depth > 32) {
+                    throw damaged("it is nested too deeply");
+                }
+            } else if (contains(")]}", sign)) {
+                json.resize(json.find_last_not_of(", \t\n") + 1);
+                json += sign == ")" ? "]" : sign;
+                --depth;
+            } else if (sign != "L" && !(sign == "u" && python.find_first_of("'\"") == 0)) {
+                json += lower(sign[0]); // as in True
             }
         }
-        throw damaged(fmt::format("it has no '{}'", key));
+        return json;
     }
 
-    bool flag(std::string_view text) const {
-        if (text != "True" && text != "False") {
-            throw damaged(fmt::format("'{}' is neither True nor False", shown(text)));
+    std::int64_t count(const Json& size, std::uint64_t most) const {
+        if (!size.is_number_unsigned()) {
+            throw damaged("a shape holds something other than sizes");
         }
-        return text == "True";
+        return std::min(size.get<std::uint64_t>(), most);
     }
 
-    std::int64_t count(std::string_view text) const {
-        std::int64_t value = -1;
-        const char* const end = std::from_chars(text.begin(), text.end(), value).ptr;
-        if (value < 0 || (end != text.end() && std::string_view(end, text.end()) != "L")) {
-            throw damaged(fmt::format("'{}' is not a size", shown(text)));
-        }
-        return value;
-    }
-
-    Element element(std::string_view text) const {
-        Element result{0, 0, text.starts_with('>')};
-        if (text.size() > 64) {
-            throw damaged(fmt::format("'{}' is not a dtype", shown(text)));
-        }
-        text.remove_prefix(std::min(text.find_first_not_of("<>|="), text.size()));
+    // Such as "<f8" or "<M8[ns]".
+    Element element(std::string_view dtype) const {
+        const auto text = dtype.substr(std::min(dtype.find_first_not_of("<>|="), dtype.size()));
         if (text.starts_with('O')) {
             throw Failure(Cause::data,
                           "{} holds Python objects; save it with a dtype of numbers, times or "
                           "fixed-width strings",
                           file_);
         }
-        if (text.empty()) {
-            throw damaged("a dtype is empty");
+        std::int64_t size = -1;
+        const std::string_view unit(
+            text.empty() ? text.end() : std::from_chars(text.begin() + 1, text.end(), size).ptr,
+            text.end());
+        if (size < 0 || dtype.size() > 64 || !(unit.empty() || unit.starts_with('['))) {
+            throw damaged(fmt::format("'{}' is not a dtype", shown(dtype)));
         }
-        result.kind = text.front();
-        result.size =
-            std::min<std::int64_t>(count(text.substr(1, text.find('[') - 1)), max_record_bytes + 1);
-        result.size *= result.kind == 'U' ? 4 : 1;
-        if (const std::size_t open = text.find('['); open != npos) {
-            result.unit = text.substr(open + 1, text.size() - open - 2);
-        }
-        return result;
+        size = std::min<std::int64_t>(size, max_record_bytes + 1) * (text[0] == 'U' ? 4 : 1);
+        return {text[0], size, dtype.starts_with('>'),
+                std::string(unit.empty() ? unit : unit.substr(1, unit.size() - 2))};
     }
 
-    // Nested fields are named "outer.inner", and the elements of a subarray "name[i]".
-    void add_fields(const Literal& list, const std::string& prefix) {
-        for (const Literal& field : list.items) {
-            if (field.items.size() < 2) {
-                throw damaged("a field has no name or no dtype");
-            }
-            const Literal& label = field.items[0]; // a name, or (title, name)
+    // A field is a label, a dtype and perhaps a shape. Nested fields are named "outer.inner", and
+    // the elements of a subarray "name[i]".
+    void add_fields(const Json& list, const std::string& prefix) {
+        for (const Json& field : list) {
+            const Json& label = field.at(0); // a name, or (title, name)
             const std::string name =
-                prefix + (label.items.empty() ? label : label.items.back()).text;
+                prefix + (label.is_array() ? label.at(1) : label).get_ref<const std::string&>();
             std::int64_t copies = 1;
-            for (std::size_t i = 0; field.items.size() > 2 && i < field.items[2].items.size();
-                 ++i) {
-                const std::int64_t size = count(field.items[2].items[i].text);
-                copies = std::min<std::int64_t>(
-                    copies * std::min<std::int64_t>(size, max_columns + 1), max_columns + 1);
+            for (std::size_t i = 0; field.size() > 2 && i < field[2].size(); ++i) {
+                copies = std::min<std::int64_t>(copies * count(field[2].at(i), max_columns + 1),
+                                                max_columns + 1);
             }
             for (std::int64_t i = 0; i < copies; ++i) {
-                const std::string full =
-                    field.items.size() > 2 ? fmt::format("{}[{}]", name, i) : name;
-                spend(full.size());
-                if (field.items[1].opener == '[') {
-                    add_fields(field.items[1], full + ".");
-                } else {
-                    add_field(full, element(field.items[1].text));
+                const std::string full = field.size() > 2 ? fmt::format("{}[{}]", name, i) : name;
+                // Subarrays of subarrays could otherwise make a short header describe endless
+                // names.
+                if ((name_bytes_ += full.size() + 1) > max_record_bytes) {
+                    throw damaged("it describes too many fields");
                 }
+                field.at(1).is_array() ? add_fields(field[1], full + ".")
+                                       : add_field(full, field[1]);
             }
         }
     }
 
-    // Subarrays of subarrays could otherwise make a short header describe endless names.
-    void spend(std::size_t name_bytes) {
-        if ((name_bytes_ += name_bytes + 1) > max_record_bytes) {
-            throw damaged("it describes too many fields");
+    void add_field(const std::string& name, const Json& dtype) {
+        const Element type = element(dtype.get_ref<const std::string&>());
+        layout_.add(name, type);
+        if (type.kind == 'V' && (name.empty() || name.ends_with('.'))) {
+            layout_.fields.pop_back(); // padding
         }
-    }
-
-    void add_field(const std::string& name, const Element& type) {
-        const bool padding = type.kind == 'V' && (name.empty() || name.ends_with('.'));
-        if (!padding) {
-            layout_.fields.push_back({name, type, layout_.record_bytes});
-        }
-        layout_.record_bytes += type.size;
         if (layout_.fields.size() > max_columns ||
-            layout_.record_bytes > static_cast<std::int64_t>(max_record_bytes)) {
+            layout_.stride > static_cast<std::int64_t>(max_record_bytes)) {
             throw Failure(Cause::data,
                           "{} has more than {} columns or {} MiB in a row; rows are the first axis",
                           file_, max_columns, max_record_bytes >> 20);
         }
     }
 
-    static constexpr auto npos = std::string_view::npos;
-
-    std::string_view rest_;
     const std::string& file_;
     BinaryLayout layout_;
     std::size_t name_bytes_ = 0;
@@ -256,14 +190,12 @@ std::string python_string(std::string_view text) {
 
 } // namespace
 
-bool looks_like_npy(Source& source) { return source.starts_with(magic); }
-
 BinaryLayout read_npy_header(Source& source) {
-    if (!magic.starts_with(source.peek(magic.size()).substr(0, magic.size()))) {
+    if (!npy_magic.starts_with(source.peek(npy_magic.size()).substr(0, npy_magic.size()))) {
         throw Failure(Cause::data, "{} is not an NPY file; --from names its real format",
                       source.name());
     }
-    const int version = static_cast<unsigned char>(read_exactly(source, 8)[magic.size()]);
+    const int version = static_cast<unsigned char>(read_exactly(source, 8)[npy_magic.size()]);
     if (version < 1 || version > 3) {
         throw Failure(Cause::data, "{} has the unknown NPY version {}", source.name(), version);
     }
@@ -276,7 +208,7 @@ BinaryLayout read_npy_header(Source& source) {
     }
     const auto text =
         Converter(version == 3 ? "UTF-8" : "ISO-8859-1", "UTF-8")(read_exactly(source, length));
-    return HeaderParser(text.value_or(""), source.name()).layout();
+    return HeaderParser(source.name()).layout(text.value_or(""));
 }
 
 std::string npy_header(const std::vector<BinaryField>& fields, std::int64_t rows) {
@@ -293,11 +225,11 @@ std::string npy_header(const std::vector<BinaryField>& fields, std::int64_t rows
     const bool ascii = std::ranges::all_of(text, [](char c) { return (c & 0x80) == 0; });
     const char version = !ascii ? '\3' : text.size() > 65'000 ? '\2' : '\1';
     const std::size_t length_bytes = version == 1 ? 2 : 4;
-    const std::size_t preamble = magic.size() + 2 + length_bytes;
+    const std::size_t preamble = npy_magic.size() + 2 + length_bytes;
     text.resize((preamble + text.size()) / 64 * 64 + 63 - preamble, ' ');
     text += '\n';
     const auto length = static_cast<std::uint32_t>(text.size());
-    return std::string(magic) + version + '\0' +
+    return std::string(npy_magic) + version + '\0' +
            std::string(reinterpret_cast<const char*>(&length), length_bytes) + text;
 }
 
