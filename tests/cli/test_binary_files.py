@@ -159,3 +159,43 @@ def test_a_header_too_long_for_numpy_says_how_to_load_it(windrow):
     assert len(np.load("y.npy", max_header_size=size).dtype.names) == 1000
     assert windrow.run("generate", "--rows", 2, "--columns", 500, "-o", "y.npy").stderr == ""
     assert len(np.load("y.npy").dtype.names) == 500
+
+
+def write_npy(header, data=b""):
+    Path("x.npy").write_bytes(b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header + data)
+
+
+def test_headers_as_python_spells_them(windrow):
+    fields = rb"""[(u'a\U0001f600', '<i4'), (('title', "it's, (True) 5L\\"), '<i4', (1L,),), ]"""
+    write_npy(b"{'descr': %s, 'fortran_order': False, 'shape': (1L,), }\n" % fields, bytes(8))
+    got = load(windrow.bytes("reduce", "x.npy", "-a", "sum", "--to", "npy"))
+    assert got.dtype.names == ("a\U0001f600_sum", "it's, (True) 5L\\[0]_sum")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        b"",
+        b"{'descr': '<f8', 'shape': (1,)",
+        b"{'descr': '<f8",
+        b"{'descr': '<f8'}",
+        b"{'descr': '', 'shape': ()}",
+        b"{'descr': '<f8', 'shape': (-1,)}",
+        b"{'descr': '<f8', 'shape': (1e30,)}",
+        b"{'descr': '<f8', 'shape': (9999999999999999999,)}",
+        b"{'descr': '<f8', 'shape': (1, 2), 'fortran_order': 'no'}",
+        b"{'descr': [('a',)], 'shape': ()}",
+        rb"{'descr': [('\Uffffffff', '<f8')], 'shape': ()}",
+        b"{'descr': [('a', [('b', [], (99999,))], (99999,))], 'shape': ()}",
+        b"[" * 100,
+    ],
+)
+def test_damaged_headers(windrow, header):
+    write_npy(header)
+    windrow.fails(1, ["x.npy", "damaged"], "reduce", "x.npy", "-a", "sum")
+
+
+def test_every_half_float(windrow):
+    values = np.arange(2**16, dtype="u2").view("f2")
+    np.save("x.npy", values)
+    np.testing.assert_array_equal(load(windrow.bytes(*COPY, "x.npy", "--to", "npy")), values)

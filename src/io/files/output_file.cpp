@@ -52,19 +52,13 @@ bool is_descriptor(const std::string& path) {
     return lists_descriptors(follow_links(path).parent_path());
 }
 
-OutputFile::OutputFile(const std::string& path, const std::optional<Shared>& shared)
-    : file_(shared && !shared->draft_name.empty() ? join(path, shared->draft_name)
-                                                  : open(path, shared.has_value())) {}
-
-File OutputFile::join(const std::string& path, const std::string& draft_name) {
-    File draft(::open(draft_name.c_str(), O_RDWR | O_CLOEXEC), path, "share");
-    is_draft_ = true;
-    draft_name_ = draft_name;
-    replace_draft(nullptr, draft_name_.c_str());
-    return draft;
-}
-
-File OutputFile::open(const std::string& path, bool named) {
+File OutputFile::open(const std::string& path, const std::optional<Shared>& shared) {
+    if (shared && !shared->draft_name.empty()) {
+        File draft(::open(shared->draft_name.c_str(), O_RDWR | O_CLOEXEC), path, "share");
+        is_draft_ = true;
+        name_draft(shared->draft_name);
+        return draft;
+    }
     const fs::path target = follow_links(path);
     const fs::path folder = target.parent_path();
     if (const std::string number = target.filename();
@@ -82,23 +76,24 @@ File OutputFile::open(const std::string& path, bool named) {
     target_ = target;
     const mode_t mode = exists ? 0600 : 0666; // the old file may be private
     // A nameless draft vanishes however the process ends. Naming it later needs /proc.
-    int descriptor = !named && access("/proc/self/fd", X_OK) == 0
-                         ? ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode)
-                         : -1;
-    if (descriptor < 0) {
-        draft_name_ = unused_name(target_);
-        descriptor = ::open(draft_name_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    if (!shared && access("/proc/self/fd", X_OK) == 0) {
+        if (const int draft = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+            draft >= 0) {
+            return {draft, path};
+        }
     }
-    if (descriptor < 0 && exists) {
-        draft_name_.clear();
-        beside_target_ = false;
-        return File::scratch();
+    const std::string name = unused_name(target_);
+    const int draft = ::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    if (draft >= 0) {
+        name_draft(name);
     }
-    File draft(descriptor, path, "create");
-    if (!draft_name_.empty()) {
-        replace_draft(nullptr, draft_name_.c_str());
-    }
-    return draft;
+    beside_target_ = draft >= 0 || !exists;
+    return beside_target_ ? File(draft, path, "create") : File::scratch();
+}
+
+void OutputFile::name_draft(const std::string& name) {
+    draft_name_ = name;
+    replace_draft(nullptr, draft_name_.c_str());
 }
 
 OutputFile::~OutputFile() {
@@ -129,8 +124,7 @@ bool OutputFile::take_name() {
     }
     file_.sync();
     if (draft_name_.empty()) {
-        draft_name_ = unused_name(target_);
-        replace_draft(nullptr, draft_name_.c_str());
+        name_draft(unused_name(target_));
         const std::string nameless = fmt::format("/proc/self/fd/{}", file_.descriptor());
         file_.check(linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft_name_.c_str(),
                            AT_SYMLINK_FOLLOW) == 0,

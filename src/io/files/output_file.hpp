@@ -16,7 +16,8 @@ public:
     };
 
     // "-" is standard output. Descriptors, devices and pipes are written directly.
-    explicit OutputFile(const std::string& path, const std::optional<Shared>& shared = {});
+    explicit OutputFile(const std::string& path, const std::optional<Shared>& shared = {})
+        : file_(open(path, shared)) {}
     // A draft of nothing.
     explicit OutputFile(File scratch) : is_draft_(true), file_(std::move(scratch)) {}
     // Without a commit, whatever had the name before keeps it.
@@ -36,8 +37,8 @@ public:
     void commit();
 
 private:
-    File open(const std::string& path, bool named);
-    File join(const std::string& path, const std::string& draft_name);
+    File open(const std::string& path, const std::optional<Shared>& shared);
+    void name_draft(const std::string& name);
     bool take_name();
     void copy_into_target() const;
 

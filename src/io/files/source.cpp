@@ -75,10 +75,8 @@ const Source& Source::raw() const { return decoding_ ? decoding_->encoded.raw() 
 
 std::optional<double> Source::share() const {
     const Source& bytes = raw();
-    if (!bytes.size_) {
-        return std::nullopt;
-    }
-    return std::min(static_cast<double>(bytes.offset_) / static_cast<double>(*bytes.size_), 1.0);
+    const double share = static_cast<double>(bytes.offset_) / bytes.size_.value_or(1);
+    return bytes.size_ ? std::optional(std::min(share, 1.0)) : std::nullopt;
 }
 
 std::string_view Source::peek(std::size_t count, Clock::time_point deadline) {

@@ -4,7 +4,6 @@
 #include <array>
 #include <bit>
 #include <charconv>
-#include <cmath>
 #include <limits>
 
 #include "src/io/strings.hpp"
@@ -18,15 +17,10 @@ struct Half {
     std::uint16_t bits;
 
     explicit operator float() const {
-        const int exponent = (bits >> 10) & 31;
-        const auto fraction = static_cast<float>(bits & 1023);
-        float magnitude =
-            exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-        if (exponent == 31) {
-            magnitude = fraction == 0 ? std::numeric_limits<float>::infinity()
-                                      : std::numeric_limits<float>::quiet_NaN();
-        }
-        return (bits & 0x8000) != 0 ? -magnitude : magnitude;
+        // The same fields in a float, whose exponent has a bias that is greater by 112.
+        const std::uint32_t moved = (bits & 0x8000U) << 16 | (bits & 0x7fffU) << 13;
+        const bool finite = (bits & 0x7c00) != 0x7c00;
+        return std::bit_cast<float>(finite ? moved : moved | 0x7f800000) * 0x1p112F;
     }
 };
 
@@ -144,9 +138,8 @@ Array decode_text(const Element& element, const char* first, std::int64_t stride
 } // namespace
 
 Element Element::of(Type type) {
-    const auto* const found =
-        std::ranges::find_if(encodings, [&](const auto& e) { return e.type == type; });
-    return {found->kind, found->size, false};
+    const Encoding& first = *std::ranges::find(encodings, type, &Encoding::type);
+    return {first.kind, first.size};
 }
 
 std::optional<Type> Element::native() const {
@@ -187,13 +180,14 @@ StoredField stored_field(const BinaryField& field) {
     return stored;
 }
 
-Array decode(const Element& element, const void* first, std::int64_t stride, std::int64_t rows) {
+Array decode(const Element& element, const void* from, std::int64_t stride, std::int64_t rows) {
+    const auto* const first = static_cast<const char*>(from);
     if (is_text(element)) {
-        return decode_text(element, static_cast<const char*>(first), stride, rows);
+        return decode_text(element, first, stride, rows);
     }
     const Encoding& encoding = *encoding_of(element);
     Array array = Array::allocate(encoding.type, rows);
-    encoding.decode(element.big_endian, static_cast<const char*>(first), stride, rows, array);
+    encoding.decode(element.big_endian, first, stride, rows, array);
     for (std::int64_t i = 0, times = has_nat(element) ? rows : 0; i < times; ++i) {
         if (array.as<std::int64_t>()[i] == std::numeric_limits<std::int64_t>::min()) {
             array.add_validity(rows, rows);

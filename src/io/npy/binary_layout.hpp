@@ -50,7 +50,7 @@ StoredField stored_field(const BinaryField& field);
 
 // Decodes `rows` elements that lie `stride` bytes apart, for a field that has a type. NaT and empty
 // text are missing.
-Array decode(const Element& element, const void* first, std::int64_t stride, std::int64_t rows);
+Array decode(const Element& element, const void* from, std::int64_t stride, std::int64_t rows);
 
 constexpr std::string_view npy_magic = "\x93NUMPY";
 

@@ -158,10 +158,9 @@ std::unique_ptr<Reader> npy_reader(Source source, const ReadOptions& options) {
 }
 
 std::unique_ptr<Reader> raw_reader(Source source, Type type, const ReadOptions& options) {
-    const auto make = [element = Element::of(type)](Source& from) {
-        return std::make_unique<BinaryTable>(
-            from, BinaryLayout{{{default_name(0, 1), element, 0}}, element.size, {}, false});
-    };
+    BinaryLayout layout;
+    layout.add(default_name(0, 1), Element::of(type));
+    const auto make = [&](Source& from) { return std::make_unique<BinaryTable>(from, layout); };
     return table_reader(std::move(source), make, options);
 }
 

@@ -51,7 +51,7 @@ public:
                  Coauthors coauthors, Notice notice)
         : columns_(std::move(columns)), npy_(npy), notice_(std::move(notice)),
           coauthors_(std::move(coauthors)), only_for_gaps_(columns_.size()),
-          characters_(columns_.size(), 1), records_(layout(false)), draft_(output, !settled()) {
+          characters_(columns_.size(), 1), draft_(output, !settled()) {
         for (const OutputColumn& column : columns_) {
             if (column.kind == Kind::text && !npy_) {
                 throw Failure(Cause::usage,
@@ -154,10 +154,7 @@ private:
         coauthors_.most(types);
         coauthors_.most(characters_);
         for (std::size_t i = 0; i < columns_.size(); ++i) {
-            if (const auto type = static_cast<Type>(types[i]); type != columns_[i].type) {
-                only_for_gaps_[i] = true;
-                columns_[i].type = type;
-            }
+            only_for_gaps_[i] = columns_[i].widen(static_cast<Type>(types[i]));
         }
     }
 

@@ -1,5 +1,6 @@
 // The header of NumPy's .npy format, versions 1 to 3.
 #include <charconv>
+#include <utility>
 
 #include <nlohmann/json.hpp>
 
@@ -10,6 +11,18 @@ namespace windrow::io {
 namespace {
 
 using Json = nlohmann::json;
+
+// What is wrong with a file, in the words that follow its name.
+struct BadHeader {
+    std::string why;
+};
+
+template <class... Values>
+void demand(bool holds, fmt::format_string<Values...> otherwise, Values&&... values) {
+    if (!holds) {
+        throw BadHeader{fmt::format(otherwise, std::forward<Values>(values)...)};
+    }
+}
 
 // Consumes a Python string, from after its opening `quote`, and spells it as JSON does.
 std::string json_string(std::string_view& python, std::string_view quote) {
@@ -33,148 +46,110 @@ std::string json_string(std::string_view& python, std::string_view quote) {
     return json + '"';
 }
 
-class HeaderParser {
-public:
-    explicit HeaderParser(const std::string& file) : file_(file) {}
-
-    BinaryLayout layout(std::string_view text) try {
-        const Json header = Json::parse(as_json(text));
-        const auto& shape = header.at("shape").get_ref<const Json::array_t&>();
-        if (shape.size() > 2) {
-            throw Failure(Cause::data,
-                          "{} has {} dimensions; windrow reads one (a column) or two (a table)",
-                          file_, shape.size());
-        }
-        const std::int64_t rows = shape.empty() ? 1 : count(shape[0], ops::endless);
-        const std::int64_t columns = shape.size() == 2 ? count(shape[1], ops::endless) : 1;
-        if (const Json& type = header.at("descr"); !type.is_array()) {
-            for (std::int64_t i = 0; i < columns; ++i) {
-                add_field(default_name(i, columns), type);
-            }
-            layout_.by_column = columns > 1 && header.at("fortran_order").get<bool>();
-        } else if (columns == 1) {
-            add_fields(type, "");
-        } else {
-            throw Failure(Cause::data, "{} is a structured array of two dimensions", file_);
-        }
-        if (layout_.fields.empty() || layout_.stride == 0) {
-            throw Failure(Cause::data, "{} has no columns", file_);
-        }
-        if (rows >= ops::endless / layout_.stride) {
-            throw damaged("its shape is larger than any file");
-        }
-        layout_.rows = rows;
-        return layout_;
-    } catch (const Json::exception&) {
-        throw damaged("it is no dictionary of 'descr', 'fortran_order' and 'shape'");
-    }
-
-private:
-    Failure damaged(std::string_view why) const {
-        return {Cause::data, "{} has a damaged NPY header: {}", file_, why};
-    }
-
-    // The header is a Python literal. Python 2 wrote u'name' and 5L.
-    std::string as_json(std::string_view python) const {
-        std::string json;
-        for (int depth = 0; !python.empty();) {
-            const std::string_view sign = python.substr(0, 1);
-            python.remove_prefix(1);
-            if (contains("'\"", sign)) {
-                json += json_string(python, sign);
-            } else if (contains("([{", sign)) {
-                json += sign == "(" ? "[" : sign;
-                if (++depth > 32) {
-                    throw damaged("it is nested too deeply");
-                }
-            } else if (contains(")]}", sign)) {
-                json.resize(json.find_last_not_of(", \t\n") + 1);
-                json += sign == ")" ? "]" : sign;
-                --depth;
-            } else if (sign != "L" && !(sign == "u" && python.find_first_of("'\"") == 0)) {
-                json += lower(sign[0]); // as in True
-            }
-        }
-        return json;
-    }
-
-    std::int64_t count(const Json& size, std::uint64_t most) const {
-        if (!size.is_number_unsigned()) {
-            throw damaged("a shape holds something other than sizes");
-        }
-        return std::min(size.get<std::uint64_t>(), most);
-    }
-
-    // Such as "<f8" or "<M8[ns]".
-    Element element(std::string_view dtype) const {
-        const auto text = dtype.substr(std::min(dtype.find_first_not_of("<>|="), dtype.size()));
-        if (text.starts_with('O')) {
-            throw Failure(Cause::data,
-                          "{} holds Python objects; save it with a dtype of numbers, times or "
-                          "fixed-width strings",
-                          file_);
-        }
-        std::int64_t size = -1;
-        const std::string_view unit(
-            text.empty() ? text.end() : std::from_chars(text.begin() + 1, text.end(), size).ptr,
-            text.end());
-        if (size < 0 || dtype.size() > 64 || !(unit.empty() || unit.starts_with('['))) {
-            throw damaged(fmt::format("'{}' is not a dtype", shown(dtype)));
-        }
-        size = std::min<std::int64_t>(size, max_record_bytes + 1) * (text[0] == 'U' ? 4 : 1);
-        return {text[0], size, dtype.starts_with('>'),
-                std::string(unit.empty() ? unit : unit.substr(1, unit.size() - 2))};
-    }
-
-    // A field is a label, a dtype and perhaps a shape. Nested fields are named "outer.inner", and
-    // the elements of a subarray "name[i]".
-    void add_fields(const Json& list, const std::string& prefix) {
-        for (const Json& field : list) {
-            const Json& label = field.at(0); // a name, or (title, name)
-            const std::string name =
-                prefix + (label.is_array() ? label.at(1) : label).get_ref<const std::string&>();
-            std::int64_t copies = 1;
-            for (std::size_t i = 0; field.size() > 2 && i < field[2].size(); ++i) {
-                copies = std::min<std::int64_t>(copies * count(field[2].at(i), max_columns + 1),
-                                                max_columns + 1);
-            }
-            for (std::int64_t i = 0; i < copies; ++i) {
-                const std::string full = field.size() > 2 ? fmt::format("{}[{}]", name, i) : name;
-                // Subarrays of subarrays could otherwise make a short header describe endless
-                // names.
-                if ((name_bytes_ += full.size() + 1) > max_record_bytes) {
-                    throw damaged("it describes too many fields");
-                }
-                field.at(1).is_array() ? add_fields(field[1], full + ".")
-                                       : add_field(full, field[1]);
-            }
+// The header is a Python literal. Python 2 wrote u'name' and 5L.
+std::string as_json(std::string_view python) {
+    std::string json;
+    for (int depth = 0; !python.empty();) {
+        const std::string_view sign = python.substr(0, 1);
+        python.remove_prefix(1);
+        if (contains("'\"", sign)) {
+            json += json_string(python, sign);
+        } else if (contains("([{", sign)) {
+            json += sign == "(" ? "[" : sign;
+            demand(++depth <= 32, "has a damaged NPY header: it is nested too deeply");
+        } else if (contains(")]}", sign)) {
+            json.resize(json.find_last_not_of(", \t\n") + 1);
+            json += sign == ")" ? "]" : sign;
+            --depth;
+        } else if (sign != "L" && !(sign == "u" && contains_any(python.substr(0, 1), "'\""))) {
+            json += lower(sign[0]); // as in True
         }
     }
+    return json;
+}
 
-    void add_field(const std::string& name, const Json& dtype) {
-        const Element type = element(dtype.get_ref<const std::string&>());
-        layout_.add(name, type);
-        if (type.kind == 'V' && (name.empty() || name.ends_with('.'))) {
-            layout_.fields.pop_back(); // padding
+std::int64_t extent(const Json& size, std::uint64_t most) {
+    demand(size.is_number_unsigned(), "has a damaged NPY header: a shape holds more than sizes");
+    return std::min(size.get<std::uint64_t>(), most);
+}
+
+// From a dtype such as "<f8" or "<M8[ns]".
+Element element_of(std::string_view dtype) {
+    const auto text = dtype.substr(std::min(dtype.find_first_not_of("<>|="), dtype.size()));
+    demand(!text.starts_with('O'),
+           "holds Python objects; save it with a dtype of numbers, times or fixed-width strings");
+    std::int64_t size = -1;
+    const char* const digits = text.begin() + (text.empty() ? 0 : 1);
+    const std::string_view unit(std::from_chars(digits, text.end(), size).ptr, text.end());
+    demand(size >= 0 && dtype.size() <= 64 && (unit.empty() || unit.starts_with('[')),
+           "has a damaged NPY header: '{}' is not a dtype", shown(dtype));
+    size = std::min<std::int64_t>(size, max_record_bytes + 1) * (text[0] == 'U' ? 4 : 1);
+    return {text[0], size, dtype.starts_with('>'),
+            std::string(unit.empty() ? unit : unit.substr(1, unit.size() - 2))};
+}
+
+void add_field(BinaryLayout& layout, const std::string& name, const Json& dtype) {
+    layout.add(name, element_of(dtype.get_ref<const std::string&>()));
+    if (layout.fields.back().element.kind == 'V' && (name.empty() || name.ends_with('.'))) {
+        layout.fields.pop_back(); // padding
+    }
+    demand(layout.fields.size() <= max_columns &&
+               std::cmp_less_equal(layout.stride, max_record_bytes),
+           "has more than {} columns or {} MiB in a row; rows are the first axis", max_columns,
+           max_record_bytes >> 20);
+}
+
+// A field is a label, a dtype and perhaps a shape. Nested fields are named "outer.inner", and the
+// elements of a subarray "name[i]". Subarrays of subarrays could make a short header describe
+// endless names, so `name_bytes` counts them.
+void add_fields(BinaryLayout& layout, const Json& list, const std::string& prefix,
+                std::size_t& name_bytes) {
+    for (const Json& field : list) {
+        const Json& label = field.at(0); // a name, or (title, name)
+        const auto name = prefix + (label.is_array() ? label.at(1) : label).get<std::string>();
+        std::int64_t copies = 1;
+        for (std::size_t i = 0; field.size() > 2 && i < field[2].size(); ++i) {
+            copies *= extent(field[2].at(i), max_columns + 1);
+            copies = std::min<std::int64_t>(copies, max_columns + 1);
         }
-        if (layout_.fields.size() > max_columns ||
-            layout_.stride > static_cast<std::int64_t>(max_record_bytes)) {
-            throw Failure(Cause::data,
-                          "{} has more than {} columns or {} MiB in a row; rows are the first axis",
-                          file_, max_columns, max_record_bytes >> 20);
+        for (std::int64_t i = 0; i < copies; ++i) {
+            const std::string full = field.size() > 2 ? fmt::format("{}[{}]", name, i) : name;
+            name_bytes += full.size() + 1;
+            demand(name_bytes <= max_record_bytes,
+                   "has a damaged NPY header: it describes too many fields");
+            field.at(1).is_array() ? add_fields(layout, field[1], full + ".", name_bytes)
+                                   : add_field(layout, full, field[1]);
         }
     }
+}
 
-    const std::string& file_;
-    BinaryLayout layout_;
-    std::size_t name_bytes_ = 0;
-};
+BinaryLayout layout_of(const Json& header) {
+    const auto& shape = header.at("shape").get_ref<const Json::array_t&>();
+    demand(shape.size() <= 2, "has {} dimensions; windrow reads one (a column) or two (a table)",
+           shape.size());
+    const std::int64_t rows = shape.empty() ? 1 : extent(shape[0], ops::endless);
+    const std::int64_t columns = shape.size() == 2 ? extent(shape[1], ops::endless) : 1;
+    BinaryLayout layout{{}, 0, rows};
+    if (const Json& type = header.at("descr"); type.is_array()) {
+        demand(columns == 1, "is a structured array of two dimensions");
+        std::size_t name_bytes = 0;
+        add_fields(layout, type, "", name_bytes);
+    } else {
+        for (std::int64_t i = 0; i < columns; ++i) {
+            add_field(layout, default_name(i, columns), type);
+        }
+        layout.by_column = columns > 1 && header.at("fortran_order").get<bool>();
+    }
+    demand(!layout.fields.empty() && layout.stride > 0, "has no columns");
+    demand(rows < ops::endless / layout.stride,
+           "has a damaged NPY header: its shape is larger than any file");
+    return layout;
+}
 
 std::string read_exactly(Source& source, std::size_t count) {
     std::string bytes(count, '\0');
-    if (source.read(bytes.data(), count) < count) {
-        throw Failure(Cause::data, "{} is truncated: it ends inside its NPY header", source.name());
-    }
+    demand(source.read(bytes.data(), count) == count,
+           "is truncated: it ends inside its NPY header");
     return bytes;
 }
 
@@ -190,25 +165,25 @@ std::string python_string(std::string_view text) {
 
 } // namespace
 
-BinaryLayout read_npy_header(Source& source) {
-    if (!npy_magic.starts_with(source.peek(npy_magic.size()).substr(0, npy_magic.size()))) {
-        throw Failure(Cause::data, "{} is not an NPY file; --from names its real format",
-                      source.name());
-    }
+BinaryLayout read_npy_header(Source& source) try {
+    demand(npy_magic.starts_with(source.peek(npy_magic.size()).substr(0, npy_magic.size())),
+           "is not an NPY file; --from names its real format");
     const int version = static_cast<unsigned char>(read_exactly(source, 8)[npy_magic.size()]);
-    if (version < 1 || version > 3) {
-        throw Failure(Cause::data, "{} has the unknown NPY version {}", source.name(), version);
-    }
+    demand(version >= 1 && version <= 3, "has the unknown NPY version {}", version);
     std::uint32_t length = 0;
     read_exactly(source, version == 1 ? 2 : 4)
         .copy(reinterpret_cast<char*>(&length), sizeof length);
-    if (length > max_record_bytes) {
-        throw Failure(Cause::data, "{} claims an NPY header of {} bytes; the limit is {} MiB",
-                      source.name(), length, max_record_bytes >> 20);
-    }
-    const auto text =
-        Converter(version == 3 ? "UTF-8" : "ISO-8859-1", "UTF-8")(read_exactly(source, length));
-    return HeaderParser(source.name()).layout(text.value_or(""));
+    demand(length <= max_record_bytes, "claims an NPY header of {} bytes; the limit is {} MiB",
+           length, max_record_bytes >> 20);
+    Converter to_utf8(version == 3 ? "UTF-8" : "ISO-8859-1", "UTF-8");
+    return layout_of(Json::parse(as_json(to_utf8(read_exactly(source, length)).value_or(""))));
+} catch (const BadHeader& bad) {
+    throw Failure(Cause::data, "{} {}", source.name(), bad.why);
+} catch (const Json::exception&) {
+    throw Failure(Cause::data,
+                  "{} has a damaged NPY header: it is no dictionary of 'descr', "
+                  "'fortran_order' and 'shape'",
+                  source.name());
 }
 
 std::string npy_header(const std::vector<BinaryField>& fields, std::int64_t rows) {
