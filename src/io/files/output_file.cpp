@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <random>
+#include <utility>
 
 namespace windrow::io {
 namespace {
@@ -32,12 +33,6 @@ bool lists_descriptors(const fs::path& folder) {
     return folder.string().starts_with("/proc/") && folder.filename() == "fd";
 }
 
-void sync_file(const File& file) {
-    if (fsync(file.descriptor()) != 0 && errno != EINVAL) { // some file systems cannot
-        throw file.failure("write");
-    }
-}
-
 } // namespace
 
 fs::path follow_links(const std::string& name) {
@@ -57,19 +52,13 @@ bool is_descriptor(const std::string& path) {
     return lists_descriptors(follow_links(path).parent_path());
 }
 
-OutputFile::OutputFile(const std::string& path, const std::optional<Shared>& shared)
-    : file_(shared && !shared->draft_name.empty() ? join(path, shared->draft_name)
-                                                  : open(path, shared.has_value())) {}
-
-File OutputFile::join(const std::string& path, const std::string& draft_name) {
-    File draft(::open(draft_name.c_str(), O_RDWR | O_CLOEXEC), path, "share");
-    is_draft_ = true;
-    draft_name_ = draft_name;
-    replace_draft(nullptr, draft_name_.c_str());
-    return draft;
-}
-
-File OutputFile::open(const std::string& path, bool named) {
+File OutputFile::open(const std::string& path, const std::optional<Shared>& shared) {
+    if (shared && !shared->draft_name.empty()) {
+        File draft(::open(shared->draft_name.c_str(), O_RDWR | O_CLOEXEC), path, "share");
+        is_draft_ = true;
+        name_draft(shared->draft_name);
+        return draft;
+    }
     const fs::path target = follow_links(path);
     const fs::path folder = target.parent_path();
     if (const std::string number = target.filename();
@@ -87,23 +76,24 @@ File OutputFile::open(const std::string& path, bool named) {
     target_ = target;
     const mode_t mode = exists ? 0600 : 0666; // the old file may be private
     // A nameless draft vanishes however the process ends. Naming it later needs /proc.
-    int descriptor = !named && access("/proc/self/fd", X_OK) == 0
-                         ? ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode)
-                         : -1;
-    if (descriptor < 0) {
-        draft_name_ = unused_name(target_);
-        descriptor = ::open(draft_name_.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    if (!shared && access("/proc/self/fd", X_OK) == 0) {
+        if (const int draft = ::open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+            draft >= 0) {
+            return {draft, path};
+        }
     }
-    if (descriptor < 0 && exists) {
-        draft_name_.clear();
-        beside_target_ = false;
-        return File::scratch();
+    const std::string name = unused_name(target_);
+    const int draft = ::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
+    if (draft >= 0) {
+        name_draft(name);
     }
-    File draft(descriptor, path, "create");
-    if (!draft_name_.empty()) {
-        replace_draft(nullptr, draft_name_.c_str());
-    }
-    return draft;
+    beside_target_ = draft >= 0 || !exists;
+    return beside_target_ ? File(draft, path, "create") : File::scratch();
+}
+
+void OutputFile::name_draft(const std::string& name) {
+    draft_name_ = name;
+    replace_draft(nullptr, draft_name_.c_str());
 }
 
 OutputFile::~OutputFile() {
@@ -113,16 +103,9 @@ OutputFile::~OutputFile() {
     }
 }
 
-void OutputFile::start_over() const {
-    truncate_file(file_, 0);
-    if (lseek(file_.descriptor(), 0, SEEK_SET) != 0) {
-        throw file_.failure("write");
-    }
-}
-
 void OutputFile::commit() {
     if (target_.empty() && is_draft_) {
-        sync_file(file_);
+        file_.sync();
     } else if (is_draft_ && !(beside_target_ && take_name())) {
         copy_into_target();
     }
@@ -139,18 +122,17 @@ bool OutputFile::take_name() {
                     fchmod(file_.descriptor(), old.st_mode & ALLPERMS) != 0))) {
         return false;
     }
-    sync_file(file_);
+    file_.sync();
     if (draft_name_.empty()) {
-        draft_name_ = unused_name(target_);
-        replace_draft(nullptr, draft_name_.c_str());
+        name_draft(unused_name(target_));
         const std::string nameless = fmt::format("/proc/self/fd/{}", file_.descriptor());
-        if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft_name_.c_str(), AT_SYMLINK_FOLLOW) !=
-            0) {
-            throw file_.failure("create");
-        }
+        file_.check(linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft_name_.c_str(),
+                           AT_SYMLINK_FOLLOW) == 0,
+                    "create");
     }
     if (rename(draft_name_.c_str(), target_.c_str()) != 0) {
-        return exists ? false : throw file_.failure("create");
+        file_.check(exists, "create");
+        return false;
     }
     // The old content is gone, so this must not fail the run.
     if (const int folder = ::open(target_.parent_path().c_str(), O_RDONLY | O_CLOEXEC);
@@ -164,32 +146,27 @@ void OutputFile::copy_into_target() const {
     const File target(::open(target_.c_str(), O_WRONLY | O_CLOEXEC), target_, "write");
     const std::int64_t size = file_.size().value_or(0);
     // A full disk must show before the first byte changes.
-    if (size > 0 && fallocate(target.descriptor(), FALLOC_FL_KEEP_SIZE, 0, size) != 0 &&
-        errno != EOPNOTSUPP) {
-        throw target.failure("write");
+    target.check(size == 0 || fallocate(target.descriptor(), FALLOC_FL_KEEP_SIZE, 0, size) == 0 ||
+                 errno == EOPNOTSUPP);
+    file_.copy_to(target);
+    target.truncate(size);
+    target.sync();
+}
+
+const File& Draft::file() const {
+    if (!spool_ && !output_.is_draft()) {
+        throw std::logic_error("a column that was settled has changed its type");
     }
-    copy_file(file_, target);
-    truncate_file(target, size);
-    sync_file(target);
+    return spool_ ? *spool_ : output_.file();
 }
 
-void read_all(const File& from, const std::function<void(std::string_view)>& write) {
-    std::string bytes;
-    for (std::int64_t done = 0, size = from.size().value_or(0); done < size;
-         done += std::ssize(bytes)) {
-        bytes.resize(std::min<std::int64_t>(1 << 20, size - done));
-        from.read_at(done, bytes.data(), bytes.size());
-        write(bytes);
-    }
+void Draft::append(std::int64_t offset, std::string_view bytes) const {
+    spool_ || output_.is_draft() ? file().write_at(offset, bytes) : output_.file().write(bytes);
 }
 
-void copy_file(const File& from, const File& to) {
-    read_all(from, [&](std::string_view bytes) { to.write(bytes); });
-}
-
-void truncate_file(const File& file, std::int64_t size) {
-    if (ftruncate(file.descriptor(), size) != 0) {
-        throw file.failure("write");
+void Draft::release() {
+    if (const std::optional<File> spool = std::exchange(spool_, std::nullopt)) {
+        spool->copy_to(output_.file());
     }
 }
 
