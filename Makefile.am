@@ -121,6 +121,7 @@ runtime_sources = \
 	src/runtime/array.hpp \
 	src/runtime/dispatcher.cpp \
 	src/runtime/dispatcher.hpp \
+	src/runtime/distinct_strings.hpp \
 	src/runtime/failure.hpp \
 	src/runtime/handle.cpp \
 	src/runtime/handle.hpp \

@@ -134,6 +134,7 @@ void TimeEvidence::see(std::string_view cell, const Request& told, const TextOpt
         own.only_ranges = -time->offset > time->second_of_day && !told.notation.time_format &&
                           std::ranges::count(cell, ':') == 2;
         own.has_clock = time->has_clock;
+        own.has_colon = contains(cell, ":");
         own.past_midnight = time->second_of_day != 0 || time->nanosecond != 0;
         own.far = time->year < 1678 || time->year > 2261;
         own.fine = time->nanosecond % 1000 != 0;
@@ -164,8 +165,8 @@ void TimeEvidence::add(const TimeEvidence& later) {
                                  own.travel + std::abs(next.first - own.last) + next.travel};
     }
     using E = TimeEvidence;
-    for (bool E::*flag : {&E::has_clock, &E::past_midnight, &E::far, &E::fine, &E::misfit,
-                          &E::unordered, &E::dotted}) {
+    for (bool E::*flag : {&E::has_clock, &E::has_colon, &E::past_midnight, &E::far, &E::fine,
+                          &E::misfit, &E::unordered, &E::dotted}) {
         this->*flag |= later.*flag;
     }
     misfit |= origin && later.origin && origin != later.origin;

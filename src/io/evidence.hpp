@@ -48,6 +48,7 @@ struct TimeEvidence {
     int offset = 0;
     bool offsets_differ = false;
     bool has_clock = false;
+    bool has_colon = false;
     bool past_midnight = false;
     bool far = false;          // from 1970, beyond the reach of nanoseconds
     bool fine = false;         // finer than microseconds
@@ -87,7 +88,7 @@ struct Evidence {
     Unseen unseen = Unseen::none;
 
     bool nullable = true;
-    std::string not_numeric = {};
+    std::string not_numeric = {}; // why it cannot be aggregated; empty if it can
 
     void add(const Evidence& later) {
         numbers.add(later.numbers);
@@ -113,20 +114,26 @@ struct Witness {
 
 // A column of all files together.
 struct InputColumn {
+    std::size_t field; // in the latest file to be surveyed
     Role role;
-    std::string name;        // as it was asked for
+    std::string name;   // for the output
+    std::string sought; // in each file: a name or a position
+    bool by_default = false;
     bool only_named = false; // a value that is not aggregated itself
-    bool hidden = false;     // a key or the time, for which a copy goes to the output
+    std::vector<Witness> files = {};
+
+    // These are settled from the files.
+    bool hidden = false; // a key or the time, for which a copy goes to the output
     ColumnType type = {};
     bool negative = false;  // as in ValueType
     bool may_widen = false; // integers so far, in text that has not been read to its end
     bool nullable = false;  // integers that may have gaps
 };
+using InputColumns = std::vector<InputColumn>;
 
 // Settles each file's notation, and the type that holds the column in all of them. `zone` is that
 // of --tz. Throws a Failure where the files contradict each other.
-void settle(InputColumn& column, std::vector<Witness>& files, const ReadOptions& options,
-            const std::optional<Zone>& zone);
+void settle(InputColumn& column, const ReadOptions& options, const std::optional<Zone>& zone);
 
 // Brings those that are durations to the longest unit that measures them all.
 void share_duration_unit(const std::vector<Witness*>& columns, const Notice& notice);

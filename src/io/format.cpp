@@ -27,6 +27,15 @@ bool names_compressed_file(const std::filesystem::path& path) {
     return is_among(path.extension().string(), ".gz|.zst");
 }
 
+std::optional<Format> arrow_format_of(Source& source) {
+    using namespace std::string_view_literals;
+    // The fifth byte starts Parquet's first header, and tells it from a column named PAR1.
+    return source.starts_with("PAR1\x15")           ? Format::parquet
+           : source.starts_with("ARROW1\0\0"sv)     ? Format::arrow
+           : source.starts_with("\xff\xff\xff\xff") ? Format::arrows
+                                                    : std::optional<Format>();
+}
+
 } // namespace
 
 Format format_named(const std::string& name) {
@@ -66,16 +75,19 @@ std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options
         }
         // Raw numbers may happen to start as compressed data does.
         const Source raw(File::open(path));
-        return raw_reader(names_compressed_file(path) ? decompressed(raw) : raw, *options.type,
-                          options);
+        return table_reader(
+            binary_table(names_compressed_file(path) ? decompressed(raw) : raw, options.type),
+            options);
     }
     Source source = decompressed(Source(File::open(path)));
     if (format == Format::npy || (!named && source.starts_with(npy_magic))) {
-        return npy_reader(std::move(source), options);
+        return table_reader(binary_table(source), options);
     }
-    const auto found = needs_arrow(format) || !named ? container_of(source) : std::nullopt;
+    const auto found = needs_arrow(format) || !named ? arrow_format_of(source) : std::nullopt;
     if (found || needs_arrow(format)) {
-        return arrow_reader(std::move(source), found.value_or(container_for(format)), options);
+        return table_reader(
+            arrow_module(source.name()).table(source, found.value_or(format), options.memory),
+            options);
     }
     return text_reader(std::move(source), options);
 }
@@ -88,7 +100,7 @@ std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
                            coauthors);
     }
     if (needs_arrow(format)) {
-        return arrow_writer(output, std::move(columns), container_for(format));
+        return arrow_writer(output, std::move(columns), format);
     }
     return binary_writer(output, std::move(columns), format == Format::npy, coauthors, notice);
 }

@@ -1,6 +1,5 @@
 #include "src/io/input.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace windrow::io {
@@ -27,32 +26,40 @@ void Input::rewind(bool times_only, std::optional<Span> rows) {
 
 void Input::begin(InputFile& file, std::int64_t batch_rows) {
     file.reader = file.reader ? std::move(file.reader) : open_reader(file.path, options_);
-    const auto all = file.requests.begin();
-    std::vector<Request> requests(all + wanted_.lo, all + wanted_.hi);
-    requests.insert(requests.end(), all + std::ssize(columns()), file.requests.end());
+    std::vector<Request> requests;
+    for (const InputColumn& column : std::span(columns()).subspan(wanted_.lo, wanted_.size())) {
+        requests.push_back(column.files[current_].request);
+    }
+    if (survey_.clock) {
+        requests.push_back(survey_.clock->files[current_].request);
+    }
     if (std::ranges::max(requests, {}, &Request::field).field >= file.reader->fields().size()) {
         throw Failure(Cause::data, "{} changed while it was waiting to be read", file.path);
     }
-    file.reader->select(requests, batch_rows);
-    if (const Span rows = rows_of(current_); wanted_rows_) {
-        const Span own = wanted_rows_->overlap(rows);
-        file.reader->narrow({own.lo - rows.lo, own.hi - rows.lo});
-    }
+    const Span rows = rows_of(current_);
+    const Span own = wanted_rows_.value_or(rows).overlap(rows);
+    file.reader->select(requests, batch_rows,
+                        wanted_rows_ ? std::optional(Span{own.lo - rows.lo, own.hi - rows.lo})
+                                     : std::nullopt);
 }
 
 // Brings a file's columns to the types of the whole input.
-void Input::conform(Delivery& delivery, const InputFile& file) {
+void Input::conform(Delivery& delivery) {
     std::vector<Array>& arrays = delivery.batch.columns;
     const std::int64_t rows = delivery.batch.rows;
     arrays.insert(arrays.begin(), wanted_.lo, Array{});
-    for (std::int64_t i = wanted_.lo; i < wanted_.hi && rows > 0; ++i) {
+    arrays.resize(std::max(std::ssize(arrays), wanted_.hi));
+    for (std::int64_t i = wanted_.lo; i < wanted_.hi; ++i) {
         InputColumn& column = survey_.columns[i];
         Array& array = arrays[i];
-        if (column.role == Role::time) {
-            TimeStyle style = file.requests[i].notation.type.time;
-            if (const Request& last = file.requests.back(); last.role == Role::clock) {
-                array =
-                    at_times_of_day(delivery, array, style, arrays.back(), last.notation.type.time);
+        if (rows == 0) {
+            array = Array::allocate(column.type.type, 0);
+            array.strings = column.type.kind == Kind::text ? std::make_shared<Strings>() : nullptr;
+        } else if (column.role == Role::time) {
+            TimeStyle style = column.files[current_].request.notation.type.time;
+            if (const std::optional<InputColumn>& clock = survey_.clock) {
+                array = at_times_of_day(delivery, array, style, arrays.back(),
+                                        clock->files[current_].request.notation.type.time);
             }
             const Span keys = with(Role::key);
             array = timeline_.value().convert(delivery, array, style,
@@ -75,7 +82,7 @@ Delivery Input::next(std::int64_t batch_rows) {
         begin(file, batch_rows);
     }
     Delivery delivery = file.reader->next();
-    conform(delivery, file);
+    conform(delivery);
     const std::size_t files = survey_.files.size();
     if (delivery.share) {
         delivery.share = (double(current_) + *delivery.share) / double(files);

@@ -16,7 +16,7 @@ public:
     }
 
     // The values, the keys, the time and the copies.
-    const std::vector<InputColumn>& columns() const { return survey_.columns; }
+    const InputColumns& columns() const { return survey_.columns; }
     // The positions of those in one role.
     Span with(Role role) const;
     std::optional<std::int64_t> rows() const {
@@ -43,7 +43,7 @@ public:
 
 private:
     void begin(InputFile& file, std::int64_t batch_rows);
-    void conform(Delivery& delivery, const InputFile& file);
+    void conform(Delivery& delivery);
     Span rows_of(std::size_t file) const { return survey_.files.at(file).rows.value_or(Span{}); }
 
     ReadOptions options_;

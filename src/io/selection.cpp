@@ -59,35 +59,36 @@ std::size_t find_field(const Reader& reader, const std::string& name, Cause blam
 }
 
 // The fields that have not been chosen.
-std::vector<std::size_t> other_fields(const Reader& reader, const std::vector<Choice>& choices) {
+std::vector<std::size_t> other_fields(const Reader& reader, const InputColumns& choices) {
     std::vector<std::size_t> found(reader.fields().size());
     std::iota(found.begin(), found.end(), 0);
-    std::ranges::for_each(choices, [&](const Choice& choice) { found[choice.field] = SIZE_MAX; });
+    std::ranges::for_each(choices,
+                          [&](const InputColumn& choice) { found[choice.field] = SIZE_MAX; });
     std::erase(found, SIZE_MAX);
     return found;
 }
 
 const std::string& why_no_value(const Field& field) {
-    return field.not_numeric.empty() ? field.aside : field.not_numeric;
+    return field.evidence.not_numeric.empty() ? field.aside : field.evidence.not_numeric;
 }
 
-Choice named(const Reader& reader, const std::string& name, Role role) {
+InputColumn named(const Reader& reader, const std::string& name, Role role) {
     const std::size_t field = find_field(reader, name, Cause::usage);
     const std::string& real = reader.fields()[field].name;
     return {field, role, are_alike(real, name) ? name : real, name};
 }
 
-Choice unnamed(const Reader& reader, std::size_t field, Role role) {
+InputColumn unnamed(const Reader& reader, std::size_t field, Role role) {
     return {field, role, reader.fields()[field].name, reader.fields()[field].name, true};
 }
 
 // The keys, the time and the time of day.
-std::vector<Choice> choose_labels(const Reader& reader, const Selection& selection) {
-    std::vector<Choice> labels;
+InputColumns choose_labels(const Reader& reader, const Selection& selection) {
+    InputColumns labels;
     for (const std::string& key : selection.keys) {
-        const Choice choice = named(reader, key, Role::key);
-        if (std::ranges::any_of(labels,
-                                [&](const Choice& other) { return other.field == choice.field; })) {
+        const InputColumn choice = named(reader, key, Role::key);
+        if (std::ranges::any_of(
+                labels, [&](const InputColumn& other) { return other.field == choice.field; })) {
             throw Failure(Cause::usage, "the key '{}' is given twice", shown(choice.name));
         }
         labels.push_back(choice);
@@ -105,16 +106,16 @@ std::vector<Choice> choose_labels(const Reader& reader, const Selection& selecti
 
 } // namespace
 
-std::vector<Choice> choose(const Reader& reader, const Selection& selection, bool to_arrow,
-                           std::vector<std::string>& skipped) {
-    const std::vector<Choice> labels = choose_labels(reader, selection);
+InputColumns choose(const Reader& reader, const Selection& selection, bool to_arrow,
+                    std::vector<std::string>& skipped) {
+    const InputColumns labels = choose_labels(reader, selection);
     const std::vector<std::size_t> others = other_fields(reader, labels);
     if (selection.all_values && others.empty()) {
         throw Failure(Cause::data, "{} has no column besides its keys and time; choose one with -c",
                       reader.source().name());
     }
 
-    std::vector<Choice> choices;
+    InputColumns choices;
     for (const std::string& name : selection.values) {
         choices.push_back(named(reader, name, Role::value));
     }
@@ -127,8 +128,8 @@ std::vector<Choice> choose(const Reader& reader, const Selection& selection, boo
     }
     for (const auto* const names : {&selection.named, &selection.perhaps_named}) {
         for (const std::string& name : *names) {
-            if (std::ranges::none_of(choices,
-                                     [&](const Choice& other) { return other.name == name; }) &&
+            if (std::ranges::none_of(
+                    choices, [&](const InputColumn& other) { return other.name == name; }) &&
                 (names == &selection.named || has_field(reader, name))) {
                 choices.push_back(
                     {find_field(reader, name, Cause::usage), Role::value, name, name, false, true});
@@ -139,7 +140,8 @@ std::vector<Choice> choose(const Reader& reader, const Selection& selection, boo
         throw Failure(Cause::usage, "the expressions use no column, so they have no rows");
     }
     choices.insert(choices.end(), labels.begin(), labels.end());
-    const bool copy_labels = selection.keep && to_arrow && reader.fields().at(0).from_arrow;
+    const std::optional<ColumnType>& stored = reader.fields().at(0).evidence.stored;
+    const bool copy_labels = selection.keep && to_arrow && stored && stored->arrow.field;
     for (std::size_t i = 0; copy_labels && i < labels.size(); ++i) {
         choices.emplace_back(labels[i]).role = Role::copy;
     }
@@ -147,13 +149,13 @@ std::vector<Choice> choose(const Reader& reader, const Selection& selection, boo
         choices.push_back(unnamed(reader, others[i], Role::copy));
     }
     std::stable_partition(choices.begin(), choices.end(),
-                          [](const Choice& choice) { return choice.role != Role::clock; });
+                          [](const InputColumn& choice) { return choice.role != Role::clock; });
     return choices;
 }
 
-void find_again(const Reader& reader, std::vector<Choice>& choices, const Notice& notice) {
+void find_again(const Reader& reader, InputColumns& choices, const Notice& notice) {
     bool copies = false;
-    for (Choice& choice : choices) {
+    for (InputColumn& choice : choices) {
         choice.field = find_field(reader, choice.sought, Cause::data);
         copies |= choice.role == Role::copy;
     }

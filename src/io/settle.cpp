@@ -168,7 +168,8 @@ std::optional<Zone> common_zone(Role role, const std::vector<Witness>& files) {
 }
 
 // Widens the column so that it also holds the values of `file`.
-void join(InputColumn& column, const Witness& file, const Witness& first) {
+void join(InputColumn& column, const Witness& file) {
+    const Witness& first = column.files[0];
     const Notation& notation = file.request.notation;
     const std::optional<ColumnType>& stored = file.evidence.stored;
     TimeStyle& time = column.type.time;
@@ -238,8 +239,8 @@ void complete(Notation& notation, const Evidence& evidence) {
     notation = alone.request.notation;
 }
 
-void settle(InputColumn& column, std::vector<Witness>& files, const ReadOptions& options,
-            const std::optional<Zone>& zone) {
+void settle(InputColumn& column, const ReadOptions& options, const std::optional<Zone>& zone) {
+    std::vector<Witness>& files = column.files;
     const Role role = column.role;
     lend_conventions(files);
     const Kind kind = role == Role::value ? Kind::number
@@ -271,12 +272,11 @@ void settle(InputColumn& column, std::vector<Witness>& files, const ReadOptions&
     }
     column.type = files[0].request.notation.type;
     column.type.time.zone = role == Role::time && zone ? zone : common_zone(role, files);
-    std::ranges::for_each(files, [&](const Witness& file) { join(column, file, files[0]); });
+    std::ranges::for_each(files, std::bind_front(join, std::ref(column)));
     for (auto& [file, evidence, request] : files) {
         request.notation.unit = unit;
-        if (role != Role::time) {
-            request.notation.type.time.ticks_per_second = column.type.time.ticks_per_second;
-        }
+        std::int64_t& ticks = request.notation.type.time.ticks_per_second;
+        ticks = role == Role::time ? ticks : column.type.time.ticks_per_second;
     }
 }
 

@@ -8,12 +8,12 @@
 
 namespace windrow::io {
 
-std::string shown(std::string_view text) {
+std::string shown(std::string_view text, std::size_t most_bytes) {
     const bool readable = is_utf8(text);
     std::string result;
     for (const char c : text) {
         const auto byte = static_cast<unsigned char>(c);
-        if (result.size() >= 60 && (!readable || starts_character(c))) {
+        if (result.size() >= most_bytes && (!readable || starts_character(c))) {
             return result + "...";
         }
         const bool plain = byte >= 0x20 && byte != 0x7f && (readable || byte < 0x80);

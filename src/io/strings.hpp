@@ -2,14 +2,14 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
 #include <numeric>
 #include <optional>
 #include <span>
 #include <string>
-#include <string_view>
 
 #include <fmt/ranges.h>
+
+#include "src/runtime/memory.hpp"
 
 namespace windrow::io {
 
@@ -62,7 +62,7 @@ constexpr bool is_among(std::string_view word, std::string_view words) {
 }
 
 // Input text, made short and harmless for a message on a terminal.
-std::string shown(std::string_view text);
+WINDROW_FOR_MODULES std::string shown(std::string_view text, std::size_t most_bytes = 60);
 
 // From one character encoding to another, through iconv. Give each thread its own.
 class Converter {

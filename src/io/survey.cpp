@@ -8,105 +8,98 @@
 namespace windrow::io {
 namespace {
 
-struct Column {
-    Choice choice;
-    std::vector<Witness> files = {};
-    InputColumn settled = {choice.role, choice.name, choice.only_named};
-};
+bool holds_times_of_day(Reader& reader, std::size_t field, const InputColumns& columns) {
+    const auto& [name, known, aside] = reader.fields()[field];
+    if (known.not_numeric.empty()) { // only its name can tell that a column of 8 or 0810 does
+        return is_among(name, "time|hour|hr|hh|hhmm|hhmmss|uhrzeit|stunde|heure|hora") &&
+               std::ranges::none_of(columns, [&](const InputColumn& column) {
+                   return column.field == field && !column.by_default;
+               });
+    }
+    const bool text = known.stored ? known.stored->kind == Kind::text : known.around.separator != 0;
+    const auto times = text ? reader.survey({{field, Role::clock}})[0].times : TimeEvidence{};
+    return times.has_colon && times.past_midnight && !times.misfit;
+}
 
 // Otherwise every row would count as midnight's.
-void refuse_lone_date(Reader& reader, const Column& time, const std::vector<Choice>& choices) {
+void refuse_lone_date(Reader& reader, const InputColumn& time, const InputColumns& columns) {
     const Evidence& evidence = time.files.back().evidence;
     const bool stored = evidence.stored && evidence.stored->kind == Kind::time;
     const bool dates = stored ? evidence.stored->time.dates
                               : evidence.times.origin && !evidence.times.past_midnight;
     for (std::size_t field = 0; dates && field < reader.fields().size(); ++field) {
-        // Only its name can tell that a column of 8 or 0810 is one.
-        const bool named = is_among(reader.fields()[field].name,
-                                    "time|hour|hr|hh|hhmm|hhmmss|uhrzeit|stunde|heure|hora") &&
-                           reader.fields()[field].not_numeric.empty() &&
-                           std::ranges::none_of(choices, [&](const Choice& choice) {
-                               return choice.field == field && !choice.by_default;
-                           });
-        if (named || reader.holds_times_of_day(field)) {
+        if (holds_times_of_day(reader, field, columns)) {
             throw Failure(Cause::data,
                           "{0}, column '{1}' has only dates, and '{2}' has times of day; say "
                           "--time DATE,TIME as in --time '{1},{2}', or give the durations in days",
-                          reader.source().name(), shown(time.choice.name),
+                          reader.source().name(), shown(time.name),
                           shown(reader.fields()[field].name));
         }
     }
 }
 
-void hear(Reader& reader, const std::vector<Choice>& choices, std::vector<Column>& columns,
-          const ReadOptions& options, bool within_days) {
-    const bool split = !choices.empty() && choices.back().role == Role::clock;
+void hear(Reader& reader, InputColumns& columns, const ReadOptions& options, bool within_days) {
+    const bool split = !columns.empty() && columns.back().role == Role::clock;
     std::vector<Request> requests;
-    for (const Choice& choice : choices) {
-        Notation told = told_notation(choice.role, options);
-        if (split && told.time_format && is_timed(choice.role)) {
-            told.time_format = split_time_format(*told.time_format).at(choice.role == Role::clock);
+    for (const InputColumn& column : columns) {
+        Notation told = told_notation(column.role, options);
+        if (split && told.time_format && is_timed(column.role)) {
+            told.time_format = split_time_format(*told.time_format).at(column.role == Role::clock);
         }
-        requests.push_back({choice.field, choice.role, told});
+        requests.push_back({column.field, column.role, told});
     }
     const std::vector<Evidence> evidence = reader.survey(requests);
     for (std::size_t i = 0; i < columns.size(); ++i) {
         columns[i].files.push_back({reader.source().name(), evidence[i], requests[i]});
-        if (choices[i].role == Role::time && within_days && !split && !options.text.strict) {
-            refuse_lone_date(reader, columns[i], choices);
+        if (columns[i].role == Role::time && within_days && !split && !options.text.strict) {
+            refuse_lone_date(reader, columns[i], columns);
         }
     }
 }
 
 // A column is a value by default only if it is numeric in every file.
-bool is_skipped(const Column& column, std::vector<std::string>& skipped) {
+bool is_skipped(const InputColumn& column, std::vector<std::string>& skipped) {
     for (const auto& [file, evidence, request] : column.files) {
-        if (request.role != Role::value || evidence.not_numeric.empty()) {
-            continue;
+        if (column.role == Role::value && !evidence.not_numeric.empty()) {
+            const std::string name = shown(column.name);
+            if (!column.by_default) {
+                throw Failure(Cause::data, "{}, column '{}': {}", file, name, evidence.not_numeric);
+            }
+            skipped.push_back(fmt::format("'{}' (in {} {})", name, file, evidence.not_numeric));
+            return true;
         }
-        const std::string name = shown(column.choice.name);
-        if (!column.choice.by_default) {
-            throw Failure(Cause::data, "{}, column '{}': {}", file, name, evidence.not_numeric);
-        }
-        skipped.push_back(fmt::format("'{}' (in {} {})", name, file, evidence.not_numeric));
-        return true;
     }
     return false;
 }
 
 // Durations that `may_meet` in an expression get one unit, and the others one for each column.
-void settle_all(std::vector<Column>& columns, const ReadOptions& options, const TimeOptions& times,
+void settle_all(InputColumns& columns, const ReadOptions& options, const TimeOptions& times,
                 bool may_meet) {
     std::vector<Witness*> meeting;
-    for (auto& [choice, files, settled] : columns) {
-        if (!is_utf8(choice.name)) {
-            throw Failure(Cause::data, "{}: the name '{}' {}", files[0].file, shown(choice.name),
-                          not_utf8);
+    for (InputColumn& column : columns) {
+        if (!is_utf8(column.name)) {
+            throw Failure(Cause::data, "{}: the name '{}' {}", column.files[0].file,
+                          shown(column.name), not_utf8);
         }
-        settle(settled, files, options, times.zone);
-        if (!may_meet || choice.role != Role::value) {
+        settle(column, options, times.zone);
+        if (!may_meet || column.role != Role::value) {
             share_duration_unit(std::exchange(meeting, {}), options.notice);
         }
-        std::ranges::transform(files, std::back_inserter(meeting),
-                               [](Witness& file) { return &file; });
+        std::ranges::for_each(column.files, [&](Witness& file) { meeting.push_back(&file); });
     }
     share_duration_unit(meeting, options.notice);
 }
 
 // The keys and the time go out as Arrow has them only if all of them can.
-void choose_label_copies(std::vector<Column>& columns) {
-    const auto is_one = [](const Column& of) {
-        return of.choice.role == Role::copy && !of.choice.by_default;
-    };
-    if (std::ranges::any_of(columns, [&](const Column& column) {
-            return is_one(column) && column.settled.type.kind != Kind::arrow;
-        })) {
+void choose_label_copies(InputColumns& columns) {
+    const auto is_one = [](const auto& of) { return of.role == Role::copy && !of.by_default; };
+    const auto is_lost = [&](const auto& of) { return is_one(of) && of.type.kind != Kind::arrow; };
+    if (std::ranges::any_of(columns, is_lost)) {
         std::erase_if(columns, is_one);
     }
     const bool copied = std::ranges::any_of(columns, is_one);
-    for (Column& column : columns) {
-        column.settled.hidden =
-            copied && (column.choice.role == Role::key || column.choice.role == Role::time);
+    for (InputColumn& column : columns) {
+        column.hidden = copied && (column.role == Role::key || column.role == Role::time);
     }
 }
 
@@ -125,21 +118,18 @@ Survey survey(std::vector<std::string> paths, const ReadOptions& options,
         throw Failure(Cause::usage, "standard input ('-') is named twice");
     }
     Survey result;
-    std::vector<Choice> choices;
-    std::vector<Column> columns;
+    InputColumns& columns = result.columns;
     std::vector<std::string> skipped;
     std::optional<Span> rows = Span{};
     for (const std::string& path : paths) {
         InputFile& file = result.files.emplace_back(InputFile{path, open_reader(path, options)});
         Reader& reader = *file.reader;
         if (&path == paths.data()) {
-            choices = choose(reader, selection, needs_arrow(options.copies_to), skipped);
-            std::ranges::transform(choices, std::back_inserter(columns),
-                                   [](const Choice& choice) { return Column{choice}; });
+            columns = choose(reader, selection, needs_arrow(options.copies_to), skipped);
         } else {
-            find_again(reader, choices, options.notice);
+            find_again(reader, columns, options.notice);
         }
-        hear(reader, choices, columns, options, times.within_days);
+        hear(reader, columns, options, times.within_days);
         file.rows = rows = rows && reader.rows()
                                ? std::optional(Span{rows->hi, rows->hi + *reader.rows()})
                                : std::nullopt;
@@ -149,9 +139,9 @@ Survey survey(std::vector<std::string> paths, const ReadOptions& options,
         }
     }
 
-    std::erase_if(columns, [&](const Column& column) { return is_skipped(column, skipped); });
-    if (selection.all_values && (columns.empty() || columns[0].choice.role != Role::value ||
-                                 !columns[0].choice.by_default)) {
+    std::erase_if(columns, [&](const InputColumn& column) { return is_skipped(column, skipped); });
+    if (selection.all_values &&
+        (columns.empty() || columns[0].role != Role::value || !columns[0].by_default)) {
         throw Failure(Cause::data, "{} has no numeric column: {}",
                       result.files[0].reader->source().name(), fmt::join(skipped, ", "));
     }
@@ -161,20 +151,17 @@ Survey survey(std::vector<std::string> paths, const ReadOptions& options,
     settle_all(columns, options, times,
                !selection.named.empty() || !selection.perhaps_named.empty());
     choose_label_copies(columns);
-    const TimeStyle clock = columns.back().settled.type.time;
-    for (auto& [choice, files, settled] : columns) {
-        TimeStyle& style = settled.type.time;
-        if (choice.role == Role::time && columns.back().choice.role == Role::clock) {
-            style = {std::max(style.ticks_per_second, clock.ticks_per_second), clock.origin,
-                     style.zone};
-        }
-        if (choice.role == Role::time) {
-            style.ticks_per_second = std::max(style.ticks_per_second, times.least_ticks_per_second);
-        }
-        result.columns.insert(result.columns.end(), choice.role == Role::clock ? 0 : 1, settled);
-        for (std::size_t i = 0; i < files.size(); ++i) {
-            result.files[i].requests.push_back(files[i].request);
-        }
+    if (columns.back().role == Role::clock) {
+        result.clock = columns.back();
+        columns.pop_back();
+    }
+    if (const auto time = std::ranges::find(columns, Role::time, &InputColumn::role);
+        time != columns.end()) {
+        TimeStyle& style = time->type.time;
+        const TimeStyle clock = result.clock.value_or(*time).type.time;
+        style = {std::max({style.ticks_per_second, clock.ticks_per_second,
+                           times.least_ticks_per_second}),
+                 clock.origin, style.zone, style.dates && !result.clock};
     }
     return result;
 }

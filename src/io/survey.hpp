@@ -17,23 +17,13 @@ struct Selection {
     bool keep = false;               // copies every column that is neither a key nor the time
 };
 
-// A column of the first file, and how to find it in the others.
-struct Choice {
-    std::size_t field;
-    Role role;
-    std::string name;   // for the output
-    std::string sought; // a name or a position
-    bool by_default = false;
-    bool only_named = false;
-};
-
 // The values, the keys, the time, the copies, and last the time of day. From Arrow `to_arrow`, the
 // copies start with the keys and the time. `skipped` gets the columns that are no default values.
-std::vector<Choice> choose(const Reader& reader, const Selection& selection, bool to_arrow,
-                           std::vector<std::string>& skipped);
+InputColumns choose(const Reader& reader, const Selection& selection, bool to_arrow,
+                    std::vector<std::string>& skipped);
 
-// Points the choices to the same columns in a later file.
-void find_again(const Reader& reader, std::vector<Choice>& choices, const Notice& notice);
+// Finds the same columns in a later file.
+void find_again(const Reader& reader, InputColumns& choices, const Notice& notice);
 
 struct TimeOptions {
     std::optional<Zone> zone;
@@ -44,15 +34,15 @@ struct TimeOptions {
 
 struct InputFile {
     std::string path;
-    std::unique_ptr<Reader> reader;     // null while a regular file waits for its turn
-    std::vector<Request> requests = {}; // for the columns, and then for a time of day
-    std::optional<Span> rows = {};      // among those of all files, if their numbers are known
+    std::unique_ptr<Reader> reader; // null while a regular file waits for its turn
+    std::optional<Span> rows = {};  // among those of all files, if their numbers are known
 
     void close();
 };
 
 struct Survey {
-    std::vector<InputColumn> columns; // the values, the keys, the time and the copies
+    InputColumns columns;             // the values, the keys, the time and the copies
+    std::optional<InputColumn> clock; // the time of day, if the time has only dates
     std::vector<InputFile> files;
     bool rereadable = true;
 };

@@ -50,7 +50,7 @@ public:
     // needs them to tell a missing float from an undefined one.
     virtual void write(Batch batch) = 0;
     // Passes on what has been written, as far as the format allows.
-    virtual void flush() = 0;
+    virtual void flush() {}
     // Completes the output. The caller then commits the file.
     virtual void finish() = 0;
 };

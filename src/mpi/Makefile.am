@@ -34,5 +34,6 @@ windrow_mpi_SOURCES += $(mpi_sources)
 endif
 EXTRA_DIST += $(mpi_sources)
 windrow_mpi_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+windrow_mpi_LDFLAGS = $(AM_LDFLAGS) -export-dynamic
 windrow_mpi_LDADD = $(windrow_LDADD) $(MPI_LIBS)
 $(windrow_mpi_OBJECTS): CXXFLAGS += $(COLD_CXXFLAGS)

@@ -52,7 +52,8 @@ struct Array {
     // Set in a column of text, whose values are u32 positions in it.
     std::shared_ptr<const Strings> strings = {};
 
-    static Array allocate(Type type, std::int64_t rows, bool with_validity = false);
+    WINDROW_FOR_MODULES static Array allocate(Type type, std::int64_t rows,
+                                              bool with_validity = false);
 
     template <class T> T* as() const { return reinterpret_cast<T*>(values.get()); }
     std::uint8_t* validity() const { return reinterpret_cast<std::uint8_t*>(valid.get()); }

@@ -24,14 +24,15 @@ public:
     explicit OrderedJobs(JobKind kind) : kind_(kind) {}
     // Jobs may refer to members declared before this one.
     ~OrderedJobs() {
-        for (const auto& result : results_) {
+        for (const auto& [result, bytes] : results_) {
             result.wait();
         }
     }
     OrderedJobs(const OrderedJobs&) = delete;
     OrderedJobs& operator=(const OrderedJobs&) = delete;
 
-    template <class Work> void submit(std::int64_t size, Work work) {
+    // The job counts as holding `bytes` until it is taken.
+    template <class Work> void submit(std::int64_t size, Work work, std::size_t bytes = 0) {
         auto promise = std::make_shared<std::promise<Result>>();
         auto result = promise->get_future();
         // What `work` holds is released before its result shows, not whenever StarPU gets to it.
@@ -45,26 +46,31 @@ public:
                 promise->set_exception(std::current_exception());
             }
         });
-        results_.push_back(std::move(result));
+        results_.emplace_back(std::move(result), bytes);
+        held_ += bytes;
     }
 
+    std::size_t size() const { return results_.size(); }
+    std::size_t held() const { return held_; }
     bool empty() const { return results_.empty(); }
     bool full() const { return results_.size() >= pipeline_depth(); }
     bool ready() const {
-        return !empty() &&
-               results_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+        return !empty() && results_.front().first.wait_for(std::chrono::seconds(0)) ==
+                               std::future_status::ready;
     }
 
     // Waits for the oldest job. Rethrows what it threw.
     Result take() {
-        auto oldest = std::move(results_.front());
+        auto [oldest, bytes] = std::move(results_.front());
+        held_ -= bytes;
         results_.pop_front();
         return oldest.get();
     }
 
 private:
     JobKind kind_;
-    std::deque<std::future<Result>> results_;
+    std::deque<std::pair<std::future<Result>, std::size_t>> results_;
+    std::size_t held_ = 0;
 };
 
 // Calls `work` for each number below `count`, and waits. The calls are jobs if the `rows` that they

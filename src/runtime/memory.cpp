@@ -110,6 +110,9 @@ Bytes allocate(std::size_t size) {
         return {static_cast<std::byte*>(operator new(size, cache_line)),
                 [](std::byte* start) { operator delete(start, cache_line); }};
     }
+    if (size > SIZE_MAX / 4) { // as a damaged file may ask
+        throw std::bad_alloc();
+    }
     const Mapping mapping = pool().take(std::bit_ceil(size));
     return {mapping.start, [mapping](std::byte* /*start*/) { pool().give_back(mapping); }};
 }

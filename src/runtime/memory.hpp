@@ -5,12 +5,15 @@
 #include <cstdint>
 #include <memory>
 
+// Marks what the executable exports to the modules that it loads.
+#define WINDROW_FOR_MODULES __attribute__((visibility("default")))
+
 namespace windrow::runtime {
 
 using Bytes = std::shared_ptr<std::byte>;
 
 // Uninitialised and aligned to 64 bytes. Thread-safe.
-Bytes allocate(std::size_t size);
+WINDROW_FOR_MODULES Bytes allocate(std::size_t size);
 
 // While one of these lives, freed buffers are kept for reuse: touching and pinning fresh memory
 // costs more than any kernel. With `pinned`, StarPU must run for as long as it lives. Each

@@ -3,7 +3,6 @@
 //
 // Instrument: src/io/text/*.cpp src/io/time/*.cpp src/io/evidence.cpp src/io/settle.cpp
 // Instrument: src/io/strings.cpp src/io/files/codecs.cpp src/io/files/source.cpp
-// Instrument: src/io/files/source.cpp
 #include <cstring>
 #include <set>
 #include <utility>
@@ -58,7 +57,7 @@ void check_text(const Array& array, std::int64_t rows, Role role) {
 void read_as(Reader& reader, std::size_t field, Role role, const ReadOptions& options) {
     const Request request = settled(reader, field, role, options);
     const Type type = request.notation.type.type;
-    reader.select({request}, 4096);
+    reader.select({request}, 4096, {});
     for (bool last = false; !last;) {
         const Delivery delivery = reader.next();
         const Array& array = delivery.batch.columns.at(0);
@@ -74,7 +73,7 @@ void read_as(Reader& reader, std::size_t field, Role role, const ReadOptions& op
 std::string transcript(const TextFile& table, std::size_t block_bytes) {
     std::string text;
     std::int64_t lines = 0;
-    TextBlocks blocks(table.source().fork(), table.layout(), block_bytes);
+    TextBlocks blocks{table.source().fork(), table.layout(), block_bytes};
     try {
         for (bool last = false; !last;) {
             const TextBlock block = blocks.next();

@@ -30,13 +30,13 @@ inline io::File file_of(std::string_view bytes) {
 inline io::Request settled(io::Reader& reader, std::size_t field, io::Role role,
                            const io::ReadOptions& options) {
     const io::Request told{field, role, io::told_notation(role, options)};
-    std::vector<io::Witness> files{{"input", reader.survey({told}).at(0), told}};
-    if (role == io::Role::value && !files[0].evidence.not_numeric.empty()) {
+    io::InputColumn column{field, role, "column", "column"};
+    column.files = {{"input", reader.survey({told}).at(0), told}};
+    if (role == io::Role::value && !column.files[0].evidence.not_numeric.empty()) {
         throw Failure(Cause::data, "the input's column is not numeric");
     }
-    io::InputColumn column{role, "column"};
-    io::settle(column, files, options, {});
-    return files[0].request;
+    io::settle(column, options, {});
+    return column.files[0].request;
 }
 
 } // namespace windrow::fuzzing

@@ -6,6 +6,7 @@
 // Instrument: src/io/typed/*.cpp src/io/time/iso_time.cpp src/io/strings.cpp
 #include <set>
 
+#include "src/io/npy/binary_layout.hpp"
 #include "src/io/time/iso_time.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
@@ -46,10 +47,14 @@ std::optional<std::vector<std::string>> column(Reader& reader, std::size_t field
                                                std::int64_t batch_rows) try {
     const Request request = settled(reader, field, role, options);
     const ColumnType& type = request.notation.type;
-    reader.select({request}, batch_rows);
+    reader.select({request}, batch_rows, {});
     std::vector<std::string> cells;
     for (bool last = false; !last;) {
         const Delivery delivery = reader.next();
+        last = delivery.last;
+        if (delivery.batch.rows == 0) {
+            continue;
+        }
         const Array& array = delivery.batch.columns.at(0);
         require(array.type == type.type, "a column has the type that was announced");
         require(request.role != Role::time || !array.valid, "no time is missing");
@@ -61,7 +66,6 @@ std::optional<std::vector<std::string>> column(Reader& reader, std::size_t field
         for (std::int64_t row = 0; row < delivery.batch.rows; ++row) {
             cells.push_back(cell(array, row, type));
         }
-        last = delivery.last;
     }
     require(std::ssize(cells) == reader.rows(), "all rows are delivered");
     return cells;
@@ -74,7 +78,7 @@ void check(std::string_view input) {
     options.time_unit = 1000;
     std::unique_ptr<Reader> reader;
     try {
-        reader = npy_reader(Source(file_of(npy_file(input))), options);
+        reader = table_reader(binary_table(Source(file_of(npy_file(input)))), options);
     } catch (const Failure&) {
         return;
     }

@@ -15,34 +15,34 @@ constexpr std::size_t lookahead = 16;
 
 } // namespace
 
-std::size_t Dictionary::home(std::uint64_t print) const {
-    const std::uint64_t mixed = (print ^ (print >> 31)) * 0x9e3779b97f4a7c15;
+std::size_t Dictionary::home(std::uint64_t word) const {
+    const std::uint64_t mixed = (word ^ (word >> 31)) * 0x9e3779b97f4a7c15;
     return mixed >> (64 - slot_bits_);
 }
 
 // The slot of a value, or the free one where it belongs.
-template <class Same>
-Dictionary::Slot& Dictionary::slot_for(std::uint64_t print, const Same& same) {
-    const auto find = [&](std::uint64_t wanted, const auto& accepts) -> Slot& {
-        for (std::size_t place = home(wanted);; ++place) {
-            Slot& slot = slots_[place & (slots_.size() - 1)];
-            if (slot.code == none || (slot.print == wanted && accepts(slot.code))) {
-                return slot;
-            }
-        }
-    };
-    if (size_ > slots_.size() / 2) {
-        if (size_ >= INT32_MAX) {
-            throw Failure(Cause::data, "there are more than {} keys", INT32_MAX);
-        }
-        ++slot_bits_;
-        for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
-            if (slot.code != none) {
-                find(slot.print, [](std::uint32_t /*code*/) { return false; }) = slot;
-            }
+Dictionary::Slot& Dictionary::slot_for(std::uint64_t word) {
+    for (std::size_t place = home(word);; ++place) {
+        Slot& slot = slots_[place & (slots_.size() - 1)];
+        if (slot.code == none || slot.word == word) {
+            return slot;
         }
     }
-    return find(print, same);
+}
+
+void Dictionary::grow() {
+    ++slot_bits_;
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+        if (slot.code != none) {
+            slot_for(slot.word) = slot;
+        }
+    }
+}
+
+void Dictionary::check_room(std::size_t more) const {
+    if (size_ + more > INT32_MAX) {
+        throw Failure(Cause::data, "there are more than {} keys", INT32_MAX);
+    }
 }
 
 std::uint32_t Dictionary::missing_code() {
@@ -52,12 +52,16 @@ std::uint32_t Dictionary::missing_code() {
 
 [[gnu::flatten]] void Dictionary::encode(const std::uint64_t* words, const std::uint8_t* valid,
                                          std::span<std::uint32_t> codes) {
+    check_room(codes.size());
     for (std::size_t i = 0; i < codes.size(); ++i) {
         __builtin_prefetch(&slots_[home(words[std::min(i + lookahead, codes.size() - 1)])]);
         if (valid != nullptr && valid[i] == 0) {
             codes[i] = missing_code();
         } else {
-            Slot& slot = slot_for(words[i], [](std::uint32_t /*code*/) { return true; });
+            if (size_ > slots_.size() / 2) {
+                grow();
+            }
+            Slot& slot = slot_for(words[i]);
             slot = slot.code == none ? Slot{words[i], size_++} : slot;
             codes[i] = slot.code;
         }
@@ -71,33 +75,23 @@ void Dictionary::encode(const Array& text, std::span<std::uint32_t> codes) {
     const Strings& strings = *text.strings;
     const auto* const positions = text.as<std::uint32_t>();
     const auto present = [&](std::size_t i) { return !text.valid || text.validity()[i] != 0; };
-    std::vector<Slot> known(strings.size());
-    for (std::uint32_t i = 0; i < strings.size(); ++i) {
-        known[i].print = std::hash<std::string_view>()(strings[i]);
-    }
+    std::vector<std::uint32_t> known(strings.size(), none);
+    check_room(known.size());
     for (std::size_t i = 0; i < codes.size(); ++i) {
-        if (present(i) && known[positions[i]].code != none) {
-            codes[i] = known[positions[i]].code;
+        if (!present(i)) {
+            codes[i] = missing_ = missing_ == none ? texts_.add("") : missing_;
             continue;
         }
-        if (i + lookahead < codes.size() && present(i + lookahead)) {
-            __builtin_prefetch(&slots_[home(known[positions[i + lookahead]].print)]);
+        std::uint32_t& code = known[positions[i]];
+        if (code == none) {
+            if (i + lookahead < codes.size() && present(i + lookahead)) {
+                texts_.prefetch(strings[positions[i + lookahead]]);
+            }
+            code = texts_.insert(strings[positions[i]]);
         }
-        std::string_view value;
-        if (!present(i)) {
-            codes[i] = missing_code();
-        } else {
-            Slot& own = known[positions[i]];
-            value = strings[positions[i]];
-            Slot& slot =
-                slot_for(own.print, [&](std::uint32_t code) { return texts_[code] == value; });
-            slot = slot.code == none ? Slot{own.print, size_++} : slot;
-            codes[i] = own.code = slot.code;
-        }
-        if (texts_.size() < size_) {
-            texts_.add(value);
-        }
+        codes[i] = code;
     }
+    size_ = texts_.size();
 }
 
 std::size_t Dictionary::bytes() const {

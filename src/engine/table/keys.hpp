@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/runtime/arrange.hpp"
+#include "src/runtime/distinct_strings.hpp"
 
 namespace windrow::engine {
 
@@ -23,16 +24,18 @@ private:
     static constexpr std::uint32_t none = UINT32_MAX;
 
     struct Slot {
-        std::uint64_t print = 0; // the word, or the hash of the text
+        std::uint64_t word = 0;
         std::uint32_t code = none;
     };
 
-    std::size_t home(std::uint64_t print) const;
-    template <class Same> Slot& slot_for(std::uint64_t print, const Same& same);
+    std::size_t home(std::uint64_t word) const;
+    Slot& slot_for(std::uint64_t word);
+    void grow();
+    void check_room(std::size_t more) const;
     std::uint32_t missing_code();
 
     std::vector<std::uint64_t> words_;
-    Strings texts_;
+    DistinctStrings texts_;
     int slot_bits_ = 6;
     std::vector<Slot> slots_ = std::vector<Slot>(std::size_t{1} << slot_bits_);
     std::uint32_t size_ = 0;

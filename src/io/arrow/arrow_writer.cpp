@@ -8,10 +8,10 @@ namespace {
 
 class ArrowWriter final : public Writer {
 public:
-    ArrowWriter(const OutputFile& output, std::vector<OutputColumn> columns, Container container)
+    ArrowWriter(const OutputFile& output, std::vector<OutputColumn> columns, Format format)
         : module_(arrow_module(output.file().name())), columns_(std::move(columns)),
-          container_(container),
-          draft_(output, std::ranges::any_of(columns_, &OutputColumn::may_widen)) {}
+          format_(format), draft_(output, std::ranges::any_of(columns_, &OutputColumn::may_widen)) {
+    }
 
     void write(Batch batch) override {
         flush();
@@ -42,9 +42,9 @@ public:
     }
 
 private:
-    std::unique_ptr<ArrowEncoder> new_encoder() {
+    std::unique_ptr<Writer> new_encoder() {
         size_ = 0;
-        return module_.encoder(container_, columns_, [this](std::string_view bytes) {
+        return module_.encoder(format_, columns_, [this](std::string_view bytes) {
             draft_.append(std::exchange(size_, size_ + std::ssize(bytes)), bytes);
         });
     }
@@ -59,21 +59,17 @@ private:
     }
 
     void rewrite() {
-        const File& file = draft_.file();
         encoder_->finish();
-        const File old = File::scratch();
-        file.copy_to(old);
-        file.truncate(0);
+        Source old(draft_.file());
+        old.spool();
+        draft_.file().truncate(0);
         encoder_ = new_encoder();
-
-        const ArrowInput input{old.name(), container_, old.descriptor()};
         std::vector<Wanted> all;
         all.reserve(columns_.size());
         for (const OutputColumn& column : columns_) {
-            all.push_back(
-                {all.size(), column.kind == Kind::arrow ? Wanted::as_it_is : Wanted::decoded});
+            all.push_back({all.size(), false, column.kind == Kind::arrow});
         }
-        module_.table(input)->scan(all, [this](const Batch& batch) {
+        module_.table(old, format_, 0)->scan(all, [this](const Batch& batch) {
             encode(as_written(batch));
             return true;
         });
@@ -83,7 +79,7 @@ private:
         for (std::size_t i = 0; i < columns_.size(); ++i) {
             Array& array = batch.columns[i];
             array.add_validity(batch.rows, batch.rows); // or an undefined float would go missing
-            if (container_ == Container::parquet && columns_[i].kind == Kind::time &&
+            if (format_ == Format::parquet && columns_[i].kind == Kind::time &&
                 columns_[i].time.ticks_per_second == 1) { // Parquet holds them as milliseconds
                 std::for_each_n(array.as<std::int64_t>(), batch.rows, [](auto& t) { t /= 1000; });
             }
@@ -93,18 +89,18 @@ private:
 
     const ArrowModule& module_;
     std::vector<OutputColumn> columns_;
-    Container container_;
+    Format format_;
     Draft draft_;
     std::int64_t size_ = 0;
-    std::unique_ptr<ArrowEncoder> encoder_ = new_encoder();
+    std::unique_ptr<Writer> encoder_ = new_encoder();
     runtime::OrderedJobs<bool> jobs_{runtime::JobKind::format};
 };
 
 } // namespace
 
 std::unique_ptr<Writer> arrow_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                     Container container) {
-    return std::make_unique<ArrowWriter>(output, std::move(columns), container);
+                                     Format format) {
+    return std::make_unique<ArrowWriter>(output, std::move(columns), format);
 }
 
 } // namespace windrow::io

@@ -31,30 +31,18 @@ template <class Call> std::size_t retry(const File& file, short event, const Cal
 
 } // namespace
 
-File::File(int descriptor, std::string name, std::string_view action)
-    : descriptor_(descriptor), name_(std::move(name)) {
-    check(descriptor_ >= 0, action);
-}
-
-File::~File() {
-    if (descriptor_ >= 0) {
-        ::close(descriptor_);
-    }
-}
-
-File::File(File&& other) noexcept
-    : descriptor_(std::exchange(other.descriptor_, -1)), name_(std::move(other.name_)) {}
-
-File& File::operator=(File&& other) noexcept {
-    std::swap(descriptor_, other.descriptor_);
-    std::swap(name_, other.name_);
-    return *this;
+File::File(int descriptor, std::string name, std::string_view action) : name_(std::move(name)) {
+    check(descriptor >= 0, action);
+    descriptor_.reset(new int(descriptor), [](const int* unused) {
+        ::close(*unused);
+        delete unused;
+    });
 }
 
 File File::open(const std::string& path) {
     File file = path == "-" ? File(dup(STDIN_FILENO), "standard input")
                             : File(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
-    fcntl(file.descriptor_, F_SETPIPE_SZ, 1 << 20); // fewer wake-ups, if it is a pipe
+    fcntl(file.descriptor(), F_SETPIPE_SZ, 1 << 20); // fewer wake-ups, if it is a pipe
     return file;
 }
 
@@ -69,29 +57,29 @@ File File::scratch() {
 
 std::optional<std::int64_t> File::size() const {
     struct stat status {};
-    if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
+    if (fstat(descriptor(), &status) != 0 || !S_ISREG(status.st_mode)) {
         return std::nullopt;
     }
     return status.st_size;
 }
 
 std::size_t File::read_some(void* to, std::size_t count) const {
-    return retry(*this, POLLIN, [&] { return read(descriptor_, to, count); });
+    return retry(*this, POLLIN, [&] { return read(descriptor(), to, count); });
 }
 
 bool File::wait_readable(Clock::time_point deadline) const {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
-    pollfd wanted{descriptor_, POLLIN, 0};
+    pollfd wanted{descriptor(), POLLIN, 0};
     return poll(&wanted, 1, std::clamp<std::int64_t>(left.count(), 0, INT_MAX)) > 0;
 }
 
 void File::read_at(std::int64_t offset, void* to, std::size_t count) const {
     for (std::size_t done = 0; done < count;) {
         const std::size_t got = retry(*this, POLLIN, [&] {
-            return pread(descriptor_, static_cast<char*>(to) + done, count - done, offset + done);
+            return pread(descriptor(), static_cast<char*>(to) + done, count - done, offset + done);
         });
         if (got == 0) {
-            throw Failure(Cause::data, "{} was truncated while it was being read", name_);
+            throw shrunk();
         }
         done += got;
     }
@@ -106,12 +94,8 @@ void File::read_all(const std::function<void(std::string_view)>& take) const {
     }
 }
 
-void File::copy_to(const File& other) const {
-    read_all([&](std::string_view bytes) { other.write(bytes); });
-}
-
 void File::write(std::string_view bytes) const {
-    const auto put = [&] { return ::write(descriptor_, bytes.data(), bytes.size()); };
+    const auto put = [&] { return ::write(descriptor(), bytes.data(), bytes.size()); };
     while (!bytes.empty()) {
         bytes.remove_prefix(retry(*this, POLLOUT, put));
     }
@@ -120,20 +104,20 @@ void File::write(std::string_view bytes) const {
 void File::write_at(std::int64_t offset, std::string_view bytes) const {
     for (std::size_t done = 0; done < bytes.size();) {
         done += retry(*this, POLLOUT, [&] {
-            return pwrite(descriptor_, &bytes[done], bytes.size() - done, offset + done);
+            return pwrite(descriptor(), &bytes[done], bytes.size() - done, offset + done);
         });
     }
 }
 
 void File::truncate(std::int64_t size) const {
-    check(ftruncate(descriptor_, size) == 0 && lseek(descriptor_, size, SEEK_SET) == size);
+    check(ftruncate(descriptor(), size) == 0 && lseek(descriptor(), size, SEEK_SET) == size);
 }
 
 void File::sync() const {
-    check(fsync(descriptor_) == 0 || errno == EINVAL); // some file systems cannot
+    check(fsync(descriptor()) == 0 || errno == EINVAL); // some file systems cannot
 }
 
-void File::close() { check(::close(std::exchange(descriptor_, -1)) == 0 || errno == EINTR); }
+void File::close() { check(::close(std::exchange(*descriptor_, -1)) == 0 || errno == EINTR); }
 
 void File::check(bool succeeded, std::string_view action) const {
     if (!succeeded) {

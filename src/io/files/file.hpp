@@ -2,13 +2,11 @@
 #pragma once
 
 #include <chrono>
-#include <cstdint>
 #include <functional>
 #include <optional>
-#include <string>
-#include <string_view>
 
 #include "src/runtime/failure.hpp"
+#include "src/runtime/memory.hpp"
 
 namespace windrow::io {
 
@@ -18,13 +16,11 @@ constexpr Clock::time_point no_deadline = Clock::time_point::max();
 // Thrown when whoever reads our output has gone, as `head` does. Not an error.
 struct OutputClosed {};
 
-class File {
+// Copies share the descriptor.
+class WINDROW_FOR_MODULES File {
 public:
     // Takes over `descriptor`. If that is negative, throws "cannot <action> <name>" with errno.
     File(int descriptor, std::string name, std::string_view action = "open");
-    ~File();
-    File(File&& other) noexcept;
-    File& operator=(File&& other) noexcept;
 
     // "-" is standard input.
     static File open(const std::string& path);
@@ -32,7 +28,7 @@ public:
     static File scratch();
 
     const std::string& name() const { return name_; }
-    int descriptor() const { return descriptor_; }
+    int descriptor() const { return *descriptor_; }
 
     // Null for anything but a regular file.
     std::optional<std::int64_t> size() const;
@@ -45,7 +41,7 @@ public:
     void read_at(std::int64_t offset, void* to, std::size_t count) const;
     // Passes all of a regular file to `take`, piece by piece.
     void read_all(const std::function<void(std::string_view)>& take) const;
-    void copy_to(const File& other) const;
+    void copy_to(const File& other) const { read_all(std::bind_front(&File::write, other)); }
 
     void write(std::string_view bytes) const;
     void write_at(std::int64_t offset, std::string_view bytes) const;
@@ -58,9 +54,12 @@ public:
 
     // Throws "cannot <action> <name>: <errno's text>" unless a system call has `succeeded`.
     void check(bool succeeded, std::string_view action = "write") const;
+    Failure shrunk() const {
+        return {Cause::data, "{} was truncated while it was being read", name_};
+    }
 
 private:
-    int descriptor_;
+    std::shared_ptr<int> descriptor_;
     std::string name_;
 };
 

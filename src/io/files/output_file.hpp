@@ -77,6 +77,6 @@ std::filesystem::path follow_links(const std::string& name);
 bool is_descriptor(const std::string& path);
 
 // Deletes the drafts that have a name. Safe in a signal handler.
-void remove_drafts();
+WINDROW_FOR_MODULES void remove_drafts();
 
 } // namespace windrow::io

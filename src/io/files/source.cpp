@@ -62,12 +62,12 @@ struct Source::Decoding {
 Source::Source(Source encoded, Codec codec)
     : file_(encoded.file_), decoding_(new Decoding{std::move(codec), std::move(encoded)}) {}
 
-Source::Source(File file) : file_(std::make_shared<File>(std::move(file))), size_(file_->size()) {
+Source::Source(File file) : file_(std::move(file)), size_(file_.size()) {
     if (size_ == 0) {
         size_.reset(); // as the files of /proc claim
     }
     if (size_) {
-        offset_ = lseek(file_->descriptor(), 0, SEEK_CUR); // standard input may be part read
+        offset_ = lseek(file_.descriptor(), 0, SEEK_CUR); // standard input may be part read
     }
 }
 
@@ -123,14 +123,14 @@ std::size_t Source::read_fresh(char* to, std::size_t count, Clock::time_point de
         const std::int64_t start = offset_ + std::ssize(ahead_);
         const std::size_t got =
             std::min<std::size_t>(count, std::max<std::int64_t>(*size_ - start, 0));
-        file_->read_at(start, to, got);
+        file_.read_at(start, to, got);
         ended_ = start + static_cast<std::int64_t>(got) >= *size_;
         return got;
     }
     std::size_t got = 0;
     while (got < count && !ended_ && (got == 0 || Clock::now() < deadline) &&
-           (deadline == no_deadline || file_->wait_readable(deadline))) {
-        const std::size_t more = file_->read_some(to + got, count - got);
+           (deadline == no_deadline || file_.wait_readable(deadline))) {
+        const std::size_t more = file_.read_some(to + got, count - got);
         ended_ = more == 0;
         got += more;
     }
@@ -138,7 +138,7 @@ std::size_t Source::read_fresh(char* to, std::size_t count, Clock::time_point de
 }
 
 void Source::wait() const {
-    while (ahead_.empty() && !ended_ && !file_->wait_readable(no_deadline)) {
+    while (ahead_.empty() && !ended_ && !file_.wait_readable(no_deadline)) {
     }
 }
 
@@ -159,7 +159,7 @@ void Source::spool() {
         copy.write({buffer.data(), got});
     }
     size_ = copy.size();
-    file_ = std::make_shared<File>(dup(copy.descriptor()), name());
+    file_ = File(dup(copy.descriptor()), name());
     decoding_.reset();
     offset_ = 0;
     ended_ = false;

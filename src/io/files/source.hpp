@@ -1,7 +1,6 @@
 // The bytes of one input, read in order.
 #pragma once
 
-#include <memory>
 #include <span>
 
 #include "src/io/files/file.hpp"
@@ -18,17 +17,17 @@ struct Codec {
     std::function<Decoder()> start;
 };
 
-class Source {
+class WINDROW_FOR_MODULES Source {
 public:
     explicit Source(File file);
     // What a codec makes of the rest of `encoded`. It is read in order, as a pipe is.
     Source(Source encoded, Codec codec);
 
-    const std::string& name() const { return file_->name(); }
+    const std::string& name() const { return file_.name(); }
 
     // True for a regular file, which can be read at any offset and read again.
     bool is_file() const { return size_.has_value(); }
-    const std::shared_ptr<const File>& file() const { return file_; }
+    const File& file() const { return file_; }
     std::int64_t offset() const { return offset_; }
     std::int64_t bytes_left() const { return size_.value() - offset_; }
 
@@ -68,7 +67,7 @@ private:
 
     std::size_t read_fresh(char* to, std::size_t count, Clock::time_point deadline);
 
-    std::shared_ptr<const File> file_;
+    File file_;
     std::shared_ptr<Decoding> decoding_;
     std::optional<std::int64_t> size_;
     std::int64_t offset_ = 0;

@@ -154,27 +154,30 @@ std::string Element::description() const {
 
 StoredField stored_field(const BinaryField& field) {
     const Element& element = field.element;
-    StoredField stored{
-        field.name, "its dtype, " + shown(element.description()) + ", is not a number", {}};
-    stored.nullable = has_nat(element) || is_text(element);
+    StoredField stored{{field.name}};
+    Evidence& evidence = stored.evidence;
+    evidence.not_numeric = "its dtype, " + shown(element.description()) + ", is not a number";
+    evidence.nullable = has_nat(element) || is_text(element);
     stored.bytes = element.kind == 'S';
     const Encoding* const encoding = encoding_of(element);
     const std::optional<Unit> unit = unit_named(element.unit);
     if (is_text(element)) {
-        stored.type = {Kind::text, Type::u32};
+        evidence.stored = {Kind::text, Type::u32};
     } else if (encoding && element.kind != 'M') {
-        stored.type = {Kind::number, encoding->type};
+        evidence.stored = {Kind::number, encoding->type};
+        evidence.not_numeric.clear();
     } else if (encoding && unit) {
         const bool dates = unit->scale.months ||
                            unit->scale.factor % (seconds_per_day * unit->ticks_per_second) == 0;
-        stored.type = {Kind::time, Type::i64, {unit->ticks_per_second, Origin::wall, {}, dates}};
+        evidence.stored = {
+            Kind::time, Type::i64, {unit->ticks_per_second, Origin::wall, {}, dates}};
         stored.scale = unit->scale;
     }
     if (element.kind == 'm' && unit &&
         (unit->scale.months || unit->scale.divisor > 1 ||
          __builtin_mul_overflow(unit->scale.factor, nanoseconds_per_second / unit->ticks_per_second,
-                                &stored.duration_unit))) {
-        stored.duration_unit =
+                                &evidence.duration_unit))) {
+        evidence.duration_unit =
             -1 - static_cast<std::int64_t>(std::hash<std::string>()(element.unit) >> 2);
     }
     return stored;

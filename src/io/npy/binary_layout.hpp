@@ -57,6 +57,9 @@ constexpr std::string_view npy_magic = "\x93NUMPY";
 // Consumes the header. Throws a data Failure if it is damaged or describes no table.
 BinaryLayout read_npy_header(Source& source);
 
+// An NPY file, or else little-endian values of the type `raw`, and nothing else.
+std::unique_ptr<Table> binary_table(Source source, std::optional<Type> raw = {});
+
 // A header for a plain array if there is one field, else for a structured one. Its length does not
 // depend on the number of rows or on the fields' kinds.
 std::string npy_header(const std::vector<BinaryField>& fields, std::int64_t rows);

@@ -6,32 +6,33 @@ namespace {
 
 class BinaryTable final : public Table {
 public:
-    BinaryTable(Source& source, BinaryLayout layout) : source_(source), layout_(std::move(layout)) {
-        for (const BinaryField& field : layout_.fields) {
-            fields_.push_back(stored_field(field));
+    BinaryTable(Source from, std::optional<Type> raw)
+        : Table(std::move(from)), layout_(raw ? BinaryLayout{} : read_npy_header(source)) {
+        if (raw) {
+            layout_.add(default_name(0, 1), Element::of(*raw));
         }
-        if (layout_.by_column && !source_.is_file()) {
-            source_.spool();
+        std::ranges::transform(layout_.fields, std::back_inserter(fields), stored_field);
+        if (layout_.by_column && !source.is_file()) {
+            source.spool();
         }
-        if (source_.is_file()) {
-            check_length(source_.bytes_left());
-            layout_.rows = source_.bytes_left() / layout_.stride;
-            layout_.start = source_.offset();
-        } else if (source_.raw().is_file()) {
-            start_ = source_.fork();
+        if (source.is_file()) {
+            check_length(source.bytes_left());
+            layout_.rows = source.bytes_left() / layout_.stride;
+            layout_.start = source.offset();
+        } else if (source.raw().is_file()) {
+            start_ = source.fork();
         }
+        length = layout_.rows;
+        can_seek = source.is_file();
     }
 
-    const std::vector<StoredField>& fields() const override { return fields_; }
-    std::optional<std::int64_t> rows() const override { return layout_.rows; }
-
-    void select(std::vector<Wanted> wanted, Appetite appetite) override {
-        wanted_ = std::move(wanted);
+    void select(Appetite appetite) override {
+        wanted_ = appetite.columns;
         if (start_ && left_.lo > 0) {
-            source_ = start_->fork();
+            source = start_->fork();
             partial_record_.clear();
         }
-        narrow({0, layout_.rows.value_or(0)});
+        left_ = appetite.rows.value_or(Span{0, length.value_or(0)});
         row_bytes_ = layout_.by_column ? 0 : layout_.stride;
         for (const Wanted& column : wanted_) {
             const Element& element = layout_.fields[column.field].element;
@@ -41,41 +42,39 @@ public:
         batch_rows_ = appetite.rows_of(row_bytes_);
     }
 
-    bool can_seek() const override { return source_.is_file(); }
-
-    void narrow(Span rows) override { left_ = rows; }
-
     Piece next() override {
         // Stop at a multiple of the batch size, so that batches after a stall need no copying.
         const Span full{left_.lo, (left_.lo / batch_rows_ + 1) * batch_rows_};
-        if (source_.is_file()) {
+        if (source.is_file()) {
             const Span rows{full.lo, std::min(full.hi, left_.hi)};
             left_.lo = rows.hi;
-            return {[this, rows] { return decoded(rows, nullptr); }, rows.size() * row_bytes_,
-                    left_.empty()};
+            return {{left_.empty()},
+                    [this, rows] { return decoded(rows, nullptr); },
+                    rows.size() * row_bytes_};
         }
         const std::int64_t size = layout_.stride;
         const runtime::Bytes records = runtime::allocate(full.size() * size);
         char* const bytes = reinterpret_cast<char*>(records.get());
         std::int64_t got = partial_record_.copy(bytes, size);
-        got += source_.read(bytes + got, full.size() * size - got, Clock::now() + pipe_patience);
+        got += source.read(bytes + got, full.size() * size - got, Clock::now() + pipe_patience);
         partial_record_.assign(bytes + got - got % size, got % size);
 
         const Span rows{full.lo, full.lo + got / size};
         left_.lo = rows.hi;
-        if (source_.ended() || rows.hi > layout_.rows.value_or(rows.hi)) {
+        if (source.ended() || rows.hi > layout_.rows.value_or(rows.hi)) {
             check_length(rows.lo * size + got);
         }
-        return {[this, rows, records] { return decoded(rows, records); }, batch_rows_ * row_bytes_,
-                source_.ended(), rows.hi < full.hi, source_.share()};
+        return {{source.ended(), rows.hi < full.hi, source.share()},
+                [this, rows, records] { return decoded(rows, records); },
+                batch_rows_ * row_bytes_};
     }
 
     Batch glance(Wanted wanted) override {
         const std::int64_t size = layout_.stride;
-        source_.peek(size);
+        source.peek(size);
         const std::string_view bytes =
-            source_.peek(std::min<std::int64_t>(glance_rows * size, max_record_bytes),
-                         Clock::now() + pipe_patience / 4);
+            source.peek(std::min<std::int64_t>(glance_rows * size, max_record_bytes),
+                        Clock::now() + pipe_patience / 4);
         const std::int64_t rows = std::ssize(bytes) / size;
         const BinaryField& field = layout_.fields[wanted.field];
         const char* const first = bytes.data() + (rows > 0 ? field.offset : 0);
@@ -88,18 +87,18 @@ private:
             throw Failure(
                 Cause::data,
                 "{} is truncated, or not of type {}: its {} bytes are not a multiple of {}",
-                source_.name(), name_of(layout_.fields[0].element.native().value_or(Type::f64)),
+                source.name(), name_of(layout_.fields[0].element.native().value_or(Type::f64)),
                 bytes, layout_.stride);
         }
         const std::int64_t wanted = layout_.rows ? *layout_.rows * layout_.stride : bytes;
         if (bytes < wanted) {
             throw Failure(Cause::data,
                           "{} is truncated: its header promises {} bytes of data, but {} follow",
-                          source_.name(), wanted, bytes);
+                          source.name(), wanted, bytes);
         }
         if (bytes > wanted) {
             throw Failure(Cause::data, "{} goes on after the {} rows that its header describes",
-                          source_.name(), wanted / layout_.stride);
+                          source.name(), wanted / layout_.stride);
         }
     }
 
@@ -116,11 +115,11 @@ private:
     Decoded decoded(Span rows, runtime::Bytes records) const {
         const auto load = [&](std::int64_t skipped, std::int64_t size) {
             runtime::Bytes bytes = runtime::allocate(rows.size() * size);
-            source_.file()->read_at(layout_.start + skipped + rows.lo * size, bytes.get(),
-                                    rows.size() * size);
+            source.file().read_at(layout_.start + skipped + rows.lo * size, bytes.get(),
+                                  rows.size() * size);
             return bytes;
         };
-        if (source_.is_file() && !layout_.by_column) {
+        if (source.is_file() && !layout_.by_column) {
             records = load(0, layout_.stride);
         }
         Batch batch{rows.size(), {}};
@@ -137,10 +136,8 @@ private:
         return {{batch}};
     }
 
-    Source& source_;
     std::optional<Source> start_; // of the rows of a compressed file
     BinaryLayout layout_;
-    std::vector<StoredField> fields_;
     std::vector<Wanted> wanted_;
     std::int64_t row_bytes_ = 0; // read and decoded
     std::int64_t batch_rows_ = 0;
@@ -150,18 +147,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Reader> npy_reader(Source source, const ReadOptions& options) {
-    const auto make = [](Source& from) {
-        return std::make_unique<BinaryTable>(from, read_npy_header(from));
-    };
-    return table_reader(std::move(source), make, options);
-}
-
-std::unique_ptr<Reader> raw_reader(Source source, Type type, const ReadOptions& options) {
-    BinaryLayout layout;
-    layout.add(default_name(0, 1), Element::of(type));
-    const auto make = [&](Source& from) { return std::make_unique<BinaryTable>(from, layout); };
-    return table_reader(std::move(source), make, options);
+std::unique_ptr<Table> binary_table(Source source, std::optional<Type> raw) {
+    return std::make_unique<BinaryTable>(std::move(source), raw);
 }
 
 } // namespace windrow::io

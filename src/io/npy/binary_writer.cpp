@@ -93,8 +93,6 @@ public:
         }
     }
 
-    void flush() override {}
-
     void finish() override {
         agree_on_layout();
         rearrange(layout(false));

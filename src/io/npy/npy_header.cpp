@@ -12,15 +12,11 @@ namespace {
 
 using Json = nlohmann::json;
 
-// What is wrong with a file, in the words that follow its name.
-struct BadHeader {
-    std::string why;
-};
-
+// `otherwise` says what is wrong with a file, in the words that follow its name.
 template <class... Values>
 void demand(bool holds, fmt::format_string<Values...> otherwise, Values&&... values) {
     if (!holds) {
-        throw BadHeader{fmt::format(otherwise, std::forward<Values>(values)...)};
+        throw std::invalid_argument(fmt::format(otherwise, std::forward<Values>(values)...));
     }
 }
 
@@ -177,8 +173,8 @@ BinaryLayout read_npy_header(Source& source) try {
            length, max_record_bytes >> 20);
     Converter to_utf8(version == 3 ? "UTF-8" : "ISO-8859-1", "UTF-8");
     return layout_of(Json::parse(as_json(to_utf8(read_exactly(source, length)).value_or(""))));
-} catch (const BadHeader& bad) {
-    throw Failure(Cause::data, "{} {}", source.name(), bad.why);
+} catch (const std::invalid_argument& bad) {
+    throw Failure(Cause::data, "{} {}", source.name(), bad.what());
 } catch (const Json::exception&) {
     throw Failure(Cause::data,
                   "{} has a damaged NPY header: it is no dictionary of 'descr', "

@@ -8,7 +8,7 @@ constexpr std::size_t cells_per_round = 1024;
 
 class EvidenceGatherer final : public ColumnParser {
 public:
-    EvidenceGatherer(const Request& column, const Layout& layout)
+    EvidenceGatherer(const Request& column, const Layout& layout, std::int64_t /*capacity*/)
         : ColumnParser(column, layout, 0) {
         result_.evidence = std::make_shared<Evidence>();
     }
@@ -91,10 +91,7 @@ std::unique_ptr<ColumnParser> column_parser(const Request& column, const Layout&
                                  : string_parser)(column, layout, capacity);
 }
 
-std::unique_ptr<ColumnParser> evidence_gatherer(const Request& column, const Layout& layout,
-                                                std::int64_t /*capacity*/) {
-    return std::make_unique<EvidenceGatherer>(column, layout);
-}
+MakeParser& evidence_gatherer = make_parser<EvidenceGatherer>;
 
 ParsedBlock parse_block(std::string_view text, const Layout& layout,
                         const std::vector<Request>& requests, MakeParser& make) {

@@ -58,11 +58,15 @@ protected:
 };
 
 using MakeParser = std::unique_ptr<ColumnParser>(const Request&, const Layout&, std::int64_t);
-MakeParser number_parser, time_parser, string_parser;
+template <class Parser>
+std::unique_ptr<ColumnParser> make_parser(const Request& of, const Layout& in, std::int64_t rows) {
+    return std::make_unique<Parser>(of, in, rows);
+}
+extern MakeParser &number_parser, &time_parser, &string_parser;
 // The one of those that the column's notation asks for.
 MakeParser column_parser;
 // Gives evidence and no array. It refuses the first cell that is no number, and still goes on.
-MakeParser evidence_gatherer;
+extern MakeParser& evidence_gatherer;
 
 struct SummaryRow : RowLabel {
     std::int64_t row;
@@ -72,13 +76,13 @@ struct SummaryRow : RowLabel {
 struct ParsedBlock {
     std::int64_t rows = 0;
     std::int64_t lines = 0;
-    std::vector<std::int32_t> row_lines; // on which of them each row begins
-    std::vector<ParsedColumn> columns;
-    std::vector<SummaryRow> summaries; // the first with each label
-    bool last_unlabelled = false;      // the last row does not start as the others do
-    std::optional<TextError> remark;
-    bool dropped = false;           // as in DataRows
-    std::optional<TextError> error; // in the record after the last row
+    std::vector<std::int32_t> row_lines = {}; // on which of them each row begins
+    std::vector<ParsedColumn> columns = {};
+    std::vector<SummaryRow> summaries = {}; // the first with each label
+    bool last_unlabelled = false;           // the last row does not start as the others do
+    std::optional<TextError> remark = {};
+    bool dropped = false;                // as in DataRows
+    std::optional<TextError> error = {}; // in the record after the last row
 };
 
 ParsedBlock parse_block(std::string_view text, const Layout& layout,

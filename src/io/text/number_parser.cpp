@@ -130,9 +130,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<ColumnParser> number_parser(const Request& column, const Layout& layout,
-                                            std::int64_t capacity) {
-    return std::make_unique<NumberParser>(column, layout, capacity);
-}
+MakeParser& number_parser = make_parser<NumberParser>;
 
 } // namespace windrow::io

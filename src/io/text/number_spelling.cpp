@@ -101,12 +101,13 @@ bool is_marked(std::string_view cell, const std::vector<std::string>& markers, c
 
 bool is_currency(std::string_view text) {
     return (text.size() <= 3 && text.ends_with('$') && !is_digit(text[0])) ||
-           is_among(text, "€|£|¥|￥|₹|₽|₩|₺|₪|₫|₴|₦|₱|฿|₿|¢|円|元|원|руб|грн|лв|zł|Kč|kr|"
-                          "Ft|"
-                          "Rs|"
-                          "Rp|"
-                          "lei|usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|inr|brl|mxn|sek|nok|dkk|pln|"
-                          "czk|huf|rub|zar|sgd|hkd|krw");
+           is_among(
+               text,
+               "€|£|¥|￥|₹|₽|₩|₺|₪|₫|₴|₦|₱|฿|₿|¢|円|元|원|руб|"
+               "грн|"
+               "лв") ||
+           is_among(text, "zł|Kč|kr|Ft|Rs|Rp|lei|usd|eur|gbp|chf|jpy|cny|cad|aud|nzd|inr|brl|mxn|"
+                          "sek|nok|dkk|pln|czk|huf|rub|zar|sgd|hkd|krw");
 }
 
 bool is_unit(std::string_view text) {

@@ -2,7 +2,6 @@
 
 #include <bit>
 
-#include "src/io/reader.hpp"
 #include "src/io/text/footer.hpp"
 #include "src/runtime/jobs.hpp"
 #include "src/runtime/runtime.hpp"
@@ -31,30 +30,30 @@ TextError too_long(std::int64_t line) {
 TextBlock TextBlocks::next() {
     // A record longer than a block doubles the next one, which keeps the scanning linear.
     const std::size_t capacity =
-        std::clamp(2 * carried_.size(), block_bytes_, max_record_bytes + block_bytes_);
-    TextBlock block{runtime::allocate(capacity), {}};
+        std::clamp(2 * carried.size(), block_bytes, max_record_bytes + block_bytes);
+    TextBlock block{{}, runtime::allocate(capacity)};
     char* const start = reinterpret_cast<char*>(block.memory.get());
-    std::size_t size = carried_.copy(start, capacity);
-    size += source_.read(start + size, capacity - size, Clock::now() + pipe_patience / 2);
-    block.last = source_.ended();
+    std::size_t size = carried.copy(start, capacity);
+    size += source.read(start + size, capacity - size, Clock::now() + pipe_patience / 2);
+    block.last = source.ended();
     block.stalled = size < capacity && !block.last;
-    block.share = source_.share();
+    block.share = source.share();
 
     std::string_view text(start, size);
-    if (after_cr_ && !text.empty()) {
+    if (after_cr && !text.empty()) {
         consume(text, "\n");
-        after_cr_ = false;
+        after_cr = false;
     }
     // What looks like a footer waits until a real row follows it, or the end.
     const std::size_t complete =
-        block.last ? text.size() : complete_records(text, layout_.separator);
-    block.text = text.substr(0, Tail(text.substr(0, complete), layout_).start);
+        block.last ? text.size() : complete_records(text, layout.separator);
+    block.text = text.substr(0, Tail(text.substr(0, complete), layout).start);
     if (text.size() - block.text.size() > max_record_bytes) {
         throw too_long(0);
     }
     block.tail = text.substr(block.last ? block.text.size() : text.size());
-    carried_ = text.substr(block.text.size());
-    after_cr_ |= carried_.empty() && block.text.ends_with('\r');
+    carried = text.substr(block.text.size());
+    after_cr |= carried.empty() && block.text.ends_with('\r');
     return block;
 }
 

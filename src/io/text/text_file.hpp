@@ -1,39 +1,27 @@
 // A text input that has been opened: its layout, its first rows, and the way to the others.
 #pragma once
 
-#include "src/io/files/source.hpp"
+#include "src/io/reader.hpp"
 #include "src/io/text/layout.hpp"
-#include "src/runtime/memory.hpp"
 
 namespace windrow::io {
 
-struct TextBlock {
-    runtime::Bytes memory;
-    std::string_view text;
-    bool last = false;
-    bool stalled = false;
-    std::optional<double> share = {};
+struct TextBlock : Reach {
+    runtime::Bytes memory = {};
+    std::string_view text = {};
     std::string_view tail = {}; // after the last block's text: what may be a footer
 };
 
 // Cuts the data of a text input into blocks of whole records.
-class TextBlocks {
-public:
-    // `source` is at the start of a record.
-    TextBlocks(Source source, const Layout& layout, std::size_t block_bytes)
-        : source_(std::move(source)), layout_(layout), block_bytes_(block_bytes) {}
-
-    const Source& source() const { return source_; }
-
+struct TextBlocks {
     // Throws TextError, for the line after the previous block, if a record is too long.
     TextBlock next();
 
-private:
-    Source source_;
-    const Layout& layout_;
-    std::size_t block_bytes_;
-    std::string carried_;   // read, but not yet handed out
-    bool after_cr_ = false; // the previous block may have ended in half a CRLF
+    Source source; // at the start of a record
+    const Layout& layout;
+    std::size_t block_bytes;
+    std::string carried = {}; // read, but not yet handed out
+    bool after_cr = false;    // the previous block may have ended in half a CRLF
 };
 
 class TextFile {

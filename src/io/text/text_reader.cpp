@@ -23,22 +23,20 @@ public:
         : requests(std::move(requests)), file_(file), make_(make), judge_(std::move(judge)),
           blocks_(file.blocks()), lines_(file.layout().head_lines) {}
 
-    const Source& source() const { return blocks_.source(); }
+    const Source& source() const { return blocks_.source; }
 
     // The block may have faults. One with an error is the last.
     Step next() {
-        if (in_flight_ == 0 && !end_.tail.empty()) {
+        if (jobs_.empty() && !end_.tail.empty()) {
             end_.text = end_.tail.substr(0, judge_(end_.tail, lines_));
             end_.tail.remove_prefix(end_.text.size());
             return {end_, parse_block(end_.text, file_.layout(), requests, make_), lines_};
         }
         // After a stall, deliver what there is before waiting for more.
-        for (; in_flight_ < file_.depth() && !end_.last && !(end_.stalled && in_flight_ > 0) &&
-               (source().raw().is_file() || !jobs_.ready());
-             ++in_flight_) {
+        while (jobs_.size() < file_.depth() && !end_.last && (!end_.stalled || jobs_.empty()) &&
+               (source().raw().is_file() || !jobs_.ready())) {
             submit();
         }
-        --in_flight_;
         Step step = jobs_.take();
         step.block.last = (step.block.last && step.block.tail.empty()) || step.parsed.error;
         step.lines_before = std::exchange(lines_, lines_ + step.parsed.lines);
@@ -48,20 +46,14 @@ public:
     std::vector<Request> requests; // for the blocks that are yet to be submitted
 
 private:
-    void submit() {
-        try {
-            end_ = blocks_.next();
-            jobs_.submit(std::ssize(end_.text), [this, block = end_, requests = requests] {
-                return Step{block, parse_block(block.text, file_.layout(), requests, make_)};
-            });
-        } catch (const TextError& error) {
-            end_.last = true; // reported in its turn, when its line is known
-            jobs_.submit(0, [error] {
-                Step step;
-                step.parsed.error = error;
-                return step;
-            });
-        }
+    void submit() try {
+        end_ = blocks_.next();
+        jobs_.submit(std::ssize(end_.text), [this, block = end_, requests = requests] {
+            return Step{block, parse_block(block.text, file_.layout(), requests, make_)};
+        });
+    } catch (const TextError& error) {
+        end_.last = true; // reported in its turn, when its line is known
+        jobs_.submit(0, [error] { return Step{{}, {.error = error}}; });
     }
 
     const TextFile& file_;
@@ -69,7 +61,6 @@ private:
     Judge judge_;
     TextBlocks blocks_;
     std::int64_t lines_;
-    std::size_t in_flight_ = 0;
     TextBlock end_; // the latest to be submitted
     runtime::OrderedJobs<Step> jobs_{runtime::JobKind::parse};
 };
@@ -85,37 +76,28 @@ public:
         for (std::size_t field = 0; field < layout_.width(); ++field) {
             as_values_.push_back({field, Role::value, told_notation(Role::value, options_)});
         }
-        sampled_ = see_sample(as_values_);
-        for (std::size_t field = 0; field < layout_.width(); ++field) {
-            const NumberEvidence& numbers = sampled_[field].numbers;
-            // Advice on missing values is of no use for a column of words.
-            const std::string& why = sampled_[field].not_numeric;
-            const bool words = layout_.kinds[field] == CellKind::word;
+        for (const Evidence& evidence : see_sample(as_values_)) {
+            const std::size_t field = fields_.size();
+            const NumberEvidence& numbers = evidence.numbers;
             const bool codes = numbers.unit.size() == 1 && is_letter(numbers.unit[0]);
-            fields_.push_back({layout_.names[field],
-                               why.substr(0, words ? why.rfind("; if") : why.npos),
+            fields_.push_back({layout_.names[field], evidence,
                                field == 0 && layout_.row_names ? "it names the rows"
                                : codes                         ? "it may hold codes"
                                                                : ""});
+            // Advice on missing values is of no use for a column of words.
+            std::string& why = fields_.back().evidence.not_numeric;
+            why = why.substr(0,
+                             layout_.kinds[field] == CellKind::word ? why.rfind("; if") : why.npos);
             if (numbers.word.empty() && !layout_.keys[field]) {
                 Weight& weight = numbers.mark == ',' ? around_.commas : around_.points;
                 weight = std::max(weight, numbers.weight);
             }
         }
-        around_.own_output = layout_.own_quoting;
-        for (Evidence& evidence : sampled_) {
-            evidence.around = around_;
-        }
+        std::ranges::for_each(fields_, [&](Field& field) { field.evidence.around = around_; });
     }
 
-    const std::vector<Field>& fields() const override { return fields_; }
     const Source& source() const override {
         return (pass_ ? pass_->source() : file_.source()).raw();
-    }
-
-    bool holds_times_of_day(std::size_t field) override {
-        const TimeEvidence times = see_sample({{field, Role::clock}})[0].times;
-        return layout_.kinds[field] == CellKind::time && times.past_midnight && !times.misfit;
     }
 
     std::vector<Evidence> survey(const std::vector<Request>& requests) override try {
@@ -148,7 +130,8 @@ public:
         throw file_.failure(error);
     }
 
-    void select(const std::vector<Request>& requests, std::int64_t /*batch_rows*/) override {
+    void select(const std::vector<Request>& requests, std::int64_t /*batch_rows*/,
+                std::optional<Span> /*rows*/) override {
         audit_.emplace(layout_);
         start(pass_, requests, column_parser);
     }
@@ -161,7 +144,7 @@ public:
         }
         throw_first_fault(parsed, pass.requests, lines);
         audit_.value().see(parsed, pass.requests, lines);
-        Delivery delivery{{parsed.rows, {}}, block.last, block.stalled};
+        Delivery delivery{block, {parsed.rows, {}}};
         for (std::size_t i = 0; i < pass.requests.size(); ++i) {
             Notation& notation = pass.requests[i].notation;
             const ParsedColumn& column = parsed.columns[i];
@@ -172,7 +155,6 @@ public:
             delivery.batch.columns.push_back(converted(column.array, parsed.rows, values.type));
             delivery.had_offset = column.had_offset ? column.had_offset : delivery.had_offset;
         }
-        delivery.share = block.share;
         delivery.dropped =
             layout_.drops_head || parsed.dropped ||
             (block.last && block.tail.find_first_not_of("\r\n \x1a") != block.tail.npos);
@@ -257,7 +239,7 @@ private:
     Audit audit_all_columns() const {
         std::vector<Request> requests;
         for (Request request : as_values_) {
-            const Evidence& evidence = sampled_[request.field];
+            const Evidence& evidence = fields_[request.field].evidence;
             complete(request.notation, evidence);
             char& decimal = request.notation.decimal;
             decimal = decimal != 0 ? decimal : layout_.separator.mark == ';' ? ',' : '.';
@@ -284,7 +266,7 @@ private:
         }
         const ParsedBlock seen = parse_block(text, layout_, requests, evidence_gatherer);
         for (std::size_t i = 0; i < requests.size(); ++i) {
-            Evidence evidence = sampled_[requests[i].field];
+            Evidence evidence = fields_[requests[i].field].evidence;
             evidence.add(*seen.columns[i].evidence);
             complete(requests[i].notation, evidence);
         }
@@ -309,10 +291,8 @@ private:
     ReadOptions options_;
     TextFile file_;
     const Layout& layout_;
-    std::vector<Field> fields_;
     std::vector<Request> as_values_; // for every field
-    std::vector<Evidence> sampled_;  // for those
-    Surroundings around_{layout_.separator.mark};
+    Surroundings around_{.separator = layout_.separator.mark, .own_output = layout_.own_quoting};
     std::optional<std::size_t> tail_data_;
     bool guessed_ = false;
     bool remarked_ = false;

@@ -1,5 +1,4 @@
 // Writes CSV and TSV. Rows are formatted in parallel tasks.
-#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <utility>
@@ -65,18 +64,18 @@ public:
         for (Job job{}; job.rows.hi < batch.rows;) {
             job = first_job(*arrays, {job.rows.hi, batch.rows});
             while (jobs_.full() || jobs_.ready() ||
-                   (!jobs_.empty() && in_flight_ + job.bytes > memory_)) {
-                put_oldest();
+                   (!jobs_.empty() && jobs_.held() + job.bytes > memory_)) {
+                put(jobs_.take().view);
             }
-            jobs_.submit(job.rows.size() * std::ssize(columns_),
-                         [this, arrays, job] { return format(*arrays, job); });
-            in_flight_ += sizes_.emplace_back(job.bytes);
+            jobs_.submit(
+                job.rows.size() * std::ssize(columns_),
+                [this, arrays, job] { return format(*arrays, job); }, job.bytes);
         }
     }
 
     void flush() override {
         while (!jobs_.empty()) {
-            put_oldest();
+            put(jobs_.take().view);
         }
     }
 
@@ -154,12 +153,6 @@ private:
         return to;
     }
 
-    void put_oldest() {
-        in_flight_ -= sizes_.front();
-        sizes_.pop_front();
-        put(jobs_.take().view);
-    }
-
     // The header waits for the first rows, so that a run that fails early prints nothing. As the
     // last line, one of bare separators or one like "Note: none," would pass for a footer. So its
     // end waits too: if no row follows, its last field becomes "".
@@ -184,8 +177,6 @@ private:
     std::vector<std::size_t> texts_; // columns
     std::string held_;
     bool has_rows_ = false;
-    std::size_t in_flight_ = 0;
-    std::deque<std::size_t> sizes_; // of the jobs' buffers
     runtime::OrderedJobs<Text> jobs_{runtime::JobKind::format};
 };
 

@@ -203,9 +203,6 @@ private:
 
 } // namespace
 
-std::unique_ptr<ColumnParser> time_parser(const Request& column, const Layout& layout,
-                                          std::int64_t capacity) {
-    return std::make_unique<TimeParser>(column, layout, capacity);
-}
+MakeParser& time_parser = make_parser<TimeParser>;
 
 } // namespace windrow::io

@@ -35,6 +35,13 @@ public:
         }
     }
 
+    bool punctuation() {
+        sign('.');
+        any_sign("-/,");
+        spaces();
+        return true;
+    }
+
     std::size_t digits_ahead() const {
         return std::find_if_not(rest_.begin(), rest_.end(), is_digit) - rest_.begin();
     }

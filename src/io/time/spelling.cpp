@@ -1,15 +1,31 @@
 #include "src/io/time/spelling.hpp"
 
 #include <chrono>
-#include <utility>
 
 #include "src/io/time/scanner.hpp"
 
 namespace windrow::io {
 namespace {
 
+// Also takes what only repeats an offset: +0200 CEST, +0200 (CEST), +02:00[Europe/Berlin].
+void read_zone(TimeScanner& in, SpelledTime& time) {
+    in.spaces();
+    if (in.done() || !in.zone(time)) {
+        return;
+    }
+    in.spaces();
+    const std::string_view rest = in.rest();
+    const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
+    if ((rest.size() > 2 && std::ranges::all_of(rest, is_capital)) ||
+        (rest.starts_with('(') && rest.ends_with(')')) ||
+        (rest.starts_with('[') && rest.ends_with(']'))) {
+        in = TimeScanner({});
+    }
+}
+
 // 8:00, 08:00:00.5, 08.00.00, 080000, 8 PM. ISO 8601 has fractions of the hour and of the minute
 // too, so 08.5 is never 08:05. After a T, where 08.30 could be either, it takes `iso` to read it.
+// A zone may follow.
 bool read_clock(TimeScanner& in, SpelledTime& time, bool after_t = false, bool iso = false) {
     std::array<int, 3> parts{};
     const std::size_t digits = in.digits_ahead();
@@ -36,118 +52,67 @@ bool read_clock(TimeScanner& in, SpelledTime& time, bool after_t = false, bool i
     const bool valid = set_clock(time, parts[0], parts[1], parts[2], in.half_of_day());
     time.second_of_day += static_cast<int>(fraction / nanoseconds_per_second);
     time.nanosecond = static_cast<int>(fraction % nanoseconds_per_second);
+    read_zone(in, time);
     return valid;
 }
 
-// Also takes what only repeats an offset: +0200 CEST, +0200 (CEST), +02:00[Europe/Berlin].
-void read_zone(TimeScanner& in, SpelledTime& time) {
-    in.spaces();
-    if (in.done() || !in.zone(time)) {
-        return;
-    }
-    in.spaces();
-    const std::string_view rest = in.rest();
-    const auto is_capital = [](char c) { return c >= 'A' && c <= 'Z'; };
-    if ((rest.size() > 2 && std::ranges::all_of(rest, is_capital)) ||
-        (rest.starts_with('(') && rest.ends_with(')')) ||
-        (rest.starts_with('[') && rest.ends_with(']'))) {
-        in = TimeScanner({});
-    }
-}
+// Y is a year of four digits, y one of two or four, m a month, b its name, d a day, and c a time of
+// day. u is the first of two numbers whose order is open. s is one of - / . and the same each time,
+// _ is any punctuation, and $ is the end.
+constexpr std::array<std::string_view, 13> date_shapes{
+    "Ysmsd", "usdsy",   "Ysbsd", "Y b d", "Y-m$", "Y/m$", "Y_b$",
+    "b_Y$",  "b_d_cy$", "b_d_y", "d_b_y", "m/Y$", "m-Y$"};
 
-bool read_year(TimeScanner& in, SpelledTime& time) {
-    time.short_year = in.digits_ahead() == 2;
-    const bool found = (time.short_year || in.digits_ahead() == 4) && in.number(2, 4, time.year);
-    time.year = time.short_year ? full_year(time.year) : time.year;
-    return found;
-}
-
-bool read_day(TimeScanner& in, SpelledTime& time) {
-    const bool found = in.digits_ahead() <= 2 && in.number(1, 2, time.day);
-    in.word("st|nd|rd|th");
-    return found;
-}
-
-void skip_punctuation(TimeScanner& in) {
-    in.sign('.');
-    in.any_sign("-/,");
-    in.spaces();
-}
-
-// 2031-05-14, 2031/5/14, 2031-May-14, 2031-05.
-bool read_year_first(TimeScanner& in, SpelledTime& time) {
-    in.number(4, 4, time.year);
-    const char sign = in.front();
-    if (!in.any_sign("-/. ") ||
-        !(in.month_name(time.month) || (sign != ' ' && in.number(1, 2, time.month)))) {
-        return false;
+bool read_part(char part, TimeScanner& in, SpelledTime& time, char& sign) {
+    const std::size_t digits = in.digits_ahead();
+    switch (part) {
+    case 'Y':
+    case 'y':
+        time.short_year = part == 'y' && digits == 2;
+        in.number(2, 4, time.year);
+        time.year = time.short_year ? full_year(time.year) : time.year;
+        return time.short_year || digits == 4;
+    case 'u':
+        time.unordered = true;
+        time.short_start = digits == 1;
+        [[fallthrough]];
+    case 'm':
+        return in.number(1, 2, time.month);
+    case 'b':
+        return in.month_name(time.month);
+    case 'd':
+        in.number(1, 2, time.day);
+        in.word("st|nd|rd|th");
+        return digits == 1 || digits == 2;
+    case 'c':
+        return in.rest().substr(digits).starts_with(':') && read_clock(in, time);
+    case 's':
+        sign = sign != 0 ? sign : in.front();
+        time.dotted = time.unordered && sign == '.';
+        return in.front() == sign && in.any_sign("-/.");
+    case '_':
+        return in.punctuation();
+    default:
+        return part == '$' ? in.done() : in.sign(part);
     }
-    return in.done() ? sign != '.' : in.sign(sign) && read_day(in, time);
-}
-
-// May 14, 2031; May 2031; May 14 08:00:00 UTC 2031.
-bool read_after_month_name(TimeScanner& in, SpelledTime& time) {
-    skip_punctuation(in);
-    if (in.digits_ahead() == 4) {
-        return read_year(in, time) && in.done();
-    }
-    if (!read_day(in, time)) {
-        return false;
-    }
-    skip_punctuation(in);
-    if (in.rest().substr(in.digits_ahead()).starts_with(':')) {
-        if (!read_clock(in, time)) {
-            return false;
-        }
-        read_zone(in, time);
-        return read_year(in, time) && in.done();
-    }
-    return read_year(in, time);
-}
-
-// 14 May 2031, 14-May-31, 14/05/2031, 5/14/31, 05/2031.
-bool read_year_last(TimeScanner& in, SpelledTime& time) {
-    time.short_start = in.digits_ahead() == 1;
-    if (!read_day(in, time)) {
-        return false;
-    }
-    const char sign = in.front();
-    TimeScanner named = in;
-    skip_punctuation(named);
-    if (named.month_name(time.month)) {
-        in = named;
-        skip_punctuation(in);
-        return read_year(in, time);
-    }
-    if (!in.any_sign("/-.")) {
-        return false;
-    }
-    time.month = std::exchange(time.day, 1);
-    time.dotted = sign == '.';
-    if (in.digits_ahead() == 4) {
-        return !time.dotted && read_year(in, time) && in.done();
-    }
-    time.unordered = true;
-    return in.number(1, 2, time.day) && in.sign(sign) && read_year(in, time);
 }
 
 bool read_date(TimeScanner& in, SpelledTime& time) {
     if (in.weekday_name()) {
-        skip_punctuation(in);
+        in.punctuation();
     }
-    switch (in.digits_ahead()) {
-    case 0:
-        return in.month_name(time.month) && read_after_month_name(in, time);
-    case 4:
-        return read_year_first(in, time);
-    case 8:
-    case 12:
-    case 14: // other years are more likely counts that need a unit
+    if (const std::size_t digits = in.digits_ahead(); digits == 8 || digits == 12 || digits == 14) {
+        // Other years are more likely counts that need a unit.
         return in.number(4, 4, time.year) && in.number(2, 2, time.month) &&
                in.number(2, 2, time.day) && time.year >= 1700 && time.year < 2200;
-    default:
-        return read_year_last(in, time);
     }
+    return std::ranges::any_of(date_shapes, [&, start = in](std::string_view shape) {
+        in = start;
+        time = {};
+        char sign = 0;
+        return std::ranges::all_of(shape,
+                                   [&](char part) { return read_part(part, in, time, sign); });
+    });
 }
 
 std::optional<SpelledTime> read_any(std::string_view cell, bool iso) {
@@ -169,10 +134,10 @@ std::optional<SpelledTime> read_any(std::string_view cell, bool iso) {
         if (!read_clock(in, time, after_t || iso, iso)) {
             return std::nullopt;
         }
-        // RFC 2822 says which CST it means.
-        if (in.rest() == "CST" && cell.size() > 3 && cell[3] == ',') {
-            in = TimeScanner("-0600");
-        }
+    }
+    // RFC 2822 says which CST it means.
+    if (in.rest() == "CST" && time.has_clock && cell[3] == ',') {
+        in = TimeScanner("-0600");
         read_zone(in, time);
     }
     return in.done() ? std::optional(time) : std::nullopt;
@@ -224,11 +189,7 @@ std::optional<SpelledTime> spelled_time(std::string_view cell, bool iso) {
 std::optional<SpelledTime> spelled_clock(std::string_view cell) {
     SpelledTime time;
     TimeScanner in(cell);
-    if (!read_clock(in, time)) {
-        return std::nullopt;
-    }
-    read_zone(in, time);
-    return in.done() ? std::optional(time) : std::nullopt;
+    return read_clock(in, time) && in.done() ? std::optional(time) : std::nullopt;
 }
 
 } // namespace windrow::io

@@ -36,18 +36,12 @@ inline std::vector<Cell> as_cells(const Array& stored, std::int64_t rows, std::v
     return cells;
 }
 
-// The form in which a table should decode a field.
-inline Wanted wanted_for(const Request& request, const StoredField& field) {
-    return {request.field, request.notation.type.kind == Kind::arrow      ? Wanted::as_it_is
-                           : field.inexact && request.role != Role::value ? Wanted::as_text
-                                                                          : Wanted::decoded};
-}
-
 class StoredColumn {
 public:
     // The field has a type.
     StoredColumn(StoredField field, Request request, const TextOptions& options)
-        : field_(std::move(field)), stored_(field_.type.value()), request_(std::move(request)) {
+        : field_(std::move(field)), stored_(field_.evidence.stored.value()),
+          request_(std::move(request)) {
         layout_.options = options;
         layout_.options.missing.resize(is_timed(request_.role) ? options.missing.size() : 0);
         request_.notation.decimal = '.';
@@ -96,13 +90,6 @@ public:
                                         ? type.time.ticks_per_second / stored_.time.ticks_per_second
                                         : request_.notation.factor;
         return factor > 1 ? scaled(array, rows, {factor}) : array;
-    }
-
-    Array without_rows() const {
-        const ColumnType& type = request_.notation.type;
-        Array array = Array::allocate(type.type, 0);
-        array.strings = type.kind == Kind::text ? std::make_shared<Strings>() : nullptr;
-        return array;
     }
 
 private:
@@ -180,7 +167,7 @@ private:
                 throw BadCell{refusal->row, refusal->why};
             }
         }
-        Array result = rows > 0 ? parser->result().array : without_rows();
+        Array result = parser->result().array;
         result.valid = is_timed(request_.role) ? parser->result().had_offset : result.valid;
         return result;
     }

@@ -2,8 +2,6 @@
 // table_reader() adds the roles, and runs the work as tasks.
 #pragma once
 
-#include <algorithm>
-
 #include "src/io/reader.hpp"
 
 namespace windrow::io {
@@ -15,22 +13,17 @@ struct TimeScale {
     bool months = false; // the result counts months, not ticks
 };
 
-struct StoredField {
-    std::string name;
-    std::string description;        // such as "its dtype is <c16"
-    std::optional<ColumnType> type; // null if it cannot be decoded
-    bool nullable = false;
+// Its evidence has no stored type if it cannot be decoded.
+struct StoredField : Field {
     bool inexact = false; // a number that f64 may round, and that can be had as text instead
+    bool bytes = false;   // text in no stated encoding
     TimeScale scale = {};
-    std::string zone = {};          // that its times are meant to be shown in
-    std::int64_t duration_unit = 0; // as in Evidence
-    bool bytes = false;             // text in no stated encoding
-    std::string aside = {};         // as in Field
 };
 
 struct Wanted {
     std::size_t field;
-    enum { decoded, as_text, as_it_is } form = decoded; // the last is for Kind::arrow
+    bool as_text = false;
+    bool as_it_is = false; // for Kind::arrow
 };
 
 // Times are as stored, and each row of text has its own string, in any encoding. A missing float is
@@ -47,42 +40,36 @@ struct BadCell {
     std::string column = {};
 };
 
-struct Piece {
-    std::function<Decoded()> work; // for any thread; empty if there are no rows
-    std::int64_t bytes = 0;        // that the work and its result take, roughly
-    bool last = false;
-    bool stalled = false;
-    std::optional<double> share = {}; // of the input, up to the end of this piece
+struct Piece : Reach {
+    std::function<Decoded()> work = [] { return Decoded{}; }; // for any thread
+    std::int64_t bytes = 0; // that the work and its result take, roughly
 };
 
 struct Appetite {
+    std::vector<Wanted> columns;
     std::int64_t batch_rows = 0;
-    std::int64_t memory = 0; // for all pieces in flight
+    std::int64_t memory = 0;       // for all pieces in flight
+    std::optional<Span> rows = {}; // as in Reader::select
 
     // Rows for a batch: a wide table gets half as many, or a quarter, and so on.
     std::int64_t rows_of(std::int64_t row_bytes) const {
         const std::int64_t most_bytes =
             std::min(memory / 4, std::max<std::int64_t>(16 << 20, 8 * batch_rows));
-        std::int64_t rows = std::max<std::int64_t>(batch_rows, 1);
-        while (rows > 1 && row_bytes > most_bytes / rows) {
-            rows /= 2;
+        std::int64_t count = std::max<std::int64_t>(batch_rows, 1);
+        while (count > 1 && row_bytes > most_bytes / count) {
+            count /= 2;
         }
-        return rows;
+        return count;
     }
 };
 
 class Table {
 public:
+    explicit Table(Source source) : source(std::move(source)) {}
     virtual ~Table() = default;
 
-    virtual const std::vector<StoredField>& fields() const = 0;
-    virtual std::optional<std::int64_t> rows() const = 0;
-
     // Starts at the first row. No earlier piece may be running. A pipe starts only once.
-    virtual void select(std::vector<Wanted> wanted, Appetite appetite) = 0;
-    // As in Reader.
-    virtual bool can_seek() const { return false; }
-    virtual void narrow(Span /*rows*/) { throw std::logic_error("this table cannot seek"); }
+    virtual void select(Appetite appetite) = 0;
     // The work stays valid until the next select().
     virtual Piece next() = 0;
 
@@ -93,7 +80,7 @@ public:
 
     // For a file: decodes the batches here and now, for as long as `visit` returns true.
     void scan(std::vector<Wanted> wanted, const std::function<bool(const Batch&)>& visit) {
-        select(std::move(wanted), {1 << 13, 4 << 20});
+        select({std::move(wanted), 1 << 13, 4 << 20});
         for (Piece piece; !piece.last;) {
             piece = next();
             for (auto work = piece.work; work;) {
@@ -105,11 +92,13 @@ public:
             }
         }
     }
+
+    Source source;
+    std::vector<StoredField> fields;
+    std::optional<std::int64_t> length; // in rows
+    bool can_seek = false;
 };
 
-// Gets a source that outlives the table.
-using MakeTable = std::function<std::unique_ptr<Table>(Source&)>;
-std::unique_ptr<Reader> table_reader(Source source, const MakeTable& make,
-                                     const ReadOptions& options);
+std::unique_ptr<Reader> table_reader(std::unique_ptr<Table> table, const ReadOptions& options);
 
 } // namespace windrow::io

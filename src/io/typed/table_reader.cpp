@@ -9,44 +9,36 @@ namespace {
 
 constexpr std::int64_t most_memory = std::int64_t{1} << 30;
 
-using Columns = std::vector<StoredColumn>;
-
 // Runs a table's pieces as tasks, and gives their batches in order.
 class Pipeline {
 public:
-    Pipeline(Table& table, Columns columns, std::int64_t memory, bool live)
-        : table_(table), columns_(std::move(columns)), memory_(memory), live_(live) {}
+    Pipeline(Table& table, std::vector<StoredColumn> columns, std::int64_t memory)
+        : table_(table), columns_(std::move(columns)), memory_(memory) {}
 
     // The row of a BadCell counts from the start of the batch that was due.
     Delivery next() {
         if (decoded_.empty()) {
             fill();
-            take();
-        }
-        Delivery delivery;
-        if (!decoded_.empty()) {
-            delivery.batch = std::move(decoded_.front());
-            decoded_.pop_front();
-            for (std::size_t i = 0; i < columns_.size(); ++i) {
-                if (is_timed(columns_[i].role()) && delivery.batch.columns[i].valid) {
-                    delivery.had_offset = std::exchange(delivery.batch.columns[i].valid, nullptr);
-                }
-            }
-        } else {
-            for (const StoredColumn& column : columns_) {
-                delivery.batch.columns.push_back(column.without_rows());
+            Decoded decoded = (rest_.empty() ? jobs_ : rest_).take();
+            decoded_.assign(decoded.batches.begin(), decoded.batches.end());
+            decoded_.resize(std::max<std::size_t>(decoded_.size(), 1));
+            if (decoded.rest) {
+                submit(rest_, pieces_.front().bytes, std::move(decoded.rest));
             }
         }
-        if (decoded_.empty() && rest_.empty() && !pieces_.empty()) {
+        const bool ends_piece = decoded_.size() == 1 && rest_.empty();
+        Delivery delivery{ends_piece ? pieces_.front() : Reach{}, std::move(decoded_.front())};
+        decoded_.pop_front();
+        for (std::size_t i = 0; i < delivery.batch.columns.size(); ++i) {
+            if (is_timed(columns_[i].role()) && delivery.batch.columns[i].valid) {
+                delivery.had_offset = std::exchange(delivery.batch.columns[i].valid, nullptr);
+            }
+        }
+        if (ends_piece) {
             in_flight_ -= pieces_.front().bytes;
-            share_ = pieces_.front().share;
             pieces_.pop_front();
         }
-        const bool idle = pieces_.empty() && !waiting_;
-        delivery.last = idle && ended_;
-        delivery.stalled = idle && std::exchange(stalled_, false);
-        delivery.share = share_;
-        if (!live_) {
+        if (!live_ && !delivery.last) {
             fill();
         }
         return delivery;
@@ -55,35 +47,17 @@ public:
 private:
     // Waiting for a pipe must not hold back rows that are ready.
     void fill() {
-        while (!jobs_.full() && !(live_ && (jobs_.ready() || !rest_.empty()))) {
-            if (!waiting_) {
-                if (ended_ || stalled_) {
-                    return;
-                }
-                waiting_ = table_.next();
-                ended_ = waiting_->last;
-                stalled_ = waiting_->stalled;
-            }
-            if (!pieces_.empty() && in_flight_ + waiting_->bytes > memory_) {
+        while (pieces_.empty() ||
+               !(jobs_.full() || pieces_.back().last ||
+                 (live_ && (pieces_.back().stalled || jobs_.ready() || !rest_.empty())))) {
+            Piece piece = waiting_ ? *std::exchange(waiting_, std::nullopt) : table_.next();
+            if (!pieces_.empty() && in_flight_ + piece.bytes > memory_) {
+                waiting_ = std::move(piece);
                 return;
             }
-            if (waiting_->work) {
-                in_flight_ += waiting_->bytes;
-                submit(jobs_, waiting_->bytes, std::exchange(waiting_->work, {}));
-                pieces_.push_back(*waiting_);
-            }
-            waiting_.reset();
-        }
-    }
-
-    void take() {
-        if (pieces_.empty()) {
-            return;
-        }
-        Decoded decoded = (rest_.empty() ? jobs_ : rest_).take();
-        decoded_.assign(decoded.batches.begin(), decoded.batches.end());
-        if (decoded.rest) {
-            submit(rest_, pieces_.front().bytes, std::move(decoded.rest));
+            in_flight_ += piece.bytes;
+            submit(jobs_, piece.bytes, std::exchange(piece.work, {}));
+            pieces_.push_back(piece);
         }
     }
 
@@ -107,90 +81,66 @@ private:
     }
 
     Table& table_;
-    const Columns columns_;
+    const std::vector<StoredColumn> columns_;
     std::int64_t memory_;
-    bool live_;
+    bool live_ = !table_.source.raw().is_file();
 
     std::optional<Piece> waiting_; // for memory
     std::deque<Piece> pieces_;     // submitted, and not yet wholly delivered
     std::deque<Batch> decoded_;    // of the first of those
     std::int64_t in_flight_ = 0;
-    std::optional<double> share_;
-    bool ended_ = false;
-    bool stalled_ = false;
     runtime::OrderedJobs<Decoded> jobs_{runtime::JobKind::read};
     runtime::OrderedJobs<Decoded> rest_{runtime::JobKind::read}; // of the first piece
 };
 
 class TableReader final : public Reader {
 public:
-    TableReader(Source source, const MakeTable& make, ReadOptions options)
-        : source_(std::move(source)), table_(make(source_)), options_(std::move(options)) {
-        for (const StoredField& stored : table_->fields()) {
-            const bool number = stored.type && stored.type->kind == Kind::number;
-            fields_.push_back({stored.name, number ? "" : stored.description, stored.aside,
-                               stored.type && stored.type->arrow.field});
-        }
+    TableReader(std::unique_ptr<Table> table, ReadOptions options)
+        : table_(std::move(table)), options_(std::move(options)) {
+        std::ranges::copy(table_->fields, std::back_inserter(fields_));
     }
 
-    const std::vector<Field>& fields() const override { return fields_; }
-    std::optional<std::int64_t> rows() const override { return table_->rows(); }
-    const Source& source() const override { return source_.raw(); }
-
-    bool holds_times_of_day(std::size_t field) override {
-        const std::optional<ColumnType>& type = table_->fields()[field].type;
-        Evidence evidence;
-        return type && type->kind == Kind::text && look({field, Role::clock}, evidence) &&
-               evidence.times.past_midnight && !evidence.times.misfit;
-    }
+    std::optional<std::int64_t> rows() const override { return table_->length; }
+    const Source& source() const override { return table_->source.raw(); }
+    bool can_seek() const override { return table_->can_seek; }
 
     std::vector<Evidence> survey(const std::vector<Request>& requests) override {
         std::vector<Evidence> found;
         for (const Request& request : requests) {
-            const StoredField& field = table_->fields().at(request.field);
-            if (!field.type) {
-                throw Failure(Cause::data, "{}, column '{}' cannot be read: {}", source_.name(),
-                              shown(field.name), field.description);
+            const StoredField& field = table_->fields.at(request.field);
+            Evidence& evidence = found.emplace_back(field.evidence);
+            if (!evidence.stored) {
+                throw Failure(Cause::data, "{}, column '{}' cannot be read: {}", source().name(),
+                              shown(field.name), evidence.not_numeric);
             }
-            Evidence& evidence = found.emplace_back();
-            ColumnType& type = evidence.stored.emplace(*field.type);
-            type.kind = field.inexact && request.role != Role::value ? Kind::text : type.kind;
-            evidence.zone = field.zone;
-            evidence.duration_unit = field.duration_unit;
-            evidence.nullable = field.nullable && !ops::is_float(field.type->type);
-            evidence.not_numeric = fields_[request.field].not_numeric;
-            if (is_timed(request.role) && field.type->kind != Kind::time) {
+            evidence.nullable &= !ops::is_float(evidence.stored->type);
+            Kind& kind = evidence.stored->kind;
+            kind = field.inexact && request.role != Role::value ? Kind::text : kind;
+            if (is_timed(request.role) && kind != Kind::time) {
                 look(request, evidence);
             }
         }
         return found;
     }
 
-    void select(const std::vector<Request>& requests, std::int64_t batch_rows) override {
+    void select(const std::vector<Request>& requests, std::int64_t batch_rows,
+                std::optional<Span> rows) override {
         pipeline_.reset();
-        Columns columns;
-        std::vector<Wanted> wanted;
-        for (const Request& request : requests) {
-            const StoredField& field = table_->fields().at(request.field);
-            columns.emplace_back(field, request, options_.text);
-            wanted.push_back(wanted_for(request, field));
-        }
         const std::int64_t memory =
             options_.memory > 0 ? std::min(options_.memory, most_memory) : most_memory;
-        table_->select(std::move(wanted), {batch_rows, memory});
-        pipeline_.emplace(*table_, std::move(columns), memory, !rereadable());
-        rows_ = 0;
-    }
-
-    bool can_seek() const override { return table_->can_seek(); }
-
-    void narrow(Span rows) override {
-        table_->narrow(rows);
-        rows_ = rows.lo;
+        Appetite appetite{{}, batch_rows, memory, rows};
+        std::vector<StoredColumn> columns;
+        for (const Request& request : requests) {
+            columns.emplace_back(table_->fields.at(request.field), request, options_.text);
+            appetite.columns.push_back(wanted_for(request));
+        }
+        table_->select(std::move(appetite));
+        pipeline_.emplace(*table_, std::move(columns), memory);
+        rows_ = rows ? rows->lo : 0;
     }
 
     Delivery next() override {
-        const auto place = [name = source_.name(), first = rows_](std::int64_t row) {
+        const auto place = [name = source().name(), first = rows_](std::int64_t row) {
             return fmt::format("{} row {}", name, first + row + 1);
         };
         try {
@@ -208,11 +158,14 @@ public:
     }
 
 private:
-    // Gathers the evidence of a column of times that is stored as numbers or as text. Returns
-    // whether any of them has a colon.
-    bool look(Request request, Evidence& evidence) {
+    Wanted wanted_for(const Request& request) const {
+        const bool as_text = table_->fields[request.field].inexact && request.role != Role::value;
+        return {request.field, as_text, request.notation.type.kind == Kind::arrow};
+    }
+
+    // Gathers the evidence of a column of times that is stored as numbers or as text.
+    void look(Request request, Evidence& evidence) {
         request.notation.decimal = '.';
-        bool colons = false;
         std::int64_t seen = 0;
         const auto visit = [&](const Batch& batch) {
             std::vector<char> digits;
@@ -221,33 +174,27 @@ private:
                     return false;
                 }
                 evidence.times.see(cell.bare(), request, options_.text);
-                colons |= contains(cell.text, ":");
             }
             return true;
         };
-        const Wanted wanted = wanted_for(request, table_->fields()[request.field]);
         if (rereadable()) {
             pipeline_.reset();
-            table_->scan({wanted}, visit);
+            table_->scan({wanted_for(request)}, visit);
         } else {
-            visit(table_->glance(wanted));
+            visit(table_->glance(wanted_for(request)));
         }
-        return colons;
     }
 
-    Source source_;
     std::unique_ptr<Table> table_;
     ReadOptions options_;
-    std::vector<Field> fields_;
     std::int64_t rows_ = 0; // the position of the next batch
     std::optional<Pipeline> pipeline_;
 };
 
 } // namespace
 
-std::unique_ptr<Reader> table_reader(Source source, const MakeTable& make,
-                                     const ReadOptions& options) {
-    return std::make_unique<TableReader>(std::move(source), make, options);
+std::unique_ptr<Reader> table_reader(std::unique_ptr<Table> table, const ReadOptions& options) {
+    return std::make_unique<TableReader>(std::move(table), options);
 }
 
 } // namespace windrow::io

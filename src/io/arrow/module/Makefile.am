@@ -3,7 +3,7 @@ if HAVE_ARROW
 pkglib_LTLIBRARIES = windrow-arrow.la
 EXTRA_windrow_DEPENDENCIES = windrow-arrow.la
 endif
-windrow_LDFLAGS = $(AM_LDFLAGS) $(ARROW_RPATH)
+windrow_LDFLAGS = $(AM_LDFLAGS) $(ARROW_RPATH) -export-dynamic
 arrow_sources = \
 	src/io/arrow/module/decoding.cpp \
 	src/io/arrow/module/encoding.cpp \
@@ -20,4 +20,4 @@ endif
 EXTRA_DIST += $(arrow_sources)
 windrow_arrow_la_CPPFLAGS = $(AM_CPPFLAGS) $(ARROW_CFLAGS)
 windrow_arrow_la_LIBADD = $(FMT_LIBS) $(ARROW_LIBS)
-windrow_arrow_la_LDFLAGS = -pthread -module -shared -avoid-version -Wl,--no-undefined
+windrow_arrow_la_LDFLAGS = -pthread -module -shared -avoid-version

@@ -1,7 +1,6 @@
 // From Arrow's types and arrays to ours.
 #include <charconv>
 #include <cmath>
-#include <cstring>
 #include <set>
 
 #include <arrow/array/array_binary.h>
@@ -15,7 +14,6 @@
 #include <nlohmann/json.hpp>
 
 #include "src/io/arrow/module/parts.hpp"
-#include "src/io/strings.hpp"
 
 namespace windrow::io {
 namespace {
@@ -62,8 +60,9 @@ StoredField stored_field(const std::shared_ptr<arrow::Field>& field) {
     const DataType type = plain(field->type());
     const Id::type id = type->id();
     const std::optional<Type> element = element_type(*type);
-    StoredField stored{field->name(), "its type is " + printable(type->ToString()), {}, true};
-    ColumnType& own = stored.type.emplace();
+    StoredField stored{{field->name()}};
+    Evidence& evidence = stored.evidence;
+    ColumnType& own = evidence.stored.emplace();
     own.kind = element ? Kind::number : Kind::text;
     own.type = element.value_or(Type::u32);
     // The name of an extension does not tell what it is stored as.
@@ -76,15 +75,15 @@ StoredField stored_field(const std::shared_ptr<arrow::Field>& field) {
     constexpr std::array<std::int64_t, 4> nanoseconds{nanoseconds_per_second, 1'000'000, 1000,
                                                       1}; // by arrow::TimeUnit
     if (id == Id::DURATION) {
-        stored.duration_unit =
+        evidence.duration_unit =
             nanoseconds.at(static_cast<const arrow::DurationType&>(*type).unit());
     } else if (id == Id::TIMESTAMP) {
         const auto& timestamp = static_cast<const arrow::TimestampType&>(*type);
         const std::int64_t tick = nanoseconds.at(timestamp.unit());
         stored.scale.factor = std::max<std::int64_t>(tick / 1000, 1);
-        stored.zone = timestamp.timezone();
+        evidence.zone = timestamp.timezone();
         own.time.ticks_per_second = tick == 1 ? nanoseconds_per_second : microseconds_per_second;
-        own.time.origin = stored.zone.empty() ? Origin::wall : Origin::offset;
+        own.time.origin = evidence.zone.empty() ? Origin::wall : Origin::offset;
     } else if (arrow::is_date(id)) {
         stored.scale.factor = id == Id::DATE64 ? 1000 : seconds_per_day * microseconds_per_second;
         own.time = {microseconds_per_second, Origin::wall, {}, true};
@@ -93,6 +92,7 @@ StoredField stored_field(const std::shared_ptr<arrow::Field>& field) {
         own.kind = Kind::time;
         own.type = Type::i64;
     }
+    evidence.not_numeric = own.kind == Kind::number ? "" : "its type is " + shown(type->ToString());
     return stored;
 }
 
@@ -100,8 +100,7 @@ Array kept_column(const ArrowArray& from) {
     const auto kept = std::make_shared<KeptArray>();
     kept->array = from;
     kept->size = arrow::util::ReferencedBufferSize(*from).ValueOr(16 * from->length());
-    const Array positions{Type::u32, host_bytes(from->length() * sizeof(std::uint32_t)), nullptr,
-                          kept};
+    const Array positions{Type::u32, Array::allocate(Type::u32, from->length()).values, {}, kept};
     std::iota(positions.as<std::uint32_t>(), positions.as<std::uint32_t>() + from->length(), 0);
     return positions;
 }
@@ -133,8 +132,7 @@ template <class T> Array number_column(ArrowArray from, Type type) {
         from = storage(cast(from, static_cast<arrow::DictionaryType&>(*from->type()).value_type()));
     }
     const std::int64_t rows = from->length();
-    const Array to{type, host_bytes(rows * sizeof(T)),
-                   from->null_count() > 0 ? host_bytes(rows) : nullptr};
+    const Array to = Array::allocate(type, rows, from->null_count() > 0);
     const bool decimal = arrow::is_decimal(from->type_id());
     if (decimal && type == Type::f64) {
         decode_decimals(*from, to.as<double>());
@@ -185,7 +183,8 @@ Array text_column(const ArrowArray& from, bool interval) {
     }
     const ArrowArray values = codes != nullptr ? storage(codes->dictionary()) : from;
     const auto strings = std::make_shared<Strings>();
-    Array text{Type::u32, host_bytes(rows * sizeof(std::uint32_t)), host_bytes(rows), strings};
+    Array text = Array::allocate(Type::u32, rows, true);
+    text.strings = strings;
     for (std::int64_t i = 0; i < rows; ++i) {
         bool present = codes == nullptr || codes->indices()->IsValid(i);
         const std::int64_t at = codes != nullptr && present ? codes->GetValueIndex(i) : i;
@@ -226,11 +225,15 @@ std::optional<std::string_view> bytes_at(const arrow::Array& array, std::int64_t
                : std::optional<std::string_view>();
 }
 
-std::string printable(std::string_view text) {
-    std::string line(trimmed(text.substr(0, std::min<std::size_t>(text.find('\n'), 300))));
-    std::replace_if(
-        line.begin(), line.end(), [](char c) { return c < ' ' || c > '~'; }, '?');
-    return line;
+// Whoever wrote the file chose the size of its record batches, so they may take several times the
+// reader's share of the memory.
+ArrowTable::ArrowTable(Source from, Format format, std::int64_t memory)
+    : Table(std::move(from)), format_(format),
+      batch_memory_(memory > 0 ? 6 * std::min(memory, ops::endless) : ops::endless) {
+    if ((format != Format::arrows || source.raw().is_file()) &&
+        (!source.is_file() || source.offset() != 0)) {
+        source.spool();
+    }
 }
 
 void ArrowTable::describe() {
@@ -241,7 +244,7 @@ void ArrowTable::describe() {
     for (const auto& field : schema_->fields()) {
         const bool is_index = field->name().starts_with("__index_level_") ||
                               std::find(index.begin(), index.end(), field->name()) != index.end();
-        fields_.push_back(stored_field(is_index ? marked(*field, index_mark) : field));
+        fields.push_back(stored_field(is_index ? marked(*field, index_mark) : field));
     }
 }
 
@@ -254,28 +257,24 @@ void ArrowTable::refuse_joined(arrow::io::RandomAccessFile& file, std::int64_t u
             throw Failure(Cause::data,
                           "{} is several files joined end to end, which its format does not allow; "
                           "give them one by one",
-                          input_.name);
+                          source.name());
         }
     }
 }
 
-void ArrowTable::select(std::vector<Wanted> wanted, Appetite appetite) {
-    std::set<int> fields;
-    for (const Wanted& column : wanted) {
-        fields.insert(static_cast<int>(column.field));
-    }
-    included_.assign(fields.begin(), fields.end());
-    wanted_ = std::move(wanted);
-    appetite_ = appetite;
-    reading(input_, [this] { rewind(); });
+void ArrowTable::select(Appetite appetite) {
+    appetite_ = std::move(appetite);
+    std::set<int> wanted;
+    std::ranges::transform(appetite_.columns, std::inserter(wanted, wanted.end()), &Wanted::field);
+    included_.assign(wanted.begin(), wanted.end());
+    reading([this] { rewind(); });
 }
 
 Array ArrowTable::decode(const ArrowArray& array, Wanted wanted) const {
-    if (wanted.form == Wanted::as_it_is) {
+    if (wanted.as_it_is) {
         return kept_column(array);
     }
-    if (const auto type = element_type(*plain(array->type()));
-        type && wanted.form == Wanted::decoded) {
+    if (const auto type = element_type(*plain(array->type())); type && !wanted.as_text) {
         return ops::visit(
             *type, [&]<class T>(T /*type*/) { return number_column<T>(storage(array), *type); });
     }
@@ -284,7 +283,7 @@ Array ArrowTable::decode(const ArrowArray& array, Wanted wanted) const {
 
 Batch ArrowTable::decode(const arrow::RecordBatch& batch) const {
     Batch decoded{batch.num_rows(), {}};
-    for (const Wanted& column : wanted_) {
+    for (const Wanted& column : appetite_.columns) {
         const auto found = std::ranges::lower_bound(included_, int(column.field));
         decoded.columns.push_back(decode(batch.columns().at(found - included_.begin()), column));
     }

@@ -162,9 +162,9 @@ struct Outbox final : arrow::io::MockOutputStream {
     std::string bytes;
 };
 
-class Encoder final : public ArrowEncoder {
+class Encoder final : public Writer {
 public:
-    Encoder(Container container, const std::vector<OutputColumn>& columns, Sink sink)
+    Encoder(Format format, const std::vector<OutputColumn>& columns, ByteSink sink)
         : sink_(std::move(sink)),
           group_rows_(std::bit_ceil(group_bytes / 16 / columns.size() + 1)) {
         arrow::FieldVector fields;
@@ -176,25 +176,24 @@ public:
             fields.push_back(column.kind == Kind::arrow
                                  ? kept->WithName(column.name)->WithNullable(true)
                                  : arrow::field(column.name, arrow_type(column)));
-            builders_.emplace_back(column.kind, fields.back()->type(),
-                                   container == Container::ipc_file);
+            builders_.emplace_back(column.kind, fields.back()->type(), format == Format::arrow);
         }
         schema_ = arrow::schema(std::move(fields));
-        if (container == Container::parquet) {
+        if (format == Format::parquet) {
             open_parquet();
             return;
         }
         group_rows_ = std::min(group_rows_, most_ipc_rows);
         arrow::ipc::IpcWriteOptions options;
         options.use_threads = false;
-        options.emit_dictionary_deltas = container == Container::ipc_file;
+        options.emit_dictionary_deltas = format == Format::arrow;
         options.memory_pool = arrow_pool();
-        ipc_ = checked(container == Container::ipc_file
+        ipc_ = checked(format == Format::arrow
                            ? arrow::ipc::MakeFileWriter(outbox_, schema_, options)
                            : arrow::ipc::MakeStreamWriter(outbox_, schema_, options));
     }
 
-    void write(const Batch& batch) override {
+    void write(Batch batch) override {
         for (Span rows{}; rows.hi < batch.rows;) {
             for (rows.lo = rows.hi; rows.hi < batch.rows && !is_full(); ++rows.hi, ++rows_) {
                 for (const auto& [index, kind] : texts_) {
@@ -255,7 +254,7 @@ private:
         outbox_->bytes.clear();
     }
 
-    Sink sink_;
+    ByteSink sink_;
     std::shared_ptr<arrow::Schema> schema_;
     std::vector<std::pair<std::size_t, Kind>> texts_; // columns whose rows may vary in size
     std::vector<ColumnBuilder> builders_;
@@ -269,10 +268,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<ArrowEncoder> make_encoder(Container container,
-                                           const std::vector<OutputColumn>& columns,
-                                           const ArrowEncoder::Sink& sink) {
-    return std::make_unique<Encoder>(container, columns, sink);
+std::unique_ptr<Writer> make_encoder(Format format, const std::vector<OutputColumn>& columns,
+                                     const ByteSink& sink) {
+    return std::make_unique<Encoder>(format, columns, sink);
 }
 
 } // namespace windrow::io

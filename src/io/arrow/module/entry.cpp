@@ -1,5 +1,4 @@
 // The one symbol that the Arrow module exports, and the memory that it is given.
-#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -9,8 +8,6 @@
 
 namespace windrow::io {
 namespace {
-
-Allocate host_allocate = nullptr;
 
 // Takes large buffers from the executable, which reuses them across threads. Arrow's allocators,
 // and malloc, would keep the freed ones of each worker apart. It counts only the small ones.
@@ -23,7 +20,7 @@ public:
             return ProxyMemoryPool::Allocate(size, alignment, out);
         }
         try {
-            runtime::Bytes bytes = host_bytes(size);
+            runtime::Bytes bytes = runtime::allocate(size);
             *out = reinterpret_cast<std::uint8_t*>(bytes.get());
             const std::lock_guard lock(mutex_);
             large_.emplace(*out, std::move(bytes));
@@ -60,13 +57,6 @@ private:
 
 } // namespace
 
-runtime::Bytes host_bytes(std::size_t size) {
-    if (size >= ops::endless) {
-        throw std::bad_alloc();
-    }
-    return host_allocate(size);
-}
-
 arrow::MemoryPool* arrow_pool() {
     static HostPool pool;
     return &pool;
@@ -74,12 +64,12 @@ arrow::MemoryPool* arrow_pool() {
 
 } // namespace windrow::io
 
-const windrow::io::ArrowModule* windrow_start_arrow(windrow::io::Allocate allocate) {
+const windrow::io::ArrowModule* windrow_start_arrow() {
     using namespace windrow::io;
-    host_allocate = allocate;
-    const auto table = [](const ArrowInput& input) {
-        const auto make = input.container == Container::parquet ? parquet_table : ipc_table;
-        return reading(input, [&] { return make(input); });
+    const auto table = [](const Source& source, Format format, std::int64_t memory) {
+        auto made = (format == Format::parquet ? parquet_table : ipc_table)(source, format, memory);
+        made->begin();
+        return std::unique_ptr<Table>(std::move(made));
     };
     static const ArrowModule module{arrow::GetBuildInfo().version_string, table, make_encoder};
     return &module;

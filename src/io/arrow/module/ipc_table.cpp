@@ -1,10 +1,9 @@
 // Reads Arrow's IPC file and stream formats. A record batch may be of any size, so it is cut into
 // pieces, and a file is mapped: Arrow then takes batches that are not compressed where they lie.
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-#include <cstring>
-#include <utility>
+#include <csignal>
 
 #include <arrow/array/util.h>
 #include <arrow/buffer.h>
@@ -18,21 +17,29 @@
 namespace windrow::io {
 namespace {
 
-std::int64_t file_size(const ArrowInput& input) {
-    struct stat status {};
-    return fstat(input.descriptor, &status) == 0 ? status.st_size : 0;
+// A mapped page beyond the end of a file that has shrunk raises SIGBUS, wherever it is touched.
+void blame_bus_errors(const File& file) {
+    static std::array<char, 4096> message;
+    *fmt::format_to_n(message.data(), message.size() - 1, "windrow: {}\n", file.shrunk().what())
+         .out = 0;
+    std::signal(SIGBUS, [](int /*number*/) {
+        static std::atomic_flag told;
+        while (told.test_and_set()) {
+            pause();
+        }
+        remove_drafts();
+        std::ignore = write(STDERR_FILENO, message.data(), std::strlen(message.data()));
+        _exit(1);
+    });
 }
 
 class Mapping final : public arrow::Buffer {
 public:
-    explicit Mapping(const ArrowInput& input) : Buffer(nullptr, file_size(input)) {
-        if (size_ == 0) {
-            throw std::runtime_error("it is empty");
-        }
-        start_ = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, input.descriptor, 0);
-        if (start_ == MAP_FAILED) {
-            throw Failure(Cause::system, "cannot map {}: {}", input.name, std::strerror(errno));
-        }
+    explicit Mapping(const File& file)
+        : Buffer(nullptr, file.size().value_or(0)),
+          start_(size_ > 0 ? mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, file.descriptor(), 0)
+                           : throw std::runtime_error("it is empty")) {
+        file.check(start_ != MAP_FAILED, "map");
         data_ = static_cast<const std::uint8_t*>(start_);
     }
     ~Mapping() override { munmap(start_, size_); }
@@ -41,19 +48,19 @@ public:
     void release_pages() const { madvise(start_, size_, MADV_DONTNEED); }
 
 private:
-    void* start_ = nullptr;
+    void* start_;
 };
 
 class Pipe final : public arrow::io::InputStream {
 public:
-    Pipe(const ArrowInput& input, arrow::MemoryPool* pool) : input_(input), pool_(pool) {}
+    Pipe(Source& source, arrow::MemoryPool* pool) : source_(source), pool_(pool) {}
 
     arrow::Status Close() override { return {}; }
     bool closed() const override { return false; }
     arrow::Result<std::int64_t> Tell() const override { return arrow::Status::Invalid("a pipe"); }
 
     arrow::Result<std::int64_t> Read(std::int64_t count, void* to) override {
-        return static_cast<std::int64_t>(input_.read(to, count));
+        return static_cast<std::int64_t>(source_.read(to, count));
     }
 
     arrow::Result<std::shared_ptr<arrow::Buffer>> Read(std::int64_t count) override {
@@ -63,7 +70,7 @@ public:
     }
 
 private:
-    const ArrowInput& input_;
+    Source& source_;
     arrow::MemoryPool* pool_;
 };
 
@@ -89,22 +96,10 @@ std::int64_t bytes_before_footer(const arrow::Buffer& file, int batches) {
 
 class IpcTable final : public ArrowTable {
 public:
-    explicit IpcTable(const ArrowInput& input)
-        : ArrowTable(input),
-          mapping_(input.descriptor >= 0 ? std::make_shared<Mapping>(input) : nullptr) {
-        open({}, &memory_);
-        schema_ = opened_;
-        describe();
-        if (file_) {
-            refuse_joined(*bytes_, bytes_before_footer(*mapping_, file_->num_record_batches()),
-                          "ARROW1ARROW1");
-        }
-    }
-
-    std::optional<std::int64_t> rows() const override { return std::nullopt; }
+    using ArrowTable::ArrowTable;
 
     Batch glance(Wanted wanted) override {
-        return reading(input_, [&] {
+        return reading([&] {
             while ((!first_ || first_->num_rows() == 0) && !at_end()) {
                 first_ = read_batch();
             }
@@ -119,6 +114,16 @@ public:
     }
 
 private:
+    void open() override {
+        open({}, &memory_);
+        schema_ = opened_;
+        describe();
+        if (file_) {
+            refuse_joined(*bytes_, bytes_before_footer(*mapping_, file_->num_record_batches()),
+                          "ARROW1ARROW1");
+        }
+    }
+
     void rewind() override {
         batch_.reset();
         if (mapping_) {
@@ -133,11 +138,12 @@ private:
         }
         if (!batch_ || next_row_ == batch_->num_rows()) {
             batch_.reset();
-            if (!first_ && !mapping_ && input_.stalls()) {
-                return {.work = {}, .stalled = true};
+            if (!first_ && !mapping_ && source.peek(1, Clock::now() + pipe_patience).empty() &&
+                !source.ended()) {
+                return {{.stalled = true}};
             }
             if (!first_ && at_end()) {
-                return {.work = {}, .last = true, .share = 1};
+                return {{.last = true, .share = 1}};
             }
             const auto batch = first_ ? std::exchange(first_, nullptr) : read_batch();
             check_size();
@@ -149,7 +155,7 @@ private:
         const std::int64_t rows =
             std::min(appetite_.rows_of(row_bytes_), batch_->num_rows() - next_row_);
         const auto work = [this, slice = batch_->Slice(next_row_, rows)] {
-            return reading(input_, [&] {
+            return reading([&] {
                 for (const auto& column : slice->columns()) {
                     // Decoding checks the indices of a dictionary.
                     check(column->data()->dictionary ? arrow::Status() : column->ValidateFull());
@@ -160,13 +166,13 @@ private:
             });
         };
         next_row_ += rows;
-        return {work, rows * row_bytes_, false, false, share()};
+        return {{.share = share()}, work, rows * row_bytes_};
     }
 
     // The page in which a file ends reads as zeros, without a signal.
     void check_size() const {
-        if (mapping_ && file_size(input_) < mapping_->size()) {
-            throw Failure(Cause::data, "{} was truncated while it was being read", input_.name);
+        if (mapping_ && source.file().size() < mapping_->size()) {
+            throw source.file().shrunk();
         }
     }
 
@@ -176,11 +182,12 @@ private:
         options_.memory_pool = pool;
         options_.included_fields = std::move(included);
         batches_read_ = 0;
-        if (mapping_) {
-            input_.before_touching();
+        if (source.is_file()) {
+            mapping_ = mapping_ ? mapping_ : std::make_shared<Mapping>(source.file());
+            blame_bus_errors(source.file());
             from_ = bytes_ = std::make_shared<arrow::io::BufferReader>(mapping_);
         }
-        if (input_.container == Container::ipc_file) {
+        if (format_ == Format::arrow) {
             file_ = checked(arrow::ipc::RecordBatchFileReader::Open(bytes_, options_));
         } else {
             stream_ = checked(arrow::ipc::RecordBatchStreamReader::Open(from_, options_));
@@ -194,11 +201,12 @@ private:
         return file_->num_record_batches() > 0 && file_->ReadRecordBatch(0).ok();
     }
 
-    bool at_end() const {
+    bool at_end() {
         if (file_) {
             return batches_read_ == file_->num_record_batches();
         }
-        return !stream_ && (bytes_ ? checked(bytes_->Tell()) == mapping_->size() : input_.ended());
+        return !stream_ &&
+               (bytes_ ? checked(bytes_->Tell()) == mapping_->size() : source.peek(1).empty());
     }
 
     // Streams may follow one another, as `cat` joins them. The end of each gives null, so that its
@@ -214,7 +222,7 @@ private:
                     Cause::data,
                     "{} goes on after the end of its Arrow stream, and not with another of "
                     "the same columns",
-                    input_.name);
+                    source.name());
             }
         }
         auto batch = checked(stream_->Next());
@@ -251,11 +259,11 @@ private:
     }
 
     arrow::ProxyMemoryPool counted_{arrow_pool()};
-    arrow::CappedMemoryPool memory_{&counted_, input_.batch_memory};
+    arrow::CappedMemoryPool memory_{&counted_, batch_memory_};
     arrow::CappedMemoryPool no_memory_{&counted_, 0};
     std::shared_ptr<Mapping> mapping_;
     std::shared_ptr<arrow::io::BufferReader> bytes_; // of the mapping, which replace the pipe
-    std::shared_ptr<arrow::io::InputStream> from_ = std::make_shared<Pipe>(input_, &memory_);
+    std::shared_ptr<arrow::io::InputStream> from_ = std::make_shared<Pipe>(source, &memory_);
     arrow::ipc::IpcReadOptions options_;
     std::shared_ptr<arrow::Schema> opened_; // the fields that those include
     std::shared_ptr<arrow::ipc::RecordBatchFileReader> file_;
@@ -271,8 +279,8 @@ private:
 
 } // namespace
 
-std::unique_ptr<Table> ipc_table(const ArrowInput& input) {
-    return std::make_unique<IpcTable>(input);
+std::unique_ptr<ArrowTable> ipc_table(const Source& source, Format format, std::int64_t memory) {
+    return std::make_unique<IpcTable>(source, format, memory);
 }
 
 } // namespace windrow::io

@@ -26,33 +26,39 @@ std::int64_t bytes_of(const Batch& batch) {
 
 class ParquetTable final : public ArrowTable {
 public:
-    explicit ParquetTable(const ArrowInput& input)
-        : ArrowTable(input),
-          file_(checked(arrow::io::ReadableFile::Open(dup(input_.descriptor), arrow_pool()))),
-          reader_(open(nullptr, 1)), metadata_(reader_->parquet_reader()->metadata()) {
-        check(reader_->GetSchema(&schema_));
-        arrow::FieldVector fields;
-        for (const parquet::arrow::SchemaField& field : reader_->manifest().schema_fields) {
-            fields.push_back(field.is_leaf() ? amended(field) : field.field);
-        }
-        schema_ = arrow::schema(fields, schema_->metadata());
-        describe();
-        int last = -1; // of the groups with rows
-        for (int i = 0; i < metadata_->num_row_groups(); ++i) {
-            const std::int64_t rows = metadata_->RowGroup(i)->num_rows();
-            if (rows < 0 || rows >= ops::endless - rows_) {
-                throw std::runtime_error(fmt::format("a row group claims {} rows", rows));
-            }
-            rows_ += rows;
-            last = rows > 0 ? i : last;
-        }
-        const std::uint64_t footer = checked(file_->GetSize()) - 8 - metadata_->size();
-        refuse_joined(*file_, footer - std::min(end_of_group(last), footer), "PAR1PAR1\x15");
-    }
-
-    std::optional<std::int64_t> rows() const override { return rows_; }
+    using ArrowTable::ArrowTable;
 
 private:
+    void open() override {
+        file_ =
+            checked(arrow::io::ReadableFile::Open(dup(source.file().descriptor()), arrow_pool()));
+        reader_ = new_reader(nullptr, 1);
+        metadata_ = reader_->parquet_reader()->metadata();
+        check(reader_->GetSchema(&schema_));
+        arrow::FieldVector own;
+        for (const parquet::arrow::SchemaField& field : reader_->manifest().schema_fields) {
+            own.push_back(field.is_leaf() ? amended(field) : field.field);
+        }
+        schema_ = arrow::schema(own, schema_->metadata());
+        describe();
+        length = 0;
+        std::uint64_t explained = metadata_->size();
+        for (int i = 0; i < metadata_->num_row_groups(); ++i) {
+            const auto group = metadata_->RowGroup(i);
+            if (group->num_rows() < 0 || group->num_rows() >= ops::endless - *length) {
+                throw std::runtime_error(
+                    fmt::format("a row group claims {} rows", group->num_rows()));
+            }
+            *length += group->num_rows();
+            for (int k = 0; k < group->num_columns() && !metadata_->is_encryption_algorithm_set();
+                 ++k) {
+                explained += group->ColumnChunk(k)->total_compressed_size();
+            }
+        }
+        const std::uint64_t size = checked(file_->GetSize());
+        refuse_joined(*file_, size - std::min(explained, size), "PAR1PAR1\x15");
+    }
+
     struct Cursor {
         std::int64_t rows_left;
         std::int64_t allowance; // of decoded bytes at a time
@@ -71,19 +77,6 @@ private:
                                                     : leaf.field;
     }
 
-    // With its Bloom filters. Zero if it is not known, as for encrypted columns.
-    std::uint64_t end_of_group(int index) const {
-        if (index < 0 || metadata_->num_columns() == 0 ||
-            metadata_->is_encryption_algorithm_set()) {
-            return 0;
-        }
-        const auto last = metadata_->RowGroup(index)->ColumnChunk(metadata_->num_columns() - 1);
-        const std::uint64_t start =
-            last->has_dictionary_page() ? last->dictionary_page_offset() : last->data_page_offset();
-        return std::max<std::uint64_t>(start + last->total_compressed_size(),
-                                       last->bloom_filter_offset().value_or(0));
-    }
-
     void rewind() override {
         appetite_.batch_rows = std::min(appetite_.batch_rows, most_batch_rows);
         leaves_.clear();
@@ -99,7 +92,7 @@ private:
 
     // Each task has a reader of its own. None of them uses Arrow's thread pools.
     std::unique_ptr<parquet::arrow::FileReader>
-    open(std::shared_ptr<parquet::FileMetaData> metadata, std::int64_t batch_rows) const {
+    new_reader(std::shared_ptr<parquet::FileMetaData> metadata, std::int64_t batch_rows) const {
         parquet::ReaderProperties pages(arrow_pool());
         pages.enable_buffered_stream();
         pages.set_buffer_size(64 << 10);
@@ -117,7 +110,7 @@ private:
 
     Piece next_piece() override {
         if (next_group_ == metadata_->num_row_groups()) {
-            return {.work = {}, .last = true};
+            return {{true}};
         }
         const int index = next_group_++;
         const auto group = metadata_->RowGroup(index);
@@ -137,50 +130,49 @@ private:
         const std::int64_t batch_rows = appetite_.rows_of(4 * row_bytes);
         const std::int64_t allowance = std::min(rows, appetite_.memory / 8 / row_bytes) * row_bytes;
         const auto work = [this, index, rows, allowance, batch_rows] {
-            const auto cursor = std::make_shared<Cursor>(Cursor{rows, allowance});
-            reading(input_, [&] {
-                cursor->reader = open(metadata_, batch_rows);
-                cursor->batches = checked(cursor->reader->GetRecordBatchReader({index}, leaves_));
+            return reading([&] {
+                auto reader = new_reader(metadata_, batch_rows);
+                auto batches = checked(reader->GetRecordBatchReader({index}, leaves_));
+                return advance(std::make_shared<Cursor>(
+                    Cursor{rows, allowance, std::move(reader), std::move(batches)}));
             });
-            return advance(cursor);
         };
         // The rest of a group is decoded while its start is delivered, hence twice.
-        return {work, 2 * (allowance + std::min(rows, batch_rows) * row_bytes) + page_bytes,
-                next_group_ == metadata_->num_row_groups()};
+        return {{next_group_ == metadata_->num_row_groups()},
+                work,
+                2 * (allowance + std::min(rows, batch_rows) * row_bytes) + page_bytes};
     }
 
     Decoded advance(const std::shared_ptr<Cursor>& cursor) const {
-        return reading(input_, [&] {
-            Decoded decoded;
-            for (std::int64_t bytes = 0; cursor->rows_left > 0;) {
-                if (bytes > cursor->allowance) {
-                    decoded.rest = [this, cursor] { return advance(cursor); };
-                    break;
-                }
-                const auto batch = checked(cursor->batches->Next());
-                if (!batch || batch->num_rows() == 0 || batch->num_rows() > cursor->rows_left) {
-                    throw std::runtime_error("a row group does not have the rows that it claims");
-                }
-                check(batch->Validate());
-                cursor->rows_left -= batch->num_rows();
-                bytes += bytes_of(decoded.batches.emplace_back(decode(*batch)));
+        Decoded decoded;
+        for (std::int64_t bytes = 0; cursor->rows_left > 0;) {
+            if (bytes > cursor->allowance) {
+                decoded.rest = [this, cursor] { return reading([&] { return advance(cursor); }); };
+                break;
             }
-            return decoded;
-        });
+            const auto batch = checked(cursor->batches->Next());
+            if (!batch || batch->num_rows() == 0 || batch->num_rows() > cursor->rows_left) {
+                throw std::runtime_error("a row group does not have the rows that it claims");
+            }
+            check(batch->Validate());
+            cursor->rows_left -= batch->num_rows();
+            bytes += bytes_of(decoded.batches.emplace_back(decode(*batch)));
+        }
+        return decoded;
     }
 
     std::shared_ptr<arrow::io::ReadableFile> file_;
     std::unique_ptr<parquet::arrow::FileReader> reader_;
     std::shared_ptr<parquet::FileMetaData> metadata_;
-    std::int64_t rows_ = 0;
     std::vector<int> leaves_;
     int next_group_ = 0;
 };
 
 } // namespace
 
-std::unique_ptr<Table> parquet_table(const ArrowInput& input) {
-    return std::make_unique<ParquetTable>(input);
+std::unique_ptr<ArrowTable> parquet_table(const Source& source, Format format,
+                                          std::int64_t memory) {
+    return std::make_unique<ParquetTable>(source, format, memory);
 }
 
 } // namespace windrow::io

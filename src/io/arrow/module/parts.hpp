@@ -1,6 +1,8 @@
 // What the files of the Arrow module share.
 #pragma once
 
+#include <cstring>
+
 #include <arrow/io/interfaces.h>
 #include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
@@ -9,6 +11,7 @@
 #include <arrow/util/key_value_metadata.h>
 
 #include "src/io/arrow/arrow_files.hpp"
+#include "src/io/strings.hpp"
 
 namespace windrow::io {
 
@@ -16,8 +19,6 @@ using Id = arrow::Type;
 using ArrowArray = std::shared_ptr<arrow::Array>;
 using DataType = std::shared_ptr<arrow::DataType>;
 
-// runtime::allocate.
-runtime::Bytes host_bytes(std::size_t size);
 arrow::MemoryPool* arrow_pool();
 
 inline void check(const arrow::Status& status) {
@@ -32,25 +33,6 @@ inline void check(const arrow::Status& status) {
 template <class T> T checked(arrow::Result<T> result) {
     check(result.status());
     return std::move(result).ValueUnsafe();
-}
-
-// The start of a message from Arrow, fit for a terminal.
-std::string printable(std::string_view text);
-
-// Runs `work`, and blames the input for what it throws, or Arrow reports.
-template <class Work> auto reading(const ArrowInput& input, const Work& work) {
-    try {
-        return work();
-    } catch (const Failure&) {
-        throw;
-    } catch (const std::bad_alloc&) {
-        throw Failure(Cause::data, "{} is damaged, or has a batch of rows too large for --memory",
-                      input.name);
-    } catch (const std::exception& error) {
-        throw Failure(Cause::data, "{} is damaged, or is no {} file that windrow can read: {}",
-                      input.name, input.container == Container::parquet ? "Parquet" : "Arrow",
-                      printable(error.what()));
-    }
 }
 
 // Keys in the metadata of a field, and so of its copies, for what its type does not say.
@@ -79,15 +61,33 @@ struct KeptArray final : Strings {
 // What the tables of Parquet and of IPC have in common.
 class ArrowTable : public Table {
 public:
-    const std::vector<StoredField>& fields() const final { return fields_; }
-    void select(std::vector<Wanted> wanted, Appetite appetite) final;
+    // For the arguments of ArrowModule::table. Only a stream is read from a pipe as it comes.
+    ArrowTable(Source from, Format format, std::int64_t memory);
+
+    void begin() {
+        reading([this] { open(); });
+    }
+    void select(Appetite appetite) final;
     Piece next() final {
-        return reading(input_, [this] { return next_piece(); });
+        return reading([this] { return next_piece(); });
     }
 
 protected:
-    explicit ArrowTable(ArrowInput input) : input_(std::move(input)) {}
+    // Runs `work`, and blames the input for what it throws, or Arrow reports.
+    template <class Work> std::invoke_result_t<Work> reading(const Work& work) const try {
+        return work();
+    } catch (const Failure&) {
+        throw;
+    } catch (const std::bad_alloc&) {
+        throw Failure(Cause::data, "{} is damaged, or has a batch of rows too large for --memory",
+                      source.name());
+    } catch (const std::exception& error) {
+        throw Failure(Cause::data, "{} is damaged, or is no {} file that windrow can read: {}",
+                      source.name(), format_ == Format::parquet ? "Parquet" : "Arrow",
+                      shown(trimmed({error.what(), std::strcspn(error.what(), "\n")}), 300));
+    }
 
+    virtual void open() = 0;
     virtual void rewind() = 0;
     virtual Piece next_piece() = 0;
 
@@ -101,20 +101,16 @@ protected:
     // The wanted columns, of a batch that has the `included_` fields.
     Batch decode(const arrow::RecordBatch& batch) const;
 
-    const ArrowInput input_;
+    Format format_;
+    std::int64_t batch_memory_; // for record batches that must be held whole
     std::shared_ptr<arrow::Schema> schema_;
     std::vector<int> included_; // each wanted field once, in the file's order
     Appetite appetite_;
-
-private:
-    std::vector<StoredField> fields_;
-    std::vector<Wanted> wanted_;
 };
 
-std::unique_ptr<Table> parquet_table(const ArrowInput& input);
-std::unique_ptr<Table> ipc_table(const ArrowInput& input);
-std::unique_ptr<ArrowEncoder> make_encoder(Container container,
-                                           const std::vector<OutputColumn>& columns,
-                                           const ArrowEncoder::Sink& sink);
+std::unique_ptr<ArrowTable> parquet_table(const Source&, Format, std::int64_t memory);
+std::unique_ptr<ArrowTable> ipc_table(const Source&, Format, std::int64_t memory);
+std::unique_ptr<Writer> make_encoder(Format format, const std::vector<OutputColumn>& columns,
+                                     const ByteSink& sink);
 
 } // namespace windrow::io
