@@ -98,7 +98,9 @@ libengine_la_SOURCES = \
 	codelets/formula/formula_cpu.cpp \
 	codelets/formula/interpreter.hpp \
 	codelets/formula/program.hpp
+include src/core/Makefile.am
 runtime_sources = \
+	$(core_sources) \
 	codelets/arguments.hpp \
 	codelets/codelet.cpp \
 	codelets/codelet.hpp \
@@ -122,7 +124,6 @@ runtime_sources = \
 	src/runtime/dispatcher.cpp \
 	src/runtime/dispatcher.hpp \
 	src/runtime/distinct_strings.hpp \
-	src/runtime/failure.hpp \
 	src/runtime/handle.cpp \
 	src/runtime/handle.hpp \
 	src/runtime/jobs.cpp \
@@ -146,9 +147,7 @@ runtime_sources = \
 	src/runtime/topology.cpp \
 	src/runtime/topology.hpp \
 	src/runtime/trace.cpp \
-	src/runtime/trace.hpp \
-	src/runtime/zone.cpp \
-	src/runtime/zone.hpp
+	src/runtime/trace.hpp
 engine_sources = \
 	src/engine/aggregates.cpp \
 	src/engine/aggregates.hpp \

@@ -66,14 +66,14 @@ public:
     }
 
     void run() {
-        auto flushed = io::Clock::now();
+        auto flushed = Clock::now();
         for (bool last = false; !last;) {
             const bool stalled = push_next(last);
             const bool overdue =
-                input_.is_live() && awaited_ && io::Clock::now() - flushed > io::pipe_patience;
+                input_.is_live() && awaited_ && Clock::now() - flushed > io::pipe_patience;
             if (!last && (stalled || overdue)) {
                 flush();
-                flushed = io::Clock::now();
+                flushed = Clock::now();
             }
             if (!last && stalled) {
                 const runtime::Pause idle;

@@ -60,7 +60,7 @@ void leave_notices_to_others() { others_give_notices = true; }
 Ending ending_after(const std::exception_ptr& thrown) {
     try {
         std::rethrow_exception(thrown);
-    } catch (const io::OutputClosed&) {
+    } catch (const OutputClosed&) {
         return {0, ""};
     } catch (const Failure& failure) {
         return {failure.cause() == Cause::usage ? 2 : 1,
@@ -92,7 +92,7 @@ std::jthread write_back(const io::OutputFile& output) {
     if (descriptor < 0) {
         return {};
     }
-    return std::jthread([draft = io::File(descriptor, path)](const std::stop_token& stop) {
+    return std::jthread([draft = File(descriptor, path)](const std::stop_token& stop) {
         constexpr std::chrono::milliseconds pause(5);
         constexpr std::int64_t least_bytes = 2 << 20;
         std::mutex mutex;

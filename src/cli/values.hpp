@@ -9,7 +9,7 @@
 
 #include <fmt/ranges.h>
 
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 
 namespace windrow::cli {
 

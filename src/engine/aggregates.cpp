@@ -5,7 +5,7 @@
 
 #include <fmt/ranges.h>
 
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 
 namespace windrow::engine {
 namespace {

@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "src/runtime/failure.hpp"
-#include "src/runtime/zone.hpp"
+#include "src/core/failure.hpp"
+#include "src/core/zone.hpp"
 
 namespace windrow::engine {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
+#include "src/core/failure.hpp"
 #include "src/engine/aggregates.hpp"
 #include "src/engine/expression/compiler.hpp"
-#include "src/runtime/failure.hpp"
 
 namespace windrow::engine {
 namespace {

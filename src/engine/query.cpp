@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <set>
 
+#include "src/core/failure.hpp"
 #include "src/engine/aggregates.hpp"
 #include "src/engine/table/calendar.hpp"
-#include "src/runtime/failure.hpp"
 
 namespace windrow::engine {
 namespace {

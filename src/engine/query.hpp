@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "codelets/registry.hpp"
+#include "src/core/zone.hpp"
 #include "src/engine/duration.hpp"
 #include "src/engine/expression/syntax.hpp"
-#include "src/runtime/zone.hpp"
 
 namespace windrow::engine {
 

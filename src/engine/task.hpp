@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "codelets/arguments.hpp"
+#include "src/core/failure.hpp"
 #include "src/runtime/array.hpp"
-#include "src/runtime/failure.hpp"
 #include "src/runtime/handle.hpp"
 
 namespace windrow::engine {

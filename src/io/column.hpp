@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "src/core/zone.hpp"
 #include "src/runtime/array.hpp"
-#include "src/runtime/zone.hpp"
 
 namespace windrow::io {
 

@@ -3,9 +3,9 @@
 #include <numeric>
 #include <set>
 
+#include "src/core/failure.hpp"
 #include "src/io/evidence.hpp"
 #include "src/io/strings.hpp"
-#include "src/runtime/failure.hpp"
 
 namespace windrow::io {
 namespace {

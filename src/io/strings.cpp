@@ -4,7 +4,7 @@
 
 #include <cerrno>
 
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 
 namespace windrow::io {
 

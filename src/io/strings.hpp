@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <memory>
 #include <numeric>
 #include <optional>
 #include <span>
@@ -9,7 +10,7 @@
 
 #include <fmt/ranges.h>
 
-#include "src/runtime/memory.hpp"
+#include "src/core/exports.hpp"
 
 namespace windrow::io {
 

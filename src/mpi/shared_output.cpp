@@ -30,7 +30,7 @@ SharedOutput::SharedOutput(const World& world, const std::string& path,
     if (!world.leads() && !coauthors_.first_row) {
         // A draft that is never committed lies where the output has room.
         aside_ = is_draft_ ? std::make_unique<OutputFile>(path)
-                           : std::make_unique<OutputFile>(io::File::scratch());
+                           : std::make_unique<OutputFile>(File::scratch());
     }
 }
 

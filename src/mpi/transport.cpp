@@ -9,7 +9,7 @@
 
 #include <starpu_mpi.h>
 
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 
 namespace windrow::mpi {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 
 namespace windrow::runtime {
 namespace {

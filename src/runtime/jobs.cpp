@@ -5,7 +5,7 @@
 #include "codelets/codelet.hpp"
 #include "codelets/effort.hpp"
 #include "codelets/environment.hpp"
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 #include "src/runtime/runtime.hpp"
 #include "src/runtime/trace.hpp"
 

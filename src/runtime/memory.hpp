@@ -5,8 +5,7 @@
 #include <cstdint>
 #include <memory>
 
-// Marks what the executable exports to the modules that it loads.
-#define WINDROW_FOR_MODULES __attribute__((visibility("default")))
+#include "src/core/exports.hpp"
 
 namespace windrow::runtime {
 

@@ -12,7 +12,7 @@
 #include <map>
 #include <mutex>
 
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 #include "src/runtime/model_files.hpp"
 
 namespace windrow::runtime {

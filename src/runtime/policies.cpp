@@ -7,7 +7,7 @@
 
 #include <fmt/ranges.h>
 
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 #include "src/runtime/policy.hpp"
 
 namespace windrow::runtime {

@@ -15,8 +15,8 @@
 #include "codelets/cpu/kernels.hpp"
 #include "codelets/environment.hpp"
 #include "config.h"
+#include "src/core/failure.hpp"
 #include "src/runtime/affinity.hpp"
-#include "src/runtime/failure.hpp"
 #include "src/runtime/policy.hpp"
 #include "src/runtime/topology.hpp"
 

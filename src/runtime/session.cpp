@@ -9,7 +9,7 @@
 #include <starpu.h>
 
 #include "codelets/environment.hpp"
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 
 namespace windrow::runtime {
 namespace {

@@ -20,8 +20,8 @@ inline void require(bool holds, const char* what) {
 }
 
 // A regular file that holds `bytes`.
-inline io::File file_of(std::string_view bytes) {
-    io::File file(memfd_create("fuzz", MFD_CLOEXEC), "input");
+inline File file_of(std::string_view bytes) {
+    File file(memfd_create("fuzz", MFD_CLOEXEC), "input");
     file.write_at(0, bytes);
     return file;
 }

@@ -5,8 +5,8 @@
 #include <span>
 
 #include "codelets/formula/program.hpp"
+#include "src/core/failure.hpp"
 #include "src/engine/expression/syntax.hpp"
-#include "src/runtime/failure.hpp"
 
 namespace windrow::engine {
 

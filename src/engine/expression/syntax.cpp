@@ -6,7 +6,7 @@
 #include <charconv>
 #include <optional>
 
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 
 namespace windrow::engine {
 namespace {

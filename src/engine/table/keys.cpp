@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "codelets/ops/job.hpp"
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 
 namespace windrow::engine {
 namespace {

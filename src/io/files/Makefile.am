@@ -1,7 +1,5 @@
 io_sources += \
 	src/io/files/codecs.cpp \
-	src/io/files/file.cpp \
-	src/io/files/file.hpp \
 	src/io/files/output_file.cpp \
 	src/io/files/output_file.hpp \
 	src/io/files/source.cpp \

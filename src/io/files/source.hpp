@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "src/io/files/file.hpp"
+#include "src/core/file.hpp"
 
 namespace windrow::io {
 

@@ -1,8 +1,8 @@
 // Reads times by --time-format, with the C library's strptime.
 #include <ctime>
 
+#include "src/core/failure.hpp"
 #include "src/io/time/scanner.hpp"
-#include "src/runtime/failure.hpp"
 
 namespace windrow::io {
 namespace {

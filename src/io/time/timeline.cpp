@@ -3,7 +3,7 @@
 #include <sstream>
 #include <utility>
 
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 
 namespace windrow::io {
 

@@ -4,7 +4,7 @@
 
 #include "codelets/cpu/kernels.hpp"
 #include "config.h"
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 #include "src/runtime/handle.hpp"
 #include "src/runtime/runtime.hpp"
 #include "src/runtime/topology.hpp"

@@ -4,9 +4,9 @@
 
 #include <windrow/windrow.hpp>
 
+#include "src/core/failure.hpp"
 #include "src/lab/bench/machine.hpp"
 #include "src/lab/samples.hpp"
-#include "src/runtime/failure.hpp"
 #include "src/runtime/topology.hpp"
 
 namespace windrow::lab::bench {

@@ -3,12 +3,13 @@
 
 #include <chrono>
 #include <functional>
+#include <memory>
 #include <optional>
 
-#include "src/runtime/failure.hpp"
-#include "src/runtime/memory.hpp"
+#include "src/core/exports.hpp"
+#include "src/core/failure.hpp"
 
-namespace windrow::io {
+namespace windrow {
 
 using Clock = std::chrono::steady_clock;
 constexpr Clock::time_point no_deadline = Clock::time_point::max();
@@ -63,4 +64,4 @@ private:
     std::string name_;
 };
 
-} // namespace windrow::io
+} // namespace windrow

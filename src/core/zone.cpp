@@ -1,10 +1,10 @@
-#include "src/runtime/zone.hpp"
+#include "src/core/zone.hpp"
 
 #include <algorithm>
 #include <cctype>
 #include <utility>
 
-#include "src/runtime/failure.hpp"
+#include "src/core/failure.hpp"
 
 namespace windrow {
 namespace {

@@ -1,4 +1,4 @@
-#include "src/io/files/file.hpp"
+#include "src/core/file.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -11,7 +11,7 @@
 #include <cstring>
 #include <utility>
 
-namespace windrow::io {
+namespace windrow {
 namespace {
 
 // Repeats a system call that was interrupted, or that found a non-blocking descriptor not ready.
@@ -125,4 +125,4 @@ void File::check(bool succeeded, std::string_view action) const {
     }
 }
 
-} // namespace windrow::io
+} // namespace windrow

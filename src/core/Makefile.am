@@ -1,0 +1,7 @@
+core_sources = \
+	src/core/exports.hpp \
+	src/core/failure.hpp \
+	src/core/file.cpp \
+	src/core/file.hpp \
+	src/core/zone.cpp \
+	src/core/zone.hpp
