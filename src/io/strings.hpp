@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <memory>
 #include <numeric>
 #include <optional>
@@ -86,7 +87,14 @@ std::optional<std::string> to_utf32(std::string_view utf8);
 std::optional<std::string> from_utf32(std::string_view utf32);
 
 inline bool is_utf8(std::string_view text) {
-    return std::reduce(text.begin(), text.end(), 0, std::bit_or()) >> 7 == 0 || to_utf32(text);
+    std::uint64_t bits =
+        text.size() < 8 ? std::reduce(text.begin(), text.end(), 0, std::bit_or()) : 0;
+    for (std::size_t at = 0; text.size() >= 8 && at < text.size(); at += 8) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, &text[std::min(at, text.size() - 8)], sizeof word);
+        bits |= word;
+    }
+    return (bits & 0x8080'8080'8080'8080) == 0 || to_utf32(text);
 }
 
 constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";

@@ -1,4 +1,4 @@
-"""A line is left out, or a cell reinterpreted, only on evidence; and every question has an answer."""
+"""A line is left out, or a cell reinterpreted, only on evidence. Every question has an answer."""
 
 import shlex
 import subprocess

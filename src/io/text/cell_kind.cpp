@@ -1,6 +1,5 @@
 #include "src/io/text/cell_kind.hpp"
 
-#include "src/io/strings.hpp"
 #include "src/io/text/number_spelling.hpp"
 #include "src/io/time/spelling.hpp"
 
@@ -18,12 +17,12 @@ constexpr std::string_view statistics =
 
 } // namespace
 
-const std::array<bool, 4096> label_starts = [] {
-    std::array<bool, 4096> found{};
-    for (const std::string_view words : {totals, wholes, means, statistics}) {
-        for (std::size_t at = 0; at < words.size();
-             at = std::min(words.find('|', at), words.size()) + 1) {
-            found.at(label_slot(words.substr(at))) = true;
+const std::array<std::uint32_t, 4096> label_lengths = [] {
+    std::array<std::uint32_t, 4096> found{};
+    for (std::string_view words : {totals, wholes, means, statistics}) {
+        for (std::string_view word; !words.empty(); consume(words, word), consume(words, "|")) {
+            word = words.substr(0, words.find('|'));
+            found.at(label_slot(word)) |= label_length(word);
         }
     }
     return found;

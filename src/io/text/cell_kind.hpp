@@ -4,6 +4,7 @@
 #include <array>
 
 #include "src/io/notation.hpp"
+#include "src/io/strings.hpp"
 
 namespace windrow::io {
 
@@ -21,14 +22,22 @@ enum class Label { none, total, whole, mean, phrase, statistic, blank };
 
 Label label_of(std::string_view cell);
 
-// A quick first test, by the last letter of "total" or a hash of the first three bytes.
+// A quick first test: by a hash of the first three bytes and the length of the first word, or by
+// the end of "total".
 constexpr std::size_t label_slot(std::string_view text) {
-    return ((text[0] & 0x5f) * 961 + (text[1] & 0x5f) * 31 + (text[2] & 0x5f)) % 4096;
+    return ((text[0] & 0xdfU) | (text[1] & 0xdfU) << 8 | (text[2] & 0xdfU) << 16) * 0x9e3779b1 >>
+           20;
 }
-extern const std::array<bool, 4096> label_starts;
+constexpr std::uint32_t label_length(std::string_view text) {
+    const auto ends_word = [](char c) { return c == ' ' || c == ':' || c == '.' || c == '*'; };
+    return 1U << (std::ranges::find_if(text, ends_word) - text.begin()) % 32;
+}
+extern const std::array<std::uint32_t, 4096> label_lengths;
 inline bool may_be_label(std::string_view cell) {
-    return cell.size() >= 3 &&
-           ((cell.back() | 0x20) == 'l' || cell[0] == '*' || label_starts[label_slot(cell)]);
+    const std::uint32_t lengths = cell.size() >= 3 ? label_lengths[label_slot(cell)] : 0;
+    return (lengths != 0 && (lengths & label_length(cell)) != 0) ||
+           (cell.size() > 4 &&
+            (cell[0] == '*' || equal_ignoring_case(cell.substr(cell.size() - 3), "tal")));
 }
 
 } // namespace windrow::io

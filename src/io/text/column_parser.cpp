@@ -35,13 +35,14 @@ void note_summaries(const std::vector<Cell>& cells, const Layout& layout, Parsed
     const std::size_t width = layout.width();
     for (const std::size_t column : layout.label_columns) {
         const bool words = layout.kinds[column] == CellKind::word;
-        for (std::size_t at = column; layout.kinds[column] != CellKind::time && at < cells.size();
-             at += width) {
+        const std::size_t end = layout.kinds[column] == CellKind::time ? 0 : cells.size();
+        for (std::size_t at = column; at < end; at += width) {
+            const bool blank = words && cells[at].text.empty();
+            if (!blank && !may_be_label(cells[at].text)) {
+                continue;
+            }
             const Row row = Row(cells).subspan(at - column, width);
-            const RowLabel found = may_be_label(cells[at].text) ? label_in(row, layout)
-                                   : words && cells[at].text.empty()
-                                       ? RowLabel{Label::blank, column}
-                                       : RowLabel{};
+            const RowLabel found = blank ? RowLabel{Label::blank, column} : label_in(row, layout);
             if (found.label != Label::none &&
                 std::ranges::none_of(block.summaries,
                                      [&](const RowLabel& old) { return old == found; })) {
