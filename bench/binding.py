@@ -1,4 +1,4 @@
-"""Rolling windows over NumPy arrays, through libwindrow's C API."""
+"""Queries over NumPy arrays, through libwindrow's C API."""
 
 import ctypes
 import os
@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-ROLLING = 1
+WHOLE, ROLLING, BUCKET = range(3)
+DEFAULT = -1
 TYPES = ["int32", "uint32", "int64", "uint64", "float32", "float64"]  # windrow_type, from 1
 
 
@@ -19,7 +20,9 @@ class Query(ctypes.Structure):
         *[(name, ctypes.c_int64) for name in ("width", "step", "min_count", "ddof")],
         ("operators", ctypes.c_void_p),
         ("operator_count", ctypes.c_size_t),
-        ("unused", ctypes.c_void_p * 13),  # what a plain query leaves zero
+        *[(name, ctypes.c_char_p) for name in ("by", "time", "time_unit", "tz")],
+        *[(name, ctypes.c_char_p) for name in ("duration", "every")],
+        ("unused", ctypes.c_void_p * 7),
     ]
 
 
@@ -38,6 +41,7 @@ class Windrow:
         self.library = ctypes.CDLL(os.path.abspath(path))
         self.library.windrow_last_error.restype = ctypes.c_char_p
         self.library.windrow_plan_results.restype = ctypes.POINTER(Field)
+        self.library.windrow_plan_result_rows.restype = ctypes.c_int64
         self.session = ctypes.c_void_p()
         self.call("session_create", ctypes.byref(self.session), None)
 
@@ -51,17 +55,30 @@ class Windrow:
     def rolling(
         self, values: NDArray[Any], aggregate: str, width: int, precise: bool = False
     ) -> NDArray[Any]:
-        """Makes a plan and allocates a result in each call. `values` must be contiguous."""
-        query = Query(ctypes.sizeof(Query), aggregate.encode(), ROLLING, precise=precise)
-        query.width, query.step, query.min_count, query.ddof = width, 1, 1, 1
-        field = Field(None, TYPES.index(values.dtype.name) + 1)
-        plan = ctypes.c_void_p()
-        self.call("plan_create", *map(ctypes.byref, (plan, query, field)), ctypes.c_size_t(1))
+        members = {"window": ROLLING, "width": width, "precise": precise}
+        return self.table({"v": values}, aggregate, **members)[0]
+
+    def table(
+        self, columns: dict[str, NDArray[Any]], aggregate: str = "mean", **members: Any
+    ) -> list[NDArray[Any]]:
+        """Makes a plan and allocates results in each call. Columns must be contiguous."""
+        defaults = {"width": DEFAULT, "step": DEFAULT, "min_count": 1, "ddof": 1}
+        query = Query(ctypes.sizeof(Query), aggregate.encode(), **(defaults | members))
+        fields = (Field * len(columns))(
+            *(Field(name.encode(), TYPES.index(a.dtype.name) + 1) for name, a in columns.items())
+        )
+        plan, count, written = ctypes.c_void_p(), ctypes.c_size_t(len(fields)), ctypes.c_int64()
+        self.call("plan_create", ctypes.byref(plan), ctypes.byref(query), fields, count)
         try:
-            result_type = self.library.windrow_plan_results(plan, None)[0].type
-            result = np.empty(len(values), TYPES[result_type - 1])
-            source, target = (ctypes.byref(Column(array.ctypes.data)) for array in (values, result))
-            self.call("compute", plan, source, ctypes.c_int64(len(values)), target, None, None)
+            rows = ctypes.c_int64(len(next(iter(columns.values()))))
+            room = self.library.windrow_plan_result_rows(plan, rows)
+            kinds = self.library.windrow_plan_results(plan, ctypes.byref(count))
+            results = [np.empty(room, TYPES[kinds[i].type - 1]) for i in range(count.value)]
+            source, target = (
+                (Column * len(arrays))(*(Column(array.ctypes.data) for array in arrays))
+                for arrays in (list(columns.values()), results)
+            )
+            self.call("compute", plan, source, rows, target, ctypes.byref(written), None)
         finally:
             self.library.windrow_plan_destroy(plan)
-        return result
+        return [result[: written.value] for result in results]

@@ -43,6 +43,10 @@ def gpu_tables(timings: Sequence[Timing]) -> str:
     return paragraphs(RATES, every_way, "Each peer's fastest way:", speed_table(timings))
 
 
+def rate_table(timings: Sequence[Timing]) -> str:
+    return paragraphs(RATES, speed_table(timings))
+
+
 def process_table(timings: Sequence[Timing]) -> str:
     return paragraphs("Time and peak memory of the whole process.", speed_table(timings))
 
@@ -111,6 +115,7 @@ class Part:
 PARTS = [
     Part("gpu", "Rows on the GPU", timed(gpu_tables), "GPU"),
     Part("one-core", "One core", timed(one_core_tables), "processor"),
+    Part("tables", "Tables in memory", timed(rate_table), "processor"),
     Part("whole-process", "CSV to CSV", timed(process_table), "processor"),
     Part("accuracy", "Accuracy", accuracy_table),
     Part("files", "The choice of device", timed(devices_table)),

@@ -55,7 +55,7 @@ struct Input {
 
 // What a task reports: the first output that overflowed, an expression's first fault, and the first
 // row whose time could not be searched.
-struct Mishaps {
+struct Faults {
     std::uint64_t overflow = ops::no_overflow;
     std::uint64_t fault = ops::no_fault;
     std::uint64_t disorder = ops::no_overflow;
@@ -118,7 +118,7 @@ struct Arguments {
     Finish finishes[ops::max_outputs];
     VectorBuffers results[ops::max_outputs];
     int result_count = 0;
-    int mishaps = no_buffer;
+    int faults = no_buffer;
 
     int scratch = no_buffer;
     FailureSink* failures = nullptr;

@@ -92,9 +92,9 @@ void run_on_cpu(void** given, void* packed) {
     const int threads = starpu_combined_worker_get_size();
     std::vector<void*> found = threads > 1 ? buffers_of_team() : std::vector<void*>();
     void** const buffers = threads > 1 ? found.data() : given;
-    auto* const mishaps = Unpacker(first, buffers).pointer<Mishaps>(first.mishaps);
-    if (mishaps != nullptr) {
-        *mishaps = {};
+    auto* const faults = Unpacker(first, buffers).pointer<Faults>(first.faults);
+    if (faults != nullptr) {
+        *faults = {};
     }
     const bool wrong =
         run_plans(first, buffers, [&](Unpacker& unpacker, const Arguments& arguments) {
@@ -108,7 +108,7 @@ void run_on_cpu(void** given, void* packed) {
             }
         });
     // No `withdraw` task follows one that computes a whole query.
-    if (wrong || (first.plan_count > 0 && mishaps->fault != ops::no_fault)) {
+    if (wrong || (first.plan_count > 0 && faults->fault != ops::no_fault)) {
         for_each_result(first, buffers, ops::make_missing);
     }
 }
@@ -155,9 +155,9 @@ void run_on_cuda(void** buffers, void* packed) {
     const Arguments& first = *static_cast<const Arguments*>(packed);
     cudaStream_t stream = starpu_cuda_get_local_stream();
     cudaGetLastError(); // not ours, if there is one
-    auto* const mishaps = Unpacker(first, buffers).pointer<Mishaps>(first.mishaps);
-    if (mishaps != nullptr) {
-        cudaMemsetAsync(mishaps, 0xff, sizeof *mishaps, stream);
+    auto* const faults = Unpacker(first, buffers).pointer<Faults>(first.faults);
+    if (faults != nullptr) {
+        cudaMemsetAsync(faults, 0xff, sizeof *faults, stream);
     }
     const bool wrong =
         run_plans(first, buffers, [&](Unpacker& unpacker, const Arguments& arguments) {
@@ -167,7 +167,7 @@ void run_on_cuda(void** buffers, void* packed) {
     const auto computes = [](const Arguments& arguments) { return arguments.program.size > 0; };
     if (wrong || (first.plan_count > 0 && std::ranges::any_of(plans_of(first), computes))) {
         for_each_result(first, buffers, [&](const ops::ResultRows& rows) {
-            ops::make_missing_on_cuda(rows, wrong ? nullptr : &mishaps->fault, {stream});
+            ops::make_missing_on_cuda(rows, wrong ? nullptr : &faults->fault, {stream});
         });
     }
     if (const cudaError_t error = cudaGetLastError(); error != cudaSuccess) {

@@ -64,7 +64,7 @@ ops::Formula Unpacker::formula(const Operand& operand, ops::Span rows) const {
                          {},
                          arguments_.input_count,
                          rows,
-                         pointer<std::uint64_t>(arguments_.mishaps, 1)};
+                         pointer<std::uint64_t>(arguments_.faults, 1)};
     for (int i = 0; i < formula.input_count; ++i) {
         const Input& input = arguments_.inputs[i];
         formula.inputs[i] =
@@ -101,7 +101,7 @@ void Unpacker::search_ranges(char* memory,
     if (range_bytes() > 0) {
         search_ = {pointer<std::int64_t>(arguments_.search.times), arguments_.outputs.size(),
                    arguments_.search.reach, reinterpret_cast<ops::ListedRange*>(memory),
-                   &pointer<Mishaps>(arguments_.mishaps)->disorder};
+                   &pointer<Faults>(arguments_.faults)->disorder};
         search(search_);
     }
 }
@@ -139,7 +139,7 @@ ops::Work Unpacker::work(const Pass& pass) const {
         return work;
     }
     work.min_count = arguments_.min_count;
-    work.first_overflow = pointer<std::uint64_t>(arguments_.mishaps);
+    work.first_overflow = pointer<std::uint64_t>(arguments_.faults);
     for (int i = 0; i < arguments_.result_count; ++i) {
         if (const Finish& finish = arguments_.finishes[i];
             &arguments_.passes[finish.pass] == &pass) {

@@ -56,29 +56,20 @@ void check_apart(const Batch& inputs, const Batch& results) {
     }
 }
 
-std::vector<HostColumn> whole_columns(const Batch& batch) {
-    std::vector<HostColumn> columns;
-    for (const Array& array : batch.columns) {
-        columns.push_back({{{0, batch.rows}, array}});
-    }
-    return columns;
-}
-
 void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results,
              const Options& options, std::int64_t& result_rows) {
     runtime::Session session(options.device, runtime::Session::Use::call);
     session.set_busy(true);
     engine::StreamOptions setup = options.stream();
-    if (plan.needs_host() || engine::runs_in_rounds(plan.query)) {
-        compute_table(plan, whole_columns(plan.ordered(inputs)), whole_columns(results), setup,
-                      result_rows);
+    if (plan.needs_host() || plan.bound->query.runs_in_rounds()) {
+        compute_table(plan, plan.ordered(inputs), results, setup, result_rows);
         return;
     }
-    result_rows = plan.query.window.output_count(inputs.rows);
+    result_rows = plan.bound->query.window.output_count(inputs.rows);
     if (result_rows > results.rows) {
         throw no_room(result_rows, results.rows);
     }
-    engine::compute_in_place(plan.query, plan.columns, plan.ordered(inputs), results, setup);
+    engine::compute_in_place(plan.bound, plan.ordered(inputs), results, setup);
 }
 
 } // namespace
@@ -105,19 +96,20 @@ struct windrow_stream {
             }
             ++late_rows_;
         };
-        stream_ = plan.stream(setup, [=](Span outputs, const std::vector<Array>& results) {
-            std::vector<windrow_input> arrays;
-            arrays.reserve(results.size());
-            for (const Array& array : results) {
-                arrays.push_back({array.values.get(), array.validity()});
-            }
-            const int stop = codelets::as_host(
-                [&] { return sink(user, outputs.lo, outputs.size(), arrays.data()); });
-            runtime::require_workers(); // the sink may have forked
-            if (stop != 0) {
-                throw Failure(Cause::cancelled, "the sink cancelled the stream");
-            }
-        });
+        stream_ = engine::make_stream(
+            plan.bound, setup, plan.to([=](Span outputs, const std::vector<Array>& results) {
+                std::vector<windrow_input> arrays;
+                arrays.reserve(results.size());
+                for (const Array& array : results) {
+                    arrays.push_back({array.values.get(), array.validity()});
+                }
+                const int stop = codelets::as_host(
+                    [&] { return sink(user, outputs.lo, outputs.size(), arrays.data()); });
+                runtime::require_workers(); // the sink may have forked
+                if (stop != 0) {
+                    throw Failure(Cause::cancelled, "the sink cancelled the stream");
+                }
+            }));
     }
 
     ~windrow_stream() {

@@ -8,7 +8,7 @@
 #include <windrow/windrow.h>
 
 #include "codelets/environment.hpp"
-#include "src/engine/stream.hpp"
+#include "src/exec/stream.hpp"
 #include "src/runtime/session.hpp"
 
 namespace windrow::api {

@@ -1,7 +1,7 @@
 // StarPU handles: jobs that windrow submits, and tasks that the caller does.
 #include "src/api/tables.hpp"
-#include "src/engine/lone_task.hpp"
-#include "src/engine/on_handles.hpp"
+#include "src/exec/handles/lone_task.hpp"
+#include "src/exec/handles/on_handles.hpp"
 
 namespace windrow::api {
 namespace {
@@ -26,12 +26,13 @@ std::vector<engine::HandleWork> work_of(const windrow_plan& plan, const windrow_
     const auto to = columns_of(results, plan.results.size());
     std::vector<engine::HandleWork> all;
     auto result = to.begin();
-    for (const engine::Plan& measure : plan.measures) {
+    for (const std::vector<engine::Measure>& measures : plan.bound->measures) {
+        const engine::Measure& measure = measures.front();
+        const engine::Columns& columns = plan.bound->columns;
         const auto next = result + std::ssize(measure.results());
         all.push_back({measure, {}, {result, next}});
         for (const std::size_t c : measure.inputs()) {
-            all.back().inputs.push_back(
-                {plan.columns[c].name, plan.columns[c].type, from[plan.order[c]]});
+            all.back().inputs.push_back({columns[c].name, columns[c].type, from[plan.order[c]]});
         }
         result = next;
     }
@@ -103,11 +104,8 @@ windrow_status windrow_job_wait(const windrow_job* job) {
         const engine::Submission& submission = *api::required(job, "job").submission;
         if (!submission.done()) {
             api::require_outside_tasks();
-            submission.wait();
         }
-        if (const std::optional<Failure> failure = submission.failure()) {
-            throw Failure(*failure);
-        }
+        submission.wait_for_success();
     });
 }
 
@@ -130,7 +128,8 @@ windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan
             throw Failure(Cause::usage,
                           "keys, times and `then` need steps on the host; use windrow_submit");
         }
-        if (const std::size_t count = engine::measures_of(plan->query, plan->columns).size();
+        if (const std::size_t count =
+                engine::measures_of(plan->bound->query, plan->bound->columns).size();
             count != 1) {
             throw Failure(Cause::usage, "one task aggregates one column, but the plan has {}",
                           count);

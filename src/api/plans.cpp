@@ -5,8 +5,7 @@
 #include <sstream>
 
 #include "codelets/ops/custom.hpp"
-#include "src/engine/expression/then.hpp"
-#include "src/engine/table/calendar.hpp"
+#include "src/plan/calendar.hpp"
 
 namespace windrow::api {
 namespace {
@@ -139,7 +138,7 @@ void add_inputs(windrow_plan& plan, std::span<const windrow_field> inputs) {
     }
 }
 
-void assign_roles(windrow_plan& plan, const windrow_query& given) {
+void assign_roles(windrow_plan& plan, const windrow_query& given, const engine::Query& query) {
     std::vector<std::string> names = split(given.by);
     if (given.time != nullptr) {
         names.emplace_back(given.time);
@@ -159,15 +158,14 @@ void assign_roles(windrow_plan& plan, const windrow_query& given) {
         labels.push_back(existing(name));
     }
 
-    const engine::Query& query = plan.query;
+    engine::Columns columns;
     const auto add = [&](const std::string& name, bool aggregated) {
         const auto is_it = [&](const auto& other) { return other.name == name; };
-        if (std::none_of(plan.columns.begin(), plan.columns.end(), is_it) &&
+        if (std::none_of(columns.begin(), columns.end(), is_it) &&
             !(aggregated &&
               std::any_of(query.expressions.begin(), query.expressions.end(), is_it))) {
             plan.order.push_back(existing(name));
-            plan.columns.push_back(
-                {name, type_of(plan.inputs[plan.order.back()]), false, aggregated});
+            columns.push_back({name, type_of(plan.inputs[plan.order.back()]), false, aggregated});
         }
     };
     for (const std::string& name : split(given.columns)) {
@@ -187,9 +185,8 @@ void assign_roles(windrow_plan& plan, const windrow_query& given) {
             add(name, false);
         }
     }
-    engine::for_each_plan(query, plan.columns,
-                          [&](const engine::Plan& part) { plan.measures.push_back(part); });
-    if (plan.measures.empty()) {
+    plan.bound = engine::bind_query(query, std::move(columns));
+    if (plan.bound->measures.empty()) {
         throw Failure(Cause::usage,
                       "a plan needs something to aggregate besides its keys and time");
     }
@@ -200,20 +197,20 @@ void assign_roles(windrow_plan& plan, const windrow_query& given) {
 }
 
 void add_results(windrow_plan& plan) {
-    const engine::Window& window = plan.query.window;
+    const engine::Window& window = plan.bound->query.window;
     const bool rolling = window.shape == engine::Shape::rolling;
-    for (std::size_t k = 0; k < plan.query.keys && !rolling; ++k) {
-        const windrow_field& key = plan.inputs[plan.order[plan.columns.size() + k]];
+    for (std::size_t k = 0; k < plan.bound->query.keys && !rolling; ++k) {
+        const windrow_field& key = plan.inputs[plan.order[plan.bound->key_column(k)]];
         plan.results.push_back(named(plan, key.name, ops::widened(type_of(key))));
     }
-    if (plan.query.on_table() && rolling && window.step > 1) {
+    if (plan.bound->query.on_table() && rolling && window.step > 1) {
         plan.results.push_back(named(plan, "row", Type::i64));
-    } else if (plan.query.on_table() && window.shape == engine::Shape::bucket) {
+    } else if (plan.bound->query.on_table() && window.shape == engine::Shape::bucket) {
         plan.results.push_back(named(plan, "start", Type::i64));
         plan.results.push_back(named(plan, "end", Type::i64));
     }
     plan.labels = plan.results.size();
-    for (const engine::ResultKind& result : engine::results_of(plan.query, plan.columns)) {
+    for (const engine::ResultKind& result : plan.bound->results) {
         plan.results.push_back(named(plan, result.name, result.type));
     }
 }
@@ -248,16 +245,14 @@ const windrow_field* listed(const windrow_plan* plan,
 
 using namespace windrow;
 
-std::unique_ptr<engine::Stream> windrow_plan::stream(const engine::StreamOptions& setup,
-                                                     Sink sink) const {
-    return engine::make_stream(
-        query, columns, setup, [labels = labels, sink = std::move(sink)](engine::Results done) {
-            done.labels.resize(labels);
-            done.labels.insert(done.labels.end(), done.arrays.begin(), done.arrays.end());
-            if (!done.outputs.empty()) {
-                sink(done.outputs, done.labels);
-            }
-        });
+engine::Stream::Sink windrow_plan::to(Sink sink) const {
+    return [labels = labels, sink = std::move(sink)](engine::Results done) {
+        done.labels.resize(labels);
+        done.labels.insert(done.labels.end(), done.arrays.begin(), done.arrays.end());
+        if (!done.outputs.empty()) {
+            sink(done.outputs, done.labels);
+        }
+    };
 }
 
 Batch windrow_plan::ordered(const Batch& batch) const {
@@ -275,16 +270,16 @@ windrow_status windrow_plan_create(windrow_plan** plan, const windrow_query* que
         auto made = std::make_unique<windrow_plan>();
         const windrow_query& given = api::sized(api::required(query, "query"), "windrow_query");
         const runtime::NoFork no_fork; // zones are loaded under a lock
-        made->query = api::query_of(given);
+        const engine::Query asked = api::query_of(given);
         if (inputs == nullptr || input_count == 0) {
             throw Failure(Cause::usage, "a plan needs at least one input");
         }
         api::add_inputs(*made, {inputs, input_count});
-        api::assign_roles(*made, given);
+        api::assign_roles(*made, given, asked);
         api::add_results(*made);
         made->lateness = engine::ticks_of(
             api::duration_of("the lateness", given.lateness).value_or(engine::Duration{}),
-            made->query.timing.value_or(engine::Timing{}));
+            asked.timing.value_or(engine::Timing{}));
         made->drop_late = given.drop_late != 0;
         *plan = made.release();
     });
@@ -303,5 +298,5 @@ const windrow_field* windrow_plan_results(const windrow_plan* plan, size_t* coun
 int64_t windrow_plan_result_rows(const windrow_plan* plan, int64_t input_rows) {
     const codelets::StandardEnvironment standard;
     const bool sound = plan != nullptr && input_rows >= 0 && input_rows < ops::endless;
-    return sound ? api::most_results(plan->query, input_rows) : -1;
+    return sound ? api::most_results(plan->bound->query, input_rows) : -1;
 }

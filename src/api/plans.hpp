@@ -3,15 +3,13 @@
 #include <deque>
 
 #include "src/api/boundary.hpp"
-#include "src/engine/chunks.hpp"
+#include "src/exec/handles/chunks.hpp"
 
 // Copies share the names that their fields point to.
 struct windrow_plan {
     using Sink = std::function<void(windrow::Span outputs, const std::vector<windrow::Array>&)>;
 
-    windrow::engine::Query query;
-    windrow::engine::Columns columns;
-    std::vector<windrow::engine::Plan> measures; // one or more for each
+    windrow::engine::SharedPlan bound;
     std::vector<windrow_field> inputs;
     std::vector<windrow_field> results;
     std::vector<std::size_t> order; // of the inputs in a stream: values, keys, time
@@ -20,12 +18,11 @@ struct windrow_plan {
     bool drop_late = false;
     std::shared_ptr<std::deque<std::string>> names = std::make_shared<std::deque<std::string>>();
 
-    // Whether some of its steps run on the host, and not in tasks.
-    bool needs_host() const { return query.on_table() || !query.then.empty(); }
+    // Whether some of its tasks need their rows in host memory.
+    bool needs_host() const { return bound->query.on_table() || !bound->query.then.empty(); }
 
     // `sink` gets an array for each of `results`, and never no rows.
-    std::unique_ptr<windrow::engine::Stream> stream(const windrow::engine::StreamOptions& setup,
-                                                    Sink sink) const;
+    windrow::engine::Stream::Sink to(Sink sink) const;
     // A batch of `inputs`, as a stream takes it.
     windrow::Batch ordered(const windrow::Batch& batch) const;
 };

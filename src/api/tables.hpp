@@ -5,20 +5,16 @@
 
 namespace windrow::api {
 
-// Consecutive arrays that make up one column.
-using HostColumn = std::vector<std::pair<Span, Array>>;
-
 inline Failure no_room(std::int64_t rows, std::int64_t room) {
     return {Cause::room, "there are {} result rows, and room for only {}", rows, room};
 }
 
 // Runs `plan` over all rows, in any order of time. `inputs` are in the plan's `order`. Sets
 // `result_rows`, also when it then throws because the results do not fit.
-void compute_table(const windrow_plan& plan, const std::vector<HostColumn>& inputs,
-                   const std::vector<HostColumn>& results, engine::StreamOptions setup,
-                   std::int64_t& result_rows);
+void compute_table(const windrow_plan& plan, const Batch& inputs, const Batch& results,
+                   const engine::StreamOptions& setup, std::int64_t& result_rows);
 
-// The same in a thread of its own, once the tasks that use these handles are done.
+// The same without waiting, once the tasks that use these handles are done.
 std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
                                                  const std::vector<engine::HandleColumn>& inputs,
                                                  const std::vector<engine::HandleColumn>& results,

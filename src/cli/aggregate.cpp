@@ -10,7 +10,7 @@
 #include "src/cli/process.hpp"
 #include "src/cli/progress.hpp"
 #include "src/cli/reports.hpp"
-#include "src/engine/partitioning.hpp"
+#include "src/exec/partitioning.hpp"
 
 namespace windrow::cli {
 namespace {
@@ -41,18 +41,17 @@ public:
                 bool* guessed)
         : options_(options), awaited_(is_awaited(options, output)),
           reuse_(engine::Placement{options.device, {}}.allows_cuda(), options.memory / 8),
-          input_(open_input(options, awaited_, guessed)),
-          query_(timed_query(options.query, input_)),
+          input_(open_input(options, awaited_, guessed)), plan_(plan_for(options.query, input_)),
+          query_(plan_->query),
           // A bar would get in the way of results that stream to the same terminal.
           progress_(query_.window.shape == Shape::whole || options.output.path != "-" ||
                     isatty(STDOUT_FILENO) == 0),
-          outlet_(options, input_, output) {
-        const engine::Columns columns = stream_columns(query_, input_);
+          outlet_(options, *plan_, input_, output) {
         engine::StreamOptions setup = outlet_.stream_options(tally);
         setup.rows = input_.rows();
         setup.on_late = [this](engine::LateRow row) { refuse_or_count(row); };
         batch_rows_ = engine::choose_partition_rows(options.partition_rows,
-                                                    columns.size() + result_count(query_, columns),
+                                                    plan_->columns.size() + plan_->results.size(),
                                                     setup.rows, setup.placement, setup.memory);
         if (query_.timing && guessed != nullptr) {
             *guessed = true;
@@ -61,7 +60,7 @@ public:
                                  ? survey_times()
                                  : engine::ticks_of(options.lateness, *query_.timing);
         }
-        stream_ = engine::make_stream(query_, columns, setup,
+        stream_ = engine::make_stream(plan_, setup,
                                       [this](const engine::Results& done) { outlet_.write(done); });
     }
 
@@ -177,7 +176,8 @@ private:
     bool awaited_;
     runtime::ReuseBuffers reuse_;
     io::Input input_;
-    engine::Query query_;
+    engine::SharedPlan plan_;
+    const engine::Query& query_;
     Progress progress_;
     Outlet outlet_;
     std::int64_t batch_rows_ = 0;

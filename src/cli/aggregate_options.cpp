@@ -2,7 +2,7 @@
 #include "codelets/registry.hpp"
 #include "src/cli/declare.hpp"
 #include "src/cli/text_options.hpp"
-#include "src/engine/stream.hpp"
+#include "src/exec/stream.hpp"
 
 namespace windrow::cli {
 namespace {

@@ -4,7 +4,7 @@
 #include <sstream>
 
 #include "src/cli/values.hpp"
-#include "src/engine/duration.hpp"
+#include "src/plan/duration.hpp"
 
 namespace windrow::cli {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "src/engine/gpu_gain.hpp"
 #include "src/io/writer.hpp"
+#include "src/plan/gpu_gain.hpp"
 #include "src/runtime/topology.hpp"
 
 namespace windrow::cli {

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "src/cli/process.hpp"
-#include "src/engine/expression/then.hpp"
 #include "src/io/strings.hpp"
 
 namespace windrow::cli {
@@ -90,15 +89,11 @@ io::Input open_input(const AggregateOptions& options, bool awaited, bool* guesse
     return {options.files, read, selection, times};
 }
 
-engine::Query timed_query(engine::Query query, const io::Input& input) {
+engine::SharedPlan plan_for(engine::Query query, const io::Input& input) {
     if (query.timing) {
         const io::TimeStyle& style = input.columns()[input.with(Role::time).lo].type.time;
         query.timing = {style.ticks_per_second, style.zone};
     }
-    return query;
-}
-
-engine::Columns stream_columns(const engine::Query& query, const io::Input& input) {
     engine::Columns columns;
     std::set<std::string> seen;
     for (std::int64_t i = 0; i < input.with(Role::value).size(); ++i) {
@@ -113,17 +108,12 @@ engine::Columns stream_columns(const engine::Query& query, const io::Input& inpu
         columns.push_back(
             {field.name, field.type.type, field.may_widen, !field.only_named && !hidden});
     }
-    return columns;
-}
-
-std::size_t result_count(const engine::Query& query, const engine::Columns& columns) {
-    return engine::measures_of(query, columns).size() * query.aggregates.size() + query.then.size();
+    return engine::bind_query(std::move(query), std::move(columns));
 }
 
 std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,
-                                             const io::Input& input) {
-    const std::vector<engine::ResultKind> results =
-        engine::results_of(options.query, stream_columns(options.query, input));
+                                             const engine::Plan& plan, const io::Input& input) {
+    const std::vector<engine::ResultKind>& results = plan.results;
     std::vector<io::OutputColumn> columns;
     add_labels(options, input, results.size(), columns);
     const bool gaps = can_be_missing(options.query, input);

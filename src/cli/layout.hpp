@@ -2,8 +2,8 @@
 #pragma once
 
 #include "src/cli/options.hpp"
-#include "src/engine/plan.hpp"
 #include "src/io/writer.hpp"
+#include "src/plan/plan.hpp"
 
 namespace windrow::cli {
 
@@ -11,17 +11,11 @@ namespace windrow::cli {
 // io::ReadOptions.
 io::Input open_input(const AggregateOptions& options, bool awaited, bool* guessed = nullptr);
 
-// `query`, with the ticks that the input's times count, and their zone.
-engine::Query timed_query(engine::Query query, const io::Input& input);
-
-// The input's values, as the engine takes them.
-engine::Columns stream_columns(const engine::Query& query, const io::Input& input);
-
-// How many of the output's columns are computed.
-std::size_t result_count(const engine::Query& query, const engine::Columns& columns);
+// The query, bound to the values and the time of the input.
+engine::SharedPlan plan_for(engine::Query query, const io::Input& input);
 
 // The input's columns that come first, then a bucket's start and end, then the results.
 std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,
-                                             const io::Input& input);
+                                             const engine::Plan& plan, const io::Input& input);
 
 } // namespace windrow::cli

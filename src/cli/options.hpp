@@ -3,9 +3,9 @@
 
 #include <functional>
 
-#include "src/engine/query.hpp"
 #include "src/io/input.hpp"
 #include "src/lab/samples.hpp"
+#include "src/plan/query.hpp"
 #include "src/runtime/runtime.hpp"
 
 namespace windrow::cli {

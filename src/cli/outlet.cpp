@@ -4,14 +4,14 @@
 
 namespace windrow::cli {
 
-Outlet::Outlet(const AggregateOptions& options, const io::Input& input,
+Outlet::Outlet(const AggregateOptions& options, const engine::Plan& plan, const io::Input& input,
                const io::OutputFile& output, const io::Coauthors& coauthors)
     : options_(options), skipped_(input.with(io::Role::value).size()) {
     skipped_ += std::count_if(input.columns().begin(), input.columns().end(),
                               [](const io::InputColumn& column) { return column.hidden; });
     constexpr int writer_share = 8; // of --memory
-    const std::vector<io::OutputColumn> written = output_columns(options, input);
-    labelled_ = written.size() > result_count(options.query, stream_columns(options.query, input));
+    const std::vector<io::OutputColumn> written = output_columns(options, plan, input);
+    labelled_ = written.size() > plan.results.size();
     passes_through_ = labelled_ && options.query.window.shape == engine::Shape::rolling;
     writer_ = io::make_writer(output, options.output.format, written, notice_once,
                               std::min<std::int64_t>(options.memory / writer_share, 256 << 20),
@@ -42,6 +42,7 @@ void Outlet::write(const engine::Results& results) {
     const auto to_writer = [&](Batch batch) { writer_->write(std::move(batch)); };
     if (passes_through_) {
         passthrough_.join(results, to_writer);
+        passthrough_.release(results.rows_passed);
     } else if (!results.outputs.empty()) {
         Batch batch{results.outputs.size(), labelled_ ? results.labels : std::vector<Array>()};
         batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());

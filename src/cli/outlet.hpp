@@ -2,14 +2,14 @@
 #pragma once
 
 #include "src/cli/layout.hpp"
-#include "src/engine/passthrough.hpp"
+#include "src/exec/passthrough.hpp"
 
 namespace windrow::cli {
 
 class Outlet {
 public:
-    Outlet(const AggregateOptions& options, const io::Input& input, const io::OutputFile& output,
-           const io::Coauthors& coauthors = {});
+    Outlet(const AggregateOptions& options, const engine::Plan& plan, const io::Input& input,
+           const io::OutputFile& output, const io::Coauthors& coauthors = {});
     Outlet(const Outlet&) = delete;
     Outlet& operator=(const Outlet&) = delete;
 

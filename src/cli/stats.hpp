@@ -6,7 +6,7 @@
 #include <optional>
 #include <span>
 
-#include "src/engine/submission.hpp"
+#include "src/exec/submission.hpp"
 #include "src/io/files/output_file.hpp"
 
 namespace windrow::cli {

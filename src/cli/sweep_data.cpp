@@ -2,8 +2,7 @@
 #include "src/cli/layout.hpp"
 #include "src/cli/progress.hpp"
 #include "src/cli/sweep.hpp"
-#include "src/engine/expression/then.hpp"
-#include "src/engine/passthrough.hpp"
+#include "src/exec/passthrough.hpp"
 #include "src/runtime/arrange.hpp"
 
 namespace windrow::cli {
@@ -71,10 +70,10 @@ lab::sweep::Workload generate_workload(const SweepOptions& options) {
     const AggregateOptions& aggregate = options.aggregate;
     lab::Sample sample = options.sample;
     sample.type = aggregate.read.type.value_or(sample.type);
-    lab::sweep::Workload workload{aggregate.query, {}, {{sample.rows, {}}}, aggregate.memory};
-    const std::vector<std::size_t> chosen =
-        choose_generated(aggregate.selection, sample, workload.columns);
-    engine::results_of(workload.query, workload.columns); // refuses a bad query
+    engine::Columns columns;
+    const std::vector<std::size_t> chosen = choose_generated(aggregate.selection, sample, columns);
+    lab::sweep::Workload workload{
+        engine::bind_query(aggregate.query, columns), {{sample.rows, {}}}, aggregate.memory};
     check_room_for_rows(static_cast<double>(sample.rows) *
                             static_cast<double>(sample.columns * ops::size_of(sample.type)),
                         aggregate.memory);
@@ -89,15 +88,11 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
     constexpr std::int64_t batch_rows = 1 << 18;
     const runtime::ReuseBuffers reuse(false, options.memory / 8);
     io::Input input = open_input(options, false);
-    lab::sweep::Workload workload{timed_query(options.query, input),
-                                  stream_columns(options.query, input),
-                                  {},
-                                  options.memory};
-    engine::results_of(workload.query, workload.columns); // refuses a bad query
+    lab::sweep::Workload workload{plan_for(options.query, input), {}, options.memory};
 
     // A table's batches stay apart, since each has strings of its own.
     const bool joined = !options.query.on_table();
-    std::vector<Pile> piles(joined ? workload.columns.size() : 0);
+    std::vector<ArrayBuilder> builders(joined ? workload.plan->columns.size() : 0);
     Progress progress(true);
     std::int64_t rows = 0;
     std::int64_t bytes = 0;
@@ -106,9 +101,9 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
         if (const Batch& batch = delivery.batch; batch.rows > 0) {
             check_room_for_rows(static_cast<double>(bytes += engine::bytes_in(batch)),
                                 options.memory);
-            for (std::size_t c = 0; c < piles.size(); ++c) {
-                piles[c].expect(input.rows().value_or(0));
-                piles[c].append(batch.columns[c], batch.rows);
+            for (std::size_t c = 0; c < builders.size(); ++c) {
+                builders[c].expect(input.rows().value_or(0));
+                builders[c].append(batch.columns[c], batch.rows);
             }
             if (!joined) {
                 workload.batches.push_back(batch);
@@ -124,10 +119,12 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
     }
     if (joined) {
         Batch& all = workload.batches.emplace_back(Batch{rows, {}});
-        for (std::size_t c = 0; c < piles.size(); ++c) {
-            workload.columns[c].type = all.columns.emplace_back(piles[c].array()).type;
-            workload.columns[c].may_widen = false;
+        engine::Columns columns = workload.plan->columns;
+        for (std::size_t c = 0; c < builders.size(); ++c) {
+            columns[c].type = all.columns.emplace_back(builders[c].array()).type;
+            columns[c].may_widen = false;
         }
+        workload.plan = engine::bind_query(options.query, columns);
     }
     return workload;
 }

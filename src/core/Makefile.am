@@ -1,4 +1,4 @@
-core_sources = \
+runtime_sources += \
 	src/core/exports.hpp \
 	src/core/failure.hpp \
 	src/core/file.cpp \

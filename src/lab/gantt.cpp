@@ -15,14 +15,17 @@ namespace windrow::lab {
 namespace {
 
 // The last stands for any other kind.
-constexpr std::array<Swatch, 10> task_swatches{{{"read", "#8cb8dc"},
+constexpr std::array<Swatch, 13> task_swatches{{{"read", "#8cb8dc"},
                                                 {"parse", "#4fa8a0"},
-                                                {"arrange", "#c9b458"},
+                                                {"group", "#c9b458"},
+                                                {"order", "#9c8a2e"},
+                                                {"bounds", "#b39ddb"},
                                                 {"summarise", "#2f6db3"},
                                                 {"merge", "#f0902b"},
                                                 {"evaluate", "#4c9a48"},
                                                 {"segments", "#7a5cb8"},
                                                 {"fold", "#96684e"},
+                                                {"place", "#b5527f"},
                                                 {"format", "#dd9ac2"},
                                                 {"other", "#7d8590"}}};
 constexpr Swatch wait_swatch{"waiting for data", "#d62f2f"};

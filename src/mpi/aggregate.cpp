@@ -19,12 +19,11 @@ using cli::AggregateOptions;
 
 // Ranks may differ in their caches and GPUs, and take the smallest partition that any would choose.
 Owners agree_on_owners(const World& world, const AggregateOptions& options,
-                       const io::Input& input) {
-    const engine::Columns columns = cli::stream_columns(options.query, input);
+                       const engine::Plan& plan, const io::Input& input) {
     const std::int64_t rows = input.rows().value_or(0);
     const std::int64_t own_choice = engine::choose_partition_rows(
-        options.partition_rows, columns.size() + cli::result_count(options.query, columns),
-        rows / world.size(), {options.device, {}}, options.memory);
+        options.partition_rows, plan.columns.size() + plan.results.size(), rows / world.size(),
+        {options.device, {}}, options.memory);
     Owners owners{rows, own_choice, world.size()};
     for (const Owners& other : world.gather(owners)) {
         if (other.rows != rows) {
@@ -73,13 +72,13 @@ public:
     RankRun(const World& world, const AggregateOptions& options, engine::Tally* tally)
         : world_(world),
           reuse_(engine::Placement{options.device, {}}.allows_cuda(), options.memory / 8),
-          input_(cli::open_input(options, false)), query_(cli::timed_query(options.query, input_)),
-          columns_(cli::stream_columns(query_, input_)),
-          owners_(agree_on_owners(world, options, input_)), reader_(input_, owners_.partition_rows),
-          division_(divide(world, query_, owners_, reader_)),
+          input_(cli::open_input(options, false)), plan_(cli::plan_for(options.query, input_)),
+          owners_(agree_on_owners(world, options, *plan_, input_)),
+          reader_(input_, owners_.partition_rows),
+          division_(divide(world, plan_->query, owners_, reader_)),
           output_(world, options.output.path, first_result(options, input_, work())),
-          outlet_(options, input_, output_.own(), output_.coauthors()),
-          setup_(outlet_.stream_options(tally)), totaller_(query_, columns_, setup_.placement),
+          outlet_(options, *plan_, input_, output_.own(), output_.coauthors()),
+          setup_(outlet_.stream_options(tally)), totaller_(plan_, setup_.placement),
           exchange_(division_, world.rank(), reader_, totaller_, options.memory) {}
 
     void run() {
@@ -102,7 +101,7 @@ private:
     void stream() {
         setup_.portion = work().portion;
         setup_.rows = work().rows.size();
-        if (!engine::runs_in_rounds(query_) && !query_.needs_rows()) {
+        if (!plan_->query.runs_in_rounds() && !plan_->needs_rows) {
             setup_.partition_rows = owners_.partition_rows; // totals are of whole ones
         }
         setup_.held_elsewhere = [this, others = setup_.held_elsewhere] {
@@ -111,7 +110,7 @@ private:
         setup_.on_late = [](engine::LateRow row) {
             throw Failure(Cause::data, "row {} (from 0) changed during the run", row.number);
         };
-        stream_ = engine::make_stream(query_, columns_, setup_,
+        stream_ = engine::make_stream(plan_, setup_,
                                       [this](const engine::Results& done) { outlet_.write(done); });
         exchange_.feed(*stream_, [&](Span rows) {
             reader_.read(rows, [&](std::int64_t first, const io::Delivery& delivery) {
@@ -125,8 +124,7 @@ private:
     const World& world_;
     runtime::ReuseBuffers reuse_;
     io::Input input_;
-    engine::Query query_;
-    engine::Columns columns_;
+    engine::SharedPlan plan_;
     Owners owners_;
     PartReader reader_;
     Division division_;

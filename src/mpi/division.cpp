@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "src/engine/partitioning.hpp"
-#include "src/engine/stream.hpp"
+#include "src/exec/partitioning.hpp"
+#include "src/exec/stream.hpp"
 
 namespace windrow::mpi {
 namespace {
@@ -68,7 +68,7 @@ Assignment assign_rows(const engine::Query& query, const Owners& owners, int ran
     }
     const Span rows = engine::with_own_rows(ranges, outputs, ranges.hull(outputs));
     Assignment assignment{false, rows, {rows.lo, outputs}, {}};
-    if (engine::runs_in_rounds(query)) {
+    if (query.runs_in_rounds()) {
         const Edges edges{ranges, outputs};
         assignment.total_longer(query, own, edges.around(own.lo - 1), edges.around(own.hi));
     }
@@ -77,7 +77,7 @@ Assignment assign_rows(const engine::Query& query, const Owners& owners, int ran
 
 Division::Division(const engine::Query& query, const Owners& owners,
                    std::vector<Assignment> assignments)
-    : ranges_(query.window.ranges(owners.rows)), in_rounds_(engine::runs_in_rounds(query)),
+    : ranges_(query.window.ranges(owners.rows)), in_rounds_(query.runs_in_rounds()),
       needs_rows_(query.needs_rows()), owners_(owners), assignments_(std::move(assignments)) {}
 
 std::vector<Stretch> Division::totals_within(Span rows, int reader) const {

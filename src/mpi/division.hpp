@@ -7,8 +7,8 @@
 // Its windows start in the halo, and all of them hold the rows behind the totals.
 #pragma once
 
-#include "src/engine/portion.hpp"
-#include "src/engine/query.hpp"
+#include "src/exec/portion.hpp"
+#include "src/plan/query.hpp"
 
 namespace windrow::mpi {
 

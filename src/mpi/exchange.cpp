@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "src/engine/row_store.hpp"
+#include "src/exec/column/row_store.hpp"
 #include "src/mpi/transport.hpp"
 
 namespace windrow::mpi {

@@ -3,7 +3,7 @@
 
 #include <map>
 
-#include "src/engine/totaller.hpp"
+#include "src/exec/totaller.hpp"
 #include "src/mpi/division.hpp"
 #include "src/mpi/part_reader.hpp"
 

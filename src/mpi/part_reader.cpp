@@ -29,7 +29,7 @@ void PartReader::read(Span rows, bool times_only, const Visitor& visit) const {
 
 void PartReader::read_partitions(
     Span rows, const std::function<void(Span, const std::vector<Array>&)>& visit) const {
-    std::vector<Pile> piles(columns_.size());
+    std::vector<ArrayBuilder> builders(columns_.size());
     std::vector<Array> arrays(columns_.size());
     read(rows, [&](std::int64_t first, const io::Delivery& delivery) {
         const Batch& batch = delivery.batch;
@@ -43,13 +43,13 @@ void PartReader::read_partitions(
                     arrays[c].add_validity(here.size(), here.size());
                 }
                 if (here.size() < wanted.size()) {
-                    piles[c].expect(wanted.size());
-                    piles[c].append(arrays[c], here.size());
-                    arrays[c] = piles[c].array();
+                    builders[c].expect(wanted.size());
+                    builders[c].append(arrays[c], here.size());
+                    arrays[c] = builders[c].array();
                 }
             }
             if (here.hi == wanted.hi) {
-                std::ranges::for_each(piles, &Pile::clear);
+                std::ranges::for_each(builders, &ArrayBuilder::clear);
                 visit(wanted, arrays);
             }
             rest.lo = here.hi;

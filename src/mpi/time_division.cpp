@@ -1,13 +1,13 @@
 #include "src/mpi/time_division.hpp"
 
-#include "src/engine/partitioning.hpp"
-#include "src/engine/table/lister.hpp"
+#include "src/exec/partitioning.hpp"
+#include "src/exec/stages/bounds.hpp"
 
 namespace windrow::mpi {
 namespace {
 
-using engine::dawn;
-using engine::dusk;
+using engine::max_time;
+using engine::min_time;
 using engine::Reach;
 
 // Turns their times into rows.
@@ -39,7 +39,7 @@ std::vector<Assignment> assign_rolling(const engine::Query& query, const Owners&
     for (const Outline& outline : survey.outlines()) {
         reaches.push_back(
             outline.first_picked > outline.last_picked
-                ? Reach{{dawn, dawn}, {dawn, dawn}}
+                ? Reach{{min_time, min_time}, {min_time, min_time}}
                 : engine::rolling_reach(query, outline.first_picked, outline.last_picked));
     }
     locate(survey, reaches);
@@ -63,11 +63,11 @@ Reach reach_of_buckets(const engine::Query& query, const engine::Grid& grid, Spa
     const std::optional<engine::Duration>& width = query.window.span;
     const engine::WideTicks slack = engine::Calendar(query.timing.value_or(engine::Timing{}))
                                         .slack(width.value_or(engine::Duration{}));
-    Reach reach{{dawn, dusk}, {dawn, dawn}};
-    if (buckets.hi != dusk) {
+    Reach reach{{min_time, max_time}, {min_time, min_time}};
+    if (buckets.hi != max_time) {
         reach.hull.hi = std::min(last, engine::saturated(grid.at(buckets.hi - 1).hi + slack));
     }
-    if (buckets.lo == dawn) {
+    if (buckets.lo == min_time) {
         return reach;
     }
     reach.core.hi = engine::saturated(grid.at(buckets.lo).hi - slack);
@@ -83,7 +83,7 @@ Reach reach_of_buckets(const engine::Query& query, const engine::Grid& grid, Spa
         }
         reach.hull.lo = grid.start(buckets.lo);
         reach.core = reach.core.overlap(
-            {grid.start(latest), latest + 1 < buckets.hi ? grid.start(latest + 1) : dusk});
+            {grid.start(latest), latest + 1 < buckets.hi ? grid.start(latest + 1) : max_time});
     }
     return reach;
 }
@@ -94,15 +94,15 @@ std::vector<Assignment> assign_buckets(const engine::Query& query, const Owners&
     const engine::Grid grid(query.window, query.timing.value_or(engine::Timing{}));
     const std::vector<Outline>& outlines = survey.outlines();
     std::vector<Span> buckets(owners.ranks);
-    std::vector<Reach> reaches(owners.ranks, {{dawn, dawn}, {dawn, dawn}});
+    std::vector<Reach> reaches(owners.ranks, {{min_time, min_time}, {min_time, min_time}});
     auto left = std::ranges::count_if(outlines, &Outline::in_bucket);
-    std::int64_t before = dawn;
-    std::int64_t start_time = dusk;
+    std::int64_t before = min_time;
+    std::int64_t start_time = max_time;
     for (int rank = 0; rank < owners.ranks; ++rank) {
         if (const Outline& outline = outlines[rank]; outline.in_bucket) {
             start_time = std::min(start_time, grid.start(grid.first_ending_after(outline.first)));
             buckets[rank] = {grid.first_ending_after(before),
-                             --left > 0 ? grid.first_ending_after(outline.last) : dusk};
+                             --left > 0 ? grid.first_ending_after(outline.last) : max_time};
             if (!buckets[rank].empty()) {
                 reaches[rank] = reach_of_buckets(query, grid, buckets[rank], before, outline.last);
             }
@@ -125,8 +125,8 @@ std::vector<Assignment> assign_sessions(const engine::Query& query, const Owners
     // The first row and the time of the session that holds each rank's first row, and of one after
     // the last.
     std::vector<std::pair<std::int64_t, std::int64_t>> starts;
-    std::pair<std::int64_t, std::int64_t> open{0, dawn};
-    std::int64_t ends = dawn; // unless another row comes by then
+    std::pair<std::int64_t, std::int64_t> open{0, min_time};
+    std::int64_t ends = min_time; // unless another row comes by then
     for (int rank = 0; rank < owners.ranks; ++rank) {
         const Outline& outline = survey.outlines()[rank];
         if (!outline.empty && outline.first > ends) {
@@ -147,7 +147,7 @@ std::vector<Assignment> assign_sessions(const engine::Query& query, const Owners
         const auto [first, time] = starts[rank];
         if (!own.empty() && first < end) {
             all[rank] = assignment_of(query, own, {{first, end}, {first, own.lo + 1}},
-                                      {own.lo, dusk}, time);
+                                      {own.lo, max_time}, time);
             end = first;
         }
     }

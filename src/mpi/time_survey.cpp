@@ -1,6 +1,6 @@
 #include "src/mpi/time_survey.hpp"
 
-#include "src/engine/table/calendar.hpp"
+#include "src/plan/calendar.hpp"
 
 namespace windrow::mpi {
 namespace {

@@ -1,15 +1,21 @@
 #include "src/runtime/arrange.hpp"
 
-#include <algorithm>
+#include <array>
+#include <bit>
+#include <numeric>
 
 namespace windrow {
 namespace {
 
-// Calls `move(source, target)` on the elements of both arrays, and on their validity bytes.
-template <class Move> void move_rows(const Array& from, const Array& to, const Move& move) {
-    ops::visit(from.type, [&]<class T>(T /*type*/) { move(from.as<T>(), to.as<T>()); });
-    if (from.valid) {
-        move(from.validity(), to.validity());
+// Calls `move(source, target)` on the elements of both arrays, and on their validity bytes. Where
+// only `to` has those, the source is a run of ones.
+template <class Mover> void for_each_part(const Array& from, const Array& to, const Mover& move) {
+    struct Ones {
+        std::uint8_t operator[](std::int64_t /*row*/) const { return 1; }
+    };
+    ops::visit(from.type, [&]<class T>(T /*type*/) { move(from.as<const T>(), to.as<T>()); });
+    if (to.valid) {
+        from.valid ? move(from.validity(), to.validity()) : move(Ones(), to.validity());
     }
 }
 
@@ -18,51 +24,112 @@ template <class Move> void move_rows(const Array& from, const Array& to, const M
 Array gathered(const Array& from, Places places) {
     Array to = Array::allocate(from.type, std::ssize(places), from.valid != nullptr);
     to.strings = from.strings;
-    gather(from, places, to);
-    return to;
-}
-
-void gather(const Array& from, Places places, const Array& to) {
-    move_rows(from, to, [places](const auto* source, auto* target) {
+    for_each_part(from, to, [places](auto source, auto* target) {
         for (const std::int64_t place : places) {
             *target++ = source[place];
         }
     });
+    return to;
 }
 
 void scatter(const Array& from, Places places, const Array& to) {
-    move_rows(from, to, [places](const auto* source, auto* target) {
-        for (const std::int64_t place : places) {
-            target[place] = *source++;
+    // The hardware follows only a few streams of stores.
+    constexpr std::size_t ahead = 24;
+    for_each_part(from, to, [places](auto source, auto* target) {
+        for (std::size_t i = 0; i < places.size(); ++i) {
+            __builtin_prefetch(target + places[std::min(i + ahead, places.size() - 1)], 1);
+            target[places[i]] = source[i];
         }
     });
-    for (std::size_t i = 0; to.valid && !from.valid && i < places.size(); ++i) {
-        to.validity()[places[i]] = 1;
+}
+
+void move_rows(const Array& from, Places sources, const Array& to, Places targets) {
+    for_each_part(from, to, [sources, targets](auto source, auto* target) {
+        for (std::size_t i = 0; i < sources.size(); ++i) {
+            target[targets[i]] = source[sources[i]];
+        }
+    });
+}
+
+void Moves::add(Move move) {
+    Move* const last = all_.empty() ? nullptr : &all_.back();
+    if (last != nullptr && last->from + last->count == move.from &&
+        last->to + last->count == move.to) {
+        last->count += move.count;
+    } else if (move.count > 0) {
+        all_.push_back(move);
     }
 }
 
-void for_each_piece(const runtime::Fork& fork, std::size_t columns, std::int64_t rows,
-                    const std::function<void(std::size_t column, Span piece)>& work) {
-    constexpr std::int64_t piece_rows = 1 << 16;
-    const auto pieces = static_cast<std::size_t>(ops::divide_up(rows, piece_rows));
-    fork(columns * pieces, rows, [&](std::size_t job) {
-        const std::int64_t first = static_cast<std::int64_t>(job % pieces) * piece_rows;
-        work(job / pieces, {first, std::min(first + piece_rows, rows)});
+void Moves::apply(const Array& from, const Array& to) const {
+    constexpr std::int64_t few = 16;
+    const auto is_short = [&](const Move& move) {
+        return move.count < few && from.type == to.type;
+    };
+    for_each_part(from, to, [&](auto source, auto* target) {
+        for (const Move move : all_) {
+            for (std::int64_t i = 0; is_short(move) && i < move.count; ++i) {
+                target[move.to + i] = source[move.from + i];
+            }
+        }
     });
+    for (const Move& move : all_) {
+        if (!is_short(move)) {
+            copy_rows(from, move.from, move.count, to, move.to);
+        }
+    }
 }
 
-void Pile::append(const Array& rows, std::int64_t count) {
-    if (rows_ + count > capacity_ || rows.type != array_.type) {
+// By as many digits as the keys differ in, from the last.
+void sort_stably(std::span<std::int64_t> order, const std::int64_t* keys) {
+    constexpr int digit_bits = 11;
+    const auto key_of = [keys](std::int64_t position) { return keys[position]; };
+    if (std::ranges::is_sorted(order, {}, key_of)) {
+        return;
+    }
+    if (order.size() < 256) {
+        std::ranges::stable_sort(order, {}, key_of);
+        return;
+    }
+    const auto [first, last] = std::ranges::minmax(order, {}, key_of);
+    const auto least = static_cast<std::uint64_t>(keys[first]);
+    const Buffer<std::int64_t> spare(std::ssize(order));
+    std::span from = order;
+    std::span to(spare.begin(), spare.end());
+    for (int shift = 0; std::cmp_less(shift, std::bit_width(keys[last] - least));
+         shift += digit_bits) {
+        const auto digit = [&](std::int64_t position) {
+            return ((keys[position] - least) >> shift) % (1 << digit_bits);
+        };
+        std::array<std::size_t, 1 << digit_bits> starts{};
+        std::ranges::for_each(from, [&](std::int64_t position) { ++starts[digit(position)]; });
+        std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::size_t{0});
+        for (const std::int64_t position : from) {
+            to[starts[digit(position)]++] = position;
+        }
+        std::swap(from, to);
+    }
+    if (from.data() != order.data()) {
+        std::ranges::copy(from, order.begin());
+    }
+}
+
+void ArrayBuilder::extend(const Array& like, std::int64_t count) {
+    if (rows_ + count > capacity_ || like.type != array_.type) {
         capacity_ = std::max({rows_ + count, 2 * rows_, expected_});
-        const Array larger = Array::allocate(rows.type, capacity_, array_.valid != nullptr);
+        const Array larger = Array::allocate(like.type, capacity_, array_.valid != nullptr);
         copy_rows(array_, rows_, larger);
         array_ = larger;
     }
-    if (rows.valid && count > 0) {
+    if (like.valid && count > 0) {
         array_.add_validity(rows_, capacity_);
     }
-    copy_rows(rows, count, array_.from(rows_));
     rows_ += count;
+}
+
+void ArrayBuilder::append(const Array& rows, std::int64_t count) {
+    extend(rows, count);
+    copy_rows(rows, count, array_.from(rows_ - count));
 }
 
 } // namespace windrow

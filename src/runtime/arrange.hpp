@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "src/runtime/array.hpp"
-#include "src/runtime/jobs.hpp"
 
 namespace windrow {
 
@@ -14,24 +13,43 @@ using Places = std::span<const std::int64_t>;
 
 // Row i of the result is row `places[i]` of `from`.
 Array gathered(const Array& from, Places places);
-// The same into `to`, which is like `from` in its type and in having validity bytes.
-void gather(const Array& from, Places places, const Array& to);
 // Row i of `from` goes to row `places[i]` of `to`, which is of the same type, and has validity
 // bytes if `from` does.
 void scatter(const Array& from, Places places, const Array& to);
+
+// Row `sources[i]` of `from` goes to row `targets[i]` of `to`, likewise.
+void move_rows(const Array& from, Places sources, const Array& to, Places targets);
+
+// Rows that stay next to each other.
+struct Move {
+    std::int64_t from;
+    std::int64_t to;
+    std::int64_t count;
+};
+class Moves {
+public:
+    void add(Move move);
+    // As copy_rows does.
+    void apply(const Array& from, const Array& to) const;
+
+private:
+    std::vector<Move> all_;
+};
+
+// Sorts `order`, which holds positions in `keys`, by those keys. Equal ones keep their order.
+void sort_stably(std::span<std::int64_t> order, const std::int64_t* keys);
 
 template <class T> runtime::Bytes bytes_of(std::vector<T> elements) {
     const auto owner = std::make_shared<std::vector<T>>(std::move(elements));
     return {owner, reinterpret_cast<std::byte*>(owner->data())};
 }
 
-// Calls `work` for each piece of each column, through `fork`.
-void for_each_piece(const runtime::Fork& fork, std::size_t columns, std::int64_t rows,
-                    const std::function<void(std::size_t column, Span piece)>& work);
-
 // A vector of plain values, in memory that is reused and not cleared, and that tasks can share.
-template <class T> class Tape {
+template <class T> class Buffer {
 public:
+    Buffer() = default;
+    explicit Buffer(std::int64_t size) { resize(size); }
+
     void reserve(std::int64_t capacity) {
         if (capacity > capacity_) {
             capacity_ = std::max(capacity, 2 * capacity_);
@@ -56,6 +74,13 @@ public:
     T* end() const { return begin() + size_; }
     T& operator[](std::int64_t i) const { return begin()[i]; }
     const runtime::Bytes& bytes() const { return bytes_; }
+    // Shares its memory.
+    Buffer slice(Span part) const {
+        Buffer view;
+        view.bytes_ = {bytes_, reinterpret_cast<std::byte*>(begin() + part.lo)};
+        view.size_ = view.capacity_ = part.size();
+        return view;
+    }
 
 private:
     runtime::Bytes bytes_;
@@ -64,9 +89,11 @@ private:
 };
 
 // An array that grows at its end, and takes the type of the latest rows.
-class Pile {
+class ArrayBuilder {
 public:
     void append(const Array& rows, std::int64_t count);
+    // Adds unset rows, which can take those of `like`.
+    void extend(const Array& like, std::int64_t count);
     // Makes the next memory that it takes hold this many rows.
     void expect(std::int64_t rows) { expected_ = rows; }
     // Keeps the type.

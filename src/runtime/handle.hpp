@@ -17,6 +17,14 @@ using Handle = std::shared_ptr<std::remove_pointer_t<starpu_data_handle_t>>;
 // other's tasks, so its contents must be final. Releasing it waits for its tasks.
 Handle host_vector(Bytes memory, std::int64_t count, std::size_t element_bytes);
 
+// The same for tasks that are known to be done before it is released, which then does not wait. So
+// that may happen in a callback.
+Handle lent_vector(Bytes memory, std::int64_t count, std::size_t element_bytes);
+
+// For a vector that the caller has acquired on `node`: another handle for the memory there.
+// Releasing it does not wait.
+Handle alias_on(unsigned node, const Handle& vector);
+
 // Memory that StarPU allocates wherever a task writes it. Releasing it does not wait.
 Handle temporary_vector(std::int64_t count, std::size_t element_bytes);
 

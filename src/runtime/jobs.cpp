@@ -14,6 +14,7 @@ namespace {
 
 struct Job {
     std::function<void()> work;
+    std::function<void()> done;
     std::int64_t size;
 };
 
@@ -28,47 +29,45 @@ std::uint32_t footprint(starpu_task* task) {
 
 starpu_codelet& codelet_for(JobKind kind) {
     using codelets::ModelledCodelet;
-    static std::array<ModelledCodelet, 5> all{ModelledCodelet("windrow_read", footprint, run),
-                                              ModelledCodelet("windrow_parse", footprint, run),
-                                              ModelledCodelet("windrow_format", footprint, run),
-                                              ModelledCodelet("windrow_generate", footprint, run),
-                                              ModelledCodelet("windrow_arrange", footprint, run)};
+    const auto named = [](const char* name) { return ModelledCodelet(name, footprint, run, run); };
+    static std::array all{named("windrow_read"),   named("windrow_parse"),
+                          named("windrow_format"), named("windrow_generate"),
+                          named("windrow_group"),  named("windrow_order"),
+                          named("windrow_bounds"), named("windrow_place")};
     return all.at(static_cast<std::size_t>(kind)).get(can_keep_models());
 }
 
 } // namespace
 
-void submit_job(JobKind kind, std::int64_t size, std::function<void()> work) {
-    if (cpu_workers() == 0) {
-        work();
-        return;
-    }
-    auto* const job = new Job{std::move(work), size};
+starpu_task* job_task(JobKind kind, std::int64_t size, std::function<void()> work,
+                      std::function<void()> done) {
     starpu_task* const task = starpu_task_create();
     task->cl = &codelet_for(kind);
-    task->cl_arg = job;
-    task->callback_arg = job;
-    task->callback_func = [](void* done) {
+    task->where = STARPU_CPU;
+    task->cl_arg = task->callback_arg = new Job{std::move(work), std::move(done), size};
+    task->callback_func = [](void* ended) {
+        const codelets::StandardEnvironment standard;
+        const std::unique_ptr<Job> job(static_cast<Job*>(ended));
         trace_current_task();
-        delete static_cast<Job*>(done);
+        job->work = {};
+        if (job->done) {
+            job->done();
+        }
     };
+    return task;
+}
+
+void submit_job(starpu_task* task) {
     if (const int error = starpu_task_submit(task); error != 0) {
-        delete job;
+        delete static_cast<Job*>(task->cl_arg);
+        task->destroy = 0;
+        starpu_task_destroy(task);
         throw Failure(Cause::system, "StarPU refused a task: {}", std::strerror(-error));
     }
 }
 
-void Fork::operator()(std::size_t count, std::int64_t rows,
-                      const std::function<void(std::size_t)>& work) const {
-    // With few cores, these would only queue behind the tasks of the round before.
-    const bool worthwhile = may_use_jobs_ && count > 1 && rows >= 1 << 16 && cpu_workers() > 2;
-    OrderedJobs<bool> jobs(JobKind::arrange);
-    for (std::size_t i = 0; i < count; ++i) {
-        worthwhile ? jobs.submit(rows, [&work, i] { return work(i), true; }) : work(i);
-    }
-    while (!jobs.empty()) {
-        jobs.take();
-    }
+void submit_job(JobKind kind, std::int64_t size, std::function<void()> work) {
+    cpu_workers() == 0 ? work() : submit_job(job_task(kind, size, std::move(work)));
 }
 
 std::size_t pipeline_depth() { return cpu_workers() + 4 * cuda_workers() + 2; }

@@ -8,12 +8,19 @@
 #include <memory>
 #include <optional>
 
+struct starpu_task;
+
 namespace windrow::runtime {
 
-enum class JobKind { read, parse, format, generate, arrange };
+enum class JobKind { read, parse, format, generate, group, order, bounds, place };
 
-// Runs `work`, which must not throw, on a CPU worker, or at once when there is none. `size` is
-// what its cost grows with, for the performance model.
+// A task that runs `work` and then, in its callback, `done`. Neither may throw. `size` is what its
+// cost grows with, for the performance model. It is for cores, but a GPU's worker can run it too.
+starpu_task* job_task(JobKind kind, std::int64_t size, std::function<void()> work,
+                      std::function<void()> done = {});
+void submit_job(starpu_task* task);
+
+// Submits one, or runs `work` at once when there is no CPU worker.
 void submit_job(JobKind kind, std::int64_t size, std::function<void()> work);
 
 // How many jobs or steps to keep in flight so that no worker waits.
@@ -71,19 +78,6 @@ private:
     JobKind kind_;
     std::deque<std::pair<std::future<Result>, std::size_t>> results_;
     std::size_t held_ = 0;
-};
-
-// Calls `work` for each number below `count`, and waits. The calls are jobs if the `rows` that they
-// handle are worth it.
-class Fork {
-public:
-    explicit Fork(bool may_use_jobs) : may_use_jobs_(may_use_jobs) {}
-
-    void operator()(std::size_t count, std::int64_t rows,
-                    const std::function<void(std::size_t)>& work) const;
-
-private:
-    bool may_use_jobs_;
 };
 
 } // namespace windrow::runtime

@@ -4,7 +4,7 @@
 
 #include <gtest/gtest.h>
 
-#include "src/engine/gpu_gain.hpp"
+#include "src/plan/gpu_gain.hpp"
 #include "src/runtime/dispatcher.hpp"
 
 namespace windrow::test {

@@ -1,5 +1,5 @@
 // Plans on another program's handles, in chunks of any sizes, give the bits of a stream.
-#include "src/engine/on_handles.hpp"
+#include "src/exec/handles/on_handles.hpp"
 #include "tests/engine/harness.hpp"
 
 namespace windrow::test {
@@ -43,7 +43,7 @@ std::vector<Column> run_on_handles(Random& random, const engine::Query& query, c
             one_of<std::int64_t>(random, {ops::endless, ops::endless, 30'000, 5000, rows / 40 + 1});
         return [&random, most] { return between(random, most / 8, most); };
     };
-    const engine::Plan plan(query, {{"x", column.type}}, query.expressions.size());
+    const engine::Measure plan(query, {{"x", column.type}}, query.expressions.size());
     const Array array = column.array();
     const Registered input(array, column.rows(), chunking(column.rows()));
     engine::Results results{{0, query.window.output_count(column.rows())}, {}, {}};

@@ -198,7 +198,7 @@ std::vector<Column> run_on(const engine::Query& query, const std::vector<Column>
     }
     std::vector<Column> columns(query.aggregates.size());
     const auto stream =
-        engine::make_stream(query, described, options,
+        engine::make_stream(engine::bind_query(query, described), options,
                             [&](const engine::Results& results) { append(columns, results); });
     for (std::int64_t row = 0; row < inputs[0].rows(); row += setup.batch_rows) {
         Batch batch{std::min(setup.batch_rows, inputs[0].rows() - row), {}};

@@ -6,7 +6,7 @@
 
 #include <gtest/gtest.h>
 
-#include "src/engine/row_stream.hpp"
+#include "src/exec/column/row_stream.hpp"
 
 namespace windrow::test {
 

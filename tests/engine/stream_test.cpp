@@ -27,7 +27,7 @@ TEST(Stream, FlushDeliversExactlyTheCompleteWindows) {
                                            {{}, 0}}) {
         std::int64_t delivered = 0;
         engine::RowStream stream(
-            {window, {"sum"}, {}}, {{"x", Type::f64}}, small_partitions(),
+            engine::bind_query({window, {"sum"}, {}}, {{"x", Type::f64}}), small_partitions(),
             [&](const engine::Results& results) { delivered = results.outputs.hi; });
         stream.push({10, {rows}}, true, false);
         stream.flush();
@@ -43,8 +43,8 @@ TEST(Stream, RowsAreKeptOnlyWhileAWindowCanStartInThem) {
                                        {{Shape::rolling, 10 * ops::block_rows}, 12},
                                        {{Shape::bucket, 500'000, 500'000}, 2},
                                        {{Shape::bucket, 10, 500'000}, 2}}) {
-        engine::RowStream stream({window, {"var"}, {}}, {{"x", Type::f64}}, small_partitions(),
-                                 [](const engine::Results& /*results*/) {});
+        engine::RowStream stream(engine::bind_query({window, {"var"}, {}}, {{"x", Type::f64}}),
+                                 small_partitions(), [](const engine::Results& /*results*/) {});
         int alive = 0;
         for (int i = 0; i < 300; ++i) {
             ++alive;
@@ -72,7 +72,8 @@ TEST(Stream, AColumnThatWidensLateGetsTheBitsOfOneThatWasWideAllAlong) {
         for (const engine::Window& window : {engine::Window{}, {Shape::bucket, 85'000, 1000}}) {
             const Query query{window, all_aggregates, {}};
             std::vector<Column> got;
-            engine::RowStream stream(query, {{"x", Type::i64, true}}, small_partitions(),
+            engine::RowStream stream(engine::bind_query(query, {{"x", Type::i64, true}}),
+                                     small_partitions(),
                                      [&](const engine::Results& results) { append(got, results); });
             stream.push({change, {integers.array()}}, true, false);
             stream.push({wide.rows() - change, {wide.array().from(change)}}, true, false);

@@ -234,16 +234,17 @@ Outcome run_table(const engine::Query& query, const Table& table, const Setup& s
         ADD_FAILURE() << "row " << row.number << " is late";
     };
     Outcome outcome;
-    const auto stream = engine::make_stream(
-        query, {{"x", table.values.type}}, options, [&](const engine::Results& results) {
-            append(outcome.results, results);
-            for (std::int64_t i = 0; i < results.outputs.size(); ++i) {
-                Numbers& labels = outcome.labels.emplace_back();
-                for (const Array& label : results.labels) {
-                    labels.push_back(label.as<std::int64_t>()[i]);
-                }
-            }
-        });
+    const auto stream =
+        engine::make_stream(engine::bind_query(query, {{"x", table.values.type}}), options,
+                            [&](const engine::Results& results) {
+                                append(outcome.results, results);
+                                for (std::int64_t i = 0; i < results.outputs.size(); ++i) {
+                                    Numbers& labels = outcome.labels.emplace_back();
+                                    for (const Array& label : results.labels) {
+                                        labels.push_back(label.as<std::int64_t>()[i]);
+                                    }
+                                }
+                            });
     const std::vector columns{table.values.array(), array_of(table.keys), array_of(table.times)};
     for (std::int64_t row = 0; row < table.values.rows(); row += setup.batch_rows) {
         stream->push({std::min(setup.batch_rows, table.values.rows() - row),
@@ -384,7 +385,7 @@ TEST(Table, AColumnThatWidensLateGetsTheBitsOfOneThatWasWideAllAlong) {
     options.flag_floats = true;
     std::vector<Column> got;
     const auto stream =
-        engine::make_stream(query, {{"x", Type::i32, true}}, options,
+        engine::make_stream(engine::bind_query(query, {{"x", Type::i32, true}}), options,
                             [&](const engine::Results& results) { append(got, results); });
     const Array keys = array_of(table.keys);
     stream->push({35'000, {integers.array(), keys}}, true, false);

@@ -14,7 +14,7 @@ struct Teamwork : testing::Test {
     template <class T> void plan(const char* aggregate, Type type, const std::vector<T>& values) {
         engine::Query query;
         query.aggregates = {aggregate};
-        const codelets::Pass pass = engine::Plan(query, type).arguments().passes[0];
+        const codelets::Pass pass = engine::Measure(query, {{"x", type}}, 0).arguments().passes[0];
         op = pass.op;
         job.parameters = pass.parameters;
         job.rows = {{{values.data(), nullptr, {0, rows}, type}}, 1};

@@ -1,12 +1,12 @@
 // Any text is refused with a usage error, or else compiles and runs within its stack.
 //
-// Instrument: src/engine/expression/syntax.cpp src/engine/expression/compiler.cpp
+// Instrument: src/plan/expression/syntax.cpp src/plan/expression/compiler.cpp
 // Instrument: codelets/formula/formula_cpu.cpp
 #include <array>
 #include <cmath>
 
 #include "codelets/formula/formula.hpp"
-#include "src/engine/expression/compiler.hpp"
+#include "src/plan/expression/compiler.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace windrow::fuzzing {

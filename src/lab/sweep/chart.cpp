@@ -23,13 +23,13 @@ std::string count_text(std::int64_t count) {
 
 std::string title_of(const Workload& workload) {
     constexpr std::array commands{"reduce", "rolling", "bucket"};
-    const engine::Window& window = workload.query.window;
+    const engine::Window& window = workload.plan->query.window;
     std::string title = fmt::format("{} -a {}", commands.at(static_cast<std::size_t>(window.shape)),
-                                    fmt::join(workload.query.aggregates, ","));
+                                    fmt::join(workload.plan->query.aggregates, ","));
     if (window.width < ops::endless) {
         title += fmt::format(" -w {}", count_text(window.width));
     }
-    const engine::Columns& columns = workload.columns;
+    const engine::Columns& columns = workload.plan->columns;
     return fmt::format("{}: {} rows of {}", title, count_text(workload.rows()),
                        columns.size() == 1 ? std::string(name_of(columns.front().type))
                                            : fmt::format("{} columns", columns.size()));

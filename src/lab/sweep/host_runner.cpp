@@ -22,8 +22,8 @@ public:
 
     std::int64_t run(const engine::Placement& placement) override {
         options_.placement = placement;
-        return engine::compute_in_place(workload_.query, workload_.columns,
-                                        workload_.batches.front(), results_, options_);
+        return engine::compute_in_place(workload_.plan, workload_.batches.front(), results_,
+                                        options_);
     }
 
     std::uint64_t checksum(const engine::Placement& /*placement*/) override {
@@ -42,7 +42,7 @@ public:
     StreamRunner(const Workload& workload, std::int64_t partition_rows)
         : HostRunner(workload, partition_rows) {
         options_.rows = workload.rows();
-        if (workload.query.timing) {
+        if (workload.plan->query.timing) {
             engine::Disorder disorder;
             for (const Batch& batch : workload.batches) {
                 disorder.see(batch.columns.back(), batch.rows);
@@ -59,7 +59,7 @@ public:
         std::uint64_t sum = 0;
         stream(placement, [&](engine::Results results) {
             Batch batch{results.outputs.size(), std::move(results.arrays)};
-            if (workload_.query.on_table()) {
+            if (workload_.plan->query.on_table()) {
                 batch.columns.insert(batch.columns.end(), results.labels.begin(),
                                      results.labels.end());
             }
@@ -71,8 +71,7 @@ public:
 private:
     std::int64_t stream(const engine::Placement& placement, engine::Stream::Sink sink) {
         options_.placement = placement;
-        const auto stream =
-            engine::make_stream(workload_.query, workload_.columns, options_, std::move(sink));
+        const auto stream = engine::make_stream(workload_.plan, options_, std::move(sink));
         for (const Batch& batch : workload_.batches) {
             stream->push(batch, true, &batch == &workload_.batches.back());
         }
@@ -85,7 +84,7 @@ private:
 
 std::unique_ptr<Runner> host_runner(const Workload& workload, const Batch& results,
                                     std::int64_t partition_rows) {
-    if (is_plain(workload.query) && !engine::runs_in_rounds(workload.query)) {
+    if (is_plain(workload.plan->query) && !workload.plan->query.runs_in_rounds()) {
         return std::make_unique<InPlaceRunner>(workload, results, partition_rows);
     }
     return std::make_unique<StreamRunner>(workload, partition_rows);

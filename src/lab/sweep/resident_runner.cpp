@@ -1,8 +1,6 @@
-#include <deque>
-
-#include "src/engine/on_handles.hpp"
-#include "src/engine/passthrough.hpp"
-#include "src/engine/row_store.hpp"
+#include "src/exec/column/row_store.hpp"
+#include "src/exec/handles/on_handles.hpp"
+#include "src/exec/passthrough.hpp"
 #include "src/lab/sweep/checksum.hpp"
 #include "src/lab/sweep/runner.hpp"
 
@@ -87,18 +85,17 @@ public:
         : host_results_(results), chunk_rows_(chunk_rows),
           inputs_(workload.batches.front(), chunk_rows),
           results_(results, engine::Partitioning{chunk_rows}
-                                .task_at(workload.query.window.ranges(workload.rows()), 0)
+                                .task_at(workload.plan->query.window.ranges(workload.rows()), 0)
                                 .size()) {
         std::size_t result = 0;
-        engine::for_each_plan(workload.query, workload.columns,
-                              [&](const engine::Plan& plan) { plans_.push_back(plan); });
-        for (const engine::Plan& plan : plans_) {
-            engine::HandleWork& work = work_.emplace_back(engine::HandleWork{plan, {}, {}});
-            for (const std::size_t c : plan.inputs()) {
-                work.inputs.push_back(
-                    {workload.columns[c].name, workload.columns[c].type, inputs_.column(c)});
+        for (const std::vector<engine::Measure>& measures : workload.plan->measures) {
+            const engine::Measure& measure = measures.front();
+            engine::HandleWork& work = work_.emplace_back(engine::HandleWork{measure, {}, {}});
+            for (const std::size_t c : measure.inputs()) {
+                work.inputs.push_back({workload.plan->columns[c].name,
+                                       workload.plan->columns[c].type, inputs_.column(c)});
             }
-            while (work.results.size() < plan.results().size()) {
+            while (work.results.size() < measure.results().size()) {
                 work.results.push_back(results_.column(result++));
             }
         }
@@ -110,11 +107,7 @@ public:
     }
 
     std::int64_t run(const engine::Placement& placement) override {
-        const auto submission = engine::submit_on_handles(work_, placement, chunk_rows_);
-        submission->wait();
-        if (const std::optional<Failure> failure = submission->failure()) {
-            throw Failure(*failure);
-        }
+        engine::submit_on_handles(work_, placement, chunk_rows_)->wait_for_success();
         results_.fetch_to_gpus();
         return chunk_rows_;
     }
@@ -130,7 +123,6 @@ private:
     std::int64_t chunk_rows_;
     ResidentBatch inputs_;
     ResidentBatch results_;
-    std::deque<engine::Plan> plans_;
     std::vector<engine::HandleWork> work_;
 };
 

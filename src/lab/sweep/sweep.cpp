@@ -86,7 +86,7 @@ class Rig {
 public:
     Rig(const Workload& workload, const Starter& start)
         : workload_(workload), start_(start),
-          results_(is_plain(workload.query) ? allocate_results(workload) : Batch{}) {}
+          results_(is_plain(workload.plan->query) ? allocate_results(workload) : Batch{}) {}
 
     std::unique_ptr<Runner> runner_for(const Setting& setting) {
         // Pinning takes longer than a run, and outlasts a restart of StarPU unless that calibrates
@@ -101,7 +101,7 @@ public:
         {
             const runtime::Pause idle;
             scrub(results_);
-            if (pins_.empty() && !workload_.query.on_table()) { // a table's rows are copied
+            if (pins_.empty() && !workload_.plan->query.on_table()) { // a table's rows are copied
                 pin(workload_.batches.front());
                 pin(results_);
             }

@@ -1,7 +1,6 @@
 #include "src/lab/sweep/workload.hpp"
 
-#include "src/engine/expression/then.hpp"
-#include "src/engine/passthrough.hpp"
+#include "src/exec/passthrough.hpp"
 
 namespace windrow::lab::sweep {
 std::int64_t Workload::rows() const {
@@ -23,8 +22,8 @@ std::int64_t Workload::bytes() const {
 bool is_plain(const engine::Query& query) { return !query.on_table() && query.then.empty(); }
 
 Batch allocate_results(const Workload& workload) {
-    Batch results{workload.query.window.output_count(workload.rows()), {}};
-    for (const engine::ResultKind& kind : engine::results_of(workload.query, workload.columns)) {
+    Batch results{workload.plan->query.window.output_count(workload.rows()), {}};
+    for (const engine::ResultKind& kind : workload.plan->results) {
         results.columns.push_back(kind.allocate(results.rows, false));
     }
     // Nothing has been touched yet, so it is not too late.

@@ -1,14 +1,13 @@
 // What a sweep measures: a query, and all of its rows in host memory.
 #pragma once
 
-#include "src/engine/stream.hpp"
+#include "src/exec/stream.hpp"
 #include "src/lab/timing.hpp"
 
 namespace windrow::lab::sweep {
 
 struct Workload {
-    engine::Query query;
-    engine::Columns columns;
+    engine::SharedPlan plan;
     // As a stream takes them. Without keys or a time there is exactly one.
     std::vector<Batch> batches;
     std::int64_t memory = 0; // the budget, in bytes

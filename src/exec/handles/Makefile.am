@@ -1,0 +1,11 @@
+exec_sources += \
+	src/exec/handles/chunk_source.cpp \
+	src/exec/handles/chunk_source.hpp \
+	src/exec/handles/chunks.cpp \
+	src/exec/handles/chunks.hpp \
+	src/exec/handles/lone_task.cpp \
+	src/exec/handles/lone_task.hpp \
+	src/exec/handles/on_handles.cpp \
+	src/exec/handles/on_handles.hpp \
+	src/exec/handles/resident_times.cpp \
+	src/exec/handles/resident_times.hpp

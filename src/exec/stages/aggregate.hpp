@@ -1,0 +1,82 @@
+// The aggregate stage of a table: tasks that take listed windows through the range tree.
+#pragma once
+
+#include <mutex>
+
+#include "src/exec/stages/bounds.hpp"
+#include "src/exec/variants.hpp"
+
+namespace windrow::engine {
+
+// Tasks that are submitted together, and what they need until they are done.
+class SegmentTasks {
+public:
+    std::vector<Array> results; // for each measure in turn, one per aggregate
+
+    // The first output whose sum does not fit.
+    struct Overflow {
+        std::string measure;
+        std::int64_t output;
+    };
+    // For when the tasks are done. Throws if an expression had a fault.
+    std::optional<Overflow> finish();
+
+private:
+    friend class Aggregator;
+    struct Watched {
+        runtime::Bytes faults;
+        const Measure* measure;
+        Array numbers; // of the task's rows
+    };
+
+    std::vector<runtime::Handle> handles_;
+    std::vector<Watched> watched_;
+};
+
+class Aggregator {
+public:
+    // It keeps the reference.
+    Aggregator(const Plan& plan, bool flag_floats);
+
+    // The memory of one node of every carry.
+    std::size_t node_bytes() const;
+
+    // Begins a round, whose folds will write this many nodes. The last round's tasks must be done.
+    void begin(const OrderedRows& rows, std::int64_t nodes);
+    // Arrays for that many results of the round.
+    std::vector<Array> allocate_results(std::int64_t count) const;
+
+    // Several threads may call these two at once. Each submits a task for every measure.
+    void evaluate(const OrderedRows& rows, const Frames& frames, SegmentTasks& tasks,
+                  Submission& submission);
+    // Writes the carries of the holes that `series` keep, from `first_node` on, and says there
+    // where they are.
+    void fold(const OrderedRows& rows, Span series, std::int64_t first_node, SegmentTasks& tasks,
+              Submission& submission);
+
+    // What the round's folds write, for each measure.
+    std::vector<runtime::Bytes> carries() const;
+    // Makes `totals` the carry of the only hole. Waits for them.
+    void adopt(const Totals& totals);
+
+private:
+    struct Variant {
+        const Measure* own;
+        runtime::Bytes carry = {};  // that this round reads
+        runtime::Bytes folded = {}; // and writes
+
+        const Measure& measure() const { return *own; }
+    };
+    class Segments;
+
+    static Task start_task(const Variant& variant, const OrderedRows& rows, Segments& segments,
+                           SegmentTasks& tasks);
+    void submit(Task& task, SegmentTasks& tasks, Submission& submission);
+
+    std::vector<Variants<Variant>> measures_;
+    bool flag_floats_;
+    std::mutex scratch_mutex_;
+    Scratch scratch_;
+};
+
+} // namespace windrow::engine

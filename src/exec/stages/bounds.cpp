@@ -1,0 +1,103 @@
+#include "src/exec/stages/bounds.hpp"
+
+namespace windrow::engine {
+namespace {
+
+// A shorter hole would save less memory than its carry takes.
+constexpr std::int64_t least_hole_rows = 4 * ops::run_length;
+
+// A hole stops short of the last row, whose time may yet be asked for.
+Span hole_in(Span rows) {
+    const Span runs = ops::nodes_inside({rows.lo, rows.hi - 1}, 1);
+    const Span hole{runs.lo * ops::run_length, runs.hi * ops::run_length};
+    return rows.empty() || hole.size() < least_hole_rows ? Span{} : hole;
+}
+
+// Totals can stand in where the bounds would leave no hole. That one stays until it is passed.
+Kept kept_of(const Series& series, std::int64_t from, Span hole) {
+    const bool stays = !series.hole.empty() && from < series.hole.hi && !hole.holds(series.hole);
+    return stays ? Kept{std::min(from, series.hole.lo), series.hole} : Kept{from, hole};
+}
+
+} // namespace
+
+SeriesView::SeriesView(const OrderedRows& rows, std::int64_t index, std::int64_t watermark)
+    : series(rows.series[index]), settled(series.rows.hi), times_(rows.times()),
+      numbers_(rows.numbers.as<std::int64_t>()), hole_start_(series.hole.lo),
+      known_(std::max(series.rows.lo, series.hole.hi)), shift_(series.place_of(known_) - known_) {
+    if (times_ != nullptr && known_ < settled && time(settled - 1) > watermark) {
+        settled = first_from(watermark + 1, known_);
+    }
+}
+
+// Most answers are near, so this doubles its step before it halves it.
+std::int64_t SeriesView::first_from(std::int64_t least, std::int64_t row) const {
+    Span among{row, row};
+    for (std::int64_t step = 1; among.hi < series.rows.hi && time(among.hi) < least; step *= 2) {
+        among = {among.hi + 1, std::min(among.hi + step, series.rows.hi)};
+    }
+    while (!among.empty()) {
+        const std::int64_t middle = among.lo + among.size() / 2;
+        among = time(middle) < least ? Span{middle + 1, among.hi} : Span{among.lo, middle};
+    }
+    return among.lo;
+}
+
+std::int64_t SeriesView::least_number(std::int64_t row) const {
+    std::int64_t least = max_time;
+    for (; row < series.rows.hi; ++row) {
+        row = series.hole.holds(row) ? series.hole.hi : row;
+        least = std::min(least, number(row));
+    }
+    return least;
+}
+
+Frames Bounds::list(const OrderedRows& rows, Span series, bool makes_holes) {
+    Frames frames;
+    for (std::int64_t s = series.lo; s < series.hi; ++s) {
+        const SeriesView view(rows, s, horizon_.watermark);
+        const std::int64_t before = frames.count;
+        const Need need = list(view, frames);
+        if (frames.count > before) {
+            frames.groups.push_back({s, frames.count, view.series.next});
+        }
+        Kept& kept = rows.series[s].kept =
+            kept_of(view.series, need.from, makes_holes ? hole_in(need.whole) : Span{});
+        kept.outlook = need.outlook;
+        if (!kept.hole.empty()) {
+            kept.outlook.due = min_time; // each round writes all carries anew
+        } else if (view.settled < view.series.rows.hi) {
+            kept.outlook.due = std::min(kept.outlook.due, view.time(view.settled));
+        }
+    }
+    return frames;
+}
+
+Frames Bounds::complete(const Plan& plan, const OrderedRows& rows, const Frames& listed,
+                        Span outputs) {
+    Frames part;
+    part.count = outputs.size();
+    if (plan.rolls()) {
+        part.ranges.resize(part.count);
+        part.first_keys.resize(part.count);
+        part.current.resize(plan.ranks ? part.count : 0);
+    } else {
+        part.ranges = listed.ranges.slice(outputs);
+        for (const auto labels :
+             {&Frames::first_keys, &Frames::second_keys, &Frames::starts, &Frames::ends}) {
+            part.*labels = (listed.*labels).slice(outputs);
+        }
+    }
+    Span own{outputs.lo, outputs.lo};
+    for (auto group = listed.group_of(outputs.lo); own.hi < outputs.hi; ++group) {
+        own = {own.hi, std::min(outputs.hi, group->end)};
+        part.groups.push_back({group->series, own.hi - outputs.lo, 0});
+        if (plan.rolls()) {
+            fill({rows, group->series, horizon_.watermark}, group->next - (group->end - own.lo),
+                 {own.lo - outputs.lo, own.hi - outputs.lo}, part);
+        }
+    }
+    return part;
+}
+
+} // namespace windrow::engine

@@ -1,0 +1,123 @@
+// The bounds stage: lists the windows of a series whose rows have all come. Each kind of window has
+// a class for that.
+#pragma once
+
+#include <memory>
+
+#include "src/exec/stages/series.hpp"
+#include "src/plan/plan.hpp"
+
+namespace windrow::engine {
+
+// Windows, series by series. A rolling window has only the first number of its SortKey: that of
+// its input row.
+struct Frames {
+    struct Group {
+        std::int64_t series; // among the active ones
+        std::int64_t end;    // of its windows
+        std::int64_t next; // for a rolling window, the number of the one after those, in its series
+    };
+
+    std::int64_t count = 0;
+    std::vector<Group> groups;
+    Buffer<Span> ranges;
+    Buffer<std::int64_t> current; // each rolling window's own row, if the plan ranks it
+    Buffer<std::int64_t> first_keys;
+    Buffer<std::int64_t> second_keys;
+    Buffer<std::int64_t> starts;
+    Buffer<std::int64_t> ends;
+    bool cut = false; // a series has more than its quota
+
+    void add(Span range, SortKey key, Span label) {
+        ++count;
+        ranges.push_back(range);
+        first_keys.push_back(key.first);
+        second_keys.push_back(key.second);
+        starts.push_back(label.lo);
+        ends.push_back(label.hi);
+    }
+    void set_rolling(std::int64_t output, Span range, std::int64_t own, std::int64_t number) const {
+        ranges[output] = range;
+        first_keys[output] = number;
+        if (current.size() > 0) {
+            current[output] = own;
+        }
+    }
+    auto group_of(std::int64_t output) const {
+        return std::ranges::partition_point(
+            groups, [&](const Group& group) { return group.end <= output; });
+    }
+};
+
+// A series with its times and row numbers. Those that are not held read as the next that is: a
+// hole lies only where that makes no difference.
+class SeriesView {
+public:
+    SeriesView(const OrderedRows& rows, std::int64_t index, std::int64_t watermark);
+
+    std::int64_t time(std::int64_t row) const { return times_ != nullptr ? times_[place(row)] : 0; }
+    std::int64_t number(std::int64_t row) const { return numbers_[place(row)]; }
+    // The first row from `row` on whose time is at least `least`, or the end.
+    std::int64_t first_from(std::int64_t least, std::int64_t row) const;
+    // The least number of the rows from `row` on, or `max_time`.
+    std::int64_t least_number(std::int64_t row) const;
+
+    Series& series;
+    std::int64_t settled; // the rows before this have their final positions
+
+private:
+    std::int64_t place(std::int64_t row) const {
+        return row < hole_start_ ? series.place_of(std::max(row, series.rows.lo))
+                                 : std::max(row, known_) + shift_;
+    }
+
+    const std::int64_t* times_;
+    const std::int64_t* numbers_;
+    std::int64_t hole_start_;
+    std::int64_t known_; // all rows from this one on are held
+    std::int64_t shift_;
+};
+
+// What the windows that are not listed yet need of a series.
+struct Need {
+    std::int64_t from;
+    Span whole = {};      // each holds all of these rows, or none
+    Outlook outlook = {}; // as far as its settled rows tell
+};
+
+// Not thread-safe, so each task makes its own.
+class Bounds {
+public:
+    explicit Bounds(const Horizon& horizon) : horizon_(horizon) {}
+    virtual ~Bounds() = default;
+
+    // Lists some of the active series, and says in each what it keeps. Without `makes_holes`, that
+    // is every row that is needed.
+    Frames list(const OrderedRows& rows, Span series, bool makes_holes);
+    // Some of those windows, with the ranges that a rolling window has only been counted for.
+    Frames complete(const Plan& plan, const OrderedRows& rows, const Frames& listed, Span outputs);
+
+protected:
+    virtual Need list(const SeriesView& rows, Frames& frames) = 0;
+    // Rolling windows are as many as rows, so `list` only counts them, and leaves the series'
+    // `next` after the last. This sets `outputs`, of which the first is the series' window `first`.
+    virtual void fill(SeriesView /*rows*/, std::int64_t /*first*/, Span /*outputs*/,
+                      const Frames& /*frames*/) {}
+
+    const Horizon horizon_;
+};
+
+std::unique_ptr<Bounds> make_bounds(const Query& query, const Horizon& horizon);
+
+// Some times that together hold the rolling windows of all rows from time `first` to time `last`,
+// and some that each of those windows holds.
+struct Reach {
+    Span hull;
+    Span core;
+};
+Reach rolling_reach(const Query& query, std::int64_t first, std::int64_t last);
+
+// The times in the rolling window of a row at time 0, if every row's has the same shape.
+std::optional<Span> fixed_reach(const Query& query);
+
+} // namespace windrow::engine

@@ -1,0 +1,85 @@
+#include "src/exec/stages/group.hpp"
+
+#include <numeric>
+
+#include "src/exec/stages/keys.hpp"
+
+namespace windrow::engine {
+namespace {
+
+// If hardly any of these rows share a key, looking for those that do costs more than it saves.
+constexpr std::int64_t probed_rows = 4096;
+constexpr std::int64_t most_distinct = probed_rows * 15 / 16;
+
+// Gives codes in the order of their first rows. Returns their number.
+std::int64_t encode(std::vector<Array> keys, std::span<std::uint32_t> codes) {
+    Keys local(keys.size());
+    const std::int64_t probed = std::min(probed_rows, std::ssize(codes));
+    local.identify(keys.data(), codes.first(probed));
+    if (local.count() > most_distinct) {
+        std::iota(codes.begin(), codes.end(), 0);
+        return std::ssize(codes);
+    }
+    for (Array& key : keys) {
+        key = key.from(probed);
+    }
+    local.identify(keys.data(), codes.subspan(probed));
+    return local.count();
+}
+
+} // namespace
+
+Groups group(const Plan& plan, const Partition& partition, std::size_t shards) {
+    const std::int64_t rows = partition.batch.rows;
+    const auto first_key = partition.batch.columns.begin() + std::ssize(plan.columns);
+    const std::vector<Array> keys(first_key,
+                                  first_key + static_cast<std::int64_t>(plan.query.keys));
+    Groups groups;
+    groups.codes.resize(keys.empty() && partition.late.empty() ? 0 : rows);
+    const std::int64_t count = encode(keys, {groups.codes.begin(), groups.codes.end()});
+
+    std::vector<std::uint32_t> sizes(count, groups.codes.size() > 0 ? 0 : rows);
+    const Buffer<std::int64_t> first_rows(count);
+    first_rows[0] = 0;
+    for (std::int64_t row = 0, seen = 0; row < groups.codes.size(); ++row) {
+        ++sizes[groups.codes[row]];
+        if (groups.codes[row] == seen) {
+            first_rows[seen++] = row;
+        }
+    }
+    for (const std::int64_t row : partition.late) {
+        --sizes[std::exchange(groups.codes[row], count)];
+    }
+
+    const Buffer<std::uint64_t> shard_of(count);
+    std::ranges::fill(shard_of, 0);
+    for (const Array& key : keys) {
+        mix_in(count == rows ? key : gathered(key, first_rows), shard_of);
+    }
+    groups.shard_starts.resize(shards + 1);
+    for (std::uint64_t& hash : shard_of) {
+        hash = (hash >> 32) * shards >> 32;
+        ++groups.shard_starts[hash + 1];
+    }
+    std::partial_sum(groups.shard_starts.begin(), groups.shard_starts.end(),
+                     groups.shard_starts.begin());
+
+    groups.first_rows.resize(count);
+    groups.own_codes.resize(count);
+    groups.sizes.resize(count);
+    groups.series.resize(count);
+    groups.places.resize(count);
+    std::vector<std::int64_t> next = groups.shard_starts;
+    for (std::int64_t code = 0; code < count; ++code) {
+        const std::int64_t at = next[shard_of[code]]++;
+        groups.first_rows[at] = first_rows[code];
+        groups.own_codes[at] = static_cast<std::uint32_t>(code);
+        groups.sizes[at] = sizes[code];
+    }
+    for (const Array& key : keys) {
+        groups.keys.push_back(gathered(key, groups.first_rows));
+    }
+    return groups;
+}
+
+} // namespace windrow::engine

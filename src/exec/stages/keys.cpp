@@ -1,0 +1,256 @@
+#include "src/exec/stages/keys.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+
+#include "codelets/ops/job.hpp"
+#include "src/core/failure.hpp"
+
+namespace windrow::engine {
+namespace {
+
+// With many keys each lookup misses the cache, so it is begun this many rows early.
+constexpr std::size_t lookahead = 16;
+
+// Passes a column of numbers to `visit` as words that are equal if the keys are, with their
+// validity bytes or null. It does so in steps that stay in the cache.
+template <class Visit> void for_each_step(const Array& key, std::size_t rows, const Visit& visit) {
+    if (key.type == Type::i64 || key.type == Type::u64) {
+        visit(0, {key.as<std::uint64_t>(), rows}, key.validity());
+        return;
+    }
+    constexpr std::size_t step = 1024;
+    std::array<std::uint64_t, step> words;
+    std::array<std::uint8_t, step> numbers;
+    for (std::size_t first = 0; first < rows; first += step) {
+        const std::size_t count = std::min(step, rows - first);
+        const std::uint8_t* const present = key.valid ? key.validity() + first : nullptr;
+        ops::visit(key.type, [&]<class T>(T /*type*/) {
+            const T* const values = key.as<T>() + first;
+            for (std::size_t i = 0; i < count; ++i) {
+                words[i] = ops::widen<ops::Domain::integer>(values[i] + T{0}); // -0 is 0
+                if constexpr (std::is_floating_point_v<T>) {
+                    numbers[i] =
+                        (present == nullptr || present[i] != 0) && !std::isnan(values[i]) ? 1 : 0;
+                }
+            }
+        });
+        visit(first, {words.data(), count}, ops::is_float(key.type) ? numbers.data() : present);
+    }
+}
+
+} // namespace
+
+inline std::size_t Dictionary::home(std::uint64_t word) const {
+    const std::uint64_t mixed = (word ^ (word >> 31)) * 0x9e3779b97f4a7c15;
+    return mixed >> (64 - slot_bits_);
+}
+
+// The slot of a value, or the free one where it belongs.
+inline Dictionary::Slot& Dictionary::slot_for(std::uint64_t word) {
+    for (std::size_t place = home(word);; ++place) {
+        Slot& slot = slots_[place & (slots_.size() - 1)];
+        if (slot.code == none || slot.word == word) {
+            return slot;
+        }
+    }
+}
+
+void Dictionary::grow() {
+    ++slot_bits_;
+    for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
+        if (slot.code != none) {
+            slot_for(slot.word) = slot;
+        }
+    }
+}
+
+void Dictionary::check_room(std::size_t more) const {
+    if (size_ + more > INT32_MAX) {
+        throw Failure(Cause::data, "there are more than {} keys", INT32_MAX);
+    }
+}
+
+std::uint32_t Dictionary::missing_code() {
+    if (missing_ == none) {
+        missing_ = size_++;
+        words_.push_back(0);
+    }
+    return missing_;
+}
+
+// A small table is kept nearly empty, as each collision costs a branch that is hard to predict.
+[[gnu::noinline]] std::uint32_t Dictionary::add(std::uint64_t word) {
+    if (size_ >= slots_.size() / (slot_bits_ < 14 ? 8 : 2)) {
+        grow();
+    }
+    slot_for(word) = {word, size_};
+    words_.push_back(word);
+    return size_++;
+}
+
+void Dictionary::encode(const std::uint64_t* words, const std::uint8_t* valid,
+                        std::span<std::uint32_t> codes) {
+    check_room(codes.size());
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+        if (slot_bits_ > 14) {
+            __builtin_prefetch(&slots_[home(words[std::min(i + lookahead, codes.size() - 1)])]);
+        }
+        if (valid != nullptr && valid[i] == 0) {
+            codes[i] = missing_code();
+        } else {
+            const std::uint32_t code = slot_for(words[i]).code;
+            codes[i] = code != none ? code : add(words[i]);
+        }
+    }
+}
+
+void Dictionary::encode(const Array& text, std::span<std::uint32_t> codes) {
+    const Strings& strings = *text.strings;
+    const auto* const positions = text.as<std::uint32_t>();
+    const auto present = [&](std::size_t i) { return !text.valid || text.validity()[i] != 0; };
+    // Rows that share a string need only one search.
+    std::vector<std::uint32_t> known(strings.size() <= codes.size() ? strings.size() : 0, none);
+    check_room(codes.size());
+    for (std::size_t i = 0; i < codes.size(); ++i) {
+        if (!present(i)) {
+            codes[i] = missing_ = missing_ == none ? texts_.add("") : missing_;
+            continue;
+        }
+        std::uint32_t unknown = none;
+        std::uint32_t& code = known.empty() ? unknown : known[positions[i]];
+        if (code == none) {
+            if (i + lookahead < codes.size() && present(i + lookahead)) {
+                texts_.prefetch(strings[positions[i + lookahead]]);
+            }
+            code = texts_.insert(strings[positions[i]]);
+        }
+        codes[i] = code;
+    }
+    size_ = texts_.size();
+}
+
+std::size_t Dictionary::bytes() const {
+    return texts_.bytes() + words_.size() * sizeof(std::uint64_t) + slots_.size() * sizeof(Slot);
+}
+
+void Keys::encode(Column& column, const Array& array, std::span<std::uint32_t> codes) {
+    column.text = array.strings != nullptr;
+    column.type = column.text ? Type::u32 : ops::widened(array.type);
+    if (column.text) {
+        column.values.encode(array, codes);
+        return;
+    }
+    for_each_step(
+        array, codes.size(),
+        [&](std::size_t first, std::span<const std::uint64_t> words, const std::uint8_t* valid) {
+            column.values.encode(words.data(), valid, codes.subspan(first, words.size()));
+        });
+}
+
+void Keys::identify(const Array* columns, std::span<std::uint32_t> series) {
+    if (columns_.empty() || series.empty()) {
+        std::fill(series.begin(), series.end(), 0);
+        return;
+    }
+    encode(columns_[0], columns[0], series);
+    for (std::size_t c = 1; c < columns_.size(); ++c) {
+        std::vector<std::uint64_t> pairs(series.begin(), series.end());
+        encode(columns_[c], columns[c], series);
+        for (std::size_t i = 0; i < series.size(); ++i) {
+            pairs[i] = pairs[i] << 32 | series[i];
+        }
+        columns_[c].pairs.encode(pairs.data(), nullptr, series);
+    }
+}
+
+std::int64_t Keys::count() const {
+    if (columns_.empty()) {
+        return 1;
+    }
+    return (columns_.size() > 1 ? columns_.back().pairs : columns_[0].values).size();
+}
+
+std::size_t Keys::bytes() const {
+    std::size_t bytes = 0;
+    for (const Column& column : columns_) {
+        bytes += column.values.bytes() + column.pairs.bytes();
+    }
+    return bytes;
+}
+
+std::uint32_t Keys::code_in(std::size_t column, std::uint32_t series) const {
+    for (std::size_t c = columns_.size() - 1; c > 0 && c >= column; --c) {
+        series =
+            static_cast<std::uint32_t>(columns_[c].pairs.word(series) >> (c == column ? 0 : 32));
+    }
+    return series;
+}
+
+std::vector<Array> Keys::values_of(std::span<const Entry> series) const {
+    std::vector<Array> arrays;
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+        const Column& like = columns_[c];
+        Array& array = arrays.emplace_back(Array::allocate(like.type, std::ssize(series), true));
+        const auto strings = like.text ? std::make_shared<Strings>() : nullptr;
+        array.strings = strings;
+        for (std::size_t i = 0; i < series.size(); ++i) {
+            const Dictionary& values = series[i].keys->columns_[c].values;
+            const std::uint32_t code = series[i].keys->code_in(c, series[i].index);
+            const bool missing = values.is_missing(code);
+            array.validity()[i] = missing ? 0 : 1;
+            if (like.text) {
+                array.as<std::uint32_t>()[i] = strings->add(values.text(code));
+            } else {
+                const std::uint64_t none = ops::is_float(like.type) ? ops::nan_bits : 0;
+                array.as<std::uint64_t>()[i] = missing ? none : values.word(code);
+            }
+        }
+    }
+    return arrays;
+}
+
+void mix_in(const Array& key, std::span<std::uint64_t> hashes) {
+    // Unlike the dictionaries' own, or the keys of a shard would crowd in a part of its table.
+    const auto mix = [&](std::size_t row, std::uint64_t word) {
+        const std::uint64_t half = (hashes[row] ^ word) * 0xff51afd7ed558ccd;
+        hashes[row] = (half ^ half >> 32) * 0xc4ceb9fe1a85ec53;
+    };
+    if (key.strings) {
+        for (std::size_t row = 0; row < hashes.size(); ++row) {
+            const bool present = !key.valid || key.validity()[row] != 0;
+            mix(row, present ? std::hash<std::string_view>()(
+                                   (*key.strings)[key.as<std::uint32_t>()[row]])
+                             : 0);
+        }
+        return;
+    }
+    for_each_step(
+        key, hashes.size(),
+        [&](std::size_t first, std::span<const std::uint64_t> words, const std::uint8_t* valid) {
+            for (std::size_t i = 0; i < words.size(); ++i) {
+                mix(first + i, valid == nullptr || valid[i] != 0 ? words[i] : 0);
+            }
+        });
+}
+
+std::string Keys::describe(std::uint32_t series) const {
+    const Entry only{this, series};
+    std::string text;
+    for (const Array& key : values_of({&only, 1})) {
+        text += text.empty() ? "" : ",";
+        if (*key.validity() != 0 && key.strings) {
+            text += (*key.strings)[0].substr(0, 80);
+        } else if (*key.validity() != 0) {
+            ops::visit(key.type,
+                       [&]<class T>(T /*type*/) { text += fmt::to_string(*key.as<T>()); });
+        }
+    }
+    std::replace_if(
+        text.begin(), text.end(), [](unsigned char c) { return c < ' '; }, '?');
+    return text;
+}
+
+} // namespace windrow::engine

@@ -1,0 +1,82 @@
+// What the stages of a table pass on: its rows by series, and what is known of each series.
+#pragma once
+
+#include "src/plan/calendar.hpp"
+#include "src/runtime/arrange.hpp"
+
+namespace windrow::engine {
+
+// Results come out by the first number, and then by the second.
+using SortKey = std::pair<std::int64_t, std::int64_t>;
+constexpr SortKey last_key{max_time, max_time};
+
+// What is held of one key's rows. codelets/ops/segments.hpp says what a hole is.
+struct Series {
+    Span rows; // positions; the end is the length so far
+    Span hole;
+    std::int64_t first = 0; // where those rows begin in the arrays that hold them
+    std::int64_t carry = 0; // where the nodes of the hole begin
+    // For its Bounds to use.
+    std::int64_t next = min_time;
+    std::int64_t mark = 0;
+    std::int64_t first_number = 0; // of its first row in the input, which orders the keys
+
+    std::int64_t held() const { return rows.size() - hole.size(); }
+    std::int64_t place_of(std::int64_t row) const {
+        return first + row - rows.lo - (row >= hole.hi ? hole.size() : 0);
+    }
+};
+
+// What a series has yet to deliver, even if it gets no more rows.
+struct Outlook {
+    std::int64_t due =
+        max_time;               // the watermark at which a round must look at it; max_time for none
+    SortKey pending = last_key; // none of its results to come is before this
+};
+
+// What a series takes into later rounds.
+struct Kept {
+    std::int64_t from = 0;
+    Span hole = {};
+    std::int64_t carry = 0;
+    Outlook outlook = {};
+};
+
+// A series is found by its shard, and its place there.
+struct SeriesId {
+    std::uint32_t shard;
+    std::uint32_t index;
+};
+
+struct ActiveSeries : Series {
+    SeriesId id = {};
+    Kept kept = {};
+};
+
+// The series that one round works on, and their rows: series by series, and in order of time.
+struct OrderedRows {
+    std::vector<Array> columns; // the values, and then the time if there is one
+    Array numbers;              // each row's place in the input; null if nothing needs it
+    bool timed = false;
+    Buffer<ActiveSeries> series;
+
+    const std::int64_t* times() const {
+        return timed ? columns.back().as<std::int64_t>() : nullptr;
+    }
+    // The columns, and then the numbers if there are any.
+    std::vector<Array> all_arrays() const {
+        std::vector<Array> all = columns;
+        all.insert(all.end(), numbers.values ? 1 : 0, numbers);
+        return all;
+    }
+};
+
+// How far the input has come.
+struct Horizon {
+    std::int64_t watermark = max_time; // no row will come with an earlier time
+    bool ended = false;
+    std::int64_t quota = 0; // of windows that a series may list, beyond one for each held row
+    std::int64_t outputs_end = max_time; // of a Portion
+};
+
+} // namespace windrow::engine

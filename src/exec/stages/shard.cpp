@@ -1,0 +1,179 @@
+#include "src/exec/stages/shard.hpp"
+
+#include <numeric>
+
+namespace windrow::engine {
+namespace {
+
+// Among many series each one misses the cache, unless it is announced this many groups early.
+constexpr std::int64_t groups_ahead = 16;
+
+bool is_due(const Outlook& outlook, const Horizon& horizon) {
+    return outlook.due != max_time && outlook.due <= horizon.watermark;
+}
+
+} // namespace
+
+Shard::Shard(std::uint32_t number, std::size_t keys, const Portion& portion)
+    : number_(number), keys_(keys) {
+    if (keys == 0) {
+        const std::int64_t first = portion.first_row;
+        series_.push_back({{first, first}, {}, 0, 0, portion.outputs.lo, portion.start_time});
+        cursors_.push_back(0);
+    }
+}
+
+void Shard::activate(std::uint32_t index) {
+    if (cursors_[index] == 0) {
+        cursors_[index] = 1;
+        active_.push_back(index);
+    }
+}
+
+// Taking all of them also clears the store of rows that are no longer held.
+void Shard::choose_active(const Horizon& horizon) {
+    if (active_.empty() && !horizon.ended && !is_due(outlook_, horizon)) {
+        return;
+    }
+    outlook_ = {};
+    const std::int64_t stored = store_.empty() ? 0 : store_.front().rows();
+    if (horizon.ended || 2 * active_.size() > series_.size() ||
+        stored > 2 * held_rows_ + series_count()) {
+        active_.resize(series_.size());
+        std::iota(active_.begin(), active_.end(), 0);
+        watched_.clear();
+        return;
+    }
+    std::erase_if(watched_, [&](const auto& watched) {
+        const auto& [index, outlook] = watched;
+        if (is_due(outlook, horizon)) {
+            activate(index);
+        } else if (cursors_[index] == 0) {
+            outlook_ = {std::min(outlook_.due, outlook.due),
+                        std::min(outlook_.pending, outlook.pending)};
+        }
+        return cursors_[index] != 0;
+    });
+    std::ranges::sort(active_);
+}
+
+void Shard::number(std::span<const Partition> partitions, std::span<const Groups> groups,
+                   const Horizon& horizon) {
+    active_.clear();
+    std::vector<Array> keys;
+    for (std::size_t p = 0; p < groups.size(); ++p) {
+        const Groups& of = groups[p];
+        const Span own = of.of_shard(number_);
+        if (own.empty()) {
+            continue;
+        }
+        keys.clear();
+        for (const Array& key : of.keys) {
+            keys.push_back(key.from(own.lo));
+        }
+        keys_.identify(keys.data(), std::span(&of.series[own.lo], own.size()));
+        cursors_.resize(keys_.count());
+        for (std::int64_t g = own.lo; g < own.hi; ++g) {
+            __builtin_prefetch(&cursors_[of.series[std::min(g + groups_ahead, own.hi - 1)]]);
+            if (of.series[g] == series_.size()) {
+                series_.emplace_back().first_number = partitions[p].first_number + of.first_rows[g];
+            }
+            activate(of.series[g]);
+            cursors_[of.series[g]] += of.sizes[g];
+        }
+    }
+    choose_active(horizon);
+
+    active_rows_ = 0;
+    for (const std::uint32_t index : active_) {
+        active_rows_ += series_[index].held();
+        active_rows_ +=
+            std::max<std::int64_t>(std::exchange(cursors_[index], active_rows_ + 1) - 1, 0);
+    }
+    for (const Groups& of : groups) {
+        const Span own = of.of_shard(number_);
+        for (std::int64_t g = own.lo; g < own.hi; ++g) {
+            __builtin_prefetch(&cursors_[of.series[std::min(g + groups_ahead, own.hi - 1)]]);
+            of.places[g] = cursors_[of.series[g]] - 1;
+            cursors_[of.series[g]] += of.sizes[g];
+        }
+    }
+}
+
+bool Shard::has_validity(std::size_t array) const {
+    return array < store_.size() && store_[array].array().valid;
+}
+
+void Shard::load(const OrderedRows& to, std::int64_t first_series, std::int64_t first_row) {
+    Moves moves;
+    std::int64_t place = 0;
+    for (const std::uint32_t index : active_) {
+        const Series& own = series_[index];
+        const std::int64_t end = std::exchange(cursors_[index], 0) - 1;
+        ActiveSeries& active = to.series[first_series++] = {own, {number_, index}};
+        active.first = first_row + place;
+        active.rows.hi += end - place - own.held();
+        moves.add({own.first, active.first, own.held()});
+        held_rows_ -= own.held();
+        place = end;
+    }
+    const std::vector<Array> arrays = to.all_arrays();
+    for (std::size_t c = 0; c < store_.size(); ++c) {
+        moves.apply(store_[c].array(), arrays[c]);
+    }
+    if (active_.size() == series_.size()) {
+        store_.clear();
+    }
+}
+
+void Shard::store(const OrderedRows& from, std::int64_t first_series) {
+    const std::vector<Array> arrays = from.all_arrays();
+    store_.resize(arrays.size());
+    const std::int64_t stored = store_.empty() ? 0 : store_.front().rows();
+    std::int64_t place = stored;
+    Moves moves;
+    for (const std::uint32_t index : active_) {
+        const ActiveSeries& active = from.series[first_series++];
+        const auto& [first_kept, hole, carry, outlook] = active.kept;
+        Series& own = series_[index] = static_cast<const Series&>(active);
+        own.rows.lo = first_kept;
+        own.hole = hole;
+        own.carry = carry;
+        own.first = place;
+        for (const Span rows :
+             {Span{first_kept, hole.lo}, Span{std::max(first_kept, hole.hi), own.rows.hi}}) {
+            if (!rows.empty()) {
+                moves.add({active.place_of(rows.lo), place, rows.size()});
+                place += rows.size();
+            }
+        }
+        if (outlook.due != max_time || outlook.pending != last_key) {
+            watched_.emplace_back(index, outlook);
+            outlook_ = {std::min(outlook_.due, outlook.due),
+                        std::min(outlook_.pending, outlook.pending)};
+        }
+    }
+    held_rows_ += place - stored;
+    for (std::size_t c = 0; c < store_.size(); ++c) {
+        store_[c].extend(arrays[c], place - stored);
+        moves.apply(arrays[c], store_[c].array());
+    }
+}
+
+void Shard::skip(Span rows) {
+    Series& only = series_.front();
+    only.hole = rows;
+    only.carry = 0;
+    only.rows.hi = rows.hi;
+}
+
+std::vector<Array> keys_of(std::span<const Shard> shards, std::span<const SeriesId> series) {
+    std::vector<Keys::Entry> entries;
+    entries.reserve(series.size());
+    for (const auto [shard, index] : series) {
+        entries.push_back({&shards[shard].keys(), index});
+    }
+    return shards[series.empty() ? 0 : series[0].shard].keys().values_of(entries);
+}
+
+} // namespace windrow::engine

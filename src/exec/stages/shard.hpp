@@ -1,0 +1,63 @@
+// The series whose keys hash alike, with the rows that their windows may still need. One task at a
+// time works on a shard. A round takes only its active series: those that have new rows, or are
+// due.
+#pragma once
+
+#include "src/exec/portion.hpp"
+#include "src/exec/stages/group.hpp"
+#include "src/exec/stages/keys.hpp"
+#include "src/exec/stages/series.hpp"
+
+namespace windrow::engine {
+
+class Shard {
+public:
+    // Without keys, its only series begins as `portion` says.
+    Shard(std::uint32_t number, std::size_t keys, const Portion& portion);
+
+    // The group stage, second half: finds the series of its groups, chooses the active ones, and
+    // gives each group its place.
+    void number(std::span<const Partition> partitions, std::span<const Groups> groups,
+                const Horizon& horizon);
+    std::int64_t active_series() const { return std::ssize(active_); }
+    std::int64_t active_rows() const { return active_rows_; }
+    // Whether any row that it holds may be missing, in one of OrderedRows::all_arrays.
+    bool has_validity(std::size_t array) const;
+
+    // Puts the active series and their held rows into `to`, from these places on.
+    void load(const OrderedRows& to, std::int64_t first_series, std::int64_t first_row);
+    // Takes back what they keep.
+    void store(const OrderedRows& from, std::int64_t first_series);
+    // Has the only series go on after `rows`, which become its hole.
+    void skip(Span rows);
+
+    const Keys& keys() const { return keys_; }
+    std::int64_t series_count() const { return std::ssize(series_); }
+    std::int64_t held_rows() const { return held_rows_; }
+    // The least of all its series'.
+    const Outlook& outlook() const { return outlook_; }
+
+private:
+    void activate(std::uint32_t index);
+    void choose_active(const Horizon& horizon);
+
+    std::uint32_t number_;
+    Keys keys_;
+    std::vector<Series> series_;
+    std::vector<ArrayBuilder>
+        store_; // as OrderedRows::all_arrays, with rows that are no longer held
+    std::int64_t held_rows_ = 0;
+    std::vector<std::pair<std::uint32_t, Outlook>> watched_; // the series that have an outlook
+    Outlook outlook_;
+
+    std::vector<std::uint32_t> active_;
+    std::int64_t active_rows_ = 0;
+    // For each series, 0 unless it is active. Then one more than its new rows so far, and later
+    // than the end of those that have a place.
+    std::vector<std::int64_t> cursors_;
+};
+
+// A column for each key. Numbers come 64 bits wide.
+std::vector<Array> keys_of(std::span<const Shard> shards, std::span<const SeriesId> series);
+
+} // namespace windrow::engine

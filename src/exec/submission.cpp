@@ -1,0 +1,356 @@
+#include "src/exec/submission.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include "codelets/codelet.hpp"
+#include "codelets/environment.hpp"
+#include "src/runtime/topology.hpp"
+#include "src/runtime/trace.hpp"
+
+namespace windrow::engine {
+namespace {
+
+using runtime::Device;
+
+// StarPU frees what it finds in a task with free().
+template <class T> T* allocate_for_task(std::size_t count) {
+    void* const memory = std::calloc(count, sizeof(T)); // NOLINT(bugprone-sizeof-expression)
+    if (memory == nullptr) {
+        throw std::bad_alloc();
+    }
+    return static_cast<T*>(memory);
+}
+
+void attach_buffers(starpu_task& to, const Task& from) {
+    to.nbuffers = static_cast<int>(from.buffers.size());
+    if (to.nbuffers > STARPU_NMAXBUFS) {
+        to.dyn_handles = allocate_for_task<starpu_data_handle_t>(to.nbuffers);
+        to.dyn_modes = allocate_for_task<starpu_data_access_mode>(to.nbuffers);
+    }
+    for (int i = 0; i < to.nbuffers; ++i) {
+        (to.dyn_handles != nullptr ? to.dyn_handles : to.handles)[i] = from.buffers[i].first.get();
+        (to.dyn_modes != nullptr ? to.dyn_modes : to.modes)[i] = from.buffers[i].second;
+    }
+}
+
+// StarPU calls this when the task's inputs are final, and before the policy sees the task.
+void follow_inputs_to_gpu(void* ready) {
+    auto* const task = static_cast<starpu_task*>(ready);
+    for (int i = 0; i < task->nbuffers; ++i) {
+        if ((STARPU_TASK_GET_MODE(task, i) & STARPU_R) != 0 &&
+            runtime::valid_on_gpu(STARPU_TASK_GET_HANDLE(task, i))) {
+            task->where = STARPU_CUDA;
+        }
+    }
+}
+
+// Passes a closure through StarPU's void*. It is called once, and then destroyed.
+struct Once {
+    std::function<void()> function;
+
+    static void call(void* once) {
+        const codelets::StandardEnvironment standard;
+        std::unique_ptr<Once>(static_cast<Once*>(once))->function();
+    }
+};
+
+// This may call the callbacks of whoever waits for the handle.
+void release_handle(starpu_data_handle_t handle, unsigned node) {
+    const codelets::HostEnvironment host;
+    starpu_data_release_on_node(handle, static_cast<int>(node));
+}
+
+} // namespace
+
+bool Placement::allows_cuda() const {
+    return device != Device::cpu && runtime::cuda_workers() > 0 && has_worker(STARPU_CUDA_WORKER);
+}
+
+bool Placement::has_worker(starpu_worker_archtype type) const {
+    const unsigned current = starpu_sched_ctx_get_context();
+    int* workers = nullptr;
+    const unsigned count = starpu_sched_ctx_get_workers_list(
+        context.value_or(current < STARPU_NMAX_SCHED_CTXS ? current : 0), &workers);
+    const bool found = std::any_of(workers, workers + count, [&](int worker) {
+        return starpu_worker_get_type(worker) == type;
+    });
+    std::free(workers);
+    return found;
+}
+
+Placement Placement::in_this_context() const {
+    Placement own = *this;
+    if (const unsigned current = starpu_sched_ctx_get_context();
+        !context && current < STARPU_NMAX_SCHED_CTXS) {
+        own.context = current;
+    }
+    return own;
+}
+
+std::shared_ptr<Submission> Submission::make(const Placement& placement) {
+    return std::shared_ptr<Submission>(new Submission(placement, placement.allows_cuda()));
+}
+
+void Submission::submit(const Task& task) {
+    std::unique_ptr<starpu_task, void (*)(starpu_task*)> made(starpu_task_create(), [](auto* t) {
+        t->destroy = 0;
+        starpu_task_destroy(t);
+    });
+    made->cl = &codelets::codelet_for(task.arguments, runtime::can_keep_models());
+    auto* const arguments = allocate_for_task<codelets::Arguments>(1);
+    *arguments = task.arguments;
+    arguments->failures = this;
+    made->cl_arg = arguments;
+    made->cl_arg_size = sizeof *arguments;
+    made->cl_arg_free = 1;
+    attach_buffers(*made, task);
+
+    // Results should not cross the bus for a task that will hardly ever touch them.
+    const bool stays_home = task.arguments.stage == codelets::Stage::withdraw &&
+                            !placement_.stay_on_gpu && placement_.has_worker(STARPU_CPU_WORKER);
+    const bool on_cuda = allows_cuda_ && !stays_home && codelets::has_cuda_kernels(task.arguments);
+    made->where = static_cast<std::int32_t>((placement_.device != Device::cuda ? STARPU_CPU : 0) |
+                                            (on_cuda ? STARPU_CUDA : 0));
+    if (on_cuda && placement_.stay_on_gpu) {
+        made->prologue_callback_func = follow_inputs_to_gpu;
+        made->prologue_callback_arg = made.get();
+    }
+    made->priority = placement_.priority;
+    made->sched_ctx = placement_.context.value_or(made->sched_ctx);
+
+    auto finished = std::make_unique<Once>(Once{[self = shared_from_this()] {
+        runtime::trace_current_task();
+        self->count_finished_task();
+        self->arrive();
+    }});
+    made->callback_func = Once::call;
+    made->callback_arg = finished.get();
+    ++pending_;
+    // StarPU takes a task that may run nowhere for an empty one, and calls it done.
+    if (const int error = made->where == 0 ? -ENODEV : starpu_task_submit(made.get()); error != 0) {
+        --pending_;
+        throw Failure(Cause::system, "no worker can run this query on the chosen device: {}",
+                      std::strerror(-error));
+    }
+    has_tasks_ = true;
+    static_cast<void>(made.release());
+    static_cast<void>(finished.release());
+}
+
+void Submission::read_on_host(const runtime::Handle& handle,
+                              std::function<void(const void*)> reader) {
+    ++pending_;
+    waits_for_data_ = true;
+    auto* const ready =
+        new Once{[self = shared_from_this(), raw = handle.get(), reader = std::move(reader)] {
+            reader(starpu_data_handle_to_pointer(raw, STARPU_MAIN_RAM));
+            release_handle(raw, STARPU_MAIN_RAM);
+            self->arrive();
+        }};
+    starpu_data_acquire_cb(handle.get(), STARPU_R, Once::call, ready);
+}
+
+void Submission::fetch(const runtime::Handle& handle) {
+    if (handle && allows_cuda_) {
+        read_on_host(handle, [](const void* /*data*/) {});
+    }
+}
+
+void Submission::watch(const runtime::Handle& faults, const ops::RowRanges& ranges,
+                       const std::string& name) {
+    watched_.push_back(faults);
+    read_on_host(faults, [this, ranges, name](const void* data) {
+        const auto& found = *static_cast<const codelets::Faults*>(data);
+        if (const std::optional<Failure> failure = failure_in(found, ranges, name)) {
+            record(*failure, std::min(found.fault, found.overflow | ops::sign_bit));
+        }
+    });
+}
+
+void Submission::withdraw_if_spoilt(const std::vector<Slice>& results) {
+    // To write the watched handles is to wait until they have been read. The other tasks wait for
+    // this one through `verdict`, which holds nothing.
+    const runtime::Handle verdict = runtime::temporary_vector(1, 1);
+    Task first;
+    first.arguments.stage = codelets::Stage::withdraw;
+    for (const runtime::Handle& faults : watched_) {
+        first.add(faults, STARPU_W);
+    }
+    first.add(verdict, STARPU_W);
+    submit(first);
+    for (const Slice& result : results) {
+        Task task{first.arguments, {}};
+        task.add(verdict, STARPU_R);
+        task.arguments.outputs = result.span;
+        task.arguments.results[task.arguments.result_count++] = {task.add(result.values, STARPU_RW),
+                                                                 task.add(result.valid, STARPU_RW),
+                                                                 result.span, result.type};
+        submit(task);
+    }
+}
+
+void Submission::attempt(const std::function<void()>& action, std::uint64_t rank) {
+    try {
+        action();
+    } catch (const Failure& failure) {
+        record(failure, rank);
+    } catch (const std::bad_alloc&) {
+        record({Cause::memory, "out of memory"}, rank);
+    } catch (const std::exception& error) {
+        fail(error.what());
+    }
+}
+
+std::function<void()> Submission::hold() {
+    ++pending_;
+    return [self = shared_from_this()] { self->arrive(); };
+}
+
+void Submission::run(runtime::JobKind kind, std::int64_t size, std::function<void()> work,
+                     std::uint64_t rank) {
+    const std::function<void()> done = hold();
+    try {
+        starpu_task* const task = runtime::job_task(
+            kind, size, [this, work = std::move(work), rank] { attempt(work, rank); }, done);
+        if (allows_cuda_ && !placement_.has_worker(STARPU_CPU_WORKER)) {
+            task->where = STARPU_CUDA;
+        }
+        task->priority = placement_.priority;
+        task->sched_ctx = placement_.context.value_or(task->sched_ctx);
+        runtime::submit_job(task);
+    } catch (...) {
+        done();
+        throw;
+    }
+}
+
+void Submission::nest(const std::function<void(Submission&)>& fill,
+                      std::function<void(bool)> then) {
+    const std::shared_ptr<Submission> inner(new Submission(placement_, allows_cuda_));
+    Callback when_done = [this, then = std::move(then), done = hold()](const Submission& ended) {
+        if (ended.failure_) {
+            record(*ended.failure_, ended.failure_rank_);
+        }
+        attempt([&] { then(!ended.failure_); });
+        done();
+    };
+    inner->attempt([&] { fill(*inner); });
+    inner->seal(std::move(when_done));
+}
+
+void Submission::acquire(const Buffers& buffers, unsigned node) {
+    for (const auto& [handle, mode] : buffers) {
+        starpu_data_acquire_on_node_cb(handle.get(), static_cast<int>(node), mode, Once::call,
+                                       new Once{hold()});
+    }
+}
+
+void Submission::release(const Buffers& buffers, unsigned node) {
+    for (const auto& [handle, mode] : buffers) {
+        release_handle(handle.get(), node);
+    }
+}
+
+void Submission::show_to_starpu() {
+    stand_in_ = starpu_task_create();
+    stand_in_->sched_ctx = placement_.context.value_or(stand_in_->sched_ctx);
+    starpu_task_end_dep_add(stand_in_, 1);
+    if (starpu_task_submit(stand_in_) != 0) {
+        stand_in_ = nullptr;
+    }
+}
+
+void Submission::count_finished_task() const {
+    Tally* const tally = placement_.tally;
+    if (tally == nullptr) {
+        return;
+    }
+    starpu_task* const task = starpu_task_get_current();
+    const bool on_cuda = starpu_worker_get_type(starpu_worker_get_id()) == STARPU_CUDA_WORKER;
+    ++(on_cuda ? tally->cuda_tasks : tally->cpu_tasks);
+    tally->predicted_tasks += task->predicted > 0 ? 1 : 0;
+    if (starpu_profiling_task_info* const info = task->profiling_info) {
+        const double micros = starpu_timing_timespec_delay_us(&info->start_time, &info->end_time);
+        tally->nanoseconds += std::llround(micros * 1e3);
+    }
+}
+
+void Submission::fail(const char* reason) noexcept { record(kernel_failure(reason), 0); }
+
+// A sum that overflows ranks last, and leaves the other results right.
+bool Submission::spoilt() const noexcept {
+    const std::lock_guard lock(mutex_);
+    return failure_ && failure_rank_ < ops::sign_bit;
+}
+
+void Submission::record(const Failure& failure, std::uint64_t rank) {
+    const std::lock_guard lock(mutex_);
+    if (!failure_ || rank < failure_rank_) {
+        failure_ = failure;
+        failure_rank_ = rank;
+    }
+}
+
+void Submission::seal(Callback when_done) {
+    watched_.clear();
+    when_done_ = std::move(when_done);
+    arrive();
+}
+
+void Submission::fill_and_seal(const std::function<void()>& fill) {
+    try {
+        fill();
+    } catch (...) {
+        seal();
+        wait(); // its tasks may use what the caller is about to free
+        throw;
+    }
+    seal();
+}
+
+void Submission::arrive() {
+    if (--pending_ == 0) {
+        if (when_done_) {
+            when_done_(*this);
+        }
+        done_ = true;
+        {
+            const std::lock_guard lock(mutex_);
+            finished_.notify_all();
+        }
+        if (stand_in_ != nullptr) {
+            starpu_task_end_dep_release(stand_in_);
+        }
+    }
+}
+
+void Submission::wait() const {
+    // Waking a thread takes a fifth of the time that a GPU needs to read a gigabyte. The cores are
+    // idle meanwhile, so watch for a moment first. Yielding would give away a whole time slice.
+    if (placement_.stay_on_gpu && runtime::topology().usable_cores > 2 * runtime::cuda_workers()) {
+        const auto until = std::chrono::steady_clock::now() + std::chrono::milliseconds(4);
+        while (!done_ && std::chrono::steady_clock::now() < until) {
+        }
+    }
+    if (!done_) {
+        std::unique_lock lock(mutex_);
+        finished_.wait(lock, [&] { return done(); });
+    }
+}
+
+void Submission::wait_for_success() const {
+    wait();
+    if (const std::optional<Failure> found = failure()) {
+        throw Failure(*found);
+    }
+}
+
+std::optional<Failure> Submission::failure() const {
+    // Whoever ended it may still hold the lock, and to wait for that is to sleep.
+    const auto lock = done_ ? std::unique_lock<std::mutex>() : std::unique_lock(mutex_);
+    return failure_;
+}
+
+} // namespace windrow::engine

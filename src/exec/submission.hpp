@@ -1,0 +1,122 @@
+// A group of tasks that is waited for as one, without waiting for anyone else's.
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "src/exec/task.hpp"
+#include "src/runtime/jobs.hpp"
+#include "src/runtime/runtime.hpp"
+
+namespace windrow::engine {
+
+// What aggregation tasks did. Times need StarPU's profiling to be on.
+struct Tally {
+    std::atomic<std::int64_t> cpu_tasks = 0;
+    std::atomic<std::int64_t> cuda_tasks = 0;
+    std::atomic<std::int64_t> predicted_tasks = 0; // placed with a calibrated performance model
+    std::atomic<std::int64_t> nanoseconds = 0;
+
+    bool all_predicted() const { return predicted_tasks == cpu_tasks + cuda_tasks; }
+};
+
+// Where and how tasks run.
+struct Placement {
+    runtime::Device device = runtime::Device::automatic;
+    std::optional<unsigned> context; // a scheduling context; default: the current one
+    int priority = STARPU_DEFAULT_PRIO;
+    Tally* tally = nullptr;
+    // A task that finds any of its input on a GPU runs on one, whatever the policy would prefer.
+    bool stay_on_gpu = false;
+
+    // True when a CUDA worker might get a task.
+    bool allows_cuda() const;
+    bool has_worker(starpu_worker_archtype type) const;
+    // For tasks that other threads will submit, which do not share this one's current context.
+    Placement in_this_context() const;
+};
+
+class Submission final : public std::enable_shared_from_this<Submission>,
+                         private codelets::FailureSink {
+public:
+    using Callback = std::function<void(const Submission&)>;
+
+    static std::shared_ptr<Submission> make(const Placement& placement);
+
+    const Placement& placement() const { return placement_; }
+    bool allows_cuda() const { return allows_cuda_; }
+
+    void submit(const Task& task);
+    bool has_tasks() const { return has_tasks_; }
+    bool waits_for_data() const { return waits_for_data_; }
+    void fail(const char* reason) noexcept override;
+    bool spoilt() const noexcept override;
+    // Brings `handle` to host memory once its writers are done.
+    void fetch(const runtime::Handle& handle);
+    // Fails the submission if the `faults` of a task over `ranges` report any.
+    void watch(const runtime::Handle& faults, const ops::RowRanges& ranges,
+               const std::string& name);
+    // Makes `results` missing after all, if a task so far has failed or met an expression's fault.
+    // A row with a fault counts as missing, so any window that holds it is wrong.
+    void withdraw_if_spoilt(const std::vector<Slice>& results);
+
+    // The rest may be called from any thread, for as long as something of it has not finished.
+
+    // Runs `work` as a task on the host. What it throws fails the submission, with that `rank`.
+    void run(runtime::JobKind kind, std::int64_t size, std::function<void()> work,
+             std::uint64_t rank = 0);
+    // Makes the tasks that `fill` submits a group inside this one. When they are done, `then` hears
+    // whether they succeeded, and may add more here. So stages follow each other without a thread
+    // that waits. Either function may throw.
+    void nest(const std::function<void(Submission&)>& fill, std::function<void(bool)> then);
+    // The submission is not done until the result has been called.
+    std::function<void()> hold();
+    // The same, until `buffers` have been acquired on a memory node, in their turn.
+    void acquire(const Buffers& buffers, unsigned node);
+    static void release(const Buffers& buffers, unsigned node);
+    // The failure of the lowest rank is kept, so that it does not depend on the schedule.
+    void record(const Failure& failure, std::uint64_t rank);
+
+    // Has starpu_task_wait_for_all wait for it, also while it waits for data and has no task.
+    void show_to_starpu();
+
+    // Says that nothing more will be added. `when_done` runs, in any thread, before wait() returns.
+    void seal(Callback when_done = {});
+    // Seals it after `fill`, even if that throws.
+    void fill_and_seal(const std::function<void()>& fill);
+    bool done() const { return done_; }
+    void wait() const;
+    // The same, and then throws its failure.
+    void wait_for_success() const;
+    // The first thing that went wrong. Final once done.
+    std::optional<Failure> failure() const;
+
+private:
+    Submission(const Placement& placement, bool allows_cuda)
+        : placement_(placement), allows_cuda_(allows_cuda) {}
+
+    void attempt(const std::function<void()>& action, std::uint64_t rank = 0);
+    void read_on_host(const runtime::Handle& handle, std::function<void(const void*)> reader);
+    void count_finished_task() const;
+    void arrive();
+
+    Placement placement_;
+    bool allows_cuda_;
+    std::atomic<bool> has_tasks_ = false;
+    std::atomic<bool> waits_for_data_ = false;
+    starpu_task* stand_in_ = nullptr; // which ends when this does
+    std::atomic<std::int64_t> pending_ = 1;
+    std::vector<runtime::Handle> watched_; // until it is sealed
+    Callback when_done_;
+    mutable std::mutex mutex_;
+    mutable std::condition_variable finished_;
+    std::atomic<bool> done_ = false;
+    std::optional<Failure> failure_;
+    std::uint64_t failure_rank_ = 0;
+};
+
+} // namespace windrow::engine

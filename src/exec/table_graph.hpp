@@ -1,0 +1,97 @@
+// The tasks for a table with keys or times. Its rows come in rounds, each of which goes through
+//
+//     group      partition -> its distinct keys;  shard -> their series, and places for their rows
+//     order      partition -> its rows in those places, behind the rows that the shards have held
+//     bounds     some series -> their complete windows, and what they keep for later ones
+//     aggregate  some windows -> results;  rows that later windows hold whole -> tree nodes
+//     place      results -> bins -> results in order
+//
+// The callback of a step's last task submits the next step, so no thread waits for any.
+#pragma once
+
+#include <deque>
+
+#include "src/exec/stages/aggregate.hpp"
+#include "src/exec/stages/place.hpp"
+#include "src/exec/stages/shard.hpp"
+
+namespace windrow::engine {
+
+struct RoundInput {
+    std::vector<Partition> partitions = {};
+    std::int64_t watermark = max_time; // no later row has an earlier time
+    bool disordered = false;           // a time may be earlier than one before it
+    bool last = false;
+};
+
+// One round runs at a time, and nothing else may be called meanwhile.
+class TableGraph {
+public:
+    // Gets a round's results in pieces, which may be empty. Workers call it, in any order.
+    using Deliver = std::function<void(std::size_t piece, Results)>;
+
+    TableGraph(SharedPlan plan, const StreamOptions& options);
+    ~TableGraph();
+    TableGraph(const TableGraph&) = delete;
+    TableGraph& operator=(const TableGraph&) = delete;
+
+    const Placement& placement() const { return placement_; }
+    std::int64_t partition_rows() const { return partition_rows_; }
+
+    // The round is over when `submission` is done. After a failure, only destruction is allowed.
+    void submit(RoundInput input, Deliver deliver, Submission& submission);
+    // Whether windows are complete that the last round has left to a further one, without rows.
+    bool has_more() const { return has_more_; }
+    // The number of the next result.
+    std::int64_t delivered() const { return delivered_; }
+
+    // How many rows the next round should have: `wanted`, or more, so that what it holds adds only
+    // a constant to the cost of a row. Throws if that and `held_elsewhere` bytes exceed the budget.
+    std::int64_t round_rows(std::int64_t wanted, std::int64_t held_elsewhere,
+                            bool disordered) const;
+
+    // As Stream::skip.
+    void skip(const Totals& totals);
+
+private:
+    struct Round;
+
+    void take_step(std::size_t step, Submission& submission);
+    void group(Submission& step);
+    void number(Submission& step);
+    void order(Submission& step);
+    void sort(Submission& step);
+    void list(Submission& step);
+    void aggregate(Submission& step);
+    void distribute(Submission& step);
+    void collect(Submission& step);
+    void end_round();
+
+    void allocate_rows(std::int64_t rows, std::int64_t series);
+    void cut_series();
+    void list_chunk(std::size_t index);
+    void start_share(Submission& step);
+    void finish_share(std::size_t index, Submission& step);
+    Results results_of(std::size_t bin, std::int64_t first) const;
+    void spread(Submission& step, runtime::JobKind kind, std::size_t count,
+                const std::function<std::int64_t(std::size_t)>& rows_of,
+                const std::function<void(std::size_t)>& work) const;
+
+    SharedPlan plan_;
+    Placement placement_;
+    std::int64_t memory_;
+    Portion portion_;
+    std::int64_t partition_rows_;
+    runtime::ReuseBuffers reuse_;
+    std::vector<Shard> shards_;
+    Aggregator aggregator_;
+    Placer placer_;
+    std::vector<Array> latest_types_; // of OrderedRows::columns, without rows
+    std::unique_ptr<Round> round_;
+    std::int64_t next_number_;
+    std::int64_t delivered_;
+    std::int64_t nodes_ = 0;
+    bool has_more_ = false;
+};
+
+} // namespace windrow::engine

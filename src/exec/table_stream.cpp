@@ -1,0 +1,159 @@
+#include "src/exec/table_stream.hpp"
+
+#include "src/exec/stages/order.hpp"
+
+namespace windrow::engine {
+namespace {
+
+// Each costs a round some time, and may keep much more memory alive than its rows need.
+constexpr std::size_t most_partitions_in_round = 1024;
+
+} // namespace
+
+TableStream::TableStream(const SharedPlan& plan, StreamOptions options, Sink sink)
+    : plan_(*plan), options_(std::move(options)), sink_(std::move(sink)), graph_(plan, options_),
+      then_(plan_, options_) {
+    rows_ = options_.portion.first_row;
+    retire();
+}
+
+TableStream::~TableStream() {
+    if (running_) {
+        running_->wait();
+    }
+}
+
+void TableStream::push(const Batch& batch, bool lasting, bool /*last*/) {
+    then_.keep(rows_, batch, lasting);
+    const std::size_t columns = plan_.time_column() + (plan_.query.timing ? 1 : 0);
+    for (std::int64_t done = 0; done < batch.rows;) {
+        Batch piece{std::min({batch.rows - done, partition_rows(), round_rows_ - coming_rows_}),
+                    {}};
+        for (const Array& column : std::span(batch.columns).first(columns)) {
+            piece.columns.push_back(column.from(done));
+        }
+        take_in(piece, lasting);
+        done += piece.rows;
+        if (coming_rows_ >= round_rows_) {
+            retire(); // which may ask for more
+        }
+        if (coming_rows_ >= round_rows_ ||
+            coming_.partitions.size() >=
+                most_partitions_in_round + coming_rows_ / ops::block_rows) {
+            start_round(false);
+        }
+    }
+}
+
+// Rows that cannot be kept as they are, or are too few for a partition, are copied together.
+void TableStream::take_in(const Batch& batch, bool lasting) {
+    const bool text =
+        std::ranges::any_of(batch.columns, [](const Array& of) { return of.strings != nullptr; });
+    const bool copies = !lasting || (batch.rows < ops::block_rows && !text);
+    if (!copies || (!copies_.empty() &&
+                    coming_.partitions.back().batch.rows + batch.rows > partition_rows())) {
+        close_copies();
+    }
+    if (copies_.empty()) {
+        coming_.partitions.push_back({rows_, {0, copies ? std::vector<Array>() : batch.columns}});
+        copies_.resize(copies ? batch.columns.size() : 0);
+    }
+    Partition& partition = coming_.partitions.back();
+    if (plan_.query.timing) {
+        check_times(batch.columns.back(), batch.rows, partition);
+    }
+    for (std::size_t c = 0; c < copies_.size(); ++c) {
+        copies_[c].append(batch.columns[c], batch.rows);
+    }
+    partition.batch.rows += batch.rows;
+    coming_rows_ += batch.rows;
+    rows_ += batch.rows;
+}
+
+void TableStream::close_copies() {
+    for (const ArrayBuilder& column : std::exchange(copies_, {})) {
+        coming_.partitions.back().batch.columns.push_back(column.array());
+    }
+}
+
+// For rows that are about to join `partition`.
+void TableStream::check_times(const Array& times, std::int64_t rows, Partition& partition) {
+    if (const TimeRange range = time_range(times, rows, rows_);
+        range.sorted && range.least >= newest_) {
+        newest_ = range.most;
+        return;
+    }
+    for (std::int64_t row = 0; row < rows; ++row) {
+        const std::int64_t time = times.as<std::int64_t>()[row];
+        if (time >= newest_) {
+            newest_ = time;
+        } else if (WideTicks{newest_} - time <= options_.lateness) {
+            coming_.disordered = true;
+        } else {
+            options_.on_late({rows_ + row, saturated(WideTicks{newest_} - time)});
+            partition.late.push_back(partition.batch.rows + row);
+        }
+    }
+}
+
+void TableStream::skip(const Totals& totals) {
+    flush();
+    graph_.skip(totals);
+    rows_ = totals.rows.hi;
+}
+
+void TableStream::flush() {
+    if (coming_rows_ > 0) {
+        start_round(false);
+    }
+    retire();
+}
+
+void TableStream::finish() {
+    start_round(true);
+    retire();
+}
+
+void TableStream::start_round(bool last) {
+    retire();
+    close_copies();
+    const std::int64_t watermark =
+        plan_.query.timing ? saturated(WideTicks{newest_} - options_.lateness) : max_time;
+    running_horizon_ = {{}, watermark, false, last};
+    coming_.watermark = watermark;
+    coming_.last = last;
+    coming_rows_ = 0;
+    run(std::exchange(coming_, {}));
+}
+
+void TableStream::run(RoundInput input) {
+    const auto deliver = [this](std::size_t piece, Results results) {
+        const std::lock_guard lock(mutex_);
+        finished_.emplace(piece, std::move(results));
+    };
+    running_ = Submission::make(graph_.placement());
+    running_->fill_and_seal([&] { graph_.submit(std::move(input), deliver, *running_); });
+}
+
+// Waits for the running round, delivers its results, and sizes the next.
+void TableStream::retire() {
+    while (running_) {
+        std::exchange(running_, nullptr)->wait_for_success();
+        for (auto& [piece, results] : std::exchange(finished_, {})) {
+            then_.extend(results);
+            then_.release(results.rows_passed);
+            sink_(std::move(results));
+        }
+        if (graph_.has_more()) {
+            run(running_horizon_);
+        }
+    }
+    if (!running_horizon_.last) {
+        const std::int64_t wanted =
+            partition_rows() * static_cast<std::int64_t>(runtime::pipeline_depth());
+        round_rows_ = graph_.round_rows(wanted, options_.held_elsewhere() + then_.bytes(),
+                                        options_.lateness > 0);
+    }
+}
+
+} // namespace windrow::engine

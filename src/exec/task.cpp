@@ -1,0 +1,85 @@
+#include "src/exec/task.hpp"
+
+#include <bit>
+
+#include "codelets/codelet.hpp"
+#include "src/plan/expression/compiler.hpp"
+
+namespace windrow::engine {
+
+int Task::add(const runtime::Handle& handle, starpu_data_access_mode mode) {
+    if (!handle) {
+        return codelets::no_buffer;
+    }
+    buffers.emplace_back(handle, mode);
+    return static_cast<int>(buffers.size()) - 1;
+}
+
+void Task::read(std::size_t input, const std::vector<Slice>& pieces) {
+    if (pieces.size() > ops::max_pieces) {
+        throw std::logic_error("a task reads too many pieces");
+    }
+    codelets::Input& column = arguments.inputs[input];
+    for (const Slice& piece : pieces) {
+        column.pieces[column.count++] = {add(piece.values, STARPU_R), add(piece.valid, STARPU_R),
+                                         piece.span, piece.type};
+    }
+}
+
+void Task::write(const ops::RowRanges& ranges, Span outputs, const std::vector<Slice>& results) {
+    arguments.ranges = ranges;
+    arguments.outputs = outputs;
+    for (std::size_t i = 0; i < results.size(); ++i) {
+        const Slice& result = results[i];
+        // A task that continues a handle must keep what earlier tasks wrote there.
+        const auto mode = outputs.lo == result.span.lo ? STARPU_W : STARPU_RW;
+        arguments.results[i] = {add(result.values, mode), add(result.valid, mode), result.span,
+                                result.type};
+    }
+}
+
+runtime::Handle summary_vector(const codelets::Arguments& arguments, Span rows) {
+    return runtime::temporary_vector(
+        static_cast<std::int64_t>(codelets::summary_bytes(arguments, rows)), 1);
+}
+
+void Scratch::attach(Task& task) {
+    const std::size_t needed = codelets::scratch_bytes(task.arguments);
+    if (needed > bytes_) {
+        constexpr std::size_t word = sizeof(std::uint64_t);
+        bytes_ = std::bit_ceil(std::max(needed, word));
+        handle_ = runtime::temporary_vector(static_cast<std::int64_t>(bytes_ / word), word);
+    }
+    task.arguments.scratch = task.add(needed > 0 ? handle_ : nullptr, STARPU_SCRATCH);
+}
+
+std::optional<Failure> failure_in(const codelets::Faults& faults, const ops::RowRanges& ranges,
+                                  const std::string& name) {
+    if (faults.disorder != ops::no_overflow) {
+        return Failure(Cause::data, "the time of row {} is out of order", faults.disorder);
+    }
+    if (faults.fault != ops::no_fault) {
+        return fault_failure(faults.fault, name,
+                             fmt::format("row {}", faults.fault >> ops::flaw_bits));
+    }
+    if (faults.overflow != ops::no_overflow) {
+        return overflow_failure(name, ranges.at(static_cast<std::int64_t>(faults.overflow)), "");
+    }
+    return std::nullopt;
+}
+
+Failure overflow_failure(const std::string& column, Span rows, const std::string& whose) {
+    return {
+        Cause::overflow,
+        "integer overflow: the sum of '{}' over rows {} to {} (from 0){} does not fit in 64 bits",
+        column,
+        rows.lo,
+        rows.hi - 1,
+        whose};
+}
+
+Failure kernel_failure(const char* reason) {
+    return {Cause::system, "a task could not run: {}", reason};
+}
+
+} // namespace windrow::engine

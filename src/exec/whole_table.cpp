@@ -1,0 +1,131 @@
+#include "src/exec/whole_table.hpp"
+
+#include "src/exec/stages/compute.hpp"
+#include "src/exec/stages/order.hpp"
+#include "src/exec/table_graph.hpp"
+
+namespace windrow::engine {
+namespace {
+
+// For each worker. With fewer, it would wait for the others too often.
+constexpr std::int64_t partitions_in_round = 4;
+
+class WholeTable {
+public:
+    WholeTable(const SharedPlan& plan, const std::vector<Batch>& batches,
+               const StreamOptions& options, Stream::Sink sink, std::int64_t* delivered)
+        : plan_(*plan), graph_(plan, options), then_(plan_, options), sink_(std::move(sink)),
+          delivered_(delivered) {
+        std::int64_t number = 0;
+        for (const Batch& batch : batches) {
+            then_.keep(number, batch, true);
+            for (std::int64_t done = 0; done < batch.rows; done += graph_.partition_rows()) {
+                Partition& partition = partitions_.emplace_back(Partition{
+                    number + done, {std::min(graph_.partition_rows(), batch.rows - done), {}}});
+                for (const Array& column : batch.columns) {
+                    partition.batch.columns.push_back(column.from(done));
+                }
+            }
+            number += batch.rows;
+        }
+    }
+
+    void start(Submission& submission) {
+        submission.nest(std::bind_front(&WholeTable::survey_times, this),
+                        [this, &submission](bool succeeded) {
+                            if (succeeded) {
+                                find_watermarks();
+                                run_round(submission);
+                            }
+                        });
+    }
+
+private:
+    void survey_times(Submission& step) {
+        times_.resize(partitions_.size());
+        for (std::size_t p = 0; plan_.query.timing && p < partitions_.size(); ++p) {
+            const Partition& partition = partitions_[p];
+            step.run(
+                runtime::JobKind::order, partition.batch.rows / 8,
+                [this, &partition, p] {
+                    times_[p] = time_range(partition.batch.columns.back(), partition.batch.rows,
+                                           partition.first_number);
+                },
+                p);
+        }
+    }
+
+    // Each partition's `least` becomes that of all from it on, and `sorted` that it goes on in
+    // order.
+    void find_watermarks() {
+        std::int64_t newest = min_time;
+        for (TimeRange& range : times_) {
+            range.sorted &= range.least >= newest;
+            newest = std::max(newest, range.most);
+            disordered_ |= !range.sorted;
+        }
+        times_.emplace_back();
+        for (std::size_t p = partitions_.size(); p-- > 0;) {
+            times_[p].least = std::min(times_[p].least, times_[p + 1].least);
+        }
+    }
+
+    // Buckets of one series in order read its rows where they are, so those can all come at once.
+    std::int64_t next_round_rows() const {
+        const std::int64_t wanted = partitions_in_round * graph_.partition_rows() *
+                                    static_cast<std::int64_t>(runtime::pipeline_depth());
+        const bool in_place = plan_.query.keys == 0 && plan_.query.window.over_time() &&
+                              !plan_.rolls() && !plan_.names_rows && !disordered_ && next_ == 0 &&
+                              are_contiguous(partitions_);
+        return in_place ? ops::endless : graph_.round_rows(wanted, 0, disordered_);
+    }
+
+    void run_round(Submission& submission) {
+        RoundInput input;
+        for (std::int64_t room = graph_.has_more() ? 0 : next_round_rows();
+             room > 0 && next_ < partitions_.size(); ++next_) {
+            room -= partitions_[next_].batch.rows;
+            input.disordered |= !times_[next_].sorted;
+            input.partitions.push_back(std::move(partitions_[next_]));
+        }
+        input.watermark = times_[next_].least;
+        input.last = next_ == partitions_.size();
+        const auto deliver = [this](std::size_t /*piece*/, Results results) {
+            then_.extend(results);
+            sink_(std::move(results));
+        };
+        submission.nest([&](Submission& round) { graph_.submit(std::move(input), deliver, round); },
+                        [this, &submission](bool succeeded) {
+                            *delivered_ = graph_.delivered();
+                            if (succeeded && (graph_.has_more() || next_ < partitions_.size())) {
+                                run_round(submission);
+                            }
+                        });
+    }
+
+    const Plan& plan_; // which the graph keeps
+    TableGraph graph_;
+    ThenColumns then_;
+    Stream::Sink sink_;
+    std::int64_t* delivered_;
+    std::vector<Partition> partitions_;
+    std::vector<TimeRange> times_;
+    bool disordered_ = false;
+    std::size_t next_ = 0;
+};
+
+} // namespace
+
+void submit_whole_table(const SharedPlan& plan, const std::vector<Batch>& batches,
+                        const StreamOptions& options, Stream::Sink sink, std::int64_t* delivered,
+                        Submission& submission) {
+    auto table = std::make_shared<std::optional<WholeTable>>();
+    submission.nest(
+        [&](Submission& own) {
+            table->emplace(plan, batches, options, std::move(sink), delivered).start(own);
+        },
+        // Its handles must be gone by the time that anyone hears of the end.
+        [table](bool /*succeeded*/) { table->reset(); });
+}
+
+} // namespace windrow::engine

@@ -1,0 +1,199 @@
+#include "src/plan/query.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "src/core/failure.hpp"
+#include "src/plan/aggregates.hpp"
+#include "src/plan/calendar.hpp"
+
+namespace windrow::engine {
+namespace {
+
+void require(bool holds, std::string_view message) {
+    if (!holds) {
+        throw Failure(Cause::usage, "{}", message);
+    }
+}
+
+void check_durations(const Window& window, const Timing& timing) {
+    for (const auto& length : {window.span, window.every, window.gap}) {
+        require(!length || length->positive(), "a width, step or gap must be longer than zero");
+    }
+    require(window.resolution() <= timing.ticks_per_second,
+            "a duration is not a whole number of the time column's unit");
+    require(window.anchor != Anchor::centred || window.span.value_or(Duration{}).months % 2 == 0,
+            "a centred window cannot be an odd number of months; give its width in days");
+    if (window.gap) {
+        require(window.shape == Shape::bucket && !window.span && !window.every &&
+                    window.width >= ops::endless && window.step == 1,
+                "sessions have a gap, and neither a width nor a step");
+    } else if (window.shape == Shape::bucket) {
+        require(window.every && window.width >= ops::endless && window.step == 1,
+                "a bucket's step and width must both be rows, or both be durations");
+    } else {
+        require(window.shape == Shape::rolling && !window.every && window.width >= ops::endless,
+                "a rolling window has one width, and its stride is in rows");
+    }
+    if (const std::optional<Duration>& every = window.every) {
+        require(every->months == 0 || (every->days == 0 && every->nanoseconds == 0),
+                "a step cannot mix months or years with shorter units");
+        require(window.offset.months == 0 || every->months != 0,
+                "only buckets of months or years can have an offset in those");
+        const Calendar calendar(timing);
+        if (calendar.nominal(window.span.value_or(*every)) / calendar.nominal(*every) >
+            most_buckets) {
+            throw Failure(Cause::usage, "a bucket's width can be at most {} steps", most_buckets);
+        }
+    }
+}
+
+// Replaces the names that `definitions` define by the columns that those use, from the last on.
+void resolve(std::vector<std::string>& names, const std::vector<Definition>& definitions,
+             bool all) {
+    for (auto definition = definitions.rbegin(); definition != definitions.rend(); ++definition) {
+        if (std::erase(names, definition->name) > 0 || all) {
+            collect_columns(definition->term, names);
+        }
+    }
+}
+
+} // namespace
+
+bool Query::needs_rows() const {
+    return std::any_of(aggregates.begin(), aggregates.end(), [&](const std::string& text) {
+        return look_up(*this, text, Type::i64).aggregate.op.needs_rows;
+    });
+}
+
+// Order statistics need partitions as large as a window. Where that has no useful bound, tasks must
+// grow with the input, as a table's do.
+bool Query::runs_in_rounds() const {
+    constexpr std::int64_t widest = 1 << 26;
+    return on_table() || (window.width > widest && needs_rows());
+}
+
+std::vector<std::string> Query::named_columns() const {
+    std::vector<std::string> names;
+    for (const std::string& text : aggregates) {
+        if (const Named named = look_up(*this, text, Type::i64);
+            named.aggregate.takes == ops::Takes::column) {
+            collect_columns({{}, {}, named.argument}, names);
+        }
+    }
+    resolve(names, expressions, true);
+    return names;
+}
+
+std::vector<std::string> Query::then_columns() const {
+    std::vector<std::string> names;
+    if (window.shape == Shape::rolling) {
+        resolve(names, then, true);
+        resolve(names, expressions, false);
+    }
+    return names;
+}
+
+void Window::close(Closed side) {
+    if (shape == Shape::rolling) {
+        closed = side;
+    } else {
+        bucket_closed = side;
+    }
+}
+
+std::int64_t Window::resolution() const {
+    std::int64_t ticks = offset.resolution();
+    for (const auto& length : {span, every, gap}) {
+        ticks = std::max(ticks, length ? length->resolution() : 1);
+    }
+    return ticks;
+}
+
+ops::RowRanges Window::ranges(std::int64_t rows) const {
+    ops::RowRanges all{0, std::min(step, ops::endless), std::min(width, ops::endless), rows};
+    if (shape == Shape::whole) {
+        return {0, ops::endless, ops::endless, rows};
+    }
+    if (shape == Shape::bucket) {
+        all.first = expanding() ? all.step - all.width : 0;
+        return all;
+    }
+    // `closed` adds the row beyond the far end, and drops the one at the near end. The near end is
+    // the current row's, so a forward window mirrors a trailing one.
+    const std::int64_t far = closed == Closed::left || closed == Closed::both ? 1 : 0;
+    const std::int64_t near = closed == Closed::left || closed == Closed::neither ? 1 : 0;
+    if (anchor == Anchor::forward) {
+        all.first = near;
+    } else {
+        all.first = (anchor == Anchor::centred ? -(all.width / 2) : 1 - all.width) - far;
+    }
+    all.width += far - near;
+    all.rolling = true;
+    return all;
+}
+
+std::int64_t Window::output_count(std::int64_t rows) const {
+    return shape == Shape::whole ? 1 : ops::divide_up(rows, ranges(rows).step);
+}
+
+std::int64_t Window::complete_count(std::int64_t rows, bool ended) const {
+    return std::min(output_count(rows),
+                    ended ? ops::endless : ranges(ops::endless).ending_by(rows));
+}
+
+void Query::check() const {
+    if (window.width < 1) {
+        throw Failure(Cause::usage, "a window's width must be at least 1, not {}", window.width);
+    }
+    if (window.step < 1) {
+        throw Failure(Cause::usage, "the step between windows must be at least 1, not {}",
+                      window.step);
+    }
+    require(window.shape == Shape::rolling || window.anchor == Anchor::trailing,
+            "only a rolling window can be centred or forward");
+    require(window.every || !window.bucket_closed,
+            "only a rolling window, or a bucket whose step is a duration, has a choice of closed "
+            "ends");
+    require(window.bucket_closed != Closed::both && window.bucket_closed != Closed::neither,
+            "a bucket is closed left or right, so that a row on a boundary counts once");
+    require(window.every || (window.offset.zero() && !window.fill),
+            "only buckets over time can have an offset, or be filled");
+    if (window.over_time()) {
+        require(timing.has_value(), "a window over time needs a time column");
+        check_durations(window, timing.value_or(Timing{}));
+    }
+    if (ddof < 0 || min_count.value_or(0) < 0) {
+        throw Failure(Cause::usage, "{} cannot be negative", ddof < 0 ? "ddof" : "min-count");
+    }
+    if (const std::int64_t most = std::max(window.width, window.ranges(0).width);
+        window.shape == Shape::rolling && min_count.value_or(0) > most) {
+        throw Failure(Cause::usage, "a min-count of {} can never be met by a window of {} rows",
+                      *min_count, most);
+    }
+    if (aggregates.empty()) {
+        throw Failure(Cause::usage, "no aggregate is asked for");
+    }
+    std::set<std::string_view> asked;
+    for (const std::string& name : aggregates) {
+        if (!asked.insert(name).second) {
+            throw Failure(Cause::usage, "the aggregate '{}' is asked for twice", name);
+        }
+        look_up(*this, name, Type::i64);
+    }
+    std::set<std::string> defined;
+    for (const auto* const definitions : {&expressions, &then}) {
+        for (const Definition& definition : *definitions) {
+            if (!defined.insert(definition.name).second) {
+                throw Failure(Cause::usage, "'{}' is defined twice", definition.name);
+            }
+        }
+    }
+}
+
+std::int64_t Query::least_values() const {
+    const bool full = window.shape == Shape::rolling && window.width < ops::endless;
+    return min_count.value_or(full ? window.width : 1);
+}
+
+} // namespace windrow::engine

@@ -1,0 +1,88 @@
+// What a user asks for, before any data is seen.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "codelets/registry.hpp"
+#include "src/core/zone.hpp"
+#include "src/plan/duration.hpp"
+#include "src/plan/expression/syntax.hpp"
+
+namespace windrow::engine {
+
+using ops::Span;
+
+enum class Shape { whole, rolling, bucket };
+enum class Anchor { trailing, centred, forward };
+enum class Closed { right, left, both, neither };
+
+struct Window {
+    Shape shape = Shape::whole;
+    std::int64_t width = ops::endless; // rows; `endless` or more makes it expanding
+    std::int64_t step = 1;             // a rolling window's stride, or the rows between buckets
+    Anchor anchor = Anchor::trailing;
+    Closed closed = Closed::right; // of a rolling window
+
+    // A window over time leaves `width` as it is. Its buckets expand if they have no `span`.
+    std::optional<Duration> span = {};
+    std::optional<Duration> every = {};
+    std::optional<Duration> gap = {}; // that ends a session, which is a kind of bucket
+    Duration offset = {};
+    bool fill = false;
+    std::optional<Closed> bucket_closed = {}; // left, unless it is given
+
+    // Each shape has its own default. Set the shape first.
+    void close(Closed side);
+    bool over_time() const { return span || every || gap; }
+    bool expanding() const { return width >= ops::endless && !span && !gap; }
+    // The fewest ticks per second that measure all its durations.
+    std::int64_t resolution() const;
+    // The windows over a series of `rows` rows; `endless` while its length is unknown.
+    ops::RowRanges ranges(std::int64_t rows) const;
+    std::int64_t output_count(std::int64_t rows) const;
+    // How many of those have all their rows, in a series that may go on unless it has `ended`.
+    std::int64_t complete_count(std::int64_t rows, bool ended) const;
+};
+
+// What the ticks of a time column are. With a zone, they count from 1970 in UTC.
+struct Timing {
+    std::int64_t ticks_per_second = nanoseconds_per_second;
+    std::optional<Zone> zone = {};
+};
+
+// An aggregate that is not built in.
+struct CustomAggregate {
+    std::string name;
+    ops::Domain domain;
+    codelets::Aggregate aggregate;
+};
+
+struct Query {
+    Window window;
+    std::vector<std::string> aggregates;
+    std::optional<std::int64_t> min_count;
+    std::int64_t ddof = 1;
+    bool precise = false;
+    std::vector<CustomAggregate> custom = {}; // these hide built-in ones of the same name
+    std::size_t keys = 0;                     // columns
+    std::optional<Timing> timing = {};
+    std::vector<Definition> expressions = {}; // these hide columns of the same name
+    std::vector<Definition> then = {};
+
+    bool on_table() const { return keys > 0 || timing; }
+    // Whether it needs the graph for tables, and not that for a plain column.
+    bool runs_in_rounds() const;
+    // Throws a usage Failure unless the query makes sense.
+    void check() const;
+    std::int64_t least_values() const;
+    // Whether it has order statistics, which need every row of a window.
+    bool needs_rows() const;
+    // The input columns that its expressions and its aggregates' arguments name.
+    std::vector<std::string> named_columns() const;
+    // The names in `then` that may be input columns, also by way of an expression.
+    std::vector<std::string> then_columns() const;
+};
+
+} // namespace windrow::engine
