@@ -91,6 +91,8 @@ runtime_sources = \
 	codelets/missing.hpp \
 	codelets/registry.cpp \
 	codelets/registry.hpp \
+	codelets/stretches.cpp \
+	codelets/stretches.hpp \
 	codelets/team.cpp \
 	codelets/team.hpp \
 	codelets/unpacker.cpp \

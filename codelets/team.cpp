@@ -9,6 +9,7 @@
 #include "codelets/environment.hpp"
 #include "codelets/formula/formula.hpp"
 #include "codelets/ops/summary.hpp"
+#include "codelets/stretches.hpp"
 
 namespace windrow::codelets {
 namespace {
@@ -101,18 +102,13 @@ void TeamKernels::summarise(const ops::Job& job, ops::Summary summary, ops::Devi
     }
 }
 
-void TeamKernels::segments(const ops::SegmentJob& job, ops::Device device) const {
+void TeamKernels::segments(const ops::SegmentJob& job, ops::Device /*unused*/) const {
     const std::vector<Span> shares =
         shares_of({0, job.shape.segments}, job.folded != nullptr ? 1 : threads, 1);
     in_team(shares, job.first_overflow, [&](int i, std::uint64_t* overflow) {
-        ops::SegmentJob part = job;
+        ops::SegmentJob part = with_segments(job, shares[i]);
         part.first_overflow = overflow;
-        part.segments += shares[i].lo;
-        part.shape.segments = shares[i].size();
-        if (shares[i].hi < job.shape.segments) {
-            part.shape.outputs = job.segments[shares[i].hi].output;
-        }
-        op.cpu.segments(part, device);
+        segments_by_stretches(op, part);
     });
 }
 

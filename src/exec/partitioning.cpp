@@ -63,6 +63,9 @@ std::int64_t whole_blocks(std::int64_t rows) {
            ops::block_rows;
 }
 
+// With its results and scratch, a row takes up to about 128 bytes, and a GPU holds several tasks.
+std::int64_t most_gpu_rows() { return static_cast<std::int64_t>(runtime::gpu_memory() / 512); }
+
 std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
                                    std::optional<std::int64_t> rows, const Placement& placement,
                                    std::int64_t memory) {
@@ -80,6 +83,7 @@ std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
         const std::size_t least_bytes = with_gpu ? 4 << 20 : own_cache_bytes() / 2;
         chosen = std::min(largest, std::max(*rows / tasks, least_bytes / sizeof(double)));
     }
+    chosen = with_gpu ? std::min<std::size_t>(chosen, most_gpu_rows()) : chosen;
     return std::max(static_cast<std::int64_t>(std::bit_floor(chosen)), ops::block_rows);
 }
 

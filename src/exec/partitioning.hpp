@@ -33,6 +33,9 @@ bool window_starts_in(const ops::RowRanges& ranges, Span outputs, Span rows);
 // `rows`, rounded up to a size that a partition can have.
 std::int64_t whole_blocks(std::int64_t rows);
 
+// The largest partition that suits the memory of the GPUs.
+std::int64_t most_gpu_rows();
+
 // A multiple of ops::block_rows: `asked`, rounded up, or for 0 a size that suits the workers, the
 // caches, `arrays` columns that each task allocates, and `rows` rows if their number is known. The
 // tasks in flight then take about a quarter of `memory` at most.

@@ -27,7 +27,8 @@ std::int64_t compute_in_place(const SharedPlan& plan, const Batch& inputs, const
     const bool light = plan->query.expressions.empty() && !plan->needs_rows;
     if (options.partition_rows == 0 && plan->needs_rows && options.placement.allows_cuda()) {
         // A GPU ranks fewer rows than this at half its speed.
-        options.partition_rows = std::min<std::int64_t>(1 << 22, inputs.rows / 16);
+        options.partition_rows =
+            std::min<std::int64_t>({1 << 22, inputs.rows / 16, most_gpu_rows()});
     }
     options.partition_rows = choose_partition_rows(options.partition_rows, light ? 0 : 1,
                                                    inputs.rows, options.placement);

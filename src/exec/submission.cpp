@@ -46,6 +46,19 @@ void follow_inputs_to_gpu(void* ready) {
     }
 }
 
+// StarPU would try for ever to make room for a task that does not. Throws if no core may take it.
+bool fits_on_gpu(const Task& task, const Placement& placement) {
+    const std::size_t room = runtime::gpu_memory();
+    const std::size_t bytes = task.bytes();
+    if (bytes > room &&
+        (placement.device == Device::cuda || !placement.has_worker(STARPU_CPU_WORKER))) {
+        throw Failure(Cause::system,
+                      "a task needs {} MiB on a GPU that has {} MiB, and may not run on the cores",
+                      (bytes >> 20) + 1, room >> 20);
+    }
+    return bytes <= room;
+}
+
 // Passes a closure through StarPU's void*. It is called once, and then destroyed.
 struct Once {
     std::function<void()> function;
@@ -110,7 +123,9 @@ void Submission::submit(const Task& task) {
     // Results should not cross the bus for a task that will hardly ever touch them.
     const bool stays_home = task.arguments.stage == codelets::Stage::withdraw &&
                             !placement_.stay_on_gpu && placement_.has_worker(STARPU_CPU_WORKER);
-    const bool on_cuda = allows_cuda_ && !stays_home && codelets::has_cuda_kernels(task.arguments);
+    const bool on_cuda = allows_cuda_ && !stays_home &&
+                         codelets::has_cuda_kernels(task.arguments) &&
+                         fits_on_gpu(task, placement_);
     made->where = static_cast<std::int32_t>((placement_.device != Device::cuda ? STARPU_CPU : 0) |
                                             (on_cuda ? STARPU_CUDA : 0));
     if (on_cuda && placement_.stay_on_gpu) {

@@ -37,7 +37,9 @@ struct Costs {
 std::int64_t partition_rows_for(const Plan& plan, const StreamOptions& options) {
     const auto tasks = static_cast<std::int64_t>(runtime::pipeline_depth());
     const std::int64_t affordable = options.memory / 4 / Costs(plan).new_row;
-    const std::int64_t usual = options.placement.allows_cuda() ? 1 << 17 : 1 << 16;
+    const std::int64_t usual = options.placement.allows_cuda()
+                                   ? std::min<std::int64_t>(1 << 17, most_gpu_rows())
+                                   : 1 << 16;
     return whole_blocks(options.partition_rows > 0 ? options.partition_rows
                                                    : std::min(usual, affordable / tasks));
 }
@@ -92,7 +94,7 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options)
       memory_(options.memory), portion_(options.portion),
       partition_rows_(partition_rows_for(*plan_, options)),
       reuse_(placement_.allows_cuda(), options.memory / 8),
-      aggregator_(*plan_, options.flag_floats), placer_(!plan_->rolls()),
+      aggregator_(*plan_, options.flag_floats), placer_(!plan_->rolls(), portion_.first_row),
       next_number_(portion_.first_row),
       delivered_(plan_->query.window.over_time() ? 0
                                                  : std::max<std::int64_t>(portion_.outputs.lo, 0)) {
@@ -248,7 +250,7 @@ void TableGraph::cut_series() {
     const std::span<const ActiveSeries> all = round_->rows.series;
     for (auto first = all.begin(); first != all.end();) {
         const auto weight_to = [&](const ActiveSeries& last) {
-            return last.first + last.held() - first->first + series_weight * (&last - &*first + 1);
+            return last.first + last.held() - first->first + 2 * (&last - &*first + 1);
         };
         const auto end = std::partition_point(first + 1, all.end(), [&](const ActiveSeries& last) {
             return weight_to(last) <= partition_rows_;
@@ -466,8 +468,8 @@ void TableGraph::end_round() {
     round_.reset();
 }
 
-std::int64_t TableGraph::round_rows(std::int64_t wanted, std::int64_t held_elsewhere,
-                                    bool disordered) const {
+std::int64_t TableGraph::round_rows(std::int64_t wanted, std::int64_t rows_per_key,
+                                    std::int64_t held_elsewhere, bool disordered) const {
     std::int64_t held = 0;
     std::int64_t keys = 0;
     auto for_keys = static_cast<std::int64_t>(2 * nodes_ * aggregator_.node_bytes());
@@ -494,8 +496,8 @@ std::int64_t TableGraph::round_rows(std::int64_t wanted, std::int64_t held_elsew
     }
     const std::int64_t least =
         std::max(std::min(wanted, memory_ / 4 / costs.new_row), ops::block_rows);
-    return std::max(least,
-                    std::min(held + placer_.waiting() + keys + nodes_, spare / costs.new_row));
+    return std::max(least, std::min(held + placer_.waiting() + rows_per_key * keys + nodes_,
+                                    spare / costs.new_row));
 }
 
 void TableGraph::skip(const Totals& totals) {

@@ -47,8 +47,8 @@ public:
 
     // How many rows the next round should have: `wanted`, or more, so that what it holds adds only
     // a constant to the cost of a row. Throws if that and `held_elsewhere` bytes exceed the budget.
-    std::int64_t round_rows(std::int64_t wanted, std::int64_t held_elsewhere,
-                            bool disordered) const;
+    std::int64_t round_rows(std::int64_t wanted, std::int64_t rows_per_key,
+                            std::int64_t held_elsewhere, bool disordered) const;
 
     // As Stream::skip.
     void skip(const Totals& totals);

@@ -151,7 +151,7 @@ void TableStream::retire() {
     if (!running_horizon_.last) {
         const std::int64_t wanted =
             partition_rows() * static_cast<std::int64_t>(runtime::pipeline_depth());
-        round_rows_ = graph_.round_rows(wanted, options_.held_elsewhere() + then_.bytes(),
+        round_rows_ = graph_.round_rows(wanted, 1, options_.held_elsewhere() + then_.bytes(),
                                         options_.lateness > 0);
     }
 }

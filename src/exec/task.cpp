@@ -1,6 +1,7 @@
 #include "src/exec/task.hpp"
 
 #include <bit>
+#include <set>
 
 #include "codelets/codelet.hpp"
 #include "src/plan/expression/compiler.hpp"
@@ -13,6 +14,15 @@ int Task::add(const runtime::Handle& handle, starpu_data_access_mode mode) {
     }
     buffers.emplace_back(handle, mode);
     return static_cast<int>(buffers.size()) - 1;
+}
+
+std::size_t Task::bytes() const {
+    std::set<starpu_data_handle_t> seen;
+    std::size_t total = 0;
+    for (const auto& [handle, mode] : buffers) {
+        total += seen.insert(handle.get()).second ? starpu_data_get_size(handle.get()) : 0;
+    }
+    return total;
 }
 
 void Task::read(std::size_t input, const std::vector<Slice>& pieces) {
@@ -46,9 +56,11 @@ runtime::Handle summary_vector(const codelets::Arguments& arguments, Span rows) 
 void Scratch::attach(Task& task) {
     const std::size_t needed = codelets::scratch_bytes(task.arguments);
     if (needed > bytes_) {
-        constexpr std::size_t word = sizeof(std::uint64_t);
-        bytes_ = std::bit_ceil(std::max(needed, word));
-        handle_ = runtime::temporary_vector(static_cast<std::int64_t>(bytes_ / word), word);
+        // A vector counts its elements in 32 bits. With few sizes, StarPU can reuse their memory.
+        const std::size_t element = std::max<std::size_t>(std::bit_floor(needed) / 4, 256);
+        const std::size_t count = (needed + element - 1) / element;
+        bytes_ = count * element;
+        handle_ = runtime::temporary_vector(static_cast<std::int64_t>(count), element);
     }
     task.arguments.scratch = task.add(needed > 0 ? handle_ : nullptr, STARPU_SCRATCH);
 }

@@ -27,6 +27,8 @@ struct Task {
 
     // The buffer number of `handle`; no_buffer for a null one.
     int add(const runtime::Handle& handle, starpu_data_access_mode mode);
+    // That a device must hold to run it.
+    std::size_t bytes() const;
     void read(std::size_t input, const std::vector<Slice>& pieces);
     // Makes it evaluate `outputs` into `results`, one slice for each aggregate.
     void write(const ops::RowRanges& ranges, Span outputs, const std::vector<Slice>& results);

@@ -10,6 +10,9 @@ namespace {
 // For each worker. With fewer, it would wait for the others too often.
 constexpr std::int64_t partitions_in_round = 4;
 
+// A round spends as long on a key as on several of its rows.
+constexpr std::int64_t rows_per_key = 32;
+
 class WholeTable {
 public:
     WholeTable(const SharedPlan& plan, const std::vector<Batch>& batches,
@@ -77,7 +80,7 @@ private:
         const bool in_place = plan_.query.keys == 0 && plan_.query.window.over_time() &&
                               !plan_.rolls() && !plan_.names_rows && !disordered_ && next_ == 0 &&
                               are_contiguous(partitions_);
-        return in_place ? ops::endless : graph_.round_rows(wanted, 0, disordered_);
+        return in_place ? ops::endless : graph_.round_rows(wanted, rows_per_key, 0, disordered_);
     }
 
     void run_round(Submission& submission) {

@@ -7,12 +7,23 @@
 namespace windrow {
 namespace {
 
+// The hardware follows only a few streams of rows, so those of later ones are announced.
+std::int64_t coming(Places places, std::size_t i) {
+    return places[std::min(i + 48, places.size() - 1)];
+}
+
+struct Ones {
+    std::uint8_t operator[](std::int64_t /*row*/) const { return 1; }
+};
+
+void prefetch(Ones /*source*/, std::int64_t /*row*/) {}
+template <class T> void prefetch(const T* source, std::int64_t row) {
+    __builtin_prefetch(source + row);
+}
+
 // Calls `move(source, target)` on the elements of both arrays, and on their validity bytes. Where
 // only `to` has those, the source is a run of ones.
 template <class Mover> void for_each_part(const Array& from, const Array& to, const Mover& move) {
-    struct Ones {
-        std::uint8_t operator[](std::int64_t /*row*/) const { return 1; }
-    };
     ops::visit(from.type, [&]<class T>(T /*type*/) { move(from.as<const T>(), to.as<T>()); });
     if (to.valid) {
         from.valid ? move(from.validity(), to.validity()) : move(Ones(), to.validity());
@@ -25,19 +36,18 @@ Array gathered(const Array& from, Places places) {
     Array to = Array::allocate(from.type, std::ssize(places), from.valid != nullptr);
     to.strings = from.strings;
     for_each_part(from, to, [places](auto source, auto* target) {
-        for (const std::int64_t place : places) {
-            *target++ = source[place];
+        for (std::size_t i = 0; i < places.size(); ++i) {
+            prefetch(source, coming(places, i));
+            target[i] = source[places[i]];
         }
     });
     return to;
 }
 
 void scatter(const Array& from, Places places, const Array& to) {
-    // The hardware follows only a few streams of stores.
-    constexpr std::size_t ahead = 24;
     for_each_part(from, to, [places](auto source, auto* target) {
         for (std::size_t i = 0; i < places.size(); ++i) {
-            __builtin_prefetch(target + places[std::min(i + ahead, places.size() - 1)], 1);
+            __builtin_prefetch(target + coming(places, i), 1);
             target[places[i]] = source[i];
         }
     });
@@ -46,6 +56,7 @@ void scatter(const Array& from, Places places, const Array& to) {
 void move_rows(const Array& from, Places sources, const Array& to, Places targets) {
     for_each_part(from, to, [sources, targets](auto source, auto* target) {
         for (std::size_t i = 0; i < sources.size(); ++i) {
+            prefetch(source, coming(sources, i));
             target[targets[i]] = source[sources[i]];
         }
     });

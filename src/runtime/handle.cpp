@@ -59,6 +59,15 @@ std::vector<unsigned> gpu_nodes() {
     return nodes;
 }
 
+std::size_t gpu_memory() {
+    std::size_t least = SIZE_MAX;
+    for (const unsigned node : gpu_nodes()) {
+        const starpu_ssize_t total = starpu_memory_get_total(node);
+        least = total > 0 ? std::min(least, static_cast<std::size_t>(total)) : least;
+    }
+    return least;
+}
+
 void bring_to(unsigned node, const Handle& handle, starpu_data_access_mode mode) {
     if (starpu_data_acquire_on_node(handle.get(), static_cast<int>(node), mode) != 0) {
         throw Failure(Cause::system, "StarPU could not move a column to memory node {}", node);

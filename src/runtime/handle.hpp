@@ -30,6 +30,8 @@ Handle temporary_vector(std::int64_t count, std::size_t element_bytes);
 
 bool is_gpu(unsigned node);
 std::vector<unsigned> gpu_nodes();
+// The bytes that StarPU may use on the smallest GPU; `SIZE_MAX` if there is no such limit.
+std::size_t gpu_memory();
 
 // Waits until a memory node has the handle's value, or for STARPU_W its only memory.
 void bring_to(unsigned node, const Handle& handle, starpu_data_access_mode mode = STARPU_R);

@@ -29,6 +29,25 @@ TEST_F(Guest, ATableWaitsForItsProducerWithoutBlockingTheCaller) {
     EXPECT_EQ(starts[199], 199'000);
 }
 
+TEST_F(Guest, EveryJobIsDoneOnceStarpuHasNoTaskLeft) {
+    auto* const keys = spare<std::int64_t>();
+    std::generate_n(keys, rows, [n = 0]() mutable { return n++ % 1000; });
+    Query query = Query::rolling("sum", 3);
+    query.by = "k";
+    const Plan keyed(query, {field<double>(), field<std::int64_t>("k")});
+    const Plan checked(Query::rolling("sum", 3), {field<std::int64_t>()});
+    const std::array inputs{vector(ramp.data()), vector(keys)};
+    const std::array results{vector(sums.data()), vector(nullptr)};
+    for (int round = 0; round < 10; ++round) {
+        const Job table = keyed.submit({inputs[0], inputs[1]}, {results[0]}, options);
+        const Job column = checked.submit({inputs[1]}, {results[1]}, options);
+        starpu_task_wait_for_all();
+        ASSERT_TRUE(table.is_done() && column.is_done()) << "round " << round;
+        EXPECT_EQ(table.result_rows(), rows);
+        EXPECT_EQ(sums[rows - 1], 3 * (rows - 1001));
+    }
+}
+
 // The host's results are the reference here; other tests check those against recomputation.
 TEST_F(Guest, TimeWindowsOnAGpuHaveTheBitsOfTheHosts) {
     if (starpu_cuda_worker_get_count() == 0) {

@@ -82,6 +82,22 @@ def test_a_window_of_many_tiles_inside_one_task_on_a_gpu(windrow, gpu):
     assert windrow.bytes(*args, "--device", "cuda", "--partition-rows", "2^21") == want
 
 
+def test_tasks_are_cut_to_fit_a_small_gpu(windrow, gpu):
+    windrow("generate", "--rows", 4_000_000, "-o", "x.npy")
+    args = ["rolling", "x.npy", "-w", 1000, "-a", "median", "--to", "npy"]
+    want = windrow.bytes(*args, "--device", "cpu")
+    assert windrow.bytes(*args, "--device", "cuda", env={"STARPU_LIMIT_CUDA_MEM": "32"}) == want
+
+
+def test_a_task_too_large_for_the_gpu_runs_on_the_cores_or_says_so(windrow, gpu):
+    windrow("generate", "--rows", 2_000_000, "-o", "x.npy")
+    args = ["rolling", "x.npy", "-w", "all", "-a", "median", "--to", "npy"]
+    small = {"STARPU_LIMIT_CUDA_MEM": "32"}
+    want = windrow.bytes(*args, "--device", "cpu")
+    assert windrow.bytes(*args, "--device", "all", env=small) == want
+    windrow.fails(1, ["a GPU that has 32 MiB"], *args, "--device", "cuda", "-o", "y.npy", env=small)
+
+
 def test_f32_ones_add_up_exactly_on_a_gpu(windrow, gpu):
     windrow("generate", "--rows", "2^28", "--type", "f32", "--pattern", "ones", "-o", "x.bin")
     args = ["reduce", "x.bin", "--type", "f32", "-a", "sum", "--device", "cuda"]

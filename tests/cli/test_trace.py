@@ -48,6 +48,15 @@ def test_perfetto_has_every_task_on_each_of_its_workers(windrow, policy):
     assert {"read", "format", "wait for data"} <= set(counts)
 
 
+def test_every_stage_of_a_table_is_a_task(windrow):
+    rows = np.zeros(100_000, [("k", "i8"), ("v", "f8")])
+    rows["k"] = np.arange(len(rows)) % 1000
+    np.save("x.npy", rows)
+    windrow("rolling", "x.npy", "--by", "k", "-w", 5, "-a", "sum", "--trace", "t.json")
+    names = {event["name"] for event in itertools.chain(*threads_of("t.json").values())}
+    assert {"group", "order", "bounds", "segments", "place"} <= names
+
+
 def test_a_gpu_waits_on_a_thread_of_its_own(windrow, gpu):
     windrow(*ROLLING, "--device", "cuda", "--trace", "t.json", env={"STARPU_NCUDA": "1"})
     threads = threads_of("t.json")

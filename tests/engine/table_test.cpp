@@ -1,6 +1,7 @@
 // Keys and times: which windows come out, in what order, and with which bits.
 #include <map>
 
+#include "src/exec/whole_table.hpp"
 #include "src/runtime/arrange.hpp"
 #include "tests/engine/hash_tree.hpp"
 #include "tests/engine/reference.hpp"
@@ -25,7 +26,7 @@ struct Table {
 
 Table random_table(Random& random, Type type, std::int64_t rows) {
     Table table{random_column(random, type, rows, true), {}, {}};
-    const auto key_count = one_of<std::int64_t>(random, {1, 2, 5, 40, 3000});
+    const auto key_count = one_of<std::int64_t>(random, {1, 2, 5, 40, 3000, 1'000'000});
     const auto huge_share = one_of<std::int64_t>(random, {0, 0, 95});
     const auto pause_every = one_of<std::int64_t>(random, {30, 3000, 1'000'000});
     table.lateness = one_of<std::int64_t>(random, {0, 0, 7, 900, 1'000'000});
@@ -221,9 +222,20 @@ engine::Window random_time_window(Random& random, std::int64_t rows, bool many_k
 struct Outcome {
     std::vector<Numbers> labels; // by output
     std::vector<Column> results;
+    Numbers flushed; // how many outputs there were after each flush
+
+    void add(const engine::Results& more) {
+        append(results, more);
+        for (std::int64_t i = 0; i < more.outputs.size(); ++i) {
+            Numbers& own = labels.emplace_back();
+            for (const Array& label : more.labels) {
+                own.push_back(label.as<std::int64_t>()[i]);
+            }
+        }
+    }
 };
 
-Outcome run_table(const engine::Query& query, const Table& table, const Setup& setup) {
+engine::StreamOptions options_for(const Table& table, const Setup& setup) {
     engine::StreamOptions options;
     options.partition_rows = setup.partition_rows;
     options.placement.device = setup.device;
@@ -233,28 +245,56 @@ Outcome run_table(const engine::Query& query, const Table& table, const Setup& s
     options.on_late = [](engine::LateRow row) {
         ADD_FAILURE() << "row " << row.number << " is late";
     };
-    Outcome outcome;
-    const auto stream =
-        engine::make_stream(engine::bind_query(query, {{"x", table.values.type}}), options,
-                            [&](const engine::Results& results) {
-                                append(outcome.results, results);
-                                for (std::int64_t i = 0; i < results.outputs.size(); ++i) {
-                                    Numbers& labels = outcome.labels.emplace_back();
-                                    for (const Array& label : results.labels) {
-                                        labels.push_back(label.as<std::int64_t>()[i]);
-                                    }
-                                }
-                            });
+    return options;
+}
+
+std::vector<Batch> batches_of(const Table& table, std::int64_t batch_rows) {
     const std::vector columns{table.values.array(), array_of(table.keys), array_of(table.times)};
-    for (std::int64_t row = 0; row < table.values.rows(); row += setup.batch_rows) {
-        stream->push({std::min(setup.batch_rows, table.values.rows() - row),
-                      {columns[0].from(row), columns[1].from(row), columns[2].from(row)}},
-                     true, false);
+    std::vector<Batch> batches;
+    for (std::int64_t row = 0; row < table.values.rows(); row += batch_rows) {
+        batches.push_back({std::min(batch_rows, table.values.rows() - row),
+                           {columns[0].from(row), columns[1].from(row), columns[2].from(row)}});
+    }
+    return batches;
+}
+
+Outcome run_table(const engine::Query& query, const Table& table, const Setup& setup) {
+    Outcome outcome;
+    const auto stream = engine::make_stream(
+        engine::bind_query(query, {{"x", table.values.type}}), options_for(table, setup),
+        [&](const engine::Results& results) { outcome.add(results); });
+    for (const Batch& batch : batches_of(table, setup.batch_rows)) {
+        stream->push(batch, true, false);
         if (setup.flush_each_batch) {
             stream->flush();
+            outcome.flushed.push_back(std::ssize(outcome.labels));
         }
     }
     stream->finish();
+    return outcome;
+}
+
+Outcome run_whole_table(const engine::Query& query, const Table& table, const Setup& setup) {
+    const engine::StreamOptions options = options_for(table, setup);
+    std::mutex mutex;
+    std::multimap<std::pair<std::int64_t, std::int64_t>, engine::Results> pieces;
+    const auto sink = [&](engine::Results results) {
+        const std::lock_guard lock(mutex);
+        pieces.emplace(std::pair(results.outputs.lo, results.outputs.hi), results);
+    };
+    std::int64_t delivered = 0;
+    const auto submission = engine::Submission::make(options.placement);
+    submission->fill_and_seal([&] {
+        engine::submit_whole_table(engine::bind_query(query, {{"x", table.values.type}}),
+                                   batches_of(table, setup.batch_rows), options, sink, &delivered,
+                                   *submission);
+    });
+    submission->wait_for_success();
+    Outcome outcome;
+    for (const auto& [outputs, results] : pieces) {
+        outcome.add(results);
+    }
+    EXPECT_EQ(delivered, std::ssize(outcome.labels));
     return outcome;
 }
 
@@ -278,8 +318,8 @@ INSTANTIATE_TEST_SUITE_P(, Tables, testing::Values(backends().front(), "cuda", "
 TEST_P(Tables, AnyWindowHasItsRowsInTheOrderOfTheTree) {
     Random random(31);
     for (int round = 0; round < 250 && !HasFailure(); ++round) {
-        const Table table =
-            random_table(random, one_of(random, all_types), edge_size(random, 70'000));
+        const Table table = random_table(random, one_of(random, all_types),
+                                         round % 30 == 0 ? 200'000 : edge_size(random, 70'000));
         const std::int64_t rows = table.values.rows();
         const bool timed = random() % 4 != 0;
         const std::vector<Numbers> series = series_of(table, timed);
@@ -287,7 +327,8 @@ TEST_P(Tables, AnyWindowHasItsRowsInTheOrderOfTheTree) {
                                           ? random_time_window(random, rows, series.size() > 10)
                                           : random_window(random, rows / 4);
         const engine::Query query = keyed(hash_query(window, table.values.type), timed);
-        const Outcome got = run_table(query, table, table_setup(random, device(), rows));
+        const auto run = round % 3 == 0 ? run_whole_table : run_table;
+        const Outcome got = run(query, table, table_setup(random, device(), rows));
 
         std::vector<Tree> trees;
         trees.reserve(series.size());
@@ -349,6 +390,27 @@ TEST_P(Tables, EachKeyHasTheBitsOfItsRowsAlone) {
             ASSERT_TRUE(same_bits(own, wanted))
                 << "round " << round << ": " << describe(query, table.values);
         }
+    }
+}
+
+// Most keys are idle in most of these rounds, but all take part in a stream's first.
+TEST(Table, AFlushDeliversWhatTheSameRowsWouldAtOnce) {
+    Random random(35);
+    for (int round = 0; round < 120 && !HasFailure(); ++round) {
+        Table table = random_table(random, Type::f64, between(random, 500, 3000));
+        const std::int64_t rows = table.values.rows();
+        table.lateness = std::min(table.lateness, rows);
+        const engine::Window window = random() % 4 != 0 ? random_time_window(random, rows / 4, true)
+                                                        : random_window(random, 8);
+        const engine::Query query = keyed({window, {"sum"}, {}}, true);
+        const std::int64_t step = between(random, 20, 90);
+        const std::int64_t flushes = between(random, 1, rows / step);
+        const auto flushed = [&](std::int64_t batch_rows) {
+            return run_table(query, table,
+                             {runtime::Device::cpu, ops::block_rows, batch_rows, true})
+                .flushed;
+        };
+        ASSERT_EQ(flushed(step)[flushes - 1], flushed(step * flushes)[0]) << "round " << round;
     }
 }
 

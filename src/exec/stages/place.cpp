@@ -1,8 +1,18 @@
 #include "src/exec/stages/place.hpp"
 
+#include <bit>
 #include <numeric>
 
 namespace windrow::engine {
+namespace {
+
+Buffer<std::int64_t> counting(std::int64_t from, std::int64_t count) {
+    Buffer<std::int64_t> numbers(count);
+    std::iota(numbers.begin(), numbers.end(), from);
+    return numbers;
+}
+
+} // namespace
 
 void Placer::begin(std::vector<Batch> results, std::vector<Array> like, SortKey pending,
                    std::int64_t bin_rows) {
@@ -16,7 +26,9 @@ void Placer::begin(std::vector<Batch> results, std::vector<Array> like, SortKey 
     for (Batch& batch : results) {
         sources_.push_back({std::move(batch)});
     }
-    choose_limits(pending, bin_rows);
+    limits_.clear();
+    two_keys_ ? sample_limits(pending, bin_rows) : space_limits(pending.first, bin_rows);
+    limits_.push_back(pending);
 }
 
 // A column may have widened while these waited.
@@ -38,7 +50,24 @@ void Placer::resume(Batch batch, std::int64_t piece_rows) {
     }
 }
 
-void Placer::choose_limits(SortKey pending, std::int64_t bin_rows) {
+void Placer::space_limits(std::int64_t pending, std::int64_t bin_rows) {
+    numbers_ = {numbers_.hi, std::max(numbers_.hi, pending)};
+    std::int64_t rows = 0;
+    std::ranges::for_each(sources_, [&](const Source& source) { rows += source.batch.rows; });
+    bin_bits_ = std::bit_width(
+        std::uint64_t(std::max(bin_rows - 1, numbers_.size() / (rows / bin_rows + 1))));
+    for (std::int64_t end = numbers_.lo; (end += std::int64_t{1} << bin_bits_) < numbers_.hi;) {
+        limits_.emplace_back(end, 0);
+    }
+}
+
+std::size_t Placer::bin_of(SortKey key) const {
+    return two_keys_                 ? std::ranges::upper_bound(limits_, key) - limits_.begin()
+           : key.first < numbers_.hi ? (key.first - numbers_.lo) >> bin_bits_
+                                     : bins();
+}
+
+void Placer::sample_limits(SortKey pending, std::int64_t bin_rows) {
     constexpr std::int64_t samples_per_bin = 16;
     // An odd step does not keep meeting the same place in series of one length.
     const std::int64_t step = bin_rows / samples_per_bin | 1;
@@ -51,15 +80,13 @@ void Placer::choose_limits(SortKey pending, std::int64_t bin_rows) {
         row -= source.batch.rows;
     }
     std::ranges::sort(samples);
-    limits_.clear();
     for (std::size_t i = samples_per_bin; i < samples.size() && samples[i] < pending;
          i += samples_per_bin) {
         limits_.push_back(samples[i]);
     }
-    limits_.push_back(pending);
 }
 
-void Placer::distribute(std::size_t index) {
+[[gnu::flatten]] void Placer::distribute(std::size_t index) {
     Source& source = sources_[index];
     const std::int64_t rows = source.batch.rows;
     // Neighbours are mostly in one bin, so it goes by runs of them.
@@ -70,14 +97,16 @@ void Placer::distribute(std::size_t index) {
     Buffer<Run> runs;
     source.bin_starts.assign(bins() + 2, 0);
     for (std::int64_t row = 0, first = 0; row < rows; first = row) {
-        const auto limit = std::ranges::upper_bound(limits_, key_of(source.batch, row));
-        const SortKey lo = limit != limits_.begin() ? limit[-1] : SortKey{min_time, min_time};
-        const SortKey hi = limit != limits_.end() ? *limit : last_key;
-        const auto stays = [&](SortKey key) { return key >= lo && key < hi; };
+        const std::size_t bin = bin_of(key_of(source.batch, row));
+        const SortKey lo = bin > 0 ? limits_[bin - 1] : SortKey{min_time, min_time};
+        const SortKey hi = bin < bins() ? limits_[bin] : last_key;
+        const auto stays = [&](SortKey key) {
+            return two_keys_ ? key >= lo && key < hi : bin_of(key) == bin;
+        };
         while (++row < rows && stays(key_of(source.batch, row))) {
         }
-        runs.push_back({static_cast<std::size_t>(limit - limits_.begin()), row});
-        source.bin_starts[runs.end()[-1].bin + 1] += row - first;
+        runs.push_back({bin, row});
+        source.bin_starts[bin + 1] += row - first;
     }
     std::partial_sum(source.bin_starts.begin(), source.bin_starts.end(), source.bin_starts.begin());
     source.rows.resize(rows);
@@ -109,42 +138,47 @@ Array Placer::moved(std::size_t column, std::size_t bin, Places targets) const {
     return to;
 }
 
-// Turns `targets` from 0, 1, 2, ... into the places of the rows in the order of their keys.
-void Placer::sort(std::size_t bin, const Buffer<std::int64_t>& targets) const {
-    const std::int64_t rows = targets.size();
-    const Array firsts = moved(0, bin, targets);
-    const Places keys(firsts.as<std::int64_t>(), rows);
-    if (const auto [least, most] = std::ranges::minmax(keys);
-        !two_keys_ && most - least + 1 == rows) { // every input row has a result
-        std::ranges::transform(keys, targets.begin(),
-                               [least = least](std::int64_t key) { return key - least; });
-        return;
+// Where the rows of a bin go, source by source, in the order of their keys.
+Buffer<std::int64_t> Placer::sorted_places(std::size_t bin) const {
+    Buffer<std::int64_t> places = counting(0, bin_rows(bin));
+    const Buffer<std::int64_t> order = counting(0, places.size());
+    for (int column = two_keys_ ? 1 : 0; column >= 0; --column) {
+        sort_stably(order, moved(column, bin, places).as<std::int64_t>());
     }
-    std::vector<std::int64_t> order(targets.begin(), targets.end());
-    if (two_keys_) {
-        sort_stably(order, moved(1, bin, targets).as<std::int64_t>());
+    for (std::int64_t place = 0; place < order.size(); ++place) {
+        places[order[place]] = place;
     }
-    sort_stably(order, keys.data());
-    for (std::int64_t place = 0; place < rows; ++place) {
-        targets[order[place]] = place;
-    }
+    return places;
 }
 
-Batch Placer::collect(std::size_t bin, bool sorted) const {
-    Batch batch{bin_rows(bin), {}};
-    const Buffer<std::int64_t> targets(batch.rows);
-    std::iota(targets.begin(), targets.end(), 0);
-    if (sorted && batch.rows > 0) {
-        sort(bin, targets);
+// The first columns may be `known` already.
+Batch Placer::collect(std::size_t bin, Places targets, std::vector<Array> known) const {
+    while (known.size() < like_.size()) {
+        known.push_back(moved(known.size(), bin, targets));
     }
-    for (std::size_t c = 0; c < like_.size(); ++c) {
-        batch.columns.push_back(moved(c, bin, targets));
+    return {std::ssize(targets), std::move(known)};
+}
+
+// Where every input row has a result, its number says where that goes.
+Batch Placer::collect(std::size_t bin) const {
+    const std::int64_t rows = bin_rows(bin);
+    const std::int64_t first = bin > 0 ? limits_[bin - 1].first : numbers_.lo;
+    if (two_keys_ || rows != limits_[bin].first - first) {
+        return collect(bin, sorted_places(bin));
     }
-    return batch;
+    const Buffer<std::int64_t> places(rows);
+    std::int64_t* place = places.begin();
+    for (const Source& source : sources_) {
+        const Array numbers = gathered(source.batch.columns[0], source.in(bin));
+        place = std::transform(numbers.as<std::int64_t>(),
+                               numbers.as<std::int64_t>() + source.in(bin).size(), place,
+                               [first](std::int64_t number) { return number - first; });
+    }
+    return collect(bin, places, {{Type::i64, counting(first, rows).bytes(), nullptr}});
 }
 
 void Placer::hold_back() {
-    Waiting some{collect(bins(), false), last_key};
+    Waiting some{collect(bins(), counting(0, bin_rows(bins()))), last_key};
     for (std::int64_t row = 0; row < some.batch.rows; ++row) {
         some.least = std::min(some.least, key_of(some.batch, row));
     }
