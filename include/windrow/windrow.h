@@ -268,9 +268,9 @@ typedef struct windrow_job windrow_job;
  * ordered with yours by StarPU's data dependencies. If it returns an error, nothing was submitted.
  * Later errors go to the callback and to the job; `job` may be NULL.
  *
- * A query with keys, a time or `then` has steps on the host, in a thread that acquires all the
- * handles. Their results are filled from the start, as far as windrow_job_result_rows says, and the
- * rest are missing. So is any result that an overflow has spoilt. */
+ * A query with keys, a time or `then` acquires all the handles on the host, and has tasks that
+ * submit further ones. Its results are filled from the start, as far as windrow_job_result_rows
+ * says, and the rest are missing. So is any result that an overflow has spoilt. */
 WINDROW_API windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* inputs,
                                           const windrow_handles* results,
                                           const windrow_options* options, windrow_job** job);

@@ -250,7 +250,7 @@ void TableGraph::cut_series() {
     const std::span<const ActiveSeries> all = round_->rows.series;
     for (auto first = all.begin(); first != all.end();) {
         const auto weight_to = [&](const ActiveSeries& last) {
-            return last.first + last.held() - first->first + 2 * (&last - &*first + 1);
+            return last.first + last.held() - first->first + (&last - &*first + 1);
         };
         const auto end = std::partition_point(first + 1, all.end(), [&](const ActiveSeries& last) {
             return weight_to(last) <= partition_rows_;

@@ -13,7 +13,7 @@ constexpr std::int64_t most_distinct = probed_rows * 15 / 16;
 
 // Gives codes in the order of their first rows. Returns their number.
 std::int64_t encode(std::vector<Array> keys, std::span<std::uint32_t> codes) {
-    Keys local(keys.size());
+    Keys local(keys.size(), true);
     const std::int64_t probed = std::min(probed_rows, std::ssize(codes));
     local.identify(keys.data(), codes.first(probed));
     if (local.count() > most_distinct) {

@@ -13,6 +13,8 @@ namespace {
 
 // With many keys each lookup misses the cache, so it is begun this many rows early.
 constexpr std::size_t lookahead = 16;
+// A table of 2^this slots fits a core's cache.
+constexpr int cached_bits = 14;
 
 // Passes a column of numbers to `visit` as words that are equal if the keys are, with their
 // validity bytes or null. It does so in steps that stay in the cache.
@@ -81,9 +83,8 @@ std::uint32_t Dictionary::missing_code() {
     return missing_;
 }
 
-// A small table is kept nearly empty, as each collision costs a branch that is hard to predict.
 [[gnu::noinline]] std::uint32_t Dictionary::add(std::uint64_t word) {
-    if (size_ >= slots_.size() / (slot_bits_ < 14 ? 8 : 2)) {
+    if (size_ >= slots_.size() / (roomy_ && slot_bits_ < cached_bits ? 8 : 2)) {
         grow();
     }
     slot_for(word) = {word, size_};
@@ -95,7 +96,7 @@ void Dictionary::encode(const std::uint64_t* words, const std::uint8_t* valid,
                         std::span<std::uint32_t> codes) {
     check_room(codes.size());
     for (std::size_t i = 0; i < codes.size(); ++i) {
-        if (slot_bits_ > 14) {
+        if (!roomy_ || slot_bits_ > cached_bits) {
             __builtin_prefetch(&slots_[home(words[std::min(i + lookahead, codes.size() - 1)])]);
         }
         if (valid != nullptr && valid[i] == 0) {

@@ -9,6 +9,10 @@ namespace windrow::engine {
 // Numbers distinct values from 0: either all words, or all text. The missing value is one of them.
 class Dictionary {
 public:
+    // A `roomy` table stays nearly empty while it is small, as each collision costs a branch that
+    // is hard to predict.
+    explicit Dictionary(bool roomy) : roomy_(roomy) {}
+
     // Both take one code for each row. `valid` may be null.
     void encode(const std::uint64_t* words, const std::uint8_t* valid,
                 std::span<std::uint32_t> codes);
@@ -35,6 +39,7 @@ private:
     void check_room(std::size_t more) const;
     std::uint32_t missing_code();
 
+    bool roomy_;
     std::vector<std::uint64_t> words_;
     DistinctStrings texts_;
     int slot_bits_ = 6;
@@ -45,7 +50,9 @@ private:
 
 class Keys {
 public:
-    explicit Keys(std::size_t columns) : columns_(columns) {}
+    // `roomy` is as for a Dictionary.
+    Keys(std::size_t columns, bool roomy)
+        : columns_(columns, {Dictionary(roomy), Dictionary(roomy)}) {}
 
     // Finds the series of each row. A key column is text, integers or floats, and stays that.
     void identify(const Array* columns, std::span<std::uint32_t> series);

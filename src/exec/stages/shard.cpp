@@ -15,7 +15,7 @@ bool is_due(const Outlook& outlook, const Horizon& horizon) {
 } // namespace
 
 Shard::Shard(std::uint32_t number, std::size_t keys, const Portion& portion)
-    : number_(number), keys_(keys) {
+    : number_(number), keys_(keys, false) {
     if (keys == 0) {
         const std::int64_t first = portion.first_row;
         series_.push_back({{first, first}, {}, 0, 0, portion.outputs.lo, portion.start_time});
