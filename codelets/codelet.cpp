@@ -182,18 +182,10 @@ constexpr starpu_cuda_func_t run_on_cuda = nullptr;
 } // namespace
 
 ModelledCodelet::ModelledCodelet(const char* name, Footprint footprint, starpu_cpu_func_t on_cpu,
-                                 starpu_cuda_func_t on_cuda, bool parallel)
-    : footprint(footprint) {
+                                 starpu_cuda_func_t on_cuda, bool parallel) {
     model.type = STARPU_HISTORY_BASED;
     model.symbol = name;
-    // Once a policy asks for a prediction, every task is timed. StarPU would begin that when it
-    // first lacks one, and abort on a task of the model that is running just then.
-    model.footprint = [](starpu_task* task) {
-        static_assert(offsetof(ModelledCodelet, model) == 0);
-        auto* const self = reinterpret_cast<ModelledCodelet*>(task->cl->model);
-        self->model.benchmarking = 1;
-        return self->footprint(task);
-    };
+    model.footprint = footprint;
     starpu_codelet_init(&codelet);
     codelet.name = name;
     codelet.nbuffers = STARPU_VARIABLE_NBUFFERS;

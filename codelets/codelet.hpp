@@ -15,7 +15,6 @@ struct ModelledCodelet {
     starpu_perfmodel model{};
     starpu_codelet codelet{};
     starpu_codelet without_model{};
-    Footprint footprint;
 
     ModelledCodelet(const char* name, Footprint footprint, starpu_cpu_func_t on_cpu,
                     starpu_cuda_func_t on_cuda = nullptr, bool parallel = false);

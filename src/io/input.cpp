@@ -1,5 +1,6 @@
 #include "src/io/input.hpp"
 
+#include <algorithm>
 #include <utility>
 
 namespace windrow::io {

@@ -83,6 +83,10 @@ bool gpus_lost_in_fork() {
 #endif
 }
 
+bool predicts(std::string_view policy) {
+    return policy.find("dm") != policy.npos || policy.find("heft") != policy.npos;
+}
+
 struct Gpus {
     int count = 0;
     std::string why_none;
@@ -211,6 +215,11 @@ Runtime::Runtime(Device device, const Workers& workers) {
     starpu_conf_init(&conf);
     conf.sched_policy = &policy;
     conf.catch_signals = 0;
+    // StarPU would begin to time a model's tasks when it first lacks a prediction, and can then
+    // abort on one that was already running.
+    if (policy.policy_name != nullptr && predicts(policy.policy_name)) {
+        conf.calibrate = std::max(conf.calibrate, 1);
+    }
     const std::lock_guard lock(*models_);
     models_->review_calibration();
     if (gpus_lost_in_fork() && !models_->has_bus_calibration(listed_gpus())) {
@@ -276,9 +285,6 @@ bool on_worker() { return starpu_is_initialized() != 0 && starpu_worker_get_id()
 
 std::string running_policy() { return starpu_sched_ctx_get_sched_policy(0)->policy_name; }
 
-bool policy_predicts() {
-    const std::string policy = running_policy();
-    return policy.find("dm") != std::string::npos || policy.find("heft") != std::string::npos;
-}
+bool policy_predicts() { return predicts(running_policy()); }
 
 } // namespace windrow::runtime

@@ -2,6 +2,8 @@
 // table_reader() adds the roles, and runs the work as tasks.
 #pragma once
 
+#include <algorithm>
+
 #include "src/io/reader.hpp"
 
 namespace windrow::io {
