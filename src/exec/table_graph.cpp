@@ -15,6 +15,8 @@ constexpr std::size_t least_shards = 64;
 constexpr std::int64_t series_weight = 8;
 // A step this small takes less time than handing it to a worker.
 constexpr std::int64_t most_inline_rows = 2048;
+// Rounds grow with the keys, and leave buffers behind that are too small to be used again.
+constexpr std::int64_t most_idle_bytes = std::int64_t{512} << 20;
 
 // The memory that things take, with their copies on the way from one round to the next.
 struct Costs {
@@ -93,7 +95,7 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options)
     : plan_(std::move(plan)), placement_(options.placement.in_this_context()),
       memory_(options.memory), portion_(options.portion),
       partition_rows_(partition_rows_for(*plan_, options)),
-      reuse_(placement_.allows_cuda(), options.memory / 8),
+      reuse_(placement_.allows_cuda(), std::min(options.memory / 8, most_idle_bytes)),
       aggregator_(*plan_, options.flag_floats), placer_(!plan_->rolls(), portion_.first_row),
       next_number_(portion_.first_row),
       delivered_(plan_->query.window.over_time() ? 0
@@ -408,6 +410,11 @@ void TableGraph::distribute(Submission& step) {
             results.push_back(std::move(share.results));
         }
     }
+    round.shares.clear();
+    round.chunks.clear();
+    if (!round.keeps()) {
+        round.rows = {};
+    }
     std::vector<Array> like = aggregator_.allocate_results(0);
     like.insert(like.begin(), plan_->rolls() ? 1 : 5, {Type::i64, {}, {}});
     placer_.begin(std::move(results), std::move(like), round.pending, partition_rows_);
@@ -445,7 +452,6 @@ Results TableGraph::results_of(std::size_t bin, std::int64_t first) const {
 void TableGraph::collect(Submission& step) {
     Round& round = *round_;
     round.rows = {};
-    round.chunks.clear();
     const std::size_t bins = placer_.bins();
     round.first_rows.assign(1, delivered_);
     for (std::size_t bin = 0; bin <= bins; ++bin) {

@@ -110,12 +110,17 @@ def test_f32_ones_add_up_exactly_on_a_gpu(windrow, gpu):
 
 def test_every_listed_policy_runs(windrow):
     np.save("x.npy", np.arange(20_000))
+    Path("k.csv").write_text("k,x\na,1\nb,2\na,3\n")
     env = {"STARPU_NCUDA": "0"}
     policies = re.search(r"policies +(.*)", windrow("info", env=env))[1].split()
     assert {"windrow", "lws", "dmda", "pheft"} <= set(policies)
     for policy in policies:
         args = ["reduce", "x.npy", "-a", "sum", "--partition-rows", 4096]
         assert windrow(*args, env=env | {"STARPU_SCHED": policy}) == "value_sum\n199990000\n"
+        keyed = windrow(
+            "reduce", "k.csv", "--by", "k", "-a", "sum", env=env | {"STARPU_SCHED": policy}
+        )
+        assert keyed == "k,x_sum\na,4\nb,2\n"
 
 
 def test_stats(windrow):

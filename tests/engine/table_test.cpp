@@ -278,7 +278,7 @@ Outcome run_whole_table(const engine::Query& query, const Table& table, const Se
     const engine::StreamOptions options = options_for(table, setup);
     std::mutex mutex;
     std::multimap<std::pair<std::int64_t, std::int64_t>, engine::Results> pieces;
-    const auto sink = [&](engine::Results results) {
+    const auto sink = [&](const engine::Results& results) {
         const std::lock_guard lock(mutex);
         pieces.emplace(std::pair(results.outputs.lo, results.outputs.hi), results);
     };

@@ -123,12 +123,14 @@ void Shard::load(const OrderedRows& to, std::int64_t first_series, std::int64_t 
     }
     if (active_.size() == series_.size()) {
         store_.clear();
+        series_ = std::vector<Series>();
     }
 }
 
 void Shard::store(const OrderedRows& from, std::int64_t first_series) {
     const std::vector<Array> arrays = from.all_arrays();
     store_.resize(arrays.size());
+    series_.resize(cursors_.size());
     const std::int64_t stored = store_.empty() ? 0 : store_.front().rows();
     std::int64_t place = stored;
     Moves moves;

@@ -32,7 +32,7 @@ public:
     void skip(Span rows);
 
     const Keys& keys() const { return keys_; }
-    std::int64_t series_count() const { return std::ssize(series_); }
+    std::int64_t series_count() const { return std::ssize(cursors_); }
     std::int64_t held_rows() const { return held_rows_; }
     // The least of all its series'.
     const Outlook& outlook() const { return outlook_; }
@@ -43,7 +43,7 @@ private:
 
     std::uint32_t number_;
     Keys keys_;
-    std::vector<Series> series_;
+    std::vector<Series> series_; // empty while a round has all of them
     std::vector<ArrayBuilder>
         store_; // as OrderedRows::all_arrays, with rows that are no longer held
     std::int64_t held_rows_ = 0;

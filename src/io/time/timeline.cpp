@@ -11,7 +11,7 @@ Array at_times_of_day(const Delivery& delivery, const Array& dates, TimeStyle& s
                       const Array& clocks, const TimeStyle& clock_style) {
     const std::int64_t ticks = std::max(style.ticks_per_second, clock_style.ticks_per_second);
     const std::int64_t day = style.ticks_per_second * seconds_per_day;
-    const Array times = Array::allocate(Type::i64, delivery.batch.rows);
+    Array times = Array::allocate(Type::i64, delivery.batch.rows);
     for (std::int64_t i = 0; i < delivery.batch.rows; ++i) {
         const std::int64_t date = dates.as<std::int64_t>()[i];
         const std::int64_t clock = clocks.as<std::int64_t>()[i];
