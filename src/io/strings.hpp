@@ -54,8 +54,11 @@ constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
 // Whether `word` is among `words`, which are separated by '|', in any letter case.
 constexpr bool is_among(std::string_view word, std::string_view words) {
     while (!words.empty()) {
-        const std::size_t length = std::min(words.find('|'), words.size());
-        if (equal_ignoring_case(word, words.substr(0, length))) {
+        std::size_t length = 0; // so short that a loop is faster than memchr
+        while (length < words.size() && words[length] != '|') {
+            ++length;
+        }
+        if (length == word.size() && equal_ignoring_case(word, words.substr(0, length))) {
             return true;
         }
         words.remove_prefix(std::min(length + 1, words.size()));

@@ -56,7 +56,7 @@ os._exit(0)
 @pytest.mark.parametrize("binding", BINDINGS, ids=str)
 def test_openmp_binding_in_a_host_program(windrow, binding, tmp_path):
     library = Path(windrow.binary).parent / ".libs/libwindrow.so"
-    if not library.exists() or b"libasan" in library.read_bytes():
+    if not library.exists() or b"__asan_" in library.read_bytes():
         pytest.skip("needs the shared library, built without sanitizers")
 
     def masks(env, *first, mask=CORES):

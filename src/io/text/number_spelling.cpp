@@ -126,6 +126,11 @@ bool is_unit(std::string_view text) {
 }
 
 SpelledNumber spelled_number(std::string_view cell, char decimal) {
+    // Most words end here, before the lists of signs. Only "$-" and infinities have no digit.
+    const auto tells = [](char c) { return is_digit(c) || c == '-' || c == 'f' || c == 'F'; };
+    if (std::ranges::none_of(cell, tells) && !contains(cell, "∞")) {
+        return {};
+    }
     decimal = decimal != 0 ? decimal : '.';
     SpelledNumber number{"", consume_currency(cell)};
     std::string& plain = number.plain;
