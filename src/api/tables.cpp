@@ -1,7 +1,7 @@
 #include "src/api/tables.hpp"
 
 #include "codelets/missing.hpp"
-#include "src/exec/handles/resident_times.hpp"
+#include "src/exec/resident/resident_times.hpp"
 #include "src/exec/whole_table.hpp"
 
 namespace windrow::api {

@@ -21,4 +21,5 @@ exec_sources = \
 	src/exec/whole_table.hpp
 include src/exec/column/Makefile.am
 include src/exec/handles/Makefile.am
+include src/exec/resident/Makefile.am
 include src/exec/stages/Makefile.am

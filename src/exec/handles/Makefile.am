@@ -6,6 +6,4 @@ exec_sources += \
 	src/exec/handles/lone_task.cpp \
 	src/exec/handles/lone_task.hpp \
 	src/exec/handles/on_handles.cpp \
-	src/exec/handles/on_handles.hpp \
-	src/exec/handles/resident_times.cpp \
-	src/exec/handles/resident_times.hpp
+	src/exec/handles/on_handles.hpp

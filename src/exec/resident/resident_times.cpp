@@ -1,4 +1,4 @@
-#include "src/exec/handles/resident_times.hpp"
+#include "src/exec/resident/resident_times.hpp"
 
 #include <array>
 #include <utility>
