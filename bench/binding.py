@@ -2,6 +2,8 @@
 
 import ctypes
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -34,6 +36,14 @@ class Column(ctypes.Structure):
     _fields_ = [("values", ctypes.c_void_p), ("valid", ctypes.c_void_p)]
 
 
+def lines_of(matrix: NDArray[Any]) -> Any:
+    """A Column for each line, made without a loop in Python."""
+    lines = (Column * len(matrix))()
+    starts = matrix.ctypes.data + np.arange(len(matrix)) * matrix.strides[0]
+    np.frombuffer(lines, np.intp)[::2] = starts
+    return lines
+
+
 class Windrow:
     """A session, whose workers get the cores that the process has when it is made."""
 
@@ -58,18 +68,26 @@ class Windrow:
         members = {"window": ROLLING, "width": width, "precise": precise}
         return self.table({"v": values}, aggregate, **members)[0]
 
+    @contextmanager
+    def plan(self, fields: Any, aggregate: str, **members: Any) -> Iterator[ctypes.c_void_p]:
+        defaults = {"width": DEFAULT, "step": DEFAULT, "min_count": 1, "ddof": 1}
+        query = Query(ctypes.sizeof(Query), aggregate.encode(), **(defaults | members))
+        plan, count = ctypes.c_void_p(), ctypes.c_size_t(len(fields))
+        self.call("plan_create", ctypes.byref(plan), ctypes.byref(query), fields, count)
+        try:
+            yield plan
+        finally:
+            self.library.windrow_plan_destroy(plan)
+
     def table(
         self, columns: dict[str, NDArray[Any]], aggregate: str = "mean", **members: Any
     ) -> list[NDArray[Any]]:
         """Makes a plan and allocates results in each call. Columns must be contiguous."""
-        defaults = {"width": DEFAULT, "step": DEFAULT, "min_count": 1, "ddof": 1}
-        query = Query(ctypes.sizeof(Query), aggregate.encode(), **(defaults | members))
         fields = (Field * len(columns))(
             *(Field(name.encode(), TYPES.index(a.dtype.name) + 1) for name, a in columns.items())
         )
-        plan, count, written = ctypes.c_void_p(), ctypes.c_size_t(len(fields)), ctypes.c_int64()
-        self.call("plan_create", ctypes.byref(plan), ctypes.byref(query), fields, count)
-        try:
+        count, written = ctypes.c_size_t(), ctypes.c_int64()
+        with self.plan(fields, aggregate, **members) as plan:
             rows = ctypes.c_int64(len(next(iter(columns.values()))))
             room = self.library.windrow_plan_result_rows(plan, rows)
             kinds = self.library.windrow_plan_results(plan, ctypes.byref(count))
@@ -79,6 +97,14 @@ class Windrow:
                 for arrays in (list(columns.values()), results)
             )
             self.call("compute", plan, source, rows, target, ctypes.byref(written), None)
-        finally:
-            self.library.windrow_plan_destroy(plan)
         return [result[: written.value] for result in results]
+
+    def panel(self, values: NDArray[np.float64], aggregate: str, width: int) -> NDArray[Any]:
+        """The same for a rolling window over each line of a matrix, as a column of its own."""
+        fields = (Field * len(values))()
+        np.frombuffer(fields, np.intc).reshape(len(values), -1)[:, 2] = TYPES.index("float64") + 1
+        with self.plan(fields, aggregate, window=ROLLING, width=width) as plan:
+            results = np.empty(values.shape)
+            rows = ctypes.c_int64(values.shape[1])
+            self.call("compute", plan, lines_of(values), rows, lines_of(results), None, None)
+        return results

@@ -114,6 +114,10 @@ struct Arguments {
     ops::RowRanges ranges;
     SearchBuffers search;
     ops::Span outputs;
+    // Of a panel, whose matrices have a series in each line: the lines of the inputs that it reads.
+    // Its results begin with the first of those. An input that is a vector serves every series.
+    ops::Span series;
+    bool unconditional = false; // has `withdraw` ask nobody
     double min_count = 1;
     Finish finishes[ops::max_outputs];
     VectorBuffers results[ops::max_outputs];

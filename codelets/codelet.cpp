@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <climits>
+#include <cstring>
 #include <exception>
 #include <memory>
 #include <vector>
@@ -62,27 +63,87 @@ std::vector<void*> buffers_of_team() {
     return buffers;
 }
 
-// Runs `compute` for each of a task's plans. Returns whether its results are sure to be wrong.
+// When the series of a panel share a job: if none has more than `longest` rows, up to `rows` in
+// all. A core's sliding kernel works in whole blocks, and a GPU's launch takes as long as many
+// rows.
+struct Sharing {
+    std::int64_t longest;
+    std::int64_t rows;
+
+    // 0 if each has a job of its own.
+    std::int64_t series_in_job(const Arguments& arguments) const {
+        const bool shared = arguments.stage == Stage::evaluate && arguments.series.size() > 1 &&
+                            arguments.ranges.rows <= longest;
+        return shared ? std::min(rows / arguments.ranges.rows, arguments.series.size()) : 0;
+    }
+};
+constexpr Sharing sharing_on_cpu{1 << 8, 1 << 13};
+constexpr Sharing sharing_on_gpu{1 << 16, 1 << 22};
+
+std::int64_t series_count(const Arguments& arguments) {
+    return std::max<std::int64_t>(arguments.series.size(), 1);
+}
+
+// Calls `compute(unpacker, arguments)` once, or as often as a panel needs.
 template <class Compute>
-bool run_plans(const Arguments& first, void** buffers, const Compute& compute) {
+void run_series(const Arguments& arguments, void** buffers, Sharing sharing,
+                const Compute& compute) {
+    const std::int64_t count = series_count(arguments);
+    if (const std::int64_t shared = sharing.series_in_job(arguments);
+        shared > 0 && Unpacker(arguments, buffers).is_dense()) {
+        for (std::int64_t first = 0; first < count; first += shared) {
+            const Arguments several = as_segments(arguments, std::min(shared, count - first));
+            Unpacker unpacker(several, buffers, first);
+            compute(unpacker, several);
+        }
+        return;
+    }
+    for (std::int64_t series = 0; series < count; ++series) {
+        Unpacker unpacker(arguments, buffers, series);
+        compute(unpacker, arguments);
+    }
+}
+
+// The same for each of a task's plans. Returns whether its results are sure to be wrong.
+template <class Compute>
+bool run_plans(const Arguments& first, void** buffers, Sharing sharing, const Compute& compute) {
+    if (first.stage == Stage::withdraw) {
+        return first.unconditional || first.failures->spoilt();
+    }
     try {
         for (const Arguments& arguments : plans_of(first)) {
-            Unpacker unpacker(arguments, buffers);
-            compute(unpacker, arguments);
+            run_series(arguments, buffers, sharing, compute);
         }
     } catch (const std::exception& error) {
         report(first, error.what());
         return true;
     }
-    return first.stage == Stage::withdraw && first.failures->spoilt();
+    return false;
 }
 
 template <class Visit>
 void for_each_result(const Arguments& first, void** buffers, const Visit& visit) {
     for (const Arguments& arguments : plans_of(first)) {
         for (int i = 0; i < arguments.result_count && !arguments.outputs.empty(); ++i) {
-            visit(Unpacker(arguments, buffers).result(i));
+            for (std::int64_t series = 0; series < series_count(arguments); ++series) {
+                visit(Unpacker(arguments, buffers, series).result(i));
+            }
         }
+    }
+}
+
+void run_passes_in_team(int threads, Unpacker& unpacker, const Arguments& arguments) {
+    const std::size_t operand_bytes = unpacker.operand_bytes();
+    const auto memory =
+        std::make_unique_for_overwrite<char[]>(operand_bytes + unpacker.window_bytes());
+    unpacker.compute_operands(memory.get(), [&](const ops::Formula& formula, ops::Computed to) {
+        compute_in_team(threads, formula, to);
+    });
+    unpacker.list_windows(
+        memory.get() + operand_bytes,
+        [](void* to, const void* from, std::size_t bytes) { std::memcpy(to, from, bytes); });
+    for (const Pass& pass : passes_of(arguments)) {
+        run(unpacker, arguments, pass, TeamKernels{pass.op, threads}, {});
     }
 }
 
@@ -97,16 +158,7 @@ void run_on_cpu(void** given, void* packed) {
         *faults = {};
     }
     const bool wrong =
-        run_plans(first, buffers, [&](Unpacker& unpacker, const Arguments& arguments) {
-            const auto operands = std::make_unique_for_overwrite<char[]>(unpacker.operand_bytes());
-            unpacker.compute_operands(operands.get(),
-                                      [&](const ops::Formula& formula, ops::Computed to) {
-                                          compute_in_team(threads, formula, to);
-                                      });
-            for (const Pass& pass : passes_of(arguments)) {
-                run(unpacker, arguments, pass, TeamKernels{pass.op, threads}, {});
-            }
-        });
+        run_plans(first, buffers, sharing_on_cpu, std::bind_front(run_passes_in_team, threads));
     // No `withdraw` task follows one that computes a whole query.
     if (wrong || (first.plan_count > 0 && faults->fault != ops::no_fault)) {
         for_each_result(first, buffers, ops::make_missing);
@@ -145,6 +197,11 @@ void run_passes(Unpacker& unpacker, const Arguments& arguments, cudaStream_t str
     unpacker.search_ranges(
         rest, [&](const ops::TimeSearch& search) { ops::search_on_cuda(search, {stream}); });
     rest += unpacker.range_bytes();
+    // A copy from pageable memory has read its source by the time that it returns.
+    unpacker.list_windows(rest, [&](void* to, const void* from, std::size_t bytes) {
+        cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
+    });
+    rest += unpacker.window_bytes();
     for (const Pass& pass : passes_of(arguments)) {
         run(unpacker, arguments, pass, pass.op.cuda, {stream, rest});
     }
@@ -159,8 +216,8 @@ void run_on_cuda(void** buffers, void* packed) {
     if (faults != nullptr) {
         cudaMemsetAsync(faults, 0xff, sizeof *faults, stream);
     }
-    const bool wrong =
-        run_plans(first, buffers, [&](Unpacker& unpacker, const Arguments& arguments) {
+    const bool wrong = run_plans(
+        first, buffers, sharing_on_gpu, [&](Unpacker& unpacker, const Arguments& arguments) {
             is_fused(arguments) ? summarise_fused(unpacker, arguments, stream)
                                 : run_passes(unpacker, arguments, stream);
         });
@@ -214,6 +271,17 @@ starpu_codelet& codelet_for(const Arguments& arguments, bool modelled) {
         .get(modelled);
 }
 
+void run_here(const Arguments& arguments, std::span<const void* const> buffers) {
+    std::vector<starpu_vector_interface> vectors(buffers.size());
+    std::vector<void*> interfaces(buffers.size());
+    for (std::size_t i = 0; i < buffers.size(); ++i) {
+        vectors[i].ptr = reinterpret_cast<std::uintptr_t>(buffers[i]);
+        interfaces[i] = &vectors[i];
+    }
+    Unpacker unpacker(arguments, interfaces.data());
+    run_passes_in_team(1, unpacker, arguments);
+}
+
 bool takes_arguments(const starpu_codelet& codelet) { return codelet.cpu_funcs[0] == run_on_cpu; }
 
 std::size_t node_bytes(const Arguments& arguments) {
@@ -245,7 +313,14 @@ std::size_t scratch_bytes(const Arguments& arguments) {
             most = std::max(most, pass.op.cuda.segments_scratch(arguments.table.shape));
         }
     }
-    return most + (fused ? 0 : unpacker.operand_bytes() + unpacker.range_bytes());
+    most += fused ? 0 : unpacker.operand_bytes() + unpacker.range_bytes() + unpacker.window_bytes();
+    // Whether a panel is dense shows only when the task runs.
+    if (const std::int64_t shared = sharing_on_gpu.series_in_job(arguments); shared > 0) {
+        const std::int64_t last = (arguments.series.size() - 1) % shared + 1;
+        most = std::max({most, scratch_bytes(as_segments(arguments, shared)),
+                         scratch_bytes(as_segments(arguments, last))});
+    }
+    return most;
 }
 
 bool can_fuse(const Arguments& arguments) {

@@ -28,6 +28,9 @@ struct ModelledCodelet {
 // So does an operator that was compiled without CUDA.
 starpu_codelet& codelet_for(const Arguments& arguments, bool modelled);
 
+// Does a task's work on this thread, and throws if it cannot. Each buffer is an address.
+void run_here(const Arguments& arguments, std::span<const void* const> buffers);
+
 // True for those codelets.
 bool takes_arguments(const starpu_codelet& codelet);
 

@@ -29,6 +29,9 @@ std::uint32_t footprint_of(starpu_task* task) {
         mix(pass.op.state_bytes);
     }
     mix(arguments.stage);
+    if (!arguments.series.empty()) {
+        mix(size_class(arguments.series.size()));
+    }
     mix(arguments.result_count * plans_of(arguments).size());
     mix(arguments.program.size);
     mix(arguments.inputs[0].pieces[0].type);
@@ -68,9 +71,10 @@ Effort effort_per_row(const ops::Operator& op, double outputs) {
 Effort effort_of(const Arguments& first) {
     const auto rows = static_cast<double>(rows_read(first));
     const double outputs = static_cast<double>(first.outputs.size()) / std::max(rows, 1.0);
+    const double all = rows * static_cast<double>(std::max<std::int64_t>(first.series.size(), 1));
     Effort effort = for_a_task;
     const auto add = [&](Effort each) {
-        effort = {effort.on_core + rows * each.on_core, effort.on_gpu + rows * each.on_gpu};
+        effort = {effort.on_core + all * each.on_core, effort.on_gpu + all * each.on_gpu};
     };
     for (const Arguments& arguments : plans_of(first)) {
         add({0.2e-9 * arguments.program.size, 1e-12 * arguments.program.size});

@@ -1,18 +1,74 @@
 #include "codelets/unpacker.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include "codelets/codelet.hpp"
 #include "codelets/ops/summary.hpp"
 
 namespace windrow::codelets {
+namespace {
 
-char* Unpacker::address(int buffer) const {
+// Whether a task has to know each window's own row.
+bool ranks_own_rows(const Arguments& arguments) {
+    return arguments.ranges.rolling &&
+           std::any_of(arguments.finishes, arguments.finishes + arguments.result_count,
+                       [](const Finish& finish) { return finish.offer == ops::rank_offer; });
+}
+
+// Puts `times` copies of the `count` elements that `element(i)` gives at `memory`, and moves that
+// on.
+template <class Element>
+auto repeated(char*& memory, std::int64_t count, std::int64_t times, const Unpacker::Copy& copy,
+              const Element& element) {
+    std::vector<decltype(element(0))> first(count);
+    for (std::int64_t i = 0; i < count; ++i) {
+        first[i] = element(i);
+    }
+    auto* const all = reinterpret_cast<decltype(first.data())>(memory);
+    const std::size_t bytes = count * sizeof *all;
+    copy(all, first.data(), bytes);
+    for (std::int64_t done = 1; done < times; done *= 2) {
+        copy(all + done * count, all, std::min(done, times - done) * bytes);
+    }
+    memory += aligned(times * bytes);
+    return all;
+}
+
+} // namespace
+
+// Null unless the buffer is one.
+const starpu_matrix_interface* Unpacker::matrix(int buffer) const {
+    const bool is_matrix = !arguments_.series.empty() &&
+                           *static_cast<const starpu_data_interface_id*>(buffers_[buffer]) ==
+                               STARPU_MATRIX_INTERFACE_ID;
+    return is_matrix ? static_cast<const starpu_matrix_interface*>(buffers_[buffer]) : nullptr;
+}
+
+char* Unpacker::address(int buffer, std::int64_t line) const {
     if (buffers_ == nullptr || buffer == no_buffer) {
         return nullptr;
     }
+    const starpu_matrix_interface* const lines = matrix(buffer);
     // NOLINTNEXTLINE(performance-no-int-to-ptr): StarPU keeps pointers as integers
-    return reinterpret_cast<char*>(STARPU_VECTOR_GET_PTR(buffers_[buffer]));
+    return reinterpret_cast<char*>(lines != nullptr
+                                       ? lines->ptr + line * lines->ld * lines->elemsize
+                                       : STARPU_VECTOR_GET_PTR(buffers_[buffer]));
+}
+
+bool Unpacker::is_dense() const {
+    const auto is_full = [&](int buffer) {
+        return buffer == no_buffer ||
+               (matrix(buffer) != nullptr && matrix(buffer)->ld == matrix(buffer)->nx);
+    };
+    const auto are_full = [&](const VectorBuffers& column) {
+        return is_full(column.values) && is_full(column.valid);
+    };
+    return std::all_of(arguments_.results, arguments_.results + arguments_.result_count,
+                       are_full) &&
+           std::all_of(
+               arguments_.inputs, arguments_.inputs + arguments_.input_count,
+               [&](const Input& input) { return input.count == 1 && are_full(input.pieces[0]); });
 }
 
 // The bytes of a state of every pass before this one.
@@ -30,8 +86,9 @@ ops::Summary Unpacker::summary(const SummaryBuffer& buffer, const Pass& pass) co
 }
 
 ops::Piece Unpacker::piece(const VectorBuffers& piece) const {
-    return {pointer<char>(piece.values), pointer<std::uint8_t>(piece.valid), piece.span,
-            piece.type};
+    const std::int64_t line = arguments_.series.lo + series_;
+    return {address(piece.values, line),
+            reinterpret_cast<std::uint8_t*>(address(piece.valid, line)), piece.span, piece.type};
 }
 
 std::size_t Unpacker::bytes_before(int operand, int span) const {
@@ -106,6 +163,43 @@ void Unpacker::search_ranges(char* memory,
     }
 }
 
+bool Unpacker::lists_windows() const {
+    return arguments_.stage == Stage::segments && !arguments_.series.empty();
+}
+
+std::size_t Unpacker::window_bytes() const {
+    if (!lists_windows()) {
+        return 0;
+    }
+    const ops::SegmentShape& shape = arguments_.table.shape;
+    return aligned(shape.segments * sizeof(ops::Segment)) +
+           aligned(shape.outputs * sizeof(ops::Span)) +
+           (ranks_own_rows(arguments_) ? aligned(shape.outputs * sizeof(std::int64_t)) : 0) +
+           (names_rows(arguments_) ? aligned(shape.rows * sizeof(std::int64_t)) : 0);
+}
+
+void Unpacker::list_windows(char* memory, const Copy& copy) {
+    if (!lists_windows()) {
+        return;
+    }
+    const ops::RowRanges& ranges = arguments_.ranges;
+    const std::int64_t series = arguments_.table.shape.segments;
+    const std::int64_t outputs = arguments_.table.shape.outputs / series;
+    windows_.segments = repeated(memory, series, 1, copy, [&](std::int64_t s) {
+        return ops::Segment{{0, ranges.rows}, {}, s * ranges.rows, 0, s * outputs};
+    });
+    windows_.ranges =
+        repeated(memory, outputs, series, copy, [&](std::int64_t i) { return ranges.at(i); });
+    if (ranks_own_rows(arguments_)) {
+        windows_.current = repeated(memory, outputs, series, copy,
+                                    [&](std::int64_t i) { return ranges.current(i); });
+    }
+    if (names_rows(arguments_)) {
+        windows_.numbers =
+            repeated(memory, ranges.rows, series, copy, [](std::int64_t row) { return row; });
+    }
+}
+
 ops::Rows Unpacker::rows(int operand) const {
     ops::Rows rows;
     const Operand& source = arguments_.operands[operand];
@@ -162,14 +256,19 @@ ops::Job Unpacker::job(const Pass& pass) const {
 
 ops::SegmentJob Unpacker::segment_job(const Pass& pass) const {
     const SegmentBuffers& table = arguments_.table;
+    const Windows windows =
+        lists_windows()
+            ? windows_
+            : Windows{pointer<ops::Segment>(table.segments), pointer<ops::Span>(table.ranges),
+                      pointer<std::int64_t>(table.current), pointer<std::int64_t>(table.numbers)};
     return {work(pass),
             table.shape,
             rows(0).pieces[0],
             partner(pass).pieces[0],
-            pointer<std::int64_t>(table.numbers),
-            pointer<std::int64_t>(table.current),
-            pointer<ops::Segment>(table.segments),
-            pointer<ops::Span>(table.ranges),
+            windows.numbers,
+            windows.current,
+            windows.segments,
+            windows.ranges,
             pointer<char>(table.carry, states_before(pass)),
             pointer<char>(table.folded, states_before(pass)),
             static_cast<std::int64_t>(node_bytes(arguments_))};
@@ -184,6 +283,19 @@ ops::Merge Unpacker::merge(const Pass& pass) const {
     }
     merge.whole = summary(arguments_.whole, pass);
     return merge;
+}
+
+Arguments as_segments(const Arguments& panel, std::int64_t count) {
+    Arguments all = panel;
+    all.stage = Stage::segments;
+    all.spans[0] = {0, count * panel.ranges.rows};
+    all.outputs = {0, count * panel.outputs.size()};
+    all.table.shape = {all.spans[0].hi, count, 0, all.outputs.hi,
+                       std::min(panel.ranges.width, panel.ranges.rows)};
+    for (int i = 0; i < all.input_count; ++i) {
+        all.inputs[i].pieces[0].span = all.spans[0];
+    }
+    return all;
 }
 
 } // namespace windrow::codelets

@@ -3,6 +3,8 @@
 
 #include <functional>
 
+#include <starpu.h>
+
 #include "codelets/arguments.hpp"
 #include "codelets/cuda/time_ranges.hpp"
 #include "codelets/missing.hpp"
@@ -12,11 +14,14 @@ namespace windrow::codelets {
 // Without buffers all pointers are null, which is enough to ask for sizes.
 class Unpacker {
 public:
-    Unpacker(const Arguments& arguments, void** buffers)
-        : arguments_(arguments), buffers_(buffers) {}
+    using Copy = std::function<void(void* to, const void* from, std::size_t bytes)>;
+
+    // Of a panel, it sees the task's series from `series` on.
+    Unpacker(const Arguments& arguments, void** buffers, std::int64_t series = 0)
+        : arguments_(arguments), buffers_(buffers), series_(series) {}
 
     template <class T> T* pointer(int buffer, std::int64_t offset = 0) const {
-        char* const start = address(buffer);
+        char* const start = address(buffer, series_);
         return start != nullptr ? reinterpret_cast<T*>(start) + offset : nullptr;
     }
 
@@ -28,6 +33,11 @@ public:
     // The same for the ranges of a task that searches for them.
     std::size_t range_bytes() const;
     void search_ranges(char* memory, const std::function<void(const ops::TimeSearch&)>& search);
+    // And for the windows of a panel that `as_segments` has made.
+    std::size_t window_bytes() const;
+    void list_windows(char* memory, const Copy& copy);
+    // Whether the task's columns are all matrices whose lines follow each other without padding.
+    bool is_dense() const;
     // The longest first part of `rows` for which each input is in one piece.
     ops::Formula formula(const Operand& operand, ops::Span rows) const;
 
@@ -39,7 +49,16 @@ public:
     ops::Merge merge(const Pass& pass) const;
 
 private:
-    char* address(int buffer) const;
+    struct Windows {
+        const ops::Segment* segments = nullptr;
+        const ops::Span* ranges = nullptr;
+        const std::int64_t* current = nullptr;
+        const std::int64_t* numbers = nullptr;
+    };
+
+    const starpu_matrix_interface* matrix(int buffer) const;
+    char* address(int buffer, std::int64_t line) const;
+    bool lists_windows() const;
     std::int64_t states_before(const Pass& pass) const;
     ops::Piece piece(const VectorBuffers& piece) const;
     std::size_t bytes_before(int operand, int span) const;
@@ -52,9 +71,14 @@ private:
 
     const Arguments& arguments_;
     void** buffers_;
+    std::int64_t series_;
     char* operands_ = nullptr;
     ops::TimeSearch search_;
+    Windows windows_;
 };
+
+// The arguments that evaluate `count` series of a dense panel in one job, as its segments.
+Arguments as_segments(const Arguments& panel, std::int64_t count);
 
 // Parts of scratch memory start at multiples of this many bytes.
 constexpr std::size_t aligned(std::size_t bytes) { return (bytes + 255) / 256 * 256; }

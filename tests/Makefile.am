@@ -34,13 +34,19 @@ tests_engine_tests_LDADD = tests/libhash.la liblab.la libapi.la libio.la libengi
 # These see only the public headers and the shared library.
 api_test_sources = \
 	tests/api/arrays_test.cpp \
+	tests/api/cases.hpp \
 	tests/api/child.hpp \
 	tests/api/environment_test.cpp \
 	tests/api/fork_test.cpp \
 	tests/api/guest.hpp \
+	tests/api/guest_devices.hpp \
+	tests/api/guest_outcome_test.cpp \
+	tests/api/guest_panel_test.cpp \
 	tests/api/guest_results_test.cpp \
+	tests/api/guest_series_test.cpp \
 	tests/api/guest_tables_test.cpp \
 	tests/api/guest_test.cpp \
+	tests/api/panel_test.cpp \
 	tests/api/refused.hpp \
 	tests/api/tables_test.cpp
 tests_api_tests_SOURCES =

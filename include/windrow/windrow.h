@@ -1,8 +1,9 @@
 /* windrow: rolling, tumbling and whole-column statistics as StarPU tasks.
  *
  * Make a plan from a query. Then run it on plain arrays (windrow_compute), on a stream of batches
- * (windrow_stream_create), on StarPU handles (windrow_submit), or as one task that you insert
- * yourself (windrow_task_create). All four give the same bits.
+ * (windrow_stream_create), on StarPU handles (windrow_submit, or windrow_series_submit for one
+ * chunk after another), or as one task that you insert yourself (windrow_task_create). All give the
+ * same bits.
  *
  * Every function may be called from any thread. None prints or exits, or heeds or changes the
  * thread's floating-point environment or locale. This header is C99, and does not need StarPU's. */
@@ -164,6 +165,12 @@ typedef enum windrow_device {
     WINDROW_DEVICE_ALL = 3 /* cores and GPUs; fails without a GPU */
 } windrow_device;
 
+/* How a job has ended, for the tasks that follow it. */
+typedef struct windrow_outcome {
+    int64_t status;      /* a windrow_status */
+    int64_t result_rows; /* as windrow_job_result_rows */
+} windrow_outcome;
+
 /* Start from WINDROW_OPTIONS_INIT. Wherever options are taken, NULL means the defaults. */
 typedef struct windrow_options {
     size_t size;
@@ -171,19 +178,22 @@ typedef struct windrow_options {
     int priority;           /* of every task */
     int64_t sched_ctx;      /* a scheduling context; default: the calling thread's */
     int64_t partition_rows; /* rows per task, for rows in host memory; default: chosen */
-    /* windrow_submit only: called once when the results are complete, unless windrow_submit itself
-     * fails. It may run on a worker or in windrow_submit, so it must not block. */
+    /* Jobs only: called once when the results are complete, unless the call that submits them
+     * fails. It may run on a worker or in that call, so it must not block. */
     void (*callback)(void* user, windrow_status status, const char* message);
     void* user;
     int64_t memory; /* bytes that a query may hold; default: three quarters of the machine's */
     /* windrow_compute only: the length of the results; default: windrow_plan_result_rows */
     int64_t result_rows;
+    /* Jobs only: NULL, or a variable or vector handle of the size of a windrow_outcome. The job
+     * writes it last, even if it fails. Tasks that you submit later wait for that. */
+    struct _starpu_data_state* outcome;
 } windrow_options;
 
 #define WINDROW_OPTIONS_INIT                                                                     \
     {                                                                                            \
         sizeof(windrow_options), WINDROW_DEVICE_AUTO, 0, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, \
-            NULL, WINDROW_DEFAULT, WINDROW_DEFAULT                                               \
+            NULL, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL                                         \
     }
 
 /* The scheduling policy named "windrow", which is the default when windrow starts StarPU. To have
@@ -255,7 +265,11 @@ WINDROW_API void windrow_stream_destroy(windrow_stream* stream);
 /* ---- StarPU handles ---- */
 
 /* A column as `count` consecutive vector handles of any lengths. `valid` is NULL, or as many
- * vectors of bytes, of the same lengths. */
+ * vectors of bytes, of the same lengths.
+ *
+ * For windrow_submit without keys, a time or `then`, a column may be a panel instead: one matrix
+ * handle, with `ny` series of `nx` rows that start `ld` elements apart. Its validity and its
+ * results are then matrices of `ny` lines too. */
 typedef struct windrow_handles {
     struct _starpu_data_state* const* values;
     struct _starpu_data_state* const* valid;
@@ -281,6 +295,30 @@ WINDROW_API int windrow_job_is_done(const windrow_job* job);
 WINDROW_API int64_t windrow_job_result_rows(const windrow_job* job);
 /* Does not wait. */
 WINDROW_API void windrow_job_destroy(windrow_job* job);
+
+/* ---- A series that goes on from job to job ----
+ *
+ * Each job brings the next rows, and gives the windows that they complete, with the bits of one
+ * long column. The series keeps what later windows need in handles of its own, on the device that
+ * has the rows, so your later tasks may overwrite the inputs. Calls on one series must not overlap,
+ * but a job's callback may make the next. */
+typedef struct windrow_series windrow_series;
+
+/* For a plan without keys, a time or `then`. */
+WINDROW_API windrow_status windrow_series_create(windrow_series** series, const windrow_plan* plan);
+/* How many result rows the next job gives for `input_rows` more rows. -1 for bad arguments, or if
+ * the series has ended. */
+WINDROW_API int64_t windrow_series_result_rows(const windrow_series* series, int64_t input_rows,
+                                               int last);
+/* As windrow_submit. Results are filled from the start, and the rest of longer ones is missing.
+ * `last` ends the series, and so completes all windows. Inputs may have no chunks, and so may
+ * results that get no rows. If it returns an error, the series has not changed. */
+WINDROW_API windrow_status windrow_series_submit(windrow_series* series,
+                                                 const windrow_handles* inputs,
+                                                 const windrow_handles* results, int last,
+                                                 const windrow_options* options, windrow_job** job);
+/* Does not wait. Call it before starpu_shutdown. */
+WINDROW_API void windrow_series_destroy(windrow_series* series);
 
 /* ---- One task, inserted by you ----
  *

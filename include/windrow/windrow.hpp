@@ -105,10 +105,11 @@ template <class Raw, class Flag> struct Column : Raw {
 using Input = Column<windrow_input, const std::uint8_t>;
 using Output = Column<windrow_output, std::uint8_t>;
 
-// One StarPU vector handle, or a contiguous range of them. It refers to its argument.
+// One StarPU vector or matrix handle, or a contiguous range of vectors. It refers to its argument.
 struct Handles : windrow_handles {
     using Handle = _starpu_data_state*;
 
+    Handles() : windrow_handles{nullptr, nullptr, 0} {} // no rows
     Handles(const Handle& handle, const Handle* flags = nullptr)
         : windrow_handles{&handle, flags, 1} {}
     template <class Range, class = decltype(std::data(std::declval<const Range&>()))>
@@ -281,6 +282,36 @@ private:
 
     std::unique_ptr<State> state_;
     detail::Owner<windrow_stream, windrow_stream_destroy> stream_;
+};
+
+// A series that goes on from job to job. Destroy it before starpu_shutdown.
+class Series {
+public:
+    explicit Series(const Plan& plan)
+        : plan_(plan), series_(detail::created<windrow_series>(
+                           [&](auto made) { return windrow_series_create(made, plan.get()); })) {}
+
+    std::int64_t result_rows(std::int64_t input_rows, bool last = false) const {
+        return windrow_series_result_rows(series_.get(), input_rows, last ? 1 : 0);
+    }
+
+    Job submit(const std::vector<Handles>& from, const std::vector<Handles>& to,
+               const Options& options = {}, bool last = false) {
+        return Job(detail::created<windrow_job>([&](auto made) {
+            return windrow_series_submit(series_.get(),
+                                         detail::raw<windrow_handles>(from, plan_.inputs()).data(),
+                                         detail::raw<windrow_handles>(to, plan_.results()).data(),
+                                         last ? 1 : 0, &options, made);
+        }));
+    }
+    // Ends it without more rows.
+    Job finish(const std::vector<Handles>& to, const Options& options = {}) {
+        return submit(std::vector<Handles>(plan_.inputs().size()), to, options, true);
+    }
+
+private:
+    Plan plan_;
+    detail::Owner<windrow_series, windrow_series_destroy> series_;
 };
 
 // `task->codelet` and its other members are those of windrow_task.

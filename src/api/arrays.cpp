@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "src/api/tables.hpp"
+#include "src/exec/column/panel.hpp"
 
 namespace windrow::api {
 namespace {
@@ -23,6 +24,7 @@ Batch batch_of(const std::vector<windrow_field>& fields, const Raw* raw, std::in
     }
     required(raw, "the array of columns");
     Batch batch{rows, {}};
+    batch.columns.reserve(fields.size());
     for (const windrow_field& field : fields) {
         batch.columns.push_back(borrowed(type_of(field), raw->values, raw->valid));
         check_array(field, batch.columns.back(), rows);
@@ -34,25 +36,31 @@ Batch batch_of(const std::vector<windrow_field>& fields, const Raw* raw, std::in
 // Tasks run in any order, so a result in an input's place would be garbage.
 void check_apart(const Batch& inputs, const Batch& results) {
     struct Extent {
-        const std::byte* lo;
-        const std::byte* hi;
+        std::uintptr_t lo;
+        std::uintptr_t hi;
+        bool written;
     };
     std::vector<Extent> extents;
     for (const Batch* batch : {&inputs, &results}) {
         for (const Array& array : batch->columns) {
             for (const auto& [start, size] :
                  {std::pair{array.values.get(), size_of(array.type)}, {array.valid.get(), 1}}) {
-                const Extent own{start, start != nullptr ? start + batch->rows * size : nullptr};
-                if (batch == &results &&
-                    std::any_of(extents.begin(), extents.end(), [&](Extent other) {
-                        return std::max(own.lo, other.lo, std::less<>()) <
-                               std::min(own.hi, other.hi, std::less<>());
-                    })) {
-                    throw Failure(Cause::usage, "a result overlaps an input or another result");
+                if (const auto lo = reinterpret_cast<std::uintptr_t>(start);
+                    lo != 0 && batch->rows > 0) {
+                    extents.push_back({lo, lo + batch->rows * size, batch == &results});
                 }
-                extents.push_back(own);
             }
         }
+    }
+    std::ranges::sort(extents, {}, &Extent::lo);
+    std::uintptr_t used_end = 0;
+    std::uintptr_t written_end = 0;
+    for (const Extent& extent : extents) {
+        if (extent.lo < (extent.written ? used_end : written_end)) {
+            throw Failure(Cause::usage, "a result overlaps an input or another result");
+        }
+        used_end = std::max(used_end, extent.hi);
+        written_end = extent.written ? extent.hi : written_end;
     }
 }
 
@@ -69,7 +77,11 @@ void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results
     if (result_rows > results.rows) {
         throw no_room(result_rows, results.rows);
     }
-    engine::compute_in_place(plan.bound, plan.ordered(inputs), results, setup);
+    if (engine::is_panel(*plan.bound, inputs.rows, setup)) {
+        engine::compute_panel(*plan.bound, plan.ordered(inputs), results, setup.placement);
+    } else {
+        engine::compute_in_place(plan.bound, plan.ordered(inputs), results, setup);
+    }
 }
 
 } // namespace

@@ -57,7 +57,7 @@ windrow_status guarded(const std::function<void()>& call) noexcept {
 
 Options::Options(const windrow_options* options) : given WINDROW_OPTIONS_INIT {
     if (options != nullptr) {
-        given = sized(*options, "windrow_options");
+        given = sized(*options, "windrow_options", given, offsetof(windrow_options, outcome));
     }
     device = translated<runtime::Device>(given.device, WINDROW_DEVICE_AUTO, WINDROW_DEVICE_ALL,
                                          "device");

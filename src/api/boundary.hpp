@@ -18,6 +18,9 @@ namespace windrow::api {
 windrow_status guarded(const std::function<void()>& call) noexcept;
 
 windrow_status status_of(Cause cause);
+inline windrow_status status_of(const std::optional<Failure>& failure) {
+    return failure ? status_of(failure->cause()) : WINDROW_OK;
+}
 
 template <class T> T& required(T* pointer, std::string_view name) {
     if (pointer == nullptr) {
@@ -37,15 +40,18 @@ Ours translated(const Theirs& value, Theirs first, Theirs last, std::string_view
     return static_cast<Ours>(number - static_cast<int>(first));
 }
 
-// A struct that starts with its size.
-template <class T> const T& sized(const T& given, std::string_view name) {
-    if (given.size != sizeof(T)) {
+// A struct that starts with its size, which is at least that of the first release. The members
+// that it lacks are those of `initial`.
+template <class T>
+T sized(const T& given, std::string_view name, T initial = {}, std::size_t oldest = sizeof(T)) {
+    if (given.size < oldest || given.size > sizeof(T) || given.size % alignof(T) != 0) {
         throw Failure(Cause::usage,
                       "{} has the size {}: it was not initialised with its _INIT macro, or it is "
                       "from a later windrow than this one",
                       name, given.size);
     }
-    return given;
+    std::memcpy(&initial, &given, given.size);
+    return initial;
 }
 
 // Frees what holds something in StarPU, unless this process must leave StarPU alone.

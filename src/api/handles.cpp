@@ -1,7 +1,8 @@
 // StarPU handles: jobs that windrow submits, and tasks that the caller does.
+#include "src/api/outcome.hpp"
 #include "src/api/tables.hpp"
+#include "src/exec/handles/continuation.hpp"
 #include "src/exec/handles/lone_task.hpp"
-#include "src/exec/handles/on_handles.hpp"
 
 namespace windrow::api {
 namespace {
@@ -46,8 +47,7 @@ engine::Submission::Callback callback_of(const windrow_options& options) {
     return [options](const engine::Submission& submission) {
         const std::optional<Failure> failure = submission.failure();
         const codelets::HostEnvironment host;
-        options.callback(options.user, failure ? status_of(failure->cause()) : WINDROW_OK,
-                         failure ? failure->what() : "");
+        options.callback(options.user, status_of(failure), failure ? failure->what() : "");
     };
 }
 
@@ -73,29 +73,58 @@ struct windrow_job {
     std::shared_ptr<std::int64_t> result_rows = std::make_shared<std::int64_t>();
 };
 
+struct windrow_series {
+    windrow_plan plan;
+    engine::Continuation continuation;
+};
+
+namespace windrow::api {
+namespace {
+
+// What all kinds of job share. `submit(options, result_rows, when_done)` gives the submission.
+template <class Submit>
+void start_job(const windrow_plan& plan, const windrow_handles* inputs,
+               const windrow_handles* results, const windrow_options* options, windrow_job** job,
+               const Submit& submit) {
+    const Options chosen(options);
+    auto made = std::make_unique<windrow_job>();
+    const auto start = [&](engine::Submission::Callback when_done) {
+        return submit(chosen, made->result_rows, std::move(when_done));
+    };
+    if (starpu_data_handle_t outcome = chosen.given.outcome) {
+        check_outcome(outcome, columns_of(inputs, plan.inputs.size()));
+        check_outcome(outcome, columns_of(results, plan.results.size()));
+        made->submission = submit_with_outcome(start, outcome, made->result_rows,
+                                               chosen.placement(), callback_of(chosen.given));
+    } else {
+        made->submission = start(callback_of(chosen.given));
+    }
+    if (job != nullptr) {
+        *job = made.release();
+    }
+}
+
+} // namespace
+} // namespace windrow::api
+
 windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* inputs,
                               const windrow_handles* results, const windrow_options* options,
                               windrow_job** job) {
+    const auto submit = [&](const api::Options& chosen, const auto& result_rows, auto when_done) {
+        if (plan->needs_host()) {
+            return api::submit_table(*plan, api::columns_of(inputs, plan->inputs.size()),
+                                     api::columns_of(results, plan->results.size()), chosen,
+                                     result_rows, std::move(when_done));
+        }
+        const auto work = api::work_of(*plan, inputs, results);
+        return engine::submit_on_handles(work, chosen.placement(), chosen.partition_rows,
+                                         std::move(when_done), result_rows.get());
+    };
     return api::guarded([&] {
         if (job != nullptr) {
             *job = nullptr;
         }
-        const api::Options chosen(options);
-        auto made = std::make_unique<windrow_job>();
-        if (api::required(plan, "plan").needs_host()) {
-            made->submission =
-                api::submit_table(*plan, api::columns_of(inputs, plan->inputs.size()),
-                                  api::columns_of(results, plan->results.size()), chosen,
-                                  made->result_rows, api::callback_of(chosen.given));
-        } else {
-            const auto work = api::work_of(*plan, inputs, results);
-            made->submission =
-                engine::submit_on_handles(work, chosen.placement(), chosen.partition_rows,
-                                          api::callback_of(chosen.given), made->result_rows.get());
-        }
-        if (job != nullptr) {
-            *job = made.release();
-        }
+        api::start_job(api::required(plan, "plan"), inputs, results, options, job, submit);
     });
 }
 
@@ -119,6 +148,42 @@ int64_t windrow_job_result_rows(const windrow_job* job) {
 }
 
 void windrow_job_destroy(windrow_job* job) { delete job; }
+
+windrow_status windrow_series_create(windrow_series** series, const windrow_plan* plan) {
+    return api::guarded([&] {
+        api::required(series, "series") = nullptr;
+        if (api::required(plan, "plan").needs_host()) {
+            throw Failure(Cause::usage, "a series that goes on from job to job cannot have keys, a "
+                                        "time or `then`; use a stream");
+        }
+        *series = new windrow_series{*plan, engine::Continuation(plan->bound->query.window)};
+    });
+}
+
+int64_t windrow_series_result_rows(const windrow_series* series, int64_t input_rows, int last) {
+    const bool sound = series != nullptr && !series->continuation.has_ended() && input_rows >= 0 &&
+                       input_rows < ops::endless;
+    return sound ? series->continuation.outputs_for(input_rows, last != 0).size() : -1;
+}
+
+windrow_status windrow_series_submit(windrow_series* series, const windrow_handles* inputs,
+                                     const windrow_handles* results, int last,
+                                     const windrow_options* options, windrow_job** job) {
+    const auto submit = [&](const api::Options& chosen, const auto& result_rows, auto when_done) {
+        const auto work = api::work_of(series->plan, inputs, results);
+        return series->continuation.submit(work, last != 0, chosen.placement(),
+                                           chosen.partition_rows, std::move(when_done),
+                                           result_rows.get());
+    };
+    return api::guarded([&] {
+        if (job != nullptr) {
+            *job = nullptr;
+        }
+        api::start_job(api::required(series, "series").plan, inputs, results, options, job, submit);
+    });
+}
+
+void windrow_series_destroy(windrow_series* series) { api::destroy(series); }
 
 windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan,
                                    const windrow_handles* inputs, const windrow_handles* results) {

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <sstream>
+#include <unordered_map>
 
 #include "codelets/ops/custom.hpp"
 #include "src/plan/calendar.hpp"
@@ -115,40 +116,40 @@ engine::Query query_of(const windrow_query& given) {
     return query;
 }
 
-windrow_field named(windrow_plan& plan, const std::string& name, Type type) {
-    return {plan.names->emplace_back(name).c_str(),
-            static_cast<windrow_type>(WINDROW_I32 + static_cast<int>(type))};
+// `name` must be one of the plan's own.
+windrow_field field_of(const char* name, Type type) {
+    return {name, static_cast<windrow_type>(WINDROW_I32 + static_cast<int>(type))};
 }
 
-std::size_t find_input(const windrow_plan& plan, std::string_view name) {
-    return std::find_if(plan.inputs.begin(), plan.inputs.end(),
-                        [&](const windrow_field& input) { return input.name == name; }) -
-           plan.inputs.begin();
-}
+// Each input's position, by name.
+using InputNames = std::unordered_map<std::string_view, std::size_t>;
 
-void add_inputs(windrow_plan& plan, std::span<const windrow_field> inputs) {
+InputNames add_inputs(windrow_plan& plan, std::span<const windrow_field> inputs) {
+    InputNames positions(inputs.size());
     for (const windrow_field& input : inputs) {
         const auto type = translated<Type>(input.type, WINDROW_I32, WINDROW_F64, "type");
-        const std::string name =
-            input.name != nullptr ? input.name : default_name(plan.inputs.size(), inputs.size());
-        if (find_input(plan, name) < plan.inputs.size()) {
+        const std::string& name = plan.names->emplace_back(
+            input.name != nullptr ? input.name : default_name(plan.inputs.size(), inputs.size()));
+        if (!positions.emplace(name, plan.inputs.size()).second) {
             throw Failure(Cause::usage, "two inputs are named '{}'", name);
         }
-        plan.inputs.push_back(named(plan, name, type));
+        plan.inputs.push_back(field_of(name.c_str(), type));
     }
+    return positions;
 }
 
-void assign_roles(windrow_plan& plan, const windrow_query& given, const engine::Query& query) {
+void assign_roles(windrow_plan& plan, const InputNames& inputs, const windrow_query& given,
+                  const engine::Query& query) {
     std::vector<std::string> names = split(given.by);
     if (given.time != nullptr) {
         names.emplace_back(given.time);
     }
     const auto existing = [&](const std::string& name) {
-        const std::size_t input = find_input(plan, name);
-        if (input == plan.inputs.size()) {
+        const auto input = inputs.find(name);
+        if (input == inputs.end()) {
             throw Failure(Cause::usage, "no input is named '{}'", name);
         }
-        return input;
+        return input->second;
     };
     std::vector<std::size_t> labels;
     for (const std::string& name : names) {
@@ -159,13 +160,16 @@ void assign_roles(windrow_plan& plan, const windrow_query& given, const engine::
     }
 
     engine::Columns columns;
+    std::vector<bool> added(plan.inputs.size());
     const auto add = [&](const std::string& name, bool aggregated) {
-        const auto is_it = [&](const auto& other) { return other.name == name; };
-        if (std::none_of(columns.begin(), columns.end(), is_it) &&
-            !(aggregated &&
-              std::any_of(query.expressions.begin(), query.expressions.end(), is_it))) {
-            plan.order.push_back(existing(name));
-            columns.push_back({name, type_of(plan.inputs[plan.order.back()]), false, aggregated});
+        if (aggregated &&
+            std::ranges::count(query.expressions, name, &engine::Definition::name) > 0) {
+            return;
+        }
+        if (const std::size_t input = existing(name); !added[input]) {
+            added[input] = true;
+            plan.order.push_back(input);
+            columns.push_back({name, type_of(plan.inputs[input]), false, aggregated});
         }
     };
     for (const std::string& name : split(given.columns)) {
@@ -181,7 +185,7 @@ void assign_roles(windrow_plan& plan, const windrow_query& given, const engine::
         add(name, false);
     }
     for (const std::string& name : query.then_columns()) {
-        if (find_input(plan, name) < plan.inputs.size()) {
+        if (inputs.contains(name)) {
             add(name, false);
         }
     }
@@ -201,17 +205,17 @@ void add_results(windrow_plan& plan) {
     const bool rolling = window.shape == engine::Shape::rolling;
     for (std::size_t k = 0; k < plan.bound->query.keys && !rolling; ++k) {
         const windrow_field& key = plan.inputs[plan.order[plan.bound->key_column(k)]];
-        plan.results.push_back(named(plan, key.name, ops::widened(type_of(key))));
+        plan.results.push_back(field_of(key.name, ops::widened(type_of(key))));
     }
     if (plan.bound->query.on_table() && rolling && window.step > 1) {
-        plan.results.push_back(named(plan, "row", Type::i64));
+        plan.results.push_back(field_of("row", Type::i64));
     } else if (plan.bound->query.on_table() && window.shape == engine::Shape::bucket) {
-        plan.results.push_back(named(plan, "start", Type::i64));
-        plan.results.push_back(named(plan, "end", Type::i64));
+        plan.results.push_back(field_of("start", Type::i64));
+        plan.results.push_back(field_of("end", Type::i64));
     }
     plan.labels = plan.results.size();
     for (const engine::ResultKind& result : plan.bound->results) {
-        plan.results.push_back(named(plan, result.name, result.type));
+        plan.results.push_back(field_of(result.name.c_str(), result.type));
     }
 }
 
@@ -257,6 +261,7 @@ engine::Stream::Sink windrow_plan::to(Sink sink) const {
 
 Batch windrow_plan::ordered(const Batch& batch) const {
     Batch result{batch.rows, {}};
+    result.columns.reserve(order.size());
     for (const std::size_t input : order) {
         result.columns.push_back(batch.columns[input]);
     }
@@ -268,14 +273,13 @@ windrow_status windrow_plan_create(windrow_plan** plan, const windrow_query* que
     return api::guarded([&] {
         api::required(plan, "plan") = nullptr;
         auto made = std::make_unique<windrow_plan>();
-        const windrow_query& given = api::sized(api::required(query, "query"), "windrow_query");
+        const windrow_query given = api::sized(api::required(query, "query"), "windrow_query");
         const runtime::NoFork no_fork; // zones are loaded under a lock
         const engine::Query asked = api::query_of(given);
         if (inputs == nullptr || input_count == 0) {
             throw Failure(Cause::usage, "a plan needs at least one input");
         }
-        api::add_inputs(*made, {inputs, input_count});
-        api::assign_roles(*made, given, asked);
+        api::assign_roles(*made, api::add_inputs(*made, {inputs, input_count}), given, asked);
         api::add_results(*made);
         made->lateness = engine::ticks_of(
             api::duration_of("the lateness", given.lateness).value_or(engine::Duration{}),

@@ -45,6 +45,12 @@ Span with_own_rows(const ops::RowRanges& ranges, Span outputs, Span rows) {
                           : rows;
 }
 
+ops::RowRanges with_own_rows(const ops::RowRanges& ranges) {
+    return ranges.first > 0
+               ? ops::RowRanges{0, ranges.step, ranges.width + ranges.first, ranges.rows}
+               : ranges;
+}
+
 std::int64_t wider_than(std::int64_t width) {
     return ops::divide_up(width + 3, ops::block_rows) * ops::block_rows;
 }

@@ -23,6 +23,9 @@ struct Partitioning {
 // `rows`, widened to hold the own rows of `outputs` too, if their windows roll.
 Span with_own_rows(const ops::RowRanges& ranges, Span outputs, Span rows);
 
+// The same for all windows, as far as their starts go.
+ops::RowRanges with_own_rows(const ops::RowRanges& ranges);
+
 // The least partition that no window of `width` rows can hold, nor reach beyond with its current
 // row.
 std::int64_t wider_than(std::int64_t width);

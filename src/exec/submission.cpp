@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <cstring>
 
 #include "codelets/codelet.hpp"
 #include "codelets/environment.hpp"
@@ -16,11 +17,35 @@ using runtime::Device;
 
 // StarPU frees what it finds in a task with free().
 template <class T> T* allocate_for_task(std::size_t count) {
-    void* const memory = std::calloc(count, sizeof(T)); // NOLINT(bugprone-sizeof-expression)
+    void* const memory = std::malloc(count * sizeof(T)); // NOLINT(bugprone-sizeof-expression)
     if (memory == nullptr) {
         throw std::bad_alloc();
     }
     return static_cast<T*>(memory);
+}
+
+// Leaves out the unused ends of the large arrays, which are most of the bytes. A worker has had
+// this memory last, so each cache line that is written has to come from its core.
+void copy_used(const codelets::Arguments& from, codelets::Arguments& to) {
+    const auto offset = [&](const void* member) {
+        return static_cast<const char*>(member) - reinterpret_cast<const char*>(&from);
+    };
+    std::ptrdiff_t done = 0;
+    const auto copy_until = [&](const void* end) {
+        std::memcpy(reinterpret_cast<char*>(&to) + done,
+                    reinterpret_cast<const char*>(&from) + done, offset(end) - done);
+    };
+    // In the order of the members. The first element counts even if it is blank.
+    const auto skip_end = [&](const auto& array, int used) {
+        copy_until(array + std::max(used, 1));
+        done = offset(std::end(array));
+    };
+    skip_end(from.passes, from.pass_count);
+    skip_end(from.program.code, from.program.size);
+    skip_end(from.program.constants, from.program.constant_count);
+    skip_end(from.inputs, from.input_count);
+    skip_end(from.results, from.result_count);
+    copy_until(&from + 1);
 }
 
 void attach_buffers(starpu_task& to, const Task& from) {
@@ -57,6 +82,17 @@ bool fits_on_gpu(const Task& task, const Placement& placement) {
                       (bytes >> 20) + 1, room >> 20);
     }
     return bytes <= room;
+}
+
+Task withdrawal(const Slice& result, Span outputs, starpu_data_access_mode mode) {
+    Task task;
+    codelets::Arguments& arguments = task.arguments;
+    arguments.stage = codelets::Stage::withdraw;
+    arguments.outputs = outputs;
+    arguments.series = {0, result.series};
+    arguments.results[arguments.result_count++] = {
+        task.add(result.values, mode), task.add(result.valid, mode), result.span, result.type};
+    return task;
 }
 
 // Passes a closure through StarPU's void*. It is called once, and then destroyed.
@@ -113,7 +149,7 @@ void Submission::submit(const Task& task) {
     });
     made->cl = &codelets::codelet_for(task.arguments, runtime::can_keep_models());
     auto* const arguments = allocate_for_task<codelets::Arguments>(1);
-    *arguments = task.arguments;
+    copy_used(task.arguments, *arguments);
     arguments->failures = this;
     made->cl_arg = arguments;
     made->cl_arg_size = sizeof *arguments;
@@ -174,20 +210,21 @@ void Submission::fetch(const runtime::Handle& handle) {
 }
 
 void Submission::watch(const runtime::Handle& faults, const ops::RowRanges& ranges,
-                       const std::string& name) {
+                       const std::string& name, std::int64_t series_outputs) {
     watched_.push_back(faults);
-    read_on_host(faults, [this, ranges, name](const void* data) {
+    read_on_host(faults, [this, ranges, name, series_outputs](const void* data) {
         const auto& found = *static_cast<const codelets::Faults*>(data);
-        if (const std::optional<Failure> failure = failure_in(found, ranges, name)) {
+        if (const std::optional<Failure> failure =
+                failure_in(found, ranges, name, series_outputs)) {
             record(*failure, std::min(found.fault, found.overflow | ops::sign_bit));
         }
     });
 }
 
-void Submission::withdraw_if_spoilt(const std::vector<Slice>& results) {
+runtime::Handle Submission::withdraw_if_spoilt(const std::vector<Slice>& results) {
     // To write the watched handles is to wait until they have been read. The other tasks wait for
     // this one through `verdict`, which holds nothing.
-    const runtime::Handle verdict = runtime::temporary_vector(1, 1);
+    runtime::Handle verdict = runtime::temporary_vector(1, 1);
     Task first;
     first.arguments.stage = codelets::Stage::withdraw;
     for (const runtime::Handle& faults : watched_) {
@@ -196,14 +233,28 @@ void Submission::withdraw_if_spoilt(const std::vector<Slice>& results) {
     first.add(verdict, STARPU_W);
     submit(first);
     for (const Slice& result : results) {
-        Task task{first.arguments, {}};
+        Task task = withdrawal(result, result.span, STARPU_RW);
         task.add(verdict, STARPU_R);
-        task.arguments.outputs = result.span;
-        task.arguments.results[task.arguments.result_count++] = {task.add(result.values, STARPU_RW),
-                                                                 task.add(result.valid, STARPU_RW),
-                                                                 result.span, result.type};
         submit(task);
     }
+    return verdict;
+}
+
+void Submission::depend_on(std::shared_ptr<const Submission> earlier,
+                           const runtime::Handle& verdict) {
+    watched_.push_back(verdict);
+    read_on_host(verdict, [this, earlier = std::move(earlier)](const void* /*nothing*/) {
+        if (const std::optional<Failure> failure = earlier->failure();
+            failure && earlier->spoilt()) {
+            record(*failure, 0);
+        }
+    });
+}
+
+void Submission::blank(const Slice& result, Span outputs) {
+    Task task = withdrawal(result, outputs, outputs.lo == result.span.lo ? STARPU_W : STARPU_RW);
+    task.arguments.unconditional = true;
+    submit(task);
 }
 
 void Submission::attempt(const std::function<void()>& action, std::uint64_t rank) {
@@ -228,7 +279,13 @@ void Submission::run(runtime::JobKind kind, std::int64_t size, std::function<voi
     const std::function<void()> done = hold();
     try {
         starpu_task* const task = runtime::job_task(
-            kind, size, [this, work = std::move(work), rank] { attempt(work, rank); }, done);
+            kind, size, [this, work = std::move(work), rank] { attempt(work, rank); },
+            [this, kind, done] {
+                if (kind == runtime::JobKind::panel) {
+                    count_finished_task();
+                }
+                done();
+            });
         if (allows_cuda_ && !placement_.has_worker(STARPU_CPU_WORKER)) {
             task->where = STARPU_CUDA;
         }

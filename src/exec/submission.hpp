@@ -57,12 +57,17 @@ public:
     bool spoilt() const noexcept override;
     // Brings `handle` to host memory once its writers are done.
     void fetch(const runtime::Handle& handle);
-    // Fails the submission if the `faults` of a task over `ranges` report any.
-    void watch(const runtime::Handle& faults, const ops::RowRanges& ranges,
-               const std::string& name);
+    // Fails the submission if the `faults` of a task over `ranges` report any; see `failure_in`.
+    void watch(const runtime::Handle& faults, const ops::RowRanges& ranges, const std::string& name,
+               std::int64_t series_outputs = 0);
     // Makes `results` missing after all, if a task so far has failed or met an expression's fault.
-    // A row with a fault counts as missing, so any window that holds it is wrong.
-    void withdraw_if_spoilt(const std::vector<Slice>& results);
+    // A row with a fault counts as missing, so any window that holds it is wrong. Returns the
+    // verdict: a handle that is written once that is known.
+    runtime::Handle withdraw_if_spoilt(const std::vector<Slice>& results);
+    // Has it be spoilt if an `earlier` one is, whose summaries it reads.
+    void depend_on(std::shared_ptr<const Submission> earlier, const runtime::Handle& verdict);
+    // Makes some `outputs` of a result missing, and keeps those before them.
+    void blank(const Slice& result, Span outputs);
 
     // The rest may be called from any thread, for as long as something of it has not finished.
 
@@ -78,6 +83,8 @@ public:
     // The same, until `buffers` have been acquired on a memory node, in their turn.
     void acquire(const Buffers& buffers, unsigned node);
     static void release(const Buffers& buffers, unsigned node);
+    // What `action` throws fails the submission.
+    void attempt(const std::function<void()>& action, std::uint64_t rank = 0);
     // The failure of the lowest rank is kept, so that it does not depend on the schedule.
     void record(const Failure& failure, std::uint64_t rank);
 
@@ -99,7 +106,6 @@ private:
     Submission(const Placement& placement, bool allows_cuda)
         : placement_(placement), allows_cuda_(allows_cuda) {}
 
-    void attempt(const std::function<void()>& action, std::uint64_t rank = 0);
     void read_on_host(const runtime::Handle& handle, std::function<void(const void*)> reader);
     void count_finished_task() const;
     void arrive();

@@ -66,16 +66,22 @@ void Scratch::attach(Task& task) {
 }
 
 std::optional<Failure> failure_in(const codelets::Faults& faults, const ops::RowRanges& ranges,
-                                  const std::string& name) {
+                                  const std::string& name, std::int64_t series_outputs) {
+    // Series that share a job count their rows and outputs on from each other's.
+    const auto own = [&](std::uint64_t place, std::int64_t count) {
+        return static_cast<std::int64_t>(series_outputs > 0 ? place % count : place);
+    };
+    const char* const whose = series_outputs > 0 ? " of a series" : "";
     if (faults.disorder != ops::no_overflow) {
         return Failure(Cause::data, "the time of row {} is out of order", faults.disorder);
     }
     if (faults.fault != ops::no_fault) {
-        return fault_failure(faults.fault, name,
-                             fmt::format("row {}", faults.fault >> ops::flaw_bits));
+        return fault_failure(
+            faults.fault, name,
+            fmt::format("row {}{}", own(faults.fault >> ops::flaw_bits, ranges.rows), whose));
     }
     if (faults.overflow != ops::no_overflow) {
-        return overflow_failure(name, ranges.at(static_cast<std::int64_t>(faults.overflow)), "");
+        return overflow_failure(name, ranges.at(own(faults.overflow, series_outputs)), whose);
     }
     return std::nullopt;
 }

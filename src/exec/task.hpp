@@ -17,6 +17,7 @@ struct Slice {
     runtime::Handle valid; // optional
     Span span;
     Type type = Type::f64;
+    std::int64_t series = 0; // the lines of handles that are matrices
 };
 
 using Buffers = std::vector<std::pair<runtime::Handle, starpu_data_access_mode>>;
@@ -24,6 +25,10 @@ using Buffers = std::vector<std::pair<runtime::Handle, starpu_data_access_mode>>
 struct Task {
     codelets::Arguments arguments;
     Buffers buffers;
+
+    Task() = default;
+    Task(const codelets::Arguments& arguments, Buffers buffers)
+        : arguments(arguments), buffers(std::move(buffers)) {}
 
     // The buffer number of `handle`; no_buffer for a null one.
     int add(const runtime::Handle& handle, starpu_data_access_mode mode);
@@ -48,9 +53,10 @@ private:
     std::size_t bytes_ = 0;
 };
 
-// What went wrong, if a task for the measure `name` over `ranges` says that anything did.
+// What went wrong, if a task for the measure `name` over `ranges` says that anything did. Of a
+// panel, `series_outputs` are the outputs of each series.
 std::optional<Failure> failure_in(const codelets::Faults& faults, const ops::RowRanges& ranges,
-                                  const std::string& name);
+                                  const std::string& name, std::int64_t series_outputs = 0);
 // `whose` says what the rows are counted in, if not in the input.
 Failure overflow_failure(const std::string& column, Span rows, const std::string& whose);
 Failure kernel_failure(const char* reason);

@@ -37,14 +37,14 @@ Measure::Measure(const Query& query, const Columns& columns, std::size_t measure
       name_(measure < columns.size() ? columns[measure].name
                                      : query.expressions.at(measure - columns.size()).name),
       window_(query.window) {
-    arguments_.min_count = static_cast<double>(query.least_values());
+    arguments_->min_count = static_cast<double>(query.least_values());
     if (measure < columns.size()) {
         operands_.push_back(name_);
-        arguments_.operands[arguments_.operand_count++].input = input_for(measure);
+        arguments_->operands[arguments_->operand_count++].input = input_for(measure);
     } else {
         add_operand(query, columns, name_, least);
     }
-    const codelets::Operand& value = arguments_.operands[0];
+    const codelets::Operand& value = arguments_->operands[0];
     type_ = value.is_computed() ? ops::type_of(value.domain) : columns[measure].widened_to(least);
 
     std::optional<std::pair<codelets::Aggregate, std::size_t>> count;
@@ -76,7 +76,7 @@ Measure::Measure(const Query& query, const Columns& columns, std::size_t measure
     // Every operator counts its values, so a count needs a pass of its own only when it is alone,
     // or the others count pairs.
     if (count) {
-        const auto passes = std::span(arguments_.passes, arguments_.pass_count);
+        const auto passes = std::span(arguments_->passes, arguments_->pass_count);
         const auto host =
             std::find_if(passes.begin(), passes.end(),
                          [](const codelets::Pass& pass) { return pass.partner == 0; });
@@ -86,7 +86,7 @@ Measure::Measure(const Query& query, const Columns& columns, std::size_t measure
         }
         add(count->first, 0, count->second);
     }
-    arguments_.result_count = static_cast<int>(results_.size());
+    arguments_->result_count = static_cast<int>(results_.size());
     // A constant has as many rows as any column.
     if (inputs_.empty() && !query.on_table()) {
         if (columns.empty()) {
@@ -94,13 +94,24 @@ Measure::Measure(const Query& query, const Columns& columns, std::size_t measure
         }
         input_for(0);
     }
-    arguments_.input_count = static_cast<int>(inputs_.size());
+    arguments_->input_count = static_cast<int>(inputs_.size());
+    operands_.clear();
+}
+
+Measure Measure::of_column(const Columns& columns, std::size_t column) const {
+    Measure other = *this;
+    other.measure_ = other.inputs_[0] = column;
+    other.name_ = columns[column].name;
+    for (ResultKind& result : other.results_) {
+        result.name.replace(0, name_.size(), other.name_);
+    }
+    return other;
 }
 
 // For another aggregate. One pass is kept for a count. How much an expression needs depends on the
 // types, so one can only be the first partner.
 bool Measure::has_room(const Query& query, const std::optional<std::string>& partner) const {
-    if (results_.size() == ops::max_outputs || arguments_.pass_count + 1 >= codelets::max_passes) {
+    if (results_.size() == ops::max_outputs || arguments_->pass_count + 1 >= codelets::max_passes) {
         return false;
     }
     if (!partner ||
@@ -134,14 +145,14 @@ int Measure::add_operand(const Query& query, const Columns& columns, const std::
         return static_cast<int>(known - operands_.begin());
     }
     operands_.push_back(name);
-    codelets::Operand& operand = arguments_.operands[arguments_.operand_count++];
+    codelets::Operand& operand = arguments_->operands[arguments_->operand_count++];
     const auto& expressions = query.expressions;
     const auto defined = std::find_if(expressions.begin(), expressions.end(),
                                       [&](const Definition& other) { return other.name == name; });
     if (defined == expressions.end()) {
         operand.input =
             input_for(partner && name.empty() ? columns.size() : find_column(columns, name));
-        return arguments_.operand_count - 1;
+        return arguments_->operand_count - 1;
     }
     const auto bind = [&](const std::string& wanted) {
         const std::size_t column = find_column(columns, wanted);
@@ -152,16 +163,17 @@ int Measure::add_operand(const Query& query, const Columns& columns, const std::
         }
         return Bound{input_for(column), is_real};
     };
-    const Compiled compiled = compile({expressions.begin(), defined + 1}, bind, arguments_.program);
+    const Compiled compiled =
+        compile({expressions.begin(), defined + 1}, bind, arguments_->program);
     operand.code = compiled.code;
     operand.domain = compiled.domain;
     can_fault_ |= compiled.can_fault;
-    return arguments_.operand_count - 1;
+    return arguments_->operand_count - 1;
 }
 
 void Measure::add(const codelets::Aggregate& aggregate, int partner, std::size_t result) {
-    codelets::Pass* const end = arguments_.passes + arguments_.pass_count;
-    codelets::Pass* const pass = std::find_if(arguments_.passes, end, [&](const auto& other) {
+    codelets::Pass* const end = arguments_->passes + arguments_->pass_count;
+    codelets::Pass* const pass = std::find_if(arguments_->passes, end, [&](const auto& other) {
         return other.op.cpu.evaluate == aggregate.op.cpu.evaluate && other.partner == partner &&
                other.parameters.mode == aggregate.parameters.mode &&
                other.parameters.rate == aggregate.parameters.rate &&
@@ -169,16 +181,16 @@ void Measure::add(const codelets::Aggregate& aggregate, int partner, std::size_t
                            sizeof other.parameters.user) == 0;
     });
     if (pass == end) {
-        ++arguments_.pass_count;
+        ++arguments_->pass_count;
         *pass = {aggregate.op, aggregate.parameters, partner, aggregate.fusable};
     }
     const bool real = results_[result].type == Type::f64;
-    arguments_.finishes[result] = {static_cast<int>(pass - arguments_.passes), aggregate.offer};
+    arguments_->finishes[result] = {static_cast<int>(pass - arguments_->passes), aggregate.offer};
     can_overflow_ |= aggregate.op.can_overflow && !real && !results_[result].counts;
 }
 
 bool Measure::suits(const std::function<Type(std::size_t)>& type_of) const {
-    return (arguments_.operands[0].is_computed() || type_of(inputs_[0]) == type_) &&
+    return (arguments_->operands[0].is_computed() || type_of(inputs_[0]) == type_) &&
            std::none_of(integer_inputs_.begin(), integer_inputs_.end(),
                         [&](std::size_t column) { return ops::is_float(type_of(column)); });
 }

@@ -49,6 +49,10 @@ public:
         return {query, columns, measure_, first_, least};
     }
 
+    // For a measure of a column: the same of another that has the same types. Neither may be a
+    // partner or in an expression. The two share their arguments.
+    Measure of_column(const Columns& columns, std::size_t column) const;
+
     const std::string& name() const { return name_; }
     const Window& window() const { return window_; }
     // The columns that its tasks read. One past the last column stands for the time.
@@ -58,7 +62,7 @@ public:
     // One for each of its aggregates, in the query's order.
     const std::vector<ResultKind>& results() const { return results_; }
     // What every task of this measure starts from.
-    const codelets::Arguments& arguments() const { return arguments_; }
+    const codelets::Arguments& arguments() const { return *arguments_; }
     // Whether a task over `rows` rows has to check for integer overflow, or an expression's faults.
     bool can_fail(std::int64_t rows) const;
     bool can_fault() const { return can_fault_; }
@@ -77,9 +81,9 @@ private:
     Type type_ = Type::f64; // of the measure
     std::vector<std::size_t> inputs_;
     std::vector<std::size_t> integer_inputs_; // that an expression takes for integers
-    std::vector<std::string> operands_;
+    std::vector<std::string> operands_;       // while it is being bound
     std::vector<ResultKind> results_;
-    codelets::Arguments arguments_;
+    std::shared_ptr<codelets::Arguments> arguments_ = std::make_shared<codelets::Arguments>();
     bool can_overflow_ = false;
     bool can_fault_ = false;
 };

@@ -1,5 +1,7 @@
 #include "src/plan/plan.hpp"
 
+#include <map>
+
 namespace windrow::engine {
 namespace {
 
@@ -13,8 +15,8 @@ std::vector<Measure> with_wider_ones(const Plan& plan, const Measure& narrowest)
     return all;
 }
 
-void add_measure(Plan& plan, const Measure& measure) {
-    plan.measures.push_back(with_wider_ones(plan, measure));
+void add_measure(Plan& plan, std::vector<Measure> variants) {
+    const Measure& measure = plan.measures.emplace_back(std::move(variants)).front();
     plan.results.insert(plan.results.end(), measure.results().begin(), measure.results().end());
     plan.names_rows |= measure.can_fault();
     for (const codelets::Pass& pass : passes_of(measure.arguments())) {
@@ -23,20 +25,54 @@ void add_measure(Plan& plan, const Measure& measure) {
     }
 }
 
+// Returns where they are among the plan's.
+Span bind_measures(Plan& plan, std::size_t value) {
+    const std::int64_t start = std::ssize(plan.measures);
+    for (std::size_t first = 0; first < plan.query.aggregates.size();
+         first += plan.measures.back().front().results().size()) {
+        add_measure(plan, with_wider_ones(plan, {plan.query, plan.columns, value, first}));
+    }
+    return {start, std::ssize(plan.measures)};
+}
+
+void repeat_measures(Plan& plan, Span measures, std::size_t column) {
+    for (std::int64_t m = measures.lo; m < measures.hi; ++m) {
+        std::vector<Measure> variants;
+        variants.reserve(plan.measures[m].size());
+        for (const Measure& variant : plan.measures[m]) {
+            variants.push_back(variant.of_column(plan.columns, column));
+        }
+        add_measure(plan, std::move(variants));
+    }
+}
+
+// Of the thousands of columns of a panel, only the first of each type needs binding.
+void add_measures(Plan& plan) {
+    const std::vector<std::string> named = plan.query.named_columns();
+    std::map<std::pair<Type, bool>, Span> bound;
+    for (const std::size_t value : measures_of(plan.query, plan.columns)) {
+        if (value >= plan.columns.size() ||
+            std::ranges::count(named, plan.columns[value].name) > 0) {
+            bind_measures(plan, value);
+        } else if (Span& alike = bound[{plan.columns[value].type, plan.columns[value].may_widen}];
+                   alike.empty()) {
+            alike = bind_measures(plan, value);
+        } else {
+            repeat_measures(plan, alike, value);
+        }
+    }
+}
+
 } // namespace
 
 SharedPlan bind_query(Query query, Columns columns) {
     query.check();
     Plan plan{std::move(query), std::move(columns)};
-    const std::vector<std::string>& aggregates = plan.query.aggregates;
-    for (const std::size_t value : measures_of(plan.query, plan.columns)) {
-        for (std::size_t first = 0; first < aggregates.size();
-             first += plan.measures.back().front().results().size()) {
-            add_measure(plan, {plan.query, plan.columns, value, first});
-        }
+    add_measures(plan);
+    plan.ranks = plan.rolls() && std::ranges::count(plan.query.aggregates, "rank") > 0;
+    if (!plan.query.then.empty()) {
+        plan.then = bind_then(plan.query, plan.columns, plan.results);
     }
-    plan.ranks = plan.rolls() && std::ranges::count(aggregates, "rank") > 0;
-    plan.then = bind_then(plan.query, plan.columns, plan.results);
     return std::make_shared<const Plan>(std::move(plan));
 }
 

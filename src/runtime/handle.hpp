@@ -13,6 +13,9 @@ namespace windrow::runtime {
 // Unregistered, in the way that suits its kind, when the last copy goes.
 using Handle = std::shared_ptr<std::remove_pointer_t<starpu_data_handle_t>>;
 
+// One that its owner unregisters.
+inline Handle borrowed(starpu_data_handle_t handle) { return {Handle(), handle}; }
+
 // Host memory, which the handle keeps alive. Handles on overlapping memory do not order each
 // other's tasks, so its contents must be final. Releasing it waits for its tasks.
 Handle host_vector(Bytes memory, std::int64_t count, std::size_t element_bytes);

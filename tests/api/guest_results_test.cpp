@@ -2,7 +2,7 @@
 #include <bit>
 #include <cmath>
 
-#include "tests/api/guest.hpp"
+#include "tests/api/guest_devices.hpp"
 #include "tests/api/refused.hpp"
 
 namespace windrow::guest {
@@ -188,9 +188,7 @@ TEST_P(GuestResults, AnyNumberOfAggregatesHaveTheBitsOfEachAlone) {
     compare(names, true, false);
 }
 
-INSTANTIATE_TEST_SUITE_P(Guest, GuestResults,
-                         testing::Values(WINDROW_DEVICE_CPU, WINDROW_DEVICE_CUDA),
-                         [](const auto& info) { return info.index == 0 ? "cores" : "gpu"; });
+WINDROW_ON_CORES_AND_GPU(GuestResults);
 
 } // namespace
 } // namespace windrow::guest

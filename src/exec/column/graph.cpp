@@ -12,7 +12,7 @@ Graph::Graph(const Measure& measure, Partitioning partitioning, std::vector<RowS
     : measure_(measure), partitioning_(partitioning), sources_(std::move(sources)) {}
 
 void Graph::evaluate(const ops::RowRanges& ranges, Span outputs, const std::vector<Slice>& results,
-                     Submission& submission) {
+                     Submission& submission, Span series) {
     Span hull = ranges.hull(outputs);
     if (codelets::needs_rows(measure_.arguments())) {
         hull = with_own_rows(ranges, outputs, hull);
@@ -22,6 +22,7 @@ void Graph::evaluate(const ops::RowRanges& ranges, Span outputs, const std::vect
                             : start_task(Stage::evaluate, {{hull.lo, gap.lo}, {gap.hi, hull.hi}});
     codelets::Arguments& arguments = task.arguments;
     task.write(ranges, outputs, results);
+    arguments.series = series;
     if (!gap.empty()) {
         const Summary summary = merge(cover(gap, {ranges, outputs.lo, submission}), submission);
         arguments.parts[arguments.part_count++] = {task.add(summary.nodes, STARPU_R), gap};
@@ -140,7 +141,8 @@ void Graph::submit(Task& task, bool can_fail, Submission& submission) {
     }
     submission.submit(task);
     if (faults) {
-        submission.watch(faults, task.arguments.ranges, measure_.name());
+        submission.watch(faults, task.arguments.ranges, measure_.name(),
+                         task.arguments.series.empty() ? 0 : task.arguments.outputs.size());
     }
 }
 

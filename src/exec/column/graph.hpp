@@ -31,14 +31,17 @@ public:
 
     // There is a source for each of the measure's inputs.
     // It keeps the reference.
-    Graph(const Measure& measure, Partitioning partitioning, std::vector<RowSource*> sources);
+    Graph(const Measure& measure, Partitioning partitioning, std::vector<RowSource*> sources = {});
 
     const Measure& measure() const { return measure_; }
+    Partitioning partitioning() const { return partitioning_; }
+    void read_from(std::vector<RowSource*> sources) { sources_ = std::move(sources); }
 
     // Submits the tasks that write `outputs` into `results`, one slice for each aggregate. Calls
-    // must come in the order of their outputs.
+    // must come in the order of their outputs. One task evaluates all outputs of some `series` of
+    // a panel, which must be shorter than a partition.
     void evaluate(const ops::RowRanges& ranges, Span outputs, const std::vector<Slice>& results,
-                  Submission& submission);
+                  Submission& submission, Span series = {});
 
     // Summarises what the task for `next` will need of the first `rows` rows, so that the source
     // can let them go, and forgets the summaries that no later task needs.

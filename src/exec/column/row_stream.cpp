@@ -58,9 +58,13 @@ RowStream::RowStream(SharedPlan plan, StreamOptions options, Sink sink)
       partitioning_(partitioning_for(*plan_, options_)), sink_(std::move(sink)),
       reuse_(options_.placement.allows_cuda(), options_.memory / 8),
       depth_(depth_for(*plan_, partitioning_, options_)), then_(*plan_, options_),
-      stores_(plan_->columns.size(), RowStore(partitioning_.rows, options_.portion.first_row)),
       outputs_(options_.portion.outputs.overlap({0, INT64_MAX})) {
     rows_ = options_.portion.first_row;
+    if (PanelRounds::suit(*plan_, options_)) {
+        panel_.emplace(*plan_, options_);
+        return;
+    }
+    stores_.assign(plan_->columns.size(), RowStore(partitioning_.rows, rows_));
     for (const std::vector<Measure>& measures : plan_->measures) {
         measures_.emplace_back(measures, [&](const Measure& measure) {
             std::vector<RowSource*> sources;
@@ -81,20 +85,28 @@ RowStream::~RowStream() {
 void RowStream::push(const Batch& batch, bool lasting, bool last) {
     then_.keep(rows_, batch, lasting);
     for (std::int64_t done = 0; done < batch.rows;) {
-        const std::int64_t room = partitioning_.rows - rows_ % partitioning_.rows;
+        const std::int64_t room =
+            panel_ ? panel_->room() : partitioning_.rows - rows_ % partitioning_.rows;
         const std::int64_t count = std::min(room, batch.rows - done);
-        for (std::size_t c = 0; c < stores_.size(); ++c) {
-            stores_[c].append(batch.columns[c].from(done), count, lasting, last);
-        }
-        for (Variants<Graph>& graphs : measures_) {
-            graphs.become([&](std::size_t c) { return batch.columns[c].type; });
-        }
+        append(batch, {done, done + count}, lasting, last);
         done += count;
         rows_ += count;
         check_memory();
         if (count == room) {
             advance(false);
         }
+    }
+}
+
+void RowStream::append(const Batch& batch, Span rows, bool lasting, bool last) {
+    if (panel_) {
+        return panel_->append(batch, rows);
+    }
+    for (std::size_t c = 0; c < stores_.size(); ++c) {
+        stores_[c].append(batch.columns[c].from(rows.lo), rows.size(), lasting, last);
+    }
+    for (Variants<Graph>& graphs : measures_) {
+        graphs.become([&](std::size_t c) { return batch.columns[c].type; });
     }
 }
 
@@ -122,6 +134,9 @@ void RowStream::finish() {
 void RowStream::advance(bool partial_tasks) {
     const ops::RowRanges ranges = window_.ranges(finished_ ? rows_ : ops::endless);
     const std::int64_t ready = window_.complete_count(rows_, finished_);
+    if (panel_) {
+        return advance_panel(ranges, ready);
+    }
     const auto next_task = [&] {
         return partitioning_.task_at(ranges, outputs_.lo).overlap(outputs_);
     };
@@ -139,19 +154,26 @@ void RowStream::advance(bool partial_tasks) {
                     graph.prepare(ranges, next, rows_, *step.submission);
                 }
             }
-            ops::RowRanges reach = ranges;
-            if (plan_->needs_rows && ranges.first > 0) { // the current row lies before its window
-                reach = {0, ranges.step, ranges.width + ranges.first, ranges.rows};
-            }
             for (RowStore& store : stores_) {
-                store.release(reach, outputs_);
+                store.release(plan_->needs_rows ? with_own_rows(ranges) : ranges, outputs_);
             }
         });
     }
 }
 
+void RowStream::advance_panel(const ops::RowRanges& ranges, std::int64_t ready) {
+    if (outputs_.lo < ready) {
+        Results results = start_results(ranges, {std::exchange(outputs_.lo, ready), ready});
+        results.arrays = panel_->evaluate(ranges, results.outputs);
+        deliver(std::move(results));
+    }
+    if (!finished_) {
+        panel_->release(ranges, outputs_.lo);
+    }
+}
+
 void RowStream::check_memory() const {
-    std::int64_t bytes = options_.held_elsewhere() + then_.bytes();
+    std::int64_t bytes = options_.held_elsewhere() + then_.bytes() + (panel_ ? panel_->bytes() : 0);
     bytes += plan_->needs_rows ? std::min(rows_, window_.width) * ranking_bytes : 0;
     for (const RowStore& store : stores_) {
         bytes += store.bytes();
@@ -161,12 +183,16 @@ void RowStream::check_memory() const {
     }
 }
 
-void RowStream::evaluate(const ops::RowRanges& ranges, Span outputs, Step& step) {
-    Results& results = step.results.emplace(Results{outputs, {}});
+Results RowStream::start_results(const ops::RowRanges& ranges, Span outputs) const {
+    Results results{outputs, {}};
     if (options_.labelled || then_.needs_labels()) {
         label(results, window_.shape, ranges);
     }
-    std::vector<Array>& arrays = results.arrays;
+    return results;
+}
+
+void RowStream::evaluate(const ops::RowRanges& ranges, Span outputs, Step& step) {
+    std::vector<Array>& arrays = step.results.emplace(start_results(ranges, outputs)).arrays;
     for (Variants<Graph>& graphs : measures_) {
         Graph& graph = graphs.present();
         std::vector<Slice> slices;
@@ -207,11 +233,15 @@ void RowStream::retire(std::size_t steps_left) {
         step.submission->wait_for_success();
         step.handles.clear();
         if (step.results) {
-            then_.extend(*step.results);
-            then_.release(step.results->rows_passed);
-            sink_(std::move(*step.results));
+            deliver(std::move(*step.results));
         }
     }
+}
+
+void RowStream::deliver(Results results) {
+    then_.extend(results);
+    then_.release(results.rows_passed);
+    sink_(std::move(results));
 }
 
 } // namespace windrow::engine

@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "src/exec/column/panel_rounds.hpp"
 #include "src/exec/column/row_store.hpp"
 #include "src/exec/stages/compute.hpp"
 #include "src/exec/variants.hpp"
@@ -18,7 +19,9 @@ public:
     void skip(const Totals& totals) override;
     void flush() override;
     void finish() override;
-    std::int64_t partition_rows() const override { return partitioning_.rows; }
+    std::int64_t partition_rows() const override {
+        return panel_ ? panel_->round_rows() : partitioning_.rows;
+    }
 
 private:
     struct Step {
@@ -27,11 +30,15 @@ private:
         std::optional<Results> results;
     };
 
+    void append(const Batch& batch, Span rows, bool lasting, bool last);
     void advance(bool partial_tasks);
+    void advance_panel(const ops::RowRanges& ranges, std::int64_t ready);
+    Results start_results(const ops::RowRanges& ranges, Span outputs) const;
     void evaluate(const ops::RowRanges& ranges, Span outputs, Step& step);
     void check_memory() const;
     void run_step(const std::function<void(Step&)>& fill);
     void retire(std::size_t steps_left);
+    void deliver(Results results);
 
     SharedPlan plan_;
     const Window& window_;
@@ -41,6 +48,7 @@ private:
     runtime::ReuseBuffers reuse_;
     std::size_t depth_; // steps in flight
     ThenColumns then_;
+    std::optional<PanelRounds> panel_; // in place of the next three
     std::deque<RowStore> stores_;
     std::vector<Variants<Graph>> measures_;
     std::deque<Step> steps_;

@@ -1,6 +1,7 @@
 #include "src/exec/handles/chunk_source.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace windrow::engine {
 namespace {
@@ -73,10 +74,14 @@ const std::vector<Slice>& ChunkSource::partitions_of(std::size_t index) {
 // no kernel of its own.
 Slice ChunkSource::gather(Span rows, const std::vector<Slice>& views) {
     const Type type = views.front().type;
-    const bool flags = views.front().valid && !ops::is_float(type);
-    Slice whole{runtime::temporary_vector(rows.size(), sizeof(std::uint64_t)),
-                flags ? runtime::temporary_vector(rows.size(), 1) : nullptr, rows,
-                ops::widened(type)};
+    const bool flags = !ops::is_float(type) && std::ranges::any_of(views, [](const Slice& view) {
+        return view.valid != nullptr;
+    });
+    // With few sizes, StarPU can reuse their memory.
+    const std::int64_t grain = std::bit_floor<std::uint64_t>(rows.size() / 8 + 1);
+    const std::int64_t room = ops::divide_up(rows.size(), grain) * grain;
+    Slice whole{runtime::temporary_vector(room, sizeof(std::uint64_t)),
+                flags ? runtime::temporary_vector(room, 1) : nullptr, rows, ops::widened(type)};
     Query copy;
     copy.window = {Shape::rolling, 1};
     copy.aggregates = {"last"};

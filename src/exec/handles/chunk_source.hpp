@@ -16,6 +16,8 @@ public:
                 Submission& submission);
 
     void slice(Span rows, std::vector<Slice>& slices) override;
+    // Submits tasks that copy `rows` to a handle of their own, widened.
+    Slice copy(Span rows) { return gather(rows, views_of(rows)); }
 
 private:
     std::vector<Slice> views_of(Span rows);

@@ -1,45 +1,65 @@
 #include "src/exec/handles/chunks.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace windrow::engine {
 namespace {
 
+using runtime::borrowed;
 using runtime::Handle;
 
-// Returns the handle's length.
-std::int64_t inspect(starpu_data_handle_t handle, std::size_t element_bytes,
-                     const std::string& what) {
+struct Extent {
+    std::int64_t rows = 0;
+    std::int64_t series = 0; // of a matrix
+
+    bool operator==(const Extent&) const = default;
+};
+
+Extent inspect(starpu_data_handle_t handle, std::size_t element_bytes, const std::string& what,
+               Accept accept) {
     const auto refuse = [&](std::string_view why) {
         return Failure(Cause::handle, "{} {}", what, why);
     };
     if (handle == nullptr) {
         throw refuse("is a null handle");
     }
-    if (starpu_data_get_interface_id(handle) != STARPU_VECTOR_INTERFACE_ID) {
-        throw refuse("is not a vector handle");
+    const bool matrix = starpu_data_get_interface_id(handle) == STARPU_MATRIX_INTERFACE_ID;
+    if (matrix && accept == Accept::vectors) {
+        throw refuse("is not a vector handle: a matrix must be a column's only handle, in a "
+                     "windrow_submit without keys, a time or `then`");
     }
-    if (starpu_vector_get_elemsize(handle) != element_bytes) {
-        throw refuse(fmt::format("has elements of {} bytes, not {}",
-                                 starpu_vector_get_elemsize(handle), element_bytes));
+    if (!matrix && starpu_data_get_interface_id(handle) != STARPU_VECTOR_INTERFACE_ID) {
+        throw refuse("is not a vector handle, nor a matrix");
     }
-    if (starpu_data_get_nb_children(handle) > 0) {
-        throw refuse("is partitioned; pass its children as chunks, or unpartition it");
+    if (const std::size_t size =
+            matrix ? starpu_matrix_get_elemsize(handle) : starpu_vector_get_elemsize(handle);
+        size != element_bytes) {
+        throw refuse(fmt::format("has elements of {} bytes, not {}", size, element_bytes));
     }
-    if (starpu_data_get_sequential_consistency_flag(handle) == 0) {
-        throw refuse("lacks sequential consistency, which orders windrow's tasks");
+    check_usable(handle, what);
+    if (!matrix) {
+        return {static_cast<std::int64_t>(starpu_vector_get_nx(handle))};
     }
-    return starpu_vector_get_nx(handle);
-}
-
-Handle borrowed(starpu_data_handle_t handle) {
-    return {handle, [](starpu_data_handle_t /*the owner's to unregister*/) {}};
+    const Extent extent{static_cast<std::int64_t>(starpu_matrix_get_nx(handle)),
+                        static_cast<std::int64_t>(starpu_matrix_get_ny(handle))};
+    if (extent.rows == 0 || extent.series == 0) {
+        throw refuse("is an empty matrix");
+    }
+    return extent;
 }
 
 bool has_host_home(const Handle& handle) {
     const int home = handle ? starpu_data_get_home_node(handle.get()) : STARPU_MAIN_RAM;
     return home >= 0 && starpu_node_get_kind(home) == STARPU_CPU_RAM;
+}
+
+template <class Interface>
+void point_into(const Interface& parent, std::size_t skipped, Interface& child) {
+    if (parent.dev_handle != 0) {
+        child.ptr = parent.ptr != 0 ? parent.ptr + skipped : 0;
+        child.dev_handle = parent.dev_handle;
+        child.offset = parent.offset + skipped;
+    }
 }
 
 // A filter for any (offset, length) pairs. StarPU's own cannot overlap, or split unaligned.
@@ -52,12 +72,22 @@ void filter_spans(void* whole, void* part, starpu_data_filter* filter, unsigned 
     child.nx = static_cast<std::uint32_t>(span.size());
     child.elemsize = parent.elemsize;
     child.allocsize = child.nx * child.elemsize;
-    if (parent.dev_handle != 0) {
-        const std::size_t skipped = span.lo * parent.elemsize;
-        child.ptr = parent.ptr != 0 ? parent.ptr + skipped : 0;
-        child.dev_handle = parent.dev_handle;
-        child.offset = parent.offset + skipped;
-    }
+    point_into(parent, span.lo * parent.elemsize, child);
+}
+
+// The same for lines of a matrix.
+void filter_lines(void* whole, void* part, starpu_data_filter* filter, unsigned index,
+                  unsigned /*count*/) {
+    const auto& parent = *static_cast<starpu_matrix_interface*>(whole);
+    auto& child = *static_cast<starpu_matrix_interface*>(part);
+    const Span lines = static_cast<const Span*>(filter->filter_arg_ptr)[index];
+    child.id = parent.id;
+    child.nx = parent.nx;
+    child.ny = static_cast<std::uint32_t>(lines.size());
+    child.ld = parent.ld;
+    child.elemsize = parent.elemsize;
+    child.allocsize = child.elemsize * child.nx * child.ny;
+    point_into(parent, lines.lo * parent.ld * parent.elemsize, child);
 }
 
 // The children of a partition plan. They share its ownership.
@@ -71,7 +101,9 @@ std::vector<Handle> plan_children(const Handle& parent, std::vector<Span> spans)
     std::vector<Handle> children(spans.size());
     if (parent) {
         starpu_data_filter filter{};
-        filter.filter_func = filter_spans;
+        const bool matrix =
+            starpu_data_get_interface_id(parent.get()) == STARPU_MATRIX_INTERFACE_ID;
+        filter.filter_func = matrix ? filter_lines : filter_spans;
         filter.nchildren = spans.size();
         filter.filter_arg_ptr = spans.data();
         const std::shared_ptr<Plan> plan(
@@ -83,22 +115,73 @@ std::vector<Handle> plan_children(const Handle& parent, std::vector<Span> spans)
     return children;
 }
 
+// The handles of a job, and whether it writes them.
+class Uses {
+public:
+    void add(const HandleColumn& column, bool written) {
+        for (const auto* const handles : {&column.values, &column.valid}) {
+            for (starpu_data_handle_t handle : *handles) {
+                all_.emplace_back(handle, written);
+            }
+        }
+    }
+
+    void check() {
+        std::ranges::sort(all_);
+        const auto clash = [](const auto& a, const auto& b) {
+            return a.first == b.first && b.second;
+        };
+        if (std::ranges::adjacent_find(all_, clash) != all_.end()) {
+            throw Failure(Cause::handle, "a result's handle is also given for something else");
+        }
+    }
+
+private:
+    std::vector<std::pair<starpu_data_handle_t, bool>> all_;
+};
+
+// The columns of a measure that are panels must have as many series each. If an input is one, all
+// results are.
+void check_series(const HandleWork& work, const CheckedWork& checked) {
+    const auto widest = std::ranges::max_element(checked.inputs, {}, &Chunks::series);
+    const std::string& name = work.inputs[widest - checked.inputs.begin()].name;
+    for (std::size_t i = 0; i < checked.inputs.size(); ++i) {
+        if (const std::int64_t own = checked.inputs[i].series();
+            own > 0 && own != widest->series()) {
+            throw Failure(Cause::handle, "the input '{}' has {} series, but '{}' has {}",
+                          work.inputs[i].name, own, name, widest->series());
+        }
+    }
+    for (std::size_t i = 0; i < checked.results.size(); ++i) {
+        if (checked.results[i].series() != widest->series()) {
+            throw Failure(Cause::handle, "the result '{}' must be {}, as '{}' is",
+                          work.measure.results()[i].name,
+                          widest->series() > 0
+                              ? fmt::format("a matrix of {} lines", widest->series())
+                              : "a vector",
+                          name);
+        }
+    }
+}
+
 } // namespace
 
-Chunks::Chunks(const HandleColumn& column, Type type, const std::string& what) {
+Chunks::Chunks(const HandleColumn& column, Type type, const std::string& what, Accept accept) {
+    accept = column.values.size() == 1 ? accept : Accept::vectors;
     for (std::size_t i = 0; i < column.values.size(); ++i) {
         const std::string name =
             column.values.size() > 1 ? fmt::format("chunk {} of {}", i, what) : what;
-        const std::int64_t count = inspect(column.values[i], ops::size_of(type), name);
+        const Extent extent = inspect(column.values[i], ops::size_of(type), name, accept);
         const bool flags = !column.valid.empty();
-        if (flags && inspect(column.valid.at(i), 1, "the validity of " + name) != count) {
-            throw Failure(Cause::handle, "{} and its validity differ in length", name);
+        if (flags && inspect(column.valid.at(i), 1, "the validity of " + name, accept) != extent) {
+            throw Failure(Cause::handle, "{} and its validity differ in length or shape", name);
         }
-        if (count > 0) {
+        if (extent.rows > 0) {
             chunks_.push_back({borrowed(column.values[i]),
                                flags ? borrowed(column.valid[i]) : nullptr,
-                               {rows(), rows() + count},
-                               type});
+                               {rows(), rows() + extent.rows},
+                               type,
+                               extent.series});
         }
     }
 }
@@ -109,6 +192,16 @@ Span Chunks::overlapping(Span rows) const {
     };
     return {count_if([&](const Slice& chunk) { return chunk.span.hi <= rows.lo; }),
             count_if([&](const Slice& chunk) { return chunk.span.lo < rows.hi; })};
+}
+
+Chunks Chunks::after(std::vector<Slice> earlier, std::int64_t first) const {
+    Chunks all;
+    all.chunks_ = std::move(earlier);
+    for (Slice chunk : chunks_) {
+        chunk.span = {first + chunk.span.lo, first + chunk.span.hi};
+        all.chunks_.push_back(chunk);
+    }
+    return all;
 }
 
 bool Chunks::can_partition(std::size_t index) const {
@@ -149,53 +242,78 @@ std::vector<Slice> Chunks::partition(std::size_t index, const std::vector<Span>&
     return views;
 }
 
-void check_distinct(const std::vector<HandleColumn>& inputs,
-                    const std::vector<HandleColumn>& results) {
-    std::set<starpu_data_handle_t> seen;
-    for (const HandleColumn& input : inputs) {
-        seen.insert(input.values.begin(), input.values.end());
-        seen.insert(input.valid.begin(), input.valid.end());
+std::vector<Slice> Chunks::partition_panel(const std::vector<Span>& series) const {
+    const Slice& panel = chunks_.front();
+    const std::vector<Handle> values = plan_children(panel.values, series);
+    const std::vector<Handle> valid = plan_children(panel.valid, series);
+    std::vector<Slice> views;
+    for (std::size_t i = 0; i < series.size(); ++i) {
+        views.push_back({values[i], valid[i], panel.span, panel.type, series[i].size()});
     }
-    const auto claim = [&](starpu_data_handle_t handle) {
-        if (!seen.insert(handle).second) {
-            throw Failure(Cause::handle, "a result's handle is also given for something else");
-        }
-    };
-    for (const HandleColumn& result : results) {
-        std::for_each(result.values.begin(), result.values.end(), claim);
-        std::for_each(result.valid.begin(), result.valid.end(), claim);
+    return views;
+}
+
+void check_usable(starpu_data_handle_t handle, const std::string& what) {
+    if (starpu_data_get_nb_children(handle) > 0) {
+        throw Failure(Cause::handle,
+                      "{} is partitioned; pass its children as chunks, or unpartition it", what);
+    }
+    if (starpu_data_get_sequential_consistency_flag(handle) == 0) {
+        throw Failure(Cause::handle,
+                      "{} lacks sequential consistency, which orders windrow's tasks", what);
     }
 }
 
-std::vector<CheckedWork> check(const std::vector<HandleWork>& work) {
-    std::vector<HandleColumn> read;
-    std::vector<HandleColumn> written;
+void check_distinct(const std::vector<HandleColumn>& inputs,
+                    const std::vector<HandleColumn>& results) {
+    Uses uses;
+    for (const HandleColumn& input : inputs) {
+        uses.add(input, false);
+    }
+    for (const HandleColumn& result : results) {
+        uses.add(result, true);
+    }
+    uses.check();
+}
+
+std::vector<CheckedWork> check(const std::vector<HandleWork>& work, Accept accept) {
+    Uses uses;
     std::vector<CheckedWork> all;
     for (const HandleWork& column : work) {
-        const Measure& measure = column.measure;
-        written.insert(written.end(), column.results.begin(), column.results.end());
         auto& [inputs, results] = all.emplace_back();
         for (const auto& [name, type, handles] : column.inputs) {
-            read.push_back(handles);
+            uses.add(handles, false);
             const std::int64_t rows =
-                inputs.emplace_back(handles, type, "the input '" + name + "'").rows();
+                inputs.emplace_back(handles, type, "the input '" + name + "'", accept).rows();
             if (rows != all.front().rows()) {
                 throw Failure(Cause::handle, "the input '{}' has {} rows, but '{}' has {}", name,
                               rows, work.front().inputs.front().name, all.front().rows());
             }
         }
-        const std::int64_t outputs = measure.window().output_count(all.back().rows());
-        for (const ResultKind& kind : measure.results()) {
-            const std::string what = "the result '" + kind.name + "'";
-            if (results.emplace_back(column.results.at(results.size()), kind.type, what).rows() !=
-                outputs) {
-                throw Failure(Cause::handle, "{} needs {} elements, not {}", what, outputs,
-                              results.back().rows());
+        for (const ResultKind& kind : column.measure.results()) {
+            const HandleColumn& handles = column.results.at(results.size());
+            uses.add(handles, true);
+            results.emplace_back(handles, kind.type, "the result '" + kind.name + "'", accept);
+        }
+        check_series(column, all.back());
+    }
+    uses.check();
+    return all;
+}
+
+void check_results(const std::vector<HandleWork>& work, const std::vector<CheckedWork>& checked,
+                   std::optional<Span> lengths) {
+    const std::int64_t windows = work.front().measure.window().output_count(checked.front().rows());
+    const Span allowed = lengths.value_or(Span{windows, windows + 1});
+    for (std::size_t m = 0; m < work.size(); ++m) {
+        for (std::size_t i = 0; i < checked[m].results.size(); ++i) {
+            if (const std::int64_t length = checked[m].results[i].rows(); !allowed.holds(length)) {
+                throw Failure(Cause::handle, "the result '{}' needs {} elements{}, not {}",
+                              work[m].measure.results()[i].name, allowed.lo,
+                              checked[m].series() > 0 ? " in each line" : "", length);
             }
         }
     }
-    check_distinct(read, written);
-    return all;
 }
 
 } // namespace windrow::engine

@@ -37,7 +37,8 @@ void aim(Task& task, const Measure& measure, const CheckedWork& checked) {
 } // namespace
 
 LoneTask::LoneTask(const std::vector<HandleWork>& work) : name_(work.front().measure.name()) {
-    const std::vector<CheckedWork> checked = check(work);
+    const std::vector<CheckedWork> checked = check(work, Accept::vectors);
+    check_results(work, checked);
     Task task;
     for (std::size_t i = 0; i < work.size(); ++i) {
         aim(task, work[i].measure, checked[i]);

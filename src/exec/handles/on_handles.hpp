@@ -1,7 +1,7 @@
-// Runs a plan on another program's vector handles, between that program's own tasks.
+// Runs a plan on another program's handles, between that program's own tasks.
 #pragma once
 
-#include "src/exec/handles/chunks.hpp"
+#include "src/exec/handles/chunk_source.hpp"
 
 namespace windrow::engine {
 
@@ -13,5 +13,30 @@ std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& wor
                                               std::int64_t partition_rows,
                                               Submission::Callback when_done = {},
                                               std::int64_t* result_rows = nullptr);
+
+// Its steps, which a Continuation takes too:
+
+// Places a submission where the inputs are, and seals it after `fill`.
+std::shared_ptr<Submission>
+submit_checked(const std::vector<CheckedWork>& work, Placement placement,
+               Submission::Callback when_done,
+               const std::function<void(const std::shared_ptr<Submission>&)>& fill);
+
+// Of a measure that has no order statistics.
+Partitioning usual_partitioning(const Measure& measure, const CheckedWork& work, std::int64_t asked,
+                                const Placement& placement);
+
+// Has `graph` read `inputs`, for as long as the result lives.
+std::vector<ChunkSource> attach_sources(const std::vector<Chunks>& inputs, Graph& graph,
+                                        Submission& submission);
+
+// `outputs` are the first ones of `results`.
+void submit_outputs(Graph& graph, const ops::RowRanges& ranges, Span outputs,
+                    const std::vector<Chunks>& results, Submission& submission);
+
+// Returns the verdict of Submission::withdraw_if_spoilt, or null if no expression can have a fault.
+runtime::Handle withdraw_after_faults(const std::vector<HandleWork>& work,
+                                      const std::vector<CheckedWork>& checked,
+                                      Submission& submission);
 
 } // namespace windrow::engine

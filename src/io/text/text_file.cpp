@@ -17,6 +17,8 @@ constexpr std::size_t largest_block = std::size_t{1} << 20;
 constexpr std::size_t smallest_block = std::size_t{32} << 10;
 // A block of one-digit cells, with its arrays, takes this many times its length.
 constexpr std::size_t growth = 16;
+// Each column of a block costs time and a few hundred bytes, however few rows it has.
+constexpr std::size_t least_column_bytes = 64;
 
 TextError too_long(std::int64_t line) {
     return {line,
@@ -60,11 +62,6 @@ TextBlock TextBlocks::next() {
 TextFile::TextFile(Source source, const ReadOptions& options)
     : source_(decoded(std::move(source), options.text.encoding)), block_bytes_(largest_block),
       depth_(runtime::pipeline_depth()) {
-    if (options.memory > 0) {
-        const std::size_t text = options.memory / growth;
-        block_bytes_ = std::clamp(std::bit_floor(text / depth_), smallest_block, largest_block);
-        depth_ = std::clamp<std::size_t>(text / block_bytes_, 1, depth_);
-    }
     std::int64_t lines = 0;
     try {
         const std::string_view text = read_start(options);
@@ -81,6 +78,13 @@ TextFile::TextFile(Source source, const ReadOptions& options)
         throw failure(error, lines);
     }
     source_.skip(layout_.head_bytes);
+    if (options.memory > 0) {
+        const std::size_t text = options.memory / growth;
+        const std::size_t least = std::clamp(std::bit_ceil(layout_.width() * least_column_bytes),
+                                             smallest_block, largest_block);
+        block_bytes_ = std::clamp(std::bit_floor(text / depth_), least, largest_block);
+        depth_ = std::clamp<std::size_t>(text / block_bytes_, 1, depth_);
+    }
 }
 
 // Returns the text that the layout was found from.

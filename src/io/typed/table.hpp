@@ -53,10 +53,12 @@ struct Appetite {
     std::int64_t memory = 0;       // for all pieces in flight
     std::optional<Span> rows = {}; // as in Reader::select
 
-    // Rows for a batch: a wide table gets half as many, or a quarter, and so on.
+    // Rows for a batch: a wide table gets half as many, or a quarter, and so on. Each of
+    // its columns costs time and a few hundred bytes, however few rows it has.
     std::int64_t rows_of(std::int64_t row_bytes) const {
         const std::int64_t most_bytes =
-            std::min(memory / 4, std::max<std::int64_t>(16 << 20, 8 * batch_rows));
+            std::min(std::max<std::int64_t>(memory / 4, 800 * std::ssize(columns)),
+                     std::max<std::int64_t>(16 << 20, 8 * batch_rows));
         std::int64_t count = std::max<std::int64_t>(batch_rows, 1);
         while (count > 1 && row_bytes > most_bytes / count) {
             count /= 2;
