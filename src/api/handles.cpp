@@ -24,9 +24,9 @@ std::vector<engine::HandleColumn> columns_of(const windrow_handles* given, std::
 std::vector<engine::HandleWork> work_of(const windrow_plan& plan, const windrow_handles* inputs,
                                         const windrow_handles* results) {
     const auto from = columns_of(inputs, plan.inputs.size());
-    const auto to = columns_of(results, plan.results.size());
+    auto to = columns_of(results, plan.results.size());
     std::vector<engine::HandleWork> all;
-    auto result = to.begin();
+    auto result = std::make_move_iterator(to.begin());
     for (const std::vector<engine::Measure>& measures : plan.bound->measures) {
         const engine::Measure& measure = measures.front();
         const engine::Columns& columns = plan.bound->columns;

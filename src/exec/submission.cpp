@@ -43,9 +43,55 @@ void copy_used(const codelets::Arguments& from, codelets::Arguments& to) {
     skip_end(from.passes, from.pass_count);
     skip_end(from.program.code, from.program.size);
     skip_end(from.program.constants, from.program.constant_count);
+    skip_end(from.operands, from.operand_count);
+    skip_end(from.inputs[0].pieces, from.inputs[0].count);
     skip_end(from.inputs, from.input_count);
+    skip_end(from.parts, from.part_count);
+    skip_end(from.finishes, from.result_count);
     skip_end(from.results, from.result_count);
     copy_until(&from + 1);
+}
+
+// What a task keeps until its callback. They are reused: they are large, and for workers to free
+// what another thread allocates makes all of them queue for that thread's heap.
+struct Packet {
+    struct GiveBack {
+        void operator()(Packet* packet) const;
+    };
+    using Owner = std::unique_ptr<Packet, GiveBack>;
+
+    static Owner take();
+
+    codelets::Arguments arguments;
+    std::shared_ptr<Submission> submission;
+    Packet* next = nullptr;
+};
+
+constexpr int most_idle_packets = 1024;
+std::atomic<int> idle_packet_count = 0;
+std::atomic<Packet*> idle_packets = nullptr;
+
+void Packet::GiveBack::operator()(Packet* packet) const {
+    packet->submission.reset();
+    if (++idle_packet_count > most_idle_packets) {
+        --idle_packet_count;
+        delete packet;
+        return;
+    }
+    packet->next = idle_packets;
+    while (!idle_packets.compare_exchange_weak(packet->next, packet)) {
+    }
+}
+
+Packet::Owner Packet::take() {
+    // With one taker at a time, the first packet cannot leave and come back while it looks.
+    static std::mutex taking;
+    const std::lock_guard lock(taking);
+    Packet* first = idle_packets;
+    while (first != nullptr && !idle_packets.compare_exchange_weak(first, first->next)) {
+    }
+    idle_packet_count -= first != nullptr ? 1 : 0;
+    return Owner(first != nullptr ? first : new Packet);
 }
 
 void attach_buffers(starpu_task& to, const Task& from) {
@@ -148,12 +194,12 @@ void Submission::submit(const Task& task) {
         starpu_task_destroy(t);
     });
     made->cl = &codelets::codelet_for(task.arguments, runtime::can_keep_models());
-    auto* const arguments = allocate_for_task<codelets::Arguments>(1);
-    copy_used(task.arguments, *arguments);
-    arguments->failures = this;
-    made->cl_arg = arguments;
-    made->cl_arg_size = sizeof *arguments;
-    made->cl_arg_free = 1;
+    Packet::Owner packet = Packet::take();
+    copy_used(task.arguments, packet->arguments);
+    packet->arguments.failures = this;
+    packet->submission = shared_from_this();
+    made->cl_arg = &packet->arguments;
+    made->cl_arg_size = sizeof packet->arguments;
     attach_buffers(*made, task);
 
     // Results should not cross the bus for a task that will hardly ever touch them.
@@ -171,13 +217,14 @@ void Submission::submit(const Task& task) {
     made->priority = placement_.priority;
     made->sched_ctx = placement_.context.value_or(made->sched_ctx);
 
-    auto finished = std::make_unique<Once>(Once{[self = shared_from_this()] {
+    made->callback_func = [](void* ended) {
+        const codelets::StandardEnvironment standard;
+        const auto self = std::move(Packet::Owner(static_cast<Packet*>(ended))->submission);
         runtime::trace_current_task();
         self->count_finished_task();
         self->arrive();
-    }});
-    made->callback_func = Once::call;
-    made->callback_arg = finished.get();
+    };
+    made->callback_arg = packet.get();
     ++pending_;
     // StarPU takes a task that may run nowhere for an empty one, and calls it done.
     if (const int error = made->where == 0 ? -ENODEV : starpu_task_submit(made.get()); error != 0) {
@@ -187,7 +234,7 @@ void Submission::submit(const Task& task) {
     }
     has_tasks_ = true;
     static_cast<void>(made.release());
-    static_cast<void>(finished.release());
+    static_cast<void>(packet.release());
 }
 
 void Submission::read_on_host(const runtime::Handle& handle,

@@ -12,6 +12,7 @@ int Task::add(const runtime::Handle& handle, starpu_data_access_mode mode) {
     if (!handle) {
         return codelets::no_buffer;
     }
+    buffers.reserve(STARPU_NMAXBUFS);
     buffers.emplace_back(handle, mode);
     return static_cast<int>(buffers.size()) - 1;
 }

@@ -169,8 +169,9 @@ void check_series(const HandleWork& work, const CheckedWork& checked) {
 Chunks::Chunks(const HandleColumn& column, Type type, const std::string& what, Accept accept) {
     accept = column.values.size() == 1 ? accept : Accept::vectors;
     for (std::size_t i = 0; i < column.values.size(); ++i) {
-        const std::string name =
-            column.values.size() > 1 ? fmt::format("chunk {} of {}", i, what) : what;
+        const std::string numbered =
+            column.values.size() > 1 ? fmt::format("chunk {} of {}", i, what) : "";
+        const std::string& name = numbered.empty() ? what : numbered;
         const Extent extent = inspect(column.values[i], ops::size_of(type), name, accept);
         const bool flags = !column.valid.empty();
         if (flags && inspect(column.valid.at(i), 1, "the validity of " + name, accept) != extent) {
