@@ -40,7 +40,7 @@ def lines_of(matrix: NDArray[Any]) -> Any:
     """A Column for each line, made without a loop in Python."""
     lines = (Column * len(matrix))()
     starts = matrix.ctypes.data + np.arange(len(matrix)) * matrix.strides[0]
-    np.frombuffer(lines, np.intp)[::2] = starts
+    np.frombuffer(memoryview(lines), np.intp)[::2] = starts
     return lines
 
 
@@ -102,7 +102,8 @@ class Windrow:
     def panel(self, values: NDArray[np.float64], aggregate: str, width: int) -> NDArray[Any]:
         """The same for a rolling window over each line of a matrix, as a column of its own."""
         fields = (Field * len(values))()
-        np.frombuffer(fields, np.intc).reshape(len(values), -1)[:, 2] = TYPES.index("float64") + 1
+        words = np.frombuffer(memoryview(fields), np.intc).reshape(len(values), -1)
+        words[:, Field.type.offset // words.itemsize] = TYPES.index("float64") + 1
         with self.plan(fields, aggregate, window=ROLLING, width=width) as plan:
             results = np.empty(values.shape)
             rows = ctypes.c_int64(values.shape[1])

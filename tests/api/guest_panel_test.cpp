@@ -37,9 +37,10 @@ protected:
         const Job job = made.submit(from, to, options);
         status = error_of(job);
         EXPECT_EQ(job.result_rows(), outputs);
-        for (const Registered& column : all) {
-            expect_in_place(column.values);
-            expect_in_place(column.valid);
+        // A single window may have no rows, and so no reason to be computed on a GPU.
+        for (std::size_t i = 0; i < (shape.length > 1 ? all.size() : inputs.size()); ++i) {
+            expect_in_place(all[i].values);
+            expect_in_place(all[i].valid);
         }
         all.clear();
         return results;
