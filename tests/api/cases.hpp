@@ -1,6 +1,7 @@
 // Queries of every kind of window, and their results for one column alone.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cmath>
 #include <random>
