@@ -8,15 +8,15 @@ namespace {
 using runtime::borrowed;
 using runtime::Handle;
 
-struct Extent {
+struct Dimensions {
     std::int64_t rows = 0;
     std::int64_t series = 0; // of a matrix
 
-    bool operator==(const Extent&) const = default;
+    bool operator==(const Dimensions&) const = default;
 };
 
-Extent inspect(starpu_data_handle_t handle, std::size_t element_bytes, const std::string& what,
-               Accept accept) {
+Dimensions inspect(starpu_data_handle_t handle, std::size_t element_bytes, const std::string& what,
+                   Accept accept) {
     const auto refuse = [&](std::string_view why) {
         return Failure(Cause::handle, "{} {}", what, why);
     };
@@ -40,12 +40,12 @@ Extent inspect(starpu_data_handle_t handle, std::size_t element_bytes, const std
     if (!matrix) {
         return {static_cast<std::int64_t>(starpu_vector_get_nx(handle))};
     }
-    const Extent extent{static_cast<std::int64_t>(starpu_matrix_get_nx(handle)),
-                        static_cast<std::int64_t>(starpu_matrix_get_ny(handle))};
-    if (extent.rows == 0 || extent.series == 0) {
+    const Dimensions found{static_cast<std::int64_t>(starpu_matrix_get_nx(handle)),
+                           static_cast<std::int64_t>(starpu_matrix_get_ny(handle))};
+    if (found.rows == 0 || found.series == 0) {
         throw refuse("is an empty matrix");
     }
-    return extent;
+    return found;
 }
 
 bool has_host_home(const Handle& handle) {
@@ -172,17 +172,17 @@ Chunks::Chunks(const HandleColumn& column, Type type, const std::string& what, A
         const std::string numbered =
             column.values.size() > 1 ? fmt::format("chunk {} of {}", i, what) : "";
         const std::string& name = numbered.empty() ? what : numbered;
-        const Extent extent = inspect(column.values[i], ops::size_of(type), name, accept);
+        const Dimensions found = inspect(column.values[i], ops::size_of(type), name, accept);
         const bool flags = !column.valid.empty();
-        if (flags && inspect(column.valid.at(i), 1, "the validity of " + name, accept) != extent) {
+        if (flags && inspect(column.valid.at(i), 1, "the validity of " + name, accept) != found) {
             throw Failure(Cause::handle, "{} and its validity differ in length or shape", name);
         }
-        if (extent.rows > 0) {
+        if (found.rows > 0) {
             chunks_.push_back({borrowed(column.values[i]),
                                flags ? borrowed(column.valid[i]) : nullptr,
-                               {rows(), rows() + extent.rows},
+                               {rows(), rows() + found.rows},
                                type,
-                               extent.series});
+                               found.series});
         }
     }
 }
