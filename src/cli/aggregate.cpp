@@ -50,6 +50,10 @@ public:
         engine::StreamOptions setup = outlet_.stream_options(tally);
         setup.rows = input_.rows();
         setup.on_late = [this](engine::LateRow row) { refuse_or_count(row); };
+        setup.on_spill = [this, spill_outlet = setup.on_spill] {
+            spill_outlet();
+            explain_silence();
+        };
         batch_rows_ = engine::choose_partition_rows(options.partition_rows,
                                                     plan_->columns.size() + plan_->results.size(),
                                                     setup.rows, setup.placement, setup.memory);
@@ -152,6 +156,14 @@ private:
     void flush() {
         stream_->flush();
         outlet_.writer().flush();
+    }
+
+    void explain_silence() {
+        if (input_.is_live() && awaited_) {
+            progress_.clear();
+            notice("--memory is used up, so further rows go to temporary files, and their results "
+                   "come when the input ends");
+        }
     }
 
     void refuse_or_count(engine::LateRow row) {

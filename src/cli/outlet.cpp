@@ -18,7 +18,7 @@ Outlet::Outlet(const AggregateOptions& options, const engine::Plan& plan, const 
                               coauthors);
 }
 
-engine::StreamOptions Outlet::stream_options(engine::Tally* tally) const {
+engine::StreamOptions Outlet::stream_options(engine::Tally* tally) {
     const io::Format format = options_.output.format;
     engine::StreamOptions setup;
     setup.placement.device = options_.device;
@@ -28,6 +28,7 @@ engine::StreamOptions Outlet::stream_options(engine::Tally* tally) const {
     setup.labelled = labelled_;
     setup.memory = options_.memory;
     setup.held_elsewhere = [this] { return passthrough_.bytes(); };
+    setup.on_spill = [this] { passthrough_.spill(); };
     return setup;
 }
 

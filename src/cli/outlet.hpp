@@ -14,7 +14,7 @@ public:
     Outlet& operator=(const Outlet&) = delete;
 
     // What the options and the output ask of the stream that feeds this.
-    engine::StreamOptions stream_options(engine::Tally* tally) const;
+    engine::StreamOptions stream_options(engine::Tally* tally);
 
     // Give it each batch of the input before the stream. `first` is the number of its first row.
     void keep(std::int64_t first, const Batch& batch);

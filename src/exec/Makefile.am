@@ -1,4 +1,6 @@
 exec_sources = \
+	src/exec/budget.cpp \
+	src/exec/budget.hpp \
 	src/exec/partitioning.cpp \
 	src/exec/partitioning.hpp \
 	src/exec/passthrough.cpp \
@@ -22,4 +24,5 @@ exec_sources = \
 include src/exec/column/Makefile.am
 include src/exec/handles/Makefile.am
 include src/exec/resident/Makefile.am
+include src/exec/spill/Makefile.am
 include src/exec/stages/Makefile.am

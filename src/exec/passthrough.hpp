@@ -4,6 +4,7 @@
 #include <deque>
 #include <functional>
 
+#include "src/exec/spill/batch_file.hpp"
 #include "src/exec/stream.hpp"
 
 namespace windrow::engine {
@@ -18,6 +19,8 @@ public:
     void join(const Results& results, const std::function<void(Batch)>& write) const;
     // Lets go of the rows before `passed`.
     void release(std::int64_t passed);
+    // Moves its rows to a temporary file, and those that are added later.
+    void spill();
 
     std::int64_t bytes() const { return bytes_; }
 
@@ -26,9 +29,15 @@ private:
         Span rows;
         std::vector<Array> columns;
         std::int64_t bytes;
+        std::int64_t offset = 0; // in the file. Then `columns` has only their opaque strings.
     };
 
+    void move_to_file(Held& held);
+    Batch rows_of(const Held& held) const;
+
     std::deque<Held> held_;
+    bool spills_ = false;
+    std::optional<BatchFile> file_;
     std::int64_t passed_ = 0;
     std::int64_t bytes_ = 0;
 };

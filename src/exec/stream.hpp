@@ -41,6 +41,9 @@ struct StreamOptions {
     std::int64_t memory = default_memory(); // bytes
     // The bytes of that which the caller holds for results that are still to come.
     std::function<std::int64_t()> held_elsewhere = [] { return 0; };
+    // Called once, if a table outgrows the budget. Its rows then go to temporary files, and no more
+    // results come until it is finished. What the caller holds for those should go there too.
+    std::function<void()> on_spill = [] {};
 
     std::int64_t lateness = 0; // ticks
     // Throws, or else the row is dropped.
@@ -67,7 +70,7 @@ public:
     // runs in rounds: then this may be called only once, and a row must follow that the same
     // windows hold.
     virtual void skip(const Totals& totals) = 0;
-    // Delivers every result whose window is complete.
+    // Delivers every result whose window is complete, unless the stream has spilled.
     virtual void flush() = 0;
     // Ends the series and delivers the remaining results.
     virtual void finish() = 0;

@@ -1,7 +1,6 @@
 #include "src/exec/table_graph.hpp"
 
 #include "codelets/ops/segments.hpp"
-#include "src/exec/partitioning.hpp"
 #include "src/exec/stages/order.hpp"
 
 namespace windrow::engine {
@@ -17,38 +16,6 @@ constexpr std::int64_t series_weight = 8;
 constexpr std::int64_t most_inline_rows = 2048;
 // Rounds grow with the keys, and leave buffers behind that are too small to be used again.
 constexpr std::int64_t most_idle_bytes = std::int64_t{512} << 20;
-
-// The memory that things take, with their copies on the way from one round to the next.
-struct Costs {
-    std::int64_t held_row;
-    std::int64_t result;
-    std::int64_t new_row;
-    static constexpr std::int64_t series = sizeof(Series) + sizeof(ActiveSeries);
-
-    explicit Costs(const Plan& plan) {
-        constexpr std::int64_t element = sizeof(double);
-        constexpr std::int64_t ranking = 2 * element;
-        const std::int64_t labels = plan.query.timing ? 2 : plan.rolls() ? 1 : 0;
-        held_row =
-            2 * element * (std::ssize(plan.columns) + labels) + (plan.needs_rows ? ranking : 0);
-        result = 3 * (element + 1) * (std::ssize(plan.results) + (plan.rolls() ? 1 : 5));
-        new_row = 2 * held_row + result + 4 * std::int64_t{sizeof(Span)};
-    }
-};
-
-std::int64_t partition_rows_for(const Plan& plan, const StreamOptions& options) {
-    const auto tasks = static_cast<std::int64_t>(runtime::pipeline_depth());
-    const std::int64_t affordable = options.memory / 4 / Costs(plan).new_row;
-    const std::int64_t usual = options.placement.allows_cuda()
-                                   ? std::min<std::int64_t>(1 << 17, most_gpu_rows())
-                                   : 1 << 16;
-    return whole_blocks(options.partition_rows > 0 ? options.partition_rows
-                                                   : std::min(usual, affordable / tasks));
-}
-
-bool lists_row_buckets(const Window& window) {
-    return window.shape == Shape::bucket && !window.over_time();
-}
 
 Array words_of(const Buffer<std::int64_t>& words) { return {Type::i64, words.bytes(), nullptr}; }
 
@@ -86,16 +53,20 @@ struct TableGraph::Round {
     std::atomic<std::size_t> next_share = 0;
     bool cut = false;
     SortKey pending = last_key;
-    std::int64_t outputs = 0; // that it delivers
+    std::vector<Batch> unordered = {}; // the results of a part
+    std::int64_t outputs = 0;          // that it delivers
 
     bool keeps() const { return !horizon.ended || cut; }
 };
 
 TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options)
-    : plan_(std::move(plan)), placement_(options.placement.in_this_context()),
-      memory_(options.memory), portion_(options.portion),
-      partition_rows_(partition_rows_for(*plan_, options)),
-      reuse_(placement_.allows_cuda(), std::min(options.memory / 8, most_idle_bytes)),
+    : TableGraph(std::move(plan), options, false) {}
+
+TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_part)
+    : plan_(std::move(plan)), placement_(options.placement.in_this_context()), is_part_(is_part),
+      portion_(options.portion),
+      partition_rows_(Budget(*plan_, options.memory).partition_rows(options)),
+      reuse_(placement_.allows_cuda(), is_part ? 0 : std::min(options.memory / 8, most_idle_bytes)),
       aggregator_(*plan_, options.flag_floats), placer_(!plan_->rolls(), portion_.first_row),
       next_number_(portion_.first_row),
       delivered_(plan_->query.window.over_time() ? 0
@@ -113,10 +84,29 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options)
 
 TableGraph::~TableGraph() = default;
 
+std::int64_t TableGraph::usual_round_rows() const {
+    return partition_rows_ * static_cast<std::int64_t>(runtime::pipeline_depth());
+}
+
+Horizon TableGraph::horizon_of(const RoundInput& input) const {
+    const Window& window = plan_->query.window;
+    // Only the results of whole series come in the order of their keys.
+    const bool sliced =
+        input.last && window.shape == Shape::whole && holdings().keys > input.most_series;
+    // Slices have no new rows. The buckets of rows that have filled come out before those that
+    // never will.
+    const bool ended = input.last && (has_more_ || !(sliced || lists_row_buckets(window)));
+    Horizon horizon{input.last ? max_time : input.watermark, ended, 0, portion_.outputs.hi,
+                    !plan_->rolls() || plan_->query.keys == 0};
+    for (std::size_t s = 0; ended && sliced && s < shards_.size(); ++s) {
+        horizon.slice_end = std::min(horizon.slice_end.value_or(max_time),
+                                     shards_[s].slice_end(input.most_series / shards_.size() + 1));
+    }
+    return horizon;
+}
+
 void TableGraph::submit(RoundInput input, Deliver deliver, Submission& submission) {
-    // The buckets of rows that have filled come out before those that never will.
-    const bool ended = input.last && (has_more_ || !lists_row_buckets(plan_->query.window));
-    const Horizon horizon{input.last ? max_time : input.watermark, ended, 0, portion_.outputs.hi};
+    const Horizon horizon = horizon_of(input);
     round_.reset(new Round{std::move(input), std::move(deliver), horizon});
     take_step(0, submission);
 }
@@ -327,7 +317,7 @@ void TableGraph::aggregate(Submission& step) {
         }
         round.pending = std::min(round.pending, chunk.pending);
     }
-    aggregator_.begin(round.rows, nodes_);
+    aggregator_.begin(round.rows, nodes_, round.keeps());
     // Few are under way at a time, so that their ranges are still in a cache when they are read.
     for (std::size_t lane = 0; lane < 2 * runtime::pipeline_depth(); ++lane) {
         start_share(step);
@@ -417,7 +407,11 @@ void TableGraph::distribute(Submission& step) {
     }
     std::vector<Array> like = aggregator_.allocate_results(0);
     like.insert(like.begin(), plan_->rolls() ? 1 : 5, {Type::i64, {}, {}});
-    placer_.begin(std::move(results), std::move(like), round.pending, partition_rows_);
+    if (is_part_) {
+        round.unordered = std::move(results);
+    } else {
+        placer_.begin(std::move(results), std::move(like), round.pending, partition_rows_);
+    }
     spread(
         step, JobKind::order, round.keeps() ? shards_.size() : 0,
         [&](std::size_t s) {
@@ -429,14 +423,13 @@ void TableGraph::distribute(Submission& step) {
            std::bind_front(&Placer::distribute, &placer_));
 }
 
-Results TableGraph::results_of(std::size_t bin, std::int64_t first) const {
-    const Batch batch = placer_.collect(bin);
+// `batch` is as finish_share makes it.
+Results TableGraph::labelled(const Batch& batch, std::int64_t first, bool with_sort_keys) const {
     const auto column = batch.columns.begin();
     Results results{{first, first + batch.rows},
                     {column + (plan_->rolls() ? 1 : 5), batch.columns.end()}};
     if (plan_->rolls()) {
         results.labels = {column[0]};
-        results.rows_passed = bin + 1 == placer_.bins() ? round_->pending.first : 0;
         return results;
     }
     std::vector<SeriesId> ids(batch.rows);
@@ -446,12 +439,27 @@ Results TableGraph::results_of(std::size_t bin, std::int64_t first) const {
     if (plan_->query.window.shape == Shape::bucket) {
         results.labels.insert(results.labels.end(), {column[3], column[4]});
     }
+    results.labels.insert(results.labels.begin(), column, column + (with_sort_keys ? 2 : 0));
+    return results;
+}
+
+Results TableGraph::results_of(std::size_t bin, std::int64_t first) const {
+    Results results = labelled(placer_.collect(bin), first, false);
+    results.rows_passed = plan_->rolls() && bin + 1 == placer_.bins() ? round_->pending.first : 0;
     return results;
 }
 
 void TableGraph::collect(Submission& step) {
     Round& round = *round_;
     round.rows = {};
+    if (is_part_) {
+        return spread(
+            step, JobKind::place, round.unordered.size(),
+            [&](std::size_t i) { return round.unordered[i].rows; },
+            [this, &round](std::size_t i) {
+                round.deliver(i, labelled(round.unordered[i], 0, true));
+            });
+    }
     const std::size_t bins = placer_.bins();
     round.first_rows.assign(1, delivered_);
     for (std::size_t bin = 0; bin <= bins; ++bin) {
@@ -470,40 +478,23 @@ void TableGraph::collect(Submission& step) {
 void TableGraph::end_round() {
     placer_.end();
     delivered_ += round_->outputs;
-    has_more_ = round_->cut || round_->input.last != round_->horizon.ended;
+    has_more_ = round_->cut || round_->input.last != round_->horizon.ended ||
+                round_->horizon.slice_end.value_or(max_time) != max_time;
     round_.reset();
 }
 
-std::int64_t TableGraph::round_rows(std::int64_t wanted, std::int64_t rows_per_key,
-                                    std::int64_t held_elsewhere, bool disordered) const {
-    std::int64_t held = 0;
-    std::int64_t keys = 0;
-    auto for_keys = static_cast<std::int64_t>(2 * nodes_ * aggregator_.node_bytes());
+Holdings TableGraph::holdings() const {
+    Holdings held{.results = placer_.waiting(),
+                  .nodes = nodes_,
+                  .node_bytes = static_cast<std::int64_t>(aggregator_.node_bytes())};
     for (const Shard& shard : shards_) {
-        held += shard.held_rows();
-        keys += shard.series_count();
-        for_keys +=
-            shard.series_count() * Costs::series + static_cast<std::int64_t>(shard.keys().bytes());
+        held.keys += shard.series_count();
+        held.key_bytes += static_cast<std::int64_t>(shard.bytes());
+        held.watched += shard.watched();
+        held.rows += shard.held_rows();
+        held.carried += shard.carried();
     }
-    const Costs costs(*plan_);
-    const std::int64_t for_rows = held * costs.held_row + held_elsewhere;
-    const std::int64_t for_results = placer_.waiting() * costs.result;
-    const std::int64_t spare = memory_ - for_rows - for_results - for_keys;
-    if (spare < 0) {
-        throw out_of_memory(
-            memory_,
-            for_keys > std::max(for_rows, for_results) ? fmt::format("{} keys", keys)
-            : for_results > for_rows
-                ? fmt::format("{} results that wait for another key's earlier one",
-                              placer_.waiting())
-                : fmt::format("{} rows {}", held,
-                              disordered ? "that wait for rows out of time order, or lie in windows"
-                                         : "that lie in windows"));
-    }
-    const std::int64_t least =
-        std::max(std::min(wanted, memory_ / 4 / costs.new_row), ops::block_rows);
-    return std::max(least, std::min(held + placer_.waiting() + rows_per_key * keys + nodes_,
-                                    spare / costs.new_row));
+    return held;
 }
 
 void TableGraph::skip(const Totals& totals) {
@@ -511,6 +502,20 @@ void TableGraph::skip(const Totals& totals) {
     aggregator_.adopt(totals);
     portion_.skips = false;
     next_number_ = totals.rows.hi;
+}
+
+RoundUnderWay::RoundUnderWay(TableGraph& graph, RoundInput input)
+    : submission_(Submission::make(graph.placement())) {
+    const auto deliver = [this](std::size_t piece, Results results) {
+        const std::lock_guard lock(mutex_);
+        pieces_.emplace(piece, std::move(results));
+    };
+    submission_->fill_and_seal([&] { graph.submit(std::move(input), deliver, *submission_); });
+}
+
+std::map<std::size_t, Results> RoundUnderWay::wait() {
+    submission_->wait_for_success();
+    return std::exchange(pieces_, {});
 }
 
 } // namespace windrow::engine

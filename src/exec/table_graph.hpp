@@ -10,7 +10,9 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
+#include "src/exec/budget.hpp"
 #include "src/exec/stages/aggregate.hpp"
 #include "src/exec/stages/place.hpp"
 #include "src/exec/stages/shard.hpp"
@@ -22,7 +24,13 @@ struct RoundInput {
     std::int64_t watermark = max_time; // no later row has an earlier time
     bool disordered = false;           // a time may be earlier than one before it
     bool last = false;
+    // If there are more series than this at the end, further rounds deliver theirs in slices.
+    std::int64_t most_series = ops::endless;
 };
+
+inline bool lists_row_buckets(const Window& window) {
+    return window.shape == Shape::bucket && !window.over_time();
+}
 
 // One round runs at a time, and nothing else may be called meanwhile.
 class TableGraph {
@@ -37,6 +45,8 @@ public:
 
     const Placement& placement() const { return placement_; }
     std::int64_t partition_rows() const { return partition_rows_; }
+    // Enough to keep every worker busy.
+    std::int64_t usual_round_rows() const;
 
     // The round is over when `submission` is done. After a failure, only destruction is allowed.
     void submit(RoundInput input, Deliver deliver, Submission& submission);
@@ -45,16 +55,31 @@ public:
     // The number of the next result.
     std::int64_t delivered() const { return delivered_; }
 
-    // How many rows the next round should have: `wanted`, or more, so that what it holds adds only
-    // a constant to the cost of a row. Throws if that and `held_elsewhere` bytes exceed the budget.
-    std::int64_t round_rows(std::int64_t wanted, std::int64_t rows_per_key,
-                            std::int64_t held_elsewhere, bool disordered) const;
+    Holdings holdings() const;
 
     // As Stream::skip.
     void skip(const Totals& totals);
 
+    // The rest is for a table that spills. After it, only parts may run rounds.
+
+    std::size_t shards() const { return shards_.size(); }
+    // Passes on the columns of all its keys, some at a time.
+    void list_keys(const std::function<void(const Batch&)>& take) const;
+    // Gives up the results that wait, as a part would deliver them.
+    void evict_results(const Stream::Sink& take);
+    // Gives up the rows after the last round's watermark, as a stream takes them. They come with
+    // their numbers, if the plan needs those.
+    void evict_rows(std::int64_t watermark, const std::function<void(Batch, const Array&)>& take);
+    // A graph for some of the keys, which goes on with shard `index` if there is one. Its rows will
+    // be `like` those columns, if any are given. It delivers results at once and in no order, and
+    // their labels begin with their SortKeys.
+    std::unique_ptr<TableGraph> part(std::size_t index, const std::vector<Array>& like);
+
 private:
     struct Round;
+
+    TableGraph(SharedPlan plan, const StreamOptions& options, bool is_part);
+    Horizon horizon_of(const RoundInput& input) const;
 
     void take_step(std::size_t step, Submission& submission);
     void group(Submission& step);
@@ -72,6 +97,7 @@ private:
     void list_chunk(std::size_t index);
     void start_share(Submission& step);
     void finish_share(std::size_t index, Submission& step);
+    Results labelled(const Batch& batch, std::int64_t first, bool with_sort_keys) const;
     Results results_of(std::size_t bin, std::int64_t first) const;
     void spread(Submission& step, runtime::JobKind kind, std::size_t count,
                 const std::function<std::int64_t(std::size_t)>& rows_of,
@@ -79,7 +105,7 @@ private:
 
     SharedPlan plan_;
     Placement placement_;
-    std::int64_t memory_;
+    bool is_part_;
     Portion portion_;
     std::int64_t partition_rows_;
     runtime::ReuseBuffers reuse_;
@@ -92,6 +118,23 @@ private:
     std::int64_t delivered_;
     std::int64_t nodes_ = 0;
     bool has_more_ = false;
+};
+
+// A round that a thread outside the workers runs. Destruction waits for it.
+class RoundUnderWay {
+public:
+    RoundUnderWay(TableGraph& graph, RoundInput input);
+    ~RoundUnderWay() { submission_->wait(); }
+    RoundUnderWay(const RoundUnderWay&) = delete;
+    RoundUnderWay& operator=(const RoundUnderWay&) = delete;
+
+    // Its results, piece by piece. Throws its failure.
+    std::map<std::size_t, Results> wait();
+
+private:
+    std::shared_ptr<Submission> submission_;
+    std::mutex mutex_;
+    std::map<std::size_t, Results> pieces_;
 };
 
 } // namespace windrow::engine

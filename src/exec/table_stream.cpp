@@ -8,19 +8,22 @@ namespace {
 // Each costs a round some time, and may keep much more memory alive than its rows need.
 constexpr std::size_t most_partitions_in_round = 1024;
 
+// With more keys than this, a round that took most of them would need far more memory than they do.
+constexpr std::int64_t many_keys = 1 << 21;
+
+std::int64_t amortising_rows(const Holdings& held) {
+    constexpr std::int64_t keys_per_row = 32;
+    const std::int64_t rows = held.carried + held.watched + held.results + held.nodes;
+    return held.keys > many_keys ? std::min(rows, (held.keys + held.rows) / keys_per_row) : rows;
+}
+
 } // namespace
 
 TableStream::TableStream(const SharedPlan& plan, StreamOptions options, Sink sink)
-    : plan_(*plan), options_(std::move(options)), sink_(std::move(sink)), graph_(plan, options_),
-      then_(plan_, options_) {
+    : plan_(*plan), options_(std::move(options)), sink_(std::move(sink)),
+      budget_(plan_, options_.memory), graph_(plan, options_), then_(plan_, options_) {
     rows_ = options_.portion.first_row;
     retire();
-}
-
-TableStream::~TableStream() {
-    if (running_) {
-        running_->wait();
-    }
 }
 
 void TableStream::push(const Batch& batch, bool lasting, bool /*last*/) {
@@ -112,48 +115,72 @@ void TableStream::flush() {
 void TableStream::finish() {
     start_round(true);
     retire();
+    if (spilled_) {
+        spilled_->finish(std::bind_front(&TableStream::deliver, this));
+    }
 }
 
 void TableStream::start_round(bool last) {
     retire();
     close_copies();
-    const std::int64_t watermark =
-        plan_.query.timing ? saturated(WideTicks{newest_} - options_.lateness) : max_time;
-    running_horizon_ = {{}, watermark, false, last};
-    coming_.watermark = watermark;
-    coming_.last = last;
     coming_rows_ = 0;
-    run(std::exchange(coming_, {}));
-}
-
-void TableStream::run(RoundInput input) {
-    const auto deliver = [this](std::size_t piece, Results results) {
-        const std::lock_guard lock(mutex_);
-        finished_.emplace(piece, std::move(results));
-    };
-    running_ = Submission::make(graph_.placement());
-    running_->fill_and_seal([&] { graph_.submit(std::move(input), deliver, *running_); });
+    RoundInput input = std::exchange(coming_, {});
+    if (spilled_) {
+        std::ranges::for_each(input.partitions, [this](const Partition& of) { spilled_->add(of); });
+        return;
+    }
+    input.watermark =
+        plan_.query.timing ? saturated(WideTicks{newest_} - options_.lateness) : max_time;
+    input.last = last;
+    input.most_series = round_rows_;
+    running_horizon_ = {{}, input.watermark, false, last, input.most_series};
+    running_ = std::make_unique<RoundUnderWay>(graph_, std::move(input));
 }
 
 // Waits for the running round, delivers its results, and sizes the next.
 void TableStream::retire() {
     while (running_) {
-        std::exchange(running_, nullptr)->wait_for_success();
-        for (auto& [piece, results] : std::exchange(finished_, {})) {
-            then_.extend(results);
-            then_.release(results.rows_passed);
-            sink_(std::move(results));
+        for (auto& [piece, results] : std::exchange(running_, nullptr)->wait()) {
+            deliver(std::move(results));
         }
         if (graph_.has_more()) {
-            run(running_horizon_);
+            running_ = std::make_unique<RoundUnderWay>(graph_, running_horizon_);
         }
     }
     if (!running_horizon_.last) {
-        const std::int64_t wanted =
-            partition_rows() * static_cast<std::int64_t>(runtime::pipeline_depth());
-        round_rows_ = graph_.round_rows(wanted, 1, options_.held_elsewhere() + then_.bytes(),
-                                        options_.lateness > 0);
+        size_round();
     }
+}
+
+void TableStream::deliver(Results results) {
+    then_.extend(results);
+    then_.release(results.rows_passed);
+    sink_(std::move(results));
+}
+
+void TableStream::size_round() {
+    const std::int64_t elsewhere = options_.held_elsewhere() + then_.bytes();
+    if (spilled_) {
+        if (elsewhere > options_.memory) {
+            throw out_of_memory(options_.memory, "the input columns that wait for their results");
+        }
+        return;
+    }
+    Holdings held = graph_.holdings();
+    held.elsewhere = elsewhere;
+    // The rows of one series in order are held only for its windows.
+    if (!budget_.fits(held) && (plan_.query.keys > 0 || options_.lateness > 0)) {
+        return spill();
+    }
+    budget_.check(held, false);
+    round_rows_ = budget_.round_rows(held, graph_.usual_round_rows(), amortising_rows(held));
+}
+
+void TableStream::spill() {
+    options_.on_spill();
+    then_.spill();
+    spilled_.emplace(plan_, graph_, options_, running_horizon_.watermark);
+    round_rows_ = partition_rows();
 }
 
 } // namespace windrow::engine

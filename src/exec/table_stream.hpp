@@ -1,18 +1,15 @@
 // The stream for tables with keys or times. It gathers rows for one round while the tasks of the
-// round before run.
+// round before run. Once the graph holds more than the budget, the rest of the table spills.
 #pragma once
 
-#include <map>
-
+#include "src/exec/spill/spilled_table.hpp"
 #include "src/exec/stages/compute.hpp"
-#include "src/exec/table_graph.hpp"
 
 namespace windrow::engine {
 
 class TableStream final : public Stream {
 public:
     TableStream(const SharedPlan& plan, StreamOptions options, Sink sink);
-    ~TableStream() override;
 
     // Keys that are text must be `lasting`.
     void push(const Batch& batch, bool lasting, bool last) override;
@@ -26,12 +23,15 @@ private:
     void check_times(const Array& times, std::int64_t rows, Partition& partition);
     void close_copies();
     void start_round(bool last);
-    void run(RoundInput input);
     void retire();
+    void deliver(Results results);
+    void size_round();
+    void spill();
 
     const Plan& plan_; // which the graph keeps
     StreamOptions options_;
     Sink sink_;
+    Budget budget_;
     TableGraph graph_;
     ThenColumns then_;
 
@@ -41,10 +41,9 @@ private:
     std::vector<ArrayBuilder> copies_; // the columns of its last partition, while that is open
     std::int64_t newest_ = min_time;
 
-    std::shared_ptr<Submission> running_;
+    std::unique_ptr<RoundUnderWay> running_;
     RoundInput running_horizon_; // without its rows
-    std::mutex mutex_;
-    std::map<std::size_t, Results> finished_;
+    std::optional<SpilledTable> spilled_;
 };
 
 } // namespace windrow::engine

@@ -17,17 +17,14 @@ class WholeTable {
 public:
     WholeTable(const SharedPlan& plan, const std::vector<Batch>& batches,
                const StreamOptions& options, Stream::Sink sink, std::int64_t* delivered)
-        : plan_(*plan), graph_(plan, options), then_(plan_, options), sink_(std::move(sink)),
-          delivered_(delivered) {
+        : plan_(*plan), budget_(plan_, options.memory), graph_(plan, options),
+          then_(plan_, options), sink_(std::move(sink)), delivered_(delivered) {
         std::int64_t number = 0;
         for (const Batch& batch : batches) {
             then_.keep(number, batch, true);
             for (std::int64_t done = 0; done < batch.rows; done += graph_.partition_rows()) {
-                Partition& partition = partitions_.emplace_back(Partition{
-                    number + done, {std::min(graph_.partition_rows(), batch.rows - done), {}}});
-                for (const Array& column : batch.columns) {
-                    partition.batch.columns.push_back(column.from(done));
-                }
+                const Span rows{done, std::min(done + graph_.partition_rows(), batch.rows)};
+                partitions_.push_back({number + done, rows_in(batch, rows)});
             }
             number += batch.rows;
         }
@@ -75,12 +72,16 @@ private:
 
     // Buckets of one series in order read its rows where they are, so those can all come at once.
     std::int64_t next_round_rows() const {
-        const std::int64_t wanted = partitions_in_round * graph_.partition_rows() *
-                                    static_cast<std::int64_t>(runtime::pipeline_depth());
         const bool in_place = plan_.query.keys == 0 && plan_.query.window.over_time() &&
                               !plan_.rolls() && !plan_.names_rows && !disordered_ && next_ == 0 &&
                               are_contiguous(partitions_);
-        return in_place ? ops::endless : graph_.round_rows(wanted, rows_per_key, 0, disordered_);
+        if (in_place) {
+            return ops::endless;
+        }
+        const Holdings held = graph_.holdings();
+        budget_.check(held, disordered_);
+        return budget_.round_rows(held, partitions_in_round * graph_.usual_round_rows(),
+                                  held.rows + held.results + rows_per_key * held.keys + held.nodes);
     }
 
     void run_round(Submission& submission) {
@@ -107,6 +108,7 @@ private:
     }
 
     const Plan& plan_; // which the graph keeps
+    Budget budget_;
     TableGraph graph_;
     ThenColumns then_;
     Stream::Sink sink_;

@@ -44,6 +44,22 @@ Array gathered(const Array& from, Places places) {
     return to;
 }
 
+Batch gathered(const Batch& from, Places places) {
+    Batch to{std::ssize(places), {}};
+    for (const Array& column : from.columns) {
+        to.columns.push_back(gathered(column, places));
+    }
+    return to;
+}
+
+Batch rows_in(const Batch& batch, Span rows) {
+    Batch part{rows.size(), {}};
+    for (const Array& column : batch.columns) {
+        part.columns.push_back(column.from(rows.lo));
+    }
+    return part;
+}
+
 void scatter(const Array& from, Places places, const Array& to) {
     for_each_part(from, to, [places](auto source, auto* target) {
         for (std::size_t i = 0; i < places.size(); ++i) {

@@ -13,6 +13,9 @@ using Places = std::span<const std::int64_t>;
 
 // Row i of the result is row `places[i]` of `from`.
 Array gathered(const Array& from, Places places);
+Batch gathered(const Batch& from, Places places);
+// Some of its rows, in the same memory.
+Batch rows_in(const Batch& batch, Span rows);
 // Row i of `from` goes to row `places[i]` of `to`, which is of the same type, and has validity
 // bytes if `from` does.
 void scatter(const Array& from, Places places, const Array& to);

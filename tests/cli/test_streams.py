@@ -90,17 +90,11 @@ def test_rounds_that_several_jobs_arrange(windrow, keys, stride, width):
     np.testing.assert_array_equal(np.load("out.npy")["v_sum"], want[~np.isnan(want)])
 
 
-@pytest.mark.parametrize(
-    ("columns", "args", "cause"),
-    [
-        ({"t": -np.arange(400_000)}, ["bucket", "--every", "1h", *TIMED], "out of time order"),
-        ({"k": np.arange(400_000)}, ["reduce", "--by", "k", "-a", "sum"], "keys"),
-        ({}, ["rolling", "-w", 300_000, "-a", "sum"], "window"),
-    ],
-)
-def test_what_does_not_fit_says_why(windrow, columns, args, cause):
-    save(400_000, **columns)
-    windrow.fails(1, [cause, "--memory"], *args, "in.npy", "--memory", "1M", "-o", "out.csv")
+@pytest.mark.parametrize("timed", [[], TIMED])
+def test_a_window_that_does_not_fit_says_so(windrow, timed):
+    save(400_000)
+    args = ["rolling", "in.npy", "-w", 300_000, "-a", "sum", *timed]
+    windrow.fails(1, ["window", "--memory"], *args, "--memory", "1M", "-o", "out.csv")
     assert not Path("out.csv").exists()
 
 

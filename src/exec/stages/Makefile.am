@@ -13,6 +13,7 @@ exec_sources += \
 	src/exec/stages/keys.hpp \
 	src/exec/stages/order.cpp \
 	src/exec/stages/order.hpp \
+	src/exec/stages/packed_series.hpp \
 	src/exec/stages/place.cpp \
 	src/exec/stages/place.hpp \
 	src/exec/stages/series.hpp \

@@ -122,12 +122,13 @@ std::size_t Aggregator::node_bytes() const {
     return bytes;
 }
 
-void Aggregator::begin(const OrderedRows& rows, std::int64_t nodes) {
+void Aggregator::begin(const OrderedRows& rows, std::int64_t nodes, bool keeps) {
     for (Variants<Variant>& variants : measures_) {
         variants.become([&](std::size_t c) { return rows.columns[c].type; });
         for (Variant& variant : variants) {
             const std::size_t size = codelets::node_bytes(variant.measure().arguments());
-            variant.carry = std::exchange(variant.folded, runtime::allocate(nodes * size));
+            variant.carry = variant.folded;
+            variant.folded = keeps ? runtime::allocate(nodes * size) : variant.carry;
         }
     }
 }

@@ -38,11 +38,15 @@ public:
     // It keeps the reference.
     Aggregator(const Plan& plan, bool flag_floats);
 
+    bool flags_floats() const { return flag_floats_; }
     // The memory of one node of every carry.
     std::size_t node_bytes() const;
 
     // Begins a round, whose folds will write this many nodes. The last round's tasks must be done.
-    void begin(const OrderedRows& rows, std::int64_t nodes);
+    // Unless it `keeps` anything, the carries stay as they are.
+    void begin(const OrderedRows& rows, std::int64_t nodes, bool keeps = true);
+    // Has the next round read the carries that `other` has written.
+    void share_carries(const Aggregator& other) { measures_ = other.measures_; }
     // Arrays for that many results of the round.
     std::vector<Array> allocate_results(std::int64_t count) const;
 

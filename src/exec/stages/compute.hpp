@@ -17,6 +17,7 @@ public:
     // `first` and `lasting` are as for a stream.
     void keep(std::int64_t first, const Batch& batch, bool lasting);
     void release(std::int64_t passed) { inputs_.release(passed); }
+    void spill() { inputs_.spill(); }
     std::int64_t bytes() const { return inputs_.bytes(); }
 
     // Adds the columns to the results of the aggregates. Several threads may do that at once.

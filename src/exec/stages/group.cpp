@@ -29,6 +29,15 @@ std::int64_t encode(std::vector<Array> keys, std::span<std::uint32_t> codes) {
 
 } // namespace
 
+Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows) {
+    Buffer<std::uint64_t> hashes(rows);
+    std::ranges::fill(hashes, 0);
+    for (const Array& key : keys) {
+        mix_in(key, hashes);
+    }
+    return hashes;
+}
+
 Groups group(const Plan& plan, const Partition& partition, std::size_t shards) {
     const std::int64_t rows = partition.batch.rows;
     const auto first_key = partition.batch.columns.begin() + std::ssize(plan.columns);
@@ -51,14 +60,11 @@ Groups group(const Plan& plan, const Partition& partition, std::size_t shards) {
         --sizes[std::exchange(groups.codes[row], count)];
     }
 
-    const Buffer<std::uint64_t> shard_of(count);
-    std::ranges::fill(shard_of, 0);
-    for (const Array& key : keys) {
-        mix_in(count == rows ? key : gathered(key, first_rows), shard_of);
-    }
+    const Buffer<std::uint64_t> own_shards =
+        hashes_of(count == rows ? keys : gathered(Batch{rows, keys}, first_rows).columns, count);
     groups.shard_starts.resize(shards + 1);
-    for (std::uint64_t& hash : shard_of) {
-        hash = (hash >> 32) * shards >> 32;
+    for (std::uint64_t& hash : own_shards) {
+        hash = shard_of(hash, shards);
         ++groups.shard_starts[hash + 1];
     }
     std::partial_sum(groups.shard_starts.begin(), groups.shard_starts.end(),
@@ -71,14 +77,12 @@ Groups group(const Plan& plan, const Partition& partition, std::size_t shards) {
     groups.places.resize(count);
     std::vector<std::int64_t> next = groups.shard_starts;
     for (std::int64_t code = 0; code < count; ++code) {
-        const std::int64_t at = next[shard_of[code]]++;
+        const std::int64_t at = next[own_shards[code]]++;
         groups.first_rows[at] = first_rows[code];
         groups.own_codes[at] = static_cast<std::uint32_t>(code);
         groups.sizes[at] = sizes[code];
     }
-    for (const Array& key : keys) {
-        groups.keys.push_back(gathered(key, groups.first_rows));
-    }
+    groups.keys = gathered(Batch{rows, keys}, groups.first_rows).columns;
     return groups;
 }
 

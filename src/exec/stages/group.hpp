@@ -12,6 +12,12 @@ struct Partition {
     std::int64_t first_number = 0;
     Batch batch;
     std::vector<std::int64_t> late = {}; // rows that belong to no window
+    Array numbers =
+        {}; // of its rows in the input, if they have been sorted and are not consecutive
+
+    std::int64_t number(std::int64_t row) const {
+        return numbers.values ? numbers.as<std::int64_t>()[row] : first_number + row;
+    }
 };
 
 struct Groups {
@@ -32,6 +38,11 @@ struct Groups {
         return {shard_starts[shard], shard_starts[shard + 1]};
     }
 };
+
+Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows);
+inline std::uint64_t shard_of(std::uint64_t hash, std::size_t shards) {
+    return (hash >> 32) * shards >> 32;
+}
 
 // Without keys there are no `codes`, unless a row is late.
 Groups group(const Plan& plan, const Partition& partition, std::size_t shards);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 #include <utility>
 
 #include "codelets/ops/job.hpp"
@@ -15,6 +16,31 @@ namespace {
 constexpr std::size_t lookahead = 16;
 // A table of 2^this slots fits a core's cache.
 constexpr int cached_bits = 14;
+// From 2^this slots on, a table's memory matters more than its collisions.
+constexpr int large_bits = 17;
+
+constexpr std::size_t longest_exact = 7; // bytes
+
+// Short text itself, with its length. Longer text gives a hash, which is never one of those.
+std::uint64_t word_of(std::string_view text) {
+    const std::size_t size = text.size();
+    const auto part = [&]<class T>(T bytes, std::size_t at) {
+        std::memcpy(&bytes, text.data() + at, sizeof bytes);
+        return std::uint64_t{bytes} << 8 * at;
+    };
+    if (size > longest_exact) {
+        return std::hash<std::string_view>()(text) | ops::sign_bit;
+    }
+    const std::uint64_t bytes =
+        size >= 4  ? part(std::uint32_t{}, 0) | part(std::uint32_t{}, size - 4)
+        : size > 0 ? part(std::uint8_t{}, 0) | part(std::uint8_t{}, size / 2) |
+                         part(std::uint8_t{}, size - 1)
+                   : 0;
+    return bytes | size << 8 * longest_exact;
+}
+
+constexpr auto any_code = [](std::uint32_t /*code*/) { return true; };
+constexpr auto no_code = [](std::uint32_t /*code*/) { return false; };
 
 // Passes a column of numbers to `visit` as words that are equal if the keys are, with their
 // validity bytes or null. It does so in steps that stay in the cache.
@@ -50,11 +76,12 @@ inline std::size_t Dictionary::home(std::uint64_t word) const {
     return mixed >> (64 - slot_bits_);
 }
 
-// The slot of a value, or the free one where it belongs.
-inline Dictionary::Slot& Dictionary::slot_for(std::uint64_t word) {
+// The slot with that word whose code `matches`, or the free one where it belongs.
+template <class Matches>
+inline Dictionary::Slot& Dictionary::slot_for(std::uint64_t word, const Matches& matches) {
     for (std::size_t place = home(word);; ++place) {
         Slot& slot = slots_[place & (slots_.size() - 1)];
-        if (slot.code == none || slot.word == word) {
+        if (slot.code == none || (slot.word == word && matches(slot.code))) {
             return slot;
         }
     }
@@ -64,7 +91,7 @@ void Dictionary::grow() {
     ++slot_bits_;
     for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
         if (slot.code != none) {
-            slot_for(slot.word) = slot;
+            slot_for(slot.word, no_code) = slot;
         }
     }
 }
@@ -75,21 +102,26 @@ void Dictionary::check_room(std::size_t more) const {
     }
 }
 
-std::uint32_t Dictionary::missing_code() {
-    if (missing_ == none) {
-        missing_ = size_++;
-        words_.push_back(0);
-    }
-    return missing_;
-}
-
 [[gnu::noinline]] std::uint32_t Dictionary::add(std::uint64_t word) {
-    if (size_ >= slots_.size() / (roomy_ && slot_bits_ < cached_bits ? 8 : 2)) {
+    const std::size_t eighths = roomy_ && slot_bits_ < cached_bits ? 1
+                                : slot_bits_ < large_bits          ? 4
+                                                                   : 6;
+    if (size_ >= slots_.size() / 8 * eighths) {
         grow();
     }
-    slot_for(word) = {word, size_};
-    words_.push_back(word);
+    slot_for(word, no_code) = {word, size_};
     return size_++;
+}
+
+inline std::uint32_t Dictionary::code_of(std::string_view text, std::uint64_t word) {
+    const auto same = [&](std::uint32_t code) {
+        return text.size() <= longest_exact || texts_[code] == text;
+    };
+    if (const std::uint32_t code = slot_for(word, same).code; code != none) {
+        return code;
+    }
+    texts_.add(text);
+    return add(word);
 }
 
 void Dictionary::encode(const std::uint64_t* words, const std::uint8_t* valid,
@@ -99,11 +131,11 @@ void Dictionary::encode(const std::uint64_t* words, const std::uint8_t* valid,
         if (!roomy_ || slot_bits_ > cached_bits) {
             __builtin_prefetch(&slots_[home(words[std::min(i + lookahead, codes.size() - 1)])]);
         }
-        if (valid != nullptr && valid[i] == 0) {
-            codes[i] = missing_code();
-        } else {
-            const std::uint32_t code = slot_for(words[i]).code;
-            codes[i] = code != none ? code : add(words[i]);
+        const bool missing = valid != nullptr && valid[i] == 0;
+        codes[i] = missing ? missing_ : slot_for(words[i], any_code).code;
+        if (codes[i] == none) {
+            words_.push_back(words[i]);
+            codes[i] = missing ? missing_ = size_++ : add(words[i]);
         }
     }
 }
@@ -117,20 +149,23 @@ void Dictionary::encode(const Array& text, std::span<std::uint32_t> codes) {
     check_room(codes.size());
     for (std::size_t i = 0; i < codes.size(); ++i) {
         if (!present(i)) {
-            codes[i] = missing_ = missing_ == none ? texts_.add("") : missing_;
+            if (missing_ == none) {
+                texts_.add("");
+                missing_ = size_++;
+            }
+            codes[i] = missing_;
             continue;
         }
         std::uint32_t unknown = none;
         std::uint32_t& code = known.empty() ? unknown : known[positions[i]];
         if (code == none) {
             if (i + lookahead < codes.size() && present(i + lookahead)) {
-                texts_.prefetch(strings[positions[i + lookahead]]);
+                __builtin_prefetch(&slots_[home(word_of(strings[positions[i + lookahead]]))]);
             }
-            code = texts_.insert(strings[positions[i]]);
+            code = code_of(strings[positions[i]], word_of(strings[positions[i]]));
         }
         codes[i] = code;
     }
-    size_ = texts_.size();
 }
 
 std::size_t Dictionary::bytes() const {

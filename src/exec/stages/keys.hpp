@@ -2,7 +2,6 @@
 #pragma once
 
 #include "src/runtime/arrange.hpp"
-#include "src/runtime/distinct_strings.hpp"
 
 namespace windrow::engine {
 
@@ -27,21 +26,22 @@ public:
 private:
     static constexpr std::uint32_t none = UINT32_MAX;
 
-    struct Slot {
+    // For text, `word` is as word_of gives it.
+    struct [[gnu::packed]] Slot {
         std::uint64_t word = 0;
         std::uint32_t code = none;
     };
 
     std::size_t home(std::uint64_t word) const;
-    Slot& slot_for(std::uint64_t word);
+    template <class Matches> Slot& slot_for(std::uint64_t word, const Matches& matches);
     std::uint32_t add(std::uint64_t word);
+    std::uint32_t code_of(std::string_view text, std::uint64_t word);
     void grow();
     void check_room(std::size_t more) const;
-    std::uint32_t missing_code();
 
     bool roomy_;
     std::vector<std::uint64_t> words_;
-    DistinctStrings texts_;
+    Strings texts_;
     int slot_bits_ = 6;
     std::vector<Slot> slots_ = std::vector<Slot>(std::size_t{1} << slot_bits_);
     std::uint32_t size_ = 0;

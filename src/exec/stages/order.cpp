@@ -74,7 +74,9 @@ void move_into_order(const Plan& plan, const Partition& partition, const Groups&
     const bool together = groups.codes.size() == 0;
     const Buffer<std::int64_t> places = places_of(groups, shard_starts, spare);
     std::vector<Array> arrays = ordered_columns(plan, partition);
-    if (to.numbers.values) {
+    if (to.numbers.values && partition.numbers.values) {
+        arrays.push_back(partition.numbers);
+    } else if (to.numbers.values) {
         const Array numbers =
             together ? to.numbers.from(groups.places[0]) : Array::allocate(Type::i64, rows);
         std::iota(numbers.as<std::int64_t>(), numbers.as<std::int64_t>() + rows,

@@ -42,11 +42,7 @@ void Placer::resume(Batch batch, std::int64_t piece_rows) {
         }
     }
     for (std::int64_t first = 0; first < batch.rows; first += piece_rows) {
-        Batch& piece =
-            sources_.emplace_back().batch = {std::min(piece_rows, batch.rows - first), {}};
-        for (const Array& column : batch.columns) {
-            piece.columns.push_back(column.from(first));
-        }
+        sources_.push_back({rows_in(batch, {first, std::min(first + piece_rows, batch.rows)})});
     }
 }
 
@@ -184,6 +180,16 @@ void Placer::hold_back() {
     }
     waiting_rows_ += some.batch.rows;
     waiting_.insert(waiting_.end(), some.batch.rows > 0 ? 1 : 0, some);
+}
+
+Batch Placer::evict() {
+    if (waiting_.empty()) {
+        return {};
+    }
+    Batch oldest = std::move(waiting_.front().batch);
+    waiting_.erase(waiting_.begin());
+    waiting_rows_ -= oldest.rows;
+    return oldest;
 }
 
 } // namespace windrow::engine

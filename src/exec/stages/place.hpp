@@ -35,6 +35,8 @@ public:
     // And last:
     void end() { sources_.clear(); }
     std::int64_t waiting() const { return waiting_rows_; }
+    // Gives up those that wait, some at a time and in no order. Returns no rows when none are left.
+    Batch evict();
 
 private:
     struct Source {

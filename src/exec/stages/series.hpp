@@ -12,8 +12,8 @@ constexpr SortKey last_key{max_time, max_time};
 
 // What is held of one key's rows. codelets/ops/segments.hpp says what a hole is.
 struct Series {
-    Span rows; // positions; the end is the length so far
-    Span hole;
+    Span rows = {}; // positions; the end is the length so far
+    Span hole = {};
     std::int64_t first = 0; // where those rows begin in the arrays that hold them
     std::int64_t carry = 0; // where the nodes of the hole begin
     // For its Bounds to use.
@@ -77,6 +77,10 @@ struct Horizon {
     bool ended = false;
     std::int64_t quota = 0; // of windows that a series may list, beyond one for each held row
     std::int64_t outputs_end = max_time; // of a Portion
+    // Once it has ended, a round takes the series that have an outlook, and with `takes_all` the
+    // others too. Or else it is a slice: it takes those left whose `first_number` is before this.
+    bool takes_all = true;
+    std::optional<std::int64_t> slice_end = {};
 };
 
 } // namespace windrow::engine

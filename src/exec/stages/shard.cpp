@@ -9,7 +9,7 @@ namespace {
 constexpr std::int64_t groups_ahead = 16;
 
 bool is_due(const Outlook& outlook, const Horizon& horizon) {
-    return outlook.due != max_time && outlook.due <= horizon.watermark;
+    return horizon.ended || (outlook.due != max_time && outlook.due <= horizon.watermark);
 }
 
 } // namespace
@@ -32,13 +32,11 @@ void Shard::activate(std::uint32_t index) {
 
 // Taking all of them also clears the store of rows that are no longer held.
 void Shard::choose_active(const Horizon& horizon) {
-    if (active_.empty() && !horizon.ended && !is_due(outlook_, horizon)) {
+    if (active_.empty() && !is_due(outlook_, horizon)) {
         return;
     }
     outlook_ = {};
-    const std::int64_t stored = store_.empty() ? 0 : store_.front().rows();
-    if (horizon.ended || 2 * active_.size() > series_.size() ||
-        stored > 2 * held_rows_ + series_count()) {
+    if ((horizon.ended && horizon.takes_all) || 2 * active_.size() > series_.size()) {
         active_.resize(series_.size());
         std::iota(active_.begin(), active_.end(), 0);
         watched_.clear();
@@ -57,9 +55,21 @@ void Shard::choose_active(const Horizon& horizon) {
     std::ranges::sort(active_);
 }
 
+// Series are in the order of their first rows.
+void Shard::choose_slice(std::int64_t end) {
+    while (sliced_ < series_.size() && series_[sliced_].first_number < end) {
+        active_.push_back(sliced_++);
+    }
+}
+
+std::int64_t Shard::slice_end(std::size_t count) const {
+    return sliced_ + count < series_.size() ? series_[sliced_ + count].first_number : max_time;
+}
+
 void Shard::number(std::span<const Partition> partitions, std::span<const Groups> groups,
                    const Horizon& horizon) {
     active_.clear();
+    const std::size_t known = series_.size();
     std::vector<Array> keys;
     for (std::size_t p = 0; p < groups.size(); ++p) {
         const Groups& of = groups[p];
@@ -76,17 +86,21 @@ void Shard::number(std::span<const Partition> partitions, std::span<const Groups
         for (std::int64_t g = own.lo; g < own.hi; ++g) {
             __builtin_prefetch(&cursors_[of.series[std::min(g + groups_ahead, own.hi - 1)]]);
             if (of.series[g] == series_.size()) {
-                series_.emplace_back().first_number = partitions[p].first_number + of.first_rows[g];
+                series_.push_back({.first_number = partitions[p].number(of.first_rows[g])});
             }
             activate(of.series[g]);
             cursors_[of.series[g]] += of.sizes[g];
         }
     }
-    choose_active(horizon);
+    horizon.slice_end ? choose_slice(*horizon.slice_end) : choose_active(horizon);
 
-    active_rows_ = 0;
+    active_rows_ = carried_ = 0;
     for (const std::uint32_t index : active_) {
-        active_rows_ += series_[index].held();
+        if (index < known) {
+            const std::int64_t held = series_[index].held();
+            active_rows_ += held;
+            carried_ += held + 1;
+        }
         active_rows_ +=
             std::max<std::int64_t>(std::exchange(cursors_[index], active_rows_ + 1) - 1, 0);
     }
@@ -108,7 +122,7 @@ void Shard::load(const OrderedRows& to, std::int64_t first_series, std::int64_t 
     Moves moves;
     std::int64_t place = 0;
     for (const std::uint32_t index : active_) {
-        const Series& own = series_[index];
+        const Series own = series_[index];
         const std::int64_t end = std::exchange(cursors_[index], 0) - 1;
         ActiveSeries& active = to.series[first_series++] = {own, {number_, index}};
         active.first = first_row + place;
@@ -123,25 +137,24 @@ void Shard::load(const OrderedRows& to, std::int64_t first_series, std::int64_t 
     }
     if (active_.size() == series_.size()) {
         store_.clear();
-        series_ = std::vector<Series>();
     }
 }
 
 void Shard::store(const OrderedRows& from, std::int64_t first_series) {
     const std::vector<Array> arrays = from.all_arrays();
     store_.resize(arrays.size());
-    series_.resize(cursors_.size());
     const std::int64_t stored = store_.empty() ? 0 : store_.front().rows();
     std::int64_t place = stored;
     Moves moves;
     for (const std::uint32_t index : active_) {
         const ActiveSeries& active = from.series[first_series++];
         const auto& [first_kept, hole, carry, outlook] = active.kept;
-        Series& own = series_[index] = static_cast<const Series&>(active);
+        Series own = static_cast<const Series&>(active);
         own.rows.lo = first_kept;
         own.hole = hole;
         own.carry = carry;
         own.first = place;
+        series_.set(index, own);
         for (const Span rows :
              {Span{first_kept, hole.lo}, Span{std::max(first_kept, hole.hi), own.rows.hi}}) {
             if (!rows.empty()) {
@@ -160,13 +173,73 @@ void Shard::store(const OrderedRows& from, std::int64_t first_series) {
         store_[c].extend(arrays[c], place - stored);
         moves.apply(arrays[c], store_[c].array());
     }
+    if (place > 2 * held_rows_ + series_count()) {
+        compact();
+    }
+}
+
+// Clears the store of rows that are no longer held.
+void Shard::compact() {
+    Moves moves;
+    std::int64_t place = 0;
+    for (std::size_t index = 0; index < series_.size(); ++index) {
+        Series own = series_[index];
+        moves.add({std::exchange(own.first, place), place, own.held()});
+        series_.set(index, own);
+        place += own.held();
+    }
+    for (ArrayBuilder& array : store_) {
+        const Array old = array.array();
+        array.clear();
+        array.extend(old, place);
+        moves.apply(old, array.array());
+    }
 }
 
 void Shard::skip(Span rows) {
-    Series& only = series_.front();
+    Series only = series_[0];
     only.hole = rows;
     only.carry = 0;
     only.rows.hi = rows.hi;
+    series_.set(0, only);
+}
+
+void Shard::evict(std::size_t time, std::int64_t watermark, std::size_t most,
+                  const TakeRows& take) {
+    if (held_rows_ == 0) {
+        return;
+    }
+    Batch stored;
+    std::ranges::transform(store_, std::back_inserter(stored.columns), &ArrayBuilder::array);
+    std::vector<std::int64_t> places;
+    std::vector<SeriesId> ids;
+    const auto give = [&] {
+        take(gathered(stored, std::exchange(places, {})), std::exchange(ids, {}));
+    };
+    for (std::uint32_t index = 0; index < series_.size(); ++index) {
+        Series own = series_[index];
+        const Places times(stored.columns[time].as<std::int64_t>() + own.first, own.held());
+        const std::int64_t settled = std::ranges::upper_bound(times, watermark) - times.begin();
+        for (std::int64_t row = settled; row < own.held(); ++row) {
+            if (places.size() == most) {
+                give();
+            }
+            places.push_back(own.first + row);
+            ids.push_back({number_, index});
+        }
+        held_rows_ -= own.held() - settled;
+        own.rows.hi -= own.held() - settled;
+        series_.set(index, own);
+    }
+    if (!places.empty()) {
+        give();
+    }
+    compact();
+}
+
+std::size_t Shard::bytes() const {
+    return keys_.bytes() + series_.bytes() + cursors_.size() * sizeof(cursors_[0]) +
+           watched_.size() * sizeof(watched_[0]);
 }
 
 std::vector<Array> keys_of(std::span<const Shard> shards, std::span<const SeriesId> series) {

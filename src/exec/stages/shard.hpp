@@ -6,7 +6,7 @@
 #include "src/exec/portion.hpp"
 #include "src/exec/stages/group.hpp"
 #include "src/exec/stages/keys.hpp"
-#include "src/exec/stages/series.hpp"
+#include "src/exec/stages/packed_series.hpp"
 
 namespace windrow::engine {
 
@@ -31,19 +31,35 @@ public:
     // Has the only series go on after `rows`, which become its hole.
     void skip(Span rows);
 
+    // Gets some rows, as OrderedRows::all_arrays, and the series of each.
+    using TakeRows = std::function<void(Batch, std::span<const SeriesId>)>;
+    // Gives up the rows after `watermark`, up to `most` at a time, as if they had yet to come.
+    // `time` is the place of the times among the arrays.
+    void evict(std::size_t time, std::int64_t watermark, std::size_t most, const TakeRows& take);
+    // A Horizon::slice_end that takes `count` more of its series, or `max_time` for all the rest.
+    std::int64_t slice_end(std::size_t count) const;
+
     const Keys& keys() const { return keys_; }
     std::int64_t series_count() const { return std::ssize(cursors_); }
     std::int64_t held_rows() const { return held_rows_; }
+    std::int64_t watched() const { return std::ssize(watched_); }
+    // The rows and series that the last round took from those before it.
+    std::int64_t carried() const { return carried_; }
+    // The memory of its keys and series.
+    std::size_t bytes() const;
     // The least of all its series'.
     const Outlook& outlook() const { return outlook_; }
 
 private:
     void activate(std::uint32_t index);
     void choose_active(const Horizon& horizon);
+    void choose_slice(std::int64_t end);
+    void compact();
 
     std::uint32_t number_;
     Keys keys_;
-    std::vector<Series> series_; // empty while a round has all of them
+    PackedSeries series_;
+    std::uint32_t sliced_ = 0; // the series before this have ended
     std::vector<ArrayBuilder>
         store_; // as OrderedRows::all_arrays, with rows that are no longer held
     std::int64_t held_rows_ = 0;
@@ -52,6 +68,7 @@ private:
 
     std::vector<std::uint32_t> active_;
     std::int64_t active_rows_ = 0;
+    std::int64_t carried_ = 0;
     // For each series, 0 unless it is active. Then one more than its new rows so far, and later
     // than the end of those that have a place.
     std::vector<std::int64_t> cursors_;

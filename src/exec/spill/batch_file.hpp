@@ -1,0 +1,26 @@
+// Batches in a temporary file, which has no name and so goes when the process does.
+#pragma once
+
+#include "src/core/file.hpp"
+#include "src/runtime/array.hpp"
+
+namespace windrow::engine {
+
+// Whether an array's `strings` stand for values of a file format's own. Only the positions in those
+// are written.
+inline bool is_opaque(const Array& array) { return array.strings && array.strings->size() == 0; }
+
+class BatchFile {
+public:
+    // The offset of the next batch.
+    std::int64_t size() const { return size_; }
+    void append(const Batch& batch);
+    // Moves `offset` on to the next batch.
+    Batch read(std::int64_t& offset) const;
+
+private:
+    File file_ = File::scratch();
+    std::int64_t size_ = 0;
+};
+
+} // namespace windrow::engine

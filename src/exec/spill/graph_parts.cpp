@@ -1,0 +1,61 @@
+// How a TableGraph is taken apart when its table spills.
+#include "src/exec/table_graph.hpp"
+
+namespace windrow::engine {
+
+void TableGraph::list_keys(const std::function<void(const Batch&)>& take) const {
+    for (std::uint32_t s = 0; s < shards_.size(); ++s) {
+        std::vector<SeriesId> ids(shards_[s].series_count());
+        for (std::uint32_t index = 0; index < ids.size(); ++index) {
+            ids[index] = {s, index};
+        }
+        take({std::ssize(ids), keys_of(shards_, ids)});
+    }
+}
+
+void TableGraph::evict_results(const Stream::Sink& take) {
+    for (Batch some = placer_.evict(); some.rows > 0; some = placer_.evict()) {
+        for (std::int64_t first = 0; first < some.rows; first += partition_rows_) {
+            const Span rows{first, std::min(first + partition_rows_, some.rows)};
+            take(labelled(rows_in(some, rows), 0, true));
+        }
+    }
+}
+
+void TableGraph::evict_rows(std::int64_t watermark,
+                            const std::function<void(Batch, const Array&)>& take) {
+    const std::size_t values = plan_->columns.size();
+    const auto with_keys = [&](Batch batch, std::span<const SeriesId> series) {
+        std::vector<Array>& columns = batch.columns;
+        // Where no numbers are held, nothing reads them, and the times stand in.
+        const Array numbers = columns.back();
+        columns.resize(values + 1);
+        for (std::size_t c = 0; c < values; ++c) {
+            columns[c] = converted(columns[c], batch.rows, latest_types_[c].type);
+        }
+        const std::vector<Array> keys = keys_of(shards_, series);
+        columns.insert(columns.end() - 1, keys.begin(), keys.end());
+        take(std::move(batch), numbers);
+    };
+    for (Shard& shard : shards_) {
+        shard.evict(values, watermark, partition_rows_, with_keys);
+    }
+}
+
+std::unique_ptr<TableGraph> TableGraph::part(std::size_t index, const std::vector<Array>& like) {
+    StreamOptions options;
+    options.partition_rows = partition_rows_;
+    options.placement = placement_;
+    options.flag_floats = aggregator_.flags_floats();
+    std::unique_ptr<TableGraph> part(new TableGraph(plan_, options, true));
+    for (std::size_t c = 0; c < plan_->columns.size(); ++c) {
+        part->latest_types_[c].type = (like.empty() ? latest_types_ : like)[c].type;
+    }
+    if (index < shards_.size()) {
+        std::swap(part->shards_[index], shards_[index]);
+        part->aggregator_.share_carries(aggregator_);
+    }
+    return part;
+}
+
+} // namespace windrow::engine
