@@ -8,14 +8,13 @@ namespace {
 // Each costs a round some time, and may keep much more memory alive than its rows need.
 constexpr std::size_t most_partitions_in_round = 1024;
 
-// With more keys than this, a round that took most of them would need far more memory than they do.
-constexpr std::int64_t many_keys = 1 << 21;
+constexpr std::int64_t most_untidy_bytes = 96 << 20;
 
-std::int64_t amortising_rows(const Holdings& held) {
-    constexpr std::int64_t keys_per_row = 32;
-    const std::int64_t rows = held.carried + held.watched + held.results + held.nodes;
-    return held.keys > many_keys ? std::min(rows, (held.keys + held.rows) / keys_per_row) : rows;
-}
+// A whole series holds little between rounds. So with many keys the rounds stay small, or they
+// would need several times the memory of the keys.
+constexpr std::int64_t many_keys = 1 << 21;
+constexpr std::int64_t small_round_rows = 1 << 17;
+constexpr std::int64_t held_per_new_row = 128;
 
 } // namespace
 
@@ -173,7 +172,21 @@ void TableStream::size_round() {
         return spill();
     }
     budget_.check(held, false);
-    round_rows_ = budget_.round_rows(held, graph_.usual_round_rows(), amortising_rows(held));
+    tidy(held.key_bytes);
+    round_rows_ = budget_.round_rows(held, graph_.usual_round_rows(),
+                                     held.carried + held.watched + held.results + held.nodes);
+    if (plan_.query.window.shape == Shape::whole && held.keys > many_keys) {
+        const std::int64_t rows = (held.keys + held.rows) / held_per_new_row + held.watched;
+        round_rows_ = std::min(round_rows_, std::max(rows, small_round_rows));
+    }
+}
+
+// Tables that grow leave memory behind, in pieces too small for them to use again.
+void TableStream::tidy(std::int64_t key_bytes) {
+    if (key_bytes > tidied_bytes_ + std::min(options_.memory / 8, most_untidy_bytes)) {
+        tidied_bytes_ = key_bytes;
+        runtime::return_idle_memory();
+    }
 }
 
 void TableStream::spill() {
@@ -181,6 +194,7 @@ void TableStream::spill() {
     then_.spill();
     spilled_.emplace(plan_, graph_, options_, running_horizon_.watermark);
     round_rows_ = partition_rows();
+    runtime::return_idle_memory();
 }
 
 } // namespace windrow::engine

@@ -1,5 +1,6 @@
 #include "src/runtime/memory.hpp"
 
+#include <malloc.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -84,9 +85,14 @@ public:
         trim();
     }
 
+    void clear() {
+        const std::lock_guard lock(mutex_);
+        trim(INT64_MAX);
+    }
+
 private:
-    void trim() {
-        for (; room_ < 0; idle_.pop_front()) {
+    void trim(std::int64_t least_room = 0) {
+        for (; room_ < least_room && !idle_.empty(); idle_.pop_front()) {
             room_ += static_cast<std::int64_t>(idle_.front().size);
             unmap(idle_.front());
         }
@@ -123,6 +129,13 @@ ReuseBuffers::ReuseBuffers(bool pinned, std::int64_t idle_bytes)
 }
 
 ReuseBuffers::~ReuseBuffers() { pool().count_user(-1, pinned_, idle_bytes_); }
+
+void return_idle_memory() {
+    pool().clear();
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
+}
 
 Pinned::Pinned(Bytes memory, std::size_t size) : size_(size) {
     // A small buffer shares its pages with others, and a page cannot be pinned twice.

@@ -29,6 +29,9 @@ private:
     std::int64_t idle_bytes_;
 };
 
+// Gives the system back the buffers that wait for reuse, and the free pages of the heap.
+void return_idle_memory();
+
 // Lets GPUs copy some memory at the link's full speed, if any are running. StarPU must outlive it.
 class Pinned {
 public:

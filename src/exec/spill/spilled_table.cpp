@@ -104,6 +104,7 @@ void SpilledTable::finish(const Stream::Sink& sink) {
     rows_.drain(rows, std::bind_front(&SpilledTable::run_parts, this));
     begin_part(max_time);
     running_.reset();
+    runtime::return_idle_memory();
     for (Sorter* const sorter : {&results_, &unfilled_}) {
         sorter->drain(graph_.partition_rows(), [&](const Batch& sorted) { deliver(sorted, sink); });
     }
