@@ -1,10 +1,10 @@
-// Many Series in little memory. Most of their words are the same in all of them, and which those
-// are depends on the window. So only the 32-bit words that have ever left their defaults are
-// stored.
+// Many Series in little memory. Most of their numbers are small or unused, and which those are
+// depends on the window. So each number has as many bytes as the largest in its place has needed.
 #pragma once
 
 #include <array>
 #include <bit>
+#include <cstring>
 
 #include "src/exec/stages/series.hpp"
 
@@ -13,63 +13,81 @@ namespace windrow::engine {
 class PackedSeries {
 public:
     std::size_t size() const { return size_; }
-    std::size_t bytes() const { return words_.size() * sizeof(std::uint32_t); }
+    std::size_t bytes() const { return bytes_.size(); }
+    void prefetch(std::size_t index) const { __builtin_prefetch(&bytes_[index * width_]); }
 
-    Series operator[](std::size_t index) const {
-        Words words = defaults;
-        const std::uint32_t* const own = words_.data() + index * width_;
-        for (std::size_t i = 0; i < width_; ++i) {
-            words[stored_[i]] = own[i];
+    [[gnu::always_inline]] Series operator[](std::size_t index) const {
+        Words words;
+#pragma GCC unroll 16
+        for (std::size_t w = 0; w < words.size(); ++w) {
+            words[w] = std::rotr(load(&bytes_[index * width_ + offsets_[w]]) & masks_[w], 1);
         }
         return std::bit_cast<Series>(words);
     }
 
-    void set(std::size_t index, const Series& series) {
-        const auto words = std::bit_cast<Words>(series);
-        std::uint32_t lost = 0;
+    [[gnu::always_inline]] void set(std::size_t index, const Series& series) {
+        auto words = std::bit_cast<Words>(series);
+        std::uint64_t lost = 0;
+#pragma GCC unroll 16
         for (std::size_t w = 0; w < words.size(); ++w) {
-            lost |= (words[w] ^ defaults[w]) & ~masks_[w];
+            words[w] = std::rotl(words[w], 1); // which makes min_time small
+            lost |= words[w] & ~masks_[w];
         }
         if (lost != 0) {
             widen(words);
         }
-        std::uint32_t* const own = words_.data() + index * width_;
-        for (std::size_t i = 0; i < width_; ++i) {
-            own[i] = words[stored_[i]];
-        }
+        put(index, words);
     }
 
     void push_back(const Series& series) {
-        words_.resize(++size_ * width_);
+        bytes_.resize(++size_ * width_ + slack);
         set(size_ - 1, series);
     }
 
 private:
-    using Words = std::array<std::uint32_t, sizeof(Series) / sizeof(std::uint32_t)>;
-    static constexpr Words defaults = std::bit_cast<Words>(Series{});
+    static_assert(std::endian::native == std::endian::little);
+    using Words = std::array<std::uint64_t, sizeof(Series) / sizeof(std::uint64_t)>;
+    static constexpr std::size_t slack = sizeof(std::uint64_t); // after the last
 
-    [[gnu::noinline]] void widen(const Words& words) {
-        const std::size_t before = width_;
-        for (std::uint32_t w = 0; w < words.size(); ++w) {
-            if (words[w] != defaults[w] && std::exchange(masks_[w], UINT32_MAX) == 0) {
-                stored_[width_++] = w;
-            }
-        }
-        std::vector<std::uint32_t> wider(size_ * width_);
-        for (std::size_t index = 0; index < size_; ++index) {
-            for (std::size_t i = 0; i < width_; ++i) {
-                wider[index * width_ + i] =
-                    i < before ? words_[index * before + i] : defaults[stored_[i]];
-            }
-        }
-        words_ = std::move(wider);
+    static std::uint64_t load(const std::byte* from) {
+        std::uint64_t word = 0;
+        std::memcpy(&word, from, sizeof word);
+        return word;
     }
 
-    std::vector<std::uint32_t> words_;
+    // Each word is written whole, and its unused bytes are then overwritten by what follows it.
+    [[gnu::always_inline]] void put(std::size_t index, const Words& words) {
+        std::byte* const own = &bytes_[index * width_];
+        const std::uint64_t following = load(own + width_);
+#pragma GCC unroll 16
+        for (std::size_t w = 0; w < words.size(); ++w) {
+            std::memcpy(own + offsets_[w], &words[w], sizeof words[w]);
+        }
+        std::memcpy(own + width_, &following, sizeof following);
+    }
+
+    [[gnu::noinline]] void widen(Words words) {
+        const PackedSeries old = std::exchange(*this, {});
+        for (std::size_t w = 0; w < words.size(); ++w) {
+            const std::size_t bytes = (std::bit_width(words[w] | old.masks_[w]) + 7) / 8;
+            masks_[w] = bytes == 0 ? 0 : UINT64_MAX >> (64 - 8 * bytes);
+            offsets_[w] = std::exchange(width_, width_ + bytes);
+        }
+        size_ = old.size_;
+        bytes_.resize(size_ * width_ + slack);
+        for (std::size_t index = 0; index < size_; ++index) {
+            for (std::size_t w = 0; w < words.size(); ++w) {
+                words[w] = load(&old.bytes_[index * old.width_ + old.offsets_[w]]) & old.masks_[w];
+            }
+            put(index, words);
+        }
+    }
+
+    std::vector<std::byte> bytes_;
     std::size_t size_ = 0;
-    std::size_t width_ = 0; // the words of each
-    Words stored_ = {};     // which those are
-    Words masks_ = {};      // all ones for those
+    std::size_t width_ = 0; // the bytes of each
+    Words offsets_ = {};
+    Words masks_ = {};
 };
 
 } // namespace windrow::engine

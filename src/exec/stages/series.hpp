@@ -50,7 +50,7 @@ struct SeriesId {
 
 struct ActiveSeries : Series {
     SeriesId id = {};
-    Kept kept = {};
+    Kept kept = {}; // unset until the bounds stage
 };
 
 // The series that one round works on, and their rows: series by series, and in order of time.

@@ -12,6 +12,25 @@ bool is_due(const Outlook& outlook, const Horizon& horizon) {
     return horizon.ended || (outlook.due != max_time && outlook.due <= horizon.watermark);
 }
 
+// They are all below `end`.
+void sort_distinct(std::vector<std::uint32_t>& numbers, std::size_t end) {
+    constexpr std::size_t word_bits = 64;
+    if (end / word_bits > 4 * numbers.size()) {
+        std::ranges::sort(numbers);
+        return;
+    }
+    std::vector<std::uint64_t> bits(end / word_bits + 1);
+    for (const std::uint32_t number : numbers) {
+        bits[number / word_bits] |= std::uint64_t{1} << number % word_bits;
+    }
+    auto next = numbers.begin();
+    for (std::size_t w = 0; w < bits.size(); ++w) {
+        for (std::uint64_t word = bits[w]; word != 0; word &= word - 1) {
+            *next++ = w * word_bits + std::countr_zero(word);
+        }
+    }
+}
+
 } // namespace
 
 Shard::Shard(std::uint32_t number, std::size_t keys, const Portion& portion)
@@ -27,6 +46,15 @@ void Shard::activate(std::uint32_t index) {
     if (cursors_[index] == 0) {
         cursors_[index] = 1;
         active_.push_back(index);
+    }
+}
+
+template <class Visit> void Shard::for_each_active(const Visit& visit) {
+    for (std::size_t i = 0; i < active_.size(); ++i) {
+        const std::uint32_t later = active_[std::min(i + groups_ahead, active_.size() - 1)];
+        series_.prefetch(later);
+        __builtin_prefetch(&cursors_[later]);
+        visit(active_[i]);
     }
 }
 
@@ -52,7 +80,7 @@ void Shard::choose_active(const Horizon& horizon) {
         }
         return cursors_[index] != 0;
     });
-    std::ranges::sort(active_);
+    sort_distinct(active_, series_.size());
 }
 
 // Series are in the order of their first rows.
@@ -95,7 +123,7 @@ void Shard::number(std::span<const Partition> partitions, std::span<const Groups
     horizon.slice_end ? choose_slice(*horizon.slice_end) : choose_active(horizon);
 
     active_rows_ = carried_ = 0;
-    for (const std::uint32_t index : active_) {
+    for_each_active([&](std::uint32_t index) {
         if (index < known) {
             const std::int64_t held = series_[index].held();
             active_rows_ += held;
@@ -103,7 +131,7 @@ void Shard::number(std::span<const Partition> partitions, std::span<const Groups
         }
         active_rows_ +=
             std::max<std::int64_t>(std::exchange(cursors_[index], active_rows_ + 1) - 1, 0);
-    }
+    });
     for (const Groups& of : groups) {
         const Span own = of.of_shard(number_);
         for (std::int64_t g = own.lo; g < own.hi; ++g) {
@@ -121,16 +149,20 @@ bool Shard::has_validity(std::size_t array) const {
 void Shard::load(const OrderedRows& to, std::int64_t first_series, std::int64_t first_row) {
     Moves moves;
     std::int64_t place = 0;
-    for (const std::uint32_t index : active_) {
+    for_each_active([&](std::uint32_t index) {
         const Series own = series_[index];
         const std::int64_t end = std::exchange(cursors_[index], 0) - 1;
-        ActiveSeries& active = to.series[first_series++] = {own, {number_, index}};
+        ActiveSeries& active = to.series[first_series++];
+        static_cast<Series&>(active) = own;
+        active.id = {number_, index};
         active.first = first_row + place;
-        active.rows.hi += end - place - own.held();
-        moves.add({own.first, active.first, own.held()});
+        active.rows.hi = own.rows.hi + (end - place - own.held());
+        if (own.held() > 0) {
+            moves.add({own.first, first_row + place, own.held()});
+        }
         held_rows_ -= own.held();
         place = end;
-    }
+    });
     const std::vector<Array> arrays = to.all_arrays();
     for (std::size_t c = 0; c < store_.size(); ++c) {
         moves.apply(store_[c].array(), arrays[c]);
@@ -146,7 +178,7 @@ void Shard::store(const OrderedRows& from, std::int64_t first_series) {
     const std::int64_t stored = store_.empty() ? 0 : store_.front().rows();
     std::int64_t place = stored;
     Moves moves;
-    for (const std::uint32_t index : active_) {
+    for_each_active([&](std::uint32_t index) {
         const ActiveSeries& active = from.series[first_series++];
         const auto& [first_kept, hole, carry, outlook] = active.kept;
         Series own = static_cast<const Series&>(active);
@@ -167,7 +199,7 @@ void Shard::store(const OrderedRows& from, std::int64_t first_series) {
             outlook_ = {std::min(outlook_.due, outlook.due),
                         std::min(outlook_.pending, outlook.pending)};
         }
-    }
+    });
     held_rows_ += place - stored;
     for (std::size_t c = 0; c < store_.size(); ++c) {
         store_[c].extend(arrays[c], place - stored);

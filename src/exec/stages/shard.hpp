@@ -52,6 +52,7 @@ public:
 
 private:
     void activate(std::uint32_t index);
+    template <class Visit> void for_each_active(const Visit& visit);
     void choose_active(const Horizon& horizon);
     void choose_slice(std::int64_t end);
     void compact();
