@@ -173,9 +173,8 @@ void TableStream::size_round() {
     }
     budget_.check(held, false);
     tidy(held.key_bytes);
-    // A larger round carries more than the last did, but nothing while all keys are new.
-    const std::int64_t carried = std::min(held.rows + held.keys, 4 * held.carried + held.watched);
-    round_rows_ = budget_.round_rows(held, graph_.usual_round_rows(), carried + held.results + held.nodes);
+    round_rows_ = budget_.round_rows(held, graph_.usual_round_rows(),
+                                     held.carried + held.watched + held.results + held.nodes);
     if (plan_.query.window.shape == Shape::whole && held.keys > many_keys) {
         const std::int64_t rows = (held.keys + held.rows) / held_per_new_row + held.watched;
         round_rows_ = std::min(round_rows_, std::max(rows, small_round_rows));

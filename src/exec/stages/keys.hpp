@@ -42,7 +42,7 @@ private:
     bool roomy_;
     std::vector<std::uint64_t> words_;
     Strings texts_;
-    int slot_bits_ = 6;
+    int slot_bits_ = roomy_ ? 6 : 3;
     std::vector<Slot> slots_ = std::vector<Slot>(std::size_t{1} << slot_bits_);
     std::uint32_t size_ = 0;
     std::uint32_t missing_ = none;

@@ -150,17 +150,17 @@ void Shard::load(const OrderedRows& to, std::int64_t first_series, std::int64_t 
     Moves moves;
     std::int64_t place = 0;
     for_each_active([&](std::uint32_t index) {
-        const Series own = series_[index];
-        const std::int64_t end = std::exchange(cursors_[index], 0) - 1;
         ActiveSeries& active = to.series[first_series++];
-        static_cast<Series&>(active) = own;
+        series_.get(index, active);
+        const std::int64_t held = active.held();
+        const std::int64_t end = std::exchange(cursors_[index], 0) - 1;
+        const std::int64_t stored = std::exchange(active.first, first_row + place);
         active.id = {number_, index};
-        active.first = first_row + place;
-        active.rows.hi = own.rows.hi + (end - place - own.held());
-        if (own.held() > 0) {
-            moves.add({own.first, first_row + place, own.held()});
+        active.rows.hi += end - place - held;
+        if (held > 0) {
+            moves.add({stored, active.first, held});
         }
-        held_rows_ -= own.held();
+        held_rows_ -= held;
         place = end;
     });
     const std::vector<Array> arrays = to.all_arrays();
