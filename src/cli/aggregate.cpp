@@ -57,6 +57,7 @@ public:
         batch_rows_ = engine::choose_partition_rows(options.partition_rows,
                                                     plan_->columns.size() + plan_->results.size(),
                                                     setup.rows, setup.placement, setup.memory);
+        outlet_.may_reread(input_, batch_rows_);
         if (query_.timing && guessed != nullptr) {
             *guessed = true;
         } else if (query_.timing) {

@@ -1,6 +1,7 @@
 #include "src/cli/outlet.hpp"
 
 #include "src/cli/process.hpp"
+#include "src/runtime/arrange.hpp"
 
 namespace windrow::cli {
 
@@ -28,26 +29,78 @@ engine::StreamOptions Outlet::stream_options(engine::Tally* tally) {
     setup.labelled = labelled_;
     setup.memory = options_.memory;
     setup.held_elsewhere = [this] { return passthrough_.bytes(); };
-    setup.on_spill = [this] { passthrough_.spill(); };
+    setup.on_spill = [this] { spill(); };
     return setup;
 }
 
+void Outlet::may_reread(io::Input& input, std::int64_t batch_rows) {
+    const auto is_arrow = [](const io::InputColumn& of) { return of.type.kind == io::Kind::arrow; };
+    if (input.rereadable() && std::ranges::any_of(input.columns(), is_arrow)) {
+        rereading_.emplace(Rereading{input, batch_rows});
+    }
+}
+
+void Outlet::spill() {
+    if (rereading_) {
+        rereading_->begun = true;
+        passthrough_ = {};
+    } else {
+        passthrough_.spill();
+    }
+}
+
 void Outlet::keep(std::int64_t first, const Batch& batch) {
+    if (!rereading_ || !rereading_->begun) {
+        hold(first, batch);
+    }
+}
+
+void Outlet::hold(std::int64_t first, const Batch& batch) {
     if (passes_through_ && batch.rows > 0) {
         passthrough_.add(first,
                          {batch.rows, {batch.columns.begin() + skipped_, batch.columns.end()}});
     }
 }
 
+void Outlet::reread_to(std::int64_t row, Rereading& rereading) {
+    if (rereading.rows == 0) {
+        rereading.input.rewind(false);
+    }
+    while (rereading.rows <= row) {
+        const io::Delivery delivery = rereading.input.next(rereading.batch_rows);
+        passthrough_.release(rereading.rows);
+        hold(rereading.rows, delivery.batch);
+        rereading.rows += delivery.batch.rows;
+        if (delivery.last && rereading.rows <= row) {
+            throw Failure(Cause::data, "the input changed during the run");
+        }
+    }
+}
+
+void Outlet::join(const engine::Results& results) {
+    passthrough_.join(results, [&](Batch batch) { writer_->write(std::move(batch)); });
+    passthrough_.release(results.rows_passed);
+}
+
+// A batch of the input at a time, since with a stride these results may span very many.
+void Outlet::join_reread(const engine::Results& results, Rereading& rereading) {
+    const Places numbers(results.labels[0].as<std::int64_t>(), results.outputs.size());
+    for (Span some; some.hi < std::ssize(numbers);) {
+        reread_to(numbers[some.hi], rereading);
+        some = {some.hi, std::ranges::lower_bound(numbers, rereading.rows) - numbers.begin()};
+        join({some,
+              rows_in({std::ssize(numbers), results.arrays}, some).columns,
+              {results.labels[0].from(some.lo)}});
+    }
+}
+
 void Outlet::write(const engine::Results& results) {
-    const auto to_writer = [&](Batch batch) { writer_->write(std::move(batch)); };
     if (passes_through_) {
-        passthrough_.join(results, to_writer);
-        passthrough_.release(results.rows_passed);
+        rereading_ && rereading_->begun ? join_reread(results, *rereading_) : join(results);
     } else if (!results.outputs.empty()) {
         Batch batch{results.outputs.size(), labelled_ ? results.labels : std::vector<Array>()};
         batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
-        to_writer(std::move(batch));
+        writer_->write(std::move(batch));
     }
 }
 

@@ -16,18 +16,36 @@ public:
     // What the options and the output ask of the stream that feeds this.
     engine::StreamOptions stream_options(engine::Tally* tally);
 
+    // Columns that Arrow holds cannot go to a temporary file. So if the stream spills, they are let
+    // go of, and `input` is read again when their results come. It keeps the reference.
+    void may_reread(io::Input& input, std::int64_t batch_rows);
+
     // Give it each batch of the input before the stream. `first` is the number of its first row.
     void keep(std::int64_t first, const Batch& batch);
     void write(const engine::Results& results);
     io::Writer& writer() const { return *writer_; }
 
 private:
+    struct Rereading {
+        io::Input& input;
+        std::int64_t batch_rows;
+        bool begun = false;
+        std::int64_t rows = 0; // so far
+    };
+
+    void spill();
+    void hold(std::int64_t first, const Batch& batch);
+    void reread_to(std::int64_t row, Rereading& rereading);
+    void join(const engine::Results& results);
+    void join_reread(const engine::Results& results, Rereading& rereading);
+
     const AggregateOptions& options_;
     std::int64_t skipped_; // the first columns of the input, which do not go out
     bool labelled_;
     bool passes_through_;
     std::unique_ptr<io::Writer> writer_;
     engine::Passthrough passthrough_;
+    std::optional<Rereading> rereading_;
 };
 
 } // namespace windrow::cli

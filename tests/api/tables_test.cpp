@@ -116,17 +116,22 @@ TEST(Tables, AStreamRefusesOrCountsLateRows) {
     EXPECT_EQ(counts, (Integers{1, 1, 1}));
 }
 
-TEST(Tables, EndlessKeysRunOutOfTheirBudget) {
+TEST(Tables, KeysBeyondTheBudgetSpill) {
     Query query("sum");
     query.by = "k";
     Options options;
     options.memory = 1 << 20;
     Integers keys(100'000);
     std::iota(keys.begin(), keys.end(), 0);
-    Stream stream(
-        Plan(query, {field<std::int64_t>("k"), field<std::int64_t>("v")}),
-        [](std::int64_t /*first*/, const std::vector<Input>& /*results*/) {}, options);
-    EXPECT_TRUE(refused(WINDROW_NO_MEMORY, "keys", [&] { stream.push({keys, keys}); }));
+    Integers sums;
+    const auto sink = [&](std::int64_t /*first*/, const std::vector<Input>& results) {
+        const auto* const first = results[1].as<std::int64_t>();
+        sums.insert(sums.end(), first, first + results[1].rows);
+    };
+    Stream stream(Plan(query, {field<std::int64_t>("k"), field<std::int64_t>("v")}), sink, options);
+    stream.push({keys, keys});
+    stream.finish();
+    EXPECT_EQ(sums, keys);
 }
 
 TEST(Tables, ExpressionsPartnersAndThenReachAnyInput) {

@@ -493,3 +493,16 @@ def test_a_stream_without_rows_has_no_times_to_glance_at(arrow):
     data = Path(save({"t": pa.array([], "string"), "v": pa.array([], "int64")}, "arrows"))
     args = ["rolling", "--time", "t", "-w", "1s", "-a", "sum"]
     assert arrow(*args, stdin=data.read_bytes() * 2) == "t,v_sum\n"
+
+
+@pytest.mark.parametrize("stride", [1, 5000])
+def test_a_run_that_spills_reads_its_copies_again(arrow, stride):
+    i = np.arange(60_000)
+    columns = {"t": -i, "k": (i % 7).astype(str), "v": i, "list": [[n] for n in i]}
+    query = ["--by", "k", "--time", "t", "--time-unit", "s", "--stride", stride]
+    args = [*KEEP, save(columns, "parquet", 5000), *query]
+    small = ["--memory", "1M", "-o", "small.parquet"]
+    arrow.fails(1, ["temporary file"], *args, *small, env={"TMPDIR": "/no/such/folder"})
+    arrow(*args, *small)
+    arrow(*args, "-o", "large.parquet")
+    assert pq.read_table("small.parquet") == pq.read_table("large.parquet")

@@ -258,10 +258,10 @@ std::vector<Batch> batches_of(const Table& table, std::int64_t batch_rows) {
     return batches;
 }
 
-Outcome run_table(const engine::Query& query, const Table& table, const Setup& setup) {
+Outcome run_stream(const engine::Query& query, const Table& table, const Setup& setup, const engine::StreamOptions& options) {
     Outcome outcome;
     const auto stream = engine::make_stream(
-        engine::bind_query(query, {{"x", table.values.type}}), options_for(table, setup),
+        engine::bind_query(query, {{"x", table.values.type}}), options,
         [&](const engine::Results& results) { outcome.add(results); });
     for (const Batch& batch : batches_of(table, setup.batch_rows)) {
         stream->push(batch, true, false);
@@ -272,6 +272,10 @@ Outcome run_table(const engine::Query& query, const Table& table, const Setup& s
     }
     stream->finish();
     return outcome;
+}
+
+Outcome run_table(const engine::Query& query, const Table& table, const Setup& setup) {
+    return run_stream(query, table, setup, options_for(table, setup));
 }
 
 Outcome run_whole_table(const engine::Query& query, const Table& table, const Setup& setup) {
@@ -391,6 +395,35 @@ TEST_P(Tables, EachKeyHasTheBitsOfItsRowsAlone) {
                 << "round " << round << ": " << describe(query, table.values);
         }
     }
+}
+
+// What the caller holds makes it spill at a random row, in whatever state its series are.
+TEST_P(Tables, SpillingAtAnyRowChangesNothing) {
+    Random random(33);
+    int spills = 0;
+    for (int round = 0; round < 100 && !HasFailure(); ++round) {
+        const Table table = random_table(random, Type::f64, between(random, 500, 20'000));
+        const std::int64_t rows = table.values.rows();
+        const bool timed = random() % 4 != 0;
+        const engine::Window window =
+            timed && random() % 4 != 0
+                ? random_time_window(random, rows, series_of(table, timed).size() > 10)
+                : random_window(random, rows / 4);
+        const engine::Query query = keyed(hash_query(window, table.values.type), timed);
+        const Setup setup{device(), ops::block_rows, rows / 10 + 1, true};
+        engine::StreamOptions options = options_for(table, setup);
+        options.memory = 16 << 20;
+        std::int64_t calls_left = between(random, 1, 20);
+        options.held_elsewhere = [&] { return calls_left-- == 0 ? 2 * options.memory : 0; };
+        options.on_spill = [&] { ++spills; };
+
+        const Outcome got = run_stream(query, table, setup, options);
+        const Outcome wanted = run_table(query, table, setup);
+        ASSERT_EQ(got.labels, wanted.labels) << "round " << round;
+        ASSERT_TRUE(same_bits(got.results, wanted.results))
+            << "round " << round << ": " << describe(query, table.values);
+    }
+    EXPECT_GT(spills, 80);
 }
 
 // Most keys are idle in most of these rounds, but all take part in a stream's first.
