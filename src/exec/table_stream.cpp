@@ -8,6 +8,7 @@ namespace {
 // Each costs a round some time, and may keep much more memory alive than its rows need.
 constexpr std::size_t most_partitions_in_round = 1024;
 
+// How much may be added to what is held before idle memory is returned.
 constexpr std::int64_t most_untidy_bytes = 96 << 20;
 
 // A whole series holds little between rounds. So with many keys the rounds stay small, or they
@@ -172,19 +173,20 @@ void TableStream::size_round() {
         return spill();
     }
     budget_.check(held, false);
-    tidy(held.key_bytes);
     round_rows_ = budget_.round_rows(held, graph_.usual_round_rows(),
                                      held.carried + held.watched + held.results + held.nodes);
-    if (plan_.query.window.shape == Shape::whole && held.keys > many_keys) {
+    const bool frugal = plan_.query.window.shape == Shape::whole && held.keys > many_keys;
+    tidy(frugal ? budget_.at_rest(held) : held.key_bytes);
+    if (frugal) {
         const std::int64_t rows = (held.keys + held.rows) / held_per_new_row + held.watched;
         round_rows_ = std::min(round_rows_, std::max(rows, small_round_rows));
     }
 }
 
 // Tables that grow leave memory behind, in pieces too small for them to use again.
-void TableStream::tidy(std::int64_t key_bytes) {
-    if (key_bytes > tidied_bytes_ + std::min(options_.memory / 8, most_untidy_bytes)) {
-        tidied_bytes_ = key_bytes;
+void TableStream::tidy(std::int64_t bytes) {
+    if (bytes > tidied_bytes_ + std::min(options_.memory / 8, most_untidy_bytes)) {
+        tidied_bytes_ = bytes;
         runtime::return_idle_memory();
     }
 }

@@ -26,7 +26,7 @@ private:
     void retire();
     void deliver(Results results);
     void size_round();
-    void tidy(std::int64_t key_bytes);
+    void tidy(std::int64_t bytes);
     void spill();
 
     const Plan& plan_; // which the graph keeps
@@ -44,7 +44,7 @@ private:
 
     std::unique_ptr<RoundUnderWay> running_;
     RoundInput running_horizon_;    // without its rows
-    std::int64_t tidied_bytes_ = 0; // what the keys took when idle memory was last returned
+    std::int64_t tidied_bytes_ = 0; // what was held when idle memory was last returned
     std::optional<SpilledTable> spilled_;
 };
 

@@ -84,7 +84,9 @@ def test_one_series_newest_first(windrow, query):
 def test_keys_in_the_order_of_their_first_rows(windrow):
     rows = table("skewed and shuffled")
     np.save("in.npy", rows)
-    windrow("reduce", "in.npy", "--by", "k", "-c", "n", "-a", "sum", *TIMED, *SMALL, "-o", "out.npy")
+    windrow(
+        "reduce", "in.npy", "--by", "k", "-c", "n", "-a", "sum", *TIMED, *SMALL, "-o", "out.npy"
+    )
     keys, first, series = np.unique(rows["k"], return_index=True, return_inverse=True)
     got = np.load("out.npy")
     np.testing.assert_array_equal(got["k"], keys[first.argsort()])
@@ -134,7 +136,9 @@ def test_a_live_stream_says_why_it_falls_silent(windrow):
     assert done.stdout.count(b"\n") == ROWS + 1
 
 
-@pytest.mark.parametrize("where", [["-e", "big=n*n", "-c", "big"], ["-c", "n", "--then", "big=n*n"]])
+@pytest.mark.parametrize(
+    "where", [["-e", "big=n*n", "-c", "big"], ["-c", "n", "--then", "big=n*n"]]
+)
 def test_an_error_names_the_row_of_the_input(windrow, where):
     rows = table("skewed and shuffled")
     rows["n"][54_321] = 2**40
@@ -156,7 +160,9 @@ def test_a_full_disk_is_an_error(windrow, scratch):
 
     np.save("in.npy", table("many keys"))
     query = ["reduce", "in.npy", "--by", "k", "-c", "v", "-a", "sum", *SMALL, "-o", "out.csv"]
-    windrow.fails(1, [f"cannot write the temporary file {scratch}/"], *query, preexec_fn=limit_files)
+    windrow.fails(
+        1, [f"cannot write the temporary file {scratch}/"], *query, preexec_fn=limit_files
+    )
     assert sorted(os.listdir()) == ["in.npy", "scratch"]
 
 
@@ -167,7 +173,9 @@ def peak_megabytes(windrow, *args):
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     command = [sys.executable, "-c", script, windrow.binary, *args, "--device", "cpu"]
-    return int(subprocess.check_output(command, env=windrow.environment({"STARPU_NCPU": "2"}))) / 1000
+    return (
+        int(subprocess.check_output(command, env=windrow.environment({"STARPU_NCPU": "2"}))) / 1000
+    )
 
 
 @pytest.mark.parametrize("query", ["reduce", "rolling -w 1h", "bucket --every 1h"])
@@ -179,4 +187,6 @@ def test_the_process_keeps_to_its_budget(windrow, query):
     np.save("few.npy", rows[:10])
     np.save("all.npy", rows)
     args = [*query.split(), "--by", "k", "-a", "mean", *TIMED, "--memory", "32M", "-o", "out.npy"]
-    assert peak_megabytes(windrow, *args, "all.npy") < peak_megabytes(windrow, *args, "few.npy") + 48
+    assert (
+        peak_megabytes(windrow, *args, "all.npy") < peak_megabytes(windrow, *args, "few.npy") + 48
+    )

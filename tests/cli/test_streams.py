@@ -90,10 +90,10 @@ def test_rounds_that_several_jobs_arrange(windrow, keys, stride, width):
     np.testing.assert_array_equal(np.load("out.npy")["v_sum"], want[~np.isnan(want)])
 
 
-@pytest.mark.parametrize("timed", [[], TIMED])
+@pytest.mark.parametrize("timed", [["-a", "sum"], TIMED])
 def test_a_window_that_does_not_fit_says_so(windrow, timed):
     save(400_000)
-    args = ["rolling", "in.npy", "-w", 300_000, "-a", "sum", *timed]
+    args = ["rolling", "in.npy", "-w", 300_000, *timed]
     windrow.fails(1, ["window", "--memory"], *args, "--memory", "1M", "-o", "out.csv")
     assert not Path("out.csv").exists()
 

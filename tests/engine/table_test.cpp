@@ -258,11 +258,12 @@ std::vector<Batch> batches_of(const Table& table, std::int64_t batch_rows) {
     return batches;
 }
 
-Outcome run_stream(const engine::Query& query, const Table& table, const Setup& setup, const engine::StreamOptions& options) {
+Outcome run_stream(const engine::Query& query, const Table& table, const Setup& setup,
+                   const engine::StreamOptions& options) {
     Outcome outcome;
-    const auto stream = engine::make_stream(
-        engine::bind_query(query, {{"x", table.values.type}}), options,
-        [&](const engine::Results& results) { outcome.add(results); });
+    const auto stream =
+        engine::make_stream(engine::bind_query(query, {{"x", table.values.type}}), options,
+                            [&](const engine::Results& results) { outcome.add(results); });
     for (const Batch& batch : batches_of(table, setup.batch_rows)) {
         stream->push(batch, true, false);
         if (setup.flush_each_batch) {
@@ -410,10 +411,10 @@ TEST_P(Tables, SpillingAtAnyRowChangesNothing) {
                 ? random_time_window(random, rows, series_of(table, timed).size() > 10)
                 : random_window(random, rows / 4);
         const engine::Query query = keyed(hash_query(window, table.values.type), timed);
-        const Setup setup{device(), ops::block_rows, rows / 10 + 1, true};
+        const test::Setup setup{device(), ops::block_rows, rows / 10 + 1, true};
         engine::StreamOptions options = options_for(table, setup);
         options.memory = 16 << 20;
-        std::int64_t calls_left = between(random, 1, 20);
+        std::int64_t calls_left = between(random, 0, 20);
         options.held_elsewhere = [&] { return calls_left-- == 0 ? 2 * options.memory : 0; };
         options.on_spill = [&] { ++spills; };
 

@@ -58,7 +58,7 @@ template <class Visit> void Shard::for_each_active(const Visit& visit) {
     }
 }
 
-// Taking all of them also clears the store of rows that are no longer held.
+// Taking all of them also empties the store.
 void Shard::choose_active(const Horizon& horizon) {
     if (active_.empty() && !is_due(outlook_, horizon)) {
         return;
