@@ -173,9 +173,11 @@ void TableStream::size_round() {
         return spill();
     }
     budget_.check(held, false);
-    round_rows_ = budget_.round_rows(held, graph_.usual_round_rows(),
-                                     held.carried + held.watched + held.results + held.nodes);
-    const bool frugal = plan_.query.window.shape == Shape::whole && held.keys > many_keys;
+    const bool whole = plan_.query.window.shape == Shape::whole;
+    const std::int64_t carried = whole ? held.carried + held.watched : held.rows + held.keys;
+    round_rows_ =
+        budget_.round_rows(held, graph_.usual_round_rows(), carried + held.results + held.nodes);
+    const bool frugal = whole && held.keys > many_keys;
     tidy(frugal ? budget_.at_rest(held) : held.key_bytes);
     if (frugal) {
         const std::int64_t rows = (held.keys + held.rows) / held_per_new_row + held.watched;
