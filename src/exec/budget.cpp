@@ -74,7 +74,9 @@ std::int64_t Budget::least_round_rows(std::int64_t wanted) const {
 
 std::int64_t Budget::round_rows(const Holdings& held, std::int64_t wanted,
                                 std::int64_t amortising) const {
-    return std::max(least_round_rows(wanted), std::min(amortising, spare(held) / new_row_));
+    // A stream gathers the next round's rows meanwhile, with whatever goes beside their results.
+    const std::int64_t affordable = spare(held) / 2 / new_row_;
+    return std::max(least_round_rows(wanted), std::min(amortising, affordable));
 }
 
 } // namespace windrow::engine
