@@ -6,7 +6,7 @@ AM_CPPFLAGS = -I$(srcdir)/include $(STARPU_CFLAGS) $(HWY_CFLAGS) $(HWLOC_CFLAGS)
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread $(OPENMP_CXXFLAGS) -ffp-contract=off -fno-math-errno -fvisibility=hidden
 AM_LDFLAGS = -pthread $(STARPU_RPATH)
 
-NVCC_COMPILE = $(NVCC) -std=c++20 --fmad=false --threads 0 $(NVCC_ARCH_FLAGS) $(NVCC_WARNING_FLAGS) \
+NVCC_COMPILE = $(NVCC) -std=c++20 --fmad=false --extended-lambda --threads 0 $(NVCC_ARCH_FLAGS) $(NVCC_WARNING_FLAGS) \
 	--compiler-options=-ffp-contract=off,-fvisibility=hidden -I. -I$(srcdir) -I$(srcdir)/include $(STARPU_CFLAGS) $(NVCCFLAGS)
 
 # Compile once: the static library takes the position-independent objects too.

@@ -52,6 +52,7 @@ libengine_la_SOURCES = \
 	codelets/cpu/one_lane.cpp \
 	codelets/cpu/targets.hpp \
 	codelets/cuda/builtin.hpp \
+	codelets/cuda/probe.hpp \
 	codelets/cuda/time_ranges.hpp \
 	codelets/ranks/key_reader.cpp \
 	codelets/ranks/key_reader.hpp \
@@ -77,7 +78,7 @@ if HAVE_CUDA
 libengine_la_SOURCES += codelets/ranks/on_cuda.cu codelets/ranks/radix_select.cuh \
 	codelets/ranks/task.cuh codelets/ranks/wavelet.cuh
 libengine_la_SOURCES += codelets/cuda/builtin.cu codelets/cuda/missing.cu codelets/cuda/time_ranges.cu \
-	codelets/formula/formula_cuda.cu
+	codelets/cuda/probe.cu codelets/formula/formula_cuda.cu
 endif
 
 runtime_sources = \
@@ -97,3 +98,4 @@ runtime_sources = \
 	codelets/team.hpp \
 	codelets/unpacker.cpp \
 	codelets/unpacker.hpp
+include codelets/table/Makefile.am

@@ -18,6 +18,7 @@ engine_test_sources = \
 	tests/engine/ranks_test.cpp \
 	tests/engine/reference.cpp \
 	tests/engine/reference.hpp \
+	tests/engine/resident_test.cpp \
 	tests/engine/statistics_test.cpp \
 	tests/engine/stream_test.cpp \
 	tests/engine/table_test.cpp \

@@ -18,7 +18,7 @@ __launch_bounds__(range_threads) void evaluate_ranges(const __grid_constant__ Jo
     const auto op = configured<Op>(job.parameters);
     const auto row = [&](std::int64_t r) { return lifted_at(op, job, r); };
     const auto upper = [&](Span nodes) { return tree.upper_total(op, nodes); };
-    store_total(op, job, i, fresh_total(op, row, job.ranges.at(job.outputs.lo + i), [&](Span runs) {
+    store_total(op, job, i, fresh_total(op, row, range_at(job, i), [&](Span runs) {
                     return tree.template level_total<1>(op, runs, upper);
                 }));
 }
@@ -64,7 +64,7 @@ template <class Op> struct RangePlan {
     StoredTree<Op> tree;
 
     explicit RangePlan(const Job& job)
-        : tiling(job),
+        : tiling(tiling_for(job)),
           tree(job.ranges.hull(job.outputs), job.gap, lowest_level(job), job.ranges.width) {
         tree.one_range = job.outputs.size() == 1;
     }
@@ -75,11 +75,10 @@ template <class Op> struct RangePlan {
         build(job, tree, device);
         if (tiling.outputs > 0) {
             const std::int64_t tiles = divide_up(job.outputs.size(), tiling.outputs);
-            return tiling.whole_windows
-                       ? launch(evaluate_whole_windows<Op>, tiles, range_threads,
-                                Strip<Op>::bytes(tiling.strip_runs), device, job, tiling)
-                       : launch(evaluate_range_tiles<Op>, tiles, range_threads,
-                                RangeTile<Op>::bytes(tiling.strip_runs), device, job, tree, tiling);
+            return tiling.whole_windows ? launch(evaluate_whole_windows<Op>, tiles, range_threads,
+                                                 tile_bytes(tiling), device, job, tiling)
+                                        : launch(evaluate_range_tiles<Op>, tiles, range_threads,
+                                                 tile_bytes(tiling), device, job, tree, tiling);
         }
         if (is_sparse(job)) {
             const std::size_t shared =
@@ -92,9 +91,19 @@ template <class Op> struct RangePlan {
     }
 
 private:
+    static std::size_t tile_bytes(const RangeTiling& tiling) {
+        return tiling.whole_windows ? Strip<Op>::bytes(tiling.strip_runs)
+                                    : RangeTile<Op>::bytes(tiling.strip_runs);
+    }
+    static RangeTiling tiling_for(const Job& job) {
+        RangeTiling tiling(job);
+        tiling.outputs = tile_bytes(tiling) <= shared_limit() ? tiling.outputs : 0;
+        return tiling;
+    }
     static bool is_sparse(const Job& job) {
         const Span hull = job.ranges.hull(job.outputs);
-        return job.outputs.size() * block_rows <= hull.size() - job.gap.rows.size();
+        return !job.is_listed &&
+               job.outputs.size() * block_rows <= hull.size() - job.gap.rows.size();
     }
     // Storing level 1 adds an eighth or more to the traffic.
     int lowest_level(const Job& job) const {

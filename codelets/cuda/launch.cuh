@@ -1,11 +1,36 @@
 // Starts kernels on the caller's stream.
 #pragma once
 
+#include <climits>
+#include <stdexcept>
+#include <string>
+
 #include "../ops/job.hpp"
 
 namespace windrow::ops::gpu {
 
 constexpr std::size_t usual_shared_bytes = 48 * 1024;
+
+inline void check(cudaError_t error) {
+    if (error != cudaSuccess) {
+        throw std::runtime_error(cudaGetErrorString(error));
+    }
+}
+
+// The most that a thread block can have, on every GPU: 64 KiB at compute capability 7.5.
+inline std::size_t& shared_limit() {
+    static std::size_t limit = [] {
+        int count = 0;
+        int least = INT_MAX;
+        cudaGetDeviceCount(&count);
+        for (int index = 0, own = 0; index < count; ++index) {
+            cudaDeviceGetAttribute(&own, cudaDevAttrMaxSharedMemoryPerBlockOptin, index);
+            least = own < least ? own : least;
+        }
+        return static_cast<std::size_t>(least);
+    }();
+    return limit;
+}
 
 // Launches `kernel`, allowing it more shared memory than usual when it needs that.
 template <class... Arguments>
@@ -14,13 +39,15 @@ void launch(void (*kernel)(Arguments...), std::int64_t blocks, int threads,
     if (blocks <= 0) {
         return;
     }
+    if (shared_bytes > shared_limit()) {
+        throw std::runtime_error("a kernel needs " + std::to_string(shared_bytes) +
+                                 " bytes of shared memory, and a GPU has only " +
+                                 std::to_string(shared_limit()));
+    }
     if (shared_bytes > usual_shared_bytes) {
         // The limit belongs to the kernel, not the launch, so every thread must ask for the same.
-        int index = 0;
-        int most = 0;
-        cudaGetDevice(&index);
-        cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerBlockOptin, index);
-        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most);
+        cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                             static_cast<int>(shared_limit()));
     }
     kernel<<<static_cast<unsigned>(blocks), threads, shared_bytes,
              static_cast<cudaStream_t>(device.stream)>>>(arguments...);

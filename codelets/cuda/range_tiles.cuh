@@ -199,9 +199,6 @@ __global__ __launch_bounds__(range_threads, resident_range_tiles<Op>) void evalu
         int count = static_cast<int>(end - first);
         const Span first_range = range_at(job, first);
         Span last_range = range_at(job, end - 1);
-        if (job.is_listed && __ldg(job.disorder) != no_overflow) {
-            return;
-        }
         if (job.is_listed && t * run_length < count) {
             prefetch(job.listed + first + t * run_length);
         }

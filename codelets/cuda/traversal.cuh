@@ -10,10 +10,11 @@ namespace windrow::ops::gpu {
 // Calls `visitor(plan, part)` for the sliding part of `job` and for the rest. The stream runs them
 // one after the other, so they share the scratch memory.
 template <class Op, class Visitor> void for_each_part(const Job& job, const Visitor& visitor) {
-    const Span sliding = Op::heavy ? Span{job.outputs.lo, job.outputs.lo} : sliding_outputs(job);
+    Span sliding{job.outputs.lo, job.outputs.lo};
     if constexpr (!Op::heavy) {
-        if (!sliding.empty()) {
-            const Job part = narrowed(job, sliding);
+        if (const Job part = narrowed(job, sliding_outputs(job));
+            !part.outputs.empty() && Tile<Op>::bytes(Tiling(part)) <= shared_limit()) {
+            sliding = part.outputs;
             visitor(SlidePlan<Op>(part), part);
         }
     }

@@ -132,7 +132,7 @@ struct Job : Work {
     // scratch.
     bool blocks_totalled = false;
     // For `evaluate` on CUDA: each output's range is `listed`, within the hull of `ranges`. Neither
-    // end may step back. Nothing is evaluated if `*disorder` has been lowered.
+    // end may step back.
     bool is_listed = false;
     const ListedRange* listed = nullptr;
     const std::uint64_t* disorder = nullptr;

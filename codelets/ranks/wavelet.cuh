@@ -182,12 +182,6 @@ struct WaveletLayout {
     }
 };
 
-inline void check_cub(cudaError_t error) {
-    if (error != cudaSuccess) {
-        throw std::runtime_error(cudaGetErrorString(error));
-    }
-}
-
 inline Wavelet build_wavelet(const Source& source, Span slab, Device device) {
     const auto size = static_cast<std::uint32_t>(slab.size());
     const auto stream = static_cast<cudaStream_t>(device.stream);
@@ -199,9 +193,9 @@ inline Wavelet build_wavelet(const Source& source, Span slab, Device device) {
     matrix.words = at(BitWord(), layout.words);
     std::size_t cub_bytes = layout.end - layout.cub;
     const auto count_ones = [&](Level level) {
-        check_cub(cub::DeviceScan::InclusiveScan(at('\0', layout.cub), cub_bytes, level.words,
-                                                 level.words, AddOnes(),
-                                                 static_cast<int>(matrix.level_words), stream));
+        gpu::check(cub::DeviceScan::InclusiveScan(at('\0', layout.cub), cub_bytes, level.words,
+                                                  level.words, AddOnes(),
+                                                  static_cast<int>(matrix.level_words), stream));
     };
 
     // Sort the rows, and find each one's place.
@@ -210,8 +204,8 @@ inline Wavelet build_wavelet(const Source& source, Span slab, Device device) {
     gpu::launch(load_keys, size / threads + 1, threads, 0, device, source, matrix, keys.Current(),
                 offsets.Current());
     count_ones(matrix.present());
-    check_cub(cub::DeviceRadixSort::SortPairs(at('\0', layout.cub), cub_bytes, keys, offsets, size,
-                                              0, 64, stream));
+    gpu::check(cub::DeviceRadixSort::SortPairs(at('\0', layout.cub), cub_bytes, keys, offsets, size,
+                                               0, 64, stream));
     gpu::launch(invert, divide_up(size, threads), threads, 0, device,
                 static_cast<const std::uint32_t*>(offsets.Current()), slab.size(),
                 offsets.Alternate());

@@ -2,12 +2,11 @@
 #pragma once
 
 #include "src/api/plans.hpp"
+#include "src/exec/resident/host_column.hpp"
 
 namespace windrow::api {
 
-inline Failure no_room(std::int64_t rows, std::int64_t room) {
-    return {Cause::room, "there are {} result rows, and room for only {}", rows, room};
-}
+using engine::no_room;
 
 // Runs `plan` over all rows, in any order of time. `inputs` are in the plan's `order`. Sets
 // `result_rows`, also when it then throws because the results do not fit.

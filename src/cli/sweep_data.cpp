@@ -119,12 +119,8 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
     }
     if (joined) {
         Batch& all = workload.batches.emplace_back(Batch{rows, {}});
-        engine::Columns columns = workload.plan->columns;
-        for (std::size_t c = 0; c < builders.size(); ++c) {
-            columns[c].type = all.columns.emplace_back(builders[c].array()).type;
-            columns[c].may_widen = false;
-        }
-        workload.plan = engine::bind_query(options.query, columns);
+        std::ranges::transform(builders, std::back_inserter(all.columns), &ArrayBuilder::array);
+        workload.plan = lab::sweep::bound_to(*workload.plan, all);
     }
     return workload;
 }

@@ -66,12 +66,7 @@ std::vector<std::string> policies_of(const std::vector<std::string>& asked) {
     return policies;
 }
 
-void check_resident(const engine::Query& query, const std::vector<Mix>& mixes) {
-    if (!lab::sweep::is_plain(query)) {
-        throw Failure(Cause::usage,
-                      "--data resident does not go with --by, --time or --then, which need steps "
-                      "on the host");
-    }
+void check_resident(const std::vector<Mix>& mixes) {
     if (std::all_of(mixes.begin(), mixes.end(), [](Mix mix) { return mix.gpus == 0; })) {
         throw Failure(Cause::usage, "--data resident needs --workers with a GPU");
     }
@@ -89,7 +84,7 @@ lab::sweep::Design design_of(const SweepOptions& options) {
         design.mixes.push_back(every_worker());
     }
     if (std::count(design.data.begin(), design.data.end(), lab::sweep::Data::resident) > 0) {
-        check_resident(options.aggregate.query, design.mixes);
+        check_resident(design.mixes);
     }
     return design;
 }

@@ -5,13 +5,7 @@
 namespace windrow::engine {
 namespace {
 
-// For b > 0.
-std::int64_t quotient(WideTicks a, WideTicks b) {
-    if (a == saturated(a) && b == saturated(b)) { // several times as fast
-        return divide_down(saturated(a), saturated(b));
-    }
-    return saturated(a / b - (a % b < 0 ? 1 : 0));
-}
+using ops::quotient;
 
 // For b > 0, and never negative.
 WideTicks modulo(WideTicks a, WideTicks b) { return (a % b + b) % b; }
@@ -23,53 +17,29 @@ constexpr std::int64_t first_monday = 4;
 
 } // namespace
 
-WideTicks Calendar::nominal(const Duration& length) const {
-    return WideTicks{length.months * 31 + length.days} * seconds_per_day * ticks_per_second_ +
-           length.nanoseconds / (nanoseconds_per_second / ticks_per_second_);
+ops::Shift Calendar::shift_of(const Duration& length) const {
+    const WideTicks ticks = length.nanoseconds / (nanoseconds_per_second / ticks_per_second);
+    return varies(length) ? ops::Shift{length.months, length.days, ticks}
+                          : ops::Shift{0, 0, length.days * day() + ticks};
 }
 
-WideTicks Calendar::wall_of(std::int64_t time) const {
-    const std::int64_t offset = zone_ ? zone_->offset_at(divide_down(time, ticks_per_second_)) : 0;
-    return WideTicks{time} + WideTicks{offset} * ticks_per_second_;
-}
-
-WideTicks Calendar::instant_of(WideTicks wall) const {
-    if (!zone_) {
-        return wall;
+ops::RollingEnds Calendar::ends_of(const Window& window) const {
+    const Duration span = window.span.value_or(Duration{});
+    const bool near = window.closed == Closed::right || window.closed == Closed::both;
+    const bool far = window.closed == Closed::left || window.closed == Closed::both;
+    if (window.anchor == Anchor::forward) {
+        return {{}, shift_of(span), near, far};
     }
-    const std::int64_t seconds = quotient(wall, ticks_per_second_);
-    const Zone::Instants found = zone_->instants_of(seconds);
-    const WideTicks fraction = found.skipped ? 0 : wall - WideTicks{seconds} * ticks_per_second_;
-    return WideTicks{found.earlier} * ticks_per_second_ + fraction;
-}
-
-WideTicks Calendar::month_start(std::int64_t month) const {
-    return nominal({0, cctz::civil_day(cctz::civil_month() + month) - cctz::civil_day(), 0});
-}
-
-std::int64_t Calendar::month_of(WideTicks wall) const {
-    const cctz::civil_day day = cctz::civil_day() + quotient(wall, nominal({0, 1, 0}));
-    return cctz::civil_month(day) - cctz::civil_month();
-}
-
-std::int64_t Calendar::shifted(std::int64_t time, const Duration& length) const {
-    if (time == min_time || time == max_time) {
-        return time;
+    if (window.anchor == Anchor::trailing) {
+        return {shift_of(-span), {}, far, near};
     }
-    return saturated(varies(length) ? shifted_from_wall(wall_of(time), length)
-                                    : time + nominal(length));
-}
-
-WideTicks Calendar::shifted_from_wall(WideTicks wall, const Duration& length) const {
-    if (length.months != 0) {
-        const std::int64_t month = month_of(wall);
-        const WideTicks day = nominal({0, 1, 0});
-        const WideTicks into = wall - month_start(month);
-        const WideTicks last_day = month_start(month + length.months + 1) - day;
-        wall = month_start(month + length.months) + into;
-        wall = wall >= last_day ? last_day + into % day : wall;
-    }
-    return instant_of(wall + nominal({0, length.days, 0})) + nominal({0, 0, length.nanoseconds});
+    // The ends of an odd number of ticks lie between two ticks.
+    const std::int64_t tick = nanoseconds_per_second / ticks_per_second;
+    const std::int64_t half_day = seconds_per_day / 2 * nanoseconds_per_second;
+    const Duration half{span.months / 2, span.days / 2,
+                        span.days % 2 * half_day + span.nanoseconds / tick / 2 * tick};
+    const bool odd = span.nanoseconds / tick % 2 != 0;
+    return {shift_of(-half), shift_of(half), far || odd, near || odd};
 }
 
 Steps::Steps(WideTicks origin, WideTicks step, const Timing& clock)
@@ -160,9 +130,8 @@ Grid::Grid(const Window& window, const Timing& timing)
       width_(window.span.value_or(step_)), offset_(window.offset),
       lag_(window.bucket_closed == Closed::right ? 1 : 0), step_ticks_(calendar_.nominal(step_)),
       origin_(calendar_.nominal(
-          {0, offset_.days + (step_.weekly ? first_monday : 0), offset_.nanoseconds})),
-      by_date_(calendar_.varies(step_)),
-      divides_day_(calendar_.nominal({0, 1, 0}) % step_ticks_ == 0),
+          Duration{0, offset_.days + (step_.weekly ? first_monday : 0), offset_.nanoseconds})),
+      by_date_(calendar_.varies(step_)), divides_day_(calendar_.day() % step_ticks_ == 0),
       // Any other step would not meet midnight anyway. Its clock is set once, at the start of 1970.
       steps_(divides_day_ ? Steps(origin_, step_ticks_, timing)
                           : Steps(calendar_.instant_of(0) + origin_, step_ticks_,
@@ -176,7 +145,7 @@ WideTicks Grid::wall_start(std::int64_t bucket, const Duration& beyond) const {
         const WideTicks wall = calendar_.wall_of(saturated(steps_.start(bucket)));
         return wall - (divides_day_ ? modulo(wall - origin_, step_ticks_) : 0);
     }
-    return origin_ + calendar_.nominal({0, beyond.days, beyond.nanoseconds}) +
+    return origin_ + calendar_.nominal(Duration{0, beyond.days, beyond.nanoseconds}) +
            (step_.months != 0
                 ? calendar_.month_start(bucket * step_.months + offset_.months + beyond.months)
                 : bucket * step_ticks_);
@@ -195,7 +164,7 @@ WideTicks Grid::end_by_date(std::int64_t bucket, std::int64_t start) const {
     // Counted from the start on the wall, which may be a time that clocks skip.
     return by_date_ && (width_.months == 0 || step_.months != 0)
                ? calendar_.instant_of(wall_start(bucket, width_))
-               : calendar_.shifted_from_wall(wall_start(bucket), width_);
+               : calendar_.shifted_from_wall(wall_start(bucket), calendar_.shift_of(width_));
 }
 
 // So that a change of clocks puts no row in more buckets than usual.

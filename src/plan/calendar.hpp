@@ -1,58 +1,45 @@
-// Arithmetic on the ticks of a time column. Results saturate at `min_time` and `max_time`.
+// A query's durations and buckets, in the ticks of its time column.
 #pragma once
 
+#include "codelets/table/clock.hpp"
 #include "src/plan/query.hpp"
 
 namespace windrow::engine {
 
-// Before and after every row's time.
-constexpr std::int64_t min_time = INT64_MIN;
-constexpr std::int64_t max_time = INT64_MAX;
+using ops::max_time;
+using ops::min_time;
+using ops::saturated;
+using ops::WideTicks;
 
 // More empty buckets than this in a row, or more that hold one row, are taken for a mistake.
 constexpr std::int64_t most_buckets = 100'000'000;
 
-using WideTicks = __int128;
-
-constexpr std::int64_t saturated(WideTicks ticks) {
-    return ticks < min_time   ? min_time
-           : ticks > max_time ? max_time
-                              : static_cast<std::int64_t>(ticks);
-}
-
 // Not thread-safe.
-class Calendar {
+class Calendar : public ops::Clock<Zone> {
 public:
     explicit Calendar(const Timing& timing)
-        : ticks_per_second_(timing.ticks_per_second), zone_(timing.zone) {}
+        : Clock{timing.ticks_per_second, timing.zone.has_value(), timing.zone.value_or(Zone())} {}
 
     // Whether `length` is a different number of ticks at different times.
     bool varies(const Duration& length) const {
-        return length.months != 0 || (length.days != 0 && zone_);
+        return length.months != 0 || (length.days != 0 && zoned);
     }
     // Its ticks, with days of 24 hours and months of 31 days.
-    WideTicks nominal(const Duration& length) const;
+    WideTicks nominal(const ops::Shift& by) const {
+        return (by.months * 31 + by.days) * day() + by.ticks;
+    }
+    WideTicks nominal(const Duration& length) const { return nominal(shift_of(length)); }
     // How far `shifted` may step back when its time steps forward: the 30th of March is a month
     // after the end of February, and so is the 31st.
-    WideTicks slack(const Duration& length) const {
-        return varies(length) ? nominal({0, 2, 0}) : 0;
+    WideTicks slack(const ops::Shift& by) const { return by.varies() ? 2 * day() : 0; }
+    WideTicks slack(const Duration& length) const { return slack(shift_of(length)); }
+
+    ops::Shift shift_of(const Duration& length) const;
+    std::int64_t shifted(std::int64_t time, const Duration& length) const {
+        return time == min_time || time == max_time ? time : Clock::shifted(time, shift_of(length));
     }
-
-    // Moves the clock on the wall by the months and days, and then lets the rest elapse.
-    std::int64_t shifted(std::int64_t time, const Duration& length) const;
-    // The same, from a time on the wall, which may be one that clocks skip.
-    WideTicks shifted_from_wall(WideTicks wall, const Duration& length) const;
-
-    WideTicks wall_of(std::int64_t time) const;
-    // The earlier of two, and the moment of the change for a time that clocks skip.
-    WideTicks instant_of(WideTicks wall) const;
-    // Months count from January 1970.
-    WideTicks month_start(std::int64_t month) const;
-    std::int64_t month_of(WideTicks wall) const;
-
-private:
-    std::int64_t ticks_per_second_;
-    std::optional<Zone> zone_;
+    // Of a rolling window over time.
+    ops::RollingEnds ends_of(const Window& window) const;
 };
 
 // Numbers the moments at which a clock shows `origin` plus a multiple of `step`. Those that it

@@ -73,6 +73,13 @@ bool Query::runs_in_rounds() const {
     return on_table() || (window.width > widest && needs_rows());
 }
 
+std::size_t Query::label_count() const {
+    if (window.shape == Shape::rolling) {
+        return on_table() && window.step > 1 ? 1 : 0;
+    }
+    return keys + (on_table() && window.shape == Shape::bucket ? 2 : 0);
+}
+
 std::vector<std::string> Query::named_columns() const {
     std::vector<std::string> names;
     for (const std::string& text : aggregates) {

@@ -74,6 +74,9 @@ struct Query {
     bool on_table() const { return keys > 0 || timing; }
     // Whether it needs the graph for tables, and not that for a plain column.
     bool runs_in_rounds() const;
+    // How many columns come before its results in arrays or handles, to say which windows those are
+    // of: the keys and a bucket's start and end, or the row of a rolling window with a step.
+    std::size_t label_count() const;
     // Throws a usage Failure unless the query makes sense.
     void check() const;
     std::int64_t least_values() const;

@@ -34,6 +34,13 @@ Array Array::allocate(Type type, std::int64_t rows, bool with_validity) {
             with_validity ? runtime::allocate(rows) : nullptr};
 }
 
+Array Array::borrow(Type type, const void* values, const void* valid) {
+    const auto unowned = [](const void* memory) {
+        return runtime::Bytes(runtime::Bytes(), static_cast<std::byte*>(const_cast<void*>(memory)));
+    };
+    return {type, unowned(values), unowned(valid)};
+}
+
 Array Array::from(std::int64_t row) const {
     return {type, runtime::Bytes(values, values.get() + row * ops::size_of(type)),
             valid ? runtime::Bytes(valid, valid.get() + row) : nullptr, strings};

@@ -55,6 +55,9 @@ struct Array {
     WINDROW_FOR_MODULES static Array allocate(Type type, std::int64_t rows,
                                               bool with_validity = false);
 
+    // Of memory that it does not own.
+    static Array borrow(Type type, const void* values, const void* valid);
+
     template <class T> T* as() const { return reinterpret_cast<T*>(values.get()); }
     std::uint8_t* validity() const { return reinterpret_cast<std::uint8_t*>(valid.get()); }
 

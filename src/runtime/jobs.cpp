@@ -30,10 +30,11 @@ std::uint32_t footprint(starpu_task* task) {
 starpu_codelet& codelet_for(JobKind kind) {
     using codelets::ModelledCodelet;
     const auto named = [](const char* name) { return ModelledCodelet(name, footprint, run, run); };
-    static std::array all{
-        named("windrow_read"),     named("windrow_parse"), named("windrow_format"),
-        named("windrow_generate"), named("windrow_group"), named("windrow_order"),
-        named("windrow_bounds"),   named("windrow_place"), named("windrow_panel")};
+    static std::array all{named("windrow_read"),   named("windrow_parse"),
+                          named("windrow_format"), named("windrow_generate"),
+                          named("windrow_group"),  named("windrow_order"),
+                          named("windrow_bounds"), named("windrow_place"),
+                          named("windrow_panel"),  named("windrow_compute")};
     return all.at(static_cast<std::size_t>(kind)).get(can_keep_models());
 }
 

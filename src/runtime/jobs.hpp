@@ -12,7 +12,7 @@ struct starpu_task;
 
 namespace windrow::runtime {
 
-enum class JobKind { read, parse, format, generate, group, order, bounds, place, panel };
+enum class JobKind { read, parse, format, generate, group, order, bounds, place, panel, compute };
 
 // A task that runs `work` and then, in its callback, `done`. Neither may throw. `size` is what its
 // cost grows with, for the performance model. It is for cores, but a GPU's worker can run it too.

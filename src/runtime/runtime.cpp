@@ -13,6 +13,7 @@
 #include <starpu.h>
 
 #include "codelets/cpu/kernels.hpp"
+#include "codelets/cuda/probe.hpp"
 #include "codelets/environment.hpp"
 #include "config.h"
 #include "src/core/failure.hpp"
@@ -109,7 +110,14 @@ Gpus find_gpus(Device device) {
         return {0, topology().nvidia_gpus == 0 ? "this machine has no NVIDIA GPU"
                                                : cudaGetErrorString(error)};
     }
-    return {std::min({count, limit.value_or(count), STARPU_MAXCUDADEVS}), "CUDA found none"};
+    count = std::min({count, limit.value_or(count), STARPU_MAXCUDADEVS});
+    // StarPU takes the first few.
+    for (int index = 0; index < count; ++index) {
+        if (std::string why = ops::probe_gpu(index); !why.empty()) {
+            return {index, std::move(why)};
+        }
+    }
+    return {count, "CUDA found none"};
 #else
     return {0, "this windrow was built without CUDA (see 'windrow info')"};
 #endif

@@ -118,7 +118,6 @@ def test_table_csv_and_chart(windrow):
         (["--repeats", 0], ["--repeats"]),
         (["--data", "disk"], ["host, resident"]),
         (["--data", "resident", "--workers", "cpu"], ["resident", "GPU"]),
-        (["--data", "resident", "--by", "k"], ["resident", "--by"]),
         (["--rows", 5], ["--rows", "FILE"]),
         (["--chart", "c.png"], [".svg", "c.png"]),
         (["--trace", "t.txt"], [".json", "t.txt"]),
@@ -156,3 +155,20 @@ def test_only_host_data_crosses_the_bus(windrow, gpu):
     table = sweep(windrow, *args, "--data", "host,resident", "--repeats", 3)
     assert table["cpu_tasks"] == ["0", "0"]
     assert table["to_gpu_MB"] == table["from_gpu_MB"] == ["8.0", "0.0"]
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        ["reduce", "--by", "symbol", "--then", "r=price_median/2"],
+        ["rolling", "--by", "symbol", "--time", "ts", "-w", "5min"],
+        ["bucket", "--by", "symbol", "--time", "ts", "--gap", "30s"],
+    ],
+)
+def test_a_resident_table_stays_on_the_gpu(windrow, gpu, query):
+    trades = Path(__file__).parents[2] / "examples/trades.csv"
+    lists = ["--workers", "2+1", "--data", "host,resident", *ONCE]
+    table = sweep(windrow, *query, trades, "-c", "price", "-a", "std,median", *lists)
+    assert len(set(table["checksum"])) == 1
+    assert table["cpu_tasks"][1] == "0"
+    assert table["cuda_tasks"][1] != "0"

@@ -8,4 +8,6 @@ DeviceKernels hash_cuda_kernels(Domain domain) {
                                   : gpu::device_kernels<scalar::Hash<Domain::integer>>();
 }
 
+std::size_t& shared_memory_limit() { return gpu::shared_limit(); }
+
 } // namespace windrow::ops

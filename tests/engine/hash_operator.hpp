@@ -10,5 +10,7 @@ namespace scalar {
 
 Kernels hash_cpu_kernels(Domain domain);
 DeviceKernels hash_cuda_kernels(Domain domain);
+// That the CUDA kernels take every GPU to have.
+std::size_t& shared_memory_limit();
 
 } // namespace windrow::ops

@@ -45,6 +45,31 @@ TEST_P(Order, AnyWindow) {
     }
 }
 
+#ifdef WINDROW_CUDA
+// With less than any supported GPU has, no large tile fits.
+TEST(SharedMemory, ASmallLimitChangesNoBit) {
+    if (runtime::cuda_workers() == 0) {
+        GTEST_SKIP() << "needs a GPU";
+    }
+    const std::size_t real = std::exchange(ops::shared_memory_limit(), 48 << 10);
+    Random random(14);
+    for (int round = 0; round < 40 && !HasFailure(); ++round) {
+        const Column column = random_column(random, one_of(random, all_types), 30'000, true);
+        engine::Query query{{engine::Shape::rolling, one_of(random, {5, 1000, 2200, 9000}),
+                             one_of(random, {1, 1, 3})},
+                            all_aggregates,
+                            1};
+        query.aggregates.insert(query.aggregates.end(), {"kurt", "corr:x", "ewma:9"});
+        query.expressions = engine::parse_definitions("r = x + 1");
+        query.precise = round % 2 == 0;
+        EXPECT_TRUE(
+            same_bits(run(query, column, {runtime::Device::cuda, 1 << 15}), run(query, column, {})))
+            << describe(query, column);
+    }
+    ops::shared_memory_limit() = real;
+}
+#endif
+
 TEST_P(Order, WindowsOfHundredsOfPartitions) {
     using engine::Shape;
     Random random(13);

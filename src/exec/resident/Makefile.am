@@ -1,3 +1,11 @@
 exec_sources += \
-	src/exec/resident/resident_times.cpp \
-	src/exec/resident/resident_times.hpp
+	src/exec/resident/device_column.cpp \
+	src/exec/resident/device_column.hpp \
+	src/exec/resident/host_column.cpp \
+	src/exec/resident/host_column.hpp \
+	src/exec/resident/resident_table.cpp \
+	src/exec/resident/resident_table.hpp \
+	src/exec/resident/table_job.cpp \
+	src/exec/resident/table_job.hpp \
+	src/exec/resident/window_list.cpp \
+	src/exec/resident/window_list.hpp

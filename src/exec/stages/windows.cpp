@@ -76,40 +76,18 @@ private:
 class RollingTimes final : public Bounds {
 public:
     RollingTimes(const Window& window, const Timing& timing, const Horizon& horizon = {})
-        : Bounds(horizon), calendar_(timing), stride_(std::min(window.step, ops::endless)) {
-        const Duration span = window.span.value_or(Duration{});
-        const bool near = window.closed == Closed::right || window.closed == Closed::both;
-        const bool far = window.closed == Closed::left || window.closed == Closed::both;
-        if (window.anchor == Anchor::forward) {
-            back_ = {{}, near};
-            ahead_ = {span, far};
-        } else if (window.anchor == Anchor::trailing) {
-            back_ = {-span, far};
-            ahead_ = {{}, near};
-        } else {
-            // The ends of an odd number of ticks lie between two ticks.
-            const std::int64_t tick = nanoseconds_per_second / timing.ticks_per_second;
-            const std::int64_t half_day = seconds_per_day / 2 * nanoseconds_per_second;
-            const Duration half{span.months / 2, span.days / 2,
-                                span.days % 2 * half_day + span.nanoseconds / tick / 2 * tick};
-            const bool odd = span.nanoseconds / tick % 2 != 0;
-            back_ = {-half, far || odd};
-            ahead_ = {half, near || odd};
-        }
-        for (End* const end : {&back_, &ahead_}) {
-            end->varies = calendar_.varies(end->distance);
-            end->ticks = calendar_.nominal(end->distance);
-        }
-    }
+        : Bounds(horizon), calendar_(timing), stride_(std::min(window.step, ops::endless)),
+          ends_(calendar_.ends_of(window)) {}
 
     Need list(const SeriesView& rows, Frames& frames) override {
         const Span held = rows.series.rows;
         std::int64_t& next = rows.series.next;
         const std::int64_t first = std::max<std::int64_t>(next, 0);
         // The windows of all earlier rows end by the watermark.
-        const std::int64_t doubtful = rows.first_from(
-            saturated(horizon_.watermark - ahead_.ticks - calendar_.slack(ahead_.distance)),
-            std::min(first * stride_, held.hi));
+        const std::int64_t doubtful =
+            rows.first_from(saturated(horizon_.watermark - calendar_.nominal(ends_.ahead) -
+                                      calendar_.slack(ends_.ahead)),
+                            std::min(first * stride_, held.hi));
         next = std::max(first, ops::divide_up(std::min(doubtful, rows.settled), stride_));
         while (next * stride_ < rows.settled &&
                around(rows.time(next * stride_)).hi <= horizon_.watermark) {
@@ -121,24 +99,20 @@ public:
         const std::int64_t own = next * stride_;
         const std::int64_t waiting = std::min(own, rows.settled);
         const std::int64_t time = own < rows.settled ? rows.time(own) : horizon_.watermark;
-        const std::int64_t earliest = saturated(around(time).lo - calendar_.slack(back_.distance));
+        const std::int64_t earliest = saturated(around(time).lo - calendar_.slack(ends_.back));
         const std::int64_t from = std::min(rows.first_from(earliest, held.lo), waiting);
         // It is due when the next window is complete, or else when all its rows can go.
-        const std::int64_t due = own < rows.settled ? around(time).hi
-                                 : from < held.hi
-                                     ? saturated(rows.time(held.hi - 1) - back_.ticks +
-                                                 2 * calendar_.slack(back_.distance) + 1)
-                                     : max_time;
+        const std::int64_t due =
+            own < rows.settled ? around(time).hi
+            : from < held.hi   ? saturated(rows.time(held.hi - 1) - calendar_.nominal(ends_.back) +
+                                           2 * calendar_.slack(ends_.back) + 1)
+                               : max_time;
         return {from, {}, waiting_from(rows, waiting, due)};
     }
 
-    std::optional<Span> fixed_reach() const {
-        return back_.varies || ahead_.varies ? std::nullopt : std::optional(around(0));
-    }
-
     Reach reach(std::int64_t first, std::int64_t last) const {
-        const WideTicks back = calendar_.slack(back_.distance);
-        const WideTicks ahead = calendar_.slack(ahead_.distance);
+        const WideTicks back = calendar_.slack(ends_.back);
+        const WideTicks ahead = calendar_.slack(ends_.ahead);
         return {{saturated(around(first).lo - back), saturated(around(last).hi + ahead)},
                 {saturated(around(last).lo + back), saturated(around(first).hi - ahead)}};
     }
@@ -168,24 +142,11 @@ public:
     }
 
 private:
-    struct End {
-        Duration distance;
-        bool closed = false;
-        bool varies = false;
-        WideTicks ticks = 0;
-    };
-
-    Span around(std::int64_t time) const {
-        const auto moved = [&](const End& end) {
-            return end.varies ? calendar_.shifted(time, end.distance) : saturated(time + end.ticks);
-        };
-        return {after(moved(back_), !back_.closed), after(moved(ahead_), ahead_.closed)};
-    }
+    Span around(std::int64_t time) const { return ends_.around(calendar_, time); }
 
     Calendar calendar_;
     std::int64_t stride_;
-    End back_;
-    End ahead_;
+    ops::RollingEnds ends_;
 };
 
 // A series' `next` is the bucket after its last listed one, and its `mark` the start of the first.
@@ -304,12 +265,6 @@ private:
 
 Reach rolling_reach(const Query& query, std::int64_t first, std::int64_t last) {
     return RollingTimes(query.window, query.timing.value_or(Timing{})).reach(first, last);
-}
-
-std::optional<Span> fixed_reach(const Query& query) {
-    return query.window.span && query.timing
-               ? RollingTimes(query.window, *query.timing).fixed_reach()
-               : std::nullopt;
 }
 
 std::unique_ptr<Bounds> make_bounds(const Query& query, const Horizon& horizon) {

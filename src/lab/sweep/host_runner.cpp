@@ -42,13 +42,7 @@ public:
     StreamRunner(const Workload& workload, std::int64_t partition_rows)
         : HostRunner(workload, partition_rows) {
         options_.rows = workload.rows();
-        if (workload.plan->query.timing) {
-            engine::Disorder disorder;
-            for (const Batch& batch : workload.batches) {
-                disorder.see(batch.columns.back(), batch.rows);
-            }
-            options_.lateness = disorder.ticks();
-        }
+        options_.lateness = workload.lateness();
     }
 
     std::int64_t run(const engine::Placement& placement) override {
@@ -58,12 +52,8 @@ public:
     std::uint64_t checksum(const engine::Placement& placement) override {
         std::uint64_t sum = 0;
         stream(placement, [&](engine::Results results) {
-            Batch batch{results.outputs.size(), std::move(results.arrays)};
-            if (workload_.plan->query.on_table()) {
-                batch.columns.insert(batch.columns.end(), results.labels.begin(),
-                                     results.labels.end());
-            }
-            sum += checksum_of(batch, results.outputs.lo);
+            sum += checksum_of({results.outputs.size(), std::move(results.arrays)},
+                               results.outputs.lo);
         });
         return sum;
     }

@@ -1,8 +1,11 @@
 #include "src/exec/column/row_store.hpp"
 #include "src/exec/handles/on_handles.hpp"
 #include "src/exec/passthrough.hpp"
+#include "src/exec/resident/table_job.hpp"
+#include "src/exec/stages/keys.hpp"
 #include "src/lab/sweep/checksum.hpp"
 #include "src/lab/sweep/runner.hpp"
+#include "src/runtime/arrange.hpp"
 
 namespace windrow::lab::sweep {
 namespace {
@@ -31,6 +34,14 @@ public:
     }
 
     const engine::HandleColumn& column(std::size_t index) const { return columns_.at(index); }
+
+    std::vector<engine::Chunks> chunks_like(const Batch& batch) const {
+        std::vector<engine::Chunks> all;
+        for (const Array& array : batch.columns) {
+            all.emplace_back(column(all.size()), array.type, "a resident column");
+        }
+        return all;
+    }
 
     // A mode that writes makes the copy on the chunk's GPU the only valid one.
     void claim_for_gpus(starpu_data_access_mode mode) const {
@@ -79,14 +90,48 @@ std::int64_t chunk_rows_for(std::int64_t rows, std::int64_t asked) {
                      : std::min(blocks * ops::block_rows, most_chunk_rows);
 }
 
-class ResidentRunner final : public Runner {
+class ResidentRunner : public Runner {
 public:
-    ResidentRunner(const Workload& workload, const Batch& results, std::int64_t chunk_rows)
-        : host_results_(results), chunk_rows_(chunk_rows),
-          inputs_(workload.batches.front(), chunk_rows),
-          results_(results, engine::Partitioning{chunk_rows}
-                                .task_at(workload.plan->query.window.ranges(workload.rows()), 0)
-                                .size()) {
+    void prepare() override {
+        inputs_.claim_for_gpus(STARPU_RW);
+        results_.claim_for_gpus(STARPU_W);
+    }
+
+    std::int64_t run(const engine::Placement& placement) override {
+        submit(placement)->wait_for_success();
+        results_.fetch_to_gpus();
+        return chunk_rows_;
+    }
+
+    std::uint64_t checksum(const engine::Placement& /*placement*/) override {
+        results_.fetch_to_host();
+        const runtime::Pause idle;
+        return checksum_of(checked_);
+    }
+
+protected:
+    // The checksum leaves out the first `labels` results.
+    ResidentRunner(const Batch& inputs, const Batch& results, std::ptrdiff_t labels,
+                   std::int64_t chunk_rows, std::int64_t result_chunk_rows)
+        : checked_{results.rows, {results.columns.begin() + labels, results.columns.end()}},
+          chunk_rows_(chunk_rows), inputs_(inputs, chunk_rows),
+          results_(results, result_chunk_rows) {}
+
+    virtual std::shared_ptr<engine::Submission> submit(const engine::Placement& placement) = 0;
+
+    Batch checked_;
+    std::int64_t chunk_rows_;
+    ResidentBatch inputs_;
+    ResidentBatch results_;
+};
+
+class ResidentColumns final : public ResidentRunner {
+public:
+    ResidentColumns(const Workload& workload, const Batch& results, std::int64_t chunk_rows)
+        : ResidentRunner(workload.batches.front(), results, 0, chunk_rows,
+                         engine::Partitioning{chunk_rows}
+                             .task_at(workload.plan->query.window.ranges(workload.rows()), 0)
+                             .size()) {
         std::size_t result = 0;
         for (const std::vector<engine::Measure>& measures : workload.plan->measures) {
             const engine::Measure& measure = measures.front();
@@ -101,38 +146,94 @@ public:
         }
     }
 
-    void prepare() override {
-        inputs_.claim_for_gpus(STARPU_RW);
-        results_.claim_for_gpus(STARPU_W);
-    }
-
-    std::int64_t run(const engine::Placement& placement) override {
-        engine::submit_on_handles(work_, placement, chunk_rows_)->wait_for_success();
-        results_.fetch_to_gpus();
-        return chunk_rows_;
-    }
-
-    std::uint64_t checksum(const engine::Placement& /*placement*/) override {
-        results_.fetch_to_host();
-        const runtime::Pause idle;
-        return checksum_of(host_results_);
-    }
-
 private:
-    const Batch& host_results_;
-    std::int64_t chunk_rows_;
-    ResidentBatch inputs_;
-    ResidentBatch results_;
+    std::shared_ptr<engine::Submission> submit(const engine::Placement& placement) override {
+        return engine::submit_on_handles(work_, placement, chunk_rows_);
+    }
+
     std::vector<engine::HandleWork> work_;
 };
+
+class ResidentTable final : public ResidentRunner {
+public:
+    ResidentTable(engine::SharedPlan plan, const Batch& inputs, const Batch& results,
+                  std::int64_t chunk_rows)
+        : ResidentRunner(inputs, results, std::ssize(results.columns) - std::ssize(plan->results),
+                         chunk_rows, chunk_rows),
+          plan_(std::move(plan)), from_(inputs_.chunks_like(inputs)),
+          to_(results_.chunks_like(results)) {}
+
+private:
+    std::shared_ptr<engine::Submission> submit(const engine::Placement& placement) override {
+        engine::StreamOptions options;
+        options.placement = placement;
+        return engine::submit_table_job(plan_, from_, to_, options,
+                                        std::make_shared<std::int64_t>());
+    }
+
+    engine::SharedPlan plan_;
+    std::vector<engine::Chunks> from_;
+    std::vector<engine::Chunks> to_;
+};
+
+// All rows in one batch. A handle holds no text, so such keys are numbered.
+Batch in_one_batch(const Workload& workload) {
+    Batch all{workload.rows(), {}};
+    for (std::size_t c = 0; c < workload.batches.front().columns.size(); ++c) {
+        engine::Keys keys(1, false);
+        ArrayBuilder builder;
+        builder.expect(all.rows);
+        for (const Batch& batch : workload.batches) {
+            Array column = batch.columns[c];
+            if (column.strings) {
+                column = Array::allocate(Type::u32, batch.rows);
+                keys.identify(&batch.columns[c], std::span(column.as<std::uint32_t>(), batch.rows));
+            }
+            builder.append(column, batch.rows);
+        }
+        all.columns.push_back(builder.array());
+    }
+    return all;
+}
+
+// Only a run can tell how many there are.
+Batch room_for_results(const engine::SharedPlan& plan, const Batch& inputs,
+                       const Workload& workload) {
+    engine::StreamOptions options;
+    options.lateness = workload.lateness();
+    options.memory = workload.memory;
+    Batch results;
+    const auto stream = engine::make_stream(plan, options, [&](const engine::Results& some) {
+        results.rows = std::max(results.rows, some.outputs.hi);
+    });
+    stream->push(inputs, true, true);
+    stream->finish();
+    for (std::size_t label = 0; label < plan->query.label_count(); ++label) {
+        const bool is_key = !plan->rolls() && label < plan->query.keys;
+        results.columns.push_back(Array::allocate(
+            is_key ? ops::widened(inputs.columns[plan->key_column(label)].type) : Type::i64,
+            results.rows));
+    }
+    for (const engine::ResultKind& kind : plan->results) {
+        results.columns.push_back(kind.allocate(results.rows, false));
+    }
+    return results;
+}
 
 } // namespace
 
 std::unique_ptr<Runner> resident_runner(const Workload& workload, const Batch& results,
                                         std::int64_t partition_rows) {
-    check_gpu_memory(workload.bytes() + engine::bytes_in(results));
-    return std::make_unique<ResidentRunner>(workload, results,
-                                            chunk_rows_for(workload.rows(), partition_rows));
+    const std::int64_t chunk_rows = chunk_rows_for(workload.rows(), partition_rows);
+    if (is_plain(workload.plan->query)) {
+        check_gpu_memory(workload.bytes() + engine::bytes_in(results));
+        return std::make_unique<ResidentColumns>(workload, results, chunk_rows);
+    }
+    const Batch inputs = in_one_batch(workload);
+    engine::SharedPlan plan = bound_to(*workload.plan, inputs);
+    const Batch room = room_for_results(plan, inputs, workload);
+    check_gpu_memory(engine::bytes_in(inputs) + engine::bytes_in(room));
+    return std::make_unique<ResidentTable>(std::move(plan), inputs, room, chunk_rows);
 }
 
 } // namespace windrow::lab::sweep

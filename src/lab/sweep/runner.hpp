@@ -25,7 +25,7 @@ public:
 std::unique_ptr<Runner> host_runner(const Workload& workload, const Batch& results,
                                     std::int64_t partition_rows);
 
-// Rows and results in handles on the GPUs, as windrow_submit may have them: for a plain query.
+// Rows and results in handles on the GPUs, as windrow_submit may have them.
 // Each partition is a handle, and 0 makes one for each GPU.
 std::unique_ptr<Runner> resident_runner(const Workload& workload, const Batch& results,
                                         std::int64_t partition_rows);

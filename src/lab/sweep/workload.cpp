@@ -19,6 +19,23 @@ std::int64_t Workload::bytes() const {
     return bytes;
 }
 
+std::int64_t Workload::lateness() const {
+    engine::Disorder disorder;
+    for (const Batch& batch : batches) {
+        disorder.see(batch.columns.back(), plan->query.timing ? batch.rows : 0);
+    }
+    return disorder.ticks();
+}
+
+engine::SharedPlan bound_to(const engine::Plan& plan, const Batch& all) {
+    engine::Columns columns = plan.columns;
+    for (std::size_t c = 0; c < columns.size(); ++c) {
+        columns[c].type = all.columns[c].type;
+        columns[c].may_widen = false;
+    }
+    return engine::bind_query(plan.query, columns);
+}
+
 bool is_plain(const engine::Query& query) { return !query.on_table() && query.then.empty(); }
 
 Batch allocate_results(const Workload& workload) {

@@ -14,9 +14,14 @@ struct Workload {
 
     std::int64_t rows() const;
     std::int64_t bytes() const;
+    // That lets all its rows in.
+    std::int64_t lateness() const;
     // In GB of input per second.
     double rate(double seconds) const { return gigabytes_per_second(bytes(), seconds); }
 };
+
+// The same query, for columns that have their final types in `all`.
+engine::SharedPlan bound_to(const engine::Plan& plan, const Batch& all);
 
 // Whether every result has a place that is known beforehand, and is written by tasks alone.
 bool is_plain(const engine::Query& query);

@@ -1,0 +1,76 @@
+"""Times tables that are resident on a GPU, and a keyed median that the cores share with one.
+
+`windrow sweep` does the timing, and fails unless every point has the checksum of the cores.
+"""
+
+import argparse
+import csv
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from records import save, versions
+from report import rate_table
+from tables import make_table
+from timing import Timing
+
+BY_KEY = ["--by", "k"]
+IN_TIME = ["--time", "t", "--time-unit", "us"]
+RESIDENT = {
+    "mean": ["reduce", *BY_KEY],
+    "one-minute buckets": ["bucket", "--every", "1min", *IN_TIME],
+    "rolling 20 rows": ["rolling", "-w", "20", *BY_KEY],
+    "rolling 5min": ["rolling", "-w", "5min", *BY_KEY, *IN_TIME],
+    "sessions": ["bucket", "--gap", "1min", *BY_KEY, *IN_TIME],
+}
+MEDIAN = ["rolling", "-w", "1000", "-a", "median", *BY_KEY]
+
+
+def sweep(windrow: str, *arguments: str) -> list[dict[str, str]]:
+    command = [windrow, "sweep", *arguments, "-c", "v", "--csv", "-"]
+    return list(csv.DictReader(subprocess.check_output(command, text=True).splitlines()))
+
+
+def seconds(point: dict[str, str]) -> float:
+    return float(point["median_ms"]) / 1000
+
+
+def measure(arguments: argparse.Namespace, path: Path) -> Iterator[Timing]:
+    common = [str(path), "--repeats", str(arguments.repeats)]
+    for keys in arguments.keys:
+        table = make_table(arguments.rows, keys, False)
+        np.save(path, np.rec.fromarrays(list(table.values()), names=list(table)))
+        for name, query in RESIDENT.items():
+            if "--by" in query or keys == arguments.keys[0]:
+                case = f"{name} by {keys:,} keys" if "--by" in query else name
+                places = ["--data", "host,resident", "--workers", "cpu,all"]
+                for point in sweep(arguments.windrow, *query, "-a", "mean", *places, *common):
+                    if point["data"] == "resident":
+                        yield Timing(case, "windrow", seconds(point), arguments.rows)
+        if keys == arguments.keys[0]:
+            for point in sweep(arguments.windrow, *MEDIAN, "--workers", "cpu,cuda,all", *common):
+                case = f"median by {keys:,} keys in host memory, on {point['workers']} workers"
+                yield Timing(case, "windrow", seconds(point), arguments.rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("windrow", help="the path of the executable")
+    parser.add_argument("--keys", nargs="+", type=int, default=[1000, 10**6])
+    parser.add_argument("--rows", type=int, default=2**25)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--csv", type=Path)
+    arguments = parser.parse_args()
+
+    with tempfile.TemporaryDirectory() as folder:
+        timings = list(measure(arguments, Path(folder) / "table.npy"))
+    print(rate_table(timings))
+    save(arguments.csv, list(map(asdict, timings)), versions(["NumPy"]))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,46 @@
+// The kernels of the bounds stage, for a table that one device holds whole.
+#pragma once
+
+#include "codelets/table/order.hpp"
+#include "codelets/table/windows.hpp"
+
+namespace windrow::ops::table {
+
+// The rows, series by series and in order of time. Without keys there is no `grouping`.
+struct OrderedTable {
+    std::int64_t rows = 0;
+    Grouping grouping;
+    const std::int64_t* times = nullptr;
+    const std::int64_t* numbers = nullptr;
+    std::int64_t* opened = nullptr; // as in SeriesRows; null if each row opens one window
+    Span* filled = nullptr;         // for each series, if buckets are filled
+};
+
+struct Counts {
+    std::int64_t series = 1;
+    std::int64_t windows = 0;
+};
+
+// Writes the table's `opened` and `filled`, if it has them.
+void count_windows(const OrderedTable& table, const Windows& windows, Counts* counts,
+                   Device device);
+
+// What is known of each window, series by series. Those after `ranges` may be null.
+struct FrameArrays {
+    Segment* segments; // one for each series
+    Span* ranges;
+    std::int64_t* current;
+    std::int64_t* numbers; // of the rows that open them
+    std::int64_t* first_keys;
+    std::int64_t* second_keys;
+    std::int64_t* starts;
+    std::int64_t* ends;
+};
+
+void list_windows(const OrderedTable& table, const Windows& windows, Counts counts,
+                  const FrameArrays& frames, Device device);
+
+// Of the ranges' sizes.
+void survey_ranges(const Span* ranges, std::int64_t count, Extent* extent, Device device);
+
+} // namespace windrow::ops::table

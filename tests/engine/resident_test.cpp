@@ -1,0 +1,277 @@
+// A table that one device holds whole gets the bytes that it gets in rounds, which table_test.cpp
+// checks against the definitions. Without a GPU, its kernels run on a core.
+#include "src/exec/column/row_store.hpp"
+#include "src/exec/resident/host_column.hpp"
+#include "src/exec/resident/resident_table.hpp"
+#include "src/exec/resident/table_job.hpp"
+#include "src/exec/whole_table.hpp"
+#include "src/runtime/arrange.hpp"
+#include "src/runtime/trace.hpp"
+#include "tests/engine/harness.hpp"
+
+namespace windrow::test {
+namespace {
+
+struct TableQuestion {
+    engine::SharedPlan plan;
+    Batch inputs;
+    std::vector<Type> result_types;
+};
+
+struct TableAnswer {
+    std::int64_t rows = 0;
+    std::vector<Array> columns;
+
+    TableAnswer(const TableQuestion& question, std::int64_t room) {
+        for (const Type type : question.result_types) {
+            columns.push_back(Array::allocate(type, room, true));
+        }
+    }
+
+    std::vector<Column> words(Span own) const {
+        std::vector<Column> all;
+        for (const Array& array : columns) {
+            const auto* const values = array.as<std::uint64_t>();
+            all.push_back({array.type,
+                           {values + own.lo, values + own.hi},
+                           {array.validity() + own.lo, array.validity() + own.hi}});
+        }
+        return all;
+    }
+};
+
+Array random_keys(Random& random, std::int64_t rows) {
+    Column keys = random_column(random, one_of(random, all_types), rows, false);
+    const std::int64_t count = std::min(rows, one_of<std::int64_t>(random, {1, 3, 50, 5000}));
+    for (std::int64_t row = count; row < rows; ++row) {
+        const std::int64_t like = between(random, 0, count - 1);
+        keys.words[row] = keys.words[like];
+        keys.present[row] = keys.present[like];
+    }
+    return keys.array();
+}
+
+// Seconds, from shortly before Samoa skipped a day, or before 1970.
+Array random_seconds(Random& random, std::int64_t rows, std::int64_t pace) {
+    const std::int64_t late = one_of<std::int64_t>(random, {0, 0, 5, rows}) * pace;
+    std::int64_t clock = one_of(random, {1'325'200'000, -90'000'000}) - rows * pace / 3;
+    const Array times = Array::allocate(Type::i64, rows);
+    for (std::int64_t row = 0; row < rows; ++row) {
+        clock += between(random, 0, random() % 100 == 0 ? 50 * pace : pace);
+        times.as<std::int64_t>()[row] = clock - between(random, 0, late);
+    }
+    return times;
+}
+
+engine::Window random_calendar_window(Random& random, std::int64_t pace) {
+    using engine::Closed;
+    const auto length = [&] {
+        return engine::parse_duration(
+            "", pace < 1000 ? one_of(random, {"7s", "90s", "15min", "1h", "7min"})
+                            : one_of(random, {"6h", "1d", "1w", "2mo", "3d", "1y"}));
+    };
+    engine::Window window{engine::Shape::bucket};
+    if (const std::uint64_t kind = random() % 5; kind < 2) {
+        window = {engine::Shape::rolling,
+                  ops::endless,
+                  one_of(random, {1, 1, 7}),
+                  static_cast<engine::Anchor>(random() % 3),
+                  static_cast<Closed>(random() % 4),
+                  length()};
+    } else if (kind == 2) {
+        window.gap = length();
+    } else {
+        window.every = length();
+        window.span = one_of<std::optional<engine::Duration>>(random, {window.every, length(), {}});
+        window.offset = engine::parse_duration("", one_of(random, {"0", "5s"}));
+        window.fill = random() % 3 == 0;
+        window.close(one_of(random, {Closed::left, Closed::right}));
+    }
+    return window;
+}
+
+TableQuestion random_question(Random& random) {
+    const std::int64_t rows = edge_size(random, random() % 10 == 0 ? 60'000 : 3000);
+    const auto pace = one_of<std::int64_t>(random, {2, 100, 20'000});
+    const Type type = one_of(random, all_types);
+    Batch inputs{rows, {random_column(random, type, rows, true).array()}};
+    engine::Query query{random_window(random, rows / 4), {"max", "std", "argmin", "count"}, {}};
+    for (query.keys = 0; query.keys < 3 && random() % 2 == 0; ++query.keys) {
+        inputs.columns.push_back(random_keys(random, rows));
+    }
+    if (random() % 3 != 0) {
+        inputs.columns.push_back(random_seconds(random, rows, pace));
+        const char* const zone =
+            one_of(random, {"", "Europe/Berlin", "Pacific/Apia", "Australia/Lord_Howe"});
+        query.timing = {1, *zone != 0 ? std::optional(Zone(zone)) : std::nullopt};
+        query.window = random() % 4 != 0 ? random_calendar_window(random, pace) : query.window;
+        query.aggregates.emplace_back("ewma:1h");
+    }
+    if (random() % 3 == 0) {
+        query.aggregates.insert(query.aggregates.end(), {"median", "rank", "cov:x"});
+    }
+    const bool rolls = query.window.shape == engine::Shape::rolling;
+    if (random() % 3 == 0 || !query.on_table()) {
+        query.then = engine::parse_definitions(rolls ? "a = x / x_max; b = x_count * 2 + (a > 0)"
+                                                     : "a = x_max / 2; b = x_count * 2 + (a > 0)");
+    }
+    TableQuestion question{engine::bind_query(query, {{"x", type}}), inputs, {}};
+    for (std::size_t key = 0; key < query.keys && !rolls; ++key) {
+        question.result_types.push_back(ops::widened(inputs.columns[1 + key].type));
+    }
+    question.result_types.resize(query.label_count(), Type::i64);
+    for (const engine::ResultKind& kind : question.plan->results) {
+        question.result_types.push_back(kind.type);
+    }
+    return question;
+}
+
+TableAnswer answer_in_rounds(const TableQuestion& question, std::int64_t room) {
+    TableAnswer answer(question, room);
+    std::vector<engine::HostColumn> columns;
+    columns.reserve(answer.columns.size());
+    for (const Array& array : answer.columns) {
+        columns.push_back({{{0, room}, array}});
+    }
+    engine::StreamOptions options;
+    options.placement.device = runtime::Device::cpu;
+    options.flag_floats = true;
+    const auto submission = engine::Submission::make(options.placement);
+    submission->fill_and_seal([&] {
+        engine::submit_whole_table(question.plan, {question.inputs}, options,
+                                   engine::sink_into(columns), &answer.rows, *submission);
+    });
+    submission->wait_for_success();
+    return answer;
+}
+
+std::vector<engine::ChunkedColumn> in_chunks(Random& random, const std::vector<Array>& arrays,
+                                             std::int64_t rows) {
+    std::vector<engine::ChunkedColumn> columns;
+    for (const Array& array : arrays) {
+        engine::ChunkedColumn& chunks = columns.emplace_back();
+        const std::int64_t size =
+            random() % 4 == 0 ? between(random, rows / 4 + 1, rows + 1) : rows;
+        for (std::int64_t row = 0; row < rows; row += size) {
+            chunks.push_back(
+                engine::register_slice(array.from(row), {row, std::min(row + size, rows)}));
+        }
+    }
+    return columns;
+}
+
+std::vector<engine::Chunks> as_a_programs(const std::vector<engine::ChunkedColumn>& columns) {
+    std::vector<engine::Chunks> all;
+    for (const engine::ChunkedColumn& column : columns) {
+        engine::HandleColumn handles;
+        for (const engine::Slice& chunk : column) {
+            handles.values.push_back(chunk.values.get());
+            handles.valid.insert(handles.valid.end(), chunk.valid ? 1 : 0, chunk.valid.get());
+        }
+        all.emplace_back(handles, column.front().type, "a column");
+    }
+    return all;
+}
+
+std::optional<std::int64_t> run_on_a_core(const engine::TableHandles& table) {
+    std::optional<std::int64_t> rows;
+    const auto submission = engine::Submission::make({runtime::Device::cpu, {}});
+    submission->fill_and_seal([&] {
+        engine::submit_resident_table(table, *submission, [&](auto found) { rows = found; });
+    });
+    submission->wait_for_success();
+    return rows;
+}
+
+// Nothing if any of its rows went through the host.
+std::optional<std::int64_t> run_on_a_gpu(const engine::TableHandles& table) {
+    const unsigned gpu = runtime::gpu_nodes().front();
+    for (const engine::ChunkedColumn& column : table.inputs) {
+        for (const engine::Slice& chunk : column) {
+            runtime::bring_to(gpu, chunk.values, STARPU_RW);
+        }
+    }
+    const runtime::Trace trace;
+    runtime::take_traffic();
+    const auto rows = std::make_shared<std::int64_t>();
+    engine::StreamOptions options;
+    options.flag_floats = true;
+    engine::submit_table_job(table.plan, as_a_programs(table.inputs), as_a_programs(table.results),
+                             options, rows)
+        ->wait_for_success();
+    const runtime::Schedule schedule = trace.schedule();
+    const auto on_cores = std::ranges::count_if(
+        schedule.tasks, [&](const auto& task) { return !schedule.workers[task.worker].is_gpu; });
+    const std::optional<engine::Timing>& timing = table.plan->query.timing;
+    const bool stayed = runtime::take_traffic().from_gpu < 512 &&
+                        on_cores == (timing && timing->zone ? 1 : 0); // which lists the zone
+    for (const engine::ChunkedColumn& column : table.results) {
+        for (const engine::Slice& chunk : column) {
+            runtime::bring_to(STARPU_MAIN_RAM, chunk.values);
+            runtime::bring_to(STARPU_MAIN_RAM, chunk.valid);
+        }
+    }
+    return stayed ? std::optional(*rows) : std::nullopt;
+}
+
+using Resident = OnEveryBackend;
+INSTANTIATE_TEST_SUITE_P(, Resident, testing::Values(backends().front(), "cuda"),
+                         [](const auto& backend) { return backend.param; });
+
+TEST_P(Resident, AnyQueryGivesTheBytesOfRounds) {
+    Random random(41);
+    constexpr std::int64_t most_results = 100'000;
+    for (int round = 0; round < 400; ++round) {
+        const TableQuestion question = random_question(random);
+        const engine::Query& query = question.plan->query;
+        const TableAnswer wanted = answer_in_rounds(question, most_results);
+        // In a zone, buckets that are days wide can end before those that start hours earlier.
+        const bool may_decline = query.window.every && query.window.span &&
+                                 query.window.every != query.window.span &&
+                                 query.window.span->nanoseconds == 0;
+        if (wanted.rows > most_results) {
+            continue;
+        }
+        const std::int64_t room = std::max<std::int64_t>(wanted.rows, 1) + one_of(random, {0, 9});
+        const TableAnswer got(question, room);
+        const std::optional<std::int64_t> rows =
+            (device() == runtime::Device::cuda ? run_on_a_gpu : run_on_a_core)(
+                {question.plan, in_chunks(random, question.inputs.columns, question.inputs.rows),
+                 in_chunks(random, got.columns, room)});
+        if (!rows && may_decline) {
+            continue;
+        }
+        ASSERT_EQ(rows, wanted.rows) << "round " << round;
+        ASSERT_TRUE(same_bits(got.words({0, wanted.rows}), wanted.words({0, wanted.rows})))
+            << "round " << round;
+        for (const Column& rest : got.words({wanted.rows, room})) {
+            ASSERT_EQ(std::ranges::count(rest.present, 0), rest.rows()) << "round " << round;
+        }
+    }
+}
+
+TEST(ResidentTable, LeavesItToRoundsToSayWhatIsWrong) {
+    const auto rows_of = [](const std::vector<std::int64_t>& values, std::int64_t time,
+                            const char* then, std::int64_t room) {
+        engine::Query query{{engine::Shape::rolling, 2}, {"sum"}, 1};
+        query.timing.emplace();
+        query.then = engine::parse_definitions(then);
+        const auto column = [](std::vector<std::int64_t> words) {
+            const Span all{0, std::ssize(words)};
+            return engine::ChunkedColumn{
+                engine::register_slice({Type::i64, bytes_of(std::move(words)), nullptr}, all)};
+        };
+        const std::vector<std::int64_t> blank(room);
+        return run_on_a_core({engine::bind_query(query, {{"x", Type::i64}}),
+                              {column(values), column({1, time})},
+                              {column(blank), column(blank)}});
+    };
+    EXPECT_EQ(rows_of({1, 2}, 2, "r = 6 // x", 2), 2);
+    EXPECT_FALSE(rows_of({1, 0}, 2, "r = 6 // x", 2));
+    EXPECT_FALSE(rows_of({1, INT64_MAX}, 2, "r = 6 // x", 2));
+    EXPECT_FALSE(rows_of({1, 2}, INT64_MIN, "r = 6 // x", 2));
+    EXPECT_FALSE(rows_of({1, 2}, 2, "r = 6 // x", 1));
+}
+
+} // namespace
+} // namespace windrow::test
