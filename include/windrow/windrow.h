@@ -109,7 +109,7 @@ typedef struct windrow_query {
     const char* every;    /* in place of a bucket's `step` */
     const char* gap;      /* makes the buckets sessions */
     const char* offset;
-    const char* lateness; /* of a stream; elsewhere rows may come in any order */
+    const char* lateness; /* of a stream or a series; elsewhere rows may come in any order */
     int fill;
     int drop_late;
 
@@ -301,13 +301,16 @@ WINDROW_API void windrow_job_destroy(windrow_job* job);
  * Each job brings the next rows, and gives the windows that they complete, with the bits of one
  * long column. The series keeps what later windows need in handles of its own, on the device that
  * has the rows, so your later tasks may overwrite the inputs. Calls on one series must not overlap,
- * but a job's callback may make the next. */
+ * but a job's callback may make the next.
+ *
+ * With keys, a time or `then`, rows go through the host, and `lateness` counts from the rows of
+ * earlier jobs. Results that find no room wait for the next job. If the `last` one leaves any, it
+ * reports WINDROW_NO_ROOM, and another `last` one without rows gives them. */
 typedef struct windrow_series windrow_series;
 
-/* For a plan without keys, a time or `then`. */
 WINDROW_API windrow_status windrow_series_create(windrow_series** series, const windrow_plan* plan);
-/* How many result rows the next job gives for `input_rows` more rows. -1 for bad arguments, or if
- * the series has ended. */
+/* How many result rows the next job gives for `input_rows` more rows. -1 for bad arguments, if the
+ * series has ended, and with keys, a time or `then`, where only the job can tell. */
 WINDROW_API int64_t windrow_series_result_rows(const windrow_series* series, int64_t input_rows,
                                                int last);
 /* As windrow_submit. Results are filled from the start, and the rest of longer ones is missing.

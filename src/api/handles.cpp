@@ -3,6 +3,7 @@
 #include "src/api/tables.hpp"
 #include "src/exec/handles/continuation.hpp"
 #include "src/exec/handles/lone_task.hpp"
+#include "src/exec/handles/table_continuation.hpp"
 
 namespace windrow::api {
 namespace {
@@ -75,7 +76,8 @@ struct windrow_job {
 
 struct windrow_series {
     windrow_plan plan;
-    engine::Continuation continuation;
+    engine::Continuation column;
+    engine::TableContinuation table; // in its place, if the plan needs the host
 };
 
 namespace windrow::api {
@@ -152,28 +154,34 @@ void windrow_job_destroy(windrow_job* job) { delete job; }
 windrow_status windrow_series_create(windrow_series** series, const windrow_plan* plan) {
     return api::guarded([&] {
         api::required(series, "series") = nullptr;
-        if (api::required(plan, "plan").needs_host()) {
-            throw Failure(Cause::usage, "a series that goes on from job to job cannot have keys, a "
-                                        "time or `then`; use a stream");
-        }
-        *series = new windrow_series{*plan, engine::Continuation(plan->bound->query.window)};
+        const engine::SharedPlan& bound = api::required(plan, "plan").bound;
+        *series = new windrow_series{*plan,
+                                     engine::Continuation(bound->query.window),
+                                     {bound, plan->lateness, plan->drop_late}};
     });
 }
 
 int64_t windrow_series_result_rows(const windrow_series* series, int64_t input_rows, int last) {
-    const bool sound = series != nullptr && !series->continuation.has_ended() && input_rows >= 0 &&
-                       input_rows < ops::endless;
-    return sound ? series->continuation.outputs_for(input_rows, last != 0).size() : -1;
+    const bool sound = series != nullptr && !series->plan.needs_host() &&
+                       !series->column.has_ended() && input_rows >= 0 && input_rows < ops::endless;
+    return sound ? series->column.outputs_for(input_rows, last != 0).size() : -1;
 }
 
 windrow_status windrow_series_submit(windrow_series* series, const windrow_handles* inputs,
                                      const windrow_handles* results, int last,
                                      const windrow_options* options, windrow_job** job) {
     const auto submit = [&](const api::Options& chosen, const auto& result_rows, auto when_done) {
-        const auto work = api::work_of(series->plan, inputs, results);
-        return series->continuation.submit(work, last != 0, chosen.placement(),
-                                           chosen.partition_rows, std::move(when_done),
-                                           result_rows.get());
+        const windrow_plan& plan = series->plan;
+        if (plan.needs_host()) {
+            const auto [from, to] =
+                api::checked_table(plan, api::columns_of(inputs, plan.inputs.size()),
+                                   api::columns_of(results, plan.results.size()));
+            return series->table.submit(from, to, last != 0, chosen.stream(), result_rows,
+                                        std::move(when_done));
+        }
+        const auto work = api::work_of(plan, inputs, results);
+        return series->column.submit(work, last != 0, chosen.placement(), chosen.partition_rows,
+                                     std::move(when_done), result_rows.get());
     };
     return api::guarded([&] {
         if (job != nullptr) {

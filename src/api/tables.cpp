@@ -50,21 +50,26 @@ void compute_table(const windrow_plan& plan, const Batch& inputs, const Batch& r
     }
 }
 
+engine::CheckedWork checked_table(const windrow_plan& plan,
+                                  const std::vector<engine::HandleColumn>& inputs,
+                                  const std::vector<engine::HandleColumn>& results) {
+    const std::vector<engine::Chunks> from = checked(inputs, plan.inputs, "input");
+    engine::CheckedWork table{{}, checked(results, plan.results, "result")};
+    engine::check_distinct(inputs, results);
+    for (const std::size_t input : plan.order) {
+        table.inputs.push_back(from[input]);
+    }
+    return table;
+}
+
 std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
                                                  const std::vector<engine::HandleColumn>& inputs,
                                                  const std::vector<engine::HandleColumn>& results,
                                                  const Options& options,
                                                  const std::shared_ptr<std::int64_t>& result_rows,
                                                  engine::Submission::Callback when_done) {
-    const std::vector<engine::Chunks> from = checked(inputs, plan.inputs, "input");
-    const std::vector<engine::Chunks> to = checked(results, plan.results, "result");
-    engine::check_distinct(inputs, results);
-    std::vector<engine::Chunks> ordered;
-    ordered.reserve(plan.order.size());
-    for (const std::size_t input : plan.order) {
-        ordered.push_back(from[input]);
-    }
-    return engine::submit_table_job(plan.bound, ordered, to, options.stream(), result_rows,
+    const auto [from, to] = checked_table(plan, inputs, results);
+    return engine::submit_table_job(plan.bound, from, to, options.stream(), result_rows,
                                     std::move(when_done));
 }
 

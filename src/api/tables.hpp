@@ -13,7 +13,12 @@ using engine::no_room;
 void compute_table(const windrow_plan& plan, const Batch& inputs, const Batch& results,
                    const engine::StreamOptions& setup, std::int64_t& result_rows);
 
-// The same without waiting, once the tasks that use these handles are done.
+// Throws for handles that cannot be used. The inputs come in the plan's `order`.
+engine::CheckedWork checked_table(const windrow_plan& plan,
+                                  const std::vector<engine::HandleColumn>& inputs,
+                                  const std::vector<engine::HandleColumn>& results);
+
+// As compute_table without waiting, once the tasks that use these handles are done.
 std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
                                                  const std::vector<engine::HandleColumn>& inputs,
                                                  const std::vector<engine::HandleColumn>& results,

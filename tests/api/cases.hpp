@@ -94,7 +94,10 @@ inline std::vector<Cells> computed(const Plan& plan, const std::vector<Cells>& c
     }
     Options options;
     options.device = WINDROW_DEVICE_CPU;
-    plan.compute(from, to, options);
+    const std::int64_t written = plan.compute(from, to, options);
+    for (Cells& result : results) {
+        result = result.part(0, written);
+    }
     return results;
 }
 

@@ -166,10 +166,127 @@ TEST_P(GuestSeries, AFaultSpoilsTheJobsThatFollowIt) {
 
 WINDROW_ON_CORES_AND_GPU(GuestSeries);
 
-TEST_F(Guest, ASeriesRefusesKeysAndTimes) {
-    const Plan timed(Query::rolling("sum", "t", "1s"), {field<double>(), field<std::int64_t>("t")});
-    EXPECT_TRUE(refused(WINDROW_INVALID, "use a stream", [&] { const Series series(timed); }));
+class GuestTableSeries : public GuestOnDevice {
+protected:
+    static constexpr std::size_t length = 30'000;
+
+    // Times step back by up to 4 ticks.
+    GuestTableSeries() {
+        for (std::size_t row = 0; row < length; ++row) {
+            table[1].values[row] = random() % 40;
+            table[2].values[row] = 10 + row / 2 - random() % 5;
+        }
+    }
+
+    static Plan plan_of(Query query) {
+        query.columns = "x";
+        query.lateness = query.time != nullptr ? "4ns" : nullptr;
+        return {query, {field<double>("x"), field<std::int64_t>("k"), field<std::int64_t>("t")}};
+    }
+
+    // One job with results of `room` rows. Adds those that it writes to `results`.
+    windrow_status submit(Series& series, std::size_t first, std::size_t count, std::size_t room,
+                          std::vector<Cells>& results) {
+        std::vector<Cells> chunk;
+        std::vector<Cells> written(results.size(), Cells(room));
+        std::deque<Registered> all;
+        std::vector<Handles> from(table.size());
+        chunk.reserve(table.size());
+        for (std::size_t i = 0; i < table.size() && count > 0; ++i) {
+            chunk.push_back(table[i].part(first, count));
+            from[i] = all.emplace_back(chunk.back(), 0, count).placed();
+        }
+        std::vector<Handles> to;
+        to.reserve(written.size());
+        for (Cells& result : written) {
+            to.push_back(all.emplace_back(result, 0, room).handles());
+        }
+        const Job job = series.submit(from, to, options, first + count == length);
+        starpu_task_wait_for_all();
+        all.clear();
+        const std::size_t filled = std::min<std::size_t>(job.result_rows(), room);
+        for (std::size_t i = 0; i < results.size(); ++i) {
+            results[i].append(written[i].values.data(), written[i].valid.data(), filled);
+            EXPECT_EQ(written[i].part(filled, room - filled).valid,
+                      std::vector<std::uint8_t>(room - filled));
+        }
+        try {
+            job.wait();
+            return WINDROW_OK;
+        } catch (const Error& error) {
+            return error.status();
+        }
+    }
+
+    std::vector<Cells> table{cases::random_cells(length, WINDROW_F64, random), Cells(length),
+                             Cells(length)};
+};
+
+TEST_P(GuestTableSeries, HasTheBitsOfOneTableWhateverRoomItsResultsHave) {
+    std::vector<Query> queries{Query("mean,argmax"), Query::rolling("std,median", 30),
+                               Query::rolling("mean,count", "t", "900ns"),
+                               Query::bucket("sum,last", "t", "4000ns")};
+    for (Query& query : queries) {
+        query.by = "k";
+    }
+    queries.push_back(Query::bucket("mean", "t", "7ns"));
+    queries.emplace_back(Query::rolling("mean", 100)).then = "d=x-x_mean";
+    queries.back().anchor = WINDROW_CENTER;
+    for (const Query& query : queries) {
+        SCOPED_TRACE(cases::described(query));
+        const Plan made = plan_of(query);
+        Series series(made);
+        std::vector<Cells> results(made.results().size());
+        windrow_status status = WINDROW_OK;
+        for (std::size_t done = 0, count = 0; done < length || status != WINDROW_OK;
+             done += count) {
+            count = std::min(random() % 6000, length - done);
+            status = submit(series, done, count, 1 + random() % 4000, results);
+            ASSERT_TRUE(status == WINDROW_OK ||
+                        (status == WINDROW_NO_ROOM && done + count == length));
+        }
+        EXPECT_TRUE(results == cases::computed(made, table));
+    }
 }
+
+TEST_P(GuestTableSeries, ALateRowFailsItsJobAndTheLaterOnesUnlessItIsDropped) {
+    table[2].values[20'000] = 0;
+    for (const int drop : {0, 1}) {
+        Query query = Query::bucket("count", "t", "1s");
+        query.drop_late = drop;
+        Series series(plan_of(query));
+        std::vector<Cells> results(3);
+        EXPECT_EQ(submit(series, 0, 15'000, 2, results), WINDROW_OK);
+        EXPECT_EQ(submit(series, 15'000, 10'000, 2, results),
+                  drop != 0 ? WINDROW_OK : WINDROW_BAD_DATA);
+        EXPECT_EQ(submit(series, 25'000, 5000, 2, results),
+                  drop != 0 ? WINDROW_OK : WINDROW_BAD_DATA);
+        const std::uint64_t present = std::count(table[0].valid.begin(), table[0].valid.end(), 1);
+        EXPECT_EQ(results[2].values,
+                  std::vector<std::uint64_t>(drop, present - table[0].valid[20'000]));
+    }
+}
+
+TEST_P(GuestTableSeries, JobsKeepTheirOrderAndOutliveTheSeries) {
+    Query query = Query::rolling("sum", WINDROW_EXPANDING);
+    query.by = "k";
+    Handle keys = vector(spare<std::int64_t>(), 10);
+    const std::array chunks{vector(ramp.data(), 10), vector(&ramp[10], 10)};
+    const std::array results{vector(nullptr, 10), vector(sums.data(), 10)};
+    Gate gate({{chunks[0], STARPU_RW}});
+    {
+        Series series(Plan(query, {field<double>(), field<std::int64_t>("k")}));
+        series.submit({chunks[0], keys}, {results[0]}, options);
+        EXPECT_FALSE(series.submit({chunks[1], keys}, {results[1]}, options).is_done());
+    }
+    gate.open();
+    starpu_data_acquire(results[1], STARPU_R);
+    EXPECT_EQ(sums[9], 190);
+    starpu_data_release(results[1]);
+    starpu_task_wait_for_all();
+}
+
+WINDROW_ON_CORES_AND_GPU(GuestTableSeries);
 
 } // namespace
 } // namespace windrow::guest

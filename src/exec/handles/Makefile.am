@@ -8,4 +8,6 @@ exec_sources += \
 	src/exec/handles/lone_task.cpp \
 	src/exec/handles/lone_task.hpp \
 	src/exec/handles/on_handles.cpp \
-	src/exec/handles/on_handles.hpp
+	src/exec/handles/on_handles.hpp \
+	src/exec/handles/table_continuation.cpp \
+	src/exec/handles/table_continuation.hpp
