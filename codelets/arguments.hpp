@@ -53,12 +53,10 @@ struct Input {
     int count = 0;
 };
 
-// What a task reports: the first output that overflowed, an expression's first fault, and the first
-// row whose time could not be searched.
+// What a task reports: the first output that overflowed, and an expression's first fault.
 struct Faults {
     std::uint64_t overflow = ops::no_overflow;
     std::uint64_t fault = ops::no_fault;
-    std::uint64_t disorder = ops::no_overflow;
 };
 
 // One summary for each pass, back to back.
@@ -77,12 +75,6 @@ struct SegmentBuffers {
     int ranges = no_buffer;
     int carry = no_buffer;
     int folded = no_buffer;
-};
-
-// Has a CUDA task search for its ranges; see ops::TimeSearch.
-struct SearchBuffers {
-    int times = no_buffer;
-    ops::Span reach;
 };
 
 // Told when a kernel cannot run. Workers call it, so it must be thread-safe.
@@ -112,7 +104,7 @@ struct Arguments {
     SegmentBuffers table;
 
     ops::RowRanges ranges;
-    SearchBuffers search;
+    int listed = no_buffer; // for a task that only a GPU can run; see ops::Job
     ops::Span outputs;
     // Of a panel, whose matrices have a series in each line: the lines of the inputs that it reads.
     // Its results begin with the first of those. An input that is a vector serves every series.

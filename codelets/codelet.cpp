@@ -194,9 +194,6 @@ void run_passes(Unpacker& unpacker, const Arguments& arguments, cudaStream_t str
                                   ops::compute_on_cuda(formula, to, {stream});
                               });
     char* rest = unpacker.pointer<char>(arguments.scratch) + unpacker.operand_bytes();
-    unpacker.search_ranges(
-        rest, [&](const ops::TimeSearch& search) { ops::search_on_cuda(search, {stream}); });
-    rest += unpacker.range_bytes();
     // A copy from pageable memory has read its source by the time that it returns.
     unpacker.list_windows(rest, [&](void* to, const void* from, std::size_t bytes) {
         cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream);
@@ -313,7 +310,7 @@ std::size_t scratch_bytes(const Arguments& arguments) {
             most = std::max(most, pass.op.cuda.segments_scratch(arguments.table.shape));
         }
     }
-    most += fused ? 0 : unpacker.operand_bytes() + unpacker.range_bytes() + unpacker.window_bytes();
+    most += fused ? 0 : unpacker.operand_bytes() + unpacker.window_bytes();
     // Whether a panel is dense shows only when the task runs.
     if (const std::int64_t shared = sharing_on_gpu.series_in_job(arguments); shared > 0) {
         const std::int64_t last = (arguments.series.size() - 1) % shared + 1;

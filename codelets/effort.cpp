@@ -40,7 +40,7 @@ std::uint32_t footprint_of(starpu_task* task) {
         const ops::Span hull = arguments.ranges.hull(arguments.outputs);
         mix(size_class(arguments.outputs.size()));
         mix(size_class(hull.size() - arguments.parts[0].rows.size()));
-        mix(arguments.ranges.step == 1 && arguments.search.times == no_buffer);
+        mix(arguments.ranges.step == 1 && arguments.listed == no_buffer);
         mix(size_class(std::min(arguments.ranges.width, ops::block_rows)) / 4);
     } else if (arguments.stage >= Stage::segments) {
         mix(size_class(arguments.table.shape.rows));

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "codelets/ops/segments.hpp"
+
 namespace windrow::codelets {
 namespace {
 
@@ -28,10 +30,7 @@ void slide_stretch(const ops::Operator& op, const ops::SegmentJob& of, const ops
                    ops::Span outputs) {
     ops::Job job;
     static_cast<ops::Work&>(job) = of;
-    const ops::Piece& all = of.rows;
-    job.rows.pieces[job.rows.count++] = {
-        static_cast<const char*>(all.values) + segment.first * ops::size_of(all.type),
-        all.valid != nullptr ? all.valid + segment.first : nullptr, segment.rows, all.type};
+    job.rows.pieces[job.rows.count++] = ops::moved(of.rows, segment.first, segment.rows);
     job.ranges = {of.ranges[outputs.lo].lo - outputs.lo, 1, of.ranges[outputs.lo].size()};
     op.cpu.evaluate(ops::narrowed(job, outputs), {});
 }

@@ -148,21 +148,6 @@ void Unpacker::compute_operands(
     }
 }
 
-std::size_t Unpacker::range_bytes() const {
-    const bool searches = arguments_.search.times != no_buffer;
-    return searches ? aligned(sizeof(ops::ListedRange) * arguments_.outputs.size()) : 0;
-}
-
-void Unpacker::search_ranges(char* memory,
-                             const std::function<void(const ops::TimeSearch&)>& search) {
-    if (range_bytes() > 0) {
-        search_ = {pointer<std::int64_t>(arguments_.search.times), arguments_.outputs.size(),
-                   arguments_.search.reach, reinterpret_cast<ops::ListedRange*>(memory),
-                   &pointer<Faults>(arguments_.faults)->disorder};
-        search(search_);
-    }
-}
-
 bool Unpacker::lists_windows() const {
     return arguments_.stage == Stage::segments && !arguments_.series.empty();
 }
@@ -248,9 +233,8 @@ ops::Job Unpacker::job(const Pass& pass) const {
     ops::Job job{work(pass),        rows(0),
                  partner(pass),     summary(arguments_.parts[0], pass),
                  arguments_.ranges, arguments_.outputs};
-    job.is_listed = range_bytes() > 0;
-    job.listed = search_.ranges;
-    job.disorder = search_.disorder;
+    job.is_listed = arguments_.listed != no_buffer;
+    job.listed = pointer<ops::ListedRange>(arguments_.listed);
     return job;
 }
 

@@ -6,7 +6,6 @@
 #include <starpu.h>
 
 #include "codelets/arguments.hpp"
-#include "codelets/cuda/time_ranges.hpp"
 #include "codelets/missing.hpp"
 
 namespace windrow::codelets {
@@ -30,10 +29,7 @@ public:
     // Computes those into `memory`, and has later jobs read them there.
     void compute_operands(char* memory,
                           const std::function<void(const ops::Formula&, ops::Computed)>& compute);
-    // The same for the ranges of a task that searches for them.
-    std::size_t range_bytes() const;
-    void search_ranges(char* memory, const std::function<void(const ops::TimeSearch&)>& search);
-    // And for the windows of a panel that `as_segments` has made.
+    // The same for the windows of a panel that `as_segments` has made.
     std::size_t window_bytes() const;
     void list_windows(char* memory, const Copy& copy);
     // Whether the task's columns are all matrices whose lines follow each other without padding.
@@ -73,7 +69,6 @@ private:
     void** buffers_;
     std::int64_t series_;
     char* operands_ = nullptr;
-    ops::TimeSearch search_;
     Windows windows_;
 };
 

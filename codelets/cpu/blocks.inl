@@ -187,11 +187,11 @@ WINDROW_INLINE bool all_full(const std::uint64_t* counts, int runs) {
 }
 
 template <class Op, class ScalarOp>
-void summarise_block(const Job& job, std::int64_t block,
-                     typename LazyTree<ScalarOp>::RunTotals& bank, StagedRows<Op::paired>* kept) {
+void summarise_block(const Job& job, Span runs, typename LazyTree<ScalarOp>::RunTotals& bank,
+                     StagedRows<Op::paired>* kept) {
     const auto op = configured<Op>(job.parameters);
-    const std::int64_t first = block * block_runs;
-    for (int r = 0; r < block_runs; r += group_runs) {
+    const std::int64_t first = runs.lo;
+    for (int r = 0; r < runs.size(); r += group_runs) {
         prefetch_rows<group_rows>(job.rows, (first + r) * run_length, 1);
         if (kept != nullptr) {
             total_group<Op, staged_runs>(op, job, first + r, &kept->values[0][r], &kept->present[r],
@@ -228,9 +228,10 @@ WINDROW_INLINE std::uint64_t sum_of_block(const Piece& piece, std::int64_t block
 // For when only the whole block's total matters. 32-bit integers then need no more than a plain
 // sum, which the first node gets.
 template <class Op, class ScalarOp>
-void total_block(const Job& job, std::int64_t block, typename LazyTree<ScalarOp>::RunTotals& bank,
+void total_block(const Job& job, Span runs, typename LazyTree<ScalarOp>::RunTotals& bank,
                  StagedRows<Op::paired>* /*kept*/) {
     if constexpr (Op::adds_up) {
+        const std::int64_t block = runs.lo / block_runs;
         const Piece* const piece = job.rows.holding({block * block_rows, (block + 1) * block_rows});
         if (piece != nullptr && piece->valid == nullptr && size_of(piece->type) == 4) {
             const std::uint64_t sum = is_unsigned(piece->type)
@@ -245,5 +246,5 @@ void total_block(const Job& job, std::int64_t block, typename LazyTree<ScalarOp>
             return bank.set(0, total);
         }
     }
-    summarise_block<Op, ScalarOp>(job, block, bank, nullptr);
+    summarise_block<Op, ScalarOp>(job, runs, bank, nullptr);
 }

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "../ops/segments.hpp"
-#include "cursor.hpp"
+#include "lazy_tree.hpp"
 
 namespace windrow::ops {
 
@@ -30,7 +30,39 @@ template <class Op> struct SegmentRows {
     }
 };
 
-template <class Op> void segments_on_cpu(const SegmentJob& job, Device /*unused*/) {
+// Builds the level-1 nodes of the whole groups of runs that follow the segment's hole, with SIMD.
+// Returns their places among the stored nodes.
+template <class Op>
+Span build_groups(const SegmentTree<Op>& tree, typename LazyTree<Op>::Summariser summariser) {
+    const Segment& segment = tree.segment;
+    const Span rows{greater(segment.rows.lo, segment.hole.hi), segment.rows.hi};
+    const Span runs{divide_up(rows.lo, group_runs * run_length) * group_runs,
+                    rows.hi / (group_runs * run_length) * group_runs};
+    // The SIMD kernels take a row's position for its index.
+    if (runs.empty() || Op::names_rows ||
+        (Op::follows_time && tree.job.partner.values != nullptr)) {
+        return {};
+    }
+    Job job;
+    job.parameters = tree.job.parameters;
+    job.rows.pieces[job.rows.count++] = moved(tree.job.rows, tree.place_of(rows.lo), rows);
+    if constexpr (Op::paired) {
+        job.partner.pieces[job.partner.count++] =
+            moved(tree.job.partner, tree.place_of(rows.lo), rows);
+    }
+    const std::int64_t skipped = rows.hi / run_length - tree.stored_count(1);
+    typename LazyTree<Op>::RunTotals totals;
+    for (std::int64_t run = runs.lo; run < runs.hi;) {
+        const std::int64_t end = lesser((run / block_runs + 1) * block_runs, runs.hi);
+        for (summariser(job, {run, end}, totals, nullptr); run < end; ++run) {
+            tree.stored(1)[run - skipped] = totals.get(run % block_runs);
+        }
+    }
+    return {runs.lo - skipped, runs.hi - skipped};
+}
+
+template <class Op>
+void segments_on_cpu(const SegmentJob& job, typename LazyTree<Op>::Summariser summariser) {
     const auto op = configured<Op>(job.parameters);
     const NodeLayout layout(job.shape);
     const std::unique_ptr<typename Op::State[]> nodes(new typename Op::State[layout.size()]);
@@ -42,8 +74,11 @@ template <class Op> void segments_on_cpu(const SegmentJob& job, Device /*unused*
     for (std::int64_t s = 0; s < job.shape.segments; ++s) {
         segment = job.segments[s];
         for (int level = 1; level <= layout.top; ++level) {
-            for (std::int64_t i = tree.stored_count(level) - 1; i >= 0; --i) {
-                tree.build(level, i);
+            const Span built = level == 1 ? build_groups(tree, summariser) : Span{};
+            for (const Span rest : {Span{0, built.lo}, Span{built.hi, tree.stored_count(level)}}) {
+                for (std::int64_t i = rest.lo; i < rest.hi; ++i) {
+                    tree.build(level, i);
+                }
             }
         }
         if (job.folded != nullptr) {

@@ -95,8 +95,9 @@ public:
     using State = typename Op::State;
     using Staged = StagedRows<Op::paired>;
     using RunTotals = Bank<State, block_runs>;
-    // The SIMD part of building the tree: the level-1 nodes of a block and, if asked, its rows.
-    using Summariser = void (*)(const Job&, std::int64_t block, RunTotals&, Staged*);
+    // The SIMD part of building the tree: the level-1 nodes of some whole groups in one block, or
+    // those of the whole block and its rows.
+    using Summariser = void (*)(const Job&, Span runs, RunTotals&, Staged*);
 
     LazyTree(const Job& job, Summariser summariser, bool keeps_rows)
         : op_(configured<Op>(job.parameters)), job_(job), summariser_(summariser),
@@ -183,7 +184,8 @@ private:
     }
 
     __attribute__((noinline)) void summarise(std::int64_t index, Block& block) {
-        summariser_(job_, index, block.level1, keeps_rows_ ? &block.rows : nullptr);
+        summariser_(job_, {index * block_runs, (index + 1) * block_runs}, block.level1,
+                    keeps_rows_ ? &block.rows : nullptr);
         const auto child = [&](std::int64_t i) { return block.level1.get(i); };
         for (int k = 0; k < run_length; ++k) {
             block.level2[k] = settled_node(op_, child, k);

@@ -68,7 +68,11 @@ void summarise(const Job& job, Summary summary, Device /*unused*/) {
     write_summary(tree.op(), tree, summary);
 }
 
+template <class Op, class ScalarOp> void segments(const SegmentJob& job, Device /*unused*/) {
+    segments_on_cpu<ScalarOp>(job, summarise_block<Op, ScalarOp>);
+}
+
 template <class Op, class ScalarOp> Kernels cpu_kernels() {
     return {evaluate<Op, ScalarOp>, summarise<Op, ScalarOp>, merge_on_cpu<ScalarOp>,
-            segments_on_cpu<ScalarOp>};
+            segments<Op, ScalarOp>};
 }

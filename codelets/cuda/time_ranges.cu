@@ -38,18 +38,13 @@ __device__ std::uint32_t first_near(const std::int64_t* times, std::int64_t time
     return first_from(times, time, greater(around.lo, 0), lesser(around.hi, rows));
 }
 
-// Wraps around for a time that the caller will refuse.
-__device__ std::int64_t moved(std::int64_t time, std::int64_t by) {
-    return static_cast<std::int64_t>(static_cast<std::uint64_t>(time) + by);
-}
-
 // A thread to each end of an anchor's range.
 __global__ void find_anchors(const TimeSearch search) {
     const auto rows = static_cast<std::uint32_t>(search.rows);
     const bool at_start = threadIdx.x % 2 == 0;
     if (const std::int64_t row = gpu::grid_thread() / 2 * tile_rows; row < rows) {
         const std::int64_t time =
-            moved(search.times[row], at_start ? search.reach.lo : search.reach.hi);
+            search.times[row] + (at_start ? search.reach.lo : search.reach.hi);
         ListedRange& range = search.ranges[row];
         (at_start ? range.lo : range.hi) = first_near(search.times, time, row, rows);
     }
@@ -119,12 +114,9 @@ __global__ __launch_bounds__(search_threads) void find_ranges(const TimeSearch s
     unsigned ends_here = 0; // as most windows do
 #pragma unroll
     for (int k = 0; k < rows_per_thread; ++k) {
-        if (next[k] < times[k] || times[k] <= -farthest_time || times[k] >= farthest_time) {
-            lower(search.disorder, min(row_of(k), rows - 1));
-        }
-        const std::int64_t end = moved(times[k], search.reach.hi);
+        const std::int64_t end = times[k] + search.reach.hi;
         ends_here |= times[k] < end && end <= next[k] ? 1U << k : 0;
-        starts[k] = moved(times[k], search.reach.lo);
+        starts[k] = times[k] + search.reach.lo;
     }
     gpu::await_stages();
 
@@ -137,7 +129,7 @@ __global__ __launch_bounds__(search_threads) void find_ranges(const TimeSearch s
     for (int k = 0; k < rows_per_thread; ++k) {
         if (const std::uint32_t row = row_of(k); row != anchor && row < rows) {
             // Keeping the row's time until here would take two more registers.
-            const std::int64_t end = moved(moved(starts[k], -search.reach.lo), search.reach.hi);
+            const std::int64_t end = starts[k] - search.reach.lo + search.reach.hi;
             search.ranges[row] = {staged ? min(least.lo + earlier[k], rows)
                                          : first_from(search.times, starts[k], least.lo, most.lo),
                                   scalar::has_bit(ends_here, k)

@@ -1,4 +1,4 @@
-// Finds the rows of rolling time windows on the GPU.
+// The bounds of one series whose rolling time windows all reach equally far, tuned for a GPU.
 #pragma once
 
 #include "codelets/ops/job.hpp"
@@ -11,13 +11,11 @@ struct TimeSearch {
     std::int64_t rows = 0;
     Span reach;
     ListedRange* ranges = nullptr;
-    // Lowered to the first row whose time is before that of the row above, or too near the limits
-    // of 64 bits. The ranges then mean nothing.
-    std::uint64_t* disorder = nullptr;
 };
 
-// With times and reaches nearer to 0 than this, their sums cannot overflow.
+// Times must be in order. They and the reach must be nearer to 0 than this.
 constexpr std::int64_t farthest_time = std::int64_t{1} << 62;
+constexpr std::int64_t most_searched_rows = std::int64_t{1} << 30;
 
 void search_on_cuda(const TimeSearch& search, Device device);
 

@@ -135,7 +135,6 @@ struct Job : Work {
     // end may step back.
     bool is_listed = false;
     const ListedRange* listed = nullptr;
-    const std::uint64_t* disorder = nullptr;
 };
 
 // The part of one series that a SegmentJob holds; segments.hpp has a picture.

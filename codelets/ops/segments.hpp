@@ -33,6 +33,12 @@ WINDROW_INLINE std::int64_t places_before(std::int64_t rows, std::int64_t holes,
     return (rows >> (run_bits * level)) + 2 * holes;
 }
 
+// A job's column from element `place` on, as the `rows` of a series.
+inline Piece moved(const Piece& column, std::int64_t place, Span rows) {
+    return {static_cast<const char*>(column.values) + place * size_of(column.type),
+            column.valid != nullptr ? column.valid + place : nullptr, rows, column.type};
+}
+
 struct NodeLayout {
     int top = 0; // the highest level that a range can use
     std::int64_t starts[level_count + 1] = {};
@@ -140,7 +146,6 @@ template <class Op> struct SegmentTree {
         });
     }
 
-private:
     WINDROW_INLINE State* stored(int level) const {
         return nodes + layout.starts[level] +
                places_before(segment.first, segment.holes_before, level);

@@ -26,7 +26,7 @@ Batch batch_of(const std::vector<windrow_field>& fields, const Raw* raw, std::in
     Batch batch{rows, {}};
     batch.columns.reserve(fields.size());
     for (const windrow_field& field : fields) {
-        batch.columns.push_back(borrowed(type_of(field), raw->values, raw->valid));
+        batch.columns.push_back(Array::borrow(type_of(field), raw->values, raw->valid));
         check_array(field, batch.columns.back(), rows);
         ++raw;
     }

@@ -93,13 +93,6 @@ engine::StreamOptions Options::stream() const {
 
 Type type_of(const windrow_field& field) { return static_cast<Type>(field.type - WINDROW_I32); }
 
-Array borrowed(Type type, const void* values, const void* valid) {
-    const auto unowned = [](const void* memory) {
-        return runtime::Bytes(runtime::Bytes(), static_cast<std::byte*>(const_cast<void*>(memory)));
-    };
-    return {type, unowned(values), unowned(valid)};
-}
-
 void require_starpu() {
     runtime::require_workers();
     if (starpu_is_initialized() == 0 || runtime::Runtime::running()) {

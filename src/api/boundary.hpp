@@ -74,8 +74,6 @@ struct Options {
 };
 
 Type type_of(const windrow_field& field);
-// The caller's memory, which the array does not own.
-Array borrowed(Type type, const void* values, const void* valid);
 
 void require_starpu();
 // Waiting on a worker could wait for that very worker, and in a stranded child never ends.

@@ -12,8 +12,11 @@ exec_sources = \
 	src/exec/submission.hpp \
 	src/exec/table_graph.cpp \
 	src/exec/table_graph.hpp \
+	src/exec/table_results.cpp \
+	src/exec/table_round.hpp \
 	src/exec/table_stream.cpp \
 	src/exec/table_stream.hpp \
+	src/exec/table_windows.cpp \
 	src/exec/task.cpp \
 	src/exec/task.hpp \
 	src/exec/totaller.cpp \

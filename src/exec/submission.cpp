@@ -94,15 +94,15 @@ Packet::Owner Packet::take() {
     return Owner(first != nullptr ? first : new Packet);
 }
 
-void attach_buffers(starpu_task& to, const Task& from) {
-    to.nbuffers = static_cast<int>(from.buffers.size());
+void attach_buffers(starpu_task& to, const Buffers& buffers) {
+    to.nbuffers = static_cast<int>(buffers.size());
     if (to.nbuffers > STARPU_NMAXBUFS) {
         to.dyn_handles = allocate_for_task<starpu_data_handle_t>(to.nbuffers);
         to.dyn_modes = allocate_for_task<starpu_data_access_mode>(to.nbuffers);
     }
     for (int i = 0; i < to.nbuffers; ++i) {
-        (to.dyn_handles != nullptr ? to.dyn_handles : to.handles)[i] = from.buffers[i].first.get();
-        (to.dyn_modes != nullptr ? to.dyn_modes : to.modes)[i] = from.buffers[i].second;
+        (to.dyn_handles != nullptr ? to.dyn_handles : to.handles)[i] = buffers[i].first.get();
+        (to.dyn_modes != nullptr ? to.dyn_modes : to.modes)[i] = buffers[i].second;
     }
 }
 
@@ -200,7 +200,7 @@ void Submission::submit(const Task& task) {
     packet->submission = shared_from_this();
     made->cl_arg = &packet->arguments;
     made->cl_arg_size = sizeof packet->arguments;
-    attach_buffers(*made, task);
+    attach_buffers(*made, task.buffers);
 
     // Results should not cross the bus for a task that will hardly ever touch them.
     const bool stays_home = task.arguments.stage == codelets::Stage::withdraw &&
@@ -208,8 +208,10 @@ void Submission::submit(const Task& task) {
     const bool on_cuda = allows_cuda_ && !stays_home &&
                          codelets::has_cuda_kernels(task.arguments) &&
                          fits_on_gpu(task, placement_);
-    made->where = static_cast<std::int32_t>((placement_.device != Device::cuda ? STARPU_CPU : 0) |
-                                            (on_cuda ? STARPU_CUDA : 0));
+    const bool on_cpu =
+        placement_.device != Device::cuda && task.arguments.listed == codelets::no_buffer;
+    made->where =
+        static_cast<std::int32_t>((on_cpu ? STARPU_CPU : 0) | (on_cuda ? STARPU_CUDA : 0));
     if (on_cuda && placement_.stay_on_gpu) {
         made->prologue_callback_func = follow_inputs_to_gpu;
         made->prologue_callback_arg = made.get();
@@ -323,6 +325,17 @@ std::function<void()> Submission::hold() {
 
 void Submission::run(runtime::JobKind kind, std::int64_t size, std::function<void()> work,
                      std::uint64_t rank) {
+    run_on(allows_cuda_ && !placement_.has_worker(STARPU_CPU_WORKER), kind, size, {},
+           std::move(work), rank);
+}
+
+void Submission::run_with(const Buffers& buffers, runtime::JobKind kind, std::int64_t size,
+                          std::function<void()> work) {
+    run_on(placement_.stay_on_gpu, kind, size, buffers, std::move(work), 0);
+}
+
+void Submission::run_on(bool gpu, runtime::JobKind kind, std::int64_t size, const Buffers& buffers,
+                        std::function<void()> work, std::uint64_t rank) {
     const std::function<void()> done = hold();
     try {
         starpu_task* const task = runtime::job_task(
@@ -333,9 +346,8 @@ void Submission::run(runtime::JobKind kind, std::int64_t size, std::function<voi
                 }
                 done();
             });
-        if (allows_cuda_ && !placement_.has_worker(STARPU_CPU_WORKER)) {
-            task->where = STARPU_CUDA;
-        }
+        attach_buffers(*task, buffers);
+        task->where = gpu ? STARPU_CUDA : STARPU_CPU;
         task->priority = placement_.priority;
         task->sched_ctx = placement_.context.value_or(task->sched_ctx);
         runtime::submit_job(task);

@@ -74,6 +74,9 @@ public:
     // Runs `work` as a task on the host. What it throws fails the submission, with that `rank`.
     void run(runtime::JobKind kind, std::int64_t size, std::function<void()> work,
              std::uint64_t rank = 0);
+    // The same with `buffers`, on a GPU if it stays there.
+    void run_with(const Buffers& buffers, runtime::JobKind kind, std::int64_t size,
+                  std::function<void()> work);
     // Makes the tasks that `fill` submits a group inside this one. When they are done, `then` hears
     // whether they succeeded, and may add more here. So stages follow each other without a thread
     // that waits. Either function may throw.
@@ -106,6 +109,8 @@ private:
     Submission(const Placement& placement, bool allows_cuda)
         : placement_(placement), allows_cuda_(allows_cuda) {}
 
+    void run_on(bool gpu, runtime::JobKind kind, std::int64_t size, const Buffers& buffers,
+                std::function<void()> work, std::uint64_t rank);
     void read_on_host(const runtime::Handle& handle, std::function<void(const void*)> reader);
     void count_finished_task() const;
     void arrive();

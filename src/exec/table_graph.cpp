@@ -1,7 +1,7 @@
 #include "src/exec/table_graph.hpp"
 
-#include "codelets/ops/segments.hpp"
 #include "src/exec/stages/order.hpp"
+#include "src/exec/table_round.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -10,54 +10,12 @@ using runtime::JobKind;
 
 // Enough for the keys of one to fit a core's cache up to about a million in all.
 constexpr std::size_t least_shards = 64;
-// What a series costs a stage besides its rows, in rows.
-constexpr std::int64_t series_weight = 8;
 // A step this small takes less time than handing it to a worker.
 constexpr std::int64_t most_inline_rows = 2048;
 // Rounds grow with the keys, and leave buffers behind that are too small to be used again.
 constexpr std::int64_t most_idle_bytes = std::int64_t{512} << 20;
 
-Array words_of(const Buffer<std::int64_t>& words) { return {Type::i64, words.bytes(), nullptr}; }
-
 } // namespace
-
-struct TableGraph::Round {
-    // Consecutive active series that one task lists: small ones, or one of any size.
-    struct Chunk {
-        Span series;
-        std::int64_t weight;
-        Frames frames = {};
-        std::int64_t shares = 0; // of its windows
-        std::int64_t nodes = 0;  // of the carries that it keeps
-        SortKey pending = last_key;
-    };
-    // Some windows of a chunk, or else the nodes that its fold writes.
-    struct Share {
-        Chunk* chunk;
-        Span outputs = {};
-        Span nodes = {};
-        Frames frames = {};
-        SegmentTasks tasks = {};
-        Batch results = {};
-    };
-
-    RoundInput input;
-    Deliver deliver;
-    Horizon horizon;
-    std::vector<Groups> groups = {};
-    std::vector<std::int64_t> first_series = {}; // of each shard
-    std::vector<std::int64_t> first_rows = {};
-    OrderedRows rows = {};
-    std::vector<Chunk> chunks = {};
-    std::deque<Share> shares = {};
-    std::atomic<std::size_t> next_share = 0;
-    bool cut = false;
-    SortKey pending = last_key;
-    std::vector<Batch> unordered = {}; // the results of a part
-    std::int64_t outputs = 0;          // that it delivers
-
-    bool keeps() const { return !horizon.ended || cut; }
-};
 
 TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options)
     : TableGraph(std::move(plan), options, false) {}
@@ -80,6 +38,14 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_pa
         latest_types_.push_back({column.type, {}, {}});
     }
     latest_types_.resize(latest_types_.size() + (plan_->query.timing ? 1 : 0), {Type::i64, {}, {}});
+    if (!plan_->query.timing && plan_->query.keys > 0 && !is_part) {
+        expect_order();
+    }
+}
+
+void TableGraph::expect_order() {
+    const Window& window = plan_->query.window;
+    in_step_ = plan_->rolls() && window.step == 1 && window.anchor == Anchor::trailing;
 }
 
 TableGraph::~TableGraph() = default;
@@ -102,6 +68,7 @@ Horizon TableGraph::horizon_of(const RoundInput& input) const {
         horizon.slice_end = std::min(horizon.slice_end.value_or(max_time),
                                      shards_[s].slice_end(input.most_series / shards_.size() + 1));
     }
+    horizon.in_step = in_step_ && !input.partitions.empty();
     return horizon;
 }
 
@@ -112,9 +79,10 @@ void TableGraph::submit(RoundInput input, Deliver deliver, Submission& submissio
 }
 
 void TableGraph::take_step(std::size_t step, Submission& submission) {
-    static constexpr std::array steps{
-        &TableGraph::group, &TableGraph::number,    &TableGraph::order,      &TableGraph::sort,
-        &TableGraph::list,  &TableGraph::aggregate, &TableGraph::distribute, &TableGraph::collect};
+    static constexpr std::array steps{&TableGraph::group_round, &TableGraph::number,
+                                      &TableGraph::order,       &TableGraph::sort,
+                                      &TableGraph::list,        &TableGraph::aggregate,
+                                      &TableGraph::distribute,  &TableGraph::collect};
     if (step == steps.size()) {
         return end_round();
     }
@@ -140,33 +108,43 @@ void TableGraph::spread(Submission& step, JobKind kind, std::size_t count,
                 work(i);
             }
         };
-        end - first == count&& rows <= most_inline_rows ? some()
-                                                        : step.run(kind, rows, some, first);
+        const bool small = end - first == count && rows <= most_inline_rows;
+        small ? some() : step.run(kind, rows, some, first);
     }
 }
 
-void TableGraph::group(Submission& step) {
-    const std::vector<Partition>& partitions = round_->input.partitions;
-    round_->groups.resize(partitions.size());
-    spread(
-        step, JobKind::group, partitions.size(),
-        [&](std::size_t p) { return plan_->query.keys > 0 ? partitions[p].batch.rows : 1; },
-        [this, &partitions](std::size_t p) {
-            round_->groups[p] = engine::group(*plan_, partitions[p], shards_.size());
-        });
+void TableGraph::group(std::span<Partition> partitions, Submission& step) const {
+    const auto weight = [&](std::size_t p) {
+        return plan_->query.keys > 0 && !partitions[p].is_grouped() ? partitions[p].batch.rows : 1;
+    };
+    spread(step, JobKind::group, partitions.size(), weight, [this, partitions](std::size_t p) {
+        if (!partitions[p].is_grouped()) {
+            partitions[p].groups = engine::group(*plan_, partitions[p], shards_.size());
+        }
+    });
+}
+
+void TableGraph::group_round(Submission& step) { group(round_->input.partitions, step); }
+
+// What fails here fails again in its own round.
+void TableGraph::group_ahead(std::span<Partition> partitions, Submission& submission) const {
+    Placement later = placement_;
+    later.priority -= later.priority > starpu_sched_get_min_priority() ? 1 : 0;
+    const auto own = Submission::make(later);
+    own->attempt([&] { group(partitions, *own); });
+    own->seal([done = submission.hold()](const Submission& /*ended*/) { done(); });
 }
 
 void TableGraph::number(Submission& step) {
     const auto weight = [&](std::size_t s) {
         std::int64_t groups = shards_[s].series_count() / series_weight;
-        for (const Groups& of : round_->groups) {
-            groups += of.of_shard(s).size();
+        for (const Partition& partition : round_->input.partitions) {
+            groups += partition.groups.of_shard(s).size();
         }
         return series_weight * groups;
     };
-    spread(step, JobKind::group, shards_.size(), weight, [this](std::size_t s) {
-        shards_[s].number(round_->input.partitions, round_->groups, round_->horizon);
-    });
+    spread(step, JobKind::group, shards_.size(), weight,
+           [this](std::size_t s) { shards_[s].number(round_->input.partitions, round_->horizon); });
 }
 
 // The rows of one series that come as whole arrays, in order, stay where they are.
@@ -175,7 +153,8 @@ void TableGraph::allocate_rows(std::int64_t rows, std::int64_t series) {
     OrderedRows& ordered = round_->rows;
     ordered.timed = plan_->query.timing.has_value();
     ordered.series.resize(series);
-    if (plan_->rolls() || plan_->names_rows || lists_row_buckets(plan_->query.window)) {
+    if ((plan_->rolls() && !in_step_) || plan_->names_rows ||
+        lists_row_buckets(plan_->query.window)) {
         ordered.numbers = Array::allocate(Type::i64, rows);
     }
     std::vector<bool> gaps(latest_types_.size());
@@ -231,10 +210,14 @@ void TableGraph::order(Submission& step) {
         [&](std::size_t p) { return partitions[p].batch.rows; },
         [this, &round](std::size_t p) {
             Partition& partition = round.input.partitions[p];
-            move_into_order(*plan_, partition, round.groups[p], round.first_rows,
+            move_into_order(*plan_, partition, round.first_rows,
                             round.first_rows[shards_.size() + p], round.rows);
-            partition = {};
-            round.groups[p] = {};
+            partition.batch.columns.clear();
+            partition.groups.keys.clear();
+            partition.groups.first_rows = {};
+            if (!in_step_) {
+                partition = {};
+            }
         });
 }
 
@@ -259,220 +242,6 @@ void TableGraph::sort(Submission& step) {
         step, JobKind::order, round_->input.disordered ? chunks.size() : 0,
         [&](std::size_t c) { return chunks[c].weight; },
         [this, &chunks](std::size_t c) { sort_by_time(round_->rows, chunks[c].series); });
-}
-
-void TableGraph::list_chunk(std::size_t index) {
-    Round::Chunk& chunk = round_->chunks[index];
-    const OrderedRows& rows = round_->rows;
-    const std::unique_ptr<Bounds> bounds = make_bounds(plan_->query, round_->horizon);
-    // A series has one hole at most, so none is made while totals are to come.
-    chunk.frames = bounds->list(rows, chunk.series, !plan_->needs_rows && !portion_.skips);
-    for (const ActiveSeries& series :
-         std::span(&rows.series[chunk.series.lo], chunk.series.size())) {
-        chunk.nodes += ops::carry_size(series.kept.hole);
-        chunk.pending = std::min(chunk.pending, series.kept.outlook.pending);
-    }
-    // Reading a window is the price of a task, so it should do as much again.
-    if (const std::int64_t count = chunk.frames.count; count > 0) {
-        std::int64_t enough = partition_rows_;
-        for (const std::int64_t output : {std::int64_t{0}, count / 2, count - 1}) {
-            const Frames one = bounds->complete(*plan_, rows, chunk.frames, {output, output + 1});
-            const Span hole = rows.series[one.groups[0].series].hole;
-            enough = std::max(enough,
-                              one.ranges[0].size() - (one.ranges[0].holds(hole) ? hole.size() : 0));
-        }
-        chunk.shares = std::min(count, ops::divide_up(count + chunk.weight, 2 * enough));
-    }
-}
-
-void TableGraph::list(Submission& step) {
-    const std::vector<Round::Chunk>& chunks = round_->chunks;
-    round_->horizon.quota = std::max<std::int64_t>(
-        2 * partition_rows_ / std::max<std::int64_t>(round_->rows.series.size(), 1), 2);
-    const auto weight = [&](std::size_t c) {
-        return plan_->query.window.shape == Shape::bucket
-                   ? chunks[c].weight
-                   : 2 * series_weight * chunks[c].series.size();
-    };
-    spread(step, JobKind::bounds, chunks.size(), weight,
-           std::bind_front(&TableGraph::list_chunk, this));
-}
-
-void TableGraph::aggregate(Submission& step) {
-    Round& round = *round_;
-    round.cut =
-        std::ranges::any_of(round.chunks, [](const Round::Chunk& of) { return of.frames.cut; });
-    nodes_ = 0;
-    for (Round::Chunk& chunk : round.chunks) {
-        const std::int64_t count = chunk.frames.count;
-        for (std::int64_t i = 0; i < chunk.shares; ++i) {
-            const auto start = [&](std::int64_t share) {
-                return count / chunk.shares * share + std::min(share, count % chunk.shares);
-            };
-            round.shares.push_back({&chunk, {start(i), start(i + 1)}});
-        }
-        if (chunk.nodes > 0 && round.keeps()) {
-            round.shares.push_back({&chunk, {}, {nodes_, nodes_ + chunk.nodes}});
-            nodes_ += chunk.nodes;
-        }
-        round.pending = std::min(round.pending, chunk.pending);
-    }
-    aggregator_.begin(round.rows, nodes_, round.keeps());
-    // Few are under way at a time, so that their ranges are still in a cache when they are read.
-    for (std::size_t lane = 0; lane < 2 * runtime::pipeline_depth(); ++lane) {
-        start_share(step);
-    }
-}
-
-void TableGraph::start_share(Submission& step) {
-    const std::size_t index = round_->next_share++;
-    if (index >= round_->shares.size()) {
-        return;
-    }
-    Round::Share& share = round_->shares[index];
-    const auto fill = [this, &share](Submission& own) {
-        const auto work = [this, &share, &own](std::size_t /*only*/) {
-            const OrderedRows& rows = round_->rows;
-            if (share.outputs.empty()) {
-                return aggregator_.fold(rows, share.chunk->series, share.nodes.lo, share.tasks,
-                                        own);
-            }
-            share.frames = make_bounds(plan_->query, round_->horizon)
-                               ->complete(*plan_, rows, share.chunk->frames, share.outputs);
-            aggregator_.evaluate(rows, share.frames, share.tasks, own);
-        };
-        const std::int64_t size = share.outputs.size() + series_weight * share.chunk->series.size();
-        spread(
-            own, JobKind::bounds, 1, [size](std::size_t /*only*/) { return size; }, work);
-    };
-    step.nest(fill, [this, index, &step](bool succeeded) {
-        if (succeeded) {
-            finish_share(index, step);
-            start_share(step);
-        }
-    });
-}
-
-// Of several failures, the same one is reported whichever comes first.
-void TableGraph::finish_share(std::size_t index, Submission& step) try {
-    Round::Share& share = round_->shares[index];
-    const Frames frames = std::move(share.frames);
-    if (const auto overflow = share.tasks.finish()) {
-        const ActiveSeries& series = round_->rows.series[frames.group_of(overflow->output)->series];
-        const std::string whose =
-            plan_->query.keys > 0
-                ? fmt::format(" of the key '{}'",
-                              shards_[series.id.shard].keys().describe(series.id.index))
-            : plan_->query.timing ? " in time order"
-                                  : "";
-        step.record(overflow_failure(overflow->measure, frames.ranges[overflow->output], whose),
-                    ops::sign_bit + index);
-    }
-    share.results = {frames.count, {words_of(frames.first_keys)}};
-    std::vector<Array>& columns = share.results.columns;
-    if (!plan_->rolls()) {
-        Buffer<std::int64_t> ids(frames.count);
-        std::int64_t first = 0;
-        for (const Frames::Group& group : frames.groups) {
-            std::fill(&ids[std::exchange(first, group.end)], &ids[group.end],
-                      std::bit_cast<std::int64_t>(round_->rows.series[group.series].id));
-        }
-        columns.insert(columns.end(), {words_of(frames.second_keys), words_of(ids),
-                                       words_of(frames.starts), words_of(frames.ends)});
-    }
-    columns.insert(columns.end(), share.tasks.results.begin(), share.tasks.results.end());
-    share.tasks.results.clear();
-} catch (const Failure& failure) {
-    step.record(failure, index + 1);
-}
-
-void TableGraph::distribute(Submission& step) {
-    Round& round = *round_;
-    for (const Shard& shard : shards_) {
-        round.pending = std::min(round.pending, shard.outlook().pending);
-    }
-    if (plan_->rolls()) {
-        round.pending = std::min(round.pending, {next_number_, 0});
-    }
-    std::vector<Batch> results;
-    for (Round::Share& share : round.shares) {
-        if (share.results.rows > 0) {
-            results.push_back(std::move(share.results));
-        }
-    }
-    round.shares.clear();
-    round.chunks.clear();
-    if (!round.keeps()) {
-        round.rows = {};
-    }
-    std::vector<Array> like = aggregator_.allocate_results(0);
-    like.insert(like.begin(), plan_->rolls() ? 1 : 5, {Type::i64, {}, {}});
-    if (is_part_) {
-        round.unordered = std::move(results);
-    } else {
-        placer_.begin(std::move(results), std::move(like), round.pending, partition_rows_);
-    }
-    spread(
-        step, JobKind::order, round.keeps() ? shards_.size() : 0,
-        [&](std::size_t s) {
-            return std::min(shards_[s].active_rows(), partition_rows_ / 16) +
-                   series_weight * shards_[s].active_series();
-        },
-        [this, &round](std::size_t s) { shards_[s].store(round.rows, round.first_series[s]); });
-    spread(step, JobKind::place, placer_.sources(), std::bind_front(&Placer::source_rows, &placer_),
-           std::bind_front(&Placer::distribute, &placer_));
-}
-
-// `batch` is as finish_share makes it.
-Results TableGraph::labelled(const Batch& batch, std::int64_t first, bool with_sort_keys) const {
-    const auto column = batch.columns.begin();
-    Results results{{first, first + batch.rows},
-                    {column + (plan_->rolls() ? 1 : 5), batch.columns.end()}};
-    if (plan_->rolls()) {
-        results.labels = {column[0]};
-        return results;
-    }
-    std::vector<SeriesId> ids(batch.rows);
-    std::ranges::transform(Places(column[2].as<std::int64_t>(), batch.rows), ids.begin(),
-                           std::bit_cast<SeriesId, std::int64_t>);
-    results.labels = keys_of(shards_, ids);
-    if (plan_->query.window.shape == Shape::bucket) {
-        results.labels.insert(results.labels.end(), {column[3], column[4]});
-    }
-    results.labels.insert(results.labels.begin(), column, column + (with_sort_keys ? 2 : 0));
-    return results;
-}
-
-Results TableGraph::results_of(std::size_t bin, std::int64_t first) const {
-    Results results = labelled(placer_.collect(bin), first, false);
-    results.rows_passed = plan_->rolls() && bin + 1 == placer_.bins() ? round_->pending.first : 0;
-    return results;
-}
-
-void TableGraph::collect(Submission& step) {
-    Round& round = *round_;
-    round.rows = {};
-    if (is_part_) {
-        return spread(
-            step, JobKind::place, round.unordered.size(),
-            [&](std::size_t i) { return round.unordered[i].rows; },
-            [this, &round](std::size_t i) {
-                round.deliver(i, labelled(round.unordered[i], 0, true));
-            });
-    }
-    const std::size_t bins = placer_.bins();
-    round.first_rows.assign(1, delivered_);
-    for (std::size_t bin = 0; bin <= bins; ++bin) {
-        round.first_rows.push_back(round.first_rows.back() + placer_.bin_rows(bin));
-    }
-    round.outputs = round.first_rows[bins] - delivered_;
-    spread(
-        step, JobKind::place, bins + 1,
-        [&](std::size_t bin) { return round.first_rows[bin + 1] - round.first_rows[bin]; },
-        [this, &round, bins](std::size_t bin) {
-            bin < bins ? round.deliver(bin, results_of(bin, round.first_rows[bin]))
-                       : placer_.hold_back();
-        });
 }
 
 void TableGraph::end_round() {

@@ -6,6 +6,9 @@
 //     aggregate  some windows -> results;  rows that later windows hold whole -> tree nodes
 //     place      results -> bins -> results in order
 //
+// If each row's window is complete in the row's own round, the graph runs *in step*. Then nothing
+// waits, no row needs its number, and `place` takes results back the way that their rows came.
+//
 // The callback of a step's last task submits the next step, so no thread waits for any.
 #pragma once
 
@@ -48,6 +51,13 @@ public:
     // Enough to keep every worker busy.
     std::int64_t usual_round_rows() const;
 
+    // Promises, before the first round, that rows come in order of time, and that no time has rows
+    // in two rounds.
+    void expect_order();
+    bool runs_in_step() const { return in_step_; }
+
+    // Begins on the partitions of a later round, in tasks that fill the gaps between steps.
+    void group_ahead(std::span<Partition> partitions, Submission& submission) const;
     // The round is over when `submission` is done. After a failure, only destruction is allowed.
     void submit(RoundInput input, Deliver deliver, Submission& submission);
     // Whether windows are complete that the last round has left to a further one, without rows.
@@ -82,7 +92,7 @@ private:
     Horizon horizon_of(const RoundInput& input) const;
 
     void take_step(std::size_t step, Submission& submission);
-    void group(Submission& step);
+    void group_round(Submission& step);
     void number(Submission& step);
     void order(Submission& step);
     void sort(Submission& step);
@@ -92,11 +102,14 @@ private:
     void collect(Submission& step);
     void end_round();
 
+    void group(std::span<Partition> partitions, Submission& step) const;
     void allocate_rows(std::int64_t rows, std::int64_t series);
     void cut_series();
     void list_chunk(std::size_t index);
     void start_share(Submission& step);
     void finish_share(std::size_t index, Submission& step);
+    void start_placing();
+    void take_back(Submission& step);
     Results labelled(const Batch& batch, std::int64_t first, bool with_sort_keys) const;
     Results results_of(std::size_t bin, std::int64_t first) const;
     void spread(Submission& step, runtime::JobKind kind, std::size_t count,
@@ -118,6 +131,7 @@ private:
     std::int64_t delivered_;
     std::int64_t nodes_ = 0;
     bool has_more_ = false;
+    bool in_step_ = false;
 };
 
 // A round that a thread outside the workers runs. Destruction waits for it.

@@ -73,9 +73,6 @@ std::optional<Failure> failure_in(const codelets::Faults& faults, const ops::Row
         return static_cast<std::int64_t>(series_outputs > 0 ? place % count : place);
     };
     const char* const whose = series_outputs > 0 ? " of a series" : "";
-    if (faults.disorder != ops::no_overflow) {
-        return Failure(Cause::data, "the time of row {} is out of order", faults.disorder);
-    }
     if (faults.fault != ops::no_fault) {
         return fault_failure(
             faults.fault, name,

@@ -64,6 +64,9 @@ private:
             newest = std::max(newest, range.most);
             disordered_ |= !range.sorted;
         }
+        if (!disordered_) {
+            graph_.expect_order();
+        }
         times_.emplace_back();
         for (std::size_t p = partitions_.size(); p-- > 0;) {
             times_[p].least = std::min(times_[p].least, times_[p + 1].least);
@@ -84,6 +87,25 @@ private:
                                   held.rows + held.results + rows_per_key * held.keys + held.nodes);
     }
 
+    // Adds the further rows that have the round's last time.
+    void take_ties(RoundInput& input) {
+        Holdings held = graph_.holdings();
+        for (const std::int64_t time = times_[next_ - 1].most; times_[next_].least == time;) {
+            Partition& rest = partitions_[next_];
+            const Places times(rest.batch.columns.back().as<std::int64_t>(), rest.batch.rows);
+            const std::int64_t ties = std::ranges::upper_bound(times, time) - times.begin();
+            input.partitions.push_back({rest.first_number, rows_in(rest.batch, {0, ties})});
+            held.rows += ties;
+            if (ties == rest.batch.rows) {
+                ++next_;
+            } else {
+                rest = {rest.first_number + ties, rows_in(rest.batch, {ties, rest.batch.rows})};
+                times_[next_].least = times[ties];
+            }
+        }
+        budget_.check(held, false);
+    }
+
     void run_round(Submission& submission) {
         RoundInput input;
         for (std::int64_t room = graph_.has_more() ? 0 : next_round_rows();
@@ -92,19 +114,27 @@ private:
             input.disordered |= !times_[next_].sorted;
             input.partitions.push_back(std::move(partitions_[next_]));
         }
+        if (graph_.runs_in_step() && plan_.query.timing && !input.partitions.empty()) {
+            take_ties(input);
+        }
+        const std::span later = std::span(partitions_).subspan(next_);
+        const std::span ahead = later.first(std::min(later.size(), input.partitions.size()));
         input.watermark = times_[next_].least;
         input.last = next_ == partitions_.size();
         const auto deliver = [this](std::size_t /*piece*/, Results results) {
             then_.extend(results);
             sink_(std::move(results));
         };
-        submission.nest([&](Submission& round) { graph_.submit(std::move(input), deliver, round); },
-                        [this, &submission](bool succeeded) {
-                            *delivered_ = graph_.delivered();
-                            if (succeeded && (graph_.has_more() || next_ < partitions_.size())) {
-                                run_round(submission);
-                            }
-                        });
+        const auto fill = [&](Submission& round) {
+            graph_.submit(std::move(input), deliver, round);
+            graph_.group_ahead(ahead, round);
+        };
+        submission.nest(fill, [this, &submission](bool succeeded) {
+            *delivered_ = graph_.delivered();
+            if (succeeded && (graph_.has_more() || next_ < partitions_.size())) {
+                run_round(submission);
+            }
+        });
     }
 
     const Plan& plan_; // which the graph keeps

@@ -30,6 +30,25 @@ template <class Mover> void for_each_part(const Array& from, const Array& to, co
     }
 }
 
+// Calls `move(row, place)` as `deal` moves rows. The places are in `dealt`.
+template <class T, class Mover>
+void for_each_dealt(Codes codes, Places starts, const T* dealt, const Mover& move) {
+    constexpr std::size_t ahead = 32;
+    const Buffer<std::int64_t> cursors(std::ssize(starts));
+    std::int64_t* const next = cursors.begin();
+    std::ranges::copy(starts, next);
+    // A code with many rows will soon be in its next cache line.
+    const std::int64_t later = codes.size() > 8 * starts.size() ? 64 / sizeof(T) : 0;
+    std::size_t row = 0;
+    for (; row + ahead < codes.size(); ++row) {
+        __builtin_prefetch(dealt + next[codes[row + ahead]] + later, 0, 2);
+        move(row, next[codes[row]]++);
+    }
+    for (; row < codes.size(); ++row) {
+        move(row, next[codes[row]]++);
+    }
+}
+
 } // namespace
 
 Array gathered(const Array& from, Places places) {
@@ -67,6 +86,26 @@ void scatter(const Array& from, Places places, const Array& to) {
             target[places[i]] = source[i];
         }
     });
+}
+
+void deal(const Array& from, Codes codes, Places starts, const Array& to) {
+    for_each_part(from, to, [=](auto source, auto* target) {
+        for_each_dealt(codes, starts, target,
+                       [=](std::int64_t row, std::int64_t place) { target[place] = source[row]; });
+    });
+}
+
+Array undealt(const Array& from, Codes codes, Places starts) {
+    Array to = Array::allocate(from.type, std::ssize(codes), from.valid != nullptr);
+    const auto move = [=](const auto* source, auto* target) {
+        for_each_dealt(codes, starts, source,
+                       [=](std::int64_t row, std::int64_t place) { target[row] = source[place]; });
+    };
+    ops::visit(from.type, [&]<class T>(T /*type*/) { move(from.as<T>(), to.as<T>()); });
+    if (from.valid) {
+        move(from.validity(), to.validity());
+    }
+    return to;
 }
 
 void move_rows(const Array& from, Places sources, const Array& to, Places targets) {

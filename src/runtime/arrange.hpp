@@ -10,6 +10,7 @@
 namespace windrow {
 
 using Places = std::span<const std::int64_t>;
+using Codes = std::span<const std::uint32_t>;
 
 // Row i of the result is row `places[i]` of `from`.
 Array gathered(const Array& from, Places places);
@@ -19,6 +20,11 @@ Batch rows_in(const Batch& batch, Span rows);
 // Row i of `from` goes to row `places[i]` of `to`, which is of the same type, and has validity
 // bytes if `from` does.
 void scatter(const Array& from, Places places, const Array& to);
+
+// The rows with code c go to consecutive rows from `starts[c]` on, likewise.
+void deal(const Array& from, Codes codes, Places starts, const Array& to);
+// The way back.
+Array undealt(const Array& from, Codes codes, Places starts);
 
 // Row `sources[i]` of `from` goes to row `targets[i]` of `to`, likewise.
 void move_rows(const Array& from, Places sources, const Array& to, Places targets);

@@ -4,10 +4,13 @@
 #include <sys/mman.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <deque>
 #include <mutex>
 #include <new>
+#include <utility>
+#include <vector>
 
 #include <starpu.h>
 
@@ -17,15 +20,10 @@ namespace {
 constexpr std::size_t smallest_reused = std::size_t{32} << 10;
 constexpr std::size_t largest_pinned = std::size_t{256} << 20;
 constexpr std::size_t huge_page = std::size_t{2} << 20;
+constexpr std::int64_t least_to_share = 32 * huge_page; // of idle memory that is allowed
 constexpr std::align_val_t cache_line{64};
 
-struct Mapping {
-    std::byte* start;
-    std::size_t size;
-    bool pinned;
-};
-
-Mapping map(std::size_t size, bool pin) {
+Bytes map(std::size_t size, bool pin) {
     // Huge pages need an aligned start: map more, and return the ends.
     const std::size_t slack = size >= huge_page ? huge_page : 0;
     void* const mapped = mmap(nullptr, size + slack, PROT_READ | PROT_WRITE,
@@ -41,66 +39,114 @@ Mapping map(std::size_t size, bool pin) {
         munmap(start + size, slack - skipped);
         madvise(start, size, MADV_HUGEPAGE);
     }
-    return {start, size, pin && size <= largest_pinned && starpu_memory_pin(start, size) == 0};
+    const bool pinned = pin && size <= largest_pinned && starpu_memory_pin(start, size) == 0;
+    return {start, [size, pinned](std::byte* own) {
+                if (pinned) {
+                    starpu_memory_unpin(own, size);
+                }
+                munmap(own, size);
+            }};
 }
 
-void unmap(const Mapping& mapping) {
-    if (mapping.pinned) {
-        starpu_memory_unpin(mapping.start, mapping.size);
+// A mapping, or a part of one that is a huge page. Its size is a power of two.
+struct Block {
+    Bytes memory;
+    std::size_t size;
+    std::uint64_t idle_since = 0;
+};
+
+// Gives their memory to the system, also where another part of their page is still in use.
+void unmap(std::vector<Block> blocks) {
+    std::vector<Bytes::weak_type> parts;
+    parts.reserve(blocks.size());
+    for (Block& block : blocks) {
+        parts.emplace_back(std::exchange(block.memory, {}));
     }
-    munmap(mapping.start, mapping.size);
+    for (std::size_t i = 0; i < parts.size(); ++i) {
+        if (const Bytes part = parts[i].lock()) {
+            madvise(part.get(), blocks[i].size, MADV_DONTNEED);
+        }
+    }
 }
 
 class Pool {
 public:
-    Mapping take(std::size_t size) {
-        bool pin = false;
-        {
-            const std::lock_guard lock(mutex_);
+    Block take(std::size_t size) {
+        std::unique_lock lock(mutex_);
+        Shelf& shelf = shelf_for(size);
+        if (!shelf.idle.empty()) {
             // The latest is the likeliest to be in the cache.
-            const auto found = std::find_if(idle_.rbegin(), idle_.rend(),
-                                            [&](const Mapping& idle) { return idle.size == size; });
-            if (found != idle_.rend()) {
-                const Mapping mapping = *found;
-                idle_.erase(std::prev(found.base()));
-                room_ += static_cast<std::int64_t>(size);
-                return mapping;
-            }
-            pin = pinning_users_ > 0;
+            Block block = std::move(shelf.idle.back());
+            shelf.idle.pop_back();
+            room_ += static_cast<std::int64_t>(size);
+            return block;
         }
-        return map(size, pin);
+        // Small pages take ten times as long to touch, so a size that is in demand shares huge
+        // ones.
+        const bool shares = (shelf.mapped += size) > huge_page && idle_limit_ >= least_to_share;
+        const std::size_t whole = shares ? std::max(size, huge_page) : size;
+        const bool pin = pinning_users_ > 0;
+        lock.unlock();
+        const Bytes memory = map(whole, pin);
+        if (whole > size) {
+            *memory = {}; // or else several threads would each clear a page for it
+        }
+        for (std::size_t offset = size; offset < whole; offset += size) {
+            give_back({{memory, memory.get() + offset}, size});
+        }
+        return {memory, size};
     }
 
-    void give_back(const Mapping& mapping) {
-        const std::lock_guard lock(mutex_);
-        idle_.push_back(mapping);
-        room_ -= static_cast<std::int64_t>(mapping.size);
-        trim();
+    void give_back(Block block) {
+        std::unique_lock lock(mutex_);
+        room_ -= static_cast<std::int64_t>(block.size);
+        block.idle_since = ++clock_;
+        shelf_for(block.size).idle.push_back(std::move(block));
+        trim(lock);
     }
 
     void count_user(int change, bool pinning, std::int64_t idle_bytes) {
-        const std::lock_guard lock(mutex_);
+        std::unique_lock lock(mutex_);
         room_ += change * idle_bytes;
+        idle_limit_ += change * idle_bytes;
         pinning_users_ += pinning ? change : 0;
-        trim();
+        std::ranges::for_each(shelves_, [](Shelf& shelf) { shelf.mapped = 0; });
+        trim(lock);
     }
 
     void clear() {
-        const std::lock_guard lock(mutex_);
-        trim(INT64_MAX);
+        std::unique_lock lock(mutex_);
+        trim(lock, idle_limit_);
     }
 
 private:
-    void trim(std::int64_t least_room = 0) {
-        for (; room_ < least_room && !idle_.empty(); idle_.pop_front()) {
-            room_ += static_cast<std::int64_t>(idle_.front().size);
-            unmap(idle_.front());
+    struct Shelf {
+        std::deque<Block> idle;
+        std::size_t mapped = 0; // bytes, since a user last came or went
+
+        std::uint64_t oldest() const { return idle.empty() ? UINT64_MAX : idle.front().idle_since; }
+    };
+
+    Shelf& shelf_for(std::size_t size) { return shelves_[std::countr_zero(size)]; }
+
+    // Unlocks first, since the system may take milliseconds.
+    void trim(std::unique_lock<std::mutex>& lock, std::int64_t least_room = 0) {
+        std::vector<Block> excess;
+        while (room_ < least_room) {
+            std::deque<Block>& idle = std::ranges::min_element(shelves_, {}, &Shelf::oldest)->idle;
+            room_ += static_cast<std::int64_t>(idle.front().size);
+            excess.push_back(std::move(idle.front()));
+            idle.pop_front();
         }
+        lock.unlock();
+        unmap(std::move(excess));
     }
 
     std::mutex mutex_;
-    std::deque<Mapping> idle_;
-    std::int64_t room_ = 0; // for more idle bytes
+    std::array<Shelf, 64> shelves_;
+    std::uint64_t clock_ = 0;
+    std::int64_t idle_limit_ = 0; // bytes
+    std::int64_t room_ = 0;       // for more of those
     int pinning_users_ = 0;
 };
 
@@ -119,8 +165,11 @@ Bytes allocate(std::size_t size) {
     if (size > SIZE_MAX / 4) { // as a damaged file may ask
         throw std::bad_alloc();
     }
-    const Mapping mapping = pool().take(std::bit_ceil(size));
-    return {mapping.start, [mapping](std::byte* /*start*/) { pool().give_back(mapping); }};
+    Block block = pool().take(std::bit_ceil(size));
+    std::byte* const start = block.memory.get();
+    return {start, [block = std::move(block)](std::byte* /*start*/) mutable {
+                pool().give_back(std::move(block));
+            }};
 }
 
 ReuseBuffers::ReuseBuffers(bool pinned, std::int64_t idle_bytes)

@@ -207,6 +207,8 @@ Runtime::Runtime(Device device, const Workers& workers) {
     const Default silent("STARPU_SILENT", "1");
     const Default cpu_count("STARPU_NCPU", std::to_string(cpus), true);
     const Default gpu_count("STARPU_NCUDA", std::to_string(gpus), true);
+    // Or else an idle GPU copies intermediate columns to the host, in case it should need the room.
+    const Default no_write_back("STARPU_MINIMUM_CLEAN_BUFFERS", "0");
     const Default no_opencl("STARPU_NOPENCL", "0");
     // StarPU remembers that an earlier start had a GPU, and would ask CUDA for host memory.
     const Default unpinned("STARPU_DISABLE_PINNING", gpus == 0 ? "1" : "0", gpus == 0);

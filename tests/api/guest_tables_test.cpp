@@ -15,8 +15,8 @@ TEST_F(Guest, ATableWaitsForItsProducerWithoutBlockingTheCaller) {
     const Handle sums = vector(nullptr, 300);
     const Plan buckets(Query::bucket("sum", "t", "1us"),
                        {field<double>(), field<std::int64_t>("t")});
-    const Job job =
-        buckets.submit({values, time}, {vector(starts, 300), vector(nullptr, 300), sums}, options);
+    const Handle start = vector(starts, 300);
+    const Job job = buckets.submit({values, time}, {start, vector(nullptr, 300), sums}, options);
     std::promise<double> last_sum;
     host_task([&](void** data) { last_sum.set_value(doubles(data[0])[199]); }, {{sums, STARPU_R}});
     EXPECT_EQ(job.result_rows(), -1);
@@ -26,7 +26,9 @@ TEST_F(Guest, ATableWaitsForItsProducerWithoutBlockingTheCaller) {
     EXPECT_EQ(last_sum.get_future().get(), 1000 * 199'499.5);
     job.wait();
     EXPECT_EQ(job.result_rows(), 200);
+    starpu_data_acquire(start, STARPU_R);
     EXPECT_EQ(starts[199], 199'000);
+    starpu_data_release(start);
 }
 
 TEST_F(Guest, EveryJobIsDoneOnceStarpuHasNoTaskLeft) {

@@ -183,7 +183,7 @@ std::optional<std::int64_t> run_on_a_core(const engine::TableHandles& table) {
     return rows;
 }
 
-// Nothing if any of its rows went through the host.
+// Nothing if its rows went through the host, which it says.
 std::optional<std::int64_t> run_on_a_gpu(const engine::TableHandles& table) {
     const unsigned gpu = runtime::gpu_nodes().front();
     for (const engine::ChunkedColumn& column : table.inputs) {
@@ -203,8 +203,13 @@ std::optional<std::int64_t> run_on_a_gpu(const engine::TableHandles& table) {
     const auto on_cores = std::ranges::count_if(
         schedule.tasks, [&](const auto& task) { return !schedule.workers[task.worker].is_gpu; });
     const std::optional<engine::Timing>& timing = table.plan->query.timing;
-    const bool stayed = runtime::take_traffic().from_gpu < 512 &&
-                        on_cores == (timing && timing->zone ? 1 : 0); // which lists the zone
+    const auto fetched = runtime::take_traffic().from_gpu;
+    const bool stayed =
+        fetched < 512 && on_cores == (timing && timing->zone ? 1 : 0); // which lists the zone
+    if (!stayed) {
+        std::cout << fmt::format("{} of {} tasks ran on cores, and {} bytes left the GPU\n",
+                                 on_cores, schedule.tasks.size(), fetched);
+    }
     for (const engine::ChunkedColumn& column : table.results) {
         for (const engine::Slice& chunk : column) {
             runtime::bring_to(STARPU_MAIN_RAM, chunk.values);
@@ -241,7 +246,7 @@ TEST_P(Resident, AnyQueryGivesTheBytesOfRounds) {
         if (!rows && may_decline) {
             continue;
         }
-        ASSERT_EQ(rows, wanted.rows) << "round " << round;
+        EXPECT_EQ(rows, wanted.rows) << "round " << round;
         ASSERT_TRUE(same_bits(got.words({0, wanted.rows}), wanted.words({0, wanted.rows})))
             << "round " << round;
         for (const Column& rest : got.words({wanted.rows, room})) {

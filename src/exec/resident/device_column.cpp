@@ -69,27 +69,10 @@ KernelTask& KernelTask::scratch(std::size_t bytes) {
 }
 
 void KernelTask::submit(Submission& submission, std::function<void(ops::Device)> kernels) const {
-    const std::function<void()> done = submission.hold();
-    const auto work = [&submission, buffers = buffers_, scratch = scratch_,
-                       kernels = std::move(kernels)] {
-        try {
-            run_here(kernels, local<void>(scratch));
-        } catch (const std::exception& error) {
-            submission.fail(error.what());
-        }
-    };
-    starpu_task* const task = runtime::job_task(kind_, rows_, work, done);
-    task->nbuffers = static_cast<int>(buffers_.size());
-    task->dyn_handles = static_cast<starpu_data_handle_t*>(calloc(task->nbuffers, 8));
-    task->dyn_modes = static_cast<starpu_data_access_mode*>(calloc(task->nbuffers, 8));
-    for (int i = 0; i < task->nbuffers; ++i) {
-        task->dyn_handles[i] = buffers_[i].first.get();
-        task->dyn_modes[i] = buffers_[i].second;
-    }
-    task->where = submission.placement().stay_on_gpu ? STARPU_CUDA : STARPU_CPU;
-    task->priority = submission.placement().priority;
-    task->sched_ctx = submission.placement().context.value_or(task->sched_ctx);
-    runtime::submit_job(task);
+    // The task owns its handles.
+    submission.run_with(buffers_, kind_, rows_, [*this, kernels = std::move(kernels)] {
+        run_here(kernels, local<void>(scratch_));
+    });
 }
 
 Slice gathered(const Slice& from, const runtime::Handle& sources, std::int64_t count,

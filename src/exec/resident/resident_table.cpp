@@ -3,6 +3,7 @@
 #include <map>
 
 #include "codelets/codelet.hpp"
+#include "codelets/cuda/time_ranges.hpp"
 #include "codelets/table/bounds.hpp"
 #include "config.h"
 #include "src/exec/resident/window_list.hpp"
@@ -59,6 +60,13 @@ void compute_here(const ops::Formula& formula, ops::Computed to,
     }
 #endif
     ops::compute_on_cpu(formula, to);
+}
+
+void search_here([[maybe_unused]] const ops::TimeSearch& search,
+                 [[maybe_unused]] ops::Device device) {
+#ifdef WINDROW_CUDA
+    ops::search_on_cuda(search, device);
+#endif
 }
 
 class ResidentTable {
@@ -122,7 +130,8 @@ private:
             declined_ = !list;
             windows_ = list.value_or(WindowList{});
         };
-        query_.timing&& query_.timing->zone ? step.run(JobKind::bounds, rows_ / 16, work) : work();
+        const bool zoned = query_.timing && query_.timing->zone;
+        zoned ? step.run(JobKind::bounds, rows_ / 16, work) : work();
     }
 
     void sort(Submission& step) {
@@ -202,12 +211,43 @@ private:
                    words(buckets)};
     }
 
+    // The times in the window of a row at time 0, if the tuned search can find all windows.
+    std::optional<Span> searched_reach() const {
+        const auto* const rolling = std::get_if<kernels::RollingTimes>(&windows_.kind);
+        const auto reads_time = [&](const std::vector<Measure>& own) {
+            return std::ranges::count(own.front().inputs(), plan_.columns.size()) > 0;
+        };
+        if (rolling == nullptr || rolling->ends.varies() || !one_window_a_row() || order_.numbers ||
+            plan_.needs_rows || !query_.custom.empty() || rows_ > ops::most_searched_rows ||
+            std::ranges::any_of(plan_.measures, reads_time)) {
+            return std::nullopt;
+        }
+        const Span near{-ops::farthest_time + 1, ops::farthest_time};
+        const Span reach = rolling->ends.around(rolling->clock, 0);
+        return near.holds(reach) && near.holds(Span{times_.least, times_.most + 1})
+                   ? std::optional(reach)
+                   : std::nullopt;
+    }
+
+    void search(Span reach, Submission& step) {
+        searched_ = temporary(rows_, sizeof(ops::ListedRange));
+        order_.reader(rows_)
+            .uses(STARPU_W, {searched_})
+            .submit(step, [this, reach](ops::Device device) {
+                search_here({local(order_.times), rows_, reach, local<ops::ListedRange>(searched_)},
+                            device);
+            });
+    }
+
     void list(Submission& step) {
         counts_ = counted_.handle ? counted_.values().front() : counts_;
         const std::int64_t count = counts_.windows;
         declined_ = count > table_.room() || (query_.window.fill && count > most_buckets);
         if (declined_ || count == 0 || !query_.on_table()) {
             return;
+        }
+        if (const auto reach = searched_reach(); reach && step.placement().stay_on_gpu) {
+            return search(*reach, step);
         }
         allocate_frames();
         // Order statistics choose their method by the longest window.
@@ -279,7 +319,11 @@ private:
         }
         task.write(query_.window.ranges(rows_), {0, counts_.windows},
                    {results_.end() - std::ssize(measure.results()), results_.end()});
-        if (query_.on_table()) {
+        if (searched_) {
+            // For all that is known here, each window may hold any rows.
+            task.arguments.ranges = {-ops::endless / 2, 1, ops::endless, rows_};
+            task.arguments.listed = task.add(searched_, STARPU_R);
+        } else if (query_.on_table()) {
             list_ranges(task, step);
         }
         const Handle faults = measure.can_fail(rows_) ? watched() : nullptr;
@@ -436,6 +480,7 @@ private:
     Shared<kernels::Counts> counted_;
     kernels::Counts counts_;
     FrameHandles frames_;
+    Handle searched_; // instead of those
     Shared<kernels::Extent> sizes_;
     Scratch scratch_;
     std::vector<Slice> results_; // as the table's, series by series

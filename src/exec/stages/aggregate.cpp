@@ -206,7 +206,9 @@ void Aggregator::evaluate(const OrderedRows& rows, const Frames& frames, Segment
     }
 
     const Span outputs{0, frames.count};
-    tasks.results = allocate_results(frames.count);
+    if (tasks.results.empty()) {
+        tasks.results = allocate_results(frames.count);
+    }
     auto result = tasks.results.begin();
     for (const Variants<Variant>& variants : measures_) {
         Task task = start_task(variants.present(), rows, segments, tasks);

@@ -11,7 +11,8 @@ namespace windrow::engine {
 // Tasks that are submitted together, and what they need until they are done.
 class SegmentTasks {
 public:
-    std::vector<Array> results; // for each measure in turn, one per aggregate
+    // For each measure in turn, one per aggregate. They are allocated unless they are given.
+    std::vector<Array> results;
 
     // The first output whose sum does not fit.
     struct Overflow {

@@ -19,6 +19,18 @@ Kept kept_of(const Series& series, std::int64_t from, Span hole) {
     return stays ? Kept{std::min(from, series.hole.lo), series.hole} : Kept{from, hole};
 }
 
+// Says which row each of these rolling windows is of. The first is the series' window `first`.
+void name_rows(const SeriesView& rows, std::int64_t first, std::int64_t step, Span outputs,
+               const Frames& frames) {
+    const auto row_of = [=](std::int64_t output) { return (first + output - outputs.lo) * step; };
+    for (std::int64_t i = outputs.lo; i < std::min(outputs.hi, frames.first_keys.size()); ++i) {
+        frames.first_keys[i] = rows.number(row_of(i));
+    }
+    for (std::int64_t i = outputs.lo; i < std::min(outputs.hi, frames.current.size()); ++i) {
+        frames.current[i] = row_of(i);
+    }
+}
+
 } // namespace
 
 SeriesView::SeriesView(const OrderedRows& rows, std::int64_t index, std::int64_t watermark)
@@ -30,17 +42,9 @@ SeriesView::SeriesView(const OrderedRows& rows, std::int64_t index, std::int64_t
     }
 }
 
-// Most answers are near, so this doubles its step before it halves it.
 std::int64_t SeriesView::first_from(std::int64_t least, std::int64_t row) const {
-    Span among{row, row};
-    for (std::int64_t step = 1; among.hi < series.rows.hi && time(among.hi) < least; step *= 2) {
-        among = {among.hi + 1, std::min(among.hi + step, series.rows.hi)};
-    }
-    while (!among.empty()) {
-        const std::int64_t middle = among.lo + among.size() / 2;
-        among = time(middle) < least ? Span{middle + 1, among.hi} : Span{among.lo, middle};
-    }
-    return among.lo;
+    return ops::first_near([this](std::int64_t i) { return time(i); }, least, row,
+                           {row, series.rows.hi});
 }
 
 std::int64_t SeriesView::least_number(std::int64_t row) const {
@@ -79,7 +83,7 @@ Frames Bounds::complete(const Plan& plan, const OrderedRows& rows, const Frames&
     part.count = outputs.size();
     if (plan.rolls()) {
         part.ranges.resize(part.count);
-        part.first_keys.resize(part.count);
+        part.first_keys.resize(horizon_.in_step ? 0 : part.count);
         part.current.resize(plan.ranks ? part.count : 0);
     } else {
         part.ranges = listed.ranges.slice(outputs);
@@ -93,8 +97,11 @@ Frames Bounds::complete(const Plan& plan, const OrderedRows& rows, const Frames&
         own = {own.hi, std::min(outputs.hi, group->end)};
         part.groups.push_back({group->series, own.hi - outputs.lo, 0});
         if (plan.rolls()) {
-            fill({rows, group->series, horizon_.watermark}, group->next - (group->end - own.lo),
-                 {own.lo - outputs.lo, own.hi - outputs.lo}, part);
+            const SeriesView view(rows, group->series, horizon_.watermark);
+            const std::int64_t first = group->next - (group->end - own.lo);
+            const Span places{own.lo - outputs.lo, own.hi - outputs.lo};
+            fill(view, first, {&part.ranges[places.lo], &part.ranges[places.hi]});
+            name_rows(view, first, std::min(plan.query.window.step, ops::endless), places, part);
         }
     }
     return part;

@@ -10,7 +10,7 @@
 namespace windrow::engine {
 
 // Windows, series by series. A rolling window has only the first number of its SortKey: that of
-// its input row.
+// its input row, unless the graph runs in step.
 struct Frames {
     struct Group {
         std::int64_t series; // among the active ones
@@ -36,13 +36,6 @@ struct Frames {
         starts.push_back(label.lo);
         ends.push_back(label.hi);
     }
-    void set_rolling(std::int64_t output, Span range, std::int64_t own, std::int64_t number) const {
-        ranges[output] = range;
-        first_keys[output] = number;
-        if (current.size() > 0) {
-            current[output] = own;
-        }
-    }
     auto group_of(std::int64_t output) const {
         return std::ranges::partition_point(
             groups, [&](const Group& group) { return group.end <= output; });
@@ -57,6 +50,8 @@ public:
 
     std::int64_t time(std::int64_t row) const { return times_ != nullptr ? times_[place(row)] : 0; }
     std::int64_t number(std::int64_t row) const { return numbers_[place(row)]; }
+    // From `row` on, which is held and not before a hole.
+    const std::int64_t* times_from(std::int64_t row) const { return times_ + place(row); }
     // The first row from `row` on whose time is at least `least`, or the end.
     std::int64_t first_from(std::int64_t least, std::int64_t row) const;
     // The least number of the rows from `row` on, or `max_time`.
@@ -100,9 +95,9 @@ public:
 protected:
     virtual Need list(const SeriesView& rows, Frames& frames) = 0;
     // Rolling windows are as many as rows, so `list` only counts them, and leaves the series'
-    // `next` after the last. This sets `outputs`, of which the first is the series' window `first`.
-    virtual void fill(SeriesView /*rows*/, std::int64_t /*first*/, Span /*outputs*/,
-                      const Frames& /*frames*/) {}
+    // `next` after the last. This finds the ranges of those from the series' window `first` on.
+    virtual void fill(const SeriesView& /*rows*/, std::int64_t /*first*/,
+                      std::span<Span> /*ranges*/) {}
 
     const Horizon horizon_;
 };
@@ -116,8 +111,5 @@ struct Reach {
     Span core;
 };
 Reach rolling_reach(const Query& query, std::int64_t first, std::int64_t last);
-
-// The times in the rolling window of a row at time 0, if every row's has the same shape.
-std::optional<Span> fixed_reach(const Query& query);
 
 } // namespace windrow::engine

@@ -11,8 +11,48 @@ namespace {
 constexpr std::int64_t probed_rows = 4096;
 constexpr std::int64_t most_distinct = probed_rows * 15 / 16;
 
+// Integers that lie close together index a table.
+template <class T>
+std::optional<std::int64_t> encode_directly(const T* keys, std::span<std::uint32_t> codes) {
+    using Word = std::make_unsigned_t<T>;
+    const auto distance = [](T from, T to) {
+        return static_cast<Word>(to) - static_cast<Word>(from);
+    };
+    T least = keys[0];
+    T most = keys[0];
+    for (std::size_t first = 0; first < codes.size(); first += probed_rows) {
+        for (const T key :
+             std::span(keys + first, std::min<std::size_t>(probed_rows, codes.size() - first))) {
+            least = std::min(least, key);
+            most = std::max(most, key);
+        }
+        if (distance(least, most) >= codes.size()) {
+            return std::nullopt;
+        }
+    }
+    std::vector<std::uint32_t> known(std::size_t{distance(least, most)} + 1, UINT32_MAX);
+    std::uint32_t count = 0;
+    std::ranges::transform(keys, keys + codes.size(), codes.begin(),
+                           [&count, table = known.data(), least, distance](T key) {
+                               std::uint32_t& code = table[distance(least, key)];
+                               return code != UINT32_MAX ? code : code = count++;
+                           });
+    return count;
+}
+
 // Gives codes in the order of their first rows. Returns their number.
 std::int64_t encode(std::vector<Array> keys, std::span<std::uint32_t> codes) {
+    std::optional<std::int64_t> count;
+    if (keys.size() == 1 && !keys[0].valid && !keys[0].strings && !codes.empty()) {
+        ops::visit(keys[0].type, [&]<class T>(T /*type*/) {
+            if constexpr (std::is_integral_v<T>) {
+                count = encode_directly(keys[0].as<T>(), codes);
+            }
+        });
+    }
+    if (count) {
+        return *count;
+    }
     Keys local(keys.size(), true);
     const std::int64_t probed = std::min(probed_rows, std::ssize(codes));
     local.identify(keys.data(), codes.first(probed));
@@ -50,11 +90,12 @@ Groups group(const Plan& plan, const Partition& partition, std::size_t shards) {
     std::vector<std::uint32_t> sizes(count, groups.codes.size() > 0 ? 0 : rows);
     const Buffer<std::int64_t> first_rows(count);
     first_rows[0] = 0;
-    for (std::int64_t row = 0, seen = 0; row < groups.codes.size(); ++row) {
-        ++sizes[groups.codes[row]];
-        if (groups.codes[row] == seen) {
-            first_rows[seen++] = row;
-        }
+    for (const std::uint32_t code : groups.codes) {
+        ++sizes[code];
+    }
+    for (std::int64_t row = 0, seen = 0; row < groups.codes.size() && seen < count; ++row) {
+        first_rows[seen] = row;
+        seen += groups.codes[row] == seen ? 1 : 0;
     }
     for (const std::int64_t row : partition.late) {
         --sizes[std::exchange(groups.codes[row], count)];

@@ -7,19 +7,6 @@
 
 namespace windrow::engine {
 
-// Consecutive input rows, as a stream takes them.
-struct Partition {
-    std::int64_t first_number = 0;
-    Batch batch;
-    std::vector<std::int64_t> late = {}; // rows that belong to no window
-    Array numbers =
-        {}; // of its rows in the input, if they have been sorted and are not consecutive
-
-    std::int64_t number(std::int64_t row) const {
-        return numbers.values ? numbers.as<std::int64_t>()[row] : first_number + row;
-    }
-};
-
 struct Groups {
     // For each row, the code of its group. A late row has the one after the last.
     Buffer<std::uint32_t> codes;
@@ -36,6 +23,21 @@ struct Groups {
 
     Span of_shard(std::size_t shard) const {
         return {shard_starts[shard], shard_starts[shard + 1]};
+    }
+};
+
+// Consecutive input rows, as a stream takes them.
+struct Partition {
+    std::int64_t first_number = 0;
+    Batch batch;
+    std::vector<std::int64_t> late = {}; // rows that belong to no window
+    // Of its rows in the input, if they have been sorted and are not consecutive.
+    Array numbers = {};
+    Groups groups = {};
+
+    bool is_grouped() const { return !groups.shard_starts.empty(); }
+    std::int64_t number(std::int64_t row) const {
+        return numbers.values ? numbers.as<std::int64_t>()[row] : first_number + row;
     }
 };
 

@@ -12,19 +12,16 @@ bool follows(const runtime::Bytes& memory, std::size_t size, const runtime::Byte
     return memory ? same_owner && memory.get() + size == next.get() : !next;
 }
 
-Buffer<std::int64_t> places_of(const Groups& groups, Places shard_starts, std::int64_t spare) {
-    const Buffer<std::int64_t> next(groups.places.size() + 1);
+// Where the first row of each code goes. Late rows go to `spare`.
+Buffer<std::int64_t> first_places(const Groups& groups, Places shard_starts, std::int64_t spare) {
+    const Buffer<std::int64_t> first(groups.places.size() + 1);
     for (std::size_t shard = 0; shard + 1 < groups.shard_starts.size(); ++shard) {
         for (std::int64_t g = groups.shard_starts[shard]; g < groups.shard_starts[shard + 1]; ++g) {
-            next[groups.own_codes[g]] = shard_starts[shard] + groups.places[g];
+            first[groups.own_codes[g]] = shard_starts[shard] + groups.places[g];
         }
     }
-    next[groups.places.size()] = spare;
-    Buffer<std::int64_t> places(groups.codes.size());
-    std::ranges::transform(
-        groups.codes, places.begin(),
-        [cursors = next.begin()](std::uint32_t code) { return cursors[code]++; });
-    return places;
+    first[groups.places.size()] = spare;
+    return first;
 }
 
 } // namespace
@@ -68,11 +65,12 @@ bool are_contiguous(std::span<const Partition> partitions) {
     return std::ranges::adjacent_find(partitions, breaks) == partitions.end();
 }
 
-void move_into_order(const Plan& plan, const Partition& partition, const Groups& groups,
-                     Places shard_starts, std::int64_t spare, const OrderedRows& to) {
+void move_into_order(const Plan& plan, const Partition& partition, Places shard_starts,
+                     std::int64_t spare, const OrderedRows& to) {
     const std::int64_t rows = partition.batch.rows;
+    const Groups& groups = partition.groups;
     const bool together = groups.codes.size() == 0;
-    const Buffer<std::int64_t> places = places_of(groups, shard_starts, spare);
+    const Buffer<std::int64_t> first = first_places(groups, shard_starts, spare);
     std::vector<Array> arrays = ordered_columns(plan, partition);
     if (to.numbers.values && partition.numbers.values) {
         arrays.push_back(partition.numbers);
@@ -86,12 +84,22 @@ void move_into_order(const Plan& plan, const Partition& partition, const Groups&
     const std::vector<Array> targets = to.all_arrays();
     for (std::size_t c = 0; c < arrays.size(); ++c) {
         if (!together) {
-            scatter(converted(arrays[c], rows, targets[c].type), places, targets[c]);
+            deal(converted(arrays[c], rows, targets[c].type), groups.codes, first, targets[c]);
         } else if (const Array target = targets[c].from(groups.places[0]);
                    target.values != arrays[c].values) {
             copy_rows(arrays[c], rows, target);
         }
     }
+}
+
+std::vector<Array> in_input_order(std::vector<Array> ordered, const Groups& groups,
+                                  Places shard_starts) {
+    const Buffer<std::int64_t> first = first_places(groups, shard_starts, 0);
+    for (Array& array : ordered) {
+        array =
+            groups.codes.size() > 0 ? undealt(array, groups.codes, first) : array.from(first[0]);
+    }
+    return ordered;
 }
 
 void sort_by_time(const OrderedRows& rows, Span series) {

@@ -23,8 +23,12 @@ std::vector<Array> ordered_columns(const Plan& plan, const Partition& partition)
 bool are_contiguous(std::span<const Partition> partitions);
 
 // `shard_starts` says where each shard's rows begin in `to`. Late rows go to `spare` and after.
-void move_into_order(const Plan& plan, const Partition& partition, const Groups& groups,
-                     Places shard_starts, std::int64_t spare, const OrderedRows& to);
+void move_into_order(const Plan& plan, const Partition& partition, Places shard_starts,
+                     std::int64_t spare, const OrderedRows& to);
+
+// The way back, for a partition without late rows.
+std::vector<Array> in_input_order(std::vector<Array> ordered, const Groups& groups,
+                                  Places shard_starts);
 
 // Stably, for each of `series`.
 void sort_by_time(const OrderedRows& rows, Span series);

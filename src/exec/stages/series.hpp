@@ -81,6 +81,7 @@ struct Horizon {
     // others too. Or else it is a slice: it takes those left whose `first_number` is before this.
     bool takes_all = true;
     std::optional<std::int64_t> slice_end = {};
+    bool in_step = false; // see TableGraph
 };
 
 } // namespace windrow::engine

@@ -94,13 +94,13 @@ std::int64_t Shard::slice_end(std::size_t count) const {
     return sliced_ + count < series_.size() ? series_[sliced_ + count].first_number : max_time;
 }
 
-void Shard::number(std::span<const Partition> partitions, std::span<const Groups> groups,
-                   const Horizon& horizon) {
+void Shard::number(std::span<const Partition> partitions, const Horizon& horizon) {
     active_.clear();
+    new_rows_ = 0;
     const std::size_t known = series_.size();
     std::vector<Array> keys;
-    for (std::size_t p = 0; p < groups.size(); ++p) {
-        const Groups& of = groups[p];
+    for (const Partition& partition : partitions) {
+        const Groups& of = partition.groups;
         const Span own = of.of_shard(number_);
         if (own.empty()) {
             continue;
@@ -114,9 +114,10 @@ void Shard::number(std::span<const Partition> partitions, std::span<const Groups
         for (std::int64_t g = own.lo; g < own.hi; ++g) {
             __builtin_prefetch(&cursors_[of.series[std::min(g + groups_ahead, own.hi - 1)]]);
             if (of.series[g] == series_.size()) {
-                series_.push_back({.first_number = partitions[p].number(of.first_rows[g])});
+                series_.push_back({.first_number = partition.number(of.first_rows[g])});
             }
             activate(of.series[g]);
+            new_rows_ += of.sizes[g];
             cursors_[of.series[g]] += of.sizes[g];
         }
     }
@@ -132,7 +133,8 @@ void Shard::number(std::span<const Partition> partitions, std::span<const Groups
         active_rows_ +=
             std::max<std::int64_t>(std::exchange(cursors_[index], active_rows_ + 1) - 1, 0);
     });
-    for (const Groups& of : groups) {
+    for (const Partition& partition : partitions) {
+        const Groups& of = partition.groups;
         const Span own = of.of_shard(number_);
         for (std::int64_t g = own.lo; g < own.hi; ++g) {
             __builtin_prefetch(&cursors_[of.series[std::min(g + groups_ahead, own.hi - 1)]]);
@@ -172,6 +174,19 @@ void Shard::load(const OrderedRows& to, std::int64_t first_series, std::int64_t 
     }
 }
 
+void Shard::discount_held(std::span<const Partition> partitions) {
+    std::int64_t held = 0;
+    for_each_active([&](std::uint32_t index) { cursors_[index] = held += series_[index].held(); });
+    for (const Partition& partition : partitions) {
+        const Groups& of = partition.groups;
+        const Span own = of.of_shard(number_);
+        for (std::int64_t g = own.lo; g < own.hi; ++g) {
+            of.places[g] -= cursors_[of.series[g]];
+        }
+    }
+    std::ranges::for_each(active_, [&](std::uint32_t index) { cursors_[index] = 0; });
+}
+
 void Shard::store(const OrderedRows& from, std::int64_t first_series) {
     const std::vector<Array> arrays = from.all_arrays();
     store_.resize(arrays.size());
@@ -202,7 +217,7 @@ void Shard::store(const OrderedRows& from, std::int64_t first_series) {
     });
     held_rows_ += place - stored;
     for (std::size_t c = 0; c < store_.size(); ++c) {
-        store_[c].extend(arrays[c], place - stored);
+        store_[c].extend(arrays[c], place - store_[c].rows());
         moves.apply(arrays[c], store_[c].array());
     }
     if (place > 2 * held_rows_ + series_count()) {

@@ -17,15 +17,17 @@ public:
 
     // The group stage, second half: finds the series of its groups, chooses the active ones, and
     // gives each group its place.
-    void number(std::span<const Partition> partitions, std::span<const Groups> groups,
-                const Horizon& horizon);
+    void number(std::span<const Partition> partitions, const Horizon& horizon);
     std::int64_t active_series() const { return std::ssize(active_); }
     std::int64_t active_rows() const { return active_rows_; }
+    std::int64_t new_rows() const { return new_rows_; }
     // Whether any row that it holds may be missing, in one of OrderedRows::all_arrays.
     bool has_validity(std::size_t array) const;
 
     // Puts the active series and their held rows into `to`, from these places on.
     void load(const OrderedRows& to, std::int64_t first_series, std::int64_t first_row);
+    // Then makes its groups' places count only the new rows.
+    void discount_held(std::span<const Partition> partitions);
     // Takes back what they keep.
     void store(const OrderedRows& from, std::int64_t first_series);
     // Has the only series go on after `rows`, which become its hole.
@@ -69,6 +71,7 @@ private:
 
     std::vector<std::uint32_t> active_;
     std::int64_t active_rows_ = 0;
+    std::int64_t new_rows_ = 0;
     std::int64_t carried_ = 0;
     // For each series, 0 unless it is active. Then one more than its new rows so far, and later
     // than the end of those that have a place.

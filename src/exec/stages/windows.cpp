@@ -57,11 +57,10 @@ public:
                 rolling ? waiting_from(rows, own) : Outlook{}};
     }
 
-    void fill(SeriesView rows, std::int64_t first, Span outputs, const Frames& frames) override {
+    void fill(const SeriesView& rows, std::int64_t first, std::span<Span> all) override {
         const ops::RowRanges ranges = ranges_of(rows);
-        for (std::int64_t output = outputs.lo; output < outputs.hi; ++output, ++first) {
-            const std::int64_t own = ranges.current(first);
-            frames.set_rolling(output, ranges.at(first), own, rows.number(own));
+        for (Span& range : all) {
+            range = ranges.at(first++);
         }
     }
 
@@ -117,31 +116,59 @@ public:
                 {saturated(around(last).lo + back), saturated(around(first).hi - ahead)}};
     }
 
-    [[gnu::flatten]] void fill(SeriesView rows, std::int64_t first, Span outputs,
-                               const Frames& frames) override {
+    void fill(const SeriesView& rows, std::int64_t first, std::span<Span> ranges) override {
         const Span held = rows.series.rows;
-        // An end moves by a few rows, and by how many is hard to predict.
-        const auto seek = [&](std::int64_t row, std::int64_t time) {
-            const auto before = [&](std::int64_t ahead) { return rows.time(row + ahead) < time; };
-            if (row + 4 <= held.hi) {
-                row += before(0) + before(1) + before(2) + before(3);
-            }
-            row = row < held.hi && before(0) ? rows.first_from(time, row) : row;
-            while (row > held.lo && !before(-1)) {
-                --row;
-            }
-            return row;
+        const Span reach = around(0);
+        const auto is_near = [](Span times) {
+            return Span{min_time / 2, max_time / 2}.holds(Span{times.lo, times.lo + 1}) &&
+                   Span{min_time / 2, max_time / 2}.holds(Span{times.hi, times.hi + 1});
         };
-        Span range{held.lo, held.lo};
-        std::int64_t own = first * stride_;
-        for (std::int64_t output = outputs.lo; output < outputs.hi; ++output, own += stride_) {
-            const Span times = around(rows.time(own));
-            range = {seek(range.lo, times.lo), seek(range.hi, times.hi)};
-            frames.set_rolling(output, range, own, rows.number(own));
+        if (rows.series.hole.empty() && !ends_.varies() && is_near(reach) &&
+            is_near({rows.time(held.lo), rows.time(held.hi - 1)})) {
+            return search([times = rows.times_from(held.lo),
+                           held](std::int64_t row) { return times[row - held.lo]; },
+                          [reach](std::int64_t time) {
+                              return Span{time + reach.lo, time + reach.hi};
+                          },
+                          held, first, ranges);
         }
+        search([&](std::int64_t row) { return rows.time(row); },
+               [this](std::int64_t time) { return around(time); }, held, first, ranges);
     }
 
 private:
+    template <class Time, class Around>
+    [[gnu::flatten]] void search(Time time_of, Around around, Span held, std::int64_t first,
+                                 std::span<Span> ranges) const {
+        // An end moves by a few rows, and by how many is hard to predict. Where clocks change, it
+        // may also move back.
+        const auto seek = [&](std::int64_t row, std::int64_t time) {
+            const auto before = [&](std::int64_t ahead) { return time_of(row + ahead) < time; };
+            if (row + 8 <= held.hi && !before(7)) {
+                row += before(3) ? 4 : 0;
+                row += before(0) + before(1) + before(2);
+                if (row == held.lo || before(-1)) {
+                    return row;
+                }
+            }
+            return ops::first_near(time_of, time, row, held);
+        };
+        const std::int64_t stride = stride_;
+        std::int64_t own = first * stride;
+        std::int64_t lo = own;
+        std::int64_t hi = own;
+        for (Span& range : ranges) {
+            const std::int64_t time = time_of(own);
+            const Span times = around(time);
+            const bool ends_here =
+                time < times.hi && (own + 1 == held.hi || time_of(own + 1) >= times.hi);
+            lo = seek(lo, times.lo);
+            hi = ends_here ? own + 1 : seek(hi, times.hi);
+            range = {lo, hi};
+            own += stride;
+        }
+    }
+
     Span around(std::int64_t time) const { return ends_.around(calendar_, time); }
 
     Calendar calendar_;

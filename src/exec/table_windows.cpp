@@ -1,0 +1,160 @@
+// The steps of a round that list its windows and aggregate them.
+#include "codelets/ops/segments.hpp"
+#include "src/exec/table_round.hpp"
+
+namespace windrow::engine {
+namespace {
+
+using runtime::JobKind;
+
+Array words_of(const Buffer<std::int64_t>& words) { return {Type::i64, words.bytes(), nullptr}; }
+
+} // namespace
+
+void TableGraph::list_chunk(std::size_t index) {
+    Round::Chunk& chunk = round_->chunks[index];
+    const OrderedRows& rows = round_->rows;
+    const std::unique_ptr<Bounds> bounds = make_bounds(plan_->query, round_->horizon);
+    // A series has one hole at most, so none is made while totals are to come.
+    chunk.frames = bounds->list(rows, chunk.series, !plan_->needs_rows && !portion_.skips);
+    for (const ActiveSeries& series :
+         std::span(&rows.series[chunk.series.lo], chunk.series.size())) {
+        chunk.nodes += ops::carry_size(series.kept.hole);
+        chunk.pending = std::min(chunk.pending, series.kept.outlook.pending);
+    }
+    // Reading a window is the price of a task, so it should do as much again.
+    if (const std::int64_t count = chunk.frames.count; count > 0) {
+        std::int64_t enough = partition_rows_;
+        for (const std::int64_t output : {std::int64_t{0}, count / 2, count - 1}) {
+            const Frames one = bounds->complete(*plan_, rows, chunk.frames, {output, output + 1});
+            const Span hole = rows.series[one.groups[0].series].hole;
+            enough = std::max(enough,
+                              one.ranges[0].size() - (one.ranges[0].holds(hole) ? hole.size() : 0));
+        }
+        chunk.shares = std::min(count, ops::divide_up(count + chunk.weight, 2 * enough));
+    }
+}
+
+void TableGraph::list(Submission& step) {
+    const std::vector<Round::Chunk>& chunks = round_->chunks;
+    round_->horizon.quota = std::max<std::int64_t>(
+        2 * partition_rows_ / std::max<std::int64_t>(round_->rows.series.size(), 1), 2);
+    const auto weight = [&](std::size_t c) {
+        return plan_->query.window.shape == Shape::bucket
+                   ? chunks[c].weight
+                   : 2 * series_weight * chunks[c].series.size();
+    };
+    spread(step, JobKind::bounds, chunks.size(), weight,
+           std::bind_front(&TableGraph::list_chunk, this));
+    const auto holds = [](const Shard& shard) { return shard.active_rows() > shard.new_rows(); };
+    const std::vector<Partition>& partitions = round_->input.partitions;
+    spread(
+        step, JobKind::place,
+        round_->horizon.in_step && std::ranges::any_of(shards_, holds) ? shards_.size() : 0,
+        [&](std::size_t s) {
+            return std::min(shards_[s].new_rows(),
+                            shards_[s].active_series() * std::ssize(partitions));
+        },
+        [this, &partitions](std::size_t s) { shards_[s].discount_held(partitions); });
+}
+
+void TableGraph::aggregate(Submission& step) {
+    Round& round = *round_;
+    round.cut =
+        std::ranges::any_of(round.chunks, [](const Round::Chunk& of) { return of.frames.cut; });
+    nodes_ = 0;
+    std::int64_t windows = 0;
+    for (Round::Chunk& chunk : round.chunks) {
+        const std::int64_t count = chunk.frames.count;
+        for (std::int64_t i = 0; i < chunk.shares; ++i) {
+            const auto start = [&](std::int64_t share) {
+                return count / chunk.shares * share + std::min(share, count % chunk.shares);
+            };
+            round.shares.push_back({&chunk, {start(i), start(i + 1)}, {}, windows});
+        }
+        windows += count;
+        if (chunk.nodes > 0 && round.keeps()) {
+            round.shares.push_back({&chunk, {}, {nodes_, nodes_ + chunk.nodes}});
+            nodes_ += chunk.nodes;
+        }
+        round.pending = std::min(round.pending, chunk.pending);
+    }
+    aggregator_.begin(round.rows, nodes_, round.keeps());
+    if (round.horizon.in_step) {
+        round.in_step = aggregator_.allocate_results(round.outputs = windows);
+    }
+    // Few are under way at a time, so that their ranges are still in a cache when they are read.
+    for (std::size_t lane = 0; lane < 2 * runtime::pipeline_depth(); ++lane) {
+        start_share(step);
+    }
+}
+
+void TableGraph::start_share(Submission& step) {
+    const std::size_t index = round_->next_share++;
+    if (index >= round_->shares.size()) {
+        return;
+    }
+    Round::Share& share = round_->shares[index];
+    const auto fill = [this, &share](Submission& own) {
+        const auto work = [this, &share, &own](std::size_t /*only*/) {
+            const OrderedRows& rows = round_->rows;
+            if (share.outputs.empty()) {
+                return aggregator_.fold(rows, share.chunk->series, share.nodes.lo, share.tasks,
+                                        own);
+            }
+            share.frames = make_bounds(plan_->query, round_->horizon)
+                               ->complete(*plan_, rows, share.chunk->frames, share.outputs);
+            for (const Array& all : round_->in_step) {
+                share.tasks.results.push_back(all.from(share.earlier + share.outputs.lo));
+            }
+            aggregator_.evaluate(rows, share.frames, share.tasks, own);
+        };
+        const std::int64_t size = share.outputs.size() + series_weight * share.chunk->series.size();
+        spread(
+            own, JobKind::bounds, 1, [size](std::size_t /*only*/) { return size; }, work);
+    };
+    step.nest(fill, [this, index, &step](bool succeeded) {
+        if (succeeded) {
+            finish_share(index, step);
+            start_share(step);
+        }
+    });
+}
+
+// Of several failures, the same one is reported whichever comes first.
+void TableGraph::finish_share(std::size_t index, Submission& step) try {
+    Round::Share& share = round_->shares[index];
+    const Frames frames = std::move(share.frames);
+    if (const auto overflow = share.tasks.finish()) {
+        const ActiveSeries& series = round_->rows.series[frames.group_of(overflow->output)->series];
+        const std::string whose =
+            plan_->query.keys > 0
+                ? fmt::format(" of the key '{}'",
+                              shards_[series.id.shard].keys().describe(series.id.index))
+            : plan_->query.timing ? " in time order"
+                                  : "";
+        step.record(overflow_failure(overflow->measure, frames.ranges[overflow->output], whose),
+                    ops::sign_bit + index);
+    }
+    if (round_->horizon.in_step) {
+        return;
+    }
+    share.results = {frames.count, {words_of(frames.first_keys)}};
+    std::vector<Array>& columns = share.results.columns;
+    if (!plan_->rolls()) {
+        Buffer<std::int64_t> ids(frames.count);
+        std::int64_t first = 0;
+        for (const Frames::Group& group : frames.groups) {
+            std::fill(&ids[std::exchange(first, group.end)], &ids[group.end],
+                      std::bit_cast<std::int64_t>(round_->rows.series[group.series].id));
+        }
+        columns.insert(columns.end(), {words_of(frames.second_keys), words_of(ids),
+                                       words_of(frames.starts), words_of(frames.ends)});
+    }
+    columns.insert(columns.end(), share.tasks.results.begin(), share.tasks.results.end());
+    share.tasks.results.clear();
+} catch (const Failure& failure) {
+    step.record(failure, index + 1);
+}
+
+} // namespace windrow::engine
