@@ -26,13 +26,20 @@ ops::Span stretch_in(const ops::Span* ranges, ops::Span outputs) {
     return ranges[middle].empty() ? ops::Span{} : stretch;
 }
 
+// The first of `outputs` is window `window` of `ranges`.
 void slide_stretch(const ops::Operator& op, const ops::SegmentJob& of, const ops::Segment& segment,
-                   ops::Span outputs) {
+                   ops::Span outputs, const ops::RowRanges& ranges, std::int64_t window) {
     ops::Job job;
     static_cast<ops::Work&>(job) = of;
     job.rows.pieces[job.rows.count++] = ops::moved(of.rows, segment.first, segment.rows);
-    job.ranges = {of.ranges[outputs.lo].lo - outputs.lo, 1, of.ranges[outputs.lo].size()};
-    op.cpu.evaluate(ops::narrowed(job, outputs), {});
+    job.ranges = ranges;
+    job.outputs.lo = window - outputs.lo;
+    std::uint64_t overflow = ops::no_overflow;
+    job.first_overflow = &overflow;
+    op.cpu.evaluate(ops::narrowed(job, {window, window + outputs.size()}), {});
+    if (overflow != ops::no_overflow) {
+        ops::note_overflow(of, static_cast<std::int64_t>(overflow) - job.outputs.lo);
+    }
 }
 
 // With a tree over only the rows of these outputs.
@@ -78,16 +85,23 @@ void segments_by_stretches(const ops::Operator& op, const ops::SegmentJob& job) 
         if (outputs.size() < least_stretch || !segment.hole.empty()) {
             continue;
         }
-        if (const ops::Span stretch = stretch_in(job.ranges, outputs);
-            stretch.size() >= least_stretch) {
-            if (!listed.empty()) {
-                op.cpu.segments(with_segments(job, listed), {});
-            }
-            evaluate_listed(op, job, segment, {outputs.lo, stretch.lo});
-            slide_stretch(op, job, segment, stretch);
-            evaluate_listed(op, job, segment, {stretch.hi, outputs.hi});
-            listed.lo = listed.hi + 1;
+        const bool ruled = job.ranges == nullptr;
+        const ops::Span stretch = !ruled               ? stretch_in(job.ranges, outputs)
+                                  : job.rule.step == 1 ? outputs
+                                                       : ops::Span{};
+        if (stretch.size() < least_stretch) {
+            continue;
         }
+        if (!listed.empty()) {
+            op.cpu.segments(with_segments(job, listed), {});
+        }
+        const ops::Span first = job.range(segment, stretch.lo);
+        evaluate_listed(op, job, segment, {outputs.lo, stretch.lo});
+        slide_stretch(op, job, segment, stretch,
+                      ruled ? job.rule_in(segment) : ops::RowRanges{first.lo, 1, first.size()},
+                      ruled ? segment.window : 0);
+        evaluate_listed(op, job, segment, {stretch.hi, outputs.hi});
+        listed.lo = listed.hi + 1;
     }
     if (listed.lo < job.shape.segments) {
         op.cpu.segments(with_segments(job, {listed.lo, job.shape.segments}), {});

@@ -9,13 +9,6 @@
 namespace windrow::codelets {
 namespace {
 
-// Whether a task has to know each window's own row.
-bool ranks_own_rows(const Arguments& arguments) {
-    return arguments.ranges.rolling &&
-           std::any_of(arguments.finishes, arguments.finishes + arguments.result_count,
-                       [](const Finish& finish) { return finish.offer == ops::rank_offer; });
-}
-
 // Puts `times` copies of the `count` elements that `element(i)` gives at `memory`, and moves that
 // on.
 template <class Element>
@@ -158,8 +151,6 @@ std::size_t Unpacker::window_bytes() const {
     }
     const ops::SegmentShape& shape = arguments_.table.shape;
     return aligned(shape.segments * sizeof(ops::Segment)) +
-           aligned(shape.outputs * sizeof(ops::Span)) +
-           (ranks_own_rows(arguments_) ? aligned(shape.outputs * sizeof(std::int64_t)) : 0) +
            (names_rows(arguments_) ? aligned(shape.rows * sizeof(std::int64_t)) : 0);
 }
 
@@ -173,12 +164,6 @@ void Unpacker::list_windows(char* memory, const Copy& copy) {
     windows_.segments = repeated(memory, series, 1, copy, [&](std::int64_t s) {
         return ops::Segment{{0, ranges.rows}, {}, s * ranges.rows, 0, s * outputs};
     });
-    windows_.ranges =
-        repeated(memory, outputs, series, copy, [&](std::int64_t i) { return ranges.at(i); });
-    if (ranks_own_rows(arguments_)) {
-        windows_.current = repeated(memory, outputs, series, copy,
-                                    [&](std::int64_t i) { return ranges.current(i); });
-    }
     if (names_rows(arguments_)) {
         windows_.numbers =
             repeated(memory, ranges.rows, series, copy, [](std::int64_t row) { return row; });
@@ -240,22 +225,21 @@ ops::Job Unpacker::job(const Pass& pass) const {
 
 ops::SegmentJob Unpacker::segment_job(const Pass& pass) const {
     const SegmentBuffers& table = arguments_.table;
-    const Windows windows =
-        lists_windows()
-            ? windows_
-            : Windows{pointer<ops::Segment>(table.segments), pointer<ops::Span>(table.ranges),
-                      pointer<std::int64_t>(table.current), pointer<std::int64_t>(table.numbers)};
+    const Windows windows = lists_windows() ? windows_
+                                            : Windows{pointer<ops::Segment>(table.segments),
+                                                      pointer<std::int64_t>(table.numbers)};
     return {work(pass),
             table.shape,
             rows(0).pieces[0],
             partner(pass).pieces[0],
             windows.numbers,
-            windows.current,
+            pointer<std::int64_t>(table.current),
             windows.segments,
-            windows.ranges,
+            pointer<ops::Span>(table.ranges),
             pointer<char>(table.carry, states_before(pass)),
             pointer<char>(table.folded, states_before(pass)),
-            static_cast<std::int64_t>(node_bytes(arguments_))};
+            static_cast<std::int64_t>(node_bytes(arguments_)),
+            arguments_.ranges};
 }
 
 ops::Merge Unpacker::merge(const Pass& pass) const {

@@ -47,8 +47,6 @@ public:
 private:
     struct Windows {
         const ops::Segment* segments = nullptr;
-        const ops::Span* ranges = nullptr;
-        const std::int64_t* current = nullptr;
         const std::int64_t* numbers = nullptr;
     };
 

@@ -178,9 +178,9 @@ WINDROW_INLINE void total_group(const Op& op, const Job& job, std::int64_t run,
 }
 
 // Whether runs with these counts have all their rows.
-WINDROW_INLINE bool all_full(const std::uint64_t* counts, int runs) {
+WINDROW_INLINE bool all_full(const std::uint64_t* counts, std::int64_t runs) {
     std::uint64_t difference = 0;
-    for (int r = 0; r < runs; ++r) {
+    for (std::int64_t r = 0; r < runs; ++r) {
         difference |= counts[r] ^ bit_cast<std::uint64_t>(double{run_length});
     }
     return difference == 0;
@@ -190,8 +190,8 @@ template <class Op, class ScalarOp>
 void summarise_block(const Job& job, Span runs, typename LazyTree<ScalarOp>::RunTotals& bank,
                      StagedRows<Op::paired>* kept) {
     const auto op = configured<Op>(job.parameters);
-    const std::int64_t first = runs.lo;
-    for (int r = 0; r < runs.size(); r += group_runs) {
+    const std::int64_t first = runs.lo & -block_runs;
+    for (std::int64_t r = runs.lo - first; r < runs.hi - first; r += group_runs) {
         prefetch_rows<group_rows>(job.rows, (first + r) * run_length, 1);
         if (kept != nullptr) {
             total_group<Op, staged_runs>(op, job, first + r, &kept->values[0][r], &kept->present[r],
@@ -202,12 +202,15 @@ void summarise_block(const Job& job, Span runs, typename LazyTree<ScalarOp>::Run
             total_group<Op, group_runs>(op, job, first + r, values, present, bank);
         }
     }
-    if (kept != nullptr) {
+    if (kept == nullptr) {
+        return;
+    }
+    kept->full = Op::ignores_count && all_full(bank.words[0] + (runs.lo - first), runs.size());
+    if (runs.hi == first + block_runs) {
         Bank<typename ScalarOp::State, group_runs> next;
-        total_group<Op, staged_runs>(op, job, first + block_runs, &kept->values[0][block_runs],
+        total_group<Op, staged_runs>(op, job, runs.hi, &kept->values[0][block_runs],
                                      &kept->present[block_runs], next);
-        kept->full = Op::ignores_count && all_full(bank.words[0], block_runs) &&
-                     all_full(next.words[0], group_runs);
+        kept->full = kept->full && all_full(next.words[0], group_runs);
     }
 }
 
@@ -233,7 +236,8 @@ void total_block(const Job& job, Span runs, typename LazyTree<ScalarOp>::RunTota
     if constexpr (Op::adds_up) {
         const std::int64_t block = runs.lo / block_runs;
         const Piece* const piece = job.rows.holding({block * block_rows, (block + 1) * block_rows});
-        if (piece != nullptr && piece->valid == nullptr && size_of(piece->type) == 4) {
+        if (runs.size() == block_runs && piece != nullptr && piece->valid == nullptr &&
+            size_of(piece->type) == 4) {
             const std::uint64_t sum = is_unsigned(piece->type)
                                           ? sum_of_block<std::uint32_t>(*piece, block)
                                           : sum_of_block<std::int32_t>(*piece, block);

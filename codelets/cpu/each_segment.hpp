@@ -61,8 +61,12 @@ Span build_groups(const SegmentTree<Op>& tree, typename LazyTree<Op>::Summariser
     return {runs.lo - skipped, runs.hi - skipped};
 }
 
+constexpr int listed_batch = 64;
+template <class Op> using ListedTotals = Bank<typename Op::State, listed_batch>;
+
 template <class Op>
-void segments_on_cpu(const SegmentJob& job, typename LazyTree<Op>::Summariser summariser) {
+void segments_on_cpu(const SegmentJob& job, typename LazyTree<Op>::Summariser summariser,
+                     void (*finish)(const Work&, const ListedTotals<Op>&, Span outputs)) {
     const auto op = configured<Op>(job.parameters);
     const NodeLayout layout(job.shape);
     const std::unique_ptr<typename Op::State[]> nodes(new typename Op::State[layout.size()]);
@@ -70,6 +74,11 @@ void segments_on_cpu(const SegmentJob& job, typename LazyTree<Op>::Summariser su
     const SegmentTree<Op> tree{op, job, segment, layout, nodes.get()};
     Cursor<Op, SegmentRuns<Op>> runs(op, {&tree});
     Cursor<Op, SegmentRows<Op>> rows(op, {&tree, &runs});
+    ListedTotals<Op> totals;
+    for (int i = 0; i < listed_batch; ++i) {
+        totals.set(i, op.identity());
+    }
+    std::int64_t finished = job.shape.segments > 0 ? job.segments[0].output : 0;
 
     for (std::int64_t s = 0; s < job.shape.segments; ++s) {
         segment = job.segments[s];
@@ -90,7 +99,11 @@ void segments_on_cpu(const SegmentJob& job, typename LazyTree<Op>::Summariser su
         const bool last = s + 1 == job.shape.segments;
         const std::int64_t end = last ? job.shape.outputs : job.segments[s + 1].output;
         for (std::int64_t i = segment.output; i < end; ++i) {
-            tree.store(rows.total(job.ranges[i]), i);
+            totals.set(i - finished, rows.total(job.range(segment, i)));
+            if (i + 1 == lesser(finished + listed_batch, job.shape.outputs)) {
+                finish(job, totals, {finished, i + 1});
+                finished = i + 1;
+            }
         }
     }
 }

@@ -95,13 +95,16 @@ public:
     using State = typename Op::State;
     using Staged = StagedRows<Op::paired>;
     using RunTotals = Bank<State, block_runs>;
-    // The SIMD part of building the tree: the level-1 nodes of some whole groups in one block, or
-    // those of the whole block and its rows.
+    // The SIMD part of building the tree: the level-1 nodes of some whole groups in one block and,
+    // if asked, their rows.
     using Summariser = void (*)(const Job&, Span runs, RunTotals&, Staged*);
 
-    LazyTree(const Job& job, Summariser summariser, bool keeps_rows)
-        : op_(configured<Op>(job.parameters)), job_(job), summariser_(summariser),
-          keeps_rows_(keeps_rows), runs_(op_, {this}) {
+    // No range may hold other `rows`. It builds a little more, for the vectors that reach beyond.
+    LazyTree(const Job& job, Span rows, Summariser summariser, bool keeps_rows)
+        : op_(configured<Op>(job.parameters)),
+          job_(job), needed_{((rows.lo >> run_bits) - 2) & -run_length,
+                             ((rows.hi >> run_bits) + 2 * run_length) & -run_length},
+          summariser_(summariser), keeps_rows_(keeps_rows), runs_(op_, {this}) {
         upper_.reserve(level_count - first_settled_level);
         for (int level = first_settled_level; level < level_count; ++level) {
             upper_.emplace_back(op_, UpperSource{this, level});
@@ -184,8 +187,14 @@ private:
     }
 
     __attribute__((noinline)) void summarise(std::int64_t index, Block& block) {
-        summariser_(job_, {index * block_runs, (index + 1) * block_runs}, block.level1,
-                    keeps_rows_ ? &block.rows : nullptr);
+        const Span all{index * block_runs, (index + 1) * block_runs};
+        const Span runs = index < 0 ? all : all.overlap(needed_);
+        for (int run = 0; runs.size() < block_runs && run < block_runs; ++run) {
+            block.level1.set(run, op_.identity());
+        }
+        if (!runs.empty()) {
+            summariser_(job_, runs, block.level1, keeps_rows_ ? &block.rows : nullptr);
+        }
         const auto child = [&](std::int64_t i) { return block.level1.get(i); };
         for (int k = 0; k < run_length; ++k) {
             block.level2[k] = settled_node(op_, child, k);
@@ -197,6 +206,7 @@ private:
 
     const Op op_;
     const Job& job_;
+    Span needed_; // runs
     Summariser summariser_;
     bool keeps_rows_;
     Recent<Block, 4> blocks_;

@@ -121,3 +121,35 @@ private:
     int output_ = 0;
     std::int64_t first_ = -rows; // before any job's outputs
 };
+
+struct StoreAt {
+    std::uint64_t* place;
+    WINDROW_INLINE void operator()(int /*only*/, Bits value) const { store(value, place); }
+};
+
+// For the totals of listed ranges, which are computed one by one.
+template <class Op, class ScalarOp>
+void finish_listed(const Work& work, const ListedTotals<ScalarOp>& totals, Span outputs) {
+    const auto op = configured<Op>(work.parameters);
+    const std::int64_t count = outputs.size();
+    for (int o = 0; o < work.out_count; ++o) {
+        const Output out = work.out[o];
+        alignas(64) std::uint64_t values[listed_batch], defined[listed_batch],
+            overflow[listed_batch];
+        for (int i = 0; i < count; i += lanes) {
+            const auto total = load_state<typename Op::State>(totals, i);
+            const Flags flags = finish_all<1>(op, &total, out, work.min_count, StoreAt{values + i});
+            store(flags.defined, defined + i);
+            store(flags.overflow, overflow + i);
+        }
+        std::copy_n(values, count, out.values + outputs.lo);
+        if (out.valid != nullptr) {
+            std::copy_n(defined, count, out.valid + outputs.lo);
+        }
+        if (Op::can_overflow) {
+            if (const auto i = std::find(overflow, overflow + count, 1) - overflow; i < count) {
+                note_overflow(work, outputs.lo + i);
+            }
+        }
+    }
+}

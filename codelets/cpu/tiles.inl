@@ -53,7 +53,8 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
 
 template <class Op, class ScalarOp> void evaluate(const Job& job, Device /*unused*/) {
     const Span sliding = sliding_outputs(job);
-    LazyTree<ScalarOp> tree(job, summarise_block<Op, ScalarOp>, !sliding.empty());
+    LazyTree<ScalarOp> tree(job, job.ranges.hull(job.outputs), summarise_block<Op, ScalarOp>,
+                            !sliding.empty());
     if (!sliding.empty()) {
         slide<Op>(narrowed(job, sliding), tree);
     }
@@ -64,12 +65,12 @@ template <class Op, class ScalarOp> void evaluate(const Job& job, Device /*unuse
 
 template <class Op, class ScalarOp>
 void summarise(const Job& job, Summary summary, Device /*unused*/) {
-    LazyTree<ScalarOp> tree(job, total_block<Op, ScalarOp>, false);
+    LazyTree<ScalarOp> tree(job, summary.rows, total_block<Op, ScalarOp>, false);
     write_summary(tree.op(), tree, summary);
 }
 
 template <class Op, class ScalarOp> void segments(const SegmentJob& job, Device /*unused*/) {
-    segments_on_cpu<ScalarOp>(job, summarise_block<Op, ScalarOp>);
+    segments_on_cpu<ScalarOp>(job, summarise_block<Op, ScalarOp>, finish_listed<Op, ScalarOp>);
 }
 
 template <class Op, class ScalarOp> Kernels cpu_kernels() {

@@ -145,6 +145,7 @@ struct Segment {
     std::int64_t carry = 0;  // where the nodes of its hole begin
     std::int64_t output = 0; // its first output, or when folding its first node
     std::int64_t holes_before = 0;
+    std::int64_t window = 0; // which of the series' windows its first output is, by a rule
 };
 
 struct SegmentShape {
@@ -169,6 +170,15 @@ struct SegmentJob : Work {
     const char* carry = nullptr;
     char* folded = nullptr;
     std::int64_t carry_stride = 0; // bytes from one node to the next
+    RowRanges rule;                // stands in for `ranges` and `current`, if there are no ranges
+
+    WINDROW_INLINE RowRanges rule_in(const Segment& segment) const {
+        return {rule.first, rule.step, rule.width, segment.rows.hi, rule.rolling};
+    }
+    WINDROW_INLINE Span range(const Segment& segment, std::int64_t output) const {
+        return ranges != nullptr ? ranges[output]
+                                 : rule_in(segment).at(segment.window + output - segment.output);
+    }
 };
 
 // `word` may be null.

@@ -27,15 +27,20 @@ inline Rows rows_of(const SegmentJob& job) {
 struct SegmentWindows {
     const Span* ranges;
     const std::int64_t* current;
+    RowWindows computed; // without ranges
     std::int64_t shift;
 
     WINDROW_INLINE SegmentWindows(const SegmentJob& job, const Segment& segment)
-        : ranges(job.ranges), current(job.current), shift(segment.first - segment.rows.lo) {}
+        : ranges(job.ranges),
+          current(job.current), computed{job.rule_in(segment), segment.window - segment.output},
+          shift(segment.first - segment.rows.lo) {}
 
     WINDROW_INLINE Window operator()(std::int64_t i) const {
-        const Span range = ranges[i];
-        return {{range.lo + shift, range.hi + shift},
-                (current != nullptr ? current[i] : range.hi - 1) + shift};
+        const Window own =
+            ranges == nullptr
+                ? computed(i)
+                : Window{ranges[i], current != nullptr ? current[i] : ranges[i].hi - 1};
+        return {{own.rows.lo + shift, own.rows.hi + shift}, own.current + shift};
     }
 };
 

@@ -114,7 +114,8 @@ void list_windows(const OrderedTable& table, const Windows& windows, Counts coun
         frames.segments[series] = {
             {0, places.size()}, {}, places.lo, 0, opened_before(table, places.lo)};
     });
-    std::visit([&](const auto& kind) { list_frames(table, kind, counts.windows, frames, device); },
+    const std::int64_t listed = frames.ranges != nullptr ? counts.windows : 0;
+    std::visit([&](const auto& kind) { list_frames(table, kind, listed, frames, device); },
                windows);
 }
 

@@ -25,7 +25,8 @@ struct Counts {
 void count_windows(const OrderedTable& table, const Windows& windows, Counts* counts,
                    Device device);
 
-// What is known of each window, series by series. Those after `ranges` may be null.
+// What is known of each window, series by series. Any but `segments` may be null, and all
+// are if `ranges` is.
 struct FrameArrays {
     Segment* segments; // one for each series
     Span* ranges;

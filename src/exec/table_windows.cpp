@@ -28,8 +28,8 @@ void TableGraph::list_chunk(std::size_t index) {
         for (const std::int64_t output : {std::int64_t{0}, count / 2, count - 1}) {
             const Frames one = bounds->complete(*plan_, rows, chunk.frames, {output, output + 1});
             const Span hole = rows.series[one.groups[0].series].hole;
-            enough = std::max(enough,
-                              one.ranges[0].size() - (one.ranges[0].holds(hole) ? hole.size() : 0));
+            const Span range = one.range(rows, one.groups[0], 0);
+            enough = std::max(enough, range.size() - (range.holds(hole) ? hole.size() : 0));
         }
         chunk.shares = std::min(count, ops::divide_up(count + chunk.weight, 2 * enough));
     }
@@ -126,14 +126,16 @@ void TableGraph::finish_share(std::size_t index, Submission& step) try {
     Round::Share& share = round_->shares[index];
     const Frames frames = std::move(share.frames);
     if (const auto overflow = share.tasks.finish()) {
-        const ActiveSeries& series = round_->rows.series[frames.group_of(overflow->output)->series];
+        const Frames::Group& group = *frames.group_of(overflow->output);
+        const ActiveSeries& series = round_->rows.series[group.series];
         const std::string whose =
             plan_->query.keys > 0
                 ? fmt::format(" of the key '{}'",
                               shards_[series.id.shard].keys().describe(series.id.index))
             : plan_->query.timing ? " in time order"
                                   : "";
-        step.record(overflow_failure(overflow->measure, frames.ranges[overflow->output], whose),
+        step.record(overflow_failure(overflow->measure,
+                                     frames.range(round_->rows, group, overflow->output), whose),
                     ops::sign_bit + index);
     }
     if (round_->horizon.in_step) {

@@ -201,8 +201,9 @@ private:
         };
         const bool by_keys = query_.keys > 0 && !plan_.rolls();
         const bool buckets = query_.window.shape == Shape::bucket;
+        const bool ruled = one_window_a_row() && !query_.window.over_time() && !plan_.needs_rows;
         frames_ = {temporary(counts_.series, sizeof(ops::Segment)),
-                   temporary(counts_.windows, sizeof(Span)),
+                   ruled ? nullptr : temporary(counts_.windows, sizeof(Span)),
                    words(plan_.ranks),
                    words(by_keys || (plan_.rolls() && !one_window_a_row())),
                    words(by_keys),

@@ -27,6 +27,38 @@ Slice slice_of(const Array& array, Span rows) {
             array.type};
 }
 
+// The rows that some windows of a series need, and at least as many as the longest has.
+struct RowsNeeded {
+    Span hull;
+    std::int64_t longest;
+};
+
+RowsNeeded extent_of(const Frames& frames, Span outputs) {
+    Span hull{ops::endless, 0};
+    std::int64_t longest = 0;
+    for (const Span range : std::span(&frames.ranges[outputs.lo], outputs.size())) {
+        longest = std::max(longest, range.size());
+        hull =
+            range.empty() ? hull : Span{std::min(hull.lo, range.lo), std::max(hull.hi, range.hi)};
+    }
+    if (frames.current.size() > 0) {
+        hull = {std::min(hull.lo, frames.current[outputs.lo]),
+                std::max(hull.hi, frames.current[outputs.hi - 1] + 1)};
+    }
+    return {hull, longest};
+}
+
+RowsNeeded extent_of(ops::RowRanges rule, Span windows, const Series& series, bool with_own_rows) {
+    rule.rows = series.rows.hi;
+    Span hull = rule.hull(windows);
+    const std::int64_t longest = std::min(rule.width, hull.size());
+    if (with_own_rows) {
+        hull = {std::min(hull.lo, rule.current(windows.lo)),
+                std::max(hull.hi, rule.current(windows.hi - 1) + 1)};
+    }
+    return {hull, longest};
+}
+
 } // namespace
 
 std::optional<SegmentTasks::Overflow> SegmentTasks::finish() {
@@ -53,10 +85,10 @@ public:
         : ranges_(std::move(ranges)), current_(std::move(current)) {}
 
     // Adds the next `count` ranges. They are of one series, and hold no rows beyond `rows`, and no
-    // more than `longest`.
+    // more than `longest`. By a rule, the first is the series' `window`.
     void add(const Series& series, Span rows, std::int64_t output, std::int64_t count,
-             std::int64_t longest) {
-        ops::Segment segment{rows, {}, places_.size(), 0, output, shape_.holes};
+             std::int64_t longest, std::int64_t window = 0) {
+        ops::Segment segment{rows, {}, places_.size(), 0, output, shape_.holes, window};
         if (!rows.empty()) {
             places_.lo = places_.empty() ? series.place_of(rows.lo) : places_.lo;
             segment.first = series.place_of(rows.lo) - places_.lo;
@@ -106,7 +138,8 @@ private:
     runtime::Handle current_handle_;
 };
 
-Aggregator::Aggregator(const Plan& plan, bool flag_floats) : flag_floats_(flag_floats) {
+Aggregator::Aggregator(const Plan& plan, bool flag_floats)
+    : flag_floats_(flag_floats), ranks_(plan.ranks) {
     for (const std::vector<Measure>& measures : plan.measures) {
         measures_.emplace_back(measures, [](const Measure& measure) { return Variant{&measure}; });
     }
@@ -189,19 +222,12 @@ void Aggregator::evaluate(const OrderedRows& rows, const Frames& frames, Segment
     Segments segments(frames.ranges, frames.current);
     std::int64_t first = 0;
     for (const Frames::Group& group : frames.groups) {
-        Span hull{ops::endless, 0};
-        std::int64_t longest = 0;
-        for (const Span range : std::span(&frames.ranges[first], group.end - first)) {
-            longest = std::max(longest, range.size());
-            hull = range.empty() ? hull
-                                 : Span{std::min(hull.lo, range.lo), std::max(hull.hi, range.hi)};
-        }
-        if (frames.current.size() > 0) {
-            hull = {std::min(hull.lo, frames.current[first]),
-                    std::max(hull.hi, frames.current[group.end - 1] + 1)};
-        }
-        segments.add(rows.series[group.series], hull.empty() ? Span{} : hull, first,
-                     group.end - first, longest);
+        const Series& series = rows.series[group.series];
+        const Span windows{group.next - (group.end - first), group.next};
+        const auto [hull, longest] = frames.rule ? extent_of(*frames.rule, windows, series, ranks_)
+                                                 : extent_of(frames, {first, group.end});
+        segments.add(series, hull.empty() ? Span{} : hull, first, windows.size(), longest,
+                     windows.lo);
         first = group.end;
     }
 
@@ -217,7 +243,7 @@ void Aggregator::evaluate(const OrderedRows& rows, const Frames& frames, Segment
         while (std::ssize(slices) < task.arguments.result_count) {
             slices.push_back(slice_of(*result++, outputs));
         }
-        task.write({}, outputs, slices);
+        task.write(frames.rule.value_or(ops::RowRanges{}), outputs, slices);
         submit(task, tasks, submission);
     }
 }

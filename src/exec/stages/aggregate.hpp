@@ -80,6 +80,7 @@ private:
 
     std::vector<Variants<Variant>> measures_;
     bool flag_floats_;
+    bool ranks_;
     std::mutex scratch_mutex_;
     Scratch scratch_;
 };

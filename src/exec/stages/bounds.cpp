@@ -79,12 +79,16 @@ Frames Bounds::list(const OrderedRows& rows, Span series, bool makes_holes) {
 
 Frames Bounds::complete(const Plan& plan, const OrderedRows& rows, const Frames& listed,
                         Span outputs) {
+    const Window& window = plan.query.window;
     Frames part;
     part.count = outputs.size();
     if (plan.rolls()) {
-        part.ranges.resize(part.count);
+        if (!window.over_time()) {
+            part.rule = window.ranges(ops::endless);
+        }
+        part.ranges.resize(part.rule ? 0 : part.count);
         part.first_keys.resize(horizon_.in_step ? 0 : part.count);
-        part.current.resize(plan.ranks ? part.count : 0);
+        part.current.resize(plan.ranks && !part.rule ? part.count : 0);
     } else {
         part.ranges = listed.ranges.slice(outputs);
         for (const auto labels :
@@ -95,13 +99,16 @@ Frames Bounds::complete(const Plan& plan, const OrderedRows& rows, const Frames&
     Span own{outputs.lo, outputs.lo};
     for (auto group = listed.group_of(outputs.lo); own.hi < outputs.hi; ++group) {
         own = {own.hi, std::min(outputs.hi, group->end)};
-        part.groups.push_back({group->series, own.hi - outputs.lo, 0});
+        part.groups.push_back(
+            {group->series, own.hi - outputs.lo, group->next - (group->end - own.hi)});
         if (plan.rolls()) {
             const SeriesView view(rows, group->series, horizon_.watermark);
             const std::int64_t first = group->next - (group->end - own.lo);
             const Span places{own.lo - outputs.lo, own.hi - outputs.lo};
-            fill(view, first, {&part.ranges[places.lo], &part.ranges[places.hi]});
-            name_rows(view, first, std::min(plan.query.window.step, ops::endless), places, part);
+            if (!part.rule) {
+                fill(view, first, {&part.ranges[places.lo], &part.ranges[places.hi]});
+            }
+            name_rows(view, first, std::min(window.step, ops::endless), places, part);
         }
     }
     return part;

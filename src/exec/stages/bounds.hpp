@@ -20,6 +20,8 @@ struct Frames {
 
     std::int64_t count = 0;
     std::vector<Group> groups;
+    // Rolling windows of rows follow a rule, and have no `ranges` or `current`.
+    std::optional<ops::RowRanges> rule;
     Buffer<Span> ranges;
     Buffer<std::int64_t> current; // each rolling window's own row, if the plan ranks it
     Buffer<std::int64_t> first_keys;
@@ -35,6 +37,12 @@ struct Frames {
         second_keys.push_back(key.second);
         starts.push_back(label.lo);
         ends.push_back(label.hi);
+    }
+    // Of a window in one of the groups.
+    Span range(const OrderedRows& rows, const Group& group, std::int64_t output) const {
+        return rule ? rule->at(group.next - (group.end - output))
+                          .overlap({0, rows.series[group.series].rows.hi})
+                    : ranges[output];
     }
     auto group_of(std::int64_t output) const {
         return std::ranges::partition_point(
@@ -95,7 +103,8 @@ public:
 protected:
     virtual Need list(const SeriesView& rows, Frames& frames) = 0;
     // Rolling windows are as many as rows, so `list` only counts them, and leaves the series'
-    // `next` after the last. This finds the ranges of those from the series' window `first` on.
+    // `next` after the last. Unless they follow a rule, this finds the ranges of those from the
+    // series' window `first` on.
     virtual void fill(const SeriesView& /*rows*/, std::int64_t /*first*/,
                       std::span<Span> /*ranges*/) {}
 

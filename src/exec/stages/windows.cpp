@@ -31,7 +31,7 @@ public:
     RowWindows(const Window& window, const Horizon& horizon) : Bounds(horizon), window_(window) {}
 
     Need list(const SeriesView& rows, Frames& frames) override {
-        const ops::RowRanges ranges = ranges_of(rows);
+        const ops::RowRanges ranges = window_.ranges(horizon_.ended ? rows.settled : ops::endless);
         const std::int64_t ready =
             std::min(window_.complete_count(rows.settled, horizon_.ended), horizon_.outputs_end);
         const bool rolling = window_.shape == Shape::rolling;
@@ -57,18 +57,7 @@ public:
                 rolling ? waiting_from(rows, own) : Outlook{}};
     }
 
-    void fill(const SeriesView& rows, std::int64_t first, std::span<Span> all) override {
-        const ops::RowRanges ranges = ranges_of(rows);
-        for (Span& range : all) {
-            range = ranges.at(first++);
-        }
-    }
-
 private:
-    ops::RowRanges ranges_of(const SeriesView& rows) const {
-        return window_.ranges(horizon_.ended ? rows.settled : ops::endless);
-    }
-
     Window window_;
 };
 
@@ -154,18 +143,25 @@ private:
             return ops::first_near(time_of, time, row, held);
         };
         const std::int64_t stride = stride_;
-        std::int64_t own = first * stride;
-        std::int64_t lo = own;
-        std::int64_t hi = own;
-        for (Span& range : ranges) {
+        const auto find = [&](std::int64_t i, Span near) {
+            const std::int64_t own = (first + i) * stride;
             const std::int64_t time = time_of(own);
             const Span times = around(time);
             const bool ends_here =
                 time < times.hi && (own + 1 == held.hi || time_of(own + 1) >= times.hi);
-            lo = seek(lo, times.lo);
-            hi = ends_here ? own + 1 : seek(hi, times.hi);
-            range = {lo, hi};
-            own += stride;
+            return ranges[i] = {seek(near.lo, times.lo),
+                                ends_here ? own + 1 : seek(near.hi, times.hi)};
+        };
+        // Each search waits for the one before, so two halves take turns.
+        const std::int64_t half = std::ssize(ranges) / 2;
+        Span early{first * stride, first * stride};
+        Span late{(first + half) * stride, (first + half) * stride};
+        for (std::int64_t i = 0; i < half; ++i) {
+            early = find(i, early);
+            late = find(half + i, late);
+        }
+        if (2 * half < std::ssize(ranges)) {
+            find(2 * half, late);
         }
     }
 
