@@ -21,7 +21,6 @@ cuda_depfiles = $(wildcard */$(DEPDIR)/*.cuda.d */*/$(DEPDIR)/*.cuda.d */*/*/$(D
 -include $(cuda_depfiles)
 DISTCLEANFILES = $(cuda_depfiles)
 
-pkginclude_HEADERS = include/windrow/operator.hpp include/windrow/windrow.h include/windrow/windrow.hpp
 # The codelets, the runtime and the engine.
 noinst_LTLIBRARIES = libengine.la
 include codelets/Makefile.am
@@ -79,6 +78,7 @@ EXTRA_DIST = LICENSE NEWS.md autogen.sh docs examples scripts
 EXTRA_DIST += $(runtime_sources) $(plan_sources) $(exec_sources) $(api_sources) $(cli_sources)
 CLEANFILES = joined-*.cpp
 
+include include/windrow/Makefile.am
 include src/io/Makefile.am
 include src/lab/Makefile.am
 include src/mpi/Makefile.am

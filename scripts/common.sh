@@ -71,6 +71,10 @@ cuda_home() {
     return 1
 }
 
+# from_makefile NAME: prints a variable of the build's Makefile.
+# shellcheck disable=SC2016 # make expands it
+from_makefile() { make -s -C "$build" -o Makefile --eval 'show-%: ; @echo $($*)' "show-$1"; }
+
 # logged FILE COMMAND...: runs quietly, and shows the end of the log on failure.
 logged() {
     local log=$1

@@ -14,25 +14,17 @@
 //
 // The file that instantiates Operator gets CUDA kernels if nvcc compiles it. For equal bits on
 // every device, compile with -ffp-contract=off, or --fmad=false -Xcompiler -ffp-contract=off.
-// Everything under windrow/codelets is internal, and may change between releases.
 #pragma once
 
 #include <string>
 
+#include "internal.hpp"
 #include "windrow.hpp"
 
 #ifdef __CUDACC__
-// Generic code is instantiated with host-only types too, but never called on the device with them.
-#pragma nv_diag_suppress 20011, 20014
-#include "codelets/cuda/traversal.cuh"
 #define WINDROW_OPERATOR_BUILD with_cuda
 #else
 #define WINDROW_OPERATOR_BUILD without_cuda
-#endif
-
-#include "codelets/ops/custom.hpp"
-#ifndef __CUDA_ARCH__
-#include "codelets/cpu/one_lane.hpp"
 #endif
 
 namespace windrow {

@@ -1,8 +1,9 @@
 cli_sources = \
 	src/cli/aggregate.cpp \
 	src/cli/aggregate_options.cpp \
-	$(bench_cli_sources) \
-	$(sweep_cli_sources) \
+	src/cli/bench.cpp \
+	src/cli/bench_cases.cpp \
+	src/cli/bench_cases.hpp \
 	src/cli/commands.hpp \
 	src/cli/declare.hpp \
 	src/cli/devices.cpp \
@@ -25,7 +26,14 @@ cli_sources = \
 	src/cli/reports.hpp \
 	src/cli/stats.cpp \
 	src/cli/stats.hpp \
+	src/cli/sweep.cpp \
+	src/cli/sweep.hpp \
+	src/cli/sweep_data.cpp \
+	src/cli/sweep_design.cpp \
+	src/cli/sweep_options.cpp \
 	src/cli/text_options.cpp \
 	src/cli/text_options.hpp \
+	src/cli/trace_file.cpp \
+	src/cli/trace_file.hpp \
 	src/cli/values.cpp \
 	src/cli/values.hpp

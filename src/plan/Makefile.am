@@ -5,10 +5,6 @@ plan_sources = \
 	src/plan/calendar.hpp \
 	src/plan/duration.cpp \
 	src/plan/duration.hpp \
-	src/plan/expression/compiler.cpp \
-	src/plan/expression/compiler.hpp \
-	src/plan/expression/syntax.cpp \
-	src/plan/expression/syntax.hpp \
 	src/plan/gpu_gain.cpp \
 	src/plan/gpu_gain.hpp \
 	src/plan/measure.cpp \
@@ -19,3 +15,4 @@ plan_sources = \
 	src/plan/query.hpp \
 	src/plan/then.cpp \
 	src/plan/then.hpp
+include src/plan/expression/Makefile.am

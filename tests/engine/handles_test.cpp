@@ -71,7 +71,7 @@ WINDROW_ON_EVERY_BACKEND(Handles);
 
 TEST_P(Handles, AnyChunksGiveTheBitsOfAStream) {
     Random random(31);
-    for (int round = 0; round < 150; ++round) {
+    for (int round = 0; round < rounds(150); ++round) {
         const Column column =
             random_column(random, one_of(random, all_types), edge_size(random, 100'000), true);
         engine::Query query{random_window(random, column.rows()), {"sum", "std", "argmax"}, 1};

@@ -20,6 +20,15 @@ template <class T> T one_of(Random& random, std::initializer_list<T> choices) {
     return choices.begin()[random() % choices.size()];
 }
 
+// How many random cases a test tries. Each takes many times as long under ThreadSanitizer.
+constexpr int rounds(int usual) {
+#ifdef __SANITIZE_THREAD__
+    return usual / 5;
+#else
+    return usual;
+#endif
+}
+
 // Runs a test once for each SIMD target of this CPU, on CUDA workers, and on both kinds together.
 class OnEveryBackend : public testing::TestWithParam<std::string> {
 protected:

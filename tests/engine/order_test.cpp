@@ -34,7 +34,7 @@ TEST_P(Order, EveryNarrowWidth) {
 
 TEST_P(Order, AnyWindow) {
     Random random(12);
-    for (int round = 0; round < 80 && !HasFailure(); ++round) {
+    for (int round = 0; round < rounds(80) && !HasFailure(); ++round) {
         const Column column =
             random_column(random, one_of(random, all_types), edge_size(random, 150'000), false);
         const Tree tree(column);
@@ -53,7 +53,7 @@ TEST(SharedMemory, ASmallLimitChangesNoBit) {
     }
     const std::size_t real = std::exchange(ops::shared_memory_limit(), 48 << 10);
     Random random(14);
-    for (int round = 0; round < 40 && !HasFailure(); ++round) {
+    for (int round = 0; round < rounds(40) && !HasFailure(); ++round) {
         const Column column = random_column(random, one_of(random, all_types), 30'000, true);
         engine::Query query{{engine::Shape::rolling, one_of(random, {5, 1000, 2200, 9000}),
                              one_of(random, {1, 1, 3})},

@@ -53,7 +53,7 @@ WINDROW_ON_EVERY_BACKEND(Properties);
 TEST_P(Properties, MatchTheExactReference) {
     Random random(1);
     for (const Type type : all_types) {
-        for (int round = 0; round < 120; ++round) {
+        for (int round = 0; round < rounds(120); ++round) {
             const Case test = random_case(random, type, round % 10 == 0 ? 80'000 : 13'000);
             const auto results = run(test.query, test.column, random_setup(random, device()));
             ASSERT_TRUE(
@@ -66,7 +66,7 @@ TEST_P(Properties, MatchTheExactReference) {
 TEST_P(Properties, BitsDependOnNeitherBackendNorPartitions) {
     Random random(2);
     for (const Type type : all_types) {
-        for (int round = 0; round < 60; ++round) {
+        for (int round = 0; round < rounds(60); ++round) {
             const Case test = random_case(random, type, 150'000);
             const auto results = run(test.query, test.column, random_setup(random, device()));
             const std::string target = ops::simd_target();

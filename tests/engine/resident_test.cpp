@@ -226,7 +226,7 @@ INSTANTIATE_TEST_SUITE_P(, Resident, testing::Values(backends().front(), "cuda")
 TEST_P(Resident, AnyQueryGivesTheBytesOfRounds) {
     Random random(41);
     constexpr std::int64_t most_results = 100'000;
-    for (int round = 0; round < 400; ++round) {
+    for (int round = 0; round < rounds(400); ++round) {
         const TableQuestion question = random_question(random);
         const engine::Query& query = question.plan->query;
         const TableAnswer wanted = answer_in_rounds(question, most_results);

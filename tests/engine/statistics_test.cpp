@@ -245,7 +245,7 @@ WINDROW_ON_EVERY_BACKEND(Statistics);
 
 TEST_P(Statistics, MatchTheirDefinitionsWithTheSameBitsAnywhere) {
     Random random(41);
-    for (int round = 0; round < 120 && !HasFailure(); ++round) {
+    for (int round = 0; round < rounds(120) && !HasFailure(); ++round) {
         const std::int64_t rows = edge_size(random, round % 20 == 0 ? 70'000 : 13'000);
         std::vector<Column> inputs = random_inputs(random, rows, 2);
         inputs[1] = round % 7 == 0 ? inputs[0] : inputs[1];
@@ -272,7 +272,7 @@ TEST_P(Statistics, MatchTheirDefinitionsWithTheSameBitsAnywhere) {
 
 TEST_P(Statistics, ExpressionsHaveTheBitsOfTheirStoredColumns) {
     Random random(42);
-    for (int round = 0; round < 60 && !HasFailure(); ++round) {
+    for (int round = 0; round < rounds(60) && !HasFailure(); ++round) {
         const std::int64_t rows = edge_size(random, 70'000);
         const std::vector<Column> inputs = random_inputs(random, rows, 3);
         Query query{{Shape::rolling, 1}, {"last"}, {}};

@@ -322,7 +322,7 @@ INSTANTIATE_TEST_SUITE_P(, Tables, testing::Values(backends().front(), "cuda", "
 
 TEST_P(Tables, AnyWindowHasItsRowsInTheOrderOfTheTree) {
     Random random(31);
-    for (int round = 0; round < 250 && !HasFailure(); ++round) {
+    for (int round = 0; round < rounds(250) && !HasFailure(); ++round) {
         const Table table = random_table(random, one_of(random, all_types),
                                          round % 30 == 0 ? 200'000 : edge_size(random, 70'000));
         const std::int64_t rows = table.values.rows();
@@ -353,7 +353,7 @@ TEST_P(Tables, AnyWindowHasItsRowsInTheOrderOfTheTree) {
 
 TEST_P(Tables, EachKeyHasTheBitsOfItsRowsAlone) {
     Random random(32);
-    for (int round = 0; round < 60 && !HasFailure(); ++round) {
+    for (int round = 0; round < rounds(60) && !HasFailure(); ++round) {
         const Table table =
             random_table(random, one_of(random, all_types), edge_size(random, 20'000));
         const std::int64_t rows = table.values.rows();
@@ -402,7 +402,7 @@ TEST_P(Tables, EachKeyHasTheBitsOfItsRowsAlone) {
 TEST_P(Tables, SpillingAtAnyRowChangesNothing) {
     Random random(33);
     int spills = 0;
-    for (int round = 0; round < 100 && !HasFailure(); ++round) {
+    for (int round = 0; round < rounds(100) && !HasFailure(); ++round) {
         const Table table = random_table(random, Type::f64, between(random, 500, 20'000));
         const std::int64_t rows = table.values.rows();
         const bool timed = random() % 4 != 0;
@@ -424,13 +424,13 @@ TEST_P(Tables, SpillingAtAnyRowChangesNothing) {
         ASSERT_TRUE(same_bits(got.results, wanted.results))
             << "round " << round << ": " << describe(query, table.values);
     }
-    EXPECT_GT(spills, 80);
+    EXPECT_GT(spills, rounds(80));
 }
 
 // Most keys are idle in most of these rounds, but all take part in a stream's first.
 TEST(Table, AFlushDeliversWhatTheSameRowsWouldAtOnce) {
     Random random(35);
-    for (int round = 0; round < 120 && !HasFailure(); ++round) {
+    for (int round = 0; round < rounds(120) && !HasFailure(); ++round) {
         Table table = random_table(random, Type::f64, between(random, 500, 3000));
         const std::int64_t rows = table.values.rows();
         table.lateness = std::min(table.lateness, rows);

@@ -1,8 +1,4 @@
-bench_cli_sources = \
-	src/cli/bench.cpp \
-	src/cli/bench_cases.cpp \
-	src/cli/bench_cases.hpp
-bench_sources = \
+lab_sources += \
 	src/lab/bench/beside_ceilings.cpp \
 	src/lab/bench/benchmarks.hpp \
 	src/lab/bench/buffer.cpp \

@@ -1,0 +1,28 @@
+# These see only the public headers and the shared library.
+api_test_sources = \
+	tests/api/arrays_test.cpp \
+	tests/api/cases.hpp \
+	tests/api/child.hpp \
+	tests/api/environment_test.cpp \
+	tests/api/fork_test.cpp \
+	tests/api/guest.hpp \
+	tests/api/guest_devices.hpp \
+	tests/api/guest_outcome_test.cpp \
+	tests/api/guest_panel_test.cpp \
+	tests/api/guest_results_test.cpp \
+	tests/api/guest_series_test.cpp \
+	tests/api/guest_tables_test.cpp \
+	tests/api/guest_test.cpp \
+	tests/api/panel_test.cpp \
+	tests/api/refused.hpp \
+	tests/api/tables_test.cpp
+tests_api_tests_SOURCES =
+if UNITY
+nodist_tests_api_tests_SOURCES = joined-api_test.cpp
+else
+tests_api_tests_SOURCES += $(api_test_sources)
+endif
+EXTRA_DIST += $(api_test_sources)
+tests_api_tests_LDADD = libwindrow.la -lgtest_main $(GTEST_LIBS) $(STARPU_LIBS)
+tests_api_tests_LDFLAGS = $(AM_LDFLAGS) -no-install
+$(tests_api_tests_OBJECTS): CXXFLAGS += $(COLD_CXXFLAGS)
