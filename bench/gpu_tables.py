@@ -1,6 +1,6 @@
 """Times tables that are resident on a GPU, and a keyed median that the cores share with one.
 
-`windrow sweep` does the timing, and fails unless every point has the checksum of the cores.
+`windrow sweep` does the timing. Every point must have the checksum of the cores.
 """
 
 import argparse
@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from records import save, versions
+from records import save, say, versions
 from report import rate_table
 from tables import make_table
 from timing import Timing
@@ -25,12 +25,13 @@ RESIDENT = {
     "one-minute buckets": ["bucket", "--every", "1min", *IN_TIME],
     "rolling 20 rows": ["rolling", "-w", "20", *BY_KEY],
     "rolling 5min": ["rolling", "-w", "5min", *BY_KEY, *IN_TIME],
-    "sessions": ["bucket", "--gap", "1min", *BY_KEY, *IN_TIME],
 }
 MEDIAN = ["rolling", "-w", "1000", "-a", "median", *BY_KEY]
+ONCE_ON_CORES = ["--workers", "cpu", "--repeats", "1", "--warm-ups", "0"]
 
 
 def sweep(windrow: str, *arguments: str) -> list[dict[str, str]]:
+    say(f"sweep {' '.join(arguments)}")
     command = [windrow, "sweep", *arguments, "-c", "v", "--csv", "-"]
     return list(csv.DictReader(subprocess.check_output(command, text=True).splitlines()))
 
@@ -40,19 +41,22 @@ def seconds(point: dict[str, str]) -> float:
 
 
 def measure(arguments: argparse.Namespace, path: Path) -> Iterator[Timing]:
-    common = [str(path), "--repeats", str(arguments.repeats)]
+    repeats = ["--repeats", str(arguments.repeats)]
     for keys in arguments.keys:
         table = make_table(arguments.rows, keys, False)
         np.save(path, np.rec.fromarrays(list(table.values()), names=list(table)))
         for name, query in RESIDENT.items():
             if "--by" in query or keys == arguments.keys[0]:
                 case = f"{name} by {keys:,} keys" if "--by" in query else name
-                places = ["--data", "host,resident", "--workers", "cpu,all"]
-                for point in sweep(arguments.windrow, *query, "-a", "mean", *places, *common):
-                    if point["data"] == "resident":
-                        yield Timing(case, "windrow", seconds(point), arguments.rows)
+                mean = [*query, "-a", "mean", str(path)]
+                (cores,) = sweep(arguments.windrow, *mean, *ONCE_ON_CORES)
+                (point,) = sweep(arguments.windrow, *mean, "--data", "resident", *repeats)
+                if point["checksum"] != cores["checksum"]:
+                    raise SystemExit(f"the GPU and the cores disagree on the {case}")
+                yield Timing(case, "windrow", seconds(point), arguments.rows)
         if keys == arguments.keys[0]:
-            for point in sweep(arguments.windrow, *MEDIAN, "--workers", "cpu,cuda,all", *common):
+            mixes = ["--workers", "cpu,cuda,all"]
+            for point in sweep(arguments.windrow, *MEDIAN, str(path), *mixes, *repeats):
                 case = f"median by {keys:,} keys in host memory, on {point['workers']} workers"
                 yield Timing(case, "windrow", seconds(point), arguments.rows)
 
@@ -61,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("windrow", help="the path of the executable")
     parser.add_argument("--keys", nargs="+", type=int, default=[1000, 10**6])
-    parser.add_argument("--rows", type=int, default=2**25)
+    parser.add_argument("--rows", type=int, default=2**26)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--csv", type=Path)
     arguments = parser.parse_args()

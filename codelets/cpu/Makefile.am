@@ -13,6 +13,7 @@ libengine_la_SOURCES += \
 	codelets/cpu/one_lane.hpp \
 	codelets/cpu/prefetch.hpp \
 	codelets/cpu/results.inl \
+	codelets/cpu/run_edges.hpp \
 	codelets/cpu/targets.hpp \
 	codelets/cpu/tiles.inl \
 	codelets/cpu/uncounted.inl \

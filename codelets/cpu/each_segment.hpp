@@ -3,8 +3,8 @@
 
 #include <memory>
 
-#include "../ops/segments.hpp"
 #include "lazy_tree.hpp"
+#include "run_edges.hpp"
 
 namespace windrow::ops {
 
@@ -74,6 +74,7 @@ void segments_on_cpu(const SegmentJob& job, typename LazyTree<Op>::Summariser su
     const SegmentTree<Op> tree{op, job, segment, layout, nodes.get()};
     Cursor<Op, SegmentRuns<Op>> runs(op, {&tree});
     Cursor<Op, SegmentRows<Op>> rows(op, {&tree, &runs});
+    RunEdges<Op> edges(tree);
     ListedTotals<Op> totals;
     for (int i = 0; i < listed_batch; ++i) {
         totals.set(i, op.identity());
@@ -96,10 +97,21 @@ void segments_on_cpu(const SegmentJob& job, typename LazyTree<Op>::Summariser su
         }
         runs.forget();
         rows.forget();
+        edges.forget();
         const bool last = s + 1 == job.shape.segments;
         const std::int64_t end = last ? job.shape.outputs : job.segments[s + 1].output;
+        const bool dense = segment.hole.empty() && job.shape.longest >= run_length &&
+                           2 * (end - segment.output) > segment.rows.size();
         for (std::int64_t i = segment.output; i < end; ++i) {
-            totals.set(i - finished, rows.total(job.range(segment, i)));
+            const Span range = job.range(segment, i);
+            if (const Span whole = nodes_inside(range, 1);
+                dense && !range.empty() && whole.lo <= whole.hi) {
+                const auto middle = whole.empty() ? op.identity() : rows.above(whole);
+                totals.set(i - finished, op.combine(op.combine(edges.suffix(range.lo), middle),
+                                                    edges.prefix(range.hi)));
+            } else {
+                totals.set(i - finished, rows.total(range));
+            }
             if (i + 1 == lesser(finished + listed_batch, job.shape.outputs)) {
                 finish(job, totals, {finished, i + 1});
                 finished = i + 1;

@@ -233,6 +233,8 @@ typedef struct windrow_session windrow_session;
  * Whichever session, stream or call starts StarPU decides by its device whether it has GPUs, for as
  * long as any of them keeps it running. Handles need a StarPU that your program has started.
  *
+ * A session also keeps the buffers of its calls for later ones, up to an eighth of its `memory`.
+ *
  * A session goes on in both processes after a fork. But if a stream is unfinished then, or the
  * StarPU is your own, the child's calls fail with WINDROW_INVALID. */
 WINDROW_API windrow_status windrow_session_create(windrow_session** session,
@@ -282,9 +284,10 @@ typedef struct windrow_job windrow_job;
  * ordered with yours by StarPU's data dependencies. If it returns an error, nothing was submitted.
  * Later errors go to the callback and to the job; `job` may be NULL.
  *
- * A query with keys, a time or `then` acquires all the handles on the host, and has tasks that
- * submit further ones. Its results are filled from the start, as far as windrow_job_result_rows
- * says, and the rest are missing. So is any result that an overflow has spoilt. */
+ * A query with keys, a time or `then` acquires all the handles, on a GPU if an input is there and
+ * otherwise on the host, and has tasks that submit further ones. Its results are filled from the
+ * start, as far as windrow_job_result_rows says, and the rest are missing. So is any result that an
+ * overflow has spoilt. */
 WINDROW_API windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* inputs,
                                           const windrow_handles* results,
                                           const windrow_options* options, windrow_job** job);

@@ -3,6 +3,7 @@
 
 #include "src/api/tables.hpp"
 #include "src/exec/column/panel.hpp"
+#include "src/runtime/memory.hpp"
 
 namespace windrow::api {
 namespace {
@@ -69,7 +70,7 @@ void compute(const windrow_plan& plan, const Batch& inputs, const Batch& results
     runtime::Session session(options.device, runtime::Session::Use::call);
     session.set_busy(true);
     engine::StreamOptions setup = options.stream();
-    if (plan.needs_host() || plan.bound->query.runs_in_rounds()) {
+    if (plan.has_stages() || plan.bound->query.runs_in_rounds()) {
         compute_table(plan, plan.ordered(inputs), results, setup, result_rows);
         return;
     }
@@ -218,7 +219,9 @@ windrow_status windrow_compute(const windrow_plan* plan, const windrow_input* in
 windrow_status windrow_session_create(windrow_session** session, const windrow_options* options) {
     return api::guarded([&] {
         api::required(session, "session") = nullptr;
-        *session = new windrow_session(api::Options(options).device, runtime::Session::Use::keep);
+        const api::Options chosen(options);
+        const std::int64_t idle_bytes = std::min(chosen.memory() / 8, runtime::most_idle_bytes);
+        *session = new windrow_session(chosen.device, runtime::Session::Use::keep, idle_bytes);
     });
 }
 

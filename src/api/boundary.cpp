@@ -82,11 +82,15 @@ engine::Placement Options::placement() const {
     return placement;
 }
 
+std::int64_t Options::memory() const {
+    return given.memory > 0 ? given.memory : engine::default_memory();
+}
+
 engine::StreamOptions Options::stream() const {
     engine::StreamOptions setup;
     setup.placement = placement();
     setup.partition_rows = partition_rows;
-    setup.memory = given.memory > 0 ? given.memory : setup.memory;
+    setup.memory = memory();
     setup.flag_floats = true;
     return setup;
 }
@@ -95,7 +99,7 @@ Type type_of(const windrow_field& field) { return static_cast<Type>(field.type -
 
 void require_starpu() {
     runtime::require_workers();
-    if (starpu_is_initialized() == 0 || runtime::Runtime::running()) {
+    if (starpu_is_initialized() == 0 || runtime::runs_for_sessions()) {
         throw Failure(Cause::usage, "handles need a StarPU of your own: call starpu_init first, "
                                     "before any session or stream");
     }

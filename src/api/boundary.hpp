@@ -70,6 +70,7 @@ struct Options {
     explicit Options(const windrow_options* options);
     // Needs a running StarPU, against which it checks the options.
     engine::Placement placement() const;
+    std::int64_t memory() const;
     engine::StreamOptions stream() const;
 };
 

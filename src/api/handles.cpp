@@ -113,7 +113,7 @@ windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* i
                               const windrow_handles* results, const windrow_options* options,
                               windrow_job** job) {
     const auto submit = [&](const api::Options& chosen, const auto& result_rows, auto when_done) {
-        if (plan->needs_host()) {
+        if (plan->has_stages()) {
             return api::submit_table(*plan, api::columns_of(inputs, plan->inputs.size()),
                                      api::columns_of(results, plan->results.size()), chosen,
                                      result_rows, std::move(when_done));
@@ -162,7 +162,7 @@ windrow_status windrow_series_create(windrow_series** series, const windrow_plan
 }
 
 int64_t windrow_series_result_rows(const windrow_series* series, int64_t input_rows, int last) {
-    const bool sound = series != nullptr && !series->plan.needs_host() &&
+    const bool sound = series != nullptr && !series->plan.has_stages() &&
                        !series->column.has_ended() && input_rows >= 0 && input_rows < ops::endless;
     return sound ? series->column.outputs_for(input_rows, last != 0).size() : -1;
 }
@@ -172,7 +172,7 @@ windrow_status windrow_series_submit(windrow_series* series, const windrow_handl
                                      const windrow_options* options, windrow_job** job) {
     const auto submit = [&](const api::Options& chosen, const auto& result_rows, auto when_done) {
         const windrow_plan& plan = series->plan;
-        if (plan.needs_host()) {
+        if (plan.has_stages()) {
             const auto [from, to] =
                 api::checked_table(plan, api::columns_of(inputs, plan.inputs.size()),
                                    api::columns_of(results, plan.results.size()));
@@ -197,7 +197,7 @@ windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan
                                    const windrow_handles* inputs, const windrow_handles* results) {
     return api::guarded([&] {
         api::required(task, "task") = nullptr;
-        if (api::required(plan, "plan").needs_host()) {
+        if (api::required(plan, "plan").has_stages()) {
             throw Failure(Cause::usage,
                           "keys, times and `then` need steps on the host; use windrow_submit");
         }

@@ -213,7 +213,7 @@ void add_results(windrow_plan& plan) {
         plan.results.push_back(field_of("start", Type::i64));
         plan.results.push_back(field_of("end", Type::i64));
     }
-    plan.labels = plan.results.size();
+    plan.labels = plan.bound->query.label_count();
     for (const engine::ResultKind& result : plan.bound->results) {
         plan.results.push_back(field_of(result.name.c_str(), result.type));
     }

@@ -18,8 +18,8 @@ struct windrow_plan {
     bool drop_late = false;
     std::shared_ptr<std::deque<std::string>> names = std::make_shared<std::deque<std::string>>();
 
-    // Whether some of its tasks need their rows in host memory.
-    bool needs_host() const { return bound->query.on_table() || !bound->query.then.empty(); }
+    // Whether its jobs are those of a table, whose tasks submit further ones.
+    bool has_stages() const { return bound->query.on_table() || !bound->query.then.empty(); }
 
     // `sink` gets an array for each of `results`, and never no rows.
     windrow::engine::Stream::Sink to(Sink sink) const;

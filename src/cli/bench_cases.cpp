@@ -98,11 +98,6 @@ Case case_from(const CaseParts& parts, std::int64_t bytes) {
     if (data.abcd && !ops::is_float(data.type)) {
         throw Failure(Cause::usage, "abcd needs f32 or f64");
     }
-    // The host lists time windows a thousand times slower than a GPU searches for them.
-    if (made.work.shape == CaseShape::timed && made.place != lab::bench::Place::resident &&
-        !given.contains("the size")) {
-        bytes = std::min<std::int64_t>(bytes, 32 << 20);
-    }
     data.rows = bytes / (data.columns() * ops::size_of(data.type));
     return made;
 }

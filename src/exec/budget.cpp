@@ -11,7 +11,8 @@ constexpr int round_share = 4; // of the budget
 } // namespace
 
 Budget::Budget(const Plan& plan, std::int64_t memory)
-    : memory_(memory), ends_at_once_(plan.query.window.shape == Shape::bucket) {
+    : memory_(memory), needs_rows_(plan.needs_rows),
+      ends_at_once_(plan.query.window.shape == Shape::bucket) {
     constexpr std::int64_t element = sizeof(double);
     constexpr std::int64_t ranking = 2 * element;
     constexpr std::int64_t active = sizeof(ActiveSeries);
@@ -27,9 +28,10 @@ Budget::Budget(const Plan& plan, std::int64_t memory)
 std::int64_t Budget::partition_rows(const StreamOptions& options) const {
     const auto tasks = static_cast<std::int64_t>(runtime::pipeline_depth());
     const std::int64_t affordable = memory_ / round_share / new_row_;
-    const std::int64_t usual = options.placement.allows_cuda()
-                                   ? std::min<std::int64_t>(1 << 17, most_gpu_rows())
-                                   : 1 << 16;
+    // A GPU launches dozens of kernels for order statistics, which fewer rows do not repay.
+    const std::int64_t on_gpu = needs_rows_ ? 1 << 19 : 1 << 17;
+    const std::int64_t usual =
+        options.placement.allows_cuda() ? std::min(on_gpu, most_gpu_rows()) : 1 << 16;
     return whole_blocks(options.partition_rows > 0 ? options.partition_rows
                                                    : std::min(usual, affordable / tasks));
 }

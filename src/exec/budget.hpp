@@ -43,6 +43,7 @@ private:
     std::int64_t spare(const Holdings& held) const;
 
     std::int64_t memory_;
+    bool needs_rows_;
     bool ends_at_once_; // whether the last round takes every series
     // In bytes, with the copies on the way from one round to the next.
     std::int64_t held_row_;

@@ -13,7 +13,7 @@ constexpr std::size_t least_shards = 64;
 // A step this small takes less time than handing it to a worker.
 constexpr std::int64_t most_inline_rows = 2048;
 // Rounds grow with the keys, and leave buffers behind that are too small to be used again.
-constexpr std::int64_t most_idle_bytes = std::int64_t{512} << 20;
+constexpr std::int64_t most_left_bytes = std::int64_t{512} << 20;
 
 } // namespace
 
@@ -24,7 +24,7 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_pa
     : plan_(std::move(plan)), placement_(options.placement.in_this_context()), is_part_(is_part),
       portion_(options.portion),
       partition_rows_(Budget(*plan_, options.memory).partition_rows(options)),
-      reuse_(placement_.allows_cuda(), is_part ? 0 : std::min(options.memory / 8, most_idle_bytes)),
+      reuse_(false, is_part ? 0 : std::min(options.memory / 8, most_left_bytes)),
       aggregator_(*plan_, options.flag_floats), placer_(!plan_->rolls(), portion_.first_row),
       next_number_(portion_.first_row),
       delivered_(plan_->query.window.over_time() ? 0
@@ -147,8 +147,9 @@ void TableGraph::number(Submission& step) {
            [this](std::size_t s) { shards_[s].number(round_->input.partitions, round_->horizon); });
 }
 
-// The rows of one series that come as whole arrays, in order, stay where they are.
-void TableGraph::allocate_rows(std::int64_t rows, std::int64_t series) {
+// The rows of one series that come as whole arrays, in order, stay where they are. Returns
+// whether anything must be written.
+bool TableGraph::allocate_rows(std::int64_t rows, std::int64_t series) {
     const std::vector<Partition>& partitions = round_->input.partitions;
     OrderedRows& ordered = round_->rows;
     ordered.timed = plan_->query.timing.has_value();
@@ -170,7 +171,7 @@ void TableGraph::allocate_rows(std::int64_t rows, std::int64_t series) {
         std::ranges::all_of(partitions, [](const Partition& of) { return of.late.empty(); }) &&
         are_contiguous(partitions)) {
         ordered.columns = ordered_columns(*plan_, partitions.front());
-        return;
+        return ordered.numbers.values != nullptr;
     }
     ordered.columns.clear();
     for (std::size_t c = 0; c < gaps.size(); ++c) {
@@ -178,6 +179,7 @@ void TableGraph::allocate_rows(std::int64_t rows, std::int64_t series) {
             std::ranges::any_of(shards_, [c](const Shard& shard) { return shard.has_validity(c); });
         ordered.columns.push_back(Array::allocate(latest_types_[c].type, rows, gaps[c] || held));
     }
+    return true;
 }
 
 void TableGraph::order(Submission& step) {
@@ -194,7 +196,7 @@ void TableGraph::order(Submission& step) {
         round.first_rows.push_back(std::exchange(rows, rows + std::ssize(partition.late)));
         next_number_ = partition.first_number + partition.batch.rows;
     }
-    allocate_rows(rows, series);
+    const bool moves = allocate_rows(rows, series);
     spread(
         step, JobKind::order, shards_.size(),
         [&](std::size_t s) {
@@ -207,7 +209,7 @@ void TableGraph::order(Submission& step) {
         });
     spread(
         step, JobKind::order, partitions.size(),
-        [&](std::size_t p) { return partitions[p].batch.rows; },
+        [&](std::size_t p) { return moves ? partitions[p].batch.rows : 1; },
         [this, &round](std::size_t p) {
             Partition& partition = round.input.partitions[p];
             move_into_order(*plan_, partition, round.first_rows,

@@ -103,7 +103,7 @@ private:
     void end_round();
 
     void group(std::span<Partition> partitions, Submission& step) const;
-    void allocate_rows(std::int64_t rows, std::int64_t series);
+    bool allocate_rows(std::int64_t rows, std::int64_t series);
     void cut_series();
     void list_chunk(std::size_t index);
     void start_share(Submission& step);

@@ -21,7 +21,8 @@ constexpr std::int64_t held_per_new_row = 128;
 
 TableStream::TableStream(const SharedPlan& plan, StreamOptions options, Sink sink)
     : plan_(*plan), options_(std::move(options)), sink_(std::move(sink)),
-      budget_(plan_, options_.memory), graph_(plan, options_), then_(plan_, options_) {
+      budget_(plan_, options_.memory), pinning_(options_.placement.allows_cuda(), 0),
+      graph_(plan, options_), then_(plan_, options_) {
     rows_ = options_.portion.first_row;
     retire();
 }

@@ -33,6 +33,7 @@ private:
     StreamOptions options_;
     Sink sink_;
     Budget budget_;
+    runtime::ReuseBuffers pinning_; // which one whole table would not repay
     TableGraph graph_;
     ThenColumns then_;
 

@@ -17,10 +17,10 @@ constexpr double bus_seconds = 0.25e-9;
 } // namespace
 
 bool gpu_pays(const Query& query, std::int64_t values, int cores) {
-    if (query.on_table()) {
-        return false; // grouping the rows sets the pace
-    }
-    const double outputs = 1 / static_cast<double>(query.window.ranges(values).step);
+    values /= static_cast<std::int64_t>(1 + query.keys + (query.timing ? 1 : 0));
+    const bool few_outputs = query.window.over_time() && query.window.shape == Shape::bucket;
+    const double outputs =
+        few_outputs ? 0 : 1 / static_cast<double>(query.window.ranges(values).step);
     std::map<std::string_view, double> passes; // aggregates share their operator's
     for (const std::string& name : query.aggregates) {
         const ops::Operator op = look_up(query, name, Type::f64).aggregate.op;

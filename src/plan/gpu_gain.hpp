@@ -5,7 +5,7 @@
 
 namespace windrow::engine {
 
-// `values` counts the rows of every aggregated column.
+// `values` counts the rows of every column, with keys and times.
 bool gpu_pays(const Query& query, std::int64_t values, int cores);
 
 } // namespace windrow::engine

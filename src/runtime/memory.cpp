@@ -173,7 +173,7 @@ Bytes allocate(std::size_t size) {
 }
 
 ReuseBuffers::ReuseBuffers(bool pinned, std::int64_t idle_bytes)
-    : pinned_(pinned), idle_bytes_(std::min(idle_bytes, std::int64_t{1} << 40)) {
+    : pinned_(pinned), idle_bytes_(std::min(idle_bytes, most_idle_bytes)) {
     pool().count_user(1, pinned_, idle_bytes_);
 }
 

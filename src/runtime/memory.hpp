@@ -14,12 +14,14 @@ using Bytes = std::shared_ptr<std::byte>;
 // Uninitialised and aligned to 64 bytes. Thread-safe.
 WINDROW_FOR_MODULES Bytes allocate(std::size_t size);
 
+constexpr std::int64_t most_idle_bytes = std::int64_t{1} << 40;
+
 // While one of these lives, freed buffers are kept for reuse: touching and pinning fresh memory
 // costs more than any kernel. With `pinned`, StarPU must run for as long as it lives. Each
 // one allows `idle_bytes` more of them.
 class ReuseBuffers {
 public:
-    explicit ReuseBuffers(bool pinned, std::int64_t idle_bytes = std::int64_t{1} << 40);
+    explicit ReuseBuffers(bool pinned, std::int64_t idle_bytes = most_idle_bytes);
     ~ReuseBuffers();
     ReuseBuffers(const ReuseBuffers&) = delete;
     ReuseBuffers& operator=(const ReuseBuffers&) = delete;

@@ -10,6 +10,7 @@
 
 #include "codelets/environment.hpp"
 #include "src/core/failure.hpp"
+#include "src/runtime/memory.hpp"
 
 namespace windrow::runtime {
 namespace {
@@ -19,6 +20,8 @@ struct Shared {
     std::condition_variable changed; // `calls` or `forks` has dropped
     std::optional<Runtime> runtime;
     std::optional<Pause> pause;
+    std::unique_ptr<ReuseBuffers> reuse;
+    std::int64_t idle_bytes = 0;
     std::optional<Device> device; // that the sessions' runtime was started for
     int sessions = 0;
     int busy_sessions = 0;
@@ -39,8 +42,18 @@ struct Shared {
         changed.notify_all();
     }
 
+    void allow_idle(std::int64_t bytes) {
+        idle_bytes += bytes;
+        if (bytes != 0 || !reuse) {
+            reuse = runtime && idle_bytes > 0
+                        ? std::make_unique<ReuseBuffers>(cuda_workers() > 0, idle_bytes)
+                        : nullptr;
+        }
+    }
+
     void stop() {
         const codelets::StandardEnvironment standard;
+        reuse.reset();
         pause.reset();
         runtime.reset();
     }
@@ -82,8 +95,10 @@ void after_fork_in_parent() {
 // carry over: CUDA does not survive a fork.
 void after_fork_in_child() {
     const int sessions = shared().sessions;
+    const std::int64_t idle_bytes = shared().idle_bytes;
     Shared& all = *new (&shared()) Shared;
     all.sessions = sessions;
+    all.idle_bytes = idle_bytes;
     all.stranded = starpu_is_initialized() != 0;
 }
 
@@ -94,7 +109,8 @@ __attribute__((constructor)) void watch_forks() {
 
 } // namespace
 
-Session::Session(Device device, Use use) : use_(use) {
+Session::Session(Device device, Use use, std::int64_t idle_bytes)
+    : use_(use), idle_bytes_(idle_bytes) {
     require_workers();
     Shared& all = shared();
     const auto lock = all.lock_between_forks();
@@ -107,6 +123,7 @@ Session::Session(Device device, Use use) : use_(use) {
     if (shares_ours_) {
         ++all.sessions;
         all.count(use_, 1);
+        all.allow_idle(idle_bytes_);
     }
 }
 
@@ -117,6 +134,7 @@ Session::~Session() {
     retire();
     Shared& all = shared();
     const std::lock_guard lock(all.mutex);
+    all.allow_idle(-idle_bytes_);
     if (--all.sessions == 0) {
         all.stop();
         all.device.reset();
@@ -154,6 +172,14 @@ NoFork::NoFork() {
 NoFork::~NoFork() {
     const std::lock_guard lock(shared().mutex);
     shared().count(Session::Use::call, -1);
+}
+
+bool runs_for_sessions() {
+    if (!Runtime::running()) {
+        return false;
+    }
+    const std::lock_guard lock(shared().mutex);
+    return shared().runtime.has_value();
 }
 
 bool stranded() { return shared().stranded; }

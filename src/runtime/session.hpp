@@ -19,7 +19,8 @@ public:
         stream // holds handles for as long as the host likes
     };
 
-    Session(Device device, Use use);
+    // One that keeps a runtime of ours also keeps up to `idle_bytes` of buffers for later calls.
+    Session(Device device, Use use, std::int64_t idle_bytes = 0);
     ~Session();
     Session(const Session&) = delete;
     Session& operator=(const Session&) = delete;
@@ -31,6 +32,7 @@ public:
 
 private:
     Use use_;
+    std::int64_t idle_bytes_;
     bool shares_ours_ = false;
     bool busy_ = false;
 };
@@ -44,6 +46,8 @@ public:
     NoFork& operator=(const NoFork&) = delete;
 };
 
+// True while StarPU is one that sessions have started. They may pause it at any time.
+bool runs_for_sessions();
 // True in a child that was forked while StarPU ran. It must not touch StarPU, even to free things.
 bool stranded();
 // Throws in such a child.

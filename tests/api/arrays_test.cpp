@@ -1,5 +1,8 @@
 // Plans, arrays, streams and custom operators, in a program that never starts StarPU itself.
+#include <unistd.h>
+
 #include <cmath>
+#include <fstream>
 #include <numeric>
 #include <thread>
 
@@ -143,6 +146,30 @@ TEST(Arrays, ThreadsShareAPlanWithAndWithoutASession) {
         threads.clear();
         EXPECT_EQ(starpu_is_initialized() != 0, kept);
     }
+}
+
+TEST(Arrays, ASessionKeepsBuffersOnlyWhileItLives) {
+#ifdef __SANITIZE_ADDRESS__
+    GTEST_SKIP() << "the sanitizer holds freed memory back";
+#endif
+    const auto resident_mib = [] {
+        std::int64_t pages = 0;
+        std::ifstream("/proc/self/statm") >> pages >> pages;
+        return pages * sysconf(_SC_PAGESIZE) >> 20;
+    };
+    const std::vector<double> values = noise(2'000'000);
+    std::vector<double> means(values.size());
+    Query query = Query::rolling("mean", 3);
+    query.by = "k";
+    const Plan plan(query, {field<double>("k"), field<double>("v")});
+    Options options;
+    options.memory = std::int64_t{1} << 30;
+    auto session = std::make_unique<Session>(options);
+    plan.compute({values, values}, {means});
+    const std::int64_t kept = resident_mib();
+    session.reset();
+    EXPECT_GT(kept - resident_mib(), 64);
+    EXPECT_LT(kept - resident_mib(), 256);
 }
 
 TEST(Streams, GiveTheBitsOfOneCallAndHoldTheProducerBack) {

@@ -68,6 +68,7 @@ class Guest : public testing::Test {
 protected:
     static void SetUpTestSuite() {
         setenv("STARPU_SILENT", "1", 1);
+        setenv("STARPU_MINIMUM_CLEAN_BUFFERS", "0", 1); // or an idle GPU copies data to the host
         setenv("STARPU_PERF_MODEL_DIR", (std::filesystem::current_path() / "tests/models").c_str(),
                1);
         starpu_conf conf{};

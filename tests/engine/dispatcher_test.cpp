@@ -185,6 +185,9 @@ TEST(StartingAGpu, PaysOnlyForMuchCostlyWorkOnFewCores) {
     EXPECT_TRUE(engine::gpu_pays(query, 1LL << 29, 16));
     EXPECT_FALSE(engine::gpu_pays(query, 1LL << 22, 4));
     EXPECT_FALSE(engine::gpu_pays(query, 1LL << 29, 128));
+    query.keys = 1;
+    EXPECT_TRUE(engine::gpu_pays(query, 1LL << 30, 16));
+    EXPECT_FALSE(engine::gpu_pays(query, 1LL << 29, 16));
 }
 
 } // namespace

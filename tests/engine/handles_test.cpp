@@ -1,5 +1,8 @@
 // Plans on another program's handles, in chunks of any sizes, give the bits of a stream.
+#include <windrow/windrow.hpp>
+
 #include "src/exec/handles/on_handles.hpp"
+#include "src/runtime/arrange.hpp"
 #include "tests/engine/harness.hpp"
 
 namespace windrow::test {
@@ -85,6 +88,19 @@ TEST_P(Handles, AnyChunksGiveTheBitsOfAStream) {
             same_bits(run_on_handles(random, query, column, device()), run(query, column, {})))
             << describe(query, column);
     }
+}
+
+// As `windrow bench` does for its resident cases.
+TEST(PublicHandles, WorkUnderTheExecutablesRuntime) {
+    const Array values{Type::f64, bytes_of(std::vector<double>{1, 2, 4}), nullptr};
+    const Array sum = Array::allocate(Type::f64, 1);
+    {
+        const Registered from(values, 3, [] { return 3; });
+        const Registered to(sum, 1, [] { return 1; });
+        const windrow::Plan plan(windrow::Query::whole("sum"), {field<double>()});
+        plan.submit({from.column.values[0]}, {to.column.values[0]}).wait();
+    }
+    EXPECT_EQ(*sum.as<double>(), 7);
 }
 
 } // namespace

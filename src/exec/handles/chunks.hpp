@@ -21,7 +21,6 @@ public:
     // Throws a Failure, which names the column as `what`, for handles that tasks cannot use.
     Chunks(const HandleColumn& column, Type type, const std::string& what,
            Accept accept = Accept::vectors);
-    explicit Chunks(const Slice& only) : chunks_{only} {}
 
     std::int64_t rows() const { return chunks_.empty() ? 0 : chunks_.back().span.hi; }
     // Of a panel; else 0.

@@ -216,9 +216,14 @@ submit_checked(const std::vector<CheckedWork>& work, Placement placement,
     placement.stay_on_gpu =
         with_gpu && (placement.stay_on_gpu || placement.device == runtime::Device::cuda ||
                      !is_settled_on_host(work));
-    // Each task reads a panel's whole matrix, which one on a GPU would have to fetch.
-    if (with_gpu && !placement.stay_on_gpu && placement.has_worker(STARPU_CPU_WORKER) &&
-        std::ranges::any_of(work, &CheckedWork::series)) {
+    // Each task reads a panel's whole matrix, which one on a GPU would have to fetch. And a core is
+    // done with a block of rows before a GPU has them.
+    const auto suits_cores = [&](const CheckedWork& one) {
+        return one.series() > 0 ||
+               (placement.device == runtime::Device::automatic && one.rows() <= ops::block_rows);
+    };
+    if (with_gpu && !placement.stay_on_gpu && std::ranges::any_of(work, suits_cores) &&
+        placement.has_worker(STARPU_CPU_WORKER)) {
         placement.device = runtime::Device::cpu;
     }
     auto submission = Submission::make(placement);

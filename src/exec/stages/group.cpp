@@ -67,6 +67,18 @@ std::int64_t encode(std::vector<Array> keys, std::span<std::uint32_t> codes) {
     return local.count();
 }
 
+// Counts the rows of each code, and finds the first.
+void measure_groups(Codes codes, std::span<std::uint32_t> sizes, std::span<std::int64_t> firsts) {
+    firsts[0] = 0;
+    for (const std::uint32_t code : codes) {
+        ++sizes[code];
+    }
+    for (std::size_t row = 0, seen = 0; row < codes.size() && seen < firsts.size(); ++row) {
+        firsts[seen] = static_cast<std::int64_t>(row);
+        seen += codes[row] == seen ? 1 : 0;
+    }
+}
+
 } // namespace
 
 Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows) {
@@ -87,22 +99,19 @@ Groups group(const Plan& plan, const Partition& partition, std::size_t shards) {
     groups.codes.resize(keys.empty() && partition.late.empty() ? 0 : rows);
     const std::int64_t count = encode(keys, {groups.codes.begin(), groups.codes.end()});
 
-    std::vector<std::uint32_t> sizes(count, groups.codes.size() > 0 ? 0 : rows);
-    const Buffer<std::int64_t> first_rows(count);
-    first_rows[0] = 0;
-    for (const std::uint32_t code : groups.codes) {
-        ++sizes[code];
-    }
-    for (std::int64_t row = 0, seen = 0; row < groups.codes.size() && seen < count; ++row) {
-        first_rows[seen] = row;
-        seen += groups.codes[row] == seen ? 1 : 0;
+    // Where each row is a group, its code says all.
+    const bool single = count == rows && partition.late.empty();
+    std::vector<std::uint32_t> sizes(single ? 0 : count, groups.codes.size() > 0 ? 0 : rows);
+    const Buffer<std::int64_t> first_rows(single ? 0 : count);
+    if (!single) {
+        measure_groups(groups.codes, sizes, {first_rows.begin(), first_rows.end()});
     }
     for (const std::int64_t row : partition.late) {
         --sizes[std::exchange(groups.codes[row], count)];
     }
 
     const Buffer<std::uint64_t> own_shards =
-        hashes_of(count == rows ? keys : gathered(Batch{rows, keys}, first_rows).columns, count);
+        hashes_of(single ? keys : gathered(Batch{rows, keys}, first_rows).columns, count);
     groups.shard_starts.resize(shards + 1);
     for (std::uint64_t& hash : own_shards) {
         hash = shard_of(hash, shards);
@@ -118,10 +127,12 @@ Groups group(const Plan& plan, const Partition& partition, std::size_t shards) {
     groups.places.resize(count);
     std::vector<std::int64_t> next = groups.shard_starts;
     for (std::int64_t code = 0; code < count; ++code) {
-        const std::int64_t at = next[own_shards[code]]++;
-        groups.first_rows[at] = first_rows[code];
-        groups.own_codes[at] = static_cast<std::uint32_t>(code);
-        groups.sizes[at] = sizes[code];
+        groups.own_codes[next[own_shards[code]]++] = static_cast<std::uint32_t>(code);
+    }
+    for (std::int64_t g = 0; g < count; ++g) {
+        const std::uint32_t code = groups.own_codes[g];
+        groups.first_rows[g] = single ? code : first_rows[code];
+        groups.sizes[g] = single ? 1 : sizes[code];
     }
     groups.keys = gathered(Batch{rows, keys}, groups.first_rows).columns;
     return groups;

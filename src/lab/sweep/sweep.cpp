@@ -95,8 +95,10 @@ public:
             pins_.clear();
         }
         if (setting.mix != mix_ || setting.policy != policy_) {
+            reuse_.reset();
             runtime_.reset();
             runtime_ = start_(mix_ = setting.mix, policy_ = setting.policy);
+            reuse_.emplace(mix_.gpus > 0, workload_.memory / 8); // as a session does
         }
         {
             const runtime::Pause idle;
@@ -123,6 +125,7 @@ private:
     runtime::Mix mix_;
     std::string policy_;
     std::unique_ptr<runtime::Runtime> runtime_;
+    std::optional<runtime::ReuseBuffers> reuse_;
     std::deque<runtime::Pinned> pins_;
 };
 
