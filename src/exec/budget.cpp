@@ -7,6 +7,7 @@ namespace windrow::engine {
 namespace {
 
 constexpr int round_share = 4; // of the budget
+constexpr std::int64_t fewest_round_rows = 64;
 
 } // namespace
 
@@ -71,7 +72,7 @@ void Budget::check(const Holdings& held, bool disordered) const {
 }
 
 std::int64_t Budget::least_round_rows(std::int64_t wanted) const {
-    return std::max(std::min(wanted, memory_ / round_share / new_row_), ops::block_rows);
+    return std::max(std::min(wanted, memory_ / round_share / new_row_), fewest_round_rows);
 }
 
 std::int64_t Budget::round_rows(const Holdings& held, std::int64_t wanted,

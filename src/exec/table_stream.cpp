@@ -24,6 +24,7 @@ TableStream::TableStream(const SharedPlan& plan, StreamOptions options, Sink sin
       budget_(plan_, options_.memory), pinning_(options_.placement.allows_cuda(), 0),
       graph_(plan, options_), then_(plan_, options_) {
     rows_ = options_.portion.first_row;
+    running_horizon_.watermark = watermark(); // in case it spills before its first round
     retire();
 }
 
@@ -121,6 +122,10 @@ void TableStream::finish() {
     }
 }
 
+std::int64_t TableStream::watermark() const {
+    return plan_.query.timing ? saturated(WideTicks{newest_} - options_.lateness) : max_time;
+}
+
 void TableStream::start_round(bool last) {
     retire();
     close_copies();
@@ -130,8 +135,7 @@ void TableStream::start_round(bool last) {
         std::ranges::for_each(input.partitions, [this](const Partition& of) { spilled_->add(of); });
         return;
     }
-    input.watermark =
-        plan_.query.timing ? saturated(WideTicks{newest_} - options_.lateness) : max_time;
+    input.watermark = watermark();
     input.last = last;
     input.most_series = round_rows_;
     running_horizon_ = {{}, input.watermark, false, last, input.most_series};
@@ -198,7 +202,7 @@ void TableStream::spill() {
     options_.on_spill();
     then_.spill();
     spilled_.emplace(plan_, graph_, options_, running_horizon_.watermark);
-    round_rows_ = partition_rows();
+    round_rows_ = budget_.least_round_rows(partition_rows());
     runtime::return_idle_memory();
 }
 

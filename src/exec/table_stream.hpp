@@ -22,6 +22,7 @@ private:
     void take_in(const Batch& batch, bool lasting);
     void check_times(const Array& times, std::int64_t rows, Partition& partition);
     void close_copies();
+    std::int64_t watermark() const;
     void start_round(bool last);
     void retire();
     void deliver(Results results);

@@ -52,6 +52,24 @@ def spilled(windrow, *args, **options):
     return got
 
 
+def wide_ones(times, columns, keys=1):
+    header = ",".join(["t", "k", *(f"c{c}" for c in range(columns))])
+    lines = (f"{t},{t % keys}" + ",1" * columns for t in times)
+    Path("wide.csv").write_text("\n".join([header, *lines]) + "\n")
+
+
+def test_kept_columns_may_fill_the_budget_before_the_first_round(windrow):
+    wide_ones(range(2999, -1, -1), 200)
+    query = ["rolling", "wide.csv", *TIMED, "-w", "5s", "-a", "count", "-c", "c0", "--keep"]
+    counts = [line.rsplit(b",", 1)[1] for line in spilled(windrow, *query).splitlines()[1:]]
+    assert counts == [b"5"] * 2996 + [b"4", b"3", b"2", b"1"]
+
+
+def test_rounds_of_wide_rows_leave_room_to_spill(windrow):
+    wide_ones(range(6000), 40, keys=2000)
+    spilled(windrow, "rolling", "wide.csv", *TIMED, "--by", "k", "-w", "1h", "-a", "count")
+
+
 @pytest.mark.parametrize("kind", ["newest first", "by key", "many keys", "skewed and shuffled"])
 @pytest.mark.parametrize(
     "query",
