@@ -22,6 +22,7 @@ struct Pass {
     ops::Operator op;
     ops::Parameters parameters;
     int partner = 0;  // an operand; 0 for none
+    int time = 0;     // likewise
     int fusable = -1; // its ops::OperatorId, if it can total an expression that is not stored
 };
 

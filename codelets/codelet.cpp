@@ -342,7 +342,7 @@ bool names_rows(const Arguments& arguments) {
 bool has_cuda_kernels(const Arguments& arguments) {
     const auto passes = passes_of(arguments);
     return std::all_of(passes.begin(), passes.end(),
-                       [](const Pass& pass) { return pass.op.cuda.evaluate != nullptr; });
+                       [](const Pass& pass) { return pass.op.cuda.segments != nullptr; });
 }
 
 } // namespace windrow::codelets

@@ -5,7 +5,9 @@
 
 #include "codelets/cpu/kernels.hpp"
 #include "codelets/cuda/builtin.hpp"
+#include "codelets/ops/listed.hpp"
 #include "codelets/ranks/ranks.hpp"
+#include "codelets/ranks/variety.hpp"
 #include "config.h"
 
 namespace windrow::codelets {
@@ -41,6 +43,42 @@ template <Domain domain> constexpr std::array entries {
 };
 #undef WINDROW_ENTRY
 #undef WINDROW_REAL_ENTRY
+
+struct ListedEntry {
+    std::span<const ops::Offer> offers;
+    std::size_t state_bytes;
+    Domain domain;
+};
+
+#define WINDROW_ENTRY(Op) \
+    ListedEntry{ops::scalar::Op::offers, sizeof(ops::scalar::Op::State), ops::scalar::Op::domain},
+constexpr std::array listed_entries{WINDROW_LISTED_OPERATORS(WINDROW_ENTRY)};
+#undef WINDROW_ENTRY
+
+std::optional<Aggregate> find_listed(std::string_view name, Domain domain) {
+    if (name == "distinct" || name == "mad") {
+        return Aggregate{ops::variety(domain),
+                         name == "mad" ? ops::Yields::real : ops::Yields::index,
+                         name == "mad" ? ops::mad_offer : ops::distinct_offer,
+                         {}};
+    }
+    std::optional<Aggregate> found;
+    for (std::size_t index = 0; index < listed_entries.size(); ++index) {
+        const auto& [offers, state_bytes, own_domain] = listed_entries.at(index);
+        const auto offer = std::ranges::find(offers, name, &ops::Offer::name);
+        if (offer != offers.end() && (!found || own_domain == domain)) {
+            found = {{offers[0].name, state_bytes, false, ops::listed_cpu_kernels(index), {}},
+                     offer->yields,
+                     static_cast<int>(offer - offers.begin()),
+                     {.mode = offer->mode},
+                     offer->takes};
+#ifdef WINDROW_CUDA
+            found->op.cuda = ops::listed_cuda_kernels(index);
+#endif
+        }
+    }
+    return found;
+}
 
 // The offer of median, rank, or a percentile such as p99.9.
 std::optional<int> order_offer(std::string_view name) {
@@ -98,22 +136,24 @@ std::optional<Aggregate> find_aggregate(std::string_view name, Domain domain, bo
             }
         }
     }
-    return found;
+    return found ? found : find_listed(name, domain);
 }
 
 std::vector<std::string> aggregate_names() {
     std::vector<std::string> names;
-    for (const Entry& entry : entries<Domain::real>) {
+    const auto add = [&](const auto& entry) {
         for (const ops::Offer& offer : entry.offers) {
-            constexpr std::array arguments{"", ":COL", ":HALFLIFE"};
+            constexpr std::array arguments{"", ":COL", ":HALFLIFE", ":SPAN", ":COL:HALFLIFE", ""};
             const std::string name =
                 offer.name + std::string(arguments.at(static_cast<std::size_t>(offer.takes)));
             if (std::find(names.begin(), names.end(), name) == names.end()) {
                 names.push_back(name);
             }
         }
-    }
-    names.insert(names.end(), {"median", "pNN", "rank"});
+    };
+    std::ranges::for_each(entries<Domain::real>, add);
+    names.insert(names.end(), {"median", "pNN", "rank", "rows", "distinct", "mad"});
+    std::ranges::for_each(listed_entries, add);
     return names;
 }
 

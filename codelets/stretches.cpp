@@ -74,8 +74,9 @@ ops::SegmentJob with_segments(ops::SegmentJob job, ops::Span segments) {
 
 void segments_by_stretches(const ops::Operator& op, const ops::SegmentJob& job) {
     // A plain column has no times, no numbers other than positions, and its own current rows.
-    const bool plain = job.folded == nullptr && job.partner.values == nullptr && !op.names_rows &&
-                       job.current == nullptr;
+    const bool plain = op.cpu.evaluate != nullptr && job.folded == nullptr &&
+                       job.partner.values == nullptr && job.times.values == nullptr &&
+                       !op.names_rows && job.current == nullptr;
     ops::Span listed; // segments
     for (; plain && listed.hi < job.shape.segments; ++listed.hi) {
         const ops::Segment& segment = job.segments[listed.hi];

@@ -232,6 +232,7 @@ ops::SegmentJob Unpacker::segment_job(const Pass& pass) const {
             table.shape,
             rows(0).pieces[0],
             partner(pass).pieces[0],
+            pass.time > 0 ? rows(pass.time).pieces[0] : ops::Piece{},
             windows.numbers,
             pointer<std::int64_t>(table.current),
             windows.segments,

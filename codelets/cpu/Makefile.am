@@ -8,6 +8,7 @@ libengine_la_SOURCES += \
 	codelets/cpu/kernels.hpp \
 	codelets/cpu/lanes.inl \
 	codelets/cpu/lazy_tree.hpp \
+	codelets/cpu/listed.cpp \
 	codelets/cpu/middles.inl \
 	codelets/cpu/one_lane.cpp \
 	codelets/cpu/one_lane.hpp \

@@ -39,8 +39,8 @@ Span build_groups(const SegmentTree<Op>& tree, typename LazyTree<Op>::Summariser
     const Span runs{divide_up(rows.lo, group_runs * run_length) * group_runs,
                     rows.hi / (group_runs * run_length) * group_runs};
     // The SIMD kernels take a row's position for its index.
-    if (runs.empty() || Op::names_rows ||
-        (Op::follows_time && tree.job.partner.values != nullptr)) {
+    if (summariser == nullptr || runs.empty() || Op::names_rows ||
+        (Op::follows_time && tree.job.times.values != nullptr)) {
         return {};
     }
     Job job;
@@ -75,6 +75,14 @@ void segments_on_cpu(const SegmentJob& job, typename LazyTree<Op>::Summariser su
     Cursor<Op, SegmentRuns<Op>> runs(op, {&tree});
     Cursor<Op, SegmentRows<Op>> rows(op, {&tree, &runs});
     RunEdges<Op> edges(tree);
+    const auto dense_total = [&](Span range) {
+        const Span whole = nodes_inside(range, 1);
+        if (range.empty() || whole.lo > whole.hi) {
+            return rows.total(range);
+        }
+        const auto middle = whole.empty() ? op.identity() : rows.above(whole);
+        return op.combine(op.combine(edges.suffix(range.lo), middle), edges.prefix(range.hi));
+    };
     ListedTotals<Op> totals;
     for (int i = 0; i < listed_batch; ++i) {
         totals.set(i, op.identity());
@@ -104,14 +112,8 @@ void segments_on_cpu(const SegmentJob& job, typename LazyTree<Op>::Summariser su
                            2 * (end - segment.output) > segment.rows.size();
         for (std::int64_t i = segment.output; i < end; ++i) {
             const Span range = job.range(segment, i);
-            if (const Span whole = nodes_inside(range, 1);
-                dense && !range.empty() && whole.lo <= whole.hi) {
-                const auto middle = whole.empty() ? op.identity() : rows.above(whole);
-                totals.set(i - finished, op.combine(op.combine(edges.suffix(range.lo), middle),
-                                                    edges.prefix(range.hi)));
-            } else {
-                totals.set(i - finished, rows.total(range));
-            }
+            totals.set(i - finished,
+                       op.in_window(dense ? dense_total(range) : rows.total(range), range));
             if (i + 1 == lesser(finished + listed_batch, job.shape.outputs)) {
                 finish(job, totals, {finished, i + 1});
                 finished = i + 1;

@@ -18,7 +18,7 @@ libengine_la_SOURCES += \
 if HAVE_CUDA
 libengine_la_SOURCES += \
 	codelets/cuda/builtin.cu \
-	codelets/cuda/missing.cu \
+	codelets/cuda/listed.cu codelets/cuda/missing.cu \
 	codelets/cuda/probe.cu \
 	codelets/cuda/time_ranges.cu
 endif

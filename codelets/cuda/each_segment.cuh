@@ -53,7 +53,8 @@ __launch_bounds__(segment_threads) void finish_segments(const __grid_constant__ 
     if (job.folded != nullptr) {
         tree.write_carry(job.ranges[i]);
     } else {
-        tree.store(tree.total(job.range(segment, i)), i);
+        const Span range = job.range(segment, i);
+        tree.store(op.in_window(tree.total(range), range), i);
     }
 }
 

@@ -1,53 +1,10 @@
 // The operations of the expression language on one row, with equal bits on the CPU and on CUDA.
 #pragma once
 
-#include "../ops/operators.hpp"
+#include "functions.hpp"
 #include "program.hpp"
 
-// Inlined, the long operations would take registers from all the others.
-#ifdef __CUDACC__
-#define WINDROW_OUTLINE inline __host__ __device__ __noinline__
-#else
-#define WINDROW_OUTLINE inline
-#endif
-
 namespace windrow::ops::arithmetic {
-
-using Word = std::uint64_t;
-using Integer = std::int64_t;
-
-constexpr double ln2_high = 0x1.62e42p-1; // so short that its whole multiples are exact
-constexpr double ln2_low = 0x1.fdf473de6af28p-22;
-
-WINDROW_OUTLINE double exponential(double x) {
-    if (!(x > -746 && x < 710)) {
-        return x > 0 ? x * 0x1p1023 : x < 0 ? 0 : x;
-    }
-    const double k = floor(x * 1.4426950408889634 + 0.5);
-    const double half = floor(k / 2); // 2^k itself may be out of range
-    return scalar::exp_near_zero((x - k * ln2_high) - k * ln2_low) * scalar::power_of_two(half) *
-           scalar::power_of_two(k - half);
-}
-
-// With x = 2^k (1 + f) and s = f / (2 + f), log(1 + f) is 2 (s + s^3 / 3 + s^5 / 5 + ...).
-WINDROW_OUTLINE double logarithm(double x) {
-    if (!(x > 0) || x - x != 0) {
-        return x == 0 ? -HUGE_VAL : x > 0 ? x : bit_cast<double>(Word{nan_bits});
-    }
-    const bool subnormal = x < 0x1p-1022;
-    const auto word = bit_cast<Integer>(subnormal ? x * 0x1p54 : x);
-    const Integer exponent = (word - bit_cast<Integer>(0.7071067811865476)) >> 52;
-    const double f = bit_cast<double>(word - exponent * (Integer{1} << 52)) - 1;
-    const auto k = static_cast<double>(exponent - (subnormal ? 54 : 0));
-    const double s = f / (2 + f);
-    double tail = 0;
-    WINDROW_UNROLL
-    for (int power = 23; power > 1; power -= 2) {
-        tail = (tail + 2.0 / power) * (s * s);
-    }
-    // 2s is f - sf, which leaves the largest term exact.
-    return k * ln2_high + (f - (s * (f - tail) - k * ln2_low));
-}
 
 // As in Python, quotients round down and remainders have the divisor's sign.
 WINDROW_OUTLINE double real_division(double a, double b, bool remainder) {
@@ -90,6 +47,19 @@ template <Code code> WINDROW_INLINE double on_reals(double a, double b) {
         return sqrt(a);
     case Code::log:
         return logarithm(a);
+    case Code::sign:
+        return a > 0 ? 1 : a < 0 ? -1 : a + 0;
+    case Code::log10:
+        return decimal_logarithm(a);
+    case Code::sin:
+    case Code::cos:
+        return sine(a, code == Code::cos ? 1 : 0);
+    case Code::power:
+        return raised(a, b);
+    case Code::round:
+        return rounded(a, b);
+    case Code::atan2:
+        return angle_of(a, b);
     case Code::exp:
         return exponential(a);
     case Code::add:
@@ -186,6 +156,14 @@ WINDROW_INLINE void apply(Word& a, Flaws& flaws, Word b, Flaws b_flaws) {
             (a_flaws == 0 && (a != 0) == decisive) || (b_flaws == 0 && (b != 0) == decisive);
         a = settled == decisive ? 1 : 0;
         flaws = settled ? 0 : flaws;
+    } else if constexpr (code == Code::known) {
+        flaws = flaws == 0 && x != x ? Flaws{is_missing} : flaws;
+    } else if constexpr (code == Code::absent) {
+        a = flaws == is_missing ? 1 : 0;
+        flaws = flaws == is_missing ? 0 : flaws;
+    } else if constexpr (code == Code::instead) {
+        a = a_flaws == is_missing ? b : a;
+        flaws = a_flaws == is_missing ? b_flaws : a_flaws;
     } else if constexpr (code == Code::provided) {
         flaws = b_flaws != 0 ? b_flaws : b != 0 ? a_flaws : Flaws{is_declined};
     } else if constexpr (code == Code::otherwise) {

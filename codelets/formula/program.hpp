@@ -9,16 +9,17 @@ namespace windrow::ops {
 // and logic give integers.
 // clang-format off
 #define WINDROW_UNARY_CODES(X) \
-    X(to_real) \
-    X(negate) X(absolute) X(floor) X(sqrt) X(log) X(exp) \
+    X(to_real) X(known) X(absent) \
+    X(negate) X(absolute) X(floor) X(sqrt) X(log) X(sign) X(log10) X(sin) X(cos) X(exp) \
     X(negate_integer) X(absolute_integer)
 #define WINDROW_BINARY_CODES(X) \
-    X(add) X(subtract) X(multiply) X(divide) X(quotient) X(remainder) X(least) X(most) \
+    X(add) X(subtract) X(multiply) X(divide) X(quotient) X(remainder) \
+    X(power) X(round) X(atan2) X(least) X(most) \
     X(below) X(at_most) X(same) X(differs) \
     X(add_integer) X(subtract_integer) X(multiply_integer) X(quotient_integer) \
     X(remainder_integer) X(least_integer) X(most_integer) \
     X(below_integer) X(at_most_integer) X(same_integer) X(differs_integer) \
-    X(all) X(any) X(provided) X(otherwise)
+    X(all) X(any) X(provided) X(otherwise) X(instead)
 // clang-format on
 
 enum class Code : std::uint8_t {

@@ -1,9 +1,11 @@
 libengine_la_SOURCES += \
 	codelets/ops/basics.hpp \
 	codelets/ops/contract.inl \
+	codelets/ops/courses.inl \
 	codelets/ops/custom.hpp \
 	codelets/ops/elementary.inl \
 	codelets/ops/job.hpp \
+	codelets/ops/listed.hpp \
 	codelets/ops/moments.inl \
 	codelets/ops/operators.hpp \
 	codelets/ops/operators.inl \

@@ -69,6 +69,11 @@ template <Domain operator_domain> struct OperatorBase : Parameters {
     // Applied to nodes and totals from level 2 up. A state may change its form here, at a cost
     // that would be too high for every combine.
     template <class State> WINDROW_INLINE State settle(const State& state) const { return state; }
+    // Applied to the total of a listed window, for an operator that must know where that begins.
+    template <class State>
+    WINDROW_INLINE const State& in_window(const State& total, Span /*rows*/) const {
+        return total;
+    }
 };
 
 // Row `k` of a staged run. In the integer domain, `present` has one bit for each row of the run.

@@ -9,7 +9,7 @@ namespace windrow::ops {
 
 // A user's kernels are compiled from these headers, and called by the library. Raise this with any
 // change to job.hpp, to the layout of summaries or to the order of the tree.
-constexpr int kernel_interface = 2;
+constexpr int kernel_interface = 3;
 
 template <class User, class = void> constexpr bool lifts_with_row = false;
 template <class User>

@@ -51,7 +51,8 @@ WINDROW_INLINE constexpr bool is_native(Type type, Domain domain) {
 struct Parameters {
     std::uint64_t bias = 0;                 // `sign_bit` for unsigned input: xor gives signed order
     double ddof = 1;                        // variances divide by n - ddof
-    double rate = 0;                        // half-lives in a row, or in a tick
+    double rate = 0;                        // half-lives in a row or a tick; or ticks in a second
+    double alpha = 0;                       // the weight of the latest value in a recursive mean
     std::int32_t mode = 0;                  // see Offer
     alignas(8) unsigned char user[64] = {}; // a user's operator object
 };
@@ -68,8 +69,8 @@ WINDROW_INLINE constexpr bool yields_real(Yields yields, Domain domain) {
     return yields == Yields::real || (yields == Yields::input && domain == Domain::real);
 }
 
-// What follows an aggregate's name and a colon.
-enum class Takes : std::int32_t { nothing, column, half_life };
+// What follows an aggregate's name and a colon. For `seconds` that is nothing: it gets the time.
+enum class Takes : std::int32_t { nothing, column, half_life, span, column_and_half_life, seconds };
 
 // One aggregate that an operator can finish into. Offers of equal `mode` share a state.
 struct Offer {
@@ -161,7 +162,8 @@ struct SegmentShape {
 struct SegmentJob : Work {
     SegmentShape shape;
     Piece rows;
-    Piece partner;                         // or the times, for an operator that follows them
+    Piece partner;
+    Piece times;                           // for an operator that follows them
     const std::int64_t* numbers = nullptr; // each row's place in the input, if the operator asks
     // The position of each rolling window's current row, if a rank is asked for. Else null.
     const std::int64_t* current = nullptr;
@@ -234,6 +236,7 @@ struct Device {
     void* scratch = nullptr;
 };
 
+// An operator may have only `segments`.
 struct Kernels {
     void (*evaluate)(const Job&, Device) = nullptr;
     // Reads only the job's parameters and rows.

@@ -73,8 +73,8 @@ template <class Op> struct SegmentTree {
         if constexpr (Op::names_rows) {
             found.index = static_cast<std::uint64_t>(job.numbers[place]);
         }
-        if (Op::follows_time && job.partner.values != nullptr) {
-            found.index = scalar::row_in<Domain::integer>(job.partner, place, row).value;
+        if (Op::follows_time && job.times.values != nullptr) {
+            found.index = scalar::row_in<Domain::integer>(job.times, place, row).value;
         }
         if constexpr (Op::paired) {
             return op.lift(

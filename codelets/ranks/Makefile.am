@@ -15,6 +15,8 @@ libengine_la_SOURCES += \
 	codelets/ranks/task.cuh \
 	codelets/ranks/tile.cpp \
 	codelets/ranks/tile.hpp \
+	codelets/ranks/variety.cpp \
+	codelets/ranks/variety.hpp \
 	codelets/ranks/wavelet.cuh \
 	codelets/ranks/windows.hpp
 if HAVE_CUDA

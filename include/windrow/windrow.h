@@ -86,7 +86,7 @@ typedef struct windrow_operator windrow_operator;
  * ones a caller knows. Members mean what the command's options of the same names do. */
 typedef struct windrow_query {
     size_t size;
-    const char* aggregates; /* such as "mean,std" */
+    const char* aggregates; /* such as "mean,std", or definitions: "vol=std(x) over 20" */
     windrow_window window;
     windrow_anchor anchor;
     windrow_closed closed;
@@ -119,13 +119,19 @@ typedef struct windrow_query {
     /* The inputs that are aggregated, such as "a,b". Default: all that are not a key or the time,
      * or none if there are expressions. */
     const char* columns;
+
+    const char* definitions; /* more results, after those of `aggregates`, which may then be NULL */
+    const char* widths;      /* of a rolling window, such as "5,20,1h", in place of `width` */
+    const char* where;       /* an expression that input rows must meet */
+    const char* having;      /* and one that result rows must */
 } windrow_query;
 
 #define WINDROW_QUERY_INIT                                                                       \
     {                                                                                            \
         sizeof(windrow_query), NULL, WINDROW_WHOLE, WINDROW_TRAILING, WINDROW_CLOSED_DEFAULT, 0, \
             WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0, NULL,   \
-            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL               \
+            NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL,  \
+            NULL, NULL                                                                           \
     }
 
 /* A column that goes into a plan or comes out of it. No two inputs may have one name. This struct
@@ -147,7 +153,8 @@ WINDROW_API void windrow_plan_destroy(windrow_plan* plan);
 /* The plan's columns, which live as long as it does. `count` may be NULL. Results are named
  * <input>_<aggregate>, come input by input, then those of expressions, then `then`, and are all 64
  * bits wide. With keys or a time, some come before them: the keys, and a bucket's "start" and
- * "end"; or for a rolling window with a step, the number of the input "row". Members that later
+ * "end"; or for a rolling window with a step, `where` or `having`, the number of the input "row".
+ * Members that later
  * releases add to a query may bring other results; this list always tells. */
 WINDROW_API const windrow_field* windrow_plan_inputs(const windrow_plan* plan, size_t* count);
 WINDROW_API const windrow_field* windrow_plan_results(const windrow_plan* plan, size_t* count);

@@ -40,7 +40,10 @@ engine::Window window_of(const windrow_query& query) {
         window.close(side == WINDROW_CLOSED_RIGHT ? engine::Closed::right
                                                   : static_cast<engine::Closed>(side));
     }
-    window.span = duration_of("the duration", query.duration);
+    window.span = query.duration != nullptr && query.duration == std::string_view("inf") &&
+                          window.shape == Shape::rolling
+                      ? engine::Duration{.endless = 1}
+                      : duration_of("the duration", query.duration);
     window.every = duration_of("every", query.every);
     window.gap = duration_of("the gap", query.gap);
     window.offset = duration_of("the offset", query.offset).value_or(engine::Duration{});
@@ -62,10 +65,10 @@ engine::Window window_of(const windrow_query& query) {
         }
         return window;
     }
-    if (window.shape == Shape::rolling ? query.width == WINDROW_DEFAULT : !sized) {
+    if (window.shape == Shape::bucket && !sized) {
         throw Failure(Cause::usage, "the query needs a width");
     }
-    window.width = std::min(or_default(query.width, query.step), ops::endless);
+    window.width = std::min(or_default(query.width, or_default(query.step, 1)), ops::endless);
     window.step = std::min(
         or_default(query.step, window.shape == Shape::rolling ? 1 : window.width), ops::endless);
     return window;
@@ -85,24 +88,62 @@ engine::CustomAggregate custom_of(const windrow_operator& given) {
     return {given.name, given.domain, {given.op, given.yields, 0, given.parameters}};
 }
 
+void add_widths(const windrow_query& given, engine::Query& query) {
+    const bool open = given.window == WINDROW_ROLLING && given.width == WINDROW_DEFAULT &&
+                      given.duration == nullptr;
+    if (given.widths != nullptr && !open) {
+        throw Failure(Cause::usage, "`widths` is for a rolling window that has no other width");
+    }
+    if (!open) {
+        return;
+    }
+    std::vector<std::pair<std::string, engine::Window>> widths;
+    for (const std::string& text : split(given.widths)) {
+        engine::set_width(widths.emplace_back(text, query.window).second, "a width", text, false);
+    }
+    if (widths.empty() && !query.aggregates.empty()) {
+        throw Failure(Cause::usage, "the query needs a width");
+    }
+    query.use_widths(std::move(widths));
+}
+
+void add_expressions(const windrow_query& given, engine::Query& query) {
+    const char* const list = given.definitions != nullptr
+                                 ? given.aggregates
+                                 : &required(given.aggregates, "the query's aggregates");
+    const bool defines = list != nullptr && engine::holds_definitions(list);
+    query.aggregates = split(defines ? nullptr : list);
+    for (const auto& [text, to] : {std::pair{given.expressions, &query.expressions},
+                                   {defines ? list : nullptr, &query.definitions},
+                                   {given.definitions, &query.definitions},
+                                   {given.then, &query.then}}) {
+        if (text != nullptr) {
+            std::ranges::move(engine::parse_definitions(text), std::back_inserter(*to));
+        }
+    }
+    for (const auto& [text, to] :
+         {std::pair{given.where, &query.where}, {given.having, &query.having}}) {
+        if (text != nullptr) {
+            *to = engine::parse_expression(text);
+        }
+    }
+}
+
 engine::Query query_of(const windrow_query& given) {
     engine::Query query;
     query.window = window_of(given);
-    query.aggregates = split(&required(given.aggregates, "the query's aggregates"));
-    query.keys = split(given.by).size();
+    add_expressions(given, query);
+    add_widths(given, query);
+    query.by = split(given.by);
+    query.keys = query.by.size();
     if (given.time != nullptr) {
+        query.time = given.time;
         engine::Timing& timing = query.timing.emplace();
         timing.ticks_per_second = engine::parse_time_unit(
             "time unit", given.time_unit != nullptr ? given.time_unit : "ns");
         timing.zone = given.tz != nullptr ? std::optional(Zone(given.tz)) : std::nullopt;
     } else if (given.time_unit != nullptr || given.tz != nullptr || given.lateness != nullptr) {
         throw Failure(Cause::usage, "a time unit, zone or lateness is given, but no time");
-    }
-    for (const auto& [text, to] :
-         {std::pair{given.expressions, &query.expressions}, {given.then, &query.then}}) {
-        if (text != nullptr) {
-            *to = engine::parse_definitions(text);
-        }
     }
     if (given.min_count != WINDROW_DEFAULT) {
         query.min_count = given.min_count;
@@ -140,7 +181,8 @@ InputNames add_inputs(windrow_plan& plan, std::span<const windrow_field> inputs)
 
 void assign_roles(windrow_plan& plan, const InputNames& inputs, const windrow_query& given,
                   const engine::Query& query) {
-    std::vector<std::string> names = split(given.by);
+    std::vector<std::string> names = query.by;
+    std::erase_if(names, [&](const std::string& name) { return query.computes(name); });
     if (given.time != nullptr) {
         names.emplace_back(given.time);
     }
@@ -162,8 +204,7 @@ void assign_roles(windrow_plan& plan, const InputNames& inputs, const windrow_qu
     engine::Columns columns;
     std::vector<bool> added(plan.inputs.size());
     const auto add = [&](const std::string& name, bool aggregated) {
-        if (aggregated &&
-            std::ranges::count(query.expressions, name, &engine::Definition::name) > 0) {
+        if (aggregated && query.computes(name)) {
             return;
         }
         if (const std::size_t input = existing(name); !added[input]) {
@@ -176,21 +217,27 @@ void assign_roles(windrow_plan& plan, const InputNames& inputs, const windrow_qu
         add(name, true);
     }
     for (const windrow_field& input : plan.inputs) {
-        if (given.columns == nullptr && query.expressions.empty() &&
+        if (given.columns == nullptr && query.takes_all_columns() &&
             std::count(names.begin(), names.end(), input.name) == 0) {
             add(input.name, true);
         }
     }
     for (const std::string& name : query.named_columns()) {
-        add(name, false);
-    }
-    for (const std::string& name : query.then_columns()) {
         if (inputs.contains(name)) {
             add(name, false);
         }
     }
-    plan.bound = engine::bind_query(query, std::move(columns));
-    if (plan.bound->measures.empty()) {
+    if (columns.empty() && labels.empty()) {
+        add(plan.inputs.front().name, false); // it counts the rows
+    }
+    engine::Surroundings surroundings;
+    for (const std::size_t key : std::span(labels).first(labels.size() - (query.timing ? 1 : 0))) {
+        surroundings.keys.push_back({plan.inputs[key].name, type_of(plan.inputs[key])});
+    }
+    std::ranges::transform(plan.inputs, std::back_inserter(surroundings.names),
+                           &windrow_field::name);
+    plan.bound = engine::bind_query(query, std::move(columns), surroundings);
+    if (plan.bound->results.size() == query.then.size()) {
         throw Failure(Cause::usage,
                       "a plan needs something to aggregate besides its keys and time");
     }
@@ -203,20 +250,26 @@ void assign_roles(windrow_plan& plan, const InputNames& inputs, const windrow_qu
 void add_results(windrow_plan& plan) {
     const engine::Window& window = plan.bound->query.window;
     const bool rolling = window.shape == engine::Shape::rolling;
-    for (std::size_t k = 0; k < plan.bound->query.keys && !rolling; ++k) {
+    const auto add = [&](const engine::ResultKind& result) {
+        if (result.meaning == engine::Meaning::text) {
+            throw Failure(Cause::usage, "'{}' is text, which only the executable can give",
+                          result.name);
+        }
+        plan.results.push_back(field_of(result.name.c_str(), result.type));
+    };
+    std::ranges::for_each(plan.bound->keys, add);
+    for (std::size_t k = plan.results.size(); k < plan.bound->query.keys && !rolling; ++k) {
         const windrow_field& key = plan.inputs[plan.order[plan.bound->key_column(k)]];
         plan.results.push_back(field_of(key.name, ops::widened(type_of(key))));
     }
-    if (plan.bound->query.on_table() && rolling && window.step > 1) {
+    if (rolling && plan.bound->query.label_count() > 0) {
         plan.results.push_back(field_of("row", Type::i64));
     } else if (plan.bound->query.on_table() && window.shape == engine::Shape::bucket) {
         plan.results.push_back(field_of("start", Type::i64));
         plan.results.push_back(field_of("end", Type::i64));
     }
     plan.labels = plan.bound->query.label_count();
-    for (const engine::ResultKind& result : plan.bound->results) {
-        plan.results.push_back(field_of(result.name.c_str(), result.type));
-    }
+    std::ranges::for_each(plan.bound->results, add);
 }
 
 // -1 if there is no bound.

@@ -19,7 +19,7 @@ struct windrow_plan {
     std::shared_ptr<std::deque<std::string>> names = std::make_shared<std::deque<std::string>>();
 
     // Whether its jobs are those of a table, whose tasks submit further ones.
-    bool has_stages() const { return bound->query.on_table() || !bound->query.then.empty(); }
+    bool has_stages() const { return !bound->is_plain(); }
 
     // `sink` gets an array for each of `results`, and never no rows.
     windrow::engine::Stream::Sink to(Sink sink) const;

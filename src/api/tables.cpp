@@ -29,7 +29,7 @@ void compute_table(const windrow_plan& plan, const Batch& inputs, const Batch& r
         columns.push_back({{{0, results.rows}, array}});
     }
     const engine::Stream::Sink sink = engine::sink_into(std::move(columns));
-    if (plan.bound->query.runs_in_rounds()) {
+    if (plan.bound->query.runs_in_rounds() || !plan.bound->sections.empty()) {
         const auto submission = engine::Submission::make(setup.placement);
         submission->fill_and_seal([&] {
             engine::submit_whole_table(plan.bound, {inputs}, setup, sink, &result_rows,

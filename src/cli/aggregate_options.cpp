@@ -3,32 +3,61 @@
 #include "src/cli/declare.hpp"
 #include "src/cli/text_options.hpp"
 #include "src/exec/stream.hpp"
+#include "src/plan/aggregates.hpp"
 
 namespace windrow::cli {
 namespace {
 
-using engine::parse_duration;
 using engine::Shape;
 
 // Less than this would not hold the rows of a task for each worker.
 constexpr std::int64_t least_memory = 1 << 20;
 
+// Throws unless it is a duration, or a length along a position.
+engine::Duration length_of(const CLI::App& command, const char* option, const std::string& text) {
+    return engine::parse_length(option, text, command.count("--along") > 0);
+}
+
 // A number of rows ends in a digit, and a duration in its unit.
-void parse_length(const char* option, const std::string& text, std::int64_t& rows,
-                  std::optional<engine::Duration>& duration) {
-    if (!text.empty() && std::isalpha(static_cast<unsigned char>(text.back())) != 0) {
-        duration = parse_duration(option, text);
+bool counts_rows(const CLI::App& command, const std::string& text) {
+    return command.count("--along") == 0 &&
+           (text.empty() || std::isalpha(static_cast<unsigned char>(text.back())) == 0);
+}
+
+void parse_width(const CLI::App& command, const std::string& text, engine::Window& window) {
+    constexpr const char* option = "the window width (-w)";
+    if (counts_rows(command, text)) {
+        window.width = parse_count(option, text, 1);
     } else {
-        rows = parse_count(option, text, 1);
+        engine::set_width(window, option, text, command.count("--along") > 0);
     }
 }
 
-CLI::Option* add_width(const Options& options, const std::string& help, engine::Window& window) {
-    return options.value("-w,--width", "WIDTH", help, [&window](const std::string& text) {
-        if (text != "all") {
-            parse_length("the window width (-w)", text, window.width, window.span);
-        }
-    });
+void add_filter(const Options& options, const std::string& name, const std::string& help,
+                std::optional<engine::Term>& to) {
+    options.value(name, "EXPR", help,
+                  [&to](const std::string& text) { to = engine::parse_expression(text); });
+}
+
+void add_aggregates(const Options& options, engine::Query& query) {
+    const std::string help = fmt::format(
+        "Definitions, such as 'vol=std(ret) over 30min', or a list of any of {}; repeatable",
+        fmt::join(codelets::aggregate_names(), ", "));
+    options
+        .repeated("-a,--aggregates", "AGGS", help,
+                  [&query](const std::vector<std::string>& texts) {
+                      std::vector<std::string> lists;
+                      for (const std::string& text : texts) {
+                          if (engine::holds_definitions(text)) {
+                              std::ranges::move(engine::parse_definitions(text),
+                                                std::back_inserter(query.definitions));
+                          } else {
+                              lists.push_back(text);
+                          }
+                      }
+                      query.aggregates = split_list("-a", lists);
+                  })
+        ->required();
 }
 
 void add_closed(const Options& options, const std::string& help, engine::Window& window) {
@@ -50,34 +79,71 @@ void add_definitions(const Options& options, const std::string& names, const std
 
 void add_table(Options& options, AggregateOptions& to) {
     options.group("Keys and time");
-    options.list("--by", "A,B", "Key columns; each key is a series of its own", to.selection.keys);
-    options.value("--time", "COLUMN",
-                  "Windows follow its order, and can be durations; DATE,TIME joins two",
-                  [&](const std::string& name) { to.selection.time = name; });
-    options.value("--time-unit", "UNIT", "s, ms, us or ns: what a time that is a number counts",
-                  [&](const std::string& text) {
-                      to.read.time_unit = engine::parse_time_unit("--time-unit", text);
-                  });
-    options.value("--tz", "ZONE", "The zone of calendar steps, and of times without an offset",
-                  [&](const std::string& name) { to.times.zone.emplace(name); });
+    options.list("--by", "A,B", "Key columns or -e columns; each key is a series of its own",
+                 to.query.by);
+    auto* const time = options.value(
+        "--time", "COLUMN", "Windows follow its order, and can be durations; DATE,TIME joins two",
+        [&](const std::string& name) { to.selection.time = name; });
+    auto* const along =
+        options
+            .value("--along", "COLUMN",
+                   "In place of --time, a position such as a depth; widths are in its unit",
+                   [&](const std::string& name) {
+                       to.selection.time = name;
+                       to.read.time_unit = 1;
+                   })
+            ->excludes(time);
+    options
+        .value("--time-unit", "UNIT", "s, ms, us or ns: what a time that is a number counts",
+               [&](const std::string& text) {
+                   to.read.time_unit = engine::parse_time_unit("--time-unit", text);
+               })
+        ->excludes(along);
+    options
+        .value("--tz", "ZONE", "The zone of calendar steps, and of times without an offset",
+               [&](const std::string& name) { to.times.zone.emplace(name); })
+        ->excludes(along);
     options.value(
         "--ambiguous", "WHICH", "A local time that occurs twice: infer (default), earlier or later",
         [&](const std::string& text) {
             to.times.ambiguous =
                 parse_choice<io::Ambiguous>("--ambiguous", text, {"infer", "earlier", "later"});
         });
-    options.value(
-        "--lateness", "TIME", "How far out of order a pipe's rows may be; default 0",
-        [&](const std::string& text) { to.lateness = parse_duration("--lateness", text); });
+    options.value("--lateness", "TIME", "How far out of order a pipe's rows may be; default 0",
+                  [&, &command = options.command()](const std::string& text) {
+                      to.lateness = length_of(command, "--lateness", text);
+                  });
     options.value("--late", "ACTION", "For a row that is later still: error (default) or drop",
                   [&](const std::string& text) {
                       to.drop_late = parse_choice<bool>("--late", text, {"error", "drop"});
                   });
 }
 
+// Each width has the other settings of the window.
+void complete_rolling(const CLI::App& command, engine::Query& query) {
+    std::vector<std::pair<std::string, engine::Window>> widths;
+    for (const std::string& text : split_list("-w", command.get_option("-w")->results())) {
+        parse_width(command, text, widths.emplace_back(text, query.window).second);
+    }
+    query.use_widths(std::move(widths));
+}
+
+void complete_selection(const engine::Query& query, io::Selection& selection) {
+    selection.keys = query.by;
+    selection.all_values = selection.values.empty() && query.takes_all_columns();
+    selection.takes_text = std::ranges::all_of(query.aggregates, engine::takes_text);
+    for (auto* const names : {&selection.keys, &selection.values}) {
+        std::erase_if(*names, [&](const std::string& name) { return query.computes(name); });
+    }
+    selection.named = query.named_columns();
+}
+
 // What follows from several options together.
 void complete(const CLI::App& command, AggregateOptions& to) {
     engine::Window& window = to.query.window;
+    if (window.shape == Shape::rolling) {
+        complete_rolling(command, to.query);
+    }
     if (window.shape == Shape::bucket && !window.gap) {
         if (command.count("--every") == 0) {
             throw CLI::RequiredError("--every or --gap");
@@ -87,18 +153,14 @@ void complete(const CLI::App& command, AggregateOptions& to) {
             window.width = window.every ? window.width : window.step;
         }
     }
-    to.query.keys = to.selection.keys.size();
+    to.query.keys = to.query.by.size();
     to.memory = to.memory > 0 ? to.memory : engine::default_memory();
     if (to.selection.time) {
         to.query.timing.emplace().zone = to.times.zone;
+        to.query.timing->along = command.count("--along") > 0;
         engine::ticks_of(to.lateness, *to.query.timing);
     }
-    to.selection.all_values = to.selection.values.empty() && to.query.expressions.empty();
-    for (const engine::Definition& expression : to.query.expressions) {
-        std::erase(to.selection.values, expression.name);
-    }
-    to.selection.named = to.query.named_columns();
-    to.selection.perhaps_named = to.query.then_columns();
+    complete_selection(to.query, to.selection);
     if (to.selection.time) {
         return;
     }
@@ -123,11 +185,7 @@ void add_aggregation(Options& options, AggregateOptions& to) {
             "CSV, NPY, Parquet, Arrow or raw files, read as one series; default: standard input")
         ->option_text("...");
     options.group("Aggregates");
-    options
-        .list("-a,--aggregates", "AGGS",
-              fmt::format("Any of {}", fmt::join(codelets::aggregate_names(), ", ")),
-              to.query.aggregates)
-        ->required();
+    add_aggregates(options, to.query);
     options.list("-c,--columns", "A,B", "By name or position from 1; default: every numeric one",
                  to.selection.values);
     add_definitions(options, "-e,--expression",
@@ -137,6 +195,9 @@ void add_aggregation(Options& options, AggregateOptions& to) {
         options, "--then",
         "A column computed from the results, and a rolling window's own row; repeatable",
         to.query.then);
+    add_filter(options, "--where", "Only input rows for which this holds, such as \"side=='buy'\"",
+               to.query.where);
+    add_filter(options, "--having", "Only result rows for which this holds", to.query.having);
     options.value(
         "--min-count", "N",
         "Fewer values give a missing result; default: a rolling window's width, else 1",
@@ -170,8 +231,9 @@ Options add_rolling(CLI::App& app, AggregateOptions& to) {
     engine::Window& window = to.query.window;
     options.command().preparse_callback([&](std::size_t) { window.shape = Shape::rolling; });
     options.group("Window");
-    add_width(options, "Rows, a duration such as 5min, or 'all' for an expanding window", window)
-        ->required();
+    options.value("-w,--width", "WIDTH,...",
+                  "Rows, a duration such as 5min or inf, or 'all' for an expanding window",
+                  [](const std::string& /*read later*/) {});
     auto* const centre =
         options.flag("--center", "Centre the window; an even one leans to the past",
                      [&] { window.anchor = engine::Anchor::centred; });
@@ -195,20 +257,33 @@ Options add_bucket(CLI::App& app, AggregateOptions& to) {
     engine::Window& window = to.query.window;
     options.command().preparse_callback([&](std::size_t) { window.shape = Shape::bucket; });
     options.group("Window");
-    auto* const every = options.value(
-        "--every", "STEP", "Rows, or a duration, from one bucket's start to the next",
-        [&](const std::string& text) { parse_length("--every", text, window.step, window.every); });
-    auto* const width =
-        add_width(options, "Of a bucket, or 'all' since the first row; default: --every", window);
-    options.value(
-        "--offset", "TIME", "Shift buckets from their alignment to 1970-01-01, or to Monday",
-        [&](const std::string& text) { window.offset = parse_duration("--offset", text); });
+    auto* const every =
+        options.value("--every", "STEP", "Rows, or a duration, from one bucket's start to the next",
+                      [&, &command = options.command()](const std::string& text) {
+                          if (counts_rows(command, text)) {
+                              window.step = parse_count("--every", text, 1);
+                          } else {
+                              window.every = length_of(command, "--every", text);
+                          }
+                      });
+    auto* const width = options.value("-w,--width", "WIDTH",
+                                      "Of a bucket, or 'all' since the first row; default: --every",
+                                      [&, &command = options.command()](const std::string& text) {
+                                          parse_width(command, text, window);
+                                      });
+    options.value("--offset", "TIME",
+                  "Shift buckets from their alignment to 1970-01-01, or to Monday",
+                  [&, &command = options.command()](const std::string& text) {
+                      window.offset = length_of(command, "--offset", text);
+                  });
     add_closed(options, "left (default): [start, end) in time; right: (start, end]", window);
     options.flag("--fill", "Also list the empty buckets between a key's first and last",
                  [&] { window.fill = true; });
     options
         .value("--gap", "TIME", "Sessions, which end when no row comes for longer than this",
-               [&](const std::string& text) { window.gap = parse_duration("--gap", text); })
+               [&, &command = options.command()](const std::string& text) {
+                   window.gap = length_of(command, "--gap", text);
+               })
         ->excludes(every)
         ->excludes(width);
     add_aggregation(options, to);

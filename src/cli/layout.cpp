@@ -11,28 +11,49 @@ namespace {
 using engine::Shape;
 using io::Role;
 
-void add_labels(const AggregateOptions& options, const io::Input& input, std::size_t results,
-                std::vector<io::OutputColumn>& columns) {
-    const engine::Window& window = options.query.window;
-    const bool rolling = window.shape == Shape::rolling;
-    io::OutputColumn bound{"", Type::i64};
-    for (const io::InputColumn& from : input.columns()) {
-        const io::ColumnType& type = from.type;
-        const io::OutputColumn column{
-            from.name,
+io::OutputColumn label_of(const io::InputColumn& from, bool rolling) {
+    const io::ColumnType& type = from.type;
+    return {from.name,
             rolling || type.kind == io::Kind::text ? type.type : ops::widened(type.type),
             type.kind == io::Kind::number && (from.nullable || from.may_widen),
             type.kind,
             type.time,
             type.arrow};
+}
+
+// Its times are shown as those of the input are.
+io::OutputColumn output_of(const engine::ResultKind& result, const io::Input& input, bool gaps) {
+    const Span time = input.with(Role::time);
+    const bool number = result.meaning == engine::Meaning::number;
+    io::TimeStyle style = time.empty() ? io::TimeStyle{} : input.columns()[time.lo].type.time;
+    style.dates = false;
+    return {result.name, result.type, number && !result.counts && gaps,
+            number                                    ? io::Kind::number
+            : result.meaning == engine::Meaning::text ? io::Kind::text
+                                                      : io::Kind::time,
+            style};
+}
+
+void add_labels(const AggregateOptions& options, const engine::Plan& plan, const io::Input& input,
+                std::vector<io::OutputColumn>& columns) {
+    const engine::Window& window = options.query.window;
+    const bool rolling = window.shape == Shape::rolling;
+    io::OutputColumn bound{"", Type::i64};
+    for (const io::InputColumn& from : input.columns()) {
         if (!from.hidden && (from.role == Role::key || (rolling && from.role != Role::value))) {
-            columns.push_back(column);
+            columns.push_back(label_of(from, rolling));
         }
-        bound = from.role == Role::time && window.over_time() ? column : bound;
+        bound = from.role == Role::time && window.over_time() ? label_of(from, rolling) : bound;
+    }
+    for (auto key = plan.keys.begin(); key != plan.keys.end(); ++key) {
+        if (plan.query.computes(key->name)) {
+            columns.insert(columns.begin() + (key - plan.keys.begin()),
+                           output_of(*key, input, true));
+        }
     }
     // Row buckets have no labels where those would turn a plain array into a structured one.
-    const bool plain =
-        !io::is_text(options.output.format) && !options.query.on_table() && results == 1;
+    const bool plain = !io::is_text(options.output.format) && !options.query.on_table() &&
+                       plan.results.size() == 1 && !options.query.having;
     if (window.shape == Shape::bucket && !plain) {
         for (const char* const name : {"start", "end"}) {
             columns.emplace_back(bound).name = name;
@@ -55,10 +76,40 @@ bool can_be_missing(const engine::Query& query, const io::Input& input) {
 // Whether a row of missing values could change a result.
 bool positions_matter(const engine::Query& query) {
     return query.window.shape != Shape::whole || !query.expressions.empty() ||
-           std::any_of(
-               query.aggregates.begin(), query.aggregates.end(), [](const std::string& name) {
-                   return io::is_among(name.substr(0, name.find(':')), "argmin|argmax|ewma|rank");
-               });
+           !query.definitions.empty() || query.where ||
+           std::any_of(query.aggregates.begin(), query.aggregates.end(),
+                       [](const std::string& name) {
+                           return io::is_among(name.substr(0, name.find(':')),
+                                               "argmin|argmax|rank|rows|wma|ema|ewma|ewvar|ewstd|"
+                                               "ewcov|ewcorr|integral|twmean|rate");
+                       });
+}
+
+// The words in quotes that may be compared with a column's cells, and so are no sign of a header.
+std::set<std::string> likely_words(const engine::Query& query) {
+    std::set<std::string> words;
+    query.for_each_term([&](const engine::Term& term) {
+        const bool compares = term.is_call || term.symbol == "in" || term.symbol.ends_with('=');
+        for (const engine::Term& operand : term.operands) {
+            if (compares && operand.may_be_text) {
+                words.insert(*operand.name());
+            }
+        }
+    });
+    return words;
+}
+
+engine::StreamColumn column_of(const io::InputColumn& field) {
+    const io::Kind kind = field.type.kind;
+    return {field.name,
+            field.type.type,
+            field.may_widen,
+            !field.only_named,
+            kind == io::Kind::text   ? engine::Meaning::text
+            : kind == io::Kind::time ? engine::Meaning::time
+                                     : engine::Meaning::number,
+            kind == io::Kind::time ? field.type.time.ticks_per_second : 0,
+            field.why_text};
 }
 
 } // namespace
@@ -71,7 +122,10 @@ io::Input open_input(const AggregateOptions& options, bool awaited, bool* guesse
     read.copies_to = options.output.format;
     const io::Selection& selection = options.selection;
     read.text.keys = selection.keys;
-    for (const auto* const names : {&selection.values, &selection.named, &selection.keys}) {
+    const std::set<std::string> words = likely_words(options.query);
+    std::ranges::copy_if(selection.named, std::back_inserter(read.text.named),
+                         [&](const std::string& name) { return !words.contains(name); });
+    for (const auto* const names : {&selection.values, &selection.keys}) {
         read.text.named.insert(read.text.named.end(), names->begin(), names->end());
     }
     read.text.named.insert(read.text.named.end(), selection.time ? 1 : 0,
@@ -79,20 +133,23 @@ io::Input open_input(const AggregateOptions& options, bool awaited, bool* guesse
     read.text.positions_matter = positions_matter(options.query);
     read.memory = options.memory / reader_share;
     io::TimeOptions times = options.times;
-    times.least_ticks_per_second =
-        std::max(options.query.window.resolution(), options.lateness.resolution());
-    const engine::Window& window = options.query.window;
-    for (const auto& length :
-         {window.span, window.every, window.gap, std::optional(window.offset)}) {
-        times.within_days |= length && length->nanoseconds != 0;
+    times.least_ticks_per_second = options.lateness.resolution();
+    for (const engine::Duration& length : options.query.durations()) {
+        times.least_ticks_per_second = std::max(times.least_ticks_per_second, length.resolution());
+        times.within_days |= length.nanoseconds != 0;
     }
     return {options.files, read, selection, times};
 }
 
 engine::SharedPlan plan_for(engine::Query query, const io::Input& input) {
     if (query.timing) {
-        const io::TimeStyle& style = input.columns()[input.with(Role::time).lo].type.time;
-        query.timing = {style.ticks_per_second, style.zone};
+        const io::InputColumn& time = input.columns()[input.with(Role::time).lo];
+        const std::int64_t ticks = time.type.time.ticks_per_second;
+        const std::int64_t unit = time.files[0].request.notation.time_unit.value_or(1);
+        const bool counts = time.type.time.origin == io::Origin::epoch;
+        query.timing = {ticks, time.type.time.zone, counts ? ticks / unit : ticks,
+                        query.timing->along};
+        query.time = time.name;
     }
     engine::Columns columns;
     std::set<std::string> seen;
@@ -102,23 +159,23 @@ engine::SharedPlan plan_for(engine::Query query, const io::Input& input) {
             throw Failure(Cause::usage, "two value columns are named '{}'; choose one with -c",
                           io::shown(field.name));
         }
-        const bool hidden =
-            std::any_of(query.expressions.begin(), query.expressions.end(),
-                        [&](const auto& other) { return other.name == field.name; });
-        columns.push_back(
-            {field.name, field.type.type, field.may_widen, !field.only_named && !hidden});
+        columns.emplace_back(column_of(field)).aggregated &= !query.computes(field.name);
     }
-    return engine::bind_query(std::move(query), std::move(columns));
+    const Span keys = input.with(Role::key);
+    engine::Surroundings surroundings{{}, input.all_names()};
+    std::ranges::transform(std::span(input.columns()).subspan(keys.lo, keys.size()),
+                           std::back_inserter(surroundings.keys), column_of);
+    return engine::bind_query(std::move(query), std::move(columns), surroundings);
 }
 
 std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,
                                              const engine::Plan& plan, const io::Input& input) {
     const std::vector<engine::ResultKind>& results = plan.results;
     std::vector<io::OutputColumn> columns;
-    add_labels(options, input, results.size(), columns);
-    const bool gaps = can_be_missing(options.query, input);
+    add_labels(options, plan, input, columns);
+    const bool gaps = !plan.sections.empty() || can_be_missing(options.query, input);
     for (const engine::ResultKind& result : results) {
-        columns.push_back({result.name, result.type, !result.counts && gaps});
+        columns.push_back(output_of(result, input, gaps));
     }
     std::set<std::string_view> names;
     for (const io::OutputColumn& column : columns) {

@@ -11,7 +11,14 @@ Outlet::Outlet(const AggregateOptions& options, const engine::Plan& plan, const 
     skipped_ += std::count_if(input.columns().begin(), input.columns().end(),
                               [](const io::InputColumn& column) { return column.hidden; });
     constexpr int writer_share = 8; // of --memory
-    const std::vector<io::OutputColumn> written = output_columns(options, plan, input);
+    std::vector<io::OutputColumn> written = output_columns(options, plan, input);
+    for (std::size_t c = 0; plan.query.timing && plan.query.timing->along && c < written.size();
+         ++c) {
+        if (written[c].kind == io::Kind::time && written[c].time.origin == io::Origin::epoch) {
+            positions_.emplace_back(c, static_cast<double>(written[c].time.ticks_per_second));
+            written[c] = {written[c].name};
+        }
+    }
     labelled_ = written.size() > plan.results.size();
     passes_through_ = labelled_ && options.query.window.shape == engine::Shape::rolling;
     writer_ = io::make_writer(output, options.output.format, written, notice_once,
@@ -77,8 +84,18 @@ void Outlet::reread_to(std::int64_t row, Rereading& rereading) {
     }
 }
 
+void Outlet::emit(Batch batch) {
+    for (const auto& [column, ticks] : positions_) {
+        batch.columns[column] = converted(batch.columns[column], batch.rows, Type::f64);
+        for (double& position : std::span(batch.columns[column].as<double>(), batch.rows)) {
+            position /= ticks;
+        }
+    }
+    writer_->write(std::move(batch));
+}
+
 void Outlet::join(const engine::Results& results) {
-    passthrough_.join(results, [&](Batch batch) { writer_->write(std::move(batch)); });
+    passthrough_.join(results, [&](Batch batch) { emit(std::move(batch)); });
     passthrough_.release(results.rows_passed);
 }
 
@@ -100,7 +117,7 @@ void Outlet::write(const engine::Results& results) {
     } else if (!results.outputs.empty()) {
         Batch batch{results.outputs.size(), labelled_ ? results.labels : std::vector<Array>()};
         batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
-        writer_->write(std::move(batch));
+        emit(std::move(batch));
     }
 }
 

@@ -36,6 +36,7 @@ private:
     void spill();
     void hold(std::int64_t first, const Batch& batch);
     void reread_to(std::int64_t row, Rereading& rereading);
+    void emit(Batch batch);
     void join(const engine::Results& results);
     void join_reread(const engine::Results& results, Rereading& rereading);
 
@@ -43,6 +44,8 @@ private:
     std::int64_t skipped_; // the first columns of the input, which do not go out
     bool labelled_;
     bool passes_through_;
+    // The columns of --along, which the engine has as times, and their ticks in a unit.
+    std::vector<std::pair<std::size_t, double>> positions_;
     std::unique_ptr<io::Writer> writer_;
     engine::Passthrough passthrough_;
     std::optional<Rereading> rereading_;

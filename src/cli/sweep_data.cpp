@@ -46,13 +46,11 @@ std::vector<std::size_t> choose_generated(const io::Selection& selection, const 
             add(i, true);
         }
     }
-    for (const auto* const names : {&selection.values, &selection.named}) {
-        for (const std::string& name : *names) {
-            add(generated_column(name, count), names == &selection.values);
-        }
+    for (const std::string& name : selection.values) {
+        add(generated_column(name, count), true);
     }
     for (std::size_t i = 0; i < count; ++i) {
-        const auto& names = selection.perhaps_named;
+        const auto& names = selection.named;
         if (std::find(names.begin(), names.end(), default_name(i, count)) != names.end()) {
             add(i, false);
         }
@@ -73,7 +71,11 @@ lab::sweep::Workload generate_workload(const SweepOptions& options) {
     engine::Columns columns;
     const std::vector<std::size_t> chosen = choose_generated(aggregate.selection, sample, columns);
     lab::sweep::Workload workload{
-        engine::bind_query(aggregate.query, columns), {{sample.rows, {}}}, aggregate.memory};
+        engine::bind_query(
+            aggregate.query, columns,
+            {engine::Columns(aggregate.selection.keys.size(), {"key", sample.type})}),
+        {{sample.rows, {}}},
+        aggregate.memory};
     check_room_for_rows(static_cast<double>(sample.rows) *
                             static_cast<double>(sample.columns * ops::size_of(sample.type)),
                         aggregate.memory);
@@ -91,7 +93,7 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
     lab::sweep::Workload workload{plan_for(options.query, input), {}, options.memory};
 
     // A table's batches stay apart, since each has strings of its own.
-    const bool joined = !options.query.on_table();
+    const bool joined = !options.query.on_table() && workload.plan->sections.empty();
     std::vector<ArrayBuilder> builders(joined ? workload.plan->columns.size() : 0);
     Progress progress(true);
     std::int64_t rows = 0;

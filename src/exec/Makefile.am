@@ -14,6 +14,7 @@ exec_sources = \
 	src/exec/table_graph.hpp \
 	src/exec/table_results.cpp \
 	src/exec/table_round.hpp \
+	src/exec/table_steps.cpp \
 	src/exec/table_stream.cpp \
 	src/exec/table_stream.hpp \
 	src/exec/table_windows.cpp \
@@ -27,5 +28,6 @@ exec_sources = \
 include src/exec/column/Makefile.am
 include src/exec/handles/Makefile.am
 include src/exec/resident/Makefile.am
+include src/exec/sections/Makefile.am
 include src/exec/spill/Makefile.am
 include src/exec/stages/Makefile.am

@@ -18,7 +18,8 @@ Budget::Budget(const Plan& plan, std::int64_t memory)
     constexpr std::int64_t ranking = 2 * element;
     constexpr std::int64_t active = sizeof(ActiveSeries);
     const std::int64_t labels = plan.query.timing ? 2 : plan.rolls() ? 1 : 0;
-    held_row_ = 2 * element * (std::ssize(plan.columns) + labels) + (plan.needs_rows ? ranking : 0);
+    held_row_ = 2 * element * (std::ssize(plan.columns) + std::ssize(plan.derived) + labels) +
+                (plan.needs_rows ? ranking : 0);
     result_ = 3 * (element + 1) * (std::ssize(plan.results) + (plan.rolls() ? 1 : 5));
     active_series_ = active + (plan.rolls() ? 0 : result_);
     // Each new row may have a series to itself.

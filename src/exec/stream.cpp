@@ -4,6 +4,7 @@
 
 #include "src/exec/column/row_stream.hpp"
 #include "src/exec/partitioning.hpp"
+#include "src/exec/sections/section_stream.hpp"
 #include "src/exec/table_stream.hpp"
 #include "src/runtime/topology.hpp"
 
@@ -15,6 +16,9 @@ std::int64_t default_memory() {
 
 std::unique_ptr<Stream> make_stream(const SharedPlan& plan, StreamOptions options,
                                     Stream::Sink sink) {
+    if (!plan->sections.empty()) {
+        return std::make_unique<SectionStream>(plan, std::move(options), std::move(sink));
+    }
     if (plan->query.runs_in_rounds()) {
         return std::make_unique<TableStream>(plan, std::move(options), std::move(sink));
     }

@@ -25,7 +25,7 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_pa
       portion_(options.portion),
       partition_rows_(Budget(*plan_, options.memory).partition_rows(options)),
       reuse_(false, is_part ? 0 : std::min(options.memory / 8, most_left_bytes)),
-      aggregator_(*plan_, options.flag_floats), placer_(!plan_->rolls(), portion_.first_row),
+      flag_floats_(options.flag_floats), placer_(!plan_->rolls(), portion_.first_row),
       next_number_(portion_.first_row),
       delivered_(plan_->query.window.over_time() ? 0
                                                  : std::max<std::int64_t>(portion_.outputs.lo, 0)) {
@@ -34,9 +34,26 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_pa
     for (std::uint32_t shard = 0; shard < shards; ++shard) {
         shards_.emplace_back(shard, plan_->query.keys, portion_);
     }
-    for (const StreamColumn& column : plan_->columns) {
-        latest_types_.push_back({column.type, {}, {}});
+    for (const Columns* const columns : {&plan_->columns, &plan_->derived}) {
+        for (const StreamColumn& column : *columns) {
+            latest_types_.push_back({column.type, {}, {}});
+        }
     }
+    using Graph = TableGraph;
+    parts_ = {&Graph::group_round, &Graph::number, &Graph::order, &Graph::sort};
+    for (const Step& step : plan_->steps) {
+        static const Plan none;
+        aggregators_.emplace_back(step.windows ? *step.windows : none, flag_floats_);
+        if (step.windows) {
+            parts_.insert(parts_.end(), {&Graph::list, &Graph::aggregate, &Graph::end_windows});
+        } else {
+            parts_.insert(parts_.end(), {&Graph::begin_layer, &Graph::derive});
+        }
+    }
+    parts_.insert(parts_.end(),
+                  {&Graph::list, &Graph::aggregate, &Graph::distribute, &Graph::collect});
+    aggregators_.emplace_back(*plan_, flag_floats_);
+    nodes_.resize(aggregators_.size());
     latest_types_.resize(latest_types_.size() + (plan_->query.timing ? 1 : 0), {Type::i64, {}, {}});
     if (!plan_->query.timing && plan_->query.keys > 0 && !is_part) {
         expect_order();
@@ -44,8 +61,14 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_pa
 }
 
 void TableGraph::expect_order() {
-    const Window& window = plan_->query.window;
-    in_step_ = plan_->rolls() && window.step == 1 && window.anchor == Anchor::trailing;
+    const auto trails = [](const Window& window) {
+        return window.shape == Shape::rolling && window.step == 1 &&
+               window.anchor == Anchor::trailing && window.shift <= 0;
+    };
+    in_step_ =
+        trails(plan_->query.window) && std::ranges::all_of(plan_->steps, [&](const Step& step) {
+            return !step.windows || trails(step.windows->query.window);
+        });
 }
 
 TableGraph::~TableGraph() = default;
@@ -79,19 +102,14 @@ void TableGraph::submit(RoundInput input, Deliver deliver, Submission& submissio
 }
 
 void TableGraph::take_step(std::size_t step, Submission& submission) {
-    static constexpr std::array steps{&TableGraph::group_round, &TableGraph::number,
-                                      &TableGraph::order,       &TableGraph::sort,
-                                      &TableGraph::list,        &TableGraph::aggregate,
-                                      &TableGraph::distribute,  &TableGraph::collect};
-    if (step == steps.size()) {
+    if (step == parts_.size()) {
         return end_round();
     }
-    submission.nest(std::bind_front(steps.at(step), this),
-                    [this, step, &submission](bool succeeded) {
-                        if (succeeded) {
-                            take_step(step + 1, submission);
-                        }
-                    });
+    submission.nest(std::bind_front(parts_[step], this), [this, step, &submission](bool succeeded) {
+        if (succeeded) {
+            take_step(step + 1, submission);
+        }
+    });
 }
 
 // Calls `work` for each number below `count`, in tasks that are worth their cost.
@@ -154,20 +172,26 @@ bool TableGraph::allocate_rows(std::int64_t rows, std::int64_t series) {
     OrderedRows& ordered = round_->rows;
     ordered.timed = plan_->query.timing.has_value();
     ordered.series.resize(series);
+    ordered.passes = plan_->steps.empty() ? 0 : aggregators_.size();
+    ordered.progress.resize(series * static_cast<std::int64_t>(ordered.passes));
+    round_->places = rows;
     if ((plan_->rolls() && !in_step_) || plan_->names_rows ||
         lists_row_buckets(plan_->query.window)) {
         ordered.numbers = Array::allocate(Type::i64, rows);
     }
+    const auto is_derived = [&](std::size_t c) {
+        return c >= plan_->columns.size() && c < plan_->ordered_values();
+    };
     std::vector<bool> gaps(latest_types_.size());
     for (const Partition& partition : partitions) {
         ordered.columns = ordered_columns(*plan_, partition);
         for (std::size_t c = 0; c < gaps.size(); ++c) {
-            latest_types_[c].type = ordered.columns[c].type;
+            latest_types_[c].type = is_derived(c) ? latest_types_[c].type : ordered.columns[c].type;
             gaps[c] = gaps[c] || ordered.columns[c].valid;
         }
     }
-    if (plan_->query.keys == 0 && !partitions.empty() && !round_->input.disordered &&
-        shards_[0].held_rows() == 0 &&
+    if (plan_->query.keys == 0 && plan_->steps.empty() && !partitions.empty() &&
+        !round_->input.disordered && shards_[0].held_rows() == 0 &&
         std::ranges::all_of(partitions, [](const Partition& of) { return of.late.empty(); }) &&
         are_contiguous(partitions)) {
         ordered.columns = ordered_columns(*plan_, partitions.front());
@@ -177,7 +201,9 @@ bool TableGraph::allocate_rows(std::int64_t rows, std::int64_t series) {
     for (std::size_t c = 0; c < gaps.size(); ++c) {
         const bool held =
             std::ranges::any_of(shards_, [c](const Shard& shard) { return shard.has_validity(c); });
-        ordered.columns.push_back(Array::allocate(latest_types_[c].type, rows, gaps[c] || held));
+        const Type type = latest_types_[c].type;
+        ordered.columns.push_back(is_derived(c) ? ResultKind{{}, type}.allocate(rows, flag_floats_)
+                                                : Array::allocate(type, rows, gaps[c] || held));
     }
     return true;
 }
@@ -255,9 +281,11 @@ void TableGraph::end_round() {
 }
 
 Holdings TableGraph::holdings() const {
-    Holdings held{.results = placer_.waiting(),
-                  .nodes = nodes_,
-                  .node_bytes = static_cast<std::int64_t>(aggregator_.node_bytes())};
+    Holdings held{.results = placer_.waiting()};
+    for (std::size_t i = 0; i < nodes_.size(); ++i) {
+        held.nodes += nodes_[i];
+        held.node_bytes = std::max<std::int64_t>(held.node_bytes, aggregators_[i].node_bytes());
+    }
     for (const Shard& shard : shards_) {
         held.keys += shard.series_count();
         held.key_bytes += static_cast<std::int64_t>(shard.bytes());
@@ -270,7 +298,7 @@ Holdings TableGraph::holdings() const {
 
 void TableGraph::skip(const Totals& totals) {
     shards_.front().skip(totals.rows);
-    aggregator_.adopt(totals);
+    aggregators_.back().adopt(totals);
     portion_.skips = false;
     next_number_ = totals.rows.hi;
 }

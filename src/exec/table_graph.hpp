@@ -2,6 +2,7 @@
 //
 //     group      partition -> its distinct keys;  shard -> their series, and places for their rows
 //     order      partition -> its rows in those places, behind the rows that the shards have held
+//     steps      those rows -> more columns, layer by layer; see table_steps.cpp
 //     bounds     some series -> their complete windows, and what they keep for later ones
 //     aggregate  some windows -> results;  rows that later windows hold whole -> tree nodes
 //     place      results -> bins -> results in order
@@ -102,6 +103,27 @@ private:
     void collect(Submission& step);
     void end_round();
 
+    void begin_layer(Submission& step);
+    void derive(Submission& step);
+    void end_windows(Submission& step);
+    const Step* step_in_hand() const;
+    void retype(std::size_t column, Type type);
+    void derive_piece(const Derivation& derivation, Span places) const;
+    void begin_windows();
+    void view_series(Span series) const;
+    void keep_results(const Frames& frames, const std::vector<Array>& results) const;
+    void pick(const Frames& frames, std::vector<Array>& results) const;
+    std::vector<Array> allocate_results(std::int64_t count) const;
+
+    // The windows in hand: those of a step, or the table's own.
+    struct Pass {
+        const Plan& plan;
+        const OrderedRows& rows;
+        Horizon horizon;
+        Aggregator& aggregator;
+    };
+    Pass pass();
+
     void group(std::span<Partition> partitions, Submission& step) const;
     bool allocate_rows(std::int64_t rows, std::int64_t series);
     void cut_series();
@@ -123,13 +145,15 @@ private:
     std::int64_t partition_rows_;
     runtime::ReuseBuffers reuse_;
     std::vector<Shard> shards_;
-    Aggregator aggregator_;
+    bool flag_floats_;
+    std::deque<Aggregator> aggregators_; // for each step, and then for its own windows
+    std::vector<void (TableGraph::*)(Submission&)> parts_; // of a round, in turn
     Placer placer_;
     std::vector<Array> latest_types_; // of OrderedRows::columns, without rows
     std::unique_ptr<Round> round_;
     std::int64_t next_number_;
     std::int64_t delivered_;
-    std::int64_t nodes_ = 0;
+    std::vector<std::int64_t> nodes_; // of each aggregator
     bool has_more_ = false;
     bool in_step_ = false;
 };

@@ -22,7 +22,7 @@ void TableGraph::start_placing() {
             results.push_back(std::move(share.results));
         }
     }
-    std::vector<Array> like = aggregator_.allocate_results(0);
+    std::vector<Array> like = allocate_results(0);
     like.insert(like.begin(), plan_->rolls() ? 1 : 5, {Type::i64, {}, {}});
     if (is_part_) {
         round.unordered = std::move(results);

@@ -35,6 +35,10 @@ struct TableGraph::Round {
     std::vector<std::int64_t> first_series = {}; // of each shard
     std::vector<std::int64_t> first_rows = {};
     OrderedRows rows = {};
+    std::int64_t places = 0;       // in each of their columns
+    std::size_t step = 0;          // of the plan, or after the last for the table's own windows
+    OrderedRows view = {};         // the same rows, as the step in hand has them
+    std::vector<Span> pieces = {}; // of the places, for a layer's derivations
     std::vector<Chunk> chunks = {};
     std::deque<Share> shares = {};
     std::atomic<std::size_t> next_share = 0;

@@ -11,12 +11,27 @@ Array words_of(const Buffer<std::int64_t>& words) { return {Type::i64, words.byt
 
 } // namespace
 
+TableGraph::Pass TableGraph::pass() {
+    const Step* const step = step_in_hand();
+    Horizon horizon = round_->horizon;
+    if (step == nullptr) {
+        return {*plan_, round_->rows, horizon, aggregators_.back()};
+    }
+    horizon.ended = round_->input.last;
+    horizon.outputs_end = max_time;
+    horizon.in_step = true; // its results need no numbers
+    return {*step->windows, round_->view, horizon, aggregators_[round_->step]};
+}
+
 void TableGraph::list_chunk(std::size_t index) {
     Round::Chunk& chunk = round_->chunks[index];
-    const OrderedRows& rows = round_->rows;
-    const std::unique_ptr<Bounds> bounds = make_bounds(plan_->query, round_->horizon);
+    const auto [plan, rows, horizon, aggregator] = pass();
+    if (step_in_hand() != nullptr) {
+        view_series(chunk.series);
+    }
+    const std::unique_ptr<Bounds> bounds = make_bounds(plan.query, horizon);
     // A series has one hole at most, so none is made while totals are to come.
-    chunk.frames = bounds->list(rows, chunk.series, !plan_->needs_rows && !portion_.skips);
+    chunk.frames = bounds->list(rows, chunk.series, !plan.needs_rows && !portion_.skips);
     for (const ActiveSeries& series :
          std::span(&rows.series[chunk.series.lo], chunk.series.size())) {
         chunk.nodes += ops::carry_size(series.kept.hole);
@@ -26,7 +41,7 @@ void TableGraph::list_chunk(std::size_t index) {
     if (const std::int64_t count = chunk.frames.count; count > 0) {
         std::int64_t enough = partition_rows_;
         for (const std::int64_t output : {std::int64_t{0}, count / 2, count - 1}) {
-            const Frames one = bounds->complete(*plan_, rows, chunk.frames, {output, output + 1});
+            const Frames one = bounds->complete(plan, rows, chunk.frames, {output, output + 1});
             const Span hole = rows.series[one.groups[0].series].hole;
             const Span range = one.range(rows, one.groups[0], 0);
             enough = std::max(enough, range.size() - (range.holds(hole) ? hole.size() : 0));
@@ -39,8 +54,12 @@ void TableGraph::list(Submission& step) {
     const std::vector<Round::Chunk>& chunks = round_->chunks;
     round_->horizon.quota = std::max<std::int64_t>(
         2 * partition_rows_ / std::max<std::int64_t>(round_->rows.series.size(), 1), 2);
+    const bool own = step_in_hand() == nullptr;
+    if (!own) {
+        begin_windows();
+    }
     const auto weight = [&](std::size_t c) {
-        return plan_->query.window.shape == Shape::bucket
+        return own && plan_->query.window.shape == Shape::bucket
                    ? chunks[c].weight
                    : 2 * series_weight * chunks[c].series.size();
     };
@@ -50,7 +69,7 @@ void TableGraph::list(Submission& step) {
     const std::vector<Partition>& partitions = round_->input.partitions;
     spread(
         step, JobKind::place,
-        round_->horizon.in_step && std::ranges::any_of(shards_, holds) ? shards_.size() : 0,
+        own && round_->horizon.in_step && std::ranges::any_of(shards_, holds) ? shards_.size() : 0,
         [&](std::size_t s) {
             return std::min(shards_[s].new_rows(),
                             shards_[s].active_series() * std::ssize(partitions));
@@ -62,7 +81,10 @@ void TableGraph::aggregate(Submission& step) {
     Round& round = *round_;
     round.cut =
         std::ranges::any_of(round.chunks, [](const Round::Chunk& of) { return of.frames.cut; });
-    nodes_ = 0;
+    const Pass in_hand = pass();
+    const bool own = step_in_hand() == nullptr;
+    const bool keeps = !in_hand.horizon.ended || round.cut;
+    std::int64_t& nodes = nodes_[round.step] = 0;
     std::int64_t windows = 0;
     for (Round::Chunk& chunk : round.chunks) {
         const std::int64_t count = chunk.frames.count;
@@ -73,15 +95,15 @@ void TableGraph::aggregate(Submission& step) {
             round.shares.push_back({&chunk, {start(i), start(i + 1)}, {}, windows});
         }
         windows += count;
-        if (chunk.nodes > 0 && round.keeps()) {
-            round.shares.push_back({&chunk, {}, {nodes_, nodes_ + chunk.nodes}});
-            nodes_ += chunk.nodes;
+        if (chunk.nodes > 0 && keeps) {
+            round.shares.push_back({&chunk, {}, {nodes, nodes + chunk.nodes}});
+            nodes += chunk.nodes;
         }
-        round.pending = std::min(round.pending, chunk.pending);
+        round.pending = std::min(round.pending, own ? chunk.pending : last_key);
     }
-    aggregator_.begin(round.rows, nodes_, round.keeps());
-    if (round.horizon.in_step) {
-        round.in_step = aggregator_.allocate_results(round.outputs = windows);
+    in_hand.aggregator.begin(in_hand.rows, nodes, keeps);
+    if (own && round.horizon.in_step) {
+        round.in_step = allocate_results(round.outputs = windows);
     }
     // Few are under way at a time, so that their ranges are still in a cache when they are read.
     for (std::size_t lane = 0; lane < 2 * runtime::pipeline_depth(); ++lane) {
@@ -97,17 +119,17 @@ void TableGraph::start_share(Submission& step) {
     Round::Share& share = round_->shares[index];
     const auto fill = [this, &share](Submission& own) {
         const auto work = [this, &share, &own](std::size_t /*only*/) {
-            const OrderedRows& rows = round_->rows;
+            const auto [plan, rows, horizon, aggregator] = pass();
             if (share.outputs.empty()) {
-                return aggregator_.fold(rows, share.chunk->series, share.nodes.lo, share.tasks,
-                                        own);
+                return aggregator.fold(rows, share.chunk->series, share.nodes.lo, share.tasks, own);
             }
-            share.frames = make_bounds(plan_->query, round_->horizon)
-                               ->complete(*plan_, rows, share.chunk->frames, share.outputs);
+            share.frames = make_bounds(plan.query, horizon)
+                               ->complete(plan, rows, share.chunk->frames, share.outputs);
             for (const Array& all : round_->in_step) {
                 share.tasks.results.push_back(all.from(share.earlier + share.outputs.lo));
             }
-            aggregator_.evaluate(rows, share.frames, share.tasks, own);
+            plan.picks ? pick(share.frames, share.tasks.results)
+                       : aggregator.evaluate(rows, share.frames, share.tasks, own);
         };
         const std::int64_t size = share.outputs.size() + series_weight * share.chunk->series.size();
         spread(
@@ -135,8 +157,11 @@ void TableGraph::finish_share(std::size_t index, Submission& step) try {
             : plan_->query.timing ? " in time order"
                                   : "";
         step.record(overflow_failure(overflow->measure,
-                                     frames.range(round_->rows, group, overflow->output), whose),
+                                     frames.range(pass().rows, group, overflow->output), whose),
                     ops::sign_bit + index);
+    }
+    if (step_in_hand() != nullptr) {
+        return keep_results(frames, std::exchange(share.tasks.results, {}));
     }
     if (round_->horizon.in_step) {
         return;

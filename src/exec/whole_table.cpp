@@ -1,5 +1,6 @@
 #include "src/exec/whole_table.hpp"
 
+#include "src/exec/sections/whole_sections.hpp"
 #include "src/exec/stages/compute.hpp"
 #include "src/exec/stages/order.hpp"
 #include "src/exec/table_graph.hpp"
@@ -76,8 +77,8 @@ private:
     // Buckets of one series in order read its rows where they are, so those can all come at once.
     std::int64_t next_round_rows() const {
         const bool in_place = plan_.query.keys == 0 && plan_.query.window.over_time() &&
-                              !plan_.rolls() && !plan_.names_rows && !disordered_ && next_ == 0 &&
-                              are_contiguous(partitions_);
+                              !plan_.rolls() && !plan_.names_rows && plan_.steps.empty() &&
+                              !disordered_ && next_ == 0 && are_contiguous(partitions_);
         if (in_place) {
             return ops::endless;
         }
@@ -154,6 +155,10 @@ private:
 void submit_whole_table(const SharedPlan& plan, const std::vector<Batch>& batches,
                         const StreamOptions& options, Stream::Sink sink, std::int64_t* delivered,
                         Submission& submission) {
+    if (!plan->sections.empty()) {
+        return submit_whole_sections(plan, batches, options, std::move(sink), delivered,
+                                     submission);
+    }
     auto table = std::make_shared<std::optional<WholeTable>>();
     submission.nest(
         [&](Submission& own) {

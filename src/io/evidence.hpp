@@ -119,8 +119,11 @@ struct InputColumn {
     std::string name;   // for the output
     std::string sought; // in each file: a name or a position
     bool by_default = false;
-    bool only_named = false; // a value that is not aggregated itself
+    bool only_named = false;   // a value that is not aggregated itself
+    std::string why_text = {}; // a value that is read as a key is, since it is not numeric
     std::vector<Witness> files = {};
+
+    Role read_as() const { return why_text.empty() ? role : Role::key; }
 
     // These are settled from the files.
     bool hidden = false; // a key or the time, for which a copy goes to the output

@@ -17,6 +17,7 @@ public:
 
     // The values, the keys, the time and the copies.
     const InputColumns& columns() const { return survey_.columns; }
+    const std::vector<std::string>& all_names() const { return survey_.names; }
     // The positions of those in one role.
     Span with(Role role) const;
     std::optional<std::int64_t> rows() const {

@@ -26,12 +26,19 @@ bool has_field(const Reader& reader, std::string_view name) {
                                [&](const Field& field) { return are_alike(field.name, name); });
 }
 
+// From 1, or else 0.
+std::size_t position_in(const Reader& reader, const std::string& name) {
+    std::size_t position = 0;
+    const char* const end = name.data() + name.size();
+    return std::from_chars(name.data(), end, position).ptr == end &&
+                   position <= reader.fields().size()
+               ? position
+               : 0;
+}
+
 // By exact name, then by position, then ignoring case and surrounding spaces.
 std::size_t find_field(const Reader& reader, const std::string& name, Cause blame) {
     const std::vector<Field>& fields = reader.fields();
-    std::size_t position = 0;
-    const bool numbered = std::from_chars(name.data(), name.data() + name.size(), position).ptr ==
-                          name.data() + name.size();
     for (const bool exact : {true, false}) {
         std::vector<std::size_t> found;
         for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -47,7 +54,7 @@ std::size_t find_field(const Reader& reader, const std::string& name, Cause blam
         if (!found.empty()) {
             return found[0];
         }
-        if (numbered && position >= 1 && position <= fields.size()) {
+        if (const std::size_t position = position_in(reader, name); position > 0) {
             return position - 1;
         }
     }
@@ -76,6 +83,37 @@ InputColumn named(const Reader& reader, const std::string& name, Role role) {
     const std::size_t field = find_field(reader, name, Cause::usage);
     const std::string& real = reader.fields()[field].name;
     return {field, role, are_alike(real, name) ? name : real, name};
+}
+
+InputColumn text_or_numbers(const Reader& reader, InputColumn choice) {
+    if (const std::string& why = reader.fields()[choice.field].evidence.not_numeric; !why.empty()) {
+        choice.why_text =
+            fmt::format("{}, column '{}': {}", reader.source().name(), shown(choice.name), why);
+    }
+    return choice;
+}
+
+// A time that is not numeric has no other reading. With no column at all, the first counts the
+// rows.
+void add_named(const Reader& reader, const Selection& selection, const InputColumns& labels,
+               InputColumns& choices) {
+    for (const std::string& name : selection.named) {
+        if (std::ranges::count(choices, name, &InputColumn::name) > 0 ||
+            (!has_field(reader, name) && position_in(reader, name) == 0)) {
+            continue;
+        }
+        const InputColumn choice = text_or_numbers(
+            reader, {find_field(reader, name, Cause::usage), Role::value, name, name, false, true});
+        if (choice.why_text.empty() || std::ranges::none_of(labels, [&](const InputColumn& label) {
+                return label.role == Role::time && label.name == name;
+            })) {
+            choices.push_back(choice);
+        }
+    }
+    if (choices.empty() && labels.empty() && !selection.all_values) {
+        choices.push_back(text_or_numbers(
+            reader, {0, Role::value, reader.fields().at(0).name, "1", false, true}));
+    }
 }
 
 InputColumn unnamed(const Reader& reader, std::size_t field, Role role) {
@@ -117,7 +155,8 @@ InputColumns choose(const Reader& reader, const Selection& selection, bool to_ar
 
     InputColumns choices;
     for (const std::string& name : selection.values) {
-        choices.push_back(named(reader, name, Role::value));
+        const InputColumn choice = named(reader, name, Role::value);
+        choices.push_back(selection.takes_text ? text_or_numbers(reader, choice) : choice);
     }
     for (std::size_t i = 0; selection.all_values && i < others.size(); ++i) {
         if (const Field& field = reader.fields()[others[i]]; why_no_value(field).empty()) {
@@ -126,19 +165,7 @@ InputColumns choose(const Reader& reader, const Selection& selection, bool to_ar
             skipped.push_back(fmt::format("'{}' ({})", shown(field.name), why_no_value(field)));
         }
     }
-    for (const auto* const names : {&selection.named, &selection.perhaps_named}) {
-        for (const std::string& name : *names) {
-            if (std::ranges::none_of(
-                    choices, [&](const InputColumn& other) { return other.name == name; }) &&
-                (names == &selection.named || has_field(reader, name))) {
-                choices.push_back(
-                    {find_field(reader, name, Cause::usage), Role::value, name, name, false, true});
-            }
-        }
-    }
-    if (choices.empty() && labels.empty() && !selection.all_values) {
-        throw Failure(Cause::usage, "the expressions use no column, so they have no rows");
-    }
+    add_named(reader, selection, labels, choices);
     choices.insert(choices.end(), labels.begin(), labels.end());
     const std::optional<ColumnType>& stored = reader.fields().at(0).evidence.stored;
     const bool copy_labels = selection.keep && to_arrow && stored && stored->arrow.field;

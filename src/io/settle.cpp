@@ -183,7 +183,8 @@ void join(InputColumn& column, const Witness& file) {
                       file.file, on_wall ? "no" : "an", first.file);
     }
     // Other keys have several spellings, and would not find their like in text.
-    const bool respelled = column.role == Role::key && stored && stored->kind != column.type.kind &&
+    const bool respelled = column.read_as() == Role::key && stored &&
+                           stored->kind != column.type.kind &&
                            (stored->kind != Kind::number || ops::is_float(stored->type));
     if (respelled || (walls_differ && column.role != Role::time) ||
         (column.type.kind == Kind::number &&
@@ -241,7 +242,7 @@ void complete(Notation& notation, const Evidence& evidence) {
 
 void settle(InputColumn& column, const ReadOptions& options, const std::optional<Zone>& zone) {
     std::vector<Witness>& files = column.files;
-    const Role role = column.role;
+    const Role role = column.read_as();
     lend_conventions(files);
     const Kind kind = role == Role::value ? Kind::number
                       : is_timed(role)    ? Kind::time

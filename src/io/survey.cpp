@@ -42,11 +42,11 @@ void hear(Reader& reader, InputColumns& columns, const ReadOptions& options, boo
     const bool split = !columns.empty() && columns.back().role == Role::clock;
     std::vector<Request> requests;
     for (const InputColumn& column : columns) {
-        Notation told = told_notation(column.role, options);
+        Notation told = told_notation(column.read_as(), options);
         if (split && told.time_format && is_timed(column.role)) {
             told.time_format = split_time_format(*told.time_format).at(column.role == Role::clock);
         }
-        requests.push_back({column.field, column.role, told});
+        requests.push_back({column.field, column.read_as(), told});
     }
     const std::vector<Evidence> evidence = reader.survey(requests);
     for (std::size_t i = 0; i < columns.size(); ++i) {
@@ -60,7 +60,7 @@ void hear(Reader& reader, InputColumns& columns, const ReadOptions& options, boo
 // A column is a value by default only if it is numeric in every file.
 bool is_skipped(const InputColumn& column, std::vector<std::string>& skipped) {
     for (const auto& [file, evidence, request] : column.files) {
-        if (column.role == Role::value && !evidence.not_numeric.empty()) {
+        if (column.read_as() == Role::value && !evidence.not_numeric.empty()) {
             const std::string name = shown(column.name);
             if (!column.by_default) {
                 throw Failure(Cause::data, "{}, column '{}': {}", file, name, evidence.not_numeric);
@@ -126,6 +126,7 @@ Survey survey(std::vector<std::string> paths, const ReadOptions& options,
         Reader& reader = *file.reader;
         if (&path == paths.data()) {
             columns = choose(reader, selection, needs_arrow(options.copies_to), skipped);
+            std::ranges::transform(reader.fields(), std::back_inserter(result.names), &Field::name);
         } else {
             find_again(reader, columns, options.notice);
         }
@@ -148,8 +149,7 @@ Survey survey(std::vector<std::string> paths, const ReadOptions& options,
     if (!skipped.empty()) {
         options.notice(fmt::format("skipped as not numeric: {}", fmt::join(skipped, ", ")));
     }
-    settle_all(columns, options, times,
-               !selection.named.empty() || !selection.perhaps_named.empty());
+    settle_all(columns, options, times, !selection.named.empty());
     choose_label_copies(columns);
     if (columns.back().role == Role::clock) {
         result.clock = columns.back();

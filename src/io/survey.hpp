@@ -9,9 +9,10 @@ namespace windrow::io {
 struct Selection {
     std::vector<std::string> values;
     bool all_values = false; // instead, every numeric column that has no other role
-    // More values, by the names that they must have, unless one already has that name.
+    bool takes_text = false; // whether `values` may be text
+    // More values or text, by the names that they must have: those that the first file has, unless
+    // a value already has that name.
     std::vector<std::string> named;
-    std::vector<std::string> perhaps_named; // the same, for those that the first file has
     std::vector<std::string> keys;
     std::optional<std::string> time; // or a date and a time of day, with a comma between them
     bool keep = false;               // copies every column that is neither a key nor the time
@@ -45,6 +46,7 @@ struct Survey {
     std::optional<InputColumn> clock; // the time of day, if the time has only dates
     std::vector<InputFile> files;
     bool rereadable = true;
+    std::vector<std::string> names; // of all columns of the first file
 };
 
 // No `paths` means standard input. Throws a Failure for what it can neither read nor decide.

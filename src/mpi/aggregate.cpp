@@ -72,7 +72,8 @@ public:
     RankRun(const World& world, const AggregateOptions& options, engine::Tally* tally)
         : world_(world),
           reuse_(engine::Placement{options.device, {}}.allows_cuda(), options.memory / 8),
-          input_(cli::open_input(options, false)), plan_(cli::plan_for(options.query, input_)),
+          input_(cli::open_input(options, false)),
+          plan_(checked(cli::plan_for(options.query, input_))),
           owners_(agree_on_owners(world, options, *plan_, input_)),
           reader_(input_, owners_.partition_rows),
           division_(divide(world, plan_->query, owners_, reader_)),

@@ -27,6 +27,14 @@ void check_query(const cli::AggregateOptions& options) {
     }
 }
 
+engine::SharedPlan checked(engine::SharedPlan plan) {
+    if (!plan->sections.empty() || plan->query.timing.value_or(engine::Timing{}).along) {
+        throw unsupported("run a query with definitions, filters, several widths, --along or an "
+                          "aggregate that only those queries' tables have");
+    }
+    return plan;
+}
+
 void check_files(const cli::AggregateOptions& options) {
     namespace fs = std::filesystem;
     for (const std::string& path : options.files) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "src/cli/options.hpp"
+#include "src/plan/plan.hpp"
 
 namespace windrow::mpi {
 
@@ -16,5 +17,7 @@ Failure unsupported(const std::string& what);
 void check_query(const cli::AggregateOptions& options);
 // Needs the runtime.
 void check_files(const cli::AggregateOptions& options);
+
+engine::SharedPlan checked(engine::SharedPlan plan);
 
 } // namespace windrow::mpi

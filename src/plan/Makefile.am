@@ -13,6 +13,9 @@ plan_sources = \
 	src/plan/plan.hpp \
 	src/plan/query.cpp \
 	src/plan/query.hpp \
+	src/plan/rowwise.cpp \
+	src/plan/rowwise.hpp \
 	src/plan/then.cpp \
 	src/plan/then.hpp
 include src/plan/expression/Makefile.am
+include src/plan/flow/Makefile.am

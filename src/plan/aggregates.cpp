@@ -1,11 +1,16 @@
 #include "src/plan/aggregates.hpp"
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
+#include <numbers>
 
 #include <fmt/ranges.h>
 
+#include "codelets/formula/functions.hpp"
 #include "src/core/failure.hpp"
+#include "src/plan/expression/functions.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -14,9 +19,10 @@ namespace {
 bool set_half_life(const Query& query, const std::string& text, ops::Parameters& parameters) {
     double length = 0;
     const char* const end = text.data() + text.size();
-    const bool timed = std::from_chars(text.data(), end, length).ptr != end;
+    const bool along = query.timing && query.timing->along;
+    const bool timed = along || std::from_chars(text.data(), end, length).ptr != end;
     if (timed) {
-        const Duration duration = parse_duration("the half-life of ewma", text);
+        const Duration duration = parse_length("the half-life", text, along);
         if (!query.timing || duration.months != 0) {
             throw Failure(Cause::usage, "a half-life of {} {}", text,
                           query.timing ? "has no fixed length; give it in days"
@@ -28,14 +34,24 @@ bool set_half_life(const Query& query, const std::string& text, ops::Parameters&
     }
     parameters.rate = 1 / length;
     if (!(parameters.rate > 0) || std::isinf(parameters.rate)) {
-        throw Failure(Cause::usage, "the half-life of ewma must be above zero and finite, not {}",
-                      text);
+        throw Failure(Cause::usage, "the half-life must be above zero and finite, not {}", text);
     }
     return timed;
 }
 
-std::optional<codelets::Aggregate> find_custom(const Query& query, const std::string& name,
-                                               Type type) {
+void set_span(const std::string& text, ops::Parameters& parameters) {
+    double span = 0;
+    const char* const end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, span).ptr != end || !(span >= 1) || std::isinf(span)) {
+        throw Failure(Cause::usage, "the span of ema is a number of rows, at least 1, not {}",
+                      text);
+    }
+    parameters.alpha = 2 / (span + 1);
+    parameters.rate = -ops::arithmetic::logarithm(1 - parameters.alpha) / std::numbers::ln2;
+}
+
+std::optional<codelets::Aggregate> find_named(const Query& query, const std::string& name,
+                                              Type type) {
     for (const CustomAggregate& custom : query.custom) {
         if (custom.name == name && custom.domain == ops::Domain::integer && ops::is_float(type)) {
             throw Failure(Cause::usage, "the operator '{}' takes integers, not {}", name,
@@ -45,7 +61,24 @@ std::optional<codelets::Aggregate> find_custom(const Query& query, const std::st
             return custom.aggregate;
         }
     }
-    return std::nullopt;
+    return codelets::find_aggregate(name == "rows" ? "count" : name,
+                                    ops::is_float(type) ? ops::Domain::real : ops::Domain::integer,
+                                    query.precise);
+}
+
+CallShape shape_of(ops::Takes takes) {
+    using enum ops::Takes;
+    return {takes == column || takes == column_and_half_life,
+            takes == half_life || takes == span || takes == column_and_half_life};
+}
+
+std::vector<std::string> plain_aggregate_names(const Query& query) {
+    std::vector<std::string> names = codelets::aggregate_names();
+    for (std::string& name : names) {
+        name.resize(std::min(name.find(':'), name.size()));
+    }
+    std::ranges::transform(query.custom, std::back_inserter(names), &CustomAggregate::name);
+    return names;
 }
 
 } // namespace
@@ -53,32 +86,80 @@ std::optional<codelets::Aggregate> find_custom(const Query& query, const std::st
 Named look_up(const Query& query, const std::string& text, Type type) {
     const std::size_t colon = text.find(':');
     const std::string name = text.substr(0, colon);
-    std::optional<codelets::Aggregate> found = find_custom(query, name, type);
+    const std::optional<codelets::Aggregate> found = find_named(query, name, type);
     if (!found) {
-        found = codelets::find_aggregate(
-            name, ops::is_float(type) ? ops::Domain::real : ops::Domain::integer, query.precise);
-    }
-    if (!found) {
-        throw Failure(Cause::usage, "unknown aggregate '{}'; choose from {}{}", name,
+        throw Failure(Cause::usage, "unknown aggregate '{}'; choose from {}{}{}", name,
                       fmt::join(codelets::aggregate_names(), ", "),
                       name.starts_with('p') ? ", where NN is from 0 to 100, with up to 7 decimals"
-                                            : "");
+                                            : "",
+                      suggestion(name, plain_aggregate_names(query)));
     }
-    Named named{*found, colon != std::string::npos ? text.substr(colon + 1) : ""};
-    const ops::Takes takes = found->takes;
-    if (takes == ops::Takes::nothing ? colon != std::string::npos : named.argument.empty()) {
-        throw Failure(Cause::usage, "the aggregate '{}' {}", name,
-                      takes == ops::Takes::nothing ? "takes no argument"
-                      : takes == ops::Takes::column
-                          ? "needs a second column, as in " + name + ":COLUMN"
-                          : "needs a half-life, as in ewma:20 or ewma:5min");
+    Named named{*found};
+    const auto [partner, length] = shape_of(found->takes);
+    const std::string rest = colon != std::string::npos ? text.substr(colon + 1) : "";
+    const std::size_t last = partner && length ? rest.rfind(':') : std::string::npos;
+    named.partner = partner ? std::optional(rest.substr(0, last)) : std::nullopt;
+    named.length = length && (!partner || last != std::string::npos) ? rest.substr(last + 1) : "";
+    const bool spans = found->takes == ops::Takes::span;
+    if (named.partner == "" || (length && named.length.empty()) ||
+        (!partner && !length && colon != std::string::npos)) {
+        throw Failure(Cause::usage, "the aggregate '{0}' {1}", name,
+                      partner && length
+                          ? "needs a column and a half-life, as in " + name + ":COLUMN:20"
+                      : partner ? "needs a second column, as in " + name + ":COLUMN"
+                      : spans   ? "needs a span, as in ema:20"
+                      : length  ? fmt::format("needs a half-life, as in {0}:20 or {0}:5min", name)
+                                : "takes no argument");
     }
     ops::Parameters& parameters = named.aggregate.parameters;
     parameters.bias = ops::is_unsigned(type) ? ops::sign_bit : 0;
     parameters.ddof = static_cast<double>(query.ddof);
-    named.follows_time =
-        takes == ops::Takes::half_life && set_half_life(query, named.argument, parameters);
+    if (spans) {
+        set_span(named.length, parameters);
+    } else if (length) {
+        named.follows_time = set_half_life(query, named.length, parameters);
+    } else if (found->takes == ops::Takes::seconds) {
+        named.follows_time = query.timing.has_value();
+        parameters.rate = query.timing ? static_cast<double>(query.timing->ticks_per_second) : 1;
+    }
     return named;
+}
+
+CallShape check_call(const Query& query, const Term& call) {
+    const std::optional<codelets::Aggregate> found = find_named(query, call.symbol, Type::i64);
+    if (!found) {
+        std::vector<std::string> names = plain_aggregate_names(query);
+        for (const Function& function : functions()) {
+            names.emplace_back(function.name);
+        }
+        call.place.refuse(
+            fmt::format("unknown function '{}'{}", call.symbol, suggestion(call.symbol, names)),
+            "syntax error");
+    }
+    const CallShape shape = shape_of(found->takes);
+    const std::size_t count =
+        call.symbol == "rows" ? 0 : 1 + int{shape.partner} + int{shape.length};
+    check_operand_count(call, call.symbol == "count" ? 0 : count, count);
+    return shape;
+}
+
+bool takes_text(std::string_view aggregate) {
+    constexpr std::array all{"count", "rows", "distinct", "first", "last", "min_by", "max_by"};
+    return std::ranges::find(all, aggregate.substr(0, aggregate.find(':'))) != all.end();
+}
+
+std::string result_name(const std::string& column, const std::string& text, const Named& named) {
+    std::string name = column + "_" + text.substr(0, text.find(':'));
+    for (const std::string& argument : {named.partner.value_or(""), named.length}) {
+        name += argument.empty() ? "" : "_" + argument;
+    }
+    return name;
+}
+
+Type result_type(const codelets::Aggregate& aggregate, Type values) {
+    return aggregate.yields == ops::Yields::real    ? Type::f64
+           : aggregate.yields == ops::Yields::index ? Type::i64
+                                                    : ops::widened(values);
 }
 
 } // namespace windrow::engine

@@ -18,7 +18,8 @@ constexpr std::int64_t first_monday = 4;
 } // namespace
 
 ops::Shift Calendar::shift_of(const Duration& length) const {
-    const WideTicks ticks = length.nanoseconds / (nanoseconds_per_second / ticks_per_second);
+    const WideTicks ticks = length.nanoseconds / (nanoseconds_per_second / ticks_per_second) +
+                            length.endless * (WideTicks{1} << 65);
     return varies(length) ? ops::Shift{length.months, length.days, ticks}
                           : ops::Shift{0, 0, length.days * day() + ticks};
 }
@@ -37,7 +38,8 @@ ops::RollingEnds Calendar::ends_of(const Window& window) const {
     const std::int64_t tick = nanoseconds_per_second / ticks_per_second;
     const std::int64_t half_day = seconds_per_day / 2 * nanoseconds_per_second;
     const Duration half{span.months / 2, span.days / 2,
-                        span.days % 2 * half_day + span.nanoseconds / tick / 2 * tick};
+                        span.days % 2 * half_day + span.nanoseconds / tick / 2 * tick, false,
+                        span.endless};
     const bool odd = span.nanoseconds / tick % 2 != 0;
     return {shift_of(-half), shift_of(half), far || odd, near || odd};
 }

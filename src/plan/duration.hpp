@@ -12,11 +12,12 @@ struct Duration {
     std::int64_t days = 0;
     std::int64_t nanoseconds = 0;
     bool weekly = false; // written in weeks alone
+    int endless = 0;     // 1 or -1 for one without end, whose other members are 0
 
-    bool positive() const { return months > 0 || days > 0 || nanoseconds > 0; }
-    bool zero() const { return months == 0 && days == 0 && nanoseconds == 0; }
+    bool positive() const { return months > 0 || days > 0 || nanoseconds > 0 || endless > 0; }
+    bool zero() const { return months == 0 && days == 0 && nanoseconds == 0 && endless == 0; }
     bool operator==(const Duration&) const = default;
-    Duration operator-() const { return {-months, -days, -nanoseconds, weekly}; }
+    Duration operator-() const { return {-months, -days, -nanoseconds, weekly, -endless}; }
     // The fewest ticks per second, out of 1, 10^3, 10^6 and 10^9, that measure it exactly.
     std::int64_t resolution() const;
 };

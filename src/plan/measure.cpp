@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "src/core/failure.hpp"
-#include "src/plan/aggregates.hpp"
 #include "src/plan/expression/compiler.hpp"
 
 namespace windrow::engine {
@@ -24,7 +23,9 @@ std::size_t find_column(const Columns& columns, const std::string& name) {
 std::vector<std::size_t> measures_of(const Query& query, const Columns& columns) {
     std::vector<std::size_t> measures;
     for (std::size_t i = 0; i < columns.size() + query.expressions.size(); ++i) {
-        if (i >= columns.size() || columns[i].aggregated) {
+        if (i < columns.size()
+                ? columns[i].aggregated
+                : std::ranges::count(query.by, query.expressions[i - columns.size()].name) == 0) {
             measures.push_back(i);
         }
     }
@@ -49,27 +50,19 @@ Measure::Measure(const Query& query, const Columns& columns, std::size_t measure
 
     std::optional<std::pair<codelets::Aggregate, std::size_t>> count;
     for (const std::string& text : std::span(query.aggregates).subspan(first)) {
-        const auto [aggregate, argument, follows_time] = look_up(query, text, type_);
-        std::optional<std::string> partner;
-        if (follows_time || aggregate.takes == ops::Takes::column) {
-            partner = follows_time ? "" : argument;
-        }
-        if (!results_.empty() && !has_room(query, partner)) {
+        const Named named = look_up(query, text, type_);
+        const codelets::Aggregate& aggregate = named.aggregate;
+        if (!results_.empty() && !has_room(query, named)) {
             break;
         }
-        const ops::Yields yields = aggregate.yields;
-        const std::string name = fmt::format("{}_{}{}{}", name_, text.substr(0, text.find(':')),
-                                             argument.empty() ? "" : "_", argument);
-        results_.push_back({name,
-                            yields == ops::Yields::real    ? Type::f64
-                            : yields == ops::Yields::index ? Type::i64
-                                                           : ops::widened(type_),
+        results_.push_back({result_name(name_, text, named), result_type(aggregate, type_),
                             aggregate.offer == ops::count_offer});
         if (results_.back().counts) {
             count = {aggregate, results_.size() - 1};
             continue;
         }
-        add(aggregate, partner ? add_operand(query, columns, *partner, least) : 0,
+        const int partner = named.partner ? add_operand(query, columns, *named.partner, least) : 0;
+        add(aggregate, partner, named.follows_time ? add_operand(query, columns, "", least) : 0,
             results_.size() - 1);
     }
 
@@ -78,13 +71,14 @@ Measure::Measure(const Query& query, const Columns& columns, std::size_t measure
     if (count) {
         const auto passes = std::span(arguments_->passes, arguments_->pass_count);
         const auto host =
-            std::find_if(passes.begin(), passes.end(),
-                         [](const codelets::Pass& pass) { return pass.partner == 0; });
+            std::find_if(passes.begin(), passes.end(), [](const codelets::Pass& pass) {
+                return pass.partner == 0 && pass.time == 0;
+            });
         if (host != passes.end()) {
             count->first.op = host->op;
             count->first.parameters = host->parameters;
         }
-        add(count->first, 0, count->second);
+        add(count->first, 0, 0, count->second);
     }
     arguments_->result_count = static_cast<int>(results_.size());
     // A constant has as many rows as any column.
@@ -110,17 +104,17 @@ Measure Measure::of_column(const Columns& columns, std::size_t column) const {
 
 // For another aggregate. One pass is kept for a count. How much an expression needs depends on the
 // types, so one can only be the first partner.
-bool Measure::has_room(const Query& query, const std::optional<std::string>& partner) const {
-    if (results_.size() == ops::max_outputs || arguments_->pass_count + 1 >= codelets::max_passes) {
-        return false;
-    }
-    if (!partner ||
-        std::find(operands_.begin() + 1, operands_.end(), *partner) != operands_.end()) {
-        return true;
-    }
-    const bool computed = std::ranges::count(query.expressions, *partner, &Definition::name) > 0;
-    return operands_.size() < (computed ? 2 : codelets::max_operands) &&
-           inputs_.size() < ops::max_inputs;
+bool Measure::has_room(const Query& query, const Named& named) const {
+    const auto is_new = [&](const std::string& name) {
+        return std::find(operands_.begin() + 1, operands_.end(), name) == operands_.end();
+    };
+    const bool partner = named.partner && is_new(*named.partner);
+    const std::size_t more = int{partner} + int{named.follows_time && is_new("")};
+    return results_.size() < ops::max_outputs &&
+           arguments_->pass_count + 1 < codelets::max_passes &&
+           operands_.size() + more <= codelets::max_operands &&
+           inputs_.size() + more <= ops::max_inputs &&
+           !(partner && query.computes(*named.partner) && operands_.size() > 1);
 }
 
 int Measure::input_for(std::size_t column) {
@@ -171,18 +165,18 @@ int Measure::add_operand(const Query& query, const Columns& columns, const std::
     return arguments_->operand_count - 1;
 }
 
-void Measure::add(const codelets::Aggregate& aggregate, int partner, std::size_t result) {
+void Measure::add(const codelets::Aggregate& aggregate, int partner, int time, std::size_t result) {
     codelets::Pass* const end = arguments_->passes + arguments_->pass_count;
     codelets::Pass* const pass = std::find_if(arguments_->passes, end, [&](const auto& other) {
-        return other.op.cpu.evaluate == aggregate.op.cpu.evaluate && other.partner == partner &&
-               other.parameters.mode == aggregate.parameters.mode &&
+        return other.op.cpu.segments == aggregate.op.cpu.segments && other.partner == partner &&
+               other.time == time && other.parameters.mode == aggregate.parameters.mode &&
                other.parameters.rate == aggregate.parameters.rate &&
                std::memcmp(other.parameters.user, aggregate.parameters.user,
                            sizeof other.parameters.user) == 0;
     });
     if (pass == end) {
         ++arguments_->pass_count;
-        *pass = {aggregate.op, aggregate.parameters, partner, aggregate.fusable};
+        *pass = {aggregate.op, aggregate.parameters, partner, time, aggregate.fusable};
     }
     const bool real = results_[result].type == Type::f64;
     arguments_->finishes[result] = {static_cast<int>(pass - arguments_->passes), aggregate.offer};

@@ -5,17 +5,24 @@
 #include <functional>
 
 #include "codelets/arguments.hpp"
-#include "src/plan/query.hpp"
+#include "src/plan/aggregates.hpp"
 #include "src/runtime/array.hpp"
 
 namespace windrow::engine {
 
+// What the elements of a column stand for. Text has `strings` where it enters and leaves a plan,
+// and is numbered in between. A time is in ticks.
+enum class Meaning { number, text, time };
+
 struct StreamColumn {
-    std::string name;
+    std::string name = {};
     Type type = Type::f64;
     // An integer column whose later batches may come as u64 or f64: text whose end is not known.
     bool may_widen = false;
     bool aggregated = true; // or else only expressions and aggregates' arguments refer to it
+    Meaning meaning = Meaning::number;
+    std::int64_t ticks_per_second = 0; // of a time
+    std::string why_text = {};         // says why it is not one of numbers, with its place
 
     Type widened_to(Type least) const { return may_widen ? std::max(type, least) : type; }
 };
@@ -25,6 +32,7 @@ struct ResultKind {
     std::string name;
     Type type = Type::f64;
     bool counts = false; // never missing
+    Meaning meaning = Meaning::number;
 
     // See StreamOptions::flag_floats.
     Array allocate(std::int64_t rows, bool flag_floats) const {
@@ -32,7 +40,8 @@ struct ResultKind {
     }
 };
 
-// What is aggregated: positions among the columns, followed by the query's expressions.
+// What is aggregated: positions among the columns, followed by the query's expressions that are
+// no keys.
 std::vector<std::size_t> measures_of(const Query& query, const Columns& columns);
 
 // Consecutive aggregates of one column or expression: as many as one task has room for, whatever
@@ -68,11 +77,11 @@ public:
     bool can_fault() const { return can_fault_; }
 
 private:
-    bool has_room(const Query& query, const std::optional<std::string>& partner) const;
+    bool has_room(const Query& query, const Named& named) const;
     int input_for(std::size_t column);
     int add_operand(const Query& query, const Columns& columns, const std::string& name,
                     Type least);
-    void add(const codelets::Aggregate& aggregate, int partner, std::size_t result);
+    void add(const codelets::Aggregate& aggregate, int partner, int time, std::size_t result);
 
     std::size_t measure_;
     std::size_t first_;

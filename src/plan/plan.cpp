@@ -2,14 +2,18 @@
 
 #include <map>
 
+#include "src/plan/flow/lowering.hpp"
+#include "src/plan/flow/sections.hpp"
+
 namespace windrow::engine {
 namespace {
 
-std::vector<Measure> with_wider_ones(const Plan& plan, const Measure& narrowest) {
+std::vector<Measure> with_wider_ones(const Query& query, const Columns& columns,
+                                     const Measure& narrowest) {
     std::vector<Measure> all{narrowest};
     for (const Type wider : {Type::i64, Type::u64, Type::f64}) {
-        if (!all.back().suits([&](std::size_t c) { return plan.columns[c].widened_to(wider); })) {
-            all.push_back(narrowest.widened(plan.query, plan.columns, wider));
+        if (!all.back().suits([&](std::size_t c) { return columns[c].widened_to(wider); })) {
+            all.push_back(narrowest.widened(query, columns, wider));
         }
     }
     return all;
@@ -26,12 +30,9 @@ void add_measure(Plan& plan, std::vector<Measure> variants) {
 }
 
 // Returns where they are among the plan's.
-Span bind_measures(Plan& plan, std::size_t value) {
+Span bind_value(Plan& plan, std::size_t value) {
     const std::int64_t start = std::ssize(plan.measures);
-    for (std::size_t first = 0; first < plan.query.aggregates.size();
-         first += plan.measures.back().front().results().size()) {
-        add_measure(plan, with_wider_ones(plan, {plan.query, plan.columns, value, first}));
-    }
+    bind_measures(plan, plan.query, plan.columns, value);
     return {start, std::ssize(plan.measures)};
 }
 
@@ -53,21 +54,48 @@ void add_measures(Plan& plan) {
     for (const std::size_t value : measures_of(plan.query, plan.columns)) {
         if (value >= plan.columns.size() ||
             std::ranges::count(named, plan.columns[value].name) > 0) {
-            bind_measures(plan, value);
+            bind_value(plan, value);
         } else if (Span& alike = bound[{plan.columns[value].type, plan.columns[value].may_widen}];
                    alike.empty()) {
-            alike = bind_measures(plan, value);
+            alike = bind_value(plan, value);
         } else {
             repeat_measures(plan, alike, value);
         }
     }
 }
 
+// Such a query has no name to resolve, which would take long for the columns of a panel.
+bool is_bare_list(const Query& query, const Columns& columns) {
+    const auto slides = [&](const std::string& text) {
+        const Named named = look_up(query, text, Type::i64);
+        return named.aggregate.op.cpu.evaluate != nullptr && !named.partner && text != "rows";
+    };
+    bool has_terms = false;
+    query.for_each_term([&](const Term& /*term*/) { has_terms = true; });
+    return !has_terms && !query.widths && query.window.span.value_or(Duration{}).endless == 0 &&
+           std::ranges::all_of(query.aggregates, slides) &&
+           std::ranges::count(columns, Meaning::number, &StreamColumn::meaning) ==
+               std::ssize(columns);
+}
+
 } // namespace
 
-SharedPlan bind_query(Query query, Columns columns) {
+void bind_measures(Plan& plan, const Query& query, const Columns& columns, std::size_t value) {
+    for (std::size_t first = 0; first < query.aggregates.size();
+         first += plan.measures.back().front().results().size()) {
+        add_measure(plan, with_wider_ones(query, columns, {query, columns, value, first}));
+    }
+}
+
+SharedPlan bind_query(Query query, Columns columns, const Surroundings& surroundings) {
     query.check();
     Plan plan{std::move(query), std::move(columns)};
+    if (std::optional<Flow> flow = is_bare_list(plan.query, plan.columns)
+                                       ? std::nullopt
+                                       : lower(plan.query, plan.columns, surroundings)) {
+        add_sections(std::move(*flow), plan);
+        return std::make_shared<const Plan>(std::move(plan));
+    }
     add_measures(plan);
     plan.ranks = plan.rolls() && std::ranges::count(plan.query.aggregates, "rank") > 0;
     if (!plan.query.then.empty()) {

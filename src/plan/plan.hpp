@@ -1,13 +1,34 @@
 // A query bound to typed columns. What runs it decides nothing more about the query.
 #pragma once
 
+#include "src/plan/rowwise.hpp"
 #include "src/plan/then.hpp"
 
 namespace windrow::engine {
 
+struct Plan;
+using SharedPlan = std::shared_ptr<const Plan>;
+
+// Gives a table's ordered rows more columns: either by derivations, or by a window for each row.
+// Each of the first kind begins a layer, whose windows read nothing that those of its own write.
+struct Step {
+    std::vector<Derivation> derivations = {};
+    SharedPlan windows = {};
+    std::vector<std::size_t> results = {}; // the column for each of its results
+    // If set, its windows look ahead only as far as the next value of that column.
+    std::optional<std::size_t> until = {};
+};
+
+// A part of a query that one set of measures cannot answer.
+struct Section {
+    Rowwise rowwise;
+    // Takes those rows, and gives the next section its labels and results. Null in the last.
+    SharedPlan table = {};
+};
+
 struct Plan {
-    Query query;
-    Columns columns;
+    Query query = {};
+    Columns columns = {};
     // In the order of their results. Each is bound to its columns' types, and then to every wider
     // set of types that they may yet take.
     std::vector<std::vector<Measure>> measures = {};
@@ -18,14 +39,37 @@ struct Plan {
     bool names_rows = false; // a result or an error has the number of an input row
     bool ranks = false;      // an aggregate needs each rolling window's own row
 
-    // A batch has the value columns, then the keys, then the time.
+    // A plan with sections has no measures. The last gives the labels, and then the results.
+    std::vector<Section> sections = {};
+    std::vector<ResultKind> keys = {};   // as it gives them, if it does not roll
+    std::vector<std::string> texts = {}; // the first entries of its dictionary
+
+    // The table of a section has steps, whose columns follow the others wherever its measures count
+    // them. If it rolls, it has no measures, and its results are its `picks` among all columns.
+    Columns derived = {};
+    std::vector<Step> steps = {};
+    std::optional<std::vector<std::size_t>> picks = {};
+    Timing calendar = {}; // of the times among its columns, even if its rows have none
+
+    // A batch has the value columns, then the keys that are no expressions, then the time.
     std::size_t key_column(std::size_t key) const { return columns.size() + key; }
     std::size_t time_column() const { return columns.size() + query.keys; }
+    std::size_t ordered_values() const { return columns.size() + derived.size(); }
     bool rolls() const { return query.window.shape == Shape::rolling; }
+    // Whether it is one column's graph that runs it, with nothing after the aggregates.
+    bool is_plain() const { return sections.empty() && !query.on_table() && query.then.empty(); }
 };
-using SharedPlan = std::shared_ptr<const Plan>;
+
+// What else is known of a query's input.
+struct Surroundings {
+    Columns keys = {};                   // those that are no expressions; default: integers
+    std::vector<std::string> names = {}; // of all its columns, for messages
+};
 
 // Throws a usage Failure for a bad query.
-SharedPlan bind_query(Query query, Columns columns);
+SharedPlan bind_query(Query query, Columns columns, const Surroundings& surroundings = {});
+
+// Adds to `plan` the measures for the aggregates of `query`, of a value as measures_of counts it.
+void bind_measures(Plan& plan, const Query& query, const Columns& columns, std::size_t value);
 
 } // namespace windrow::engine

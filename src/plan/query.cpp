@@ -1,11 +1,13 @@
 #include "src/plan/query.hpp"
 
 #include <algorithm>
+#include <charconv>
 #include <set>
 
 #include "src/core/failure.hpp"
 #include "src/plan/aggregates.hpp"
 #include "src/plan/calendar.hpp"
+#include "src/plan/expression/functions.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -58,7 +60,55 @@ void resolve(std::vector<std::string>& names, const std::vector<Definition>& def
     }
 }
 
+void check_names(const Query& query) {
+    std::set<std::string_view> asked;
+    for (const std::string& name : query.aggregates) {
+        if (!asked.insert(name).second) {
+            throw Failure(Cause::usage, "the aggregate '{}' is asked for twice", name);
+        }
+        look_up(query, name, Type::i64);
+    }
+    std::set<std::string> defined;
+    for (const auto* const definitions : {&query.expressions, &query.definitions, &query.then}) {
+        for (const Definition& definition : *definitions) {
+            if (!defined.insert(definition.name).second) {
+                throw Failure(Cause::usage, "'{}' is defined twice", definition.name);
+            }
+        }
+    }
+    query.for_each_term([&](const Term& term) {
+        if (term.is_call && function_of(term) == nullptr) {
+            check_call(query, term);
+        }
+    });
+}
+
 } // namespace
+
+Duration parse_length(std::string_view what, const std::string& text, bool along) {
+    if (along && (text.empty() || text.find_first_not_of("-.0123456789") != std::string::npos)) {
+        throw Failure(Cause::usage, "{} cannot be '{}': along a position, it is a plain number",
+                      what, text);
+    }
+    return parse_duration(what, along ? text + "s" : text);
+}
+
+void set_width(Window& window, std::string_view what, const std::string& text, bool along) {
+    window.width = ops::endless;
+    const char* const end = text.data() + text.size();
+    if (text == "inf" && window.shape == Shape::rolling) {
+        window.span = Duration{.endless = 1};
+    } else if (text != "all" && text != "inf" &&
+               (along || std::from_chars(text.data(), end, window.width).ptr != end)) {
+        window.width = ops::endless;
+        window.span = parse_length(what, text, along);
+    }
+}
+
+void Query::use_widths(std::vector<std::pair<std::string, Window>> all) {
+    window = all.size() == 1 ? all[0].second : Window{Shape::rolling, 1, window.step};
+    widths = all.size() == 1 ? std::nullopt : std::optional(std::move(all));
+}
 
 bool Query::needs_rows() const {
     return std::any_of(aggregates.begin(), aggregates.end(), [&](const std::string& text) {
@@ -75,21 +125,76 @@ bool Query::runs_in_rounds() const {
 
 std::size_t Query::label_count() const {
     if (window.shape == Shape::rolling) {
-        return on_table() && window.step > 1 ? 1 : 0;
+        return (on_table() && window.step > 1) || where || having ? 1 : 0;
     }
     return keys + (on_table() && window.shape == Shape::bucket ? 2 : 0);
+}
+
+void Query::for_each_term(const std::function<void(const Term&)>& visit) const {
+    for (const auto* const all : {&expressions, &definitions, &then}) {
+        for (const Definition& definition : *all) {
+            engine::for_each_term(definition.term, visit);
+        }
+    }
+    for (const auto* const filter : {&where, &having}) {
+        if (*filter) {
+            engine::for_each_term(**filter, visit);
+        }
+    }
 }
 
 std::vector<std::string> Query::named_columns() const {
     std::vector<std::string> names;
     for (const std::string& text : aggregates) {
-        if (const Named named = look_up(*this, text, Type::i64);
-            named.aggregate.takes == ops::Takes::column) {
-            collect_columns({{}, {}, named.argument}, names);
+        if (const Named named = look_up(*this, text, Type::i64); named.partner) {
+            collect_columns({{}, {}, *named.partner}, names);
         }
+    }
+    if (window.shape == Shape::rolling) {
+        if (having) {
+            collect_columns(*having, names);
+        }
+        for (const Definition& definition : then) {
+            collect_columns(definition.term, names);
+        }
+    }
+    for (const Definition& definition : definitions) {
+        collect_columns(definition.term, names);
+    }
+    if (where) {
+        collect_columns(*where, names);
     }
     resolve(names, expressions, true);
     return names;
+}
+
+bool Query::computes(const std::string& name) const {
+    return std::ranges::count(expressions, name, &Definition::name) > 0;
+}
+
+bool Query::takes_all_columns() const {
+    return !aggregates.empty() && std::ranges::all_of(expressions, [&](const Definition& one) {
+        return std::ranges::count(by, one.name) > 0;
+    });
+}
+
+std::vector<Duration> Query::durations() const {
+    std::vector<Duration> all{window.offset};
+    const auto add = [&](const Window& one) {
+        for (const auto& length : {one.span, one.every, one.gap}) {
+            all.push_back(length.value_or(Duration{}));
+        }
+    };
+    add(window);
+    for (const auto& [name, one] : widths.value_or(decltype(widths)::value_type())) {
+        add(one);
+    }
+    for_each_term([&](const Term& term) {
+        if (term.symbol == "over") {
+            add(window_of(*this, term).window);
+        }
+    });
+    return all;
 }
 
 std::vector<std::string> Query::then_columns() const {
@@ -135,6 +240,7 @@ ops::RowRanges Window::ranges(std::int64_t rows) const {
     } else {
         all.first = (anchor == Anchor::centred ? -(all.width / 2) : 1 - all.width) - far;
     }
+    all.first += shift;
     all.width += far - near;
     all.rolling = true;
     return all;
@@ -174,28 +280,37 @@ void Query::check() const {
         throw Failure(Cause::usage, "{} cannot be negative", ddof < 0 ? "ddof" : "min-count");
     }
     if (const std::int64_t most = std::max(window.width, window.ranges(0).width);
-        window.shape == Shape::rolling && min_count.value_or(0) > most) {
+        window.shape == Shape::rolling && !widths && min_count.value_or(0) > most) {
         throw Failure(Cause::usage, "a min-count of {} can never be met by a window of {} rows",
                       *min_count, most);
     }
-    if (aggregates.empty()) {
-        throw Failure(Cause::usage, "no aggregate is asked for");
+    std::set<std::string> width_names;
+    for (const auto& [name, one] : widths.value_or(decltype(widths)::value_type())) {
+        require(width_names.insert(name).second, fmt::format("the width {} is given twice", name));
+        Query{.window = one, .aggregates = {"count"}, .min_count = min_count, .timing = timing}
+            .check();
     }
-    std::set<std::string_view> asked;
-    for (const std::string& name : aggregates) {
-        if (!asked.insert(name).second) {
-            throw Failure(Cause::usage, "the aggregate '{}' is asked for twice", name);
-        }
-        look_up(*this, name, Type::i64);
+    require(!aggregates.empty() || !definitions.empty(), "no aggregate is asked for");
+    require(aggregates.empty() || !widths || !widths->empty(),
+            "a list of aggregates needs a window: --width is required");
+    check_names(*this);
+    static_cast<void>(durations());
+}
+
+Query window_of(const Query& query, const Term& term) try {
+    const auto& over = std::get<Over>(term.leaf);
+    Query own{.window = {.shape = Shape::rolling, .anchor = over.anchor, .closed = over.closed},
+              .aggregates = {"count"},
+              .min_count = over.min_count,
+              .timing = query.timing};
+    set_width(own.window, "a width", over.width, query.timing && query.timing->along);
+    own.check();
+    if (!own.min_count && query.min_count) {
+        own.min_count = std::min(*query.min_count, own.window.width);
     }
-    std::set<std::string> defined;
-    for (const auto* const definitions : {&expressions, &then}) {
-        for (const Definition& definition : *definitions) {
-            if (!defined.insert(definition.name).second) {
-                throw Failure(Cause::usage, "'{}' is defined twice", definition.name);
-            }
-        }
-    }
+    return own;
+} catch (const Failure& failure) {
+    term.place.refuse(failure.what());
 }
 
 std::int64_t Query::least_values() const {

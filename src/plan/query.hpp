@@ -15,8 +15,6 @@ namespace windrow::engine {
 using ops::Span;
 
 enum class Shape { whole, rolling, bucket };
-enum class Anchor { trailing, centred, forward };
-enum class Closed { right, left, both, neither };
 
 struct Window {
     Shape shape = Shape::whole;
@@ -32,6 +30,7 @@ struct Window {
     Duration offset = {};
     bool fill = false;
     std::optional<Closed> bucket_closed = {}; // left, unless it is given
+    std::int64_t shift = 0;                   // moves a rolling window of rows ahead
 
     // Each shape has its own default. Set the shape first.
     void close(Closed side);
@@ -50,7 +49,15 @@ struct Window {
 struct Timing {
     std::int64_t ticks_per_second = nanoseconds_per_second;
     std::optional<Zone> zone = {};
+    std::int64_t ticks_per_number = 1; // where a time is used as a number
+    // It is a position, of which a unit counts as a second, and widths are plain numbers.
+    bool along = false;
 };
+
+// Sets the width to `text`: a number of rows, a duration, `all` or `inf`. `what` is for messages.
+void set_width(Window& window, std::string_view what, const std::string& text, bool along);
+// A duration or, `along` a position, a plain number.
+Duration parse_length(std::string_view what, const std::string& text, bool along);
 
 // An aggregate that is not built in.
 struct CustomAggregate {
@@ -60,9 +67,9 @@ struct CustomAggregate {
 };
 
 struct Query {
-    Window window;
-    std::vector<std::string> aggregates;
-    std::optional<std::int64_t> min_count;
+    Window window = {};
+    std::vector<std::string> aggregates = {};
+    std::optional<std::int64_t> min_count = {};
     std::int64_t ddof = 1;
     bool precise = false;
     std::vector<CustomAggregate> custom = {}; // these hide built-in ones of the same name
@@ -70,6 +77,17 @@ struct Query {
     std::optional<Timing> timing = {};
     std::vector<Definition> expressions = {}; // these hide columns of the same name
     std::vector<Definition> then = {};
+    std::vector<Definition> definitions = {}; // results, after those of `aggregates`
+    std::optional<Term> where = {};
+    std::optional<Term> having = {};
+    std::vector<std::string> by = {}; // the keys' names, where expressions may use or define them
+    std::string time = {};            // likewise
+    // For a rolling window that was given no width, or several: those, each with its name. The
+    // query's own window then has one row.
+    std::optional<std::vector<std::pair<std::string, Window>>> widths = {};
+
+    // Of a rolling window: none, one, or several with their names.
+    void use_widths(std::vector<std::pair<std::string, Window>> all);
 
     bool on_table() const { return keys > 0 || timing; }
     // Whether it needs the graph for tables, and not that for a plain column.
@@ -82,10 +100,21 @@ struct Query {
     std::int64_t least_values() const;
     // Whether it has order statistics, which need every row of a window.
     bool needs_rows() const;
-    // The input columns that its expressions and its aggregates' arguments name.
+    // Passes on every term of its expressions, with all inside them.
+    void for_each_term(const std::function<void(const Term&)>& visit) const;
+    // The names in its expressions and its aggregates' arguments, any of which may be an input's.
     std::vector<std::string> named_columns() const;
     // The names in `then` that may be input columns, also by way of an expression.
     std::vector<std::string> then_columns() const;
+    // Whether a key of that name is an expression.
+    bool computes(const std::string& name) const;
+    // Whether the inputs that nothing names are aggregated, unless the user chooses some.
+    bool takes_all_columns() const;
+    // Those of all its windows.
+    std::vector<Duration> durations() const;
 };
+
+// The window and the min_count of an `over` in a query. Throws a usage Failure.
+Query window_of(const Query& query, const Term& term);
 
 } // namespace windrow::engine

@@ -1,44 +1,12 @@
 #include "src/plan/then.hpp"
 
-#include <fmt/ranges.h>
-
-#include "src/plan/expression/compiler.hpp"
+#include "src/plan/rowwise.hpp"
 
 namespace windrow::engine {
 
 ops::Formula Then::formula(std::size_t index, const std::vector<Array>& arrays,
                            std::int64_t rows) const {
-    const std::vector<Definition>& own = definitions.at(index);
-    ops::Formula formula;
-    formula.rows = {0, rows};
-    std::vector<std::size_t> used;
-    const auto bind = [&](const std::string& name) {
-        const auto known = std::span(names).first(arrays.size());
-        const auto found = std::find(known.rbegin(), known.rend(), name);
-        if (found == known.rend()) {
-            throw Failure(Cause::usage,
-                          "'{}' uses '{}', which is none of {}, nor an input of a rolling window",
-                          own.back().name, name, fmt::join(known, ", "));
-        }
-        const auto column = static_cast<std::size_t>(known.rend() - found - 1);
-        const auto input =
-            static_cast<int>(std::find(used.begin(), used.end(), column) - used.begin());
-        if (input == ops::max_inputs) {
-            throw Failure(Cause::usage, "'{}' uses more than {} columns, which is the limit",
-                          own.back().name, ops::max_inputs);
-        }
-        const Array& array = arrays[column];
-        if (input == formula.input_count) {
-            used.push_back(column);
-            formula.inputs[formula.input_count++] = {array.values.get(), array.validity(),
-                                                     formula.rows, array.type};
-        }
-        return Bound{input, ops::is_float(array.type)};
-    };
-    const Compiled compiled = compile(own, bind, formula.program);
-    formula.code = compiled.code;
-    formula.domain = compiled.domain;
-    return formula;
+    return formula_over(definitions.at(index), names, arrays, rows);
 }
 
 Then bind_then(const Query& query, const Columns& columns, std::vector<ResultKind>& results) {

@@ -130,7 +130,7 @@ void Moves::add(Move move) {
 void Moves::apply(const Array& from, const Array& to) const {
     constexpr std::int64_t few = 16;
     const auto is_short = [&](const Move& move) {
-        return move.count < few && from.type == to.type;
+        return move.count < few && from.type == to.type && (to.valid || !from.valid);
     };
     for_each_part(from, to, [&](auto source, auto* target) {
         for (const Move move : all_) {

@@ -227,6 +227,10 @@ TableContinuation::submit(const std::vector<Chunks>& inputs, const std::vector<C
                           bool last, StreamOptions options,
                           const std::shared_ptr<std::int64_t>& result_rows,
                           Submission::Callback when_done) {
+    if (!plan_->sections.empty()) {
+        throw Failure(Cause::usage, "a series cannot continue a query that runs in sections, such "
+                                    "as one with definitions or a filter; use a stream");
+    }
     if (ended_ && (inputs.front().rows() > 0 || !last)) {
         throw Failure(Cause::usage, "the series has ended");
     }

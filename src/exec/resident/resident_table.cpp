@@ -491,7 +491,8 @@ private:
 } // namespace
 
 bool TableHandles::can_reside() const {
-    return std::min(rows(), room()) > 0 && std::max(rows(), room()) < kernels::most_rows;
+    return plan->sections.empty() && std::min(rows(), room()) > 0 &&
+           std::max(rows(), room()) < kernels::most_rows;
 }
 
 std::size_t TableHandles::resident_bytes() const {

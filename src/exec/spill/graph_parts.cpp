@@ -25,10 +25,12 @@ void TableGraph::evict_results(const Stream::Sink& take) {
 void TableGraph::evict_rows(std::int64_t watermark,
                             const std::function<void(Batch, const Array&)>& take) {
     const std::size_t values = plan_->columns.size();
+    const std::size_t time = plan_->ordered_values();
     const auto with_keys = [&](Batch batch, std::span<const SeriesId> series) {
         std::vector<Array>& columns = batch.columns;
         // Where no numbers are held, nothing reads them, and the times stand in.
         const Array numbers = columns.back();
+        columns[values] = columns[time];
         columns.resize(values + 1);
         for (std::size_t c = 0; c < values; ++c) {
             columns[c] = converted(columns[c], batch.rows, latest_types_[c].type);
@@ -38,7 +40,7 @@ void TableGraph::evict_rows(std::int64_t watermark,
         take(std::move(batch), numbers);
     };
     for (Shard& shard : shards_) {
-        shard.evict(values, watermark, partition_rows_, with_keys);
+        shard.evict(time, watermark, partition_rows_, with_keys);
     }
 }
 
@@ -46,14 +48,17 @@ std::unique_ptr<TableGraph> TableGraph::part(std::size_t index, const std::vecto
     StreamOptions options;
     options.partition_rows = partition_rows_;
     options.placement = placement_;
-    options.flag_floats = aggregator_.flags_floats();
+    options.flag_floats = flag_floats_;
     std::unique_ptr<TableGraph> part(new TableGraph(plan_, options, true));
-    for (std::size_t c = 0; c < plan_->columns.size(); ++c) {
-        part->latest_types_[c].type = (like.empty() ? latest_types_ : like)[c].type;
+    part->latest_types_ = latest_types_;
+    for (std::size_t c = 0; c < plan_->columns.size() && !like.empty(); ++c) {
+        part->latest_types_[c].type = like[c].type;
     }
     if (index < shards_.size()) {
         std::swap(part->shards_[index], shards_[index]);
-        part->aggregator_.share_carries(aggregator_);
+        for (std::size_t i = 0; i < aggregators_.size(); ++i) {
+            part->aggregators_[i].share_carries(aggregators_[i]);
+        }
     }
     return part;
 }

@@ -7,6 +7,8 @@ exec_sources += \
 	src/exec/stages/carries.hpp \
 	src/exec/stages/compute.cpp \
 	src/exec/stages/compute.hpp \
+	src/exec/stages/derive.cpp \
+	src/exec/stages/derive.hpp \
 	src/exec/stages/group.cpp \
 	src/exec/stages/group.hpp \
 	src/exec/stages/keys.cpp \

@@ -155,9 +155,15 @@ std::size_t Aggregator::node_bytes() const {
     return bytes;
 }
 
-void Aggregator::begin(const OrderedRows& rows, std::int64_t nodes, bool keeps) {
+void Aggregator::adapt(const OrderedRows& rows) {
     for (Variants<Variant>& variants : measures_) {
         variants.become([&](std::size_t c) { return rows.columns[c].type; });
+    }
+}
+
+void Aggregator::begin(const OrderedRows& rows, std::int64_t nodes, bool keeps) {
+    adapt(rows);
+    for (Variants<Variant>& variants : measures_) {
         for (Variant& variant : variants) {
             const std::size_t size = codelets::node_bytes(variant.measure().arguments());
             variant.carry = variant.folded;

@@ -39,10 +39,11 @@ public:
     // It keeps the reference.
     Aggregator(const Plan& plan, bool flag_floats);
 
-    bool flags_floats() const { return flag_floats_; }
     // The memory of one node of every carry.
     std::size_t node_bytes() const;
 
+    // Takes the measures for the types that the columns have now.
+    void adapt(const OrderedRows& rows);
     // Begins a round, whose folds will write this many nodes. The last round's tasks must be done.
     // Unless it `keeps` anything, the carries stay as they are.
     void begin(const OrderedRows& rows, std::int64_t nodes, bool keeps = true);

@@ -34,8 +34,9 @@ void name_rows(const SeriesView& rows, std::int64_t first, std::int64_t step, Sp
 } // namespace
 
 SeriesView::SeriesView(const OrderedRows& rows, std::int64_t index, std::int64_t watermark)
-    : series(rows.series[index]), settled(series.rows.hi), times_(rows.times()),
-      numbers_(rows.numbers.as<std::int64_t>()), hole_start_(series.hole.lo),
+    : series(rows.series[index]), settled(series.rows.hi),
+      needed(rows.passes > 0 ? rows.progress_of(index, rows.passes - 1).from : series.rows.lo),
+      times_(rows.times()), numbers_(rows.numbers.as<std::int64_t>()), hole_start_(series.hole.lo),
       known_(std::max(series.rows.lo, series.hole.hi)), shift_(series.place_of(known_) - known_) {
     if (times_ != nullptr && known_ < settled && time(settled - 1) > watermark) {
         settled = first_from(watermark + 1, known_);
@@ -49,19 +50,60 @@ std::int64_t SeriesView::first_from(std::int64_t least, std::int64_t row) const 
 
 std::int64_t SeriesView::least_number(std::int64_t row) const {
     std::int64_t least = max_time;
-    for (; row < series.rows.hi; ++row) {
+    for (; numbers_ != nullptr && row < series.rows.hi; ++row) {
         row = series.hole.holds(row) ? series.hole.hi : row;
         least = std::min(least, number(row));
     }
     return least;
 }
 
+// Rows that lack a column yet count as not having come. The windows that wait for them still have
+// their places among those of other series.
+Need Bounds::list_ready(SeriesView& rows, const Wait& wait, Frames& frames) {
+    const std::int64_t settled = rows.settled;
+    const Horizon whole = horizon_;
+    if (wait.ready >= settled && wait.until == max_time) {
+        return list(rows, frames);
+    }
+    rows.settled = std::min(wait.ready, wait.until);
+    horizon_.ended = wait.until != max_time;
+    horizon_.watermark =
+        rows.has_times() && rows.settled < settled ? rows.time(rows.settled) : whole.watermark;
+    look_again();
+    Need need = list(rows, frames);
+    rows.settled = settled;
+    horizon_ = whole;
+    look_again();
+    if (!rolls()) {
+        const Series listed = rows.series;
+        const std::int64_t needed = std::exchange(rows.needed, need.from);
+        Frames later;
+        const SortKey after = list(rows, later).outlook.pending;
+        rows.series = listed;
+        rows.needed = needed;
+        need.outlook = {
+            std::min(need.outlook.due, max_time - 1),
+            std::min(
+                {need.outlook.pending, after,
+                 later.count > 0 ? SortKey{later.first_keys[0], later.second_keys[0]} : last_key})};
+    }
+    return need;
+}
+
 Frames Bounds::list(const OrderedRows& rows, Span series, bool makes_holes) {
     Frames frames;
     for (std::int64_t s = series.lo; s < series.hi; ++s) {
-        const SeriesView view(rows, s, horizon_.watermark);
+        SeriesView view(rows, s, horizon_.watermark);
         const std::int64_t before = frames.count;
-        const Need need = list(view, frames);
+        Need need =
+            rows.waits.size() > 0 ? list_ready(view, rows.waits[s], frames) : list(view, frames);
+        if (rows.passes > 0) {
+            const Wait& wait = rows.waits[s];
+            rows.progress_of(s, rows.passes - 1).from = need.from;
+            need.from = std::min(need.from, wait.needed);
+            need.whole.hi = std::min(need.whole.hi, wait.needed);
+            need.outlook.due = std::min(need.outlook.due, wait.due);
+        }
         if (frames.count > before) {
             frames.groups.push_back({s, frames.count, view.series.next});
         }

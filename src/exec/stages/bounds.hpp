@@ -56,6 +56,7 @@ class SeriesView {
 public:
     SeriesView(const OrderedRows& rows, std::int64_t index, std::int64_t watermark);
 
+    bool has_times() const { return times_ != nullptr; }
     std::int64_t time(std::int64_t row) const { return times_ != nullptr ? times_[place(row)] : 0; }
     std::int64_t number(std::int64_t row) const { return numbers_[place(row)]; }
     // From `row` on, which is held and not before a hole.
@@ -67,6 +68,7 @@ public:
 
     Series& series;
     std::int64_t settled; // the rows before this have their final positions
+    std::int64_t needed;  // the first row that its windows need; steps may hold earlier ones
 
 private:
     std::int64_t place(std::int64_t row) const {
@@ -107,8 +109,14 @@ protected:
     // series' window `first` on.
     virtual void fill(const SeriesView& /*rows*/, std::int64_t /*first*/,
                       std::span<Span> /*ranges*/) {}
+    // For when the watermark of `horizon_` has changed.
+    virtual void look_again() {}
+    virtual bool rolls() const { return false; }
 
-    const Horizon horizon_;
+    Horizon horizon_;
+
+private:
+    Need list_ready(SeriesView& rows, const Wait& wait, Frames& frames);
 };
 
 std::unique_ptr<Bounds> make_bounds(const Query& query, const Horizon& horizon);

@@ -47,6 +47,7 @@ TimeRange time_range(const Array& times, std::int64_t rows, std::int64_t first_n
 std::vector<Array> ordered_columns(const Plan& plan, const Partition& partition) {
     const std::vector<Array>& all = partition.batch.columns;
     std::vector<Array> columns(all.begin(), all.begin() + std::ssize(plan.columns));
+    columns.resize(plan.ordered_values());
     if (plan.query.timing) {
         columns.push_back({Type::i64, all[plan.time_column()].values, nullptr});
     }
@@ -83,6 +84,9 @@ void move_into_order(const Plan& plan, const Partition& partition, Places shard_
     }
     const std::vector<Array> targets = to.all_arrays();
     for (std::size_t c = 0; c < arrays.size(); ++c) {
+        if (c >= plan.columns.size() && c < plan.ordered_values()) {
+            continue; // a step writes it
+        }
         if (!together) {
             deal(converted(arrays[c], rows, targets[c].type), groups.codes, first, targets[c]);
         } else if (const Array target = targets[c].from(groups.places[0]);

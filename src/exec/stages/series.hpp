@@ -53,13 +53,39 @@ struct ActiveSeries : Series {
     Kept kept = {}; // unset until the bounds stage
 };
 
+// How far one of a plan's steps has come in a series: the members of a Series that are its own. Its
+// hole begins at row 0.
+struct Progress {
+    std::int64_t next = 0;
+    std::int64_t from = 0;
+    std::int64_t hole_end = 0;
+    std::int64_t carry = 0;
+};
+
+// What the windows of a series owe to the steps before them.
+struct Wait {
+    std::int64_t ready = 0; // the rows that have all their columns
+    std::int64_t until =
+        max_time; // windows end here, if that is no later, though the series goes on
+    std::int64_t needed = max_time; // the first row that those steps still need
+    std::int64_t due = max_time;
+};
+
 // The series that one round works on, and their rows: series by series, and in order of time.
 struct OrderedRows {
-    std::vector<Array> columns; // the values, and then the time if there is one
+    std::vector<Array> columns; // the values, what steps derive, and the time if there is one
     Array numbers;              // each row's place in the input; null if nothing needs it
     bool timed = false;
     Buffer<ActiveSeries> series;
+    // With steps: for each series, the progress of each of those and then of the table's own
+    // windows.
+    Buffer<Progress> progress = {};
+    std::size_t passes = 0;
+    Buffer<Wait> waits = {};
 
+    Progress& progress_of(std::int64_t index, std::size_t pass) const {
+        return progress.begin()[index * passes + pass];
+    }
     const std::int64_t* times() const {
         return timed ? columns.back().as<std::int64_t>() : nullptr;
     }

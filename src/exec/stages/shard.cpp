@@ -151,7 +151,10 @@ bool Shard::has_validity(std::size_t array) const {
 void Shard::load(const OrderedRows& to, std::int64_t first_series, std::int64_t first_row) {
     Moves moves;
     std::int64_t place = 0;
+    progress_.resize(series_.size() * to.passes);
     for_each_active([&](std::uint32_t index) {
+        std::copy_n(progress_.data() + index * to.passes, to.passes,
+                    to.progress.begin() + first_series * to.passes);
         ActiveSeries& active = to.series[first_series++];
         series_.get(index, active);
         const std::int64_t held = active.held();
@@ -194,6 +197,8 @@ void Shard::store(const OrderedRows& from, std::int64_t first_series) {
     std::int64_t place = stored;
     Moves moves;
     for_each_active([&](std::uint32_t index) {
+        std::copy_n(from.progress.begin() + first_series * from.passes, from.passes,
+                    progress_.data() + index * from.passes);
         const ActiveSeries& active = from.series[first_series++];
         const auto& [first_kept, hole, carry, outlook] = active.kept;
         Series own = static_cast<const Series&>(active);
@@ -286,7 +291,7 @@ void Shard::evict(std::size_t time, std::int64_t watermark, std::size_t most,
 
 std::size_t Shard::bytes() const {
     return keys_.bytes() + series_.bytes() + cursors_.size() * sizeof(cursors_[0]) +
-           watched_.size() * sizeof(watched_[0]);
+           watched_.size() * sizeof(watched_[0]) + progress_.size() * sizeof(Progress);
 }
 
 std::vector<Array> keys_of(std::span<const Shard> shards, std::span<const SeriesId> series) {

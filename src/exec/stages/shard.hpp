@@ -62,7 +62,8 @@ private:
     std::uint32_t number_;
     Keys keys_;
     PackedSeries series_;
-    std::uint32_t sliced_ = 0; // the series before this have ended
+    std::vector<Progress> progress_; // as in OrderedRows
+    std::uint32_t sliced_ = 0;       // the series before this have ended
     std::vector<ArrayBuilder>
         store_; // as OrderedRows::all_arrays, with rows that are no longer held
     std::int64_t held_rows_ = 0;

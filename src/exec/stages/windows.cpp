@@ -57,6 +57,8 @@ public:
                 rolling ? waiting_from(rows, own) : Outlook{}};
     }
 
+    bool rolls() const override { return window_.shape == Shape::rolling; }
+
 private:
     Window window_;
 };
@@ -95,8 +97,15 @@ public:
             : from < held.hi   ? saturated(rows.time(held.hi - 1) - calendar_.nominal(ends_.back) +
                                            2 * calendar_.slack(ends_.back) + 1)
                                : max_time;
-        return {from, {}, waiting_from(rows, waiting, due)};
+        // Every later window of one without end holds what the next does.
+        const bool endless = around(max_time - 1).lo <= min_time + 1;
+        return {from,
+                endless ? Span{from, std::min(rows.first_from(around(time).hi, from), waiting)}
+                        : Span{},
+                waiting_from(rows, waiting, due)};
     }
+
+    bool rolls() const override { return true; }
 
     Reach reach(std::int64_t first, std::int64_t last) const {
         const WideTicks back = calendar_.slack(ends_.back);
@@ -176,10 +185,15 @@ private:
 class TimeBuckets final : public Bounds {
 public:
     TimeBuckets(const Window& window, const Timing& timing, const Horizon& horizon)
-        : Bounds(horizon), grid_(window, timing), fill_(window.fill), expanding_(!window.span),
-          open_(grid_.first_ending_after(horizon.watermark)),
-          open_start_(open_ == min_time ? min_time : grid_.start(open_)),
-          later_start_(open_ == min_time ? min_time : grid_.start(after(open_, true))) {}
+        : Bounds(horizon), grid_(window, timing), fill_(window.fill), expanding_(!window.span) {
+        TimeBuckets::look_again();
+    }
+
+    void look_again() override {
+        open_ = grid_.first_ending_after(horizon_.watermark);
+        open_start_ = open_ == min_time ? min_time : grid_.start(open_);
+        later_start_ = open_ == min_time ? min_time : grid_.start(after(open_, true));
+    }
 
     Need list(const SeriesView& rows, Frames& frames) override {
         Series& series = rows.series;
@@ -248,9 +262,9 @@ private:
     Grid grid_;
     bool fill_;
     bool expanding_;
-    std::int64_t open_; // the first bucket that may get more rows
-    std::int64_t open_start_;
-    std::int64_t later_start_;
+    std::int64_t open_ = 0; // the first bucket that may get more rows
+    std::int64_t open_start_ = 0;
+    std::int64_t later_start_ = 0;
 };
 
 // A series holds its open session. `next` is the first row not known to have a successor in that,
@@ -262,7 +276,7 @@ public:
 
     Need list(const SeriesView& rows, Frames& frames) override {
         Series& series = rows.series;
-        std::int64_t first = series.rows.lo;
+        std::int64_t first = rows.needed;
         std::int64_t end = min_time; // of the open session
         for (std::int64_t row = std::max(series.next, first); row < rows.settled; ++row) {
             series.next = row;

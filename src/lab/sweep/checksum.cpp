@@ -38,6 +38,11 @@ std::uint64_t sum_of_hashes(const Array& array, std::int64_t rows, std::int64_t 
 }
 
 std::uint64_t column_checksum(const Array& array, std::int64_t rows, std::int64_t first) {
+    if (array.strings) {
+        return sum_of_hashes(array, rows, first, [&](std::int64_t row) {
+            return std::hash<std::string_view>()((*array.strings)[array.as<std::uint32_t>()[row]]);
+        });
+    }
     std::uint64_t sum = 0;
     ops::visit(array.type, [&]<class T>(T /*type*/) {
         sum = sum_of_hashes(array, rows, first, [values = array.as<T>()](std::int64_t row) {

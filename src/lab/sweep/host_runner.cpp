@@ -74,7 +74,7 @@ private:
 
 std::unique_ptr<Runner> host_runner(const Workload& workload, const Batch& results,
                                     std::int64_t partition_rows) {
-    if (is_plain(workload.plan->query) && !workload.plan->query.runs_in_rounds()) {
+    if (workload.plan->is_plain() && !workload.plan->query.runs_in_rounds()) {
         return std::make_unique<InPlaceRunner>(workload, results, partition_rows);
     }
     return std::make_unique<StreamRunner>(workload, partition_rows);

@@ -225,9 +225,13 @@ Batch room_for_results(const engine::SharedPlan& plan, const Batch& inputs,
 std::unique_ptr<Runner> resident_runner(const Workload& workload, const Batch& results,
                                         std::int64_t partition_rows) {
     const std::int64_t chunk_rows = chunk_rows_for(workload.rows(), partition_rows);
-    if (is_plain(workload.plan->query)) {
+    if (workload.plan->is_plain()) {
         check_gpu_memory(workload.bytes() + engine::bytes_in(results));
         return std::make_unique<ResidentColumns>(workload, results, chunk_rows);
+    }
+    if (!workload.plan->sections.empty()) {
+        throw Failure(Cause::usage, "this query runs in sections, whose rows are in host memory; "
+                                    "give --data host");
     }
     const Batch inputs = in_one_batch(workload);
     engine::SharedPlan plan = bound_to(*workload.plan, inputs);

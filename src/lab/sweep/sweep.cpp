@@ -86,7 +86,7 @@ class Rig {
 public:
     Rig(const Workload& workload, const Starter& start)
         : workload_(workload), start_(start),
-          results_(is_plain(workload.plan->query) ? allocate_results(workload) : Batch{}) {}
+          results_(workload.plan->is_plain() ? allocate_results(workload) : Batch{}) {}
 
     std::unique_ptr<Runner> runner_for(const Setting& setting) {
         // Pinning takes longer than a run, and outlasts a restart of StarPU unless that calibrates

@@ -36,8 +36,6 @@ engine::SharedPlan bound_to(const engine::Plan& plan, const Batch& all) {
     return engine::bind_query(plan.query, columns);
 }
 
-bool is_plain(const engine::Query& query) { return !query.on_table() && query.then.empty(); }
-
 Batch allocate_results(const Workload& workload) {
     Batch results{workload.plan->query.window.output_count(workload.rows()), {}};
     for (const engine::ResultKind& kind : workload.plan->results) {

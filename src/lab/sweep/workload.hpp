@@ -23,9 +23,6 @@ struct Workload {
 // The same query, for columns that have their final types in `all`.
 engine::SharedPlan bound_to(const engine::Plan& plan, const Batch& all);
 
-// Whether every result has a place that is known beforehand, and is written by tasks alone.
-bool is_plain(const engine::Query& query);
-
 // Room for all results of a plain query. Throws if they exceed the memory budget.
 Batch allocate_results(const Workload& workload);
 

@@ -19,13 +19,19 @@ struct Rule {
     bool mirrored = false;
 };
 
-constexpr std::array<Rule, 5> unary_rules{{{"-", Code::negate, Code::negate_integer},
+constexpr std::array<Rule, 8> unary_rules{{{"log10", Code::log10},
+                                           {"sin", Code::sin},
+                                           {"cos", Code::cos},
+                                           {"-", Code::negate, Code::negate_integer},
                                            {"abs", Code::absolute, Code::absolute_integer},
                                            {"sqrt", Code::sqrt},
                                            {"log", Code::log},
                                            {"exp", Code::exp}}};
-constexpr std::array<Rule, 14> binary_rules{
-    {{"+", Code::add, Code::add_integer},
+constexpr std::array<Rule, 17> binary_rules{
+    {{"**", Code::power},
+     {"atan2", Code::atan2},
+     {"round", Code::round},
+     {"+", Code::add, Code::add_integer},
      {"-", Code::subtract, Code::subtract_integer},
      {"*", Code::multiply, Code::multiply_integer},
      {"/", Code::divide},
@@ -89,16 +95,58 @@ Node apply(const Rule& rule, Node a, std::optional<Node> b = {}) {
                      b ? std::optional(as_real(std::move(*b))) : std::nullopt);
 }
 
-template <std::size_t count>
-const Rule& rule_for(const std::array<Rule, count>& rules, std::string_view symbol) {
-    return *std::find_if(rules.begin(), rules.end(),
-                         [&](const Rule& rule) { return rule.symbol == symbol; });
+const Rule& rule_for(std::span<const Rule> rules, std::string_view symbol) {
+    const auto found = std::ranges::find(rules, symbol, &Rule::symbol);
+    if (found == rules.end()) {
+        throw Failure(Cause::usage, "'{}' is no operation on the numbers of one row", symbol);
+    }
+    return *found;
+}
+
+Node binary(std::string_view symbol, Node a, Node b) {
+    return apply(rule_for(binary_rules, symbol), std::move(a), std::move(b));
+}
+
+Node integer_leaf(std::int64_t value) {
+    return {Code::load, false, {}, {}, static_cast<std::uint64_t>(value)};
+}
+
+// With NaN taken for missing.
+Node known(Node node) {
+    return node.is_real ? operation(Code::known, true, std::move(node)) : node;
+}
+
+Node first_known(Node a, Node b) {
+    const bool is_real = a.is_real || b.is_real;
+    return operation(Code::instead, is_real, is_real ? known(as_real(std::move(a))) : std::move(a),
+                     is_real ? as_real(std::move(b)) : std::move(b));
+}
+
+// The functions of one operand that have no Rule.
+std::optional<Node> special(std::string_view symbol, Node& a) {
+    const auto negated = [](Node node) { return operation(Code::negate, true, std::move(node)); };
+    if (symbol == "not") {
+        return binary("==", std::move(a), {});
+    }
+    if (symbol == "is_missing") {
+        return operation(Code::absent, false, known(std::move(a)));
+    }
+    if (symbol == "sign") {
+        return a.is_real
+                   ? operation(Code::sign, true, std::move(a))
+                   : binary("max", binary("min", std::move(a), integer_leaf(1)), integer_leaf(-1));
+    }
+    if (symbol != "floor" && symbol != "ceil" && symbol != "round") {
+        return std::nullopt;
+    }
+    return !a.is_real          ? std::move(a)
+           : symbol == "round" ? binary("round", std::move(a), {})
+           : symbol == "floor" ? operation(Code::floor, true, std::move(a))
+                               : negated(operation(Code::floor, true, negated(std::move(a))));
 }
 
 // An integer that is zero where `node` is.
-Node truth(Node node) {
-    return node.is_real ? apply(rule_for(binary_rules, "!="), std::move(node), Node{}) : node;
-}
+Node truth(Node node) { return node.is_real ? binary("!=", std::move(node), {}) : node; }
 
 class Compiler {
 public:
@@ -115,7 +163,18 @@ public:
             return leaf(term, earlier);
         }
         const auto operand = [&](std::size_t i) { return typed(term.operands[i], earlier); };
+        if (term.operands.empty()) { // null
+            return binary("<", {Code::load, true, {}, {}, ops::nan_bits}, {});
+        }
         Node first = operand(0);
+        if (term.symbol == "in") {
+            Node found = binary("==", std::move(first), operand(1));
+            for (std::size_t i = 2; i < term.operands.size(); ++i) {
+                found = operation(Code::any, false, std::move(found),
+                                  binary("==", operand(0), operand(i)));
+            }
+            return found;
+        }
         if (term.symbol == "if") {
             Node yes = operand(1);
             Node no = operand(2);
@@ -130,17 +189,14 @@ public:
             return operation(term.symbol == "or" ? Code::any : Code::all, false,
                              truth(std::move(first)), truth(operand(1)));
         }
-        if (term.symbol == "not") {
-            return apply(rule_for(binary_rules, "=="), std::move(first), Node{});
-        }
-        if (term.symbol == "floor") {
-            return first.is_real ? operation(Code::floor, true, std::move(first)) : first;
-        }
         if (term.operands.size() == 1) {
-            return apply(rule_for(unary_rules, term.symbol), std::move(first));
+            std::optional<Node> node = special(term.symbol, first);
+            return node ? std::move(*node)
+                        : apply(rule_for(unary_rules, term.symbol), std::move(first));
         }
         for (std::size_t i = 1; i < term.operands.size(); ++i) {
-            first = apply(rule_for(binary_rules, term.symbol), std::move(first), operand(i));
+            first = term.symbol == "coalesce" ? first_known(std::move(first), operand(i))
+                                              : binary(term.symbol, std::move(first), operand(i));
         }
         return first;
     }
@@ -179,12 +235,15 @@ private:
 
     Node leaf(const Term& term, std::span<const Definition> earlier) {
         if (const auto* const integer = std::get_if<std::int64_t>(&term.leaf)) {
-            return {Code::load, false, {}, {}, static_cast<std::uint64_t>(*integer)};
+            return integer_leaf(*integer);
         }
         if (const auto* const real = std::get_if<double>(&term.leaf)) {
             return {Code::load, true, {}, {}, std::bit_cast<std::uint64_t>(*real)};
         }
-        const auto& name = std::get<std::string>(term.leaf);
+        if (term.name() == nullptr) {
+            term.place.refuse("this is not a number");
+        }
+        const std::string& name = *term.name();
         for (std::size_t i = 0; i < earlier.size(); ++i) {
             if (earlier[i].name == name) {
                 return typed(earlier[i].term, earlier.first(i));

@@ -7,28 +7,16 @@
 #include <optional>
 
 #include "src/core/failure.hpp"
+#include "src/plan/expression/functions.hpp"
 
 namespace windrow::engine {
 namespace {
 
-struct Function {
-    std::string_view name;
-    std::size_t least;
-    std::size_t most;
-};
-
-constexpr std::array<Function, 8> functions{{{"if", 3, 3},
-                                             {"min", 2, SIZE_MAX},
-                                             {"max", 2, SIZE_MAX},
-                                             {"abs", 1, 1},
-                                             {"sqrt", 1, 1},
-                                             {"log", 1, 1},
-                                             {"exp", 1, 1},
-                                             {"floor", 1, 1}}};
-
 // From the loosest to the tightest. A longer symbol comes before its own first letter.
 enum Level { disjunction, conjunction, negation, comparison, sum, product, sign };
-constexpr std::array<std::pair<std::string_view, Level>, 14> infixes{{{"or", disjunction},
+constexpr std::array<std::pair<std::string_view, Level>, 16> infixes{{{"or", disjunction},
+                                                                      {"in", comparison},
+                                                                      {"not", comparison},
                                                                       {"and", conjunction},
                                                                       {"<=", comparison},
                                                                       {">=", comparison},
@@ -45,7 +33,6 @@ constexpr std::array<std::pair<std::string_view, Level>, 14> infixes{{{"or", dis
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_quote(char c) { return c == '"' || c == '`' || c == '\''; }
-bool is_continuation(char c) { return (c & 0xc0) == 0x80; }
 // The point is for results such as price_p99.9.
 bool is_in_word(char c) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_' || c == '.' ||
@@ -54,45 +41,49 @@ bool is_in_word(char c) {
 
 class Parser {
 public:
-    explicit Parser(std::string_view text) : text_(text) { advance(0); }
+    explicit Parser(std::string_view text)
+        : source_(std::make_shared<const std::string>(text)), text_(*source_) {
+        advance(0);
+    }
 
     std::vector<Definition> definitions() {
         std::vector<Definition> all;
         do {
+            const std::size_t start = place_;
             const std::optional<std::string> name = column_name();
+            if (name && name->empty()) {
+                place_ = start;
+                refuse("a name cannot be empty");
+            }
             if (!name || rest().starts_with("==") || !take("=")) {
                 refuse("expected a name and '=' before the expression");
             }
-            all.push_back({*name, at(disjunction)});
+            operators_ = 0;
+            all.push_back({*name, windowed()});
         } while (take(";") && !rest().empty());
+        expect_end();
+        return all;
+    }
+
+    Term expression() {
+        Term term = windowed();
+        expect_end();
+        return term;
+    }
+
+private:
+    Place here() const { return {source_, place_}; }
+    [[noreturn]] void refuse(std::string_view reason) const {
+        here().refuse(reason, "syntax error");
+    }
+
+    void expect_end() const {
         if (!rest().empty()) {
             refuse(rest()[0] == '=' ? "expected an operator; '==' compares"
                    : rest()[0] == ')'
                        ? "this ')' closes nothing"
                        : "expected an operator; put a name with spaces or signs in quotes");
         }
-        return all;
-    }
-
-private:
-    [[noreturn]] void refuse(std::string_view reason) const {
-        constexpr std::size_t reach = 50;
-        std::size_t first = place_ - std::min(place_, reach);
-        std::size_t end = std::min(place_ + reach, text_.size());
-        for (; first < place_ && is_continuation(text_[first]); ++first) {
-        }
-        for (; end < text_.size() && is_continuation(text_[end]); ++end) {
-        }
-        std::string shown(text_.substr(first, end - first));
-        std::replace_if(
-            shown.begin(), shown.end(), [](unsigned char c) { return std::iscntrl(c) != 0; }, ' ');
-        const auto letters = [&](std::size_t from) {
-            return place_ - from -
-                   std::count_if(text_.data() + from, text_.data() + place_, is_continuation);
-        };
-        throw Failure(Cause::usage,
-                      "syntax error at character {} of the expression: {}\n  {}\n  {}^",
-                      letters(0) + 1, reason, shown, std::string(letters(first), ' '));
     }
 
     std::string_view rest() const { return text_.substr(place_); }
@@ -126,14 +117,23 @@ private:
         std::string name;
         for (std::size_t i = 1; i < text.size(); name += text[i++]) {
             if (text[i] == text[0] && (++i == text.size() || text[i] != text[0])) {
-                if (name.empty()) {
-                    refuse("a name cannot be empty");
-                }
                 advance(i);
                 return name;
             }
         }
         refuse("this quote is never closed");
+    }
+
+    Term duration() {
+        Term term{.place = here()};
+        try {
+            term.leaf = parse_duration("", word());
+        } catch (const Failure&) {
+            refuse("this is not a number, nor a duration such as 5min; put a name that starts "
+                   "with a digit in quotes");
+        }
+        advance(word().size());
+        return term;
     }
 
     Term number() {
@@ -145,52 +145,54 @@ private:
         const auto as_integer = std::from_chars(first, last, integer);
         const bool whole = as_integer.ptr == as_real.ptr;
         if (as_real.ptr == first || (as_real.ptr != last && is_in_word(*as_real.ptr))) {
-            refuse("this is not a number; put a name that starts with a digit in quotes");
+            return duration();
         }
         if ((whole ? as_integer : as_real).ec != std::errc()) {
             refuse(whole ? "this integer does not fit in 64 bits" : "this number is out of range");
         }
+        const Place start = here();
         advance(as_real.ptr - first);
-        return whole ? Term{{}, {}, integer} : Term{{}, {}, real};
+        return whole ? Term{{}, {}, integer, start} : Term{{}, {}, real, start};
     }
 
-    Term nested(Level level) {
+    // With no level, that is an expression that may have a window.
+    Term nested(std::optional<Level> level = {}) {
         if (++depth_ > max_nesting) {
             refuse(fmt::format("it is nested more than {} deep, which is the limit", max_nesting));
         }
-        Term term = at(level);
+        Term term = level ? at(*level) : windowed();
         --depth_;
         return term;
     }
 
-    Term call(const std::string& name, std::size_t start) {
-        const auto* const function =
-            std::find_if(functions.begin(), functions.end(),
-                         [&](const Function& known) { return known.name == name; });
-        if (function == functions.end()) {
-            place_ = start;
-            refuse("unknown function; there are if, min, max, abs, sqrt, log, exp and floor");
-        }
-        Term term{name};
+    // After the opening bracket.
+    void add_operands(Term& term) {
         do {
-            term.operands.push_back(nested(disjunction));
+            term.operands.push_back(nested());
         } while (take(","));
         if (!take(")")) {
             refuse("expected ',' or ')'");
         }
-        if (term.operands.size() < function->least || term.operands.size() > function->most) {
-            place_ = start;
-            refuse(fmt::format("{} takes {}{} argument{}", name, function->least,
-                               function->least < function->most ? " or more" : "",
-                               function->least > 1 ? "s" : ""));
+    }
+
+    Term call(const std::string& name, const Place& start) {
+        Term term{.symbol = name, .place = start, .is_call = true};
+        if (name.empty()) {
+            start.refuse("a name cannot be empty", "syntax error");
+        }
+        if (!take(")")) {
+            add_operands(term);
+        }
+        if (const Function* const function = function_of(term)) {
+            check_operand_count(term, function->least_operands, function->most_operands);
         }
         return term;
     }
 
     Term primary() {
-        const std::size_t start = place_;
+        const Place start = here();
         if (take("(")) {
-            Term term = nested(disjunction);
+            Term term = nested();
             if (!take(")")) {
                 refuse("expected ')'");
             }
@@ -199,11 +201,84 @@ private:
         if (!rest().empty() && (is_digit(rest()[0]) || rest()[0] == '.')) {
             return number();
         }
+        const bool may_be_text = rest().starts_with('"') || rest().starts_with('\'');
         const std::optional<std::string> name = column_name();
         if (!name) {
             refuse("expected a number, a column or '('");
         }
-        return take("(") ? call(*name, start) : Term{{}, {}, *name};
+        return take("(") ? call(*name, start) : Term{{}, {}, *name, start, false, may_be_text};
+    }
+
+    // As in Python, -a**b is -(a**b), and a**b**c is a**(b**c).
+    Term power() {
+        Term base = primary();
+        const Place start = here();
+        if (!take("**")) {
+            return base;
+        }
+        Term term{.symbol = "**", .place = start};
+        term.operands.push_back(std::move(base));
+        term.operands.push_back(nested(sign));
+        return term;
+    }
+
+    // After `in`, or the `not` before it.
+    Term membership(Term subject, bool negated, const Place& start) {
+        if ((negated && !take("in")) || !take("(")) {
+            refuse("expected a list, as in x in (1, 2) or x not in ('a', 'b')");
+        }
+        Term term{.symbol = "in", .place = start};
+        term.operands.push_back(std::move(subject));
+        add_operands(term);
+        return negated ? Term{"not", {std::move(term)}, {}, start} : term;
+    }
+
+    void read_modifiers(Over& over) {
+        for (;;) {
+            if (comes("center") || comes("forward")) {
+                over.anchor = comes("center") ? Anchor::centred : Anchor::forward;
+                advance(word().size());
+            } else if (take("closed")) {
+                constexpr std::array<std::string_view, 4> sides{"right", "left", "both", "neither"};
+                const auto* const side = std::ranges::find(sides, word());
+                if (side == sides.end()) {
+                    refuse("expected right, left, both or neither");
+                }
+                over.closed = static_cast<Closed>(side - sides.begin());
+                advance(side->size());
+            } else if (take("min_count")) {
+                const std::string_view digits = word();
+                const auto [end, error] =
+                    std::from_chars(digits.begin(), digits.end(), over.min_count.emplace());
+                if (error != std::errc() || end != digits.end()) {
+                    refuse("expected a whole number");
+                }
+                advance(digits.size());
+            } else {
+                return;
+            }
+        }
+    }
+
+    Term windowed() {
+        Term inner = at(disjunction);
+        if (!take("over")) {
+            return inner;
+        }
+        Term term{.symbol = "over", .place = here()};
+        Over over{std::string(word())};
+        if (over.width.empty()) {
+            refuse("expected a width, such as 20, 5min or all");
+        }
+        advance(over.width.size());
+        read_modifiers(over);
+        if (!rest().empty() && std::string_view(",);").find(rest()[0]) == std::string_view::npos) {
+            refuse("expected center, forward, closed or min_count; to compute further, put what "
+                   "has the window in brackets, as in (mean(x) over 5) - 1");
+        }
+        term.leaf = over;
+        term.operands.push_back(std::move(inner));
+        return term;
     }
 
     std::optional<std::string_view> infix(Level level) const {
@@ -217,13 +292,14 @@ private:
         if (level == sign && take("+")) {
             return nested(sign);
         }
+        const Place start = here();
         if ((level == sign && take("-")) || (level == negation && take("not"))) {
-            Term term{level == sign ? "-" : "not"};
+            Term term{.symbol = level == sign ? "-" : "not", .place = start};
             term.operands.push_back(nested(level));
             return term;
         }
         if (level == sign) {
-            return primary();
+            return power();
         }
         const auto tighter = static_cast<Level>(level + 1);
         Term left = at(tighter);
@@ -235,8 +311,12 @@ private:
                 refuse(fmt::format("it has more than {} operators, which is the limit",
                                    max_operators));
             }
+            Term joined{.symbol = std::string(*symbol), .place = here()};
             advance(symbol->size());
-            Term joined{std::string(*symbol)};
+            if (symbol == "in" || symbol == "not") {
+                left = membership(std::move(left), symbol == "not", joined.place);
+                continue;
+            }
             joined.operands.push_back(std::move(left));
             joined.operands.push_back(at(tighter));
             left = std::move(joined);
@@ -246,6 +326,7 @@ private:
 
     static constexpr int max_operators = 255;
 
+    std::shared_ptr<const std::string> source_;
     std::string_view text_;
     std::size_t place_ = 0;
     int depth_ = 0;
@@ -258,14 +339,21 @@ std::vector<Definition> parse_definitions(std::string_view text) {
     return Parser(text).definitions();
 }
 
-void collect_columns(const Term& term, std::vector<std::string>& names) {
-    const auto* const name = std::get_if<std::string>(&term.leaf);
-    if (name != nullptr && std::find(names.begin(), names.end(), *name) == names.end()) {
-        names.push_back(*name);
-    }
+Term parse_expression(std::string_view text) { return Parser(text).expression(); }
+
+void for_each_term(const Term& term, const std::function<void(const Term&)>& visit) {
+    visit(term);
     for (const Term& operand : term.operands) {
-        collect_columns(operand, names);
+        for_each_term(operand, visit);
     }
+}
+
+void collect_columns(const Term& term, std::vector<std::string>& names) {
+    for_each_term(term, [&](const Term& part) {
+        if (part.name() != nullptr && std::ranges::find(names, *part.name()) == names.end()) {
+            names.push_back(*part.name());
+        }
+    });
 }
 
 } // namespace windrow::engine

@@ -1,0 +1,22 @@
+#include "codelets/cuda/each_segment.cuh"
+#include "codelets/ops/listed.hpp"
+
+namespace windrow::ops {
+namespace {
+
+template <class Op> DeviceKernels listed_on_cuda() {
+    DeviceKernels kernels;
+    kernels.segments = gpu::segments<Op>;
+    kernels.segments_scratch = gpu::segments_scratch<Op>;
+    return kernels;
+}
+
+} // namespace
+
+DeviceKernels listed_cuda_kernels(std::size_t index) {
+#define WINDROW_KERNELS(Op) listed_on_cuda<scalar::Op>(),
+    return std::array{WINDROW_LISTED_OPERATORS(WINDROW_KERNELS)}.at(index);
+#undef WINDROW_KERNELS
+}
+
+} // namespace windrow::ops

@@ -1,0 +1,99 @@
+#include "src/exec/sections/section_stream.hpp"
+
+#include "src/exec/table_stream.hpp"
+
+namespace windrow::engine {
+
+Batch batch_of(const Results& results) {
+    Batch batch{results.outputs.size(), results.labels};
+    batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
+    return batch;
+}
+
+Results results_in(const Plan& plan, const Batch& batch, std::int64_t first) {
+    const auto arrays = batch.columns.end() - std::ssize(plan.results);
+    return {{first, first + batch.rows},
+            {arrays, batch.columns.end()},
+            {batch.columns.begin(), arrays}};
+}
+
+SectionStream::SectionStream(SharedPlan plan, StreamOptions options, Sink sink)
+    : plan_(std::move(plan)), options_(std::move(options)), sink_(std::move(sink)),
+      deriver_(*plan_, options_.flag_floats) {
+    for (std::size_t s = 0; plan_->sections[s].table; ++s) {
+        StreamOptions own = options_;
+        own.memory /= std::ssize(plan_->sections) - 1;
+        own.held_elsewhere = [this, s] {
+            return s > 0 ? 0 : options_.held_elsewhere() + deriver_.bytes();
+        };
+        own.on_spill = [this] { std::exchange(spilled_, true) ? void() : options_.on_spill(); };
+        own.on_late = [this](LateRow row) {
+            const std::int64_t place = row.number - first_kept_;
+            options_.on_late({rows_ + (plan_->query.where ? kept_[place] : place), row.ticks});
+        };
+        tables_.push_back(
+            std::make_unique<TableStream>(plan_->sections[s].table, std::move(own),
+                                          std::bind_front(&SectionStream::take, this, s + 1)));
+    }
+}
+
+void SectionStream::push(const Batch& batch, bool lasting, bool last) {
+    if (batch.rows == 0) {
+        return;
+    }
+    const auto [derived, kept] = deriver_.run(0, batch, rows_);
+    Stream& table = *tables_.front();
+    kept_ = kept;
+    first_kept_ = table.rows();
+    table.push(derived, lasting, last);
+    rows_ += batch.rows;
+    if (plan_->rolls() && tables_.size() == 1) {
+        ends_.emplace_back(table.rows(), rows_);
+    }
+    // With few rows kept, the caller would hold the others for long.
+    if (plan_->query.where && options_.held_elsewhere() > flushed_bytes_ + options_.memory / 8) {
+        flush();
+        flushed_bytes_ = options_.held_elsewhere();
+    }
+}
+
+void SectionStream::take(std::size_t section, const Results& results) {
+    if (!results.outputs.empty()) {
+        const Batch derived = deriver_.run(section, batch_of(results), results.outputs.lo).batch;
+        section < tables_.size() ? tables_[section]->push(derived, true, false) : deliver(derived);
+    }
+    pass_dropped_rows(results.rows_passed);
+}
+
+void SectionStream::deliver(const Batch& batch) {
+    Results results = results_in(*plan_, batch, std::exchange(delivered_, delivered_ + batch.rows));
+    if (plan_->rolls() && batch.rows > 0) {
+        results.rows_passed = results.labels[0].as<std::int64_t>()[batch.rows - 1] + 1;
+    }
+    sink_(std::move(results));
+}
+
+// Tells the sink of the input rows that have left no result.
+void SectionStream::pass_dropped_rows(std::int64_t table_rows) {
+    std::int64_t passed = 0;
+    for (; !ends_.empty() && ends_.front().first <= table_rows; ends_.pop_front()) {
+        passed = ends_.front().second;
+    }
+    if (passed > 0) {
+        sink_({{delivered_, delivered_}, {}, {Array::allocate(Type::i64, 0)}, passed});
+    }
+    table_passed_ = std::max(table_passed_, table_rows);
+}
+
+void SectionStream::skip(const Totals& /*totals*/) {
+    throw std::logic_error("totals cannot stand for the rows of a plan with sections");
+}
+
+void SectionStream::flush() {
+    std::ranges::for_each(tables_, &Stream::flush);
+    pass_dropped_rows(table_passed_);
+}
+
+void SectionStream::finish() { std::ranges::for_each(tables_, &Stream::finish); }
+
+} // namespace windrow::engine

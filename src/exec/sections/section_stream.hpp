@@ -1,0 +1,50 @@
+// The stream for a plan with sections: the results of each one's table are the next one's rows.
+#pragma once
+
+#include <deque>
+
+#include "src/exec/stages/derive.hpp"
+#include "src/exec/stream.hpp"
+
+namespace windrow::engine {
+
+class SectionStream final : public Stream {
+public:
+    SectionStream(SharedPlan plan, StreamOptions options, Sink sink);
+
+    void push(const Batch& batch, bool lasting, bool last) override;
+    void skip(const Totals& totals) override;
+    void flush() override;
+    void finish() override;
+    std::int64_t partition_rows() const override { return tables_.front()->partition_rows(); }
+
+private:
+    void take(std::size_t section, const Results& results);
+    void deliver(const Batch& batch);
+    void pass_dropped_rows(std::int64_t table_rows);
+
+    SharedPlan plan_;
+    StreamOptions options_;
+    Sink sink_;
+    Deriver deriver_;
+    bool spilled_ = false;
+    std::int64_t delivered_ = 0;
+
+    // The latest rows that a table was given: which they are of the input, and the first in its own
+    // count.
+    Buffer<std::int64_t> kept_;
+    std::int64_t first_kept_ = 0;
+    // For each batch that has results to come: the first table's rows after it, and the input's.
+    std::deque<std::pair<std::int64_t, std::int64_t>> ends_;
+    std::int64_t table_passed_ = 0; // of its rows
+    std::int64_t flushed_bytes_ = 0;
+
+    std::vector<std::unique_ptr<Stream>> tables_;
+};
+
+// The labels and the results of a table, as the next section reads them.
+Batch batch_of(const Results& results);
+// From the rows that leave the last section, of which the first is result `first`.
+Results results_in(const Plan& plan, const Batch& batch, std::int64_t first);
+
+} // namespace windrow::engine

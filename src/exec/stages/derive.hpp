@@ -1,0 +1,38 @@
+// The compute stage of a plan with sections: columns from others of the same rows.
+#pragma once
+
+#include "src/exec/stages/keys.hpp"
+#include "src/plan/plan.hpp"
+
+namespace windrow::engine {
+
+// Writes the formula or the calendar field of some `rows` of `columns` into its own column there.
+// Returns the first fault, with its place among all rows.
+std::uint64_t derive_in_place(const Derivation& derivation, std::span<const Array> columns,
+                              Span rows, const Timing& timing);
+
+// Runs the Rowwise parts of one plan. Several threads may call it at once if the plan has no text.
+class Deriver {
+public:
+    // It keeps the reference.
+    Deriver(const Plan& plan, bool flag_floats);
+
+    struct Derived {
+        Batch batch;
+        Buffer<std::int64_t> kept = {}; // the rows that a filter has let through
+    };
+    // For the section `index`. `first` is the number of the batch's first row.
+    Derived run(std::size_t index, Batch batch, std::int64_t first);
+
+    std::int64_t bytes() const { return static_cast<std::int64_t>(dictionary_.bytes()); }
+
+private:
+    Array encoded(const Array& text, std::int64_t rows);
+    Array decoded(const Array& codes, std::int64_t rows) const;
+
+    const Plan& plan_;
+    bool flag_floats_;
+    Dictionary dictionary_{false};
+};
+
+} // namespace windrow::engine

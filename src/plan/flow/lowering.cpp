@@ -1,0 +1,467 @@
+#include "src/plan/flow/lowering.hpp"
+
+#include <fmt/ranges.h>
+
+#include "src/core/failure.hpp"
+#include "src/plan/expression/functions.hpp"
+#include "src/plan/flow/values.hpp"
+
+namespace windrow::engine {
+namespace {
+
+using Names = std::map<std::string, Value>;
+
+// What an expression has a value for, which decides what its names and its calls mean.
+enum class Grain {
+    row,    // of the input
+    bucket, // or a whole series; its calls aggregate that
+    result  // in `then` and `having`
+};
+
+struct Scope {
+    Grain grain;
+    std::optional<Frame> over = {};
+};
+
+class Lowering {
+public:
+    Lowering(const Query& query, const Columns& columns, const Surroundings& surroundings)
+        : query_(query), columns_(columns), surroundings_(surroundings), flow_(query),
+          values_(flow_, query, [this](const Term& name) { refuse_name(name); }),
+          rolls_(query.window.shape == Shape::rolling) {}
+
+    std::optional<Flow> run() {
+        add_inputs();
+        for (const auto& [name, term] : query_.expressions) {
+            values_.name = name;
+            const Value value = lower(term, {Grain::row});
+            inputs_.insert_or_assign(name, value);
+        }
+        flow_.where = query_.where ? filter("where", *query_.where, Grain::row) : flow_.where;
+        add_labels();
+        add_list();
+        values_.of_results = !rolls_;
+        add_definitions(query_.definitions, rolls_ ? Grain::row : Grain::bucket);
+        add_definitions(query_.then, Grain::result);
+        flow_.having =
+            query_.having ? filter("having", *query_.having, Grain::result) : flow_.having;
+        const bool plain = values_.plain && query_.definitions.empty() && !query_.widths &&
+                           query_.window.span.value_or(Duration{}).endless == 0;
+        return plain ? std::nullopt : std::optional(std::move(flow_));
+    }
+
+private:
+    void add_inputs() {
+        std::size_t position = 0;
+        for (const StreamColumn& column : columns_) {
+            inputs_[column.name] =
+                values_.of_given(flow_.add_given(column, before_first, position++));
+        }
+        for (std::size_t k = 0, given = 0; k < query_.keys; ++k) {
+            if (k >= query_.by.size() || !query_.computes(query_.by[k])) {
+                const StreamColumn key = given < surroundings_.keys.size()
+                                             ? surroundings_.keys[given++]
+                                             : StreamColumn{"key", Type::i64};
+                given_keys_[k] = flow_.add_given(key, before_first, position++);
+            }
+        }
+        if (query_.timing) {
+            const Slot time = flow_.add_given(time_column(query_.time), before_first, position);
+            Value value = values_.of_slot(flow_.orders[0].time.emplace(time));
+            const auto written = inputs_.find(query_.time);
+            if (written != inputs_.end() && written->second.meaning == Meaning::number) {
+                value.numbers = values_.stored(written->second.term);
+            }
+            inputs_.insert_or_assign(query_.time, value);
+            inputs_.erase("");
+        }
+    }
+
+    static StreamColumn time_column(const std::string& name) {
+        return {.name = name, .type = Type::i64, .meaning = Meaning::time};
+    }
+
+    Slot without_window(Slot slot, const Place& place, std::string_view what) {
+        if (flow_[slot].depth > 0) {
+            place.refuse(fmt::format("{} comes before all windows, so it can have no window, "
+                                     "aggregate or lag",
+                                     what));
+        }
+        values_.plain = false;
+        return slot;
+    }
+
+    Slot filter(const std::string& name, const Term& term, Grain grain) {
+        values_.name = name;
+        values_.plain = false;
+        const Term condition = values_.number(lower(term, {grain}));
+        const Slot slot = values_.stored(values_.joined("!=", {condition, Term{}}));
+        return grain == Grain::row ? without_window(slot, term.place, "--where") : slot;
+    }
+
+    Slot key(std::size_t k) {
+        if (given_keys_.contains(k)) {
+            return given_keys_[k];
+        }
+        values_.name = query_.by[k];
+        const Value& value = inputs_.at(query_.by[k]);
+        return without_window(values_.stored(values_.any(value), value.meaning), value.place,
+                              "a key");
+    }
+
+    void add_labels() {
+        const bool timed_buckets = !rolls_ && query_.window.over_time();
+        for (std::size_t k = 0; k < query_.keys; ++k) {
+            const Slot slot = flow_.orders[0].keys.emplace_back(key(k));
+            const bool given = given_keys_.contains(k);
+            StreamColumn column = flow_[slot].column;
+            const bool has_strings = given && column.meaning == Meaning::text;
+            column.type = has_strings ? column.type : ops::widened(column.type);
+            const Slot own = rolls_ ? slot : flow_.add_given(column, before_second, k);
+            const Value value = given ? values_.of_given(own) : values_.of_slot(own);
+            flow_.orders[1].keys.push_back(has_strings ? values_.stored(value.term, value.meaning)
+                                                       : own);
+            const Slot shown =
+                given || value.meaning != Meaning::text ? own : values_.presented(value);
+            if (!rolls_) {
+                flow_.labels.push_back(shown);
+                labels_[column.name] = labels_[k < query_.by.size() ? query_.by[k] : ""] = value;
+            } else if (!given) {
+                flow_.results.emplace_back(query_.by[k], values_.presented(value));
+            }
+        }
+        if (rolls_) {
+            flow_.orders[1].time = flow_.orders[0].time;
+            flow_.labels = {query_.where ? row_numbers()
+                                         : flow_.add_given({"row", Type::i64}, before_second, 0)};
+        }
+        for (const char* const name : {"start", "end"}) {
+            if (query_.window.shape == Shape::bucket) {
+                const Slot slot = flow_.labels.emplace_back(flow_.add_given(
+                    timed_buckets ? time_column(name) : StreamColumn{name, Type::i64},
+                    before_second, flow_.labels.size()));
+                labels_[name] = values_.of_slot(slot);
+                flow_.orders[1].time =
+                    timed_buckets ? flow_.orders[1].time.value_or(slot) : std::optional<Slot>();
+            }
+        }
+    }
+
+    Slot row_numbers() {
+        return flow_.add_derived(Derivation::Kind::row_number, {}, Meaning::number);
+    }
+
+    void add_result(const std::string& name, const Value& value) {
+        values_.name = name;
+        const Slot slot = values_.presented(value);
+        flow_.results.emplace_back(name, slot);
+        results_[name] = value.meaning == Meaning::number ? values_.of_slot(slot) : value;
+    }
+
+    // The command's, and what each adds to a name.
+    std::vector<std::pair<std::string, Frame>> own_frames() const {
+        std::vector<std::pair<std::string, Frame>> all;
+        for (auto [name, window] : query_.widths.value_or(
+                 std::vector<std::pair<std::string, Window>>{{"", query_.window}})) {
+            window.step = rolls_ ? 1 : window.step;
+            all.emplace_back(name.empty() ? "" : "_" + name,
+                             Frame{window, Query{window, {}, query_.min_count}.least_values()});
+        }
+        return all;
+    }
+
+    void add_list() {
+        const auto frames = own_frames();
+        for (const std::size_t measure : measures_of(query_, columns_)) {
+            const bool given = measure < columns_.size();
+            const std::string& name =
+                given ? columns_[measure].name : query_.expressions[measure - columns_.size()].name;
+            for (const std::string& text : query_.aggregates) {
+                const Named named = look_up(query_, text, Type::i64);
+                std::vector operands{inputs_.at(name)};
+                operands[0] =
+                    operands[0].numbers ? values_.of_slot(*operands[0].numbers) : operands[0];
+                if (named.partner) {
+                    operands.push_back(resolve({.leaf = *named.partner}, Grain::row));
+                }
+                for (const auto& [suffix, frame] : frames) {
+                    values_.name = name;
+                    add_result(
+                        result_name(name, text, named) + suffix,
+                        aggregate(text.substr(0, text.find(':')), operands, named.length, frame));
+                }
+                values_.plain &= named.aggregate.op.cpu.evaluate != nullptr;
+            }
+        }
+    }
+
+    void add_definitions(const std::vector<Definition>& definitions, Grain grain) {
+        for (const auto& [name, term] : definitions) {
+            values_.name = name;
+            add_result(name, lower(term, {grain}));
+        }
+    }
+
+    [[noreturn]] void refuse_name(const Term& term) const {
+        std::vector<std::string> known = surroundings_.names;
+        for (const Names* const names : {&inputs_, &results_, &labels_}) {
+            for (const auto& [name, value] : *names) {
+                known.insert(known.end(),
+                             name.empty() || std::ranges::count(known, name) > 0 ? 0 : 1, name);
+            }
+        }
+        const std::string& name = *term.name();
+        if (!rolls_ && std::ranges::count(known, name) > 0) {
+            term.place.refuse(fmt::format(
+                results_.contains(name) || labels_.contains(name)
+                    ? fmt::runtime("'{0}' has a value for each result, not for each input row; "
+                                   "aggregate it in --then")
+                    : fmt::runtime(
+                          "'{0}' has a value for each input row; aggregate it in -a, as in "
+                          "last({0})"),
+                name));
+        }
+        constexpr std::size_t most_listed = 40;
+        const std::string nearest = suggestion(name, known);
+        const char* const more = known.size() > most_listed ? " and more" : "";
+        known.resize(std::min(known.size(), most_listed));
+        term.place.refuse(fmt::format(
+            "there is no column '{}'{}", name,
+            !nearest.empty() ? nearest
+                             : fmt::format("; there are {}{}", fmt::join(known, ", "), more)));
+    }
+
+    Value resolve(const Term& term, Grain grain) {
+        const Names* const of_rows = rolls_ ? &inputs_ : &labels_;
+        const std::array<const Names*, 2> order =
+            grain == Grain::row
+                ? std::array<const Names*, 2>{&inputs_, rolls_ ? &results_ : &inputs_}
+                : std::array<const Names*, 2>{&results_, of_rows};
+        for (const Names* const names : order) {
+            if (const auto found = names->find(*term.name()); found != names->end()) {
+                values_.plain &= names != &labels_;
+                Value value = found->second;
+                value.place = term.place;
+                return value;
+            }
+        }
+        if (!term.may_be_text && *term.name() != "null") {
+            refuse_name(term);
+        }
+        return values_.of_leaf(term);
+    }
+
+    // Beside text or a time, a word in quotes is one too, even if a column has that name.
+    std::vector<Value> lower_operands(const Term& term, const Scope& scope) {
+        std::vector<Value> all;
+        all.reserve(term.operands.size());
+        for (const Term& operand : term.operands) {
+            all.push_back(lower(operand, scope));
+        }
+        constexpr std::array compares{"==", "!=", "<",        "<=",          ">",
+                                      ">=", "in", "contains", "starts_with", "ends_with"};
+        if (std::ranges::count(compares, term.symbol) == 0) {
+            return all;
+        }
+        const bool second_leads = term.operands[0].may_be_text && !term.operands[1].may_be_text;
+        const std::size_t leader = second_leads || all[0].quoted ? 1 : 0;
+        for (std::size_t i = 0; i < all.size() && all[leader].meaning != Meaning::number; ++i) {
+            if (i != leader && term.operands[i].may_be_text) {
+                all[i] = values_.of_leaf(term.operands[i]);
+            }
+        }
+        return all;
+    }
+
+    Value lower(const Term& term, const Scope& scope) {
+        if (term.symbol.empty()) {
+            return term.name() != nullptr ? resolve(term, scope.grain) : values_.of_leaf(term);
+        }
+        const Function* const function = function_of(term);
+        Value value;
+        if (term.is_call && (function == nullptr || function->family == Family::series)) {
+            values_.plain = false;
+            value = function == nullptr ? call(term, scope) : neighbour(term, scope);
+        } else if (term.symbol == "over") {
+            const Query own = window_of(query_, term);
+            const std::size_t calls = calls_;
+            value = lower(term.operands[0], {scope.grain, Frame{own.window, own.least_values()}});
+            if (calls == calls_) {
+                term.place.refuse("no aggregate on its left takes this window");
+            }
+        } else {
+            value = values_.apply(term, lower_operands(term, scope));
+        }
+        value.place = term.place;
+        return value;
+    }
+
+    [[noreturn]] static void refuse_in_bucket(const Term& term) {
+        term.place.refuse("this has a value for each input row; put it inside an aggregate, or in "
+                          "--then to run along the results");
+    }
+
+    // Says which table runs it.
+    Frame placed(Frame frame, const Term& term, Grain grain) const {
+        const bool second = grain == Grain::result && !(rolls_ && query_.window.step == 1);
+        frame.phase = second ? in_second : in_first;
+        if (grain == Grain::bucket) {
+            refuse_in_bucket(term);
+        }
+        if (second && frame.window.over_time() && !flow_.orders[1].time) {
+            term.place.refuse("these results have no time, so a window over them counts rows");
+        }
+        return frame;
+    }
+
+    Frame frame_for(const Term& call, const Scope& scope) const {
+        if (scope.over) {
+            return placed(*scope.over, call, scope.grain);
+        }
+        const auto own = own_frames();
+        if (own.size() == 1 && (rolls_ || scope.grain == Grain::bucket)) {
+            return rolls_ ? placed(own[0].second, call, scope.grain) : own[0].second;
+        }
+        if (query_.window.shape == Shape::whole && scope.grain == Grain::row) {
+            return {{.shape = Shape::rolling, .anchor = Anchor::centred}, own[0].second.min_count};
+        }
+        call.place.refuse(fmt::format("this aggregate has no window; give it one, as in {}(x) over "
+                                      "20{}",
+                                      call.symbol, own.empty() ? ", or give -w" : ""));
+    }
+
+    // The operands of an aggregate are of the rows that it aggregates.
+    template <class Make> Value inside(const Scope& scope, const Make& make) {
+        const bool of_rows = scope.grain == Grain::bucket;
+        const bool of_results = std::exchange(values_.of_results, values_.of_results && !of_rows);
+        Value value = make(Scope{of_rows ? Grain::row : scope.grain, scope.over});
+        values_.of_results = of_results;
+        return value;
+    }
+
+    Value call(const Term& term, const Scope& scope) {
+        const CallShape shape = check_call(query_, term);
+        const Frame frame = frame_for(term, scope);
+        ++calls_;
+        return inside(scope, [&](const Scope& inner) {
+            std::vector<Value> operands;
+            for (const Term& operand :
+                 std::span(term.operands).first(term.operands.size() - (shape.length ? 1 : 0))) {
+                operands.push_back(lower(operand, inner));
+            }
+            const std::string length = shape.length ? length_in(term.operands.back()) : "";
+            try {
+                look_up(query_,
+                        term.symbol + (shape.partner ? ":x" : "") + (shape.length ? ":" : "") +
+                            length,
+                        Type::i64);
+            } catch (const Failure& failure) {
+                term.operands.back().place.refuse(failure.what());
+            }
+            return aggregate(term.symbol, operands, length, frame);
+        });
+    }
+
+    static std::string length_in(const Term& term) {
+        const auto* const integer = std::get_if<std::int64_t>(&term.leaf);
+        const auto* const real = std::get_if<double>(&term.leaf);
+        const auto* const length = std::get_if<Duration>(&term.leaf);
+        if (!term.symbol.empty() || term.name() != nullptr) {
+            term.place.refuse("this must be a number, or a duration");
+        }
+        return integer != nullptr ? fmt::to_string(*integer)
+               : real != nullptr
+                   ? fmt::to_string(*real)
+                   : fmt::format("{}{}d{}ns",
+                                 length->months != 0 ? fmt::format("{}mo", length->months) : "",
+                                 length->days, length->nanoseconds);
+    }
+
+    Slot operand_of(const Value& value, bool keeps_meaning) {
+        return keeps_meaning ? values_.stored(values_.any(value), value.meaning)
+                             : values_.stored(values_.number(value));
+    }
+
+    Value aggregate(const std::string& name, const std::vector<Value>& operands,
+                    const std::string& length, const Frame& frame) {
+        if (name == "rows" || operands.empty()) {
+            values_.plain = false;
+            return aggregate("count", {Value{}}, length, frame);
+        }
+        // Its table has only the rows that are kept, and counts those.
+        if (query_.where && (name == "argmin" || name == "argmax") && !values_.of_results) {
+            return aggregate(name.substr(3) + "_by", {values_.of_slot(row_numbers()), operands[0]},
+                             length, frame);
+        }
+        const bool orders = name == "min" || name == "max";
+        std::vector slots{operand_of(
+            operands[0], takes_text(name) || (orders && operands[0].meaning == Meaning::time))};
+        if (operands.size() > 1) {
+            slots.push_back(operand_of(operands[1], false));
+        }
+        return values_.of_slot(flow_.add_aggregate(name, slots, length, frame));
+    }
+
+    Value neighbour(const Term& term, const Scope& scope) {
+        const Frame one = placed({{Shape::rolling, 1}}, term, scope.grain);
+        const Value value = lower(term.operands[0], scope);
+        if (term.symbol == "interpolate") {
+            return interpolated(value, one);
+        }
+        const Term& last = term.operands.back();
+        const auto* const count = std::get_if<std::int64_t>(&last.leaf);
+        constexpr std::int64_t farthest = std::int64_t{1} << 40;
+        if (term.operands.size() > 1 &&
+            (!last.symbol.empty() || count == nullptr || *count > farthest)) {
+            last.place.refuse("this must be a whole number of rows, from 0 to 2^40");
+        }
+        Frame frame = one;
+        frame.window.shift =
+            (term.operands.size() > 1 ? *count : 1) * (term.symbol == "lead" ? 1 : -1);
+        const Value other = aggregate("last", {value}, "", frame);
+        return term.symbol == "diff" ? values_.apply({"-"}, {value, other}) : other;
+    }
+
+    // From the values before and after each row, and their places.
+    Value interpolated(const Value& value, Frame frame) {
+        const auto op = [&](const char* symbol, const std::vector<Value>& operands) {
+            return values_.apply({symbol}, operands);
+        };
+        frame.window.width = ops::endless;
+        Frame ahead = frame;
+        ahead.window.anchor = Anchor::forward;
+        ahead.until_value = true;
+        const Value x = values_.of_slot(operand_of(value, false));
+        const std::optional<Slot> time = flow_.orders.at(frame.phase == in_second ? 1 : 0).time;
+        const Value place = time ? Value{term_of(*time)} : aggregate("rows", {}, "", frame);
+        const Value known = op("if", {op("is_missing", {x}), {{"null"}}, place});
+        const Value x0 = aggregate("last", {x}, "", frame);
+        const Value t0 = aggregate("last", {known}, "", frame);
+        const Value length = op("-", {aggregate("first", {known}, "", ahead), t0});
+        const Value share = op("/", {op("-", {place, t0}), length});
+        const Value rise =
+            op("-", {op("*", {aggregate("first", {x}, "", ahead), {{.leaf = 1.0}}}), x0});
+        return op("coalesce", {x, op("if", {length, op("+", {x0, op("*", {rise, share})}), x0})});
+    }
+
+    const Query& query_;
+    const Columns& columns_;
+    const Surroundings& surroundings_;
+    Flow flow_;
+    Values values_;
+    bool rolls_;
+    Names inputs_; // with the expressions
+    Names results_;
+    Names labels_; // of buckets and whole series
+    std::map<std::size_t, Slot> given_keys_;
+    std::size_t calls_ = 0;
+};
+
+} // namespace
+
+std::optional<Flow> lower(const Query& query, const Columns& columns,
+                          const Surroundings& surroundings) {
+    return Lowering(query, columns, surroundings).run();
+}
+
+} // namespace windrow::engine

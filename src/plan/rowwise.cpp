@@ -1,0 +1,65 @@
+#include "src/plan/rowwise.hpp"
+
+#include <fmt/ranges.h>
+
+#include "src/plan/calendar.hpp"
+#include "src/plan/expression/compiler.hpp"
+
+namespace windrow::engine {
+
+ops::Formula formula_over(std::span<const Definition> definitions,
+                          std::span<const std::string> names, std::span<const Array> arrays,
+                          std::int64_t rows, bool* can_fault) {
+    ops::Formula formula;
+    formula.rows = {0, rows};
+    std::vector<std::size_t> used;
+    const auto bind = [&](const std::string& name) {
+        const auto known = names.first(arrays.size());
+        const auto found = std::find(known.rbegin(), known.rend(), name);
+        if (found == known.rend()) {
+            throw Failure(Cause::usage, "'{}' uses '{}', which is none of {}",
+                          definitions.back().name, name, fmt::join(known, ", "));
+        }
+        const auto column = static_cast<std::size_t>(known.rend() - found - 1);
+        const auto input = static_cast<int>(std::ranges::find(used, column) - used.begin());
+        if (input == ops::max_inputs) {
+            throw Failure(Cause::usage, "'{}' uses more than {} columns, which is the limit",
+                          definitions.back().name, ops::max_inputs);
+        }
+        const Array& array = arrays[column];
+        if (input == formula.input_count) {
+            used.push_back(column);
+            formula.inputs[formula.input_count++] = {array.values.get(), array.validity(),
+                                                     formula.rows, array.type};
+        }
+        return Bound{input, ops::is_float(array.type)};
+    };
+    const Compiled compiled = compile(definitions, bind, formula.program);
+    formula.code = compiled.code;
+    formula.domain = compiled.domain;
+    if (can_fault != nullptr) {
+        *can_fault = compiled.can_fault;
+    }
+    return formula;
+}
+
+std::optional<std::int64_t> time_written(const std::string& text, const Timing& timing) {
+    constexpr std::array formats{"%E4Y-%m-%d%ET%H:%M:%E*S", "%E4Y-%m-%d %H:%M:%E*S", "%E4Y-%m-%d",
+                                 "%E4Y-%m-%d%ET%H:%M",      "%E4Y-%m-%d %H:%M",      "%E4Y-%m"};
+    for (const bool offset : {false, true}) {
+        for (const std::string format : formats) {
+            cctz::time_point<cctz::seconds> whole;
+            cctz::detail::femtoseconds fraction;
+            if (cctz::detail::parse(offset ? format + "%Ez" : format, text, cctz::utc_time_zone(),
+                                    &whole, &fraction)) {
+                const WideTicks ticks =
+                    WideTicks{whole.time_since_epoch().count()} * timing.ticks_per_second +
+                    fraction.count() / (std::femto::den / timing.ticks_per_second);
+                return saturated(offset ? ticks : Calendar(timing).instant_of(ticks));
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+} // namespace windrow::engine

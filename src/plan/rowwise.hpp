@@ -1,0 +1,55 @@
+// Columns that are computed from others of the same rows.
+#pragma once
+
+#include "codelets/formula/formula.hpp"
+#include "src/plan/measure.hpp"
+
+namespace windrow::engine {
+
+// The last of `definitions`, over an array for each of the first `names`. A later name hides an
+// earlier one. The arrays need only their types until it is run.
+ops::Formula formula_over(std::span<const Definition> definitions,
+                          std::span<const std::string> names, std::span<const Array> arrays,
+                          std::int64_t rows, bool* can_fault = nullptr);
+
+struct Derivation {
+    enum class Kind {
+        formula,
+        row_number, // in the input
+        encode,     // text -> its number in the query's dictionary
+        decode,
+        test,      // text -> 1 or 0
+        read_time, // text -> ticks
+        calendar   // ticks -> a field
+    };
+
+    Kind kind = Kind::formula;
+    // A formula, or else only the name of a test or a field. Its own name is for messages.
+    Definition definition = {};
+    std::vector<std::string> words = {}; // what a formula calls its inputs, or a test looks for
+    std::vector<std::size_t> inputs = {};
+    std::size_t output = 0;
+    bool can_fault = false;
+
+    ops::Formula formula(std::span<const Array> arrays, std::int64_t rows) const {
+        return formula_over({&definition, 1}, words, arrays, rows);
+    }
+    // Of a formula or a calendar field.
+    Type type(std::span<const Array> arrays) const {
+        return kind == Kind::formula ? ops::type_of(formula(arrays, 0).domain) : Type::i64;
+    }
+};
+
+// From one batch to another. Derivations add columns, in their order.
+struct Rowwise {
+    std::size_t given = 0; // the columns that it reads, which come first in a batch
+    std::vector<Derivation> derivations = {};
+    std::optional<std::size_t> filter = {}; // only rows where this is not 0 or missing go on
+    std::size_t before_filter = 0;          // of the derivations
+    std::vector<std::size_t> outputs = {};
+};
+
+// An ISO 8601 date or time, as ticks. Without an offset it is on the wall of the zone.
+std::optional<std::int64_t> time_written(const std::string& text, const Timing& timing);
+
+} // namespace windrow::engine
