@@ -44,7 +44,8 @@ def measure(arguments: argparse.Namespace, path: Path) -> Iterator[Timing]:
     repeats = ["--repeats", str(arguments.repeats)]
     for keys in arguments.keys:
         table = make_table(arguments.rows, keys, False)
-        np.save(path, np.rec.fromarrays(list(table.values()), names=list(table)))
+        layout = np.dtype([(name, column.dtype) for name, column in table.items()])
+        np.save(path, np.rec.fromarrays(list(table.values()), layout))
         for name, query in RESIDENT.items():
             if "--by" in query or keys == arguments.keys[0]:
                 case = f"{name} by {keys:,} keys" if "--by" in query else name

@@ -70,8 +70,7 @@ def test_models_are_calibrated_first(windrow):
 def test_generated_rows_are_those_of_generate(windrow, query):
     windrow("generate", *SAMPLE, "--columns", 2, "-o", "x.csv")
     generated = checksum(windrow, *query, *SAMPLE, "--column-count", 2)
-    # Keys from a text file are text.
-    assert (generated == checksum(windrow, *query, "x.csv")) == ("--by" not in query)
+    assert generated == checksum(windrow, *query, "x.csv")
 
 
 def test_checksum_sees_values_their_order_and_gaps(windrow):
@@ -90,7 +89,9 @@ def test_keys_and_times_in_any_order(windrow, query):
     Path("x.csv").write_text("t,k,x\n" + rows)
     first = checksum(windrow, *args)
     Path("x.csv").write_text("t,k,x\n" + rows.replace("k3", "k9"))
-    assert (checksum(windrow, *args) == first) == (query[0] == "rolling")  # it lists no keys
+    assert checksum(windrow, *args) == first  # resident keys have no names
+    Path("x.csv").write_text("t,k,x\n" + rows.replace("k3", "k4"))
+    assert checksum(windrow, *args) != first
 
 
 def test_table_csv_and_chart(windrow):

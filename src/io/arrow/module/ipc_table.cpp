@@ -5,6 +5,7 @@
 
 #include <csignal>
 
+#include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
 #include <arrow/buffer.h>
 #include <arrow/io/memory.h>
