@@ -24,7 +24,10 @@ class Query(ctypes.Structure):
         ("operator_count", ctypes.c_size_t),
         *[(name, ctypes.c_char_p) for name in ("by", "time", "time_unit", "tz")],
         *[(name, ctypes.c_char_p) for name in ("duration", "every")],
-        ("unused", ctypes.c_void_p * 7),
+        *[(name, ctypes.c_char_p) for name in ("gap", "offset", "lateness")],
+        *[(name, ctypes.c_int) for name in ("fill", "drop_late")],
+        *[(name, ctypes.c_char_p) for name in ("expressions", "then", "columns")],
+        *[(name, ctypes.c_char_p) for name in ("definitions", "widths", "where", "having")],
     ]
 
 

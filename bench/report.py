@@ -116,6 +116,7 @@ PARTS = [
     Part("gpu", "Rows on the GPU", timed(gpu_tables), "GPU"),
     Part("one-core", "One core", timed(one_core_tables), "processor"),
     Part("tables", "Tables in memory", timed(rate_table), "processor"),
+    Part("features", "Many windows in one query", timed(rate_table), "processor"),
     Part("gpu-tables", "Tables on the GPU", timed(rate_table)),
     Part("panel", "Many short columns", timed(rate_table), "processor"),
     Part("whole-process", "CSV to CSV", timed(process_table), "processor"),

@@ -41,7 +41,7 @@ void add_filter(const Options& options, const std::string& name, const std::stri
 
 void add_aggregates(const Options& options, engine::Query& query) {
     const std::string help = fmt::format(
-        "Definitions, such as 'vol=std(ret) over 30min', or a list of any of {}; repeatable",
+        "Definitions, such as 'vol=std(ret) over 30min', or a list; repeatable. Any of {}",
         fmt::join(codelets::aggregate_names(), ", "));
     options
         .repeated("-a,--aggregates", "AGGS", help,

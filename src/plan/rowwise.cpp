@@ -44,17 +44,14 @@ ops::Formula formula_over(std::span<const Definition> definitions,
 }
 
 std::optional<std::int64_t> time_written(const std::string& text, const Timing& timing) {
-    constexpr std::array formats{"%E4Y-%m-%d%ET%H:%M:%E*S", "%E4Y-%m-%d %H:%M:%E*S", "%E4Y-%m-%d",
-                                 "%E4Y-%m-%d%ET%H:%M",      "%E4Y-%m-%d %H:%M",      "%E4Y-%m"};
+    constexpr std::array formats{"%E4Y-%m-%dT%H:%M:%E*S", "%E4Y-%m-%d %H:%M:%E*S", "%E4Y-%m-%d",
+                                 "%E4Y-%m-%dT%H:%M",      "%E4Y-%m-%d %H:%M",      "%E4Y-%m"};
     for (const bool offset : {false, true}) {
         for (const std::string format : formats) {
-            cctz::time_point<cctz::seconds> whole;
-            cctz::detail::femtoseconds fraction;
-            if (cctz::detail::parse(offset ? format + "%Ez" : format, text, cctz::utc_time_zone(),
-                                    &whole, &fraction)) {
-                const WideTicks ticks =
-                    WideTicks{whole.time_since_epoch().count()} * timing.ticks_per_second +
-                    fraction.count() / (std::femto::den / timing.ticks_per_second);
+            cctz::time_point<std::chrono::duration<long double, std::nano>> time;
+            if (cctz::parse(offset ? format + "%Ez" : format, text, cctz::utc_time_zone(), &time)) {
+                const WideTicks ticks = static_cast<WideTicks>(time.time_since_epoch().count()) /
+                                        (nanoseconds_per_second / timing.ticks_per_second);
                 return saturated(offset ? ticks : Calendar(timing).instant_of(ticks));
             }
         }

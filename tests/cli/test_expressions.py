@@ -188,7 +188,6 @@ def test_a_syntax_error_points_at_its_place(windrow, text, place, word):
         (["-e", "r=a" + "+a" * 20_000], "255"),
         (["-e", "r0=a;" + "".join(f"r{n + 1}=r{n}*r{n};" for n in range(60))], "255"),
         (["-e", "r=price"], "its columns are a"),
-        (["-e", "r=1"], "no column"),
         (["-e", "r=a", "--then", "r=1"], "twice"),
         (["--then", "z=a_mean"], "a_max"),
     ],

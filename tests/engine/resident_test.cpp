@@ -90,7 +90,19 @@ engine::Window random_calendar_window(Random& random, std::int64_t pace) {
     return window;
 }
 
-TableQuestion random_question(Random& random) {
+void add_nested_windows(engine::Query& query) {
+    const bool rolls = query.window.shape == engine::Shape::rolling;
+    query.window.step = rolls ? 1 : query.window.step;
+    query.expressions = engine::parse_definitions("r = sin(x / 3) ** 2");
+    query.definitions = engine::parse_definitions(
+        "c = max(r - lag(r, 2)) + wma(mean(lead(r)) over 20 center min_count 1);"
+        "d = ewcorr(r, interpolate(r), 9); e = min_by(x, ema(r, 5) over all); f = twmean(r)");
+    if (query.timing) {
+        query.definitions.push_back(engine::parse_definitions("g = sum(rate(r) over 90s)")[0]);
+    }
+}
+
+TableQuestion random_question(Random& random, bool nested) {
     const std::int64_t rows = edge_size(random, random() % 10 == 0 ? 60'000 : 3000);
     const auto pace = one_of<std::int64_t>(random, {2, 100, 20'000});
     const Type type = one_of(random, all_types);
@@ -115,7 +127,14 @@ TableQuestion random_question(Random& random) {
         query.then = engine::parse_definitions(rolls ? "a = x / x_max; b = x_count * 2 + (a > 0)"
                                                      : "a = x_max / 2; b = x_count * 2 + (a > 0)");
     }
-    TableQuestion question{engine::bind_query(query, {{"x", type}}), inputs, {}};
+    if (nested) {
+        add_nested_windows(query);
+    }
+    engine::Surroundings surroundings;
+    for (std::size_t key = 0; key < query.keys; ++key) {
+        surroundings.keys.push_back({"k", inputs.columns[1 + key].type});
+    }
+    TableQuestion question{engine::bind_query(query, {{"x", type}}, surroundings), inputs, {}};
     for (std::size_t key = 0; key < query.keys && !rolls; ++key) {
         question.result_types.push_back(ops::widened(inputs.columns[1 + key].type));
     }
@@ -203,9 +222,11 @@ std::optional<std::int64_t> run_on_a_gpu(const engine::TableHandles& table) {
     const auto on_cores = std::ranges::count_if(
         schedule.tasks, [&](const auto& task) { return !schedule.workers[task.worker].is_gpu; });
     const std::optional<engine::Timing>& timing = table.plan->query.timing;
+    const auto& sections = table.plan->sections;
+    const std::int64_t steps = sections.empty() ? 0 : std::ssize(sections[0].table->steps);
     const auto fetched = runtime::take_traffic().from_gpu;
-    const bool stayed =
-        fetched < 512 && on_cores == (timing && timing->zone ? 1 : 0); // which lists the zone
+    const bool stayed = fetched < 512 + 64 * steps &&
+                        on_cores <= (timing && timing->zone ? 1 + steps : 0); // which list the zone
     if (!stayed) {
         std::cout << fmt::format("{} of {} tasks ran on cores, and {} bytes left the GPU\n",
                                  on_cores, schedule.tasks.size(), fetched);
@@ -227,8 +248,11 @@ TEST_P(Resident, AnyQueryGivesTheBytesOfRounds) {
     Random random(41);
     constexpr std::int64_t most_results = 100'000;
     for (int round = 0; round < rounds(400); ++round) {
-        const TableQuestion question = random_question(random);
+        const TableQuestion question = random_question(random, round % 5 == 4);
         const engine::Query& query = question.plan->query;
+        if (!question.plan->sections.empty() && !query.on_table() && !question.plan->rolls()) {
+            continue;
+        }
         const TableAnswer wanted = answer_in_rounds(question, most_results);
         // In a zone, buckets that are days wide can end before those that start hours earlier.
         const bool may_decline = query.window.every && query.window.span &&

@@ -225,7 +225,9 @@ struct Outcome {
     Numbers flushed; // how many outputs there were after each flush
 
     void add(const engine::Results& more) {
-        append(results, more);
+        if (!more.arrays.empty()) {
+            append(results, more);
+        }
         for (std::int64_t i = 0; i < more.outputs.size(); ++i) {
             Numbers& own = labels.emplace_back();
             for (const Array& label : more.labels) {
@@ -425,6 +427,40 @@ TEST_P(Tables, SpillingAtAnyRowChangesNothing) {
             << "round " << round << ": " << describe(query, table.values);
     }
     EXPECT_GT(spills, rounds(80));
+}
+
+// With a flush after every few rows, each step stops and goes on at all kinds of places.
+TEST_P(Tables, NestedWindowsDoNotDependOnTheRounds) {
+    Random random(36);
+    for (int round = 0; round < rounds(80) && !HasFailure(); ++round) {
+        const Table table = random_table(random, Type::f64, between(random, 500, 5000));
+        const std::int64_t rows = table.values.rows();
+        const bool timed = random() % 4 != 0;
+        engine::Query query =
+            keyed({timed && random() % 4 != 0 ? random_time_window(random, rows, true)
+                                              : random_window(random, rows / 4)},
+                  timed);
+        const char* const inner =
+            one_of(random, {"lag(x, 70)", "lead(x, 3)", "sum(x) over all", "interpolate(x)",
+                            "ema(mean(x) over 9 center min_count 1, 4) over all",
+                            timed ? "max(x) over inf closed left" : "wma(x) over all forward",
+                            timed ? "mean(count(x) over 50ns forward) over 300ns"
+                                  : "mad(x) over 40 min_count 1"});
+        query.definitions =
+            engine::parse_definitions(fmt::format("a = sum({0}); b = argmax({0})", inner));
+        const test::Setup setup{device() == runtime::Device::cuda ? runtime::Device::all : device(),
+                                ops::block_rows, between(random, 30, 400), true};
+        engine::StreamOptions options = options_for(table, setup);
+        options.memory = 64 << 20;
+        std::int64_t calls_left = round % 2 == 0 ? between(random, 0, 20) : -1;
+        options.held_elsewhere = [&] { return calls_left-- == 0 ? 2 * options.memory : 0; };
+
+        const Outcome got = run_stream(query, table, setup, options);
+        const Outcome wanted = run_whole_table(query, table, {runtime::Device::cpu, 1 << 16, rows});
+        ASSERT_EQ(got.labels, wanted.labels) << "round " << round << ": " << inner;
+        ASSERT_TRUE(same_bits(got.results, wanted.results))
+            << "round " << round << ": " << inner << ", " << describe(query, table.values);
+    }
 }
 
 // Most keys are idle in most of these rounds, but all take part in a stream's first.

@@ -1,6 +1,8 @@
 exec_sources += \
 	src/exec/resident/device_column.cpp \
 	src/exec/resident/device_column.hpp \
+	src/exec/resident/device_windows.cpp \
+	src/exec/resident/device_windows.hpp \
 	src/exec/resident/host_column.cpp \
 	src/exec/resident/host_column.hpp \
 	src/exec/resident/resident_table.cpp \

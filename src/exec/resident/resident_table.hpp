@@ -3,6 +3,7 @@
 //
 //     group      keys and times -> what they are like
 //     order      those -> a permutation and offsets;  the values -> in that order
+//     steps      as the stages below, for each kind of window -> more ordered columns
 //     bounds     times -> how many windows there are;  then each one's range and labels
 //     aggregate  ranges -> results
 //     compute    results -> those of `then`
@@ -27,7 +28,7 @@ struct TableHandles {
     std::int64_t room() const {
         return results.front().empty() ? 0 : results.front().back().span.hi;
     }
-    // Whether the kernels can count its rows.
+    // Whether the kernels can count its rows, and run its plan.
     bool can_reside() const;
     // Its own, and those that its largest task needs besides.
     std::size_t resident_bytes() const;

@@ -118,8 +118,8 @@ public:
         const Span held = rows.series.rows;
         const Span reach = around(0);
         const auto is_near = [](Span times) {
-            return Span{min_time / 2, max_time / 2}.holds(Span{times.lo, times.lo + 1}) &&
-                   Span{min_time / 2, max_time / 2}.holds(Span{times.hi, times.hi + 1});
+            constexpr Span near{min_time / 2, max_time / 2};
+            return near.holds(times.lo) && near.holds(times.hi);
         };
         if (rows.series.hole.empty() && !ends_.varies() && is_near(reach) &&
             is_near({rows.time(held.lo), rows.time(held.hi - 1)})) {

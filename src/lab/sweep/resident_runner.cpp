@@ -211,7 +211,9 @@ Batch room_for_results(const engine::SharedPlan& plan, const Batch& inputs,
     for (std::size_t label = 0; label < plan->query.label_count(); ++label) {
         const bool is_key = !plan->rolls() && label < plan->query.keys;
         results.columns.push_back(Array::allocate(
-            is_key ? ops::widened(inputs.columns[plan->key_column(label)].type) : Type::i64,
+            !is_key               ? Type::i64
+            : !plan->keys.empty() ? plan->keys[label].type
+                                  : ops::widened(inputs.columns[plan->key_column(label)].type),
             results.rows));
     }
     for (const engine::ResultKind& kind : plan->results) {
@@ -229,12 +231,14 @@ std::unique_ptr<Runner> resident_runner(const Workload& workload, const Batch& r
         check_gpu_memory(workload.bytes() + engine::bytes_in(results));
         return std::make_unique<ResidentColumns>(workload, results, chunk_rows);
     }
-    if (!workload.plan->sections.empty()) {
-        throw Failure(Cause::usage, "this query runs in sections, whose rows are in host memory; "
-                                    "give --data host");
+    const bool has_sections = !workload.plan->sections.empty();
+    if (has_sections &&
+        std::ranges::any_of(workload.batches.front().columns,
+                            [](const Array& column) { return column.strings != nullptr; })) {
+        throw Failure(Cause::usage, "with definitions or a filter, resident rows can have no text");
     }
     const Batch inputs = in_one_batch(workload);
-    engine::SharedPlan plan = bound_to(*workload.plan, inputs);
+    engine::SharedPlan plan = has_sections ? workload.plan : bound_to(*workload.plan, inputs);
     const Batch room = room_for_results(plan, inputs, workload);
     check_gpu_memory(engine::bytes_in(inputs) + engine::bytes_in(room));
     return std::make_unique<ResidentTable>(std::move(plan), inputs, room, chunk_rows);

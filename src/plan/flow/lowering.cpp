@@ -225,10 +225,11 @@ private:
         const std::string nearest = suggestion(name, known);
         const char* const more = known.size() > most_listed ? " and more" : "";
         known.resize(std::min(known.size(), most_listed));
-        term.place.refuse(fmt::format(
-            "there is no column '{}'{}", name,
-            !nearest.empty() ? nearest
-                             : fmt::format("; there are {}{}", fmt::join(known, ", "), more)));
+        term.place.refuse(
+            fmt::format("the input has no column '{}'{}", name,
+                        !nearest.empty()
+                            ? nearest
+                            : fmt::format("; its columns are {}{}", fmt::join(known, ", "), more)));
     }
 
     Value resolve(const Term& term, Grain grain) {
