@@ -79,7 +79,9 @@ class DuckDB:
             for width in WIDTHS
         )
         returns = f"SELECT i, k, ln(price / lag(price) OVER ({series})) AS r FROM input"
-        self.database.execute(f"CREATE OR REPLACE TABLE output AS SELECT i, {features} FROM ({returns})")
+        self.database.execute(
+            f"CREATE OR REPLACE TABLE output AS SELECT i, {features} FROM ({returns})"
+        )
 
     def last_rows(self, _: None, count: int) -> NDArray[Any]:
         last = f"SELECT * EXCLUDE (i) FROM output ORDER BY i DESC LIMIT {count}"
@@ -103,7 +105,9 @@ def measure(windrow: Windrow, arguments: argparse.Namespace) -> Iterator[Timing]
     peers = {name: PEERS[name](table) for name in arguments.peers}
 
     def check(name: str, result: Any) -> None:
-        if name in peers and not np.allclose(peers[name].last_rows(result, arguments.keys), expected, 1e-6, 1e-9):
+        if name in peers and not np.allclose(
+            peers[name].last_rows(result, arguments.keys), expected, 1e-6, 1e-9
+        ):
             raise SystemExit(f"{name} and windrow disagree on the features")
 
     runs = {"windrow": ours, **{name: peer.run for name, peer in peers.items()}}

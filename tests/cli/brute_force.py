@@ -54,11 +54,14 @@ AGGREGATES = {
 # These round, so nothing that is sensitive to that may follow them.
 ROUNDING = {
     "mean({})": lambda cells: statistics.fmean(values(cells)),
-    "wma({})": lambda cells: sum((r + 1) * v for r, _, v in cells)
-    / sum(r + 1 for r, _, _ in cells),
+    "wma({})": lambda cells: (
+        sum((r + 1) * v for r, _, v in cells) / sum(r + 1 for r, _, _ in cells)
+    ),
     "ema({}, 5)": lambda cells: recursive_mean(cells, 5),
     "ewvar({}, 30)": lambda cells: decaying_variance(cells, 30),
-    "twmean({})": lambda cells: area(cells) / length if (length := cells[-1][1] - cells[0][1]) else None,
+    "twmean({})": lambda cells: (
+        area(cells) / length if (length := cells[-1][1] - cells[0][1]) else None
+    ),
 }
 
 
@@ -99,7 +102,11 @@ def random_window(rng, timed):
     least = rng.choice([1, width]) if width < 10**6 else 1
     start = {"": 1 - width, " center": -(width // 2), " forward": 0}[anchor]
     text = f"{width if width < 10**6 else 'all'}{anchor} min_count {least}"
-    return text, least, lambda times, i: range(max(i + start, 0), min(i + start + width, len(times)))
+    return (
+        text,
+        least,
+        lambda times, i: range(max(i + start, 0), min(i + start + width, len(times))),
+    )
 
 
 def interpolated(column, times):
@@ -120,7 +127,9 @@ def random_expression(rng, names, timed, depth, outermost=False):
     if depth == 0:
         name = rng.choice(names)
         return Expression(name, lambda series: series[name])
-    a = random_expression(rng, names, timed, rng.randrange(depth) if rng.random() < 0.3 else depth - 1)
+    a = random_expression(
+        rng, names, timed, rng.randrange(depth) if rng.random() < 0.3 else depth - 1
+    )
     kind = rng.choice(["window"] * 4 + ["shift", "arithmetic"] + ["interpolate"] * outermost)
     if kind == "interpolate":
         return Expression(f"interpolate({a.text})", lambda s: interpolated(a.of(s), s["t"]))
@@ -129,7 +138,9 @@ def random_expression(rng, names, timed, depth, outermost=False):
 
         def shifted(series):
             column = a.of(series)
-            return [column[i + by] if 0 <= i + by < len(column) else None for i in range(len(column))]
+            return [
+                column[i + by] if 0 <= i + by < len(column) else None for i in range(len(column))
+            ]
 
         return Expression(f"{'lag' if by < 0 else 'lead'}({a.text}, {abs(by)})", shifted)
     if kind == "arithmetic":
@@ -141,7 +152,9 @@ def random_expression(rng, names, timed, depth, outermost=False):
                 ("coalesce({}, {})", lambda x, y: y if x is None else x),
             ]
         )
-        return Expression(form.format(a.text, b.text), lambda s: list(map(combine, a.of(s), b.of(s))))
+        return Expression(
+            form.format(a.text, b.text), lambda s: list(map(combine, a.of(s), b.of(s)))
+        )
     form = random_form(rng, outermost)
     text, least, rows = random_window(rng, timed)
 

@@ -57,7 +57,9 @@ class Case:
         self.forms = ["{}"] * 2 if rolls else [random_form(rng, False), random_form(rng, True)]
         x, y = self.forms[0].format(self.x.text), self.forms[1].format(self.y.text)
         self.options += ["-a", f"x={x}; y={y}"]
-        self.z = random_expression(rng, "x", self.timed and self.shape != "reduce", rng.randint(0, 2))
+        self.z = random_expression(
+            rng, "x", self.timed and self.shape != "reduce", rng.randint(0, 2)
+        )
         self.options += ["--then", f"z={self.z.text}"]
         self.having = rng.random() < 0.3
         self.options += ["--having", "x > 1"] * self.having

@@ -182,7 +182,10 @@ def test_positions_are_plain_numbers(windrow):
 
 
 def test_a_query_may_be_large(windrow):
-    chain = ["r0 = x", *(f"r{i + 1} = (max(r{i}) over {i % 3 + 1} min_count 1) + 1" for i in range(450))]
+    chain = [
+        "r0 = x",
+        *(f"r{i + 1} = (max(r{i}) over {i % 3 + 1} min_count 1) + 1" for i in range(450)),
+    ]
     total = "all = " + " + ".join(f"r{i}" for i in range(200))
     found = windrow.table("rolling", "-a", ";".join([*chain, total]), stdin="x\n1\n")
     assert (found["r450"], found["all"]) == (["451"], [str(200 * 201 // 2)])
@@ -221,12 +224,14 @@ def test_a_mistake_is_pointed_at(windrow, command, text, words, at):
 
 def recipes():
     page = (ROOT / "docs/cookbook.md").read_text()
-    return re.findall(r"```sh\n(.*?)```\s*```text\n(.*?)```", page + (ROOT / "README.md").read_text(), re.DOTALL)
+    return re.findall(
+        r"```sh\n(.*?)```\s*```text\n(.*?)```", page + (ROOT / "README.md").read_text(), re.DOTALL
+    )
 
 
 @pytest.mark.parametrize(("command", "output"), recipes())
 def test_the_manual_shows_what_its_commands_print(windrow, command, output):
-    words = shlex.split(command.splitlines(True)[-1] if "\\" not in command else command.replace("\\\n", ""))
+    words = shlex.split(command.replace("\\\n", ""))
     end = words.index("|") if "|" in words else len(words)
     lines = windrow(*words[1:end], cwd=ROOT).splitlines(True)
     assert "".join(lines[: int(words[-1]) if "|" in words else None]) == output
