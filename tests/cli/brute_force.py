@@ -19,8 +19,8 @@ def recursive_mean(cells, span):
 def decaying_variance(cells, half_life):
     weights = [0.5 ** ((cells[-1][0] - row) / half_life) for row, _, _ in cells]
     total = sum(weights)
-    mean = sum(w * cell[2] for w, cell in zip(weights, cells)) / total
-    squares = sum(w * (cell[2] - mean) ** 2 for w, cell in zip(weights, cells))
+    mean = sum(w * cell[2] for w, cell in zip(weights, cells, strict=True)) / total
+    squares = sum(w * (cell[2] - mean) ** 2 for w, cell in zip(weights, cells, strict=True))
     pairs = 2 * sum(w * sum(weights[:i]) for i, w in enumerate(weights))
     return squares * total / pairs if len(cells) > 1 else None
 

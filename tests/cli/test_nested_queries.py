@@ -68,7 +68,10 @@ class Case:
         """Each one's start, and its rows."""
         if self.gap:
             starts = [i for i, t in enumerate(times) if i == 0 or t - times[i - 1] > 5]
-            return [(times[a], range(a, b)) for a, b in zip(starts, [*starts[1:], len(times)])]
+            return [
+                (times[a], range(a, b))
+                for a, b in zip(starts, [*starts[1:], len(times)], strict=True)
+            ]
         step = self.step if self.shape == "bucket" else 10**9
         runs = groupby(range(len(times)), lambda i: (times[i] + 10**6 * (step > 150)) // step)
         return [(number * step, list(rows)) for number, rows in runs]
@@ -83,15 +86,15 @@ class Case:
             if self.shape == "rolling":
                 x, y, starts, order = (c[:: self.stride] for c in (x, y, times, series["row"]))
             else:
-                order, windows = zip(*self.buckets(times))
+                order, windows = zip(*self.buckets(times), strict=True)
                 starts = order
                 x, y = (
                     [aggregate(form, column, times, window, 1) for window in windows]
-                    for form, column in zip(self.forms, (x, y))
+                    for form, column in zip(self.forms, (x, y), strict=True)
                 )
             timed = self.timed and self.shape != "reduce"
             z = self.z.of({"x": x, "t": starts if timed else range(len(x))})
-            results = [r[1:] for r in sorted(zip(order, x, y, z))]
+            results = [r[1:] for r in sorted(zip(order, x, y, z, strict=True))]
             if kept := [r for r in results if not self.having or (r[0] or 0) > 1]:
                 found[own[0]["k"]] = kept
         return found
@@ -104,7 +107,7 @@ def test_random_queries_have_the_results_of_their_definitions(windrow, seed):
     Path("in.csv").write_text(as_csv(rows))
     table = windrow.table(case.shape, "in.csv", *case.options)
     found = {}
-    for key, *cells in zip(*(table.get(name, []) for name in "kxyz")):
+    for key, *cells in zip(*(table.get(name, []) for name in "kxyz"), strict=True):
         found.setdefault(key, []).append([float(cell) if cell else None for cell in cells])
     expected = case.answer(rows)
     assert found.keys() == expected.keys()
