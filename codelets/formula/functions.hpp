@@ -71,7 +71,7 @@ WINDROW_OUTLINE double raised(double x, double y) {
         return y >= 0 ? power : power - power == 0 ? 1 / power : by_squaring(1 / x, -y);
     }
     const double size = fabs(x);
-    const double sign = x < 0 && fabs(fmod(y, 2)) == 1 ? -1 : 1;
+    const double sign = x < 0 && fabs(fmod(y, 2.0)) == 1 ? -1 : 1;
     if (y == 0.5 || size == 1) {
         return sign * sqrt(size);
     }
@@ -79,7 +79,7 @@ WINDROW_OUTLINE double raised(double x, double y) {
     const double log = logarithm(size);
     const double exponent = y * log;
     const double rest = fabs(log) < 700 && fabs(exponent) < 746
-                            ? fma(y, log, -exponent) + y * fma(size, exponential(-log), -1)
+                            ? fma(y, log, -exponent) + y * fma(size, exponential(-log), -1.0)
                             : 0;
     return sign * exponential(exponent) * (1 + rest);
 }

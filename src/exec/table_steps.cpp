@@ -114,9 +114,11 @@ void TableGraph::derive_piece(const Derivation& derivation, Span places) const {
         const std::uint64_t fault =
             own.empty() ? ops::no_fault : derive_in_place(derivation, rows.columns, own, timing);
         if (fault != ops::no_fault) {
+            const Array& numbers =
+                plan_->input_rows ? rows.columns[*plan_->input_rows] : rows.numbers;
             throw fault_failure(
                 fault, derivation.definition.name,
-                fmt::format("row {}", rows.numbers.as<std::int64_t>()[fault >> ops::flaw_bits]));
+                fmt::format("row {}", numbers.as<std::int64_t>()[fault >> ops::flaw_bits]));
         }
     }
 }

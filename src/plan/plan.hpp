@@ -49,6 +49,8 @@ struct Plan {
     Columns derived = {};
     std::vector<Step> steps = {};
     std::optional<std::vector<std::size_t>> picks = {};
+    // For messages: the column with the input's row numbers, if a filter has dropped some.
+    std::optional<std::size_t> input_rows = {};
     Timing calendar = {}; // of the times among its columns, even if its rows have none
 
     // A batch has the value columns, then the keys that are no expressions, then the time.

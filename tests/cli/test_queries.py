@@ -134,6 +134,12 @@ def test_a_filter_guards_what_follows_it(windrow):
     windrow.fails(1, ["division by zero", "row 1"], *query, stdin="x\n3\n0\n")
 
 
+@pytest.mark.parametrize("command", [["rolling", "-w", 1], ["bucket", "--every", 2]])
+def test_a_fault_names_its_row_among_all_of_the_input(windrow, command):
+    query = [*command, "--where", "x > 0", "-a", "s = sum(6 // diff(x))"]
+    windrow.fails(1, ["division by zero", "row 3 "], *query, stdin="x\n0\n0\n3\n3\n")
+
+
 def test_only_a_fault_in_a_finished_row_counts(windrow):
     text = "x\n" + "1\n" * 30_000
     query = ["rolling", "--memory", "2M", "-a"]

@@ -100,7 +100,11 @@ private:
                 }
             }
         }
-        if (entering(in_first).empty() && !query_.on_table()) {
+        const auto may_fail = [](const FlowColumn& column, Phase phase, Phase /*last_use*/) {
+            return phase == in_first && column.derivation && column.derivation->can_fault;
+        };
+        if ((entering(in_first).empty() && !query_.on_table()) ||
+            (flow_.where && !slots(may_fail).empty())) {
             phases_[row_numbers_] = before_first;
             use(row_numbers_, in_first);
         }
@@ -285,6 +289,9 @@ private:
             }
         }
         add_steps(own, positions, columns, made);
+        if (positions.contains(row_numbers_)) {
+            made.input_rows = positions.at(row_numbers_);
+        }
 
         std::vector<Slot> results = entering(phase_after(wanted));
         if (made.rolls()) {
