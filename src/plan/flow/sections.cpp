@@ -148,15 +148,15 @@ private:
     // What the filter needs comes first, so that the rest sees only the rows that it keeps.
     Rowwise rowwise(Phase wanted, Positions positions, std::size_t width,
                     const std::vector<Slot>& outputs) const {
-        const std::optional<Slot> filter = wanted == before_first ? flow_.where
-                                           : wanted == last_      ? flow_.having
-                                                                  : std::nullopt;
+        const std::optional<Slot>& given = wanted == before_first ? flow_.where : flow_.having;
+        const bool filters = given && (wanted == before_first || wanted == last_);
+        const Slot filter = filters ? given.value_or(0) : row_numbers_;
         std::vector<Slot> own =
             slots([=](const FlowColumn& column, Phase phase, Phase /*last_use*/) {
                 return column.derivation && phase == wanted;
             });
         std::vector<bool> early(flow_.size());
-        early[row_numbers_] = early[filter.value_or(row_numbers_)] = true;
+        early[row_numbers_] = early[filter] = true;
         for (auto slot = own.rbegin(); slot != own.rend(); ++slot) {
             for (const Slot input : flow_[*slot].inputs()) {
                 early[input] = early[input] || early[*slot];
@@ -169,7 +169,7 @@ private:
             positions[slot] = width++;
             all.derivations.push_back(derivation_of(slot, positions));
         }
-        all.filter = filter ? std::optional(positions.at(*filter)) : std::nullopt;
+        all.filter = filters ? std::optional(positions.at(filter)) : std::nullopt;
         for (const Slot slot : outputs) {
             all.outputs.push_back(positions.at(slot));
         }
