@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 WHOLE, ROLLING, BUCKET = range(3)
 DEFAULT = -1
+DEVICES = ["auto", "cpu", "cuda", "all"]  # windrow_device
 TYPES = ["int32", "uint32", "int64", "uint64", "float32", "float64"]  # windrow_type, from 1
 
 
@@ -28,6 +29,16 @@ class Query(ctypes.Structure):
         *[(name, ctypes.c_int) for name in ("fill", "drop_late")],
         *[(name, ctypes.c_char_p) for name in ("expressions", "then", "columns")],
         *[(name, ctypes.c_char_p) for name in ("definitions", "widths", "where", "having")],
+    ]
+
+
+class Options(ctypes.Structure):
+    _fields_ = [
+        ("size", ctypes.c_size_t),
+        *[(name, ctypes.c_int) for name in ("device", "priority")],
+        *[(name, ctypes.c_int64) for name in ("sched_ctx", "partition_rows")],
+        *[(name, ctypes.c_void_p) for name in ("callback", "user")],
+        *[(name, ctypes.c_int64) for name in ("memory", "result_rows")],
     ]
 
 
@@ -50,13 +61,15 @@ def lines_of(matrix: NDArray[Any]) -> Any:
 class Windrow:
     """A session, whose workers get the cores that the process has when it is made."""
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, path: str, device: str = "auto") -> None:
         self.library = ctypes.CDLL(os.path.abspath(path))
         self.library.windrow_last_error.restype = ctypes.c_char_p
         self.library.windrow_plan_results.restype = ctypes.POINTER(Field)
         self.library.windrow_plan_result_rows.restype = ctypes.c_int64
         self.session = ctypes.c_void_p()
-        self.call("session_create", ctypes.byref(self.session), None)
+        defaults = dict.fromkeys(("sched_ctx", "partition_rows", "memory", "result_rows"), DEFAULT)
+        options = Options(ctypes.sizeof(Options), DEVICES.index(device), **defaults)
+        self.call("session_create", ctypes.byref(self.session), ctypes.byref(options))
 
     def close(self) -> None:
         self.library.windrow_session_destroy(self.session)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from binding import ROLLING, Windrow
+from binding import DEVICES, ROLLING, Windrow
 from records import save, versions
 from report import rate_table
 from timing import Timing, take_turns
@@ -123,13 +123,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("library", help="the path of libwindrow.so")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
+    parser.add_argument("--device", choices=DEVICES, default="auto", help="of the session")
     parser.add_argument("--keys", type=int, default=5000)
     parser.add_argument("--days", type=int, default=2520)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--csv", type=Path)
     arguments = parser.parse_args()
 
-    with closing(Windrow(arguments.library)) as windrow:
+    with closing(Windrow(arguments.library, arguments.device)) as windrow:
         timings = list(measure(windrow, arguments))
     print(rate_table(timings))
     save(arguments.csv, list(map(asdict, timings)), versions([*arguments.peers, "NumPy"]))
