@@ -33,6 +33,8 @@ cli_sources = \
 	src/cli/sweep_options.cpp \
 	src/cli/text_options.cpp \
 	src/cli/text_options.hpp \
+	src/cli/text_uses.cpp \
+	src/cli/text_uses.hpp \
 	src/cli/trace_file.cpp \
 	src/cli/trace_file.hpp \
 	src/cli/values.cpp \

@@ -2,6 +2,7 @@
 #include "codelets/registry.hpp"
 #include "src/cli/declare.hpp"
 #include "src/cli/text_options.hpp"
+#include "src/cli/text_uses.hpp"
 #include "src/exec/stream.hpp"
 #include "src/plan/aggregates.hpp"
 
@@ -136,6 +137,7 @@ void complete_selection(const engine::Query& query, io::Selection& selection) {
         std::erase_if(*names, [&](const std::string& name) { return query.computes(name); });
     }
     selection.named = query.named_columns();
+    find_text_uses(query, selection);
 }
 
 // What follows from several options together.

@@ -21,12 +21,32 @@ io::OutputColumn label_of(const io::InputColumn& from, bool rolling) {
             type.arrow};
 }
 
-// Its times are shown as those of the input are.
+// Its times are shown as those of the time column are, or else of another.
+io::TimeStyle style_for(const engine::ResultKind& result, const io::Input& input) {
+    std::optional<io::TimeStyle> style;
+    for (const io::InputColumn& column : input.columns()) {
+        if (column.role == Role::time) {
+            style = column.type.time;
+            break;
+        }
+        if (!style && column.role == Role::value && column.type.kind == io::Kind::time) {
+            style = column.type.time;
+            style->ticks_per_second = engine::Timing{}.ticks_per_second;
+        }
+    }
+    if (!style) {
+        throw Failure(Cause::usage,
+                      "'{}' is a time, so the query needs --time to know how to write it",
+                      io::shown(result.name));
+    }
+    style->dates = false;
+    return *style;
+}
+
 io::OutputColumn output_of(const engine::ResultKind& result, const io::Input& input, bool gaps) {
-    const Span time = input.with(Role::time);
     const bool number = result.meaning == engine::Meaning::number;
-    io::TimeStyle style = time.empty() ? io::TimeStyle{} : input.columns()[time.lo].type.time;
-    style.dates = false;
+    const io::TimeStyle style =
+        result.meaning == engine::Meaning::time ? style_for(result, input) : io::TimeStyle{};
     return {result.name, result.type, number && !result.counts && gaps,
             number                                    ? io::Kind::number
             : result.meaning == engine::Meaning::text ? io::Kind::text
@@ -109,7 +129,8 @@ engine::StreamColumn column_of(const io::InputColumn& field) {
             : kind == io::Kind::time ? engine::Meaning::time
                                      : engine::Meaning::number,
             kind == io::Kind::time ? field.type.time.ticks_per_second : 0,
-            field.why_text};
+            field.why_text,
+            field.files[0].evidence.no_times};
 }
 
 } // namespace
@@ -148,7 +169,7 @@ engine::SharedPlan plan_for(engine::Query query, const io::Input& input) {
         const std::int64_t unit = time.files[0].request.notation.time_unit.value_or(1);
         const bool counts = time.type.time.origin == io::Origin::epoch;
         query.timing = {ticks, time.type.time.zone, counts ? ticks / unit : ticks,
-                        query.timing->along};
+                        query.timing->along, time.type.time.origin != io::Origin::wall};
         query.time = time.name;
     }
     engine::Columns columns;

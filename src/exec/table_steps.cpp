@@ -75,7 +75,7 @@ void TableGraph::begin_layer(Submission& step) {
     spread(
         step, runtime::JobKind::bounds, round.chunks.size(),
         [&](std::size_t c) { return round.chunks[c].series.size(); },
-        [this, &round, is_first](std::size_t c) {
+        [&round, is_first](std::size_t c) {
             for (std::int64_t s = round.chunks[c].series.lo; s < round.chunks[c].series.hi; ++s) {
                 if (is_first) {
                     round.rows.waits[s] = {

@@ -89,6 +89,8 @@ struct Evidence {
 
     bool nullable = true;
     std::string not_numeric = {}; // why it cannot be aggregated; empty if it can
+    bool no_times = false;        // its first rows are words or numbers
+    bool nested = false;          // nor can it be text: a cell holds several values
 
     void add(const Evidence& later) {
         numbers.add(later.numbers);

@@ -85,8 +85,38 @@ InputColumn named(const Reader& reader, const std::string& name, Role role) {
     return {field, role, are_alike(real, name) ? name : real, name};
 }
 
-InputColumn text_or_numbers(const Reader& reader, InputColumn choice) {
-    if (const std::string& why = reader.fields()[choice.field].evidence.not_numeric; !why.empty()) {
+bool has_exactly(const Reader& reader, const std::string& name) {
+    return std::ranges::count(reader.fields(), name, &Field::name) > 0;
+}
+
+// Why a column that could be numbers is text to this query. A word that is compared with numbers
+// is more likely a misspelt name, unless it is a number too.
+std::string why_used_as_text(const Reader& reader, const Selection& selection,
+                             const InputColumn& choice) {
+    const Evidence& evidence = reader.fields()[choice.field].evidence;
+    const NumberEvidence& numbers = evidence.numbers;
+    if (evidence.stored) {
+        return "";
+    }
+    for (const auto& [name, word] : selection.tested) {
+        if (name == choice.name &&
+            (!word || (!has_exactly(reader, *word) &&
+                       (!numbers.any || word->find_first_not_of("+-.0123456789") == word->npos)))) {
+            return "it is tested against a word in quotes, so it is text";
+        }
+    }
+    const bool plain_digits = numbers.mark == 0 && numbers.open.empty() && numbers.unit.empty();
+    return selection.identifiers.contains(choice.name) && plain_digits &&
+                   numbers.lose_as_numbers('.')
+               ? "its cells would lose digits as numbers"
+               : "";
+}
+
+InputColumn text_or_numbers(const Reader& reader, const Selection& selection, InputColumn choice) {
+    const Evidence& evidence = reader.fields()[choice.field].evidence;
+    std::string why = evidence.not_numeric;
+    why = why.empty() ? why_used_as_text(reader, selection, choice) : why;
+    if (!why.empty() && !evidence.nested) {
         choice.why_text =
             fmt::format("{}, column '{}': {}", reader.source().name(), shown(choice.name), why);
     }
@@ -98,12 +128,15 @@ InputColumn text_or_numbers(const Reader& reader, InputColumn choice) {
 void add_named(const Reader& reader, const Selection& selection, const InputColumns& labels,
                InputColumns& choices) {
     for (const std::string& name : selection.named) {
-        if (std::ranges::count(choices, name, &InputColumn::name) > 0 ||
-            (!has_field(reader, name) && position_in(reader, name) == 0)) {
+        const bool known = selection.words.contains(name)
+                               ? has_exactly(reader, name)
+                               : has_field(reader, name) || position_in(reader, name) > 0;
+        if (!known || std::ranges::count(choices, name, &InputColumn::name) > 0) {
             continue;
         }
         const InputColumn choice = text_or_numbers(
-            reader, {find_field(reader, name, Cause::usage), Role::value, name, name, false, true});
+            reader, selection,
+            {find_field(reader, name, Cause::usage), Role::value, name, name, false, true});
         if (choice.why_text.empty() || std::ranges::none_of(labels, [&](const InputColumn& label) {
                 return label.role == Role::time && label.name == name;
             })) {
@@ -112,7 +145,7 @@ void add_named(const Reader& reader, const Selection& selection, const InputColu
     }
     if (choices.empty() && labels.empty() && !selection.all_values) {
         choices.push_back(text_or_numbers(
-            reader, {0, Role::value, reader.fields().at(0).name, "1", false, true}));
+            reader, selection, {0, Role::value, reader.fields().at(0).name, "1", false, true}));
     }
 }
 
@@ -156,13 +189,17 @@ InputColumns choose(const Reader& reader, const Selection& selection, bool to_ar
     InputColumns choices;
     for (const std::string& name : selection.values) {
         const InputColumn choice = named(reader, name, Role::value);
-        choices.push_back(selection.takes_text ? text_or_numbers(reader, choice) : choice);
+        choices.push_back(selection.takes_text ? text_or_numbers(reader, selection, choice)
+                                               : choice);
     }
     for (std::size_t i = 0; selection.all_values && i < others.size(); ++i) {
-        if (const Field& field = reader.fields()[others[i]]; why_no_value(field).empty()) {
-            choices.push_back(unnamed(reader, others[i], Role::value));
+        const InputColumn choice = unnamed(reader, others[i], Role::value);
+        std::string why = why_no_value(reader.fields()[others[i]]);
+        why = why.empty() ? why_used_as_text(reader, selection, choice) : why;
+        if (why.empty()) {
+            choices.push_back(choice);
         } else {
-            skipped.push_back(fmt::format("'{}' ({})", shown(field.name), why_no_value(field)));
+            skipped.push_back(fmt::format("'{}' ({})", shown(choice.name), why));
         }
     }
     add_named(reader, selection, labels, choices);

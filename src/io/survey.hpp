@@ -1,6 +1,9 @@
 // The one step that works out how a run's input is written, over all its files.
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "src/io/time/timeline.hpp"
 
 namespace windrow::io {
@@ -13,6 +16,11 @@ struct Selection {
     // More values or text, by the names that they must have: those that the first file has, unless
     // a value already has that name.
     std::vector<std::string> named;
+    // Those of `named` that may be mere words, and so name only a column that is spelt just so.
+    std::set<std::string> words;
+    // Columns, each with a word that it is compared with; with none, if it is searched for one.
+    std::multimap<std::string, std::optional<std::string>> tested;
+    std::set<std::string> identifiers; // columns whose cells are only told apart, and passed on
     std::vector<std::string> keys;
     std::optional<std::string> time; // or a date and a time of day, with a comma between them
     bool keep = false;               // copies every column that is neither a key nor the time

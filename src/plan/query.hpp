@@ -52,6 +52,7 @@ struct Timing {
     std::int64_t ticks_per_number = 1; // where a time is used as a number
     // It is a position, of which a unit counts as a second, and widths are plain numbers.
     bool along = false;
+    std::optional<bool> has_offsets = {}; // whether its times were written as instants
 };
 
 // Sets the width to `text`: a number of rows, a duration, `all` or `inf`. `what` is for messages.

@@ -43,16 +43,22 @@ ops::Formula formula_over(std::span<const Definition> definitions,
     return formula;
 }
 
-std::optional<std::int64_t> time_written(const std::string& text, const Timing& timing) {
+std::optional<WrittenTime> time_written(std::string_view text, const Timing& timing) {
+    if (text.find('-') != std::string_view("2031").size()) { // far sooner than a dozen formats
+        return std::nullopt;
+    }
     constexpr std::array formats{"%E4Y-%m-%dT%H:%M:%E*S", "%E4Y-%m-%d %H:%M:%E*S", "%E4Y-%m-%d",
                                  "%E4Y-%m-%dT%H:%M",      "%E4Y-%m-%d %H:%M",      "%E4Y-%m"};
     for (const bool offset : {false, true}) {
         for (const std::string format : formats) {
             cctz::time_point<std::chrono::duration<long double, std::nano>> time;
-            if (cctz::parse(offset ? format + "%Ez" : format, text, cctz::utc_time_zone(), &time)) {
+            if (cctz::parse(offset ? format + "%Ez" : format, std::string(text),
+                            cctz::utc_time_zone(), &time)) {
                 const WideTicks ticks = static_cast<WideTicks>(time.time_since_epoch().count()) /
                                         (nanoseconds_per_second / timing.ticks_per_second);
-                return saturated(offset ? ticks : Calendar(timing).instant_of(ticks));
+                return WrittenTime{saturated(offset ? ticks : Calendar(timing).instant_of(ticks)),
+                                   text.find(':') != text.npos ? std::optional(offset)
+                                                               : std::nullopt};
             }
         }
     }

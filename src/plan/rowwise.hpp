@@ -20,6 +20,7 @@ struct Derivation {
         decode,
         test,      // text -> 1 or 0
         read_time, // text -> ticks
+        try_time,  // likewise, but other text is no error
         calendar   // ticks -> a field
     };
 
@@ -49,7 +50,12 @@ struct Rowwise {
     std::vector<std::size_t> outputs = {};
 };
 
+struct WrittenTime {
+    std::int64_t ticks;
+    std::optional<bool> has_offset; // unset for a date
+};
+
 // An ISO 8601 date or time, as ticks. Without an offset it is on the wall of the zone.
-std::optional<std::int64_t> time_written(const std::string& text, const Timing& timing);
+std::optional<WrittenTime> time_written(std::string_view text, const Timing& timing);
 
 } // namespace windrow::engine

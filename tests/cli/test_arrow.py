@@ -82,6 +82,14 @@ def test_other_runs_do_not_load_arrow(arrow):
 
 
 @pytest.mark.parametrize("kind", FORMATS)
+def test_text_and_timestamps_are_values_in_a_query(arrow, kind):
+    times = pa.array([0, 90_000, 30_000], pa.timestamp("ms", "Asia/Tokyo"))
+    path = save({"t": times, "word": ["a", "b", None]}, kind, 2)
+    found = arrow.table("reduce", path, "-a", "m=max(t); s=m-min(t); w=max_by(word, t)")
+    assert found == {"m": ["1970-01-01T09:01:30+09:00"], "s": ["90"], "w": ["b"]}
+
+
+@pytest.mark.parametrize("kind", FORMATS)
 def test_every_numeric_type(arrow, kind):
     columns, want = {}, {}
 

@@ -104,12 +104,64 @@ def test_exact_cases_are_exact(windrow):
         ("diff(ts) > 90min", ",0,0,1"),
         ("ts >= '2031-03-30 03:30'", "0,0,1,1"),
         ("ts - 1h < '2031-03-30T00:00:00Z'", "1,1,0,0"),
+        ("done == '2031-03-30 00:30:05'", "1,0,,0"),
+        ("done not in ('2031-03-30T00:31Z', 'never')", "1,0,,1"),
+        ("diff(done) + (lag(done) < ts)", ",3656,,"),
+        ("(last(done) - first(ts)) over 2", ",3660,,"),
+        ("max(done) - ts over all", "5,60,-3540,0.5"),
+        ("max_by(ms, done) over all", "10,20,20,80"),
+        ("coalesce(done, lag(done)) - ts", "5,60,-3540,0.5"),
+        ("minute(ts + 60) + minute(ms * 1min + ts)", "71,81,41,81"),
+        ("if(ms > 15, 'MS', '2')", "2,MS,MS,MS"),
         ("lag(ts, 3)", ",,,2031-03-30T00:30:00+01:00"),
     ],
 )
 def test_text_and_times(windrow, text, cells):
     query = ["rolling", "--time", "ts", "--tz", "Europe/Berlin", "-a", f"r={text}"]
     assert ",".join(windrow.table(*query, stdin=LOG)["r"]) == cells
+
+
+@pytest.mark.parametrize(
+    ("cells", "condition", "count"),
+    [
+        (["404", "2", "9"], "s == '2'", 1),
+        (["404", "2", "9"], "s in ('1', '404')", 1),
+        (["02134", "2134"], "s == '02134'", 1),
+        (["02134", "2134"], "starts_with(s, '0')", 1),
+        (["", ""], "s == 'timeout'", 0),
+        ([], "s == 'timeout'", 0),
+        ([""] * 5000 + ["timeout"], "'timeout' == s", 1),
+    ],
+)
+def test_a_column_that_is_tested_against_words_is_text(windrow, cells, condition, count):
+    text = "id,s\n" + "".join(f"9,{cell}\n" for cell in cells)
+    for aggregates in (["n=count()"], ["count"]):
+        found = windrow.run("reduce", "--where", condition, "-a", *aggregates, stdin=text)
+        assert found.stdout.split()[1:] == [str(count).encode()]
+
+
+@pytest.mark.parametrize("cells", [["02134", "2134"], ["1" * 23, "1" * 22 + "2"]])
+def test_identifiers_are_told_apart_by_all_their_digits(windrow, cells):
+    found = windrow("reduce", "-a", "d=distinct(id); f=first(id)", stdin="\n".join(["id", *cells]))
+    assert found == f"d,f\n2,{cells[0]}\n"
+
+
+def test_times_in_two_columns_need_one_kind_of_clock(windrow):
+    text = "a,b,c\n2031-01-01T10:00Z,2031-01-01T11:00+01:00,2031-01-01T11:00\n"
+    assert windrow("rolling", "-a", "same = a == b", stdin=text) == "same\n1\n"
+    windrow.fails(2, ["'m' is a time", "--time"], "reduce", "-a", "m = max(b)", stdin=text)
+    query = ["reduce", "--time", "a", "-a", "d = max(c - a)"]
+    windrow.fails(1, ["'c'", "--tz"], *query, stdin=text)
+    assert windrow(*query, "--tz", "Europe/Berlin", stdin=text) == "d\n0\n"
+
+
+def test_damaged_numbers_are_not_taken_for_times(windrow):
+    for text in ("r = max(x)", "r = sum(x + 1)"):
+        windrow.fails(1, ["'n.d.' is not a number"], "reduce", "-a", text, stdin="x\n1\nn.d.\n2\n")
+
+
+def test_any_integer_can_be_asked_whether_it_is_missing(windrow):
+    assert windrow("rolling", "-a", "m = is_missing(u)", stdin=f"u\n{2**64 - 1}\n") == "m\n0\n"
 
 
 def test_text_can_be_listed_and_be_a_computed_key(windrow):
@@ -202,6 +254,7 @@ def test_a_query_may_be_large(windrow):
     [
         ("rolling -a", "r=maen(ms) over 3", "did you mean 'mean'", "maen"),
         ("rolling -a", "r=mean(usr) over 3", "did you mean 'user'", "usr"),
+        ("rolling -a", "r=ms=='usre'", "did you mean 'user'", "'usre'"),
         ("rolling -a", "r=ms-mean(ms)", "has no window", "mean"),
         ("rolling -w 2,3 -a", "r=mean(ms)", "has no window", "mean"),
         ("rolling -a", "r=ms over 3", "no aggregate", "3"),
@@ -214,6 +267,7 @@ def test_a_query_may_be_large(windrow):
         ("rolling -a", "r=hour(ms)", "not a time", "ms"),
         ("rolling -a", "r=lag(user) + 1", "is text", "lag"),
         ("rolling --time ts -a", "r=ts > 'noon'", "nor a time", "'noon'"),
+        ("rolling --time ts -a", "r=ts + sqrt(ms)", "fraction", "sqrt"),
         ("reduce -a", "r=max(ms) - ms/2", "aggregate it", "ms/2"),
         ("bucket --every 2 -a", "r=mean(ms) over 3", "--then", "mean"),
         ("bucket --every 2 -a", "r=max(ms - min(ms))", "has no window", "min"),

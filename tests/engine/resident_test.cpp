@@ -55,7 +55,7 @@ Array random_keys(Random& random, std::int64_t rows) {
 Array random_seconds(Random& random, std::int64_t rows, std::int64_t pace) {
     const std::int64_t late = one_of<std::int64_t>(random, {0, 0, 5, rows}) * pace;
     std::int64_t clock = one_of(random, {1'325'200'000, -90'000'000}) - rows * pace / 3;
-    const Array times = Array::allocate(Type::i64, rows);
+    Array times = Array::allocate(Type::i64, rows);
     for (std::int64_t row = 0; row < rows; ++row) {
         clock += between(random, 0, random() % 100 == 0 ? 50 * pace : pace);
         times.as<std::int64_t>()[row] = clock - between(random, 0, late);

@@ -360,6 +360,7 @@ private:
         task.uses(STARPU_R, keys).scratch(kernels::sort_scratch(count));
         task.submit(step, [=](ops::Device device) {
             std::vector<kernels::SortColumn> columns;
+            columns.reserve(keys.size());
             for (const Slice& key : keys) {
                 columns.push_back({local(key), {INT64_MIN, INT64_MAX}});
             }

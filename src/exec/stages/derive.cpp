@@ -103,7 +103,9 @@ std::uint64_t derive_in_place(const Derivation& derivation, std::span<const Arra
     return fault == ops::no_fault ? fault : fault + (rows.lo << ops::flaw_bits);
 }
 
-Deriver::Deriver(const Plan& plan, bool flag_floats) : plan_(plan), flag_floats_(flag_floats) {
+Deriver::Deriver(const Plan& plan, bool flag_floats)
+    : plan_(plan), flag_floats_(flag_floats),
+      has_offsets_(plan.query.timing.value_or(Timing{}).has_offsets) {
     const auto words = std::make_shared<Strings>();
     std::vector<std::uint32_t> positions;
     positions.reserve(plan.texts.size());
@@ -135,6 +137,36 @@ Array Deriver::decoded(const Array& codes, std::int64_t rows) const {
     return text;
 }
 
+Array Deriver::times_in(const Derivation& derivation, const Array& text, std::int64_t rows,
+                        const std::function<std::string(std::int64_t)>& place_of) {
+    const Timing timing = plan_.query.timing.value_or(Timing{});
+    const std::string& name = derivation.definition.name;
+    Array times = of_strings(text, rows, [&](std::string_view cell, std::int64_t row) {
+        const std::optional<WrittenTime> time = time_written(cell, timing);
+        if (!time && derivation.kind == Kind::try_time) {
+            return min_time;
+        }
+        if (!time) {
+            throw Failure(Cause::data,
+                          "'{}' is used as a time, but at {} (from 0) it has {:?}, which is not "
+                          "one in ISO 8601",
+                          name, place_of(row), cell.substr(0, 40));
+        }
+        has_offsets_ = has_offsets_ ? has_offsets_ : time->has_offset;
+        if (!timing.zone && time->has_offset && time->has_offset != has_offsets_) {
+            throw Failure(Cause::data,
+                          "'{}' at {} (from 0) has {} offset from UTC, unlike other times; give "
+                          "--time and --tz to say where those without one are",
+                          name, place_of(row), *time->has_offset ? "an" : "no");
+        }
+        return time->ticks;
+    });
+    for (std::int64_t row = 0; row < rows; ++row) {
+        times.validity()[row] &= times.as<std::int64_t>()[row] != min_time ? 1 : 0;
+    }
+    return times;
+}
+
 Deriver::Derived Deriver::run(std::size_t index, Batch batch, std::int64_t first) {
     const Rowwise& rowwise = plan_.sections[index].rowwise;
     const Timing timing = plan_.query.timing.value_or(Timing{});
@@ -163,17 +195,8 @@ Deriver::Derived Deriver::run(std::size_t index, Batch batch, std::int64_t first
         case Kind::test:
             return void(own = tested(derivation, inputs[0], rows));
         case Kind::read_time:
-            own = of_strings(inputs[0], rows, [&](std::string_view text, std::int64_t row) {
-                const std::optional<std::int64_t> time = time_written(std::string(text), timing);
-                if (!time) {
-                    throw Failure(Cause::data,
-                                  "'{}' is used as a time, but at {} (from 0) it has "
-                                  "{:?}, which is not one in ISO 8601",
-                                  derivation.definition.name, place_of(row), text.substr(0, 40));
-                }
-                return *time;
-            });
-            return;
+        case Kind::try_time:
+            return void(own = times_in(derivation, inputs[0], rows, place_of));
         default:
             own = ResultKind{{}, derivation.type(inputs)}.allocate(rows, flag_floats_);
         }

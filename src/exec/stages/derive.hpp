@@ -29,9 +29,12 @@ public:
 private:
     Array encoded(const Array& text, std::int64_t rows);
     Array decoded(const Array& codes, std::int64_t rows) const;
+    Array times_in(const Derivation& derivation, const Array& text, std::int64_t rows,
+                   const std::function<std::string(std::int64_t)>& place_of);
 
     const Plan& plan_;
     bool flag_floats_;
+    std::optional<bool> has_offsets_; // of all times so far
     Dictionary dictionary_{false};
 };
 

@@ -14,7 +14,7 @@ bool follows(const runtime::Bytes& memory, std::size_t size, const runtime::Byte
 
 // Where the first row of each code goes. Late rows go to `spare`.
 Buffer<std::int64_t> first_places(const Groups& groups, Places shard_starts, std::int64_t spare) {
-    const Buffer<std::int64_t> first(groups.places.size() + 1);
+    Buffer<std::int64_t> first(groups.places.size() + 1);
     for (std::size_t shard = 0; shard + 1 < groups.shard_starts.size(); ++shard) {
         for (std::int64_t g = groups.shard_starts[shard]; g < groups.shard_starts[shard + 1]; ++g) {
             first[groups.own_codes[g]] = shard_starts[shard] + groups.places[g];

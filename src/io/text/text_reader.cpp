@@ -199,6 +199,10 @@ private:
             parse_block(file_.sample(), layout_, requests, evidence_gatherer);
         std::vector<Evidence> found(requests.size(), Evidence{around_});
         for (std::size_t i = 0; i < requests.size(); ++i) {
+            const CellKind kind = layout_.kinds[requests[i].field];
+            found[i].no_times = kind == CellKind::word || kind == CellKind::number;
+        }
+        for (std::size_t i = 0; i < requests.size(); ++i) {
             add(found[i], parsed, i, requests[i].field, layout_.head_lines, true);
         }
         return found;

@@ -129,7 +129,8 @@ std::optional<Node> special(std::string_view symbol, Node& a) {
         return binary("==", std::move(a), {});
     }
     if (symbol == "is_missing") {
-        return operation(Code::absent, false, known(std::move(a)));
+        return operation(Code::absent, false,
+                         known(a.is_leaf() ? as_real(std::move(a)) : std::move(a)));
     }
     if (symbol == "sign") {
         return a.is_real

@@ -37,14 +37,14 @@ public:
             const Value value = lower(term, {Grain::row});
             inputs_.insert_or_assign(name, value);
         }
-        flow_.where = query_.where ? filter("where", *query_.where, Grain::row) : flow_.where;
+        flow_.where = query_.where ? filter("--where", *query_.where, Grain::row) : flow_.where;
         add_labels();
         add_list();
         values_.of_results = !rolls_;
         add_definitions(query_.definitions, rolls_ ? Grain::row : Grain::bucket);
         add_definitions(query_.then, Grain::result);
         flow_.having =
-            query_.having ? filter("having", *query_.having, Grain::result) : flow_.having;
+            query_.having ? filter("--having", *query_.having, Grain::result) : flow_.having;
         const bool plain = values_.plain && query_.definitions.empty() && !query_.widths &&
                            query_.window.span.value_or(Duration{}).endless == 0;
         return plain ? std::nullopt : std::optional(std::move(flow_));
@@ -71,6 +71,7 @@ private:
             const auto written = inputs_.find(query_.time);
             if (written != inputs_.end() && written->second.meaning == Meaning::number) {
                 value.numbers = values_.stored(written->second.term);
+                values_.time_counts = true;
             }
             inputs_.insert_or_assign(query_.time, value);
             inputs_.erase("");
@@ -328,7 +329,10 @@ private:
         }
         call.place.refuse(fmt::format("this aggregate has no window; give it one, as in {}(x) over "
                                       "20{}",
-                                      call.symbol, own.empty() ? ", or give -w" : ""));
+                                      call.symbol,
+                                      own.empty()      ? ", or give -w"
+                                      : own.size() > 1 ? "; several widths apply only to a list"
+                                                       : ""));
     }
 
     // The operands of an aggregate are of the rows that it aggregates.
@@ -395,12 +399,23 @@ private:
                              length, frame);
         }
         const bool orders = name == "min" || name == "max";
-        std::vector slots{operand_of(
-            operands[0], takes_text(name) || (orders && operands[0].meaning == Meaning::time))};
+        const auto ordered = [&](const Value& value) {
+            return value.meaning == Meaning::text ? Value{values_.ticks(value), Meaning::time}
+                                                  : value;
+        };
+        const Value& given = operands[0];
+        const Value subject = orders ? ordered(given) : given;
+        std::vector slots{operand_of(subject, takes_text(name) || orders)};
         if (operands.size() > 1) {
-            slots.push_back(operand_of(operands[1], false));
+            slots.push_back(
+                operand_of(takes_text(name) ? ordered(operands[1]) : operands[1], false));
         }
-        return values_.of_slot(flow_.add_aggregate(name, slots, length, frame));
+        Value value = values_.of_slot(flow_.add_aggregate(name, slots, length, frame));
+        if (value.meaning == Meaning::text && given.ticks) {
+            slots[0] = values_.stored(*given.ticks, Meaning::time);
+            value.ticks = term_of(flow_.add_aggregate(name, slots, length, frame));
+        }
+        return value;
     }
 
     Value neighbour(const Term& term, const Scope& scope) {
@@ -419,7 +434,8 @@ private:
         Frame frame = one;
         frame.window.shift =
             (term.operands.size() > 1 ? *count : 1) * (term.symbol == "lead" ? 1 : -1);
-        const Value other = aggregate("last", {value}, "", frame);
+        Value other = aggregate("last", {value}, "", frame);
+        other.place = value.place;
         return term.symbol == "diff" ? values_.apply({"-"}, {value, other}) : other;
     }
 

@@ -163,8 +163,8 @@ private:
             }
         }
         const auto late =
-            std::ranges::stable_partition(own, [&](Slot slot) { return early[slot]; });
-        Rowwise all{.given = width, .before_filter = own.size() - late.size()};
+            std::stable_partition(own.begin(), own.end(), [&](Slot slot) { return early[slot]; });
+        Rowwise all{.given = width, .before_filter = static_cast<std::size_t>(late - own.begin())};
         for (const Slot slot : own) {
             positions[slot] = width++;
             all.derivations.push_back(derivation_of(slot, positions));

@@ -34,6 +34,9 @@ Value Values::of_given(Slot slot) {
     if (column.meaning == Meaning::text) {
         value.strings = slot;
         value.term = term_of(flow_.add_derived(Kind::encode, {slot}, Meaning::text));
+        if (!column.no_times) {
+            value.ticks = term_of(flow_.add_derived(Kind::read_time, {slot}, Meaning::time));
+        }
     } else if (const std::int64_t own = column.ticks_per_second, wanted = timing_.ticks_per_second;
                own != 0 && own != wanted) {
         value.term = own < wanted ? joined("*", {value.term, constant(wanted / own)})
@@ -50,8 +53,13 @@ Value Values::of_leaf(const Term& term) {
         }
         plain = false;
         value.duration = *length;
-        value.term = constant(static_cast<double>(length->days * seconds_per_day) +
-                              static_cast<double>(length->nanoseconds) / nanoseconds_per_second);
+        const std::int64_t seconds =
+            length->days * seconds_per_day + length->nanoseconds / nanoseconds_per_second;
+        const auto fraction = static_cast<double>(length->nanoseconds % nanoseconds_per_second);
+        value.term =
+            fraction == 0
+                ? constant(seconds)
+                : constant(static_cast<double>(seconds) + fraction / nanoseconds_per_second);
     } else if (term.name() != nullptr) {
         plain = false;
         value.term = {term.may_be_text ? "" : "null"};
@@ -81,16 +89,19 @@ Term Values::number(const Value& value) {
 Term Values::ticks(const Value& value) {
     plain = false;
     if (value.quoted) {
-        const std::optional<std::int64_t> time = time_written(*value.quoted, timing_);
+        const std::optional<WrittenTime> time = time_written(*value.quoted, timing_);
         if (!time) {
             value.place.refuse(fmt::format("'{}' is no column, nor a time such as 2031-05-14 or "
                                            "2031-05-14T08:30:00",
                                            *value.quoted));
         }
-        return constant(*time);
+        return constant(time->ticks);
     }
-    if (value.strings) {
-        return term_of(flow_.add_derived(Kind::read_time, {*value.strings}, Meaning::time));
+    if (value.ticks) {
+        return *value.ticks;
+    }
+    if (value.meaning == Meaning::text) {
+        number(value); // which says why it is text
     }
     if (value.meaning != Meaning::time && !value.is_null()) {
         value.place.refuse("this is not a time; for a column that counts from 1970, name it with "
@@ -163,6 +174,24 @@ Meaning Values::common_meaning(std::span<const Value> values) const {
                                 : Meaning::number;
 }
 
+// Two spellings of one time are equal too.
+Term Values::equal_text(const Value& a, const Value& b) {
+    const auto ticks_if_any = [this](const Value& value) -> std::optional<Term> {
+        if (value.strings && value.ticks) {
+            return term_of(flow_.add_derived(Kind::try_time, {*value.strings}, Meaning::time));
+        }
+        const auto time = time_written(value.quoted.value_or(""), timing_);
+        return time ? std::optional(constant(time->ticks)) : std::nullopt;
+    };
+    Term same = joined("==", {code(a), code(b)});
+    const std::optional<Term> first = ticks_if_any(a);
+    const std::optional<Term> second = ticks_if_any(b);
+    if (!first || !second) {
+        return same;
+    }
+    return joined("or", {same, joined("coalesce", {joined("==", {*first, *second}), Term{}})});
+}
+
 // For `in` too.
 Value Values::compare(const std::string& symbol, const std::vector<Value>& operands) {
     const bool orders = !is_one_of(symbol, {"==", "!=", "in"});
@@ -175,7 +204,9 @@ Value Values::compare(const std::string& symbol, const std::vector<Value>& opera
     meaning = orders && meaning == Meaning::text ? Meaning::time : meaning;
     std::vector<std::string> words;
     for (const Value& value : std::span(operands).subspan(1)) {
-        words.insert(words.end(), value.quoted ? 1 : 0, value.quoted.value_or(""));
+        if (value.quoted && !time_written(*value.quoted, timing_)) {
+            words.push_back(*value.quoted);
+        }
     }
     if (meaning == Meaning::text && operands[0].strings && words.size() + 1 == operands.size()) {
         plain = false;
@@ -183,12 +214,16 @@ Value Values::compare(const std::string& symbol, const std::vector<Value>& opera
             flow_.add_derived(Kind::test, {*operands[0].strings}, Meaning::number, "in", words));
         return {symbol == "!=" ? joined("not", {found}) : found};
     }
-    const Term subject = as(meaning, operands[0]);
-    Term all = joined(symbol == "in" ? "==" : symbol, {subject, as(meaning, operands[1])});
+    const auto with = [&](const Value& other) {
+        return meaning == Meaning::text ? equal_text(operands[0], other)
+                                        : joined(symbol == "in" ? "==" : symbol,
+                                                 {as(meaning, operands[0]), as(meaning, other)});
+    };
+    Term all = with(operands[1]);
     for (const Value& other : std::span(operands).subspan(2)) {
-        all = joined("or", {std::move(all), joined("==", {subject, as(meaning, other)})});
+        all = joined("or", {std::move(all), with(other)});
     }
-    return {all};
+    return {meaning == Meaning::text && symbol == "!=" ? joined("not", {all}) : all};
 }
 
 Value Values::test(const Term& call, const std::vector<Value>& operands) {
@@ -207,27 +242,52 @@ Value Values::choose(const std::string& symbol, const std::vector<Value>& operan
     const std::span choices = std::span(operands).subspan(symbol == "if" ? 1 : 0);
     Meaning meaning = common_meaning(choices);
     meaning =
-        meaning == Meaning::text && is_one_of(symbol, {"min", "max"}) ? Meaning::number : meaning;
-    Term term = as(meaning, choices[0]);
-    for (const Value& choice : choices.subspan(1)) {
-        std::vector pair{std::move(term), as(meaning, choice)};
-        if (symbol == "if") {
-            pair.insert(pair.begin(), number(operands[0]));
+        meaning == Meaning::text && is_one_of(symbol, {"min", "max"}) ? Meaning::time : meaning;
+    const auto chosen = [&](Meaning wanted) {
+        Term term = as(wanted, choices[0]);
+        for (const Value& choice : choices.subspan(1)) {
+            std::vector pair{std::move(term), as(wanted, choice)};
+            if (symbol == "if") {
+                pair.insert(pair.begin(), number(operands[0]));
+            }
+            term = joined(symbol, std::move(pair));
         }
-        term = joined(symbol, std::move(pair));
+        return term;
+    };
+    Value value{chosen(meaning), meaning};
+    if (meaning == Meaning::text && std::ranges::all_of(choices, [](const Value& choice) {
+            return choice.ticks || choice.is_null();
+        })) {
+        value.ticks = chosen(Meaning::time);
     }
-    return {term, meaning};
+    return value;
 }
 
-// A time and a duration give a time, and the difference of two times is seconds.
+Term Values::whole_ticks(const Value& seconds) {
+    if (seconds.duration) {
+        return constant(saturated(Calendar(timing_).nominal(*seconds.duration)));
+    }
+    const StreamColumn column = flow_[stored(seconds.term)].column;
+    if (ops::is_float(column.type) || column.may_widen) {
+        seconds.place.refuse("a time moves by a duration such as 1.5s, or by an integer's worth of "
+                             "seconds, and this may have a fraction");
+    }
+    return joined("*", {seconds.term, constant(timing_.ticks_per_second)});
+}
+
+// A time and some seconds give a time, and the difference of two times is seconds.
 std::optional<Value> Values::shift(const std::string& symbol, const Value& a, const Value& b) {
     const auto is_timed = [](const Value& value) { return value.meaning != Meaning::number; };
-    if (symbol == "+" && a.duration && is_timed(b)) {
+    const auto moves = [&](const Value& time, const Value& by) {
+        return is_timed(time) && (by.duration || (!is_timed(by) && !time_counts));
+    };
+    if (symbol == "+" && moves(b, a)) {
         return shift(symbol, b, a);
     }
-    if (is_timed(a) && b.duration) {
-        const std::int64_t length = saturated(Calendar(timing_).nominal(*b.duration));
-        return Value{joined(symbol, {ticks(a), constant(length)}), Meaning::time};
+    if (moves(a, b)) {
+        // Other text is more likely a damaged column of numbers.
+        const Term from = a.meaning == Meaning::text && !b.duration ? number(a) : ticks(a);
+        return Value{joined(symbol, {from, whole_ticks(b)}), Meaning::time};
     }
     if (symbol == "-" && is_timed(a) && is_timed(b)) {
         return Value{

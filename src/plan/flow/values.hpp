@@ -13,6 +13,7 @@ struct Value {
     Place place = {};
     std::optional<Slot> strings = {};       // the given column that has this text
     std::optional<Slot> numbers = {};       // that has this time, as it was written
+    std::optional<Term> ticks = {};         // of text, should it be used as a time
     std::optional<std::string> quoted = {}; // it is a word that names no column
     std::optional<Duration> duration = {};
 
@@ -23,7 +24,8 @@ class Values {
 public:
     // It keeps the references. `refuse_name` throws for a name that is not known.
     Values(Flow& flow, const Query& query, std::function<void(const Term&)> refuse_name)
-        : flow_(flow), timing_(query.timing.value_or(Timing{})),
+        : flow_(flow),
+          timing_(query.timing.value_or(Timing{.ticks_per_number = nanoseconds_per_second})),
           refuse_name_(std::move(refuse_name)) {}
 
     // Whether all so far is arithmetic on numbers, just as it is written.
@@ -31,6 +33,8 @@ public:
     // Of the columns that it adds from now on; see Flow::add_formula.
     std::string name;
     bool of_results = false;
+    // Whether the time column holds numbers, so that arithmetic on a time is in their unit.
+    bool time_counts = false;
 
     Value of_slot(Slot slot) const;
     Value of_given(Slot slot);
@@ -55,6 +59,8 @@ public:
 private:
     Term as(Meaning meaning, const Value& value);
     Meaning common_meaning(std::span<const Value> values) const;
+    Term equal_text(const Value& a, const Value& b);
+    Term whole_ticks(const Value& seconds);
     Value compare(const std::string& symbol, const std::vector<Value>& operands);
     Value test(const Term& call, const std::vector<Value>& operands);
     Value choose(const std::string& symbol, const std::vector<Value>& operands);

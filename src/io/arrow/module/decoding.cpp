@@ -67,6 +67,7 @@ StoredField stored_field(const std::shared_ptr<arrow::Field>& field) {
     own.type = element.value_or(Type::u32);
     // The name of an extension does not tell what it is stored as.
     own.arrow = {field->type()->ToString() + type->ToString(), field};
+    evidence.nested = arrow::is_nested(id);
     stored.aside = has_mark(*field, index_mark) ? "it is pandas' index" : "";
     stored.inexact = arrow::is_decimal(id) && element == Type::f64 &&
                      static_cast<const arrow::DecimalType&>(*type).precision() > 15;
