@@ -1,6 +1,7 @@
 #include "codelets/table/order.hpp"
 
 #include <bit>
+#include <cmath>
 
 #include "codelets/table/parallel.hpp"
 
@@ -93,14 +94,18 @@ void find_first_numbers(std::int64_t rows, const std::int64_t* numbers, Grouping
 template <class Word>
 void gather_words(Piece from, const std::int64_t* sources, std::int64_t count, Target to,
                   Device device) {
-    const auto missing = static_cast<Word>(ResultRows{.type = from.type}.missing());
+    const auto missing =
+        static_cast<Word>(from.type == Type::f32 ? std::bit_cast<std::uint32_t>(std::nanf(""))
+                                                 : ResultRows{.type = from.type}.missing());
     for_each(device, to.rows.size(), [=] WINDROW_SHARED(std::int64_t i) {
         const std::int64_t row = to.rows.lo + i;
         const bool there = row < count;
         const std::int64_t source =
             (there && sources != nullptr ? sources[row] : row) - from.rows.lo;
-        static_cast<Word*>(to.values)[i] =
-            there ? static_cast<const Word*>(from.values)[source] : missing;
+        const bool flagged = there && from.valid != nullptr && from.valid[source] == 0;
+        static_cast<Word*>(to.values)[i] = there && !(flagged && to.valid == nullptr)
+                                               ? static_cast<const Word*>(from.values)[source]
+                                               : missing;
         if (to.valid != nullptr) {
             to.valid[i] = !there ? 0 : from.valid != nullptr ? from.valid[source] : 1;
         }

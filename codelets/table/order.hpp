@@ -72,7 +72,7 @@ struct Target {
 };
 
 // Row i of `to` is row `sources[i]` of `from`, or without `sources` row i. From `count` on, rows
-// are missing. Both are of one type.
+// are missing, and so are flagged ones even if `to` has no flags. Both are of one type.
 void gather(const Piece& from, const std::int64_t* sources, std::int64_t count, const Target& to,
             Device device);
 

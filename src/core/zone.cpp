@@ -37,6 +37,12 @@ bool is_zone_name(const std::string& name) {
            });
 }
 
+// With room for an offset and some days to either side.
+std::int64_t inside_limits(std::int64_t seconds) {
+    constexpr std::int64_t most = INT64_MAX - 7 * seconds_per_day;
+    return std::clamp(seconds, -most, most);
+}
+
 } // namespace
 
 Zone::Zone(const std::string& name) : name_(name) {
@@ -54,6 +60,7 @@ Zone::Zone(const std::string& name) : name_(name) {
 
 // No zone has changed its offset and changed it back within two days.
 void Zone::look_around(std::int64_t instant) const {
+    instant = inside_limits(instant);
     const auto offset = [&](std::int64_t at) { return zone_.lookup(point_at(at)).offset; };
     const std::int64_t before = std::exchange(offset_, offset(instant));
     const auto reach = [&](std::int64_t distance) {
@@ -70,7 +77,7 @@ void Zone::look_around(std::int64_t instant) const {
 
 Zone::Instants Zone::instants_of(std::int64_t wall) const {
     // Clocks go back by a day at most, when a country crosses the date line.
-    const std::int64_t guess = wall - offset_;
+    const std::int64_t guess = inside_limits(wall) - offset_;
     if (steady_.holds({guess - seconds_per_day, guess + seconds_per_day})) {
         return {guess, guess, false};
     }
