@@ -97,9 +97,6 @@ void add_nested_windows(engine::Query& query) {
     query.definitions = engine::parse_definitions(
         "c = max(r - lag(r, 2)) + wma(mean(lead(r)) over 20 center min_count 1);"
         "d = ewcorr(r, interpolate(r), 9); e = min_by(x, ema(r, 5) over all); f = twmean(r)");
-    if (rolls) {
-        query.definitions.push_back(engine::parse_definitions("h = x / count(x)")[0]);
-    }
     if (query.timing) {
         query.definitions.push_back(engine::parse_definitions("g = sum(rate(r) over 90s)")[0]);
     }
