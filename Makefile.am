@@ -74,7 +74,7 @@ joined-%.cpp: Makefile
 	$(AM_V_GEN)$(srcdir)/scripts/join-sources $($*_sources) >$@
 .PRECIOUS: joined-%.cpp
 
-EXTRA_DIST = LICENSE NEWS.md autogen.sh docs examples scripts
+EXTRA_DIST = LICENSE NEWS.md autogen.sh docs examples ruff.toml scripts tests/run-docs
 EXTRA_DIST += $(runtime_sources) $(plan_sources) $(exec_sources) $(api_sources) $(cli_sources)
 CLEANFILES = joined-*.cpp
 

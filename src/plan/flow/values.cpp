@@ -215,9 +215,12 @@ Value Values::compare(const std::string& symbol, const std::vector<Value>& opera
         return {symbol == "!=" ? joined("not", {found}) : found};
     }
     const auto with = [&](const Value& other) {
-        return meaning == Meaning::text ? equal_text(operands[0], other)
-                                        : joined(symbol == "in" ? "==" : symbol,
-                                                 {as(meaning, operands[0]), as(meaning, other)});
+        if (meaning == Meaning::text) {
+            return equal_text(operands[0], other);
+        }
+        const Term left = as(meaning, operands[0]);
+        const Term right = as(meaning, other);
+        return joined(symbol == "in" ? "==" : symbol, {left, right});
     };
     Term all = with(operands[1]);
     for (const Value& other : std::span(operands).subspan(2)) {
