@@ -29,6 +29,7 @@ class Query(ctypes.Structure):
         *[(name, ctypes.c_int) for name in ("fill", "drop_late")],
         *[(name, ctypes.c_char_p) for name in ("expressions", "then", "columns")],
         *[(name, ctypes.c_char_p) for name in ("definitions", "widths", "where", "having")],
+        ("along", ctypes.c_char_p),
     ]
 
 

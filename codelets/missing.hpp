@@ -14,7 +14,9 @@ struct ResultRows {
     std::int64_t count = 0;
     Type type = Type::f64;
 
-    WINDROW_INLINE std::uint64_t missing() const { return is_float(type) ? nan_bits : 0; }
+    WINDROW_INLINE std::uint64_t missing() const {
+        return type == Type::f64 ? nan_bits : type == Type::f32 ? 0x7fc00000 : 0;
+    }
 };
 
 inline void make_missing(const ResultRows& rows) {

@@ -16,69 +16,42 @@ namespace {
 using ops::Domain;
 
 struct Entry {
-    ops::OperatorId id;
+    int place; // in its list
+    bool listed;
+    bool fusable;
+    Domain domain;
     std::span<const ops::Offer> offers;
     std::size_t state_bytes;
     bool can_overflow;
     bool precise;
     bool names_rows;
-    bool fusable;
+    bool uses_positions;
 };
 
-template <class Op> constexpr Entry entry(ops::OperatorId id, bool fusable) {
-    return {id,
+template <class Op, class Id> constexpr Entry entry(Id id, bool fusable) {
+    return {static_cast<int>(id),
+            std::is_same_v<Id, ops::ListedId>,
+            fusable,
+            Op::domain,
             Op::offers,
             sizeof(typename Op::State),
             Op::can_overflow,
             Op::precise,
             Op::names_rows,
-            fusable};
+            Op::names_rows || Op::follows_time || Op::weighs_by_position};
 }
 
 #define WINDROW_ENTRY(Op) entry<ops::scalar::Op<domain>>(ops::OperatorId::Op, true),
 #define WINDROW_REAL_ENTRY(Op) entry<ops::scalar::Op>(ops::OperatorId::Op, false),
+#define WINDROW_LISTED_ENTRY(Op) entry<ops::scalar::Op>(ops::ListedId::Op, false),
 template <Domain domain> constexpr std::array entries {
     WINDROW_OPERATORS(WINDROW_ENTRY)
     WINDROW_REAL_OPERATORS(WINDROW_REAL_ENTRY)
+    WINDROW_LISTED_OPERATORS(WINDROW_LISTED_ENTRY)
 };
 #undef WINDROW_ENTRY
 #undef WINDROW_REAL_ENTRY
-
-struct ListedEntry {
-    std::span<const ops::Offer> offers;
-    std::size_t state_bytes;
-    Domain domain;
-};
-
-#define WINDROW_ENTRY(Op) \
-    ListedEntry{ops::scalar::Op::offers, sizeof(ops::scalar::Op::State), ops::scalar::Op::domain},
-constexpr std::array listed_entries{WINDROW_LISTED_OPERATORS(WINDROW_ENTRY)};
-#undef WINDROW_ENTRY
-
-std::optional<Aggregate> find_listed(std::string_view name, Domain domain) {
-    if (name == "distinct" || name == "mad") {
-        return Aggregate{ops::variety(domain),
-                         name == "mad" ? ops::Yields::real : ops::Yields::index,
-                         name == "mad" ? ops::mad_offer : ops::distinct_offer,
-                         {}};
-    }
-    std::optional<Aggregate> found;
-    for (std::size_t index = 0; index < listed_entries.size(); ++index) {
-        const auto& [offers, state_bytes, own_domain] = listed_entries.at(index);
-        const auto offer = std::ranges::find(offers, name, &ops::Offer::name);
-        if (offer != offers.end() && (!found || own_domain == domain)) {
-            found = {{offers[0].name, state_bytes, false, ops::listed_cpu_kernels(index), {}},
-                     offer->yields,
-                     static_cast<int>(offer - offers.begin()),
-                     {.mode = offer->mode},
-                     offer->takes};
-#ifdef WINDROW_CUDA
-            found->op.cuda = ops::listed_cuda_kernels(index);
-#endif
-        }
-    }
-    return found;
-}
+#undef WINDROW_LISTED_ENTRY
 
 // The offer of median, rank, or a percentile such as p99.9.
 std::optional<int> order_offer(std::string_view name) {
@@ -102,14 +75,18 @@ std::optional<int> order_offer(std::string_view name) {
 }
 
 ops::Operator operator_of(const Entry& entry, Domain domain) {
+    const auto id = static_cast<ops::OperatorId>(entry.place);
+    const auto listed = static_cast<ops::ListedId>(entry.place);
     ops::Operator op{entry.offers[0].name,
                      entry.state_bytes,
                      entry.can_overflow,
-                     ops::builtin_cpu_kernels(entry.id, domain),
+                     entry.listed ? ops::listed_cpu_kernels(listed)
+                                  : ops::builtin_cpu_kernels(id, domain),
                      {},
                      entry.names_rows};
 #ifdef WINDROW_CUDA
-    op.cuda = ops::builtin_cuda_kernels(entry.id, domain);
+    op.cuda =
+        entry.listed ? ops::listed_cuda_kernels(listed) : ops::builtin_cuda_kernels(id, domain);
 #endif
     return op;
 }
@@ -118,25 +95,36 @@ ops::Operator operator_of(const Entry& entry, Domain domain) {
 
 std::optional<Aggregate> find_aggregate(std::string_view name, Domain domain, bool precise) {
     if (const std::optional<int> offer = order_offer(name)) {
-        return Aggregate{ops::order_statistics(domain), ops::Yields::real, *offer, {}};
+        return Aggregate{
+            ops::order_statistics(domain), ops::Yields::real, *offer, {}, ops::Takes::nothing, -1,
+            *offer == ops::rank_offer};
+    }
+    if (name == "distinct" || name == "mad") {
+        return Aggregate{
+            ops::variety(name == "mad" ? ops::Variety::mad : ops::Variety::distinct, domain),
+            name == "mad" ? ops::Yields::real : ops::Yields::index,
+            0,
+            {}};
     }
     std::optional<Aggregate> found;
     for (const Entry& entry :
          domain == Domain::real ? entries<Domain::real> : entries<Domain::integer>) {
         for (std::size_t i = 0; i < entry.offers.size(); ++i) {
-            if (entry.offers[i].name == name && (!found || entry.precise == precise)) {
+            if (entry.offers[i].name == name &&
+                (!found || (entry.listed ? entry.domain == domain : entry.precise == precise))) {
                 const ops::Offer& offer = entry.offers[i];
                 found = {operator_of(entry, domain),
                          offer.yields,
                          name == "count" ? ops::count_offer : static_cast<int>(i),
                          {},
                          offer.takes,
-                         entry.fusable ? static_cast<int>(entry.id) : -1};
+                         entry.fusable ? entry.place : -1,
+                         entry.uses_positions};
                 found->parameters.mode = offer.mode;
             }
         }
     }
-    return found ? found : find_listed(name, domain);
+    return found;
 }
 
 std::vector<std::string> aggregate_names() {
@@ -153,7 +141,6 @@ std::vector<std::string> aggregate_names() {
     };
     std::ranges::for_each(entries<Domain::real>, add);
     names.insert(names.end(), {"median", "pNN", "rank", "rows", "distinct", "mad"});
-    std::ranges::for_each(listed_entries, add);
     return names;
 }
 

@@ -16,7 +16,9 @@ struct Aggregate {
     int offer = 0;
     ops::Parameters parameters; // those that do not depend on the query
     ops::Takes takes = ops::Takes::nothing;
-    int fusable = -1; // see Pass
+    int fusable = -1;              // see Pass
+    bool uses_positions = false;   // so that a row without a value changes the results too
+    ops::Signature signature = {}; // of a user's operator, in place of `takes`
 };
 
 // With `precise`, a compensated operator is preferred where there is one.

@@ -1,7 +1,7 @@
 # Builds the examples against an installed windrow; 'make check' runs them.
 # With NVCC=nvcc, the .cu files get their GPU code. That needs a windrow that has CUDA.
 
-PROGRAMS = arrays stream pipeline loop custom_operator
+PROGRAMS = arrays arrow stream pipeline loop custom_operator
 CPPFLAGS += $(shell pkg-config --cflags windrow)
 CFLAGS += -std=c99 -O2 -Wall -Wextra -pedantic
 CXXFLAGS += -std=c++17 -O2 -Wall -Wextra -ffp-contract=off

@@ -11,9 +11,10 @@ template <class Op> void listed_on_cpu(const SegmentJob& job, Device /*unused*/)
 
 } // namespace
 
-Kernels listed_cpu_kernels(std::size_t index) {
+Kernels listed_cpu_kernels(ListedId id) {
 #define WINDROW_KERNEL(Op) listed_on_cpu<scalar::Op>,
-    return {.segments = std::array{WINDROW_LISTED_OPERATORS(WINDROW_KERNEL)}.at(index)};
+    return {.segments = std::array{WINDROW_LISTED_OPERATORS(WINDROW_KERNEL)}.at(
+                static_cast<std::size_t>(id))};
 #undef WINDROW_KERNEL
 }
 

@@ -13,9 +13,9 @@ template <class Op> DeviceKernels listed_on_cuda() {
 
 } // namespace
 
-DeviceKernels listed_cuda_kernels(std::size_t index) {
+DeviceKernels listed_cuda_kernels(ListedId id) {
 #define WINDROW_KERNELS(Op) listed_on_cuda<scalar::Op>(),
-    return std::array{WINDROW_LISTED_OPERATORS(WINDROW_KERNELS)}.at(index);
+    return std::array{WINDROW_LISTED_OPERATORS(WINDROW_KERNELS)}.at(static_cast<std::size_t>(id));
 #undef WINDROW_KERNELS
 }
 

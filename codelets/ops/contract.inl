@@ -51,6 +51,8 @@ template <Domain operator_domain> struct OperatorBase : Parameters {
     static constexpr bool names_rows = false;
     // True if a row's index is its time instead, in a job that has times.
     static constexpr bool follows_time = false;
+    // True if a row's index is its position, and enters the results.
+    static constexpr bool weighs_by_position = false;
     // True if no bit of a total depends on the order of its rows, or on their indices.
     static constexpr bool commutes = false;
     // But for the count, the total of some rows is that of their least and their greatest.

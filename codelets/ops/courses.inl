@@ -52,6 +52,7 @@ struct LinearState {
 
 struct LinearMean : OnValues<LinearMean, LinearState> {
     static constexpr Offer offers[] = {{"wma", Yields::real}};
+    static constexpr bool weighs_by_position = true;
 
     WINDROW_INLINE State one(const Row& row) const {
         return {1, row.index, as_real(row.value), 0, 0};
@@ -81,6 +82,7 @@ struct RecursiveState {
 
 struct RecursiveMean : OnValues<RecursiveMean, RecursiveState> {
     static constexpr Offer offers[] = {{"ema", Yields::real, 0, Takes::span}};
+    static constexpr bool weighs_by_position = true;
 
     WINDROW_INLINE State one(const Row& row) const {
         return {1, row.index, row.index, as_real(row.value), 1, 0};
@@ -256,3 +258,5 @@ template <Domain domain> struct ExtremeBy : OnValues<ExtremeBy<domain>, ExtremeB
         return result(state.value, state.n > 0);
     }
 };
+using RealByExtreme = ExtremeBy<Domain::real>;
+using IntegerByExtreme = ExtremeBy<Domain::integer>;

@@ -72,6 +72,23 @@ WINDROW_INLINE constexpr bool yields_real(Yields yields, Domain domain) {
 // What follows an aggregate's name and a colon. For `seconds` that is nothing: it gets the time.
 enum class Takes : std::int32_t { nothing, column, half_life, span, column_and_half_life, seconds };
 
+constexpr int max_numbers = 4;
+
+// What a query says to a user's operator.
+struct Call {
+    double numbers[max_numbers] = {}; // as written, with a duration in seconds
+    double ticks_per_second = 0;      // of the time; 0 without one
+};
+
+// What a user's operator takes besides its values.
+struct Signature {
+    bool paired = false;
+    bool timed = false;
+    int numbers = 0;
+    // Null, or sets the operator up for a call. Returns null, or why it refuses.
+    const char* (*configure)(Parameters&, const Call&) = nullptr;
+};
+
 // One aggregate that an operator can finish into. Offers of equal `mode` share a state.
 struct Offer {
     const char* name = nullptr;

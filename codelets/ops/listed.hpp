@@ -11,7 +11,7 @@
     X(RecursiveMean)                \
     X(DecayingVariance)             \
     X(DecayingCovariance)           \
-    X(Trapezoids) X(Growth) X(ExtremeBy<Domain::real>) X(ExtremeBy<Domain::integer>)
+    X(Trapezoids) X(Growth) X(RealByExtreme) X(IntegerByExtreme)
 
 namespace windrow::ops {
 
@@ -19,8 +19,13 @@ namespace scalar {
 #include "courses.inl"
 } // namespace scalar
 
-// By their place in the list.
-Kernels listed_cpu_kernels(std::size_t index);
-DeviceKernels listed_cuda_kernels(std::size_t index);
+enum class ListedId {
+#define WINDROW_ENUMERATOR(Op) Op,
+    WINDROW_LISTED_OPERATORS(WINDROW_ENUMERATOR)
+#undef WINDROW_ENUMERATOR
+};
+
+Kernels listed_cpu_kernels(ListedId id);
+DeviceKernels listed_cuda_kernels(ListedId id);
 
 } // namespace windrow::ops

@@ -42,10 +42,12 @@ struct Extent {
     }
 };
 
+template <Asked asked>
 void rank_slab(const Task& task, Span slab, Span outputs, Span starts, Device device) {
-    const Wavelet matrix = slab.empty() ? Wavelet({}) : build_wavelet(task.source, slab, device);
-    gpu::launch(query_wavelet, divide_up(outputs.size(), threads), threads, 0, device, task, matrix,
-                outputs, starts);
+    const Wavelet matrix = build_wavelet(
+        task.source, slab, asked == Asked::distinct ? Indexed::repeats : Indexed::places, device);
+    gpu::launch(query_wavelet<asked>, divide_up(outputs.size(), threads), threads, 0, device, task,
+                matrix, outputs, starts);
 }
 
 template <Domain domain> void evaluate(const Job& job, Device device) {
@@ -63,23 +65,28 @@ template <Domain domain> void evaluate(const Job& job, Device device) {
         const Span outputs{i, lesser(extent.outputs, i + stride)};
         const Span slab =
             job.ranges.hull({job.outputs.lo + outputs.lo, job.outputs.lo + outputs.hi});
-        rank_slab(task, slab, outputs, {0, endless}, device);
+        rank_slab<Asked::order>(task, slab, outputs, {0, endless}, device);
     }
 }
 
 // The host cannot see which outputs a slab serves, so each looks at all of them.
-template <Domain domain> void segments(const SegmentJob& job, Device device) {
+template <Asked asked, Domain domain> void segments(const SegmentJob& job, Device device) {
     const Task task{{rows_of(job), {domain, job.parameters.bias}}, job, {}};
     const Extent extent(job.shape);
-    if (extent.selects()) {
+    if (asked == Asked::order && extent.selects()) {
         radix_select(task, extent.outputs, extent.longest, device);
         return;
     }
     for (Span starts; starts.hi != endless; starts.lo = starts.hi) {
         const Span slab{starts.lo, lesser(extent.rows, starts.lo + extent.slab_rows())};
         starts.hi = slab.hi == extent.rows ? endless : slab.hi - extent.longest + 1;
-        rank_slab(task, slab, {0, extent.outputs}, starts, device);
+        rank_slab<asked>(task, slab, {0, extent.outputs}, starts, device);
     }
+}
+
+template <Asked asked> auto segments_in(Domain domain) {
+    return domain == Domain::real ? segments<asked, Domain::real>
+                                  : segments<asked, Domain::integer>;
 }
 
 } // namespace
@@ -88,9 +95,19 @@ DeviceKernels cuda_kernels(Domain domain) {
     const bool real = domain == Domain::real;
     DeviceKernels kernels;
     kernels.evaluate = real ? evaluate<Domain::real> : evaluate<Domain::integer>;
-    kernels.segments = real ? segments<Domain::real> : segments<Domain::integer>;
+    kernels.segments = segments_in<Asked::order>(domain);
     kernels.evaluate_scratch = [](const Job& job) { return Extent(job).scratch(); };
     kernels.segments_scratch = [](const SegmentShape& shape) { return Extent(shape).scratch(); };
+    return kernels;
+}
+
+DeviceKernels cuda_kernels(Variety kind, Domain domain) {
+    DeviceKernels kernels;
+    kernels.segments = kind == Variety::mad ? segments_in<Asked::mad>(domain)
+                                            : segments_in<Asked::distinct>(domain);
+    kernels.segments_scratch = [](const SegmentShape& shape) {
+        return WaveletLayout(Extent(shape).slab_rows()).end;
+    };
     return kernels;
 }
 

@@ -2,20 +2,20 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
-#include <span>
 #include <vector>
 
 #include "codelets/ranks/key_reader.hpp"
+#include "codelets/ranks/on_cuda.hpp"
 #include "codelets/ranks/windows.hpp"
+#include "config.h"
 
 namespace windrow::ops {
 namespace ranks {
 namespace {
 
-// The values of a window that moves over some rows: how often it has each of theirs, in a Fenwick
-// tree.
-class Multiset {
+// The values of a window that moves over some rows: how often it has each of theirs. For `mad`,
+// those counts are in a Fenwick tree too.
+template <Variety kind> class Multiset {
 public:
     explicit Multiset(const KeyReader& reader) : reader_(reader) {}
 
@@ -34,7 +34,7 @@ public:
             places_[offsets[i]] = std::ranges::lower_bound(keys_, keys[i]) - keys_.begin();
         }
         counts_.assign(keys_.size(), 0);
-        sums_.assign(keys_.size() + 1, 0);
+        sums_.assign(kind == Variety::mad ? keys_.size() + 1 : 0, 0);
         first_ = rows.lo;
         window_ = {};
         size_ = distinct_ = 0;
@@ -52,34 +52,10 @@ public:
     }
 
     std::int64_t size() const { return size_; }
-    std::int64_t distinct() const { return distinct_; }
-
-    // The distances from the median grow to either side of it, so the middle ones are those of two
-    // sorted lists.
-    double median_distance() const {
-        const Position middle(size_, whole_quantile / 2);
-        const double fraction = middle.billionths != 0 ? 0.5 : 0;
-        const Coding& coding = reader_.coding;
-        const double median = coding.between({at(middle.index), at(middle.next())}, fraction);
-        const auto distance = [&](std::int64_t k) {
-            return std::fabs(coding.value(at(k)) - median);
-        };
-        // The `index + 1` nearest values are consecutive.
-        Span starts{0, size_ - middle.index - 1};
-        while (!starts.empty()) {
-            const std::int64_t start = starts.lo + starts.size() / 2;
-            const bool later = distance(start) > distance(start + middle.index + 1) ||
-                               (at(start) == at(start + middle.index + 1) && start < middle.index);
-            starts = later ? Span{start + 1, starts.hi} : Span{starts.lo, start};
-        }
-        const Span nearest{starts.lo, starts.lo + middle.index + 1};
-        const double lower = std::max(distance(nearest.lo), distance(nearest.hi - 1));
-        if (fraction == 0 || !std::isfinite(median)) {
-            return std::isfinite(median) ? lower : bit_cast<double>(Key{nan_bits});
-        }
-        return lower / 2 + std::min(nearest.lo > 0 ? distance(nearest.lo - 1) : HUGE_VAL,
-                                    nearest.hi < size_ ? distance(nearest.hi) : HUGE_VAL) /
-                               2;
+    std::uint64_t measure() const {
+        const auto key_at = [this](std::int64_t k) { return at(k); };
+        return kind == Variety::mad ? bit_cast<Key>(median_distance(reader_.coding, size_, key_at))
+                                    : distinct_;
     }
 
 private:
@@ -120,28 +96,13 @@ private:
     std::int64_t distinct_ = 0;
 };
 
-void store_variety(const Work& work, const Multiset& values, std::int64_t i) {
-    const std::int64_t size = values.size();
-    for (const Output& out : std::span(work.out, work.out_count)) {
-        const bool counts = out.offer != mad_offer;
-        const bool valid = out.offer == count_offer ||
-                           (static_cast<double>(size) >= work.min_count && (counts || size > 0));
-        out.values[i] = !valid                     ? (counts ? 0 : nan_bits)
-                        : !counts                  ? bit_cast<Key>(values.median_distance())
-                        : out.offer == count_offer ? size
-                                                   : values.distinct();
-        if (out.valid != nullptr) {
-            out.valid[i] = valid ? 1 : 0;
-        }
-    }
-}
-
 // Rows are sorted a few windows' worth at a time, so that the cost follows the width.
-template <Domain domain> void variety_of_segments(const SegmentJob& job, Device /*unused*/) {
+template <Variety kind, Domain domain>
+void variety_of_segments(const SegmentJob& job, Device /*unused*/) {
     constexpr std::int64_t least_rows = 256;
     const Rows rows = rows_of(job);
     const KeyReader reader{rows, {domain, job.parameters.bias}};
-    Multiset values(reader);
+    Multiset<kind> values(reader);
     for (std::int64_t s = 0; s < job.shape.segments; ++s) {
         const Segment& segment = job.segments[s];
         const SegmentWindows windows(job, segment);
@@ -157,21 +118,29 @@ template <Domain domain> void variety_of_segments(const SegmentJob& job, Device 
                                                            segment.first + segment.rows.size())});
             }
             values.move_to(window.empty() ? Span{} : window);
-            store_variety(job, values, i);
+            store_variety<kind>(job, i, values.size(), [&] { return values.measure(); });
         }
     }
+}
+
+template <Variety kind> Operator variety_in(Domain domain) {
+    Operator op;
+    op.name = kind == Variety::mad ? "mad" : "distinct";
+    op.needs_rows = true;
+    op.cpu.segments = domain == Domain::real ? variety_of_segments<kind, Domain::real>
+                                             : variety_of_segments<kind, Domain::integer>;
+#ifdef WINDROW_CUDA
+    op.cuda = cuda_kernels(kind, domain);
+#endif
+    return op;
 }
 
 } // namespace
 } // namespace ranks
 
-Operator variety(Domain domain) {
-    Operator op;
-    op.name = "variety";
-    op.needs_rows = true;
-    op.cpu.segments = domain == Domain::real ? ranks::variety_of_segments<Domain::real>
-                                             : ranks::variety_of_segments<Domain::integer>;
-    return op;
+Operator variety(Variety kind, Domain domain) {
+    return kind == Variety::mad ? ranks::variety_in<Variety::mad>(domain)
+                                : ranks::variety_in<Variety::distinct>(domain);
 }
 
 } // namespace windrow::ops

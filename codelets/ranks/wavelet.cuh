@@ -13,6 +13,7 @@
 #include <cub/device/device_scan.cuh>
 
 #include "task.cuh"
+#include "variety.hpp"
 
 namespace windrow::ops::ranks {
 
@@ -36,6 +37,10 @@ struct Level {
         return word.ones - __popc(word.bits >> (i % gpu::warp_size));
     }
 
+    __device__ std::uint32_t ones_in(std::uint32_t lo, std::uint32_t hi) const {
+        return ones_before(hi) - ones_before(lo);
+    }
+
     // Where position `i` leads on the level below, among the places that have `bit`.
     __device__ std::uint32_t follow(std::uint32_t i, bool bit) const {
         return bit ? size - words[size / gpu::warp_size].ones + ones_before(i) : i - ones_before(i);
@@ -48,6 +53,12 @@ struct Level {
             words[i / gpu::warp_size] = {bits, static_cast<std::uint32_t>(__popc(bits))};
         }
     }
+};
+
+// What a matrix holds for each row.
+enum class Indexed {
+    places, // in the order of the keys
+    repeats // one more than the last row before it with an equal value, or 0
 };
 
 struct Wavelet {
@@ -67,6 +78,8 @@ struct Wavelet {
     }
     // The rows that are not missing.
     WINDROW_INLINE Level present() const { return level(bits); }
+    // Those of them that have the key of the missing ones.
+    WINDROW_INLINE Level greatest() const { return level(bits + 1); }
 
     // The key that has `k` others before it among positions `lo` to `hi`.
     __device__ Key kth(std::uint32_t lo, std::uint32_t hi, std::uint32_t k) const {
@@ -99,21 +112,37 @@ struct Wavelet {
 };
 
 static __global__ void load_keys(const __grid_constant__ Source source, const Wavelet matrix,
-                                 Key* const keys, std::uint32_t* const offsets) {
+                                 const Indexed indexed, Key* const keys,
+                                 std::uint32_t* const offsets) {
     const std::int64_t i = gpu::grid_thread();
     KeyedRow row{missing_key, false};
     if (i < matrix.rows.size()) {
         row = source.at(matrix.rows.lo + i);
-        keys[i] = row.key;
+        keys[i] = indexed == Indexed::repeats ? source.coding.ties(row.key).hi : row.key;
         offsets[i] = static_cast<std::uint32_t>(i);
     }
     matrix.present().mark(i, row.present);
+    if (indexed == Indexed::repeats) {
+        matrix.greatest().mark(i, row.present && row.key == missing_key);
+    }
 }
 
 static __global__ void invert(const std::uint32_t* const offsets, const std::int64_t size,
                               std::uint32_t* const places) {
     if (const std::int64_t place = gpu::grid_thread(); place < size) {
         places[offsets[place]] = static_cast<std::uint32_t>(place);
+    }
+}
+
+// The sort is stable, so equal values lie in the order of their rows. Those with the key of the
+// missing rows get a number that no range counts.
+static __global__ void link_repeats(const Key* const sorted, const std::uint32_t* const offsets,
+                                    const std::int64_t size, std::uint32_t* const repeats) {
+    if (const std::int64_t place = gpu::grid_thread(); place < size) {
+        const bool repeated = place > 0 && sorted[place - 1] == sorted[place];
+        repeats[offsets[place]] = sorted[place] == missing_key ? static_cast<std::uint32_t>(size)
+                                  : repeated                   ? offsets[place - 1] + 1
+                                                               : 0;
     }
 }
 
@@ -176,13 +205,16 @@ struct WaveletLayout {
             offsets[side] = take(sizeof(std::uint32_t) * rows);
         }
         const Wavelet matrix({0, rows});
-        words = take(sizeof(BitWord) * matrix.level_words * (matrix.bits + 1));
+        words = take(sizeof(BitWord) * matrix.level_words * (matrix.bits + 2));
         // Well above what CUB needs. Asking it takes a device, which the caller may not have.
         cub = take(rows + (1 << 20));
     }
 };
 
-inline Wavelet build_wavelet(const Source& source, Span slab, Device device) {
+inline Wavelet build_wavelet(const Source& source, Span slab, Indexed indexed, Device device) {
+    if (slab.empty()) {
+        return Wavelet({});
+    }
     const auto size = static_cast<std::uint32_t>(slab.size());
     const auto stream = static_cast<cudaStream_t>(device.stream);
     const WaveletLayout layout(size);
@@ -201,15 +233,21 @@ inline Wavelet build_wavelet(const Source& source, Span slab, Device device) {
     // Sort the rows, and find each one's place.
     cub::DoubleBuffer<Key> keys(at(Key(), layout.keys[0]), at(Key(), layout.keys[1]));
     cub::DoubleBuffer<std::uint32_t> offsets(at(0U, layout.offsets[0]), at(0U, layout.offsets[1]));
-    gpu::launch(load_keys, size / threads + 1, threads, 0, device, source, matrix, keys.Current(),
-                offsets.Current());
+    gpu::launch(load_keys, size / threads + 1, threads, 0, device, source, matrix, indexed,
+                keys.Current(), offsets.Current());
     count_ones(matrix.present());
     gpu::check(cub::DeviceRadixSort::SortPairs(at('\0', layout.cub), cub_bytes, keys, offsets, size,
                                                0, 64, stream));
-    gpu::launch(invert, divide_up(size, threads), threads, 0, device,
-                static_cast<const std::uint32_t*>(offsets.Current()), slab.size(),
-                offsets.Alternate());
     matrix.sorted = keys.Current();
+    const std::uint32_t* const rows = offsets.Current();
+    if (indexed == Indexed::places) {
+        gpu::launch(invert, divide_up(size, threads), threads, 0, device, rows, slab.size(),
+                    offsets.Alternate());
+    } else {
+        count_ones(matrix.greatest());
+        gpu::launch(link_repeats, divide_up(size, threads), threads, 0, device, matrix.sorted, rows,
+                    slab.size(), offsets.Alternate());
+    }
     matrix.places = offsets.Alternate();
 
     // The levels take turns at the halves of the spare keys.
@@ -227,23 +265,10 @@ inline Wavelet build_wavelet(const Source& source, Span slab, Device device) {
     return matrix;
 }
 
-// Stores those of `outputs` whose windows start in `starts`. An empty one starts at row 0.
-static __global__ void query_wavelet(const __grid_constant__ Task task, const Wavelet matrix,
-                                     const Span outputs, const Span starts) {
-    const std::int64_t i = outputs.lo + gpu::grid_thread();
-    if (i >= outputs.hi) {
-        return;
-    }
-    const Window window = task.window(i);
-    const bool empty = window.rows.empty();
-    if (!starts.holds(empty ? 0 : window.rows.lo)) {
-        return;
-    }
-    const auto lo = static_cast<std::uint32_t>(window.rows.lo - matrix.rows.lo);
-    const auto hi = static_cast<std::uint32_t>(window.rows.hi - matrix.rows.lo);
-    const std::int64_t count =
-        empty ? 0 : matrix.present().ones_before(hi) - matrix.present().ones_before(lo);
-
+// Stores result `i`, whose window is positions `lo` to `hi` of the matrix and has `count` values.
+__device__ inline void store_order(const Task& task, const Wavelet& matrix, std::int64_t i,
+                                   Window window, std::uint32_t lo, std::uint32_t hi,
+                                   std::int64_t count) {
     const auto neighbours = [&](Position position) {
         const Key key = matrix.kth(lo, hi, position.index);
         return Keys{key, position.billionths == 0 ? key : matrix.kth(lo, hi, position.next())};
@@ -264,6 +289,40 @@ static __global__ void query_wavelet(const __grid_constant__ Task task, const Wa
     for (int o = 0; o < task.job.out_count; ++o) {
         store(task.job.out[o], i, task.source.coding, task.job.min_count, count, neighbours,
               standing);
+    }
+}
+
+enum class Asked { order, distinct, mad };
+
+// Stores those of `outputs` whose windows start in `starts`. An empty one starts at row 0.
+template <Asked asked>
+__global__ void query_wavelet(const __grid_constant__ Task task, const Wavelet matrix,
+                              const Span outputs, const Span starts) {
+    const std::int64_t i = outputs.lo + gpu::grid_thread();
+    if (i >= outputs.hi) {
+        return;
+    }
+    const Window window = task.window(i);
+    const bool empty = window.rows.empty();
+    if (!starts.holds(empty ? 0 : window.rows.lo)) {
+        return;
+    }
+    const auto lo = static_cast<std::uint32_t>(window.rows.lo - matrix.rows.lo);
+    const auto hi = static_cast<std::uint32_t>(window.rows.hi - matrix.rows.lo);
+    const std::int64_t count = empty ? 0 : matrix.present().ones_in(lo, hi);
+    if constexpr (asked == Asked::order) {
+        store_order(task, matrix, i, window, lo, hi, count);
+    } else if constexpr (asked == Asked::distinct) {
+        // Each value counts in its first row, whose last repeat lies before the window.
+        store_variety<Variety::distinct>(task.job, i, count, [&]() -> std::uint64_t {
+            return matrix.count_below(lo, hi, lo + 1) + (matrix.greatest().ones_in(lo, hi) > 0);
+        });
+    } else {
+        const Coding coding = task.source.coding;
+        const auto at = [&](std::int64_t k) { return coding.ties(matrix.kth(lo, hi, k)).hi; };
+        store_variety<Variety::mad>(task.job, i, count, [&] {
+            return bit_cast<std::uint64_t>(median_distance(coding, count, at));
+        });
     }
 }
 

@@ -94,9 +94,7 @@ void find_first_numbers(std::int64_t rows, const std::int64_t* numbers, Grouping
 template <class Word>
 void gather_words(Piece from, const std::int64_t* sources, std::int64_t count, Target to,
                   Device device) {
-    const auto missing =
-        static_cast<Word>(from.type == Type::f32 ? std::bit_cast<std::uint32_t>(std::nanf(""))
-                                                 : ResultRows{.type = from.type}.missing());
+    const auto missing = static_cast<Word>(ResultRows{.type = from.type}.missing());
     for_each(device, to.rows.size(), [=] WINDROW_SHARED(std::int64_t i) {
         const std::int64_t row = to.rows.lo + i;
         const bool there = row < count;
@@ -165,7 +163,7 @@ void gather_keys(const Piece& from, const std::int64_t* sources, const Target& t
     for_each(device, to.rows.size(), [=] WINDROW_SHARED(std::int64_t i) {
         const KeyWord key = key_at(from, sources[i]);
         static_cast<std::uint64_t*>(to.values)[i] =
-            key.present ? key.word : ResultRows{.type = from.type}.missing();
+            key.present ? key.word : ResultRows{.type = widened(from.type)}.missing();
         to.valid[i] = key.present ? 1 : 0;
     });
 }

@@ -1,4 +1,5 @@
 pkginclude_HEADERS = \
+	include/windrow/arrow_abi.h \
 	include/windrow/operator.hpp \
 	include/windrow/windrow.h \
 	include/windrow/windrow.hpp

@@ -10,7 +10,17 @@
 //     };
 //
 // `combine` need not be commutative. Missing rows are skipped. The struct may have up to 64 bytes
-// of trivially copyable members.
+// of trivially copyable members. Any of these make it take more:
+//
+//     static constexpr bool paired = true; // name(x, y): lift(x, y) or lift(x, y, row); y is a
+//     double static constexpr bool timed = true;  // `row` is then the row's time, in ticks static
+//     constexpr int numbers = 2;    // name(x, 0.5, 1h): up to 4, after the columns const char*
+//     configure(const windrow::Call& call);
+//
+// While a plan is made, `configure` runs on a copy of the struct for each call, perhaps more than
+// once. It sets members from `call.numbers`, where a duration is seconds, and from
+// `call.ticks_per_second`. It returns nullptr, or a string literal that says why it refuses. A row
+// is missing if either column is.
 //
 // The file that instantiates Operator gets CUDA kernels if nvcc compiles it. For equal bits on
 // every device, compile with -ffp-contract=off, or --fmad=false -Xcompiler -ffp-contract=off.
@@ -28,6 +38,9 @@
 #endif
 
 namespace windrow {
+
+using ops::Call;
+
 inline namespace WINDROW_OPERATOR_BUILD {
 
 // Its name is letters, digits and _. It must live until the plans that name it are made. The code
@@ -46,6 +59,7 @@ public:
         described_.name = name_.c_str();
         described_.domain = Op::domain;
         described_.yields = Op::yields;
+        described_.signature = Op::signature();
         memcpy(described_.parameters.user, &user, std::is_empty_v<User> ? 0 : sizeof user);
     }
     Operator(const Operator&) = delete;

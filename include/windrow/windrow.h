@@ -1,9 +1,9 @@
 /* windrow: rolling, tumbling and whole-column statistics as StarPU tasks.
  *
- * Make a plan from a query. Then run it on plain arrays (windrow_compute), on a stream of batches
- * (windrow_stream_create), on StarPU handles (windrow_submit, or windrow_series_submit for one
- * chunk after another), or as one task that you insert yourself (windrow_task_create). All give the
- * same bits.
+ * Make a plan from a query. Then run it on plain or Arrow arrays (windrow_compute), on a stream of
+ * batches (windrow_stream_create), on StarPU handles (windrow_submit, or windrow_series_submit for
+ * one chunk after another), or as one task that you insert yourself (windrow_task_create). All give
+ * the same bits.
  *
  * Every function may be called from any thread. None prints or exits, or heeds or changes the
  * thread's floating-point environment or locale. This header is C99, and does not need StarPU's. */
@@ -19,6 +19,8 @@ extern "C" {
 
 #define WINDROW_API __attribute__((visibility("default")))
 
+struct ArrowArray; /* <windrow/arrow_abi.h> defines these two, as Arrow's own headers do */
+struct ArrowSchema;
 struct _starpu_data_state; /* NOLINT: a starpu_data_handle_t points to one */
 struct starpu_codelet;
 struct starpu_data_descr;
@@ -53,6 +55,8 @@ typedef enum windrow_type {
     WINDROW_U64 = 4,
     WINDROW_F32 = 5,
     WINDROW_F64 = 6,
+    WINDROW_TEXT = 7, /* these two only in plans that are made from an Arrow schema */
+    WINDROW_TIME = 8,
     WINDROW_TYPE_LIMIT = 0x7fffffff /* later releases may add values */
 } windrow_type;
 
@@ -124,6 +128,7 @@ typedef struct windrow_query {
     const char* widths;      /* of a rolling window, such as "5,20,1h", in place of `width` */
     const char* where;       /* an expression that input rows must meet */
     const char* having;      /* and one that result rows must */
+    const char* along;       /* a position, in place of `time`; durations are then plain numbers */
 } windrow_query;
 
 #define WINDROW_QUERY_INIT                                                                       \
@@ -131,7 +136,7 @@ typedef struct windrow_query {
         sizeof(windrow_query), NULL, WINDROW_WHOLE, WINDROW_TRAILING, WINDROW_CLOSED_DEFAULT, 0, \
             WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0, NULL,   \
             NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL,  \
-            NULL, NULL                                                                           \
+            NULL, NULL, NULL                                                                     \
     }
 
 /* A column that goes into a plan or comes out of it. No two inputs may have one name. This struct
@@ -270,6 +275,37 @@ WINDROW_API windrow_status windrow_stream_finish(windrow_stream* stream);
 WINDROW_API int64_t windrow_stream_late_rows(const windrow_stream* stream);
 /* Waits for the stream's tasks, so neither its sink nor a task or callback may call this. */
 WINDROW_API void windrow_stream_destroy(windrow_stream* stream);
+
+/* ---- Arrow arrays ----
+ *
+ * Tables with text and times cross as struct arrays of Arrow's C data interface. A plan that is
+ * made from a schema takes only those, and any other plan takes none. windrow neither releases nor
+ * keeps what you pass. You release what it gives, whenever and in whichever thread you like. */
+
+/* `table` is a struct of the inputs. Those of a format that windrow cannot read are left out,
+ * unless the query names one. */
+WINDROW_API windrow_status windrow_plan_create_arrow(windrow_plan** plan,
+                                                     const windrow_query* query,
+                                                     const struct ArrowSchema* table);
+/* A struct of the plan's results. */
+WINDROW_API windrow_status windrow_plan_result_schema(const windrow_plan* plan,
+                                                      struct ArrowSchema* schema);
+
+/* As windrow_compute, over all `batches` as one table. The library sizes the results. */
+WINDROW_API windrow_status windrow_compute_arrow(const windrow_plan* plan,
+                                                 const struct ArrowArray* const* batches,
+                                                 size_t batch_count, struct ArrowArray* results,
+                                                 const windrow_options* options);
+
+/* As a windrow_sink. It may move `results` away; if not, they are released when it returns. */
+typedef int (*windrow_arrow_sink)(void* user, int64_t first, struct ArrowArray* results);
+
+WINDROW_API windrow_status windrow_stream_create_arrow(windrow_stream** stream,
+                                                       const windrow_plan* plan,
+                                                       windrow_arrow_sink sink, void* user,
+                                                       const windrow_options* options);
+WINDROW_API windrow_status windrow_stream_push_arrow(windrow_stream* stream,
+                                                     const struct ArrowArray* batch);
 
 /* ---- StarPU handles ---- */
 

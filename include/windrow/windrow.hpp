@@ -186,10 +186,13 @@ private:
 class Plan {
 public:
     Plan(const windrow_query& query, const std::vector<windrow_field>& inputs)
-        : plan_(detail::created<windrow_plan>([&](auto made) {
-                    return windrow_plan_create(made, &query, inputs.data(), inputs.size());
-                }),
-                windrow_plan_destroy) {}
+        : Plan(detail::created<windrow_plan>([&](auto made) {
+              return windrow_plan_create(made, &query, inputs.data(), inputs.size());
+          })) {}
+    static Plan of_arrow(const windrow_query& query, const ArrowSchema& table) {
+        return Plan(detail::created<windrow_plan>(
+            [&](auto made) { return windrow_plan_create_arrow(made, &query, &table); }));
+    }
 
     const windrow_plan* get() const { return plan_.get(); }
     std::vector<windrow_field> inputs() const { return fields(windrow_plan_inputs); }
@@ -210,6 +213,13 @@ public:
         return written;
     }
 
+    // The caller releases what these two fill in.
+    void result_schema(ArrowSchema& to) const { check(windrow_plan_result_schema(get(), &to)); }
+    void compute_arrow(const std::vector<const ArrowArray*>& from, ArrowArray& to,
+                       const Options& options = {}) const {
+        check(windrow_compute_arrow(get(), from.data(), from.size(), &to, &options));
+    }
+
     Job submit(const std::vector<Handles>& from, const std::vector<Handles>& to,
                const Options& options = {}) const {
         return Job(detail::created<windrow_job>([&](auto made) {
@@ -220,6 +230,8 @@ public:
     }
 
 private:
+    explicit Plan(windrow_plan* plan) : plan_(plan, windrow_plan_destroy) {}
+
     std::vector<windrow_field> fields(const windrow_field* (*list)(const windrow_plan*,
                                                                    std::size_t*)) const {
         std::size_t count = 0;
@@ -236,10 +248,19 @@ public:
     using Sink = std::function<void(std::int64_t first, const std::vector<Input>& results)>;
 
     Stream(const Plan& plan, Sink sink, const Options& options = {})
-        : state_(std::make_unique<State>(State{plan, std::move(sink), nullptr})),
+        : state_(std::make_unique<State>(State{plan, std::move(sink), nullptr, nullptr})),
           stream_(detail::created<windrow_stream>([&](auto made) {
               return windrow_stream_create(made, plan.get(), deliver, state_.get(), &options);
           })) {}
+
+    // For a plan that is made from an Arrow schema. The sink may move the results away.
+    using ArrowSink = std::function<void(std::int64_t first, ArrowArray& results)>;
+    static Stream of_arrow(const Plan& plan, ArrowSink sink, const Options& options = {}) {
+        return {std::make_unique<State>(State{plan, nullptr, std::move(sink), nullptr}), options};
+    }
+    void push_arrow(const ArrowArray& batch) {
+        settle(windrow_stream_push_arrow(stream_.get(), &batch));
+    }
 
     void push(const std::vector<Input>& batch) {
         const std::int64_t rows = detail::rows_of(batch);
@@ -254,23 +275,41 @@ private:
     struct State {
         Plan plan;
         Sink sink;
+        ArrowSink arrow_sink;
         std::exception_ptr thrown;
+
+        template <class Call> int attempt(const Call& call) {
+            try {
+                call();
+                return 0;
+            } catch (...) {
+                thrown = std::current_exception();
+                return 1;
+            }
+        }
     };
+
+    Stream(std::unique_ptr<State> state, const Options& options)
+        : state_(std::move(state)), stream_(detail::created<windrow_stream>([&](auto made) {
+              return windrow_stream_create_arrow(made, state_->plan.get(), deliver_arrow,
+                                                 state_.get(), &options);
+          })) {}
 
     static int deliver(void* user, std::int64_t first, std::int64_t rows,
                        const windrow_input* arrays) {
         State& state = *static_cast<State*>(user);
-        try {
+        return state.attempt([&] {
             std::vector<Input> results;
             for (const windrow_field& result : state.plan.results()) {
                 results.emplace_back(*arrays++, result.type, rows);
             }
             state.sink(first, results);
-            return 0;
-        } catch (...) {
-            state.thrown = std::current_exception();
-            return 1;
-        }
+        });
+    }
+
+    static int deliver_arrow(void* user, std::int64_t first, ArrowArray* results) {
+        State& state = *static_cast<State*>(user);
+        return state.attempt([&] { state.arrow_sink(first, *results); });
     }
 
     void settle(windrow_status status) const {

@@ -7,6 +7,11 @@ api_sources = \
 	src/api/outcome.hpp \
 	src/api/plans.cpp \
 	src/api/plans.hpp \
+	src/api/queries.cpp \
+	src/api/queries.hpp \
 	src/api/scheduling.cpp \
+	src/api/streams.cpp \
+	src/api/streams.hpp \
 	src/api/tables.cpp \
 	src/api/tables.hpp
+include src/api/arrow/Makefile.am

@@ -95,7 +95,11 @@ engine::StreamOptions Options::stream() const {
     return setup;
 }
 
-Type type_of(const windrow_field& field) { return static_cast<Type>(field.type - WINDROW_I32); }
+Type type_of(const windrow_field& field) {
+    return field.type == WINDROW_TEXT   ? Type::u32
+           : field.type == WINDROW_TIME ? Type::i64
+                                        : static_cast<Type>(field.type - WINDROW_I32);
+}
 
 void require_starpu() {
     runtime::require_workers();

@@ -42,8 +42,7 @@ Ours translated(const Theirs& value, Theirs first, Theirs last, std::string_view
 
 // A struct that starts with its size, which is at least that of the first release. The members
 // that it lacks are those of `initial`.
-template <class T>
-T sized(const T& given, std::string_view name, T initial = {}, std::size_t oldest = sizeof(T)) {
+template <class T> T sized(const T& given, std::string_view name, T initial, std::size_t oldest) {
     if (given.size < oldest || given.size > sizeof(T) || given.size % alignof(T) != 0) {
         throw Failure(Cause::usage,
                       "{} has the size {}: it was not initialised with its _INIT macro, or it is "

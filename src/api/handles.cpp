@@ -126,7 +126,7 @@ windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* i
         if (job != nullptr) {
             *job = nullptr;
         }
-        api::start_job(api::required(plan, "plan"), inputs, results, options, job, submit);
+        api::start_job(api::for_plain(plan), inputs, results, options, job, submit);
     });
 }
 
@@ -154,7 +154,8 @@ void windrow_job_destroy(windrow_job* job) { delete job; }
 windrow_status windrow_series_create(windrow_series** series, const windrow_plan* plan) {
     return api::guarded([&] {
         api::required(series, "series") = nullptr;
-        const engine::SharedPlan& bound = api::required(plan, "plan").bound;
+        const engine::SharedPlan& bound = api::for_plain(plan).bound;
+        engine::require_streamable(*bound, "use windrow_submit");
         *series = new windrow_series{*plan,
                                      engine::Continuation(bound->query.window),
                                      {bound, plan->lateness, plan->drop_late}};
@@ -197,9 +198,9 @@ windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan
                                    const windrow_handles* inputs, const windrow_handles* results) {
     return api::guarded([&] {
         api::required(task, "task") = nullptr;
-        if (api::required(plan, "plan").has_stages()) {
-            throw Failure(Cause::usage,
-                          "keys, times and `then` need steps on the host; use windrow_submit");
+        if (api::for_plain(plan).has_stages()) {
+            throw Failure(Cause::usage, "this query has several stages, as all with keys, a time, "
+                                        "`then`, definitions or filters do; use windrow_submit");
         }
         if (const std::size_t count =
                 engine::measures_of(plan->bound->query, plan->bound->columns).size();

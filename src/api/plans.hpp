@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "src/api/arrow/schema.hpp"
 #include "src/api/boundary.hpp"
 #include "src/exec/handles/chunks.hpp"
 
@@ -14,6 +15,7 @@ struct windrow_plan {
     std::vector<windrow_field> results;
     std::vector<std::size_t> order; // of the inputs in a stream: values, keys, time
     std::size_t labels = 0;         // the first results, which say what window a row is of
+    std::shared_ptr<const windrow::api::ArrowTable> arrow; // with a column for each input, or null
     std::int64_t lateness = 0;
     bool drop_late = false;
     std::shared_ptr<std::deque<std::string>> names = std::make_shared<std::deque<std::string>>();
@@ -26,3 +28,11 @@ struct windrow_plan {
     // A batch of `inputs`, as a stream takes it.
     windrow::Batch ordered(const windrow::Batch& batch) const;
 };
+
+namespace windrow::api {
+
+// Throw unless there is a plan, and it takes that kind of input.
+const windrow_plan& for_plain(const windrow_plan* plan);
+const windrow_plan& for_arrow(const windrow_plan* plan);
+
+} // namespace windrow::api

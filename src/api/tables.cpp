@@ -1,5 +1,7 @@
 #include "src/api/tables.hpp"
 
+#include "src/exec/column/panel.hpp"
+#include "src/exec/resident/staged_table.hpp"
 #include "src/exec/resident/table_job.hpp"
 #include "src/exec/whole_table.hpp"
 
@@ -20,30 +22,59 @@ std::vector<engine::Chunks> checked(const std::vector<engine::HandleColumn>& col
     return all;
 }
 
+// For a plan whose tasks write straight to the results.
+void compute_columns(const windrow_plan& plan, const Batch& inputs, const Batch& results,
+                     const engine::StreamOptions& setup) {
+    if (engine::is_panel(*plan.bound, inputs.rows, setup)) {
+        engine::compute_panel(*plan.bound, inputs, results, setup.placement);
+    } else {
+        engine::compute_in_place(plan.bound, inputs, results, setup);
+    }
+}
+
 } // namespace
 
-void compute_table(const windrow_plan& plan, const Batch& inputs, const Batch& results,
-                   const engine::StreamOptions& setup, std::int64_t& result_rows) {
-    std::vector<engine::HostColumn> columns;
-    for (const Array& array : results.columns) {
-        columns.push_back({{{0, results.rows}, array}});
-    }
-    const engine::Stream::Sink sink = engine::sink_into(std::move(columns));
+void run_whole(const windrow_plan& plan, const std::vector<Batch>& inputs,
+               const engine::StreamOptions& setup, const engine::Stream::Sink& sink,
+               std::int64_t& result_rows) {
     if (plan.bound->query.runs_in_rounds() || !plan.bound->sections.empty()) {
         const auto submission = engine::Submission::make(setup.placement);
         submission->fill_and_seal([&] {
-            engine::submit_whole_table(plan.bound, {inputs}, setup, sink, &result_rows,
-                                       *submission);
+            engine::submit_whole_table(plan.bound, inputs, setup, sink, &result_rows, *submission);
         });
-        submission->wait_for_success();
+        return submission->wait_for_success();
+    }
+    const auto stream = engine::make_stream(plan.bound, setup, [&](const engine::Results& done) {
+        sink(done);
+        result_rows = done.outputs.hi;
+    });
+    for (const Batch& batch : inputs) {
+        stream->push(batch, true, &batch == &inputs.back());
+    }
+    stream->finish();
+}
+
+void compute_into(const windrow_plan& plan, const std::vector<Batch>& inputs, const Batch& results,
+                  engine::StreamOptions setup, std::int64_t& result_rows) {
+    setup.flag_floats = std::ranges::any_of(results.columns, [](const Array& array) {
+        return array.valid && ops::is_float(array.type);
+    });
+    const bool plain = !plan.has_stages() && !plan.bound->query.runs_in_rounds();
+    if (plain && inputs.size() == 1) {
+        result_rows = plan.bound->query.window.output_count(inputs.front().rows);
+        if (result_rows <= results.rows) {
+            compute_columns(plan, inputs.front(), results, setup);
+        }
+    } else if (const auto rows =
+                   plain ? std::nullopt
+                         : engine::compute_staged(plan.bound, inputs, results, setup.placement)) {
+        result_rows = *rows;
     } else {
-        const auto stream =
-            engine::make_stream(plan.bound, setup, [&](const engine::Results& done) {
-                sink(done);
-                result_rows = done.outputs.hi;
-            });
-        stream->push(inputs, true, true);
-        stream->finish();
+        std::vector<engine::HostColumn> columns;
+        for (const Array& array : results.columns) {
+            columns.push_back({{{0, results.rows}, array}});
+        }
+        run_whole(plan, inputs, setup, engine::sink_into(std::move(columns)), result_rows);
     }
     if (result_rows > results.rows) {
         throw no_room(result_rows, results.rows);

@@ -1,4 +1,4 @@
-// Queries that have steps on the host, on arrays and on handles.
+// Whole tables, on arrays and on handles.
 #pragma once
 
 #include "src/api/plans.hpp"
@@ -8,17 +8,21 @@ namespace windrow::api {
 
 using engine::no_room;
 
-// Runs `plan` over all rows, in any order of time. `inputs` are in the plan's `order`. Sets
-// `result_rows`, also when it then throws because the results do not fit.
-void compute_table(const windrow_plan& plan, const Batch& inputs, const Batch& results,
-                   const engine::StreamOptions& setup, std::int64_t& result_rows);
+// Runs `plan` over all rows, in any order of time. `inputs` are in the plan's `order`. Workers may
+// call `sink`, in any order.
+void run_whole(const windrow_plan& plan, const std::vector<Batch>& inputs,
+               const engine::StreamOptions& setup, const engine::Stream::Sink& sink,
+               std::int64_t& result_rows);
+// The same into arrays. Sets `result_rows` also when it then throws because the results do not fit.
+void compute_into(const windrow_plan& plan, const std::vector<Batch>& inputs, const Batch& results,
+                  engine::StreamOptions setup, std::int64_t& result_rows);
 
 // Throws for handles that cannot be used. The inputs come in the plan's `order`.
 engine::CheckedWork checked_table(const windrow_plan& plan,
                                   const std::vector<engine::HandleColumn>& inputs,
                                   const std::vector<engine::HandleColumn>& results);
 
-// As compute_table without waiting, once the tasks that use these handles are done.
+// As compute_into without waiting, once the tasks that use these handles are done.
 std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
                                                  const std::vector<engine::HandleColumn>& inputs,
                                                  const std::vector<engine::HandleColumn>& results,

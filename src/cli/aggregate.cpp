@@ -47,6 +47,9 @@ public:
           progress_(query_.window.shape == Shape::whole || options.output.path != "-" ||
                     isatty(STDOUT_FILENO) == 0),
           outlet_(options, *plan_, input_, output) {
+        if (awaited_ && !input_.rereadable()) {
+            engine::require_streamable(*plan_, "read a file, or write to one with -o");
+        }
         engine::StreamOptions setup = outlet_.stream_options(tally);
         setup.rows = input_.rows();
         setup.on_late = [this](engine::LateRow row) { refuse_or_count(row); };

@@ -171,7 +171,8 @@ void complete(const CLI::App& command, AggregateOptions& to) {
     }
     for (const char* const option :
          {"--time-unit", "--tz", "--ambiguous", "--lateness", "--late"}) {
-        if (command.count(option) > 0) {
+        if (command.count(option) > 0 &&
+            !(option == std::string_view("--tz") && to.query.has_terms())) {
             throw Failure(Cause::usage, "{} needs a time column; name it with --time", option);
         }
     }

@@ -21,32 +21,31 @@ io::OutputColumn label_of(const io::InputColumn& from, bool rolling) {
             type.arrow};
 }
 
-// Its times are shown as those of the time column are, or else of another.
-io::TimeStyle style_for(const engine::ResultKind& result, const io::Input& input) {
-    std::optional<io::TimeStyle> style;
-    for (const io::InputColumn& column : input.columns()) {
-        if (column.role == Role::time) {
-            style = column.type.time;
-            break;
-        }
-        if (!style && column.role == Role::value && column.type.kind == io::Kind::time) {
-            style = column.type.time;
-            style->ticks_per_second = engine::Timing{}.ticks_per_second;
-        }
+// Its times are shown as those of the time column are, or else as another column's or in --tz.
+io::TimeStyle style_for(const engine::ResultKind& result, const engine::Query& query,
+                        const io::Input& input) {
+    const engine::Timing& clock = query.clock();
+    if (query.timing) {
+        io::TimeStyle style = input.columns()[input.with(Role::time).lo].type.time;
+        style.dates = false;
+        return style;
     }
-    if (!style) {
+    const auto is_time = [](const io::InputColumn& of) { return of.type.kind == io::Kind::time; };
+    if (!clock.zone && std::ranges::none_of(input.columns(), is_time)) {
         throw Failure(Cause::usage,
-                      "'{}' is a time, so the query needs --time to know how to write it",
+                      "'{}' is a time, so the query needs --time or --tz to know how to write it",
                       io::shown(result.name));
     }
-    style->dates = false;
-    return *style;
+    return {clock.ticks_per_second,
+            clock.zone || clock.has_offsets == true ? io::Origin::offset : io::Origin::wall,
+            clock.zone};
 }
 
-io::OutputColumn output_of(const engine::ResultKind& result, const io::Input& input, bool gaps) {
+io::OutputColumn output_of(const engine::ResultKind& result, const engine::Query& query,
+                           const io::Input& input, bool gaps) {
     const bool number = result.meaning == engine::Meaning::number;
     const io::TimeStyle style =
-        result.meaning == engine::Meaning::time ? style_for(result, input) : io::TimeStyle{};
+        result.meaning == engine::Meaning::time ? style_for(result, query, input) : io::TimeStyle{};
     return {result.name, result.type, number && !result.counts && gaps,
             number                                    ? io::Kind::number
             : result.meaning == engine::Meaning::text ? io::Kind::text
@@ -68,7 +67,7 @@ void add_labels(const AggregateOptions& options, const engine::Plan& plan, const
     for (auto key = plan.keys.begin(); key != plan.keys.end(); ++key) {
         if (plan.query.computes(key->name)) {
             columns.insert(columns.begin() + (key - plan.keys.begin()),
-                           output_of(*key, input, true));
+                           output_of(*key, plan.query, input, true));
         }
     }
     // Row buckets have no labels where those would turn a plain array into a structured one.
@@ -97,26 +96,29 @@ bool can_be_missing(const engine::Query& query, const io::Input& input) {
 bool positions_matter(const engine::Query& query) {
     return query.window.shape != Shape::whole || !query.expressions.empty() ||
            !query.definitions.empty() || query.where ||
-           std::any_of(query.aggregates.begin(), query.aggregates.end(),
-                       [](const std::string& name) {
-                           return io::is_among(name.substr(0, name.find(':')),
-                                               "argmin|argmax|rank|rows|wma|ema|ewma|ewvar|ewstd|"
-                                               "ewcov|ewcorr|integral|twmean|rate");
-                       });
+           std::ranges::any_of(query.aggregates, [&](const std::string& text) {
+               return text == "rows" || look_up(query, text, Type::i64).aggregate.uses_positions;
+           });
 }
 
-// The words in quotes that may be compared with a column's cells, and so are no sign of a header.
-std::set<std::string> likely_words(const engine::Query& query) {
-    std::set<std::string> words;
-    query.for_each_term([&](const engine::Term& term) {
-        const bool compares = term.is_call || term.symbol == "in" || term.symbol.ends_with('=');
-        for (const engine::Term& operand : term.operands) {
-            if (compares && operand.may_be_text) {
-                words.insert(*operand.name());
-            }
+// The other columns of times must fit the time column, or else stand in for it.
+void add_other_times(const io::Input& input, engine::Query& query) {
+    engine::Timing& clock = query.timing ? *query.timing : query.untimed;
+    clock.zone = input.zone();
+    for (const io::InputColumn& column : input.columns()) {
+        if (column.role != Role::value || column.type.kind != io::Kind::time ||
+            column.type.time.dates) {
+            continue;
         }
-    });
-    return words;
+        const bool has_offsets = column.type.time.origin != io::Origin::wall;
+        if (!clock.zone && clock.has_offsets == !has_offsets) {
+            throw Failure(Cause::data,
+                          "the times of '{}' have {} offset from UTC, unlike others; give --tz to "
+                          "say where those without one are",
+                          io::shown(column.name), has_offsets ? "an" : "no");
+        }
+        clock.has_offsets = has_offsets;
+    }
 }
 
 engine::StreamColumn column_of(const io::InputColumn& field) {
@@ -143,9 +145,8 @@ io::Input open_input(const AggregateOptions& options, bool awaited, bool* guesse
     read.copies_to = options.output.format;
     const io::Selection& selection = options.selection;
     read.text.keys = selection.keys;
-    const std::set<std::string> words = likely_words(options.query);
     std::ranges::copy_if(selection.named, std::back_inserter(read.text.named),
-                         [&](const std::string& name) { return !words.contains(name); });
+                         [&](const std::string& name) { return !selection.words.contains(name); });
     for (const auto* const names : {&selection.values, &selection.keys}) {
         read.text.named.insert(read.text.named.end(), names->begin(), names->end());
     }
@@ -172,6 +173,7 @@ engine::SharedPlan plan_for(engine::Query query, const io::Input& input) {
                         query.timing->along, time.type.time.origin != io::Origin::wall};
         query.time = time.name;
     }
+    add_other_times(input, query);
     engine::Columns columns;
     std::set<std::string> seen;
     for (std::int64_t i = 0; i < input.with(Role::value).size(); ++i) {
@@ -196,7 +198,7 @@ std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,
     add_labels(options, plan, input, columns);
     const bool gaps = !plan.sections.empty() || can_be_missing(options.query, input);
     for (const engine::ResultKind& result : results) {
-        columns.push_back(output_of(result, input, gaps));
+        columns.push_back(output_of(result, plan.query, input, gaps));
     }
     std::set<std::string_view> names;
     for (const io::OutputColumn& column : columns) {

@@ -115,9 +115,7 @@ void Outlet::write(const engine::Results& results) {
     if (passes_through_) {
         rereading_ && rereading_->begun ? join_reread(results, *rereading_) : join(results);
     } else if (!results.outputs.empty()) {
-        Batch batch{results.outputs.size(), labelled_ ? results.labels : std::vector<Array>()};
-        batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
-        emit(std::move(batch));
+        emit(labelled_ ? engine::batch_of(results) : Batch{results.outputs.size(), results.arrays});
     }
 }
 

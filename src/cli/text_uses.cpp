@@ -14,8 +14,9 @@ void find_words(const Term& term, io::Selection& selection) {
     const bool searches = io::is_among(term.symbol, "contains|starts_with|ends_with");
     const bool compares = searches || io::is_among(term.symbol, "==|!=|in");
     const bool chooses = io::is_among(term.symbol, "if|coalesce");
+    const bool orders = io::is_among(term.symbol, "<|<=|>|>=");
     const auto operands = std::span(term.operands).subspan(term.symbol == "if" ? 1 : 0);
-    if ((!compares && !chooses) || operands.size() < 2 ||
+    if ((!compares && !chooses && !orders) || operands.size() < 2 ||
         std::ranges::any_of(operands, is_number_leaf)) {
         return;
     }

@@ -1,4 +1,5 @@
 runtime_sources += \
+	src/core/decimal.hpp \
 	src/core/exports.hpp \
 	src/core/failure.hpp \
 	src/core/file.cpp \

@@ -10,6 +10,12 @@
 
 namespace windrow::engine {
 
+Batch batch_of(const Results& results) {
+    Batch batch{results.outputs.size(), results.labels};
+    batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
+    return batch;
+}
+
 std::int64_t default_memory() {
     return static_cast<std::int64_t>(runtime::topology().usable_memory_bytes / 4 * 3);
 }

@@ -17,6 +17,9 @@ struct Results {
     std::int64_t rows_passed = 0; // rolling: no later result is for an input row before this
 };
 
+// The labels, and then the results.
+Batch batch_of(const Results& results);
+
 // A row that came too late to be used.
 struct LateRow {
     std::int64_t number;

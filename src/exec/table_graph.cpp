@@ -55,6 +55,7 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_pa
     aggregators_.emplace_back(*plan_, flag_floats_);
     nodes_.resize(aggregators_.size());
     latest_types_.resize(latest_types_.size() + (plan_->query.timing ? 1 : 0), {Type::i64, {}, {}});
+    unheld_.resize(latest_types_.size());
     if (!plan_->query.timing && plan_->query.keys > 0 && !is_part) {
         expect_order();
     }
@@ -69,6 +70,9 @@ void TableGraph::expect_order() {
         trails(plan_->query.window) && std::ranges::all_of(plan_->steps, [&](const Step& step) {
             return !step.windows || trails(step.windows->query.window);
         });
+    for (std::size_t i = 0; in_step_ && plan_->picks && i < plan_->picks->size(); ++i) {
+        unheld_[(*plan_->picks)[i]] = plan_->only_picked[i] ? std::optional(i) : std::nullopt;
+    }
 }
 
 TableGraph::~TableGraph() = default;
@@ -202,8 +206,10 @@ bool TableGraph::allocate_rows(std::int64_t rows, std::int64_t series) {
         const bool held =
             std::ranges::any_of(shards_, [c](const Shard& shard) { return shard.has_validity(c); });
         const Type type = latest_types_[c].type;
-        ordered.columns.push_back(is_derived(c) ? ResultKind{{}, type}.allocate(rows, flag_floats_)
-                                                : Array::allocate(type, rows, gaps[c] || held));
+        ordered.columns.push_back(unheld_[c] ? Array{type, {}, {}}
+                                  : is_derived(c)
+                                      ? ResultKind{{}, type}.allocate(rows, flag_floats_)
+                                      : Array::allocate(type, rows, gaps[c] || held));
     }
     return true;
 }

@@ -111,6 +111,9 @@ private:
     void derive_piece(const Derivation& derivation, Span places) const;
     void begin_windows();
     void view_series(Span series) const;
+    void allocate_picked(std::int64_t count);
+    // For the results of some of the windows in hand, in step.
+    std::vector<Array> room_for(Span windows) const;
     void keep_results(const Frames& frames, const std::vector<Array>& results) const;
     void pick(const Frames& frames, std::vector<Array>& results) const;
     std::vector<Array> allocate_results(std::int64_t count) const;
@@ -150,6 +153,9 @@ private:
     std::vector<void (TableGraph::*)(Submission&)> parts_; // of a round, in turn
     Placer placer_;
     std::vector<Array> latest_types_; // of OrderedRows::columns, without rows
+    // For each of those that has no rows, which result it is. In step, one that is only picked
+    // goes straight there.
+    std::vector<std::optional<std::size_t>> unheld_;
     std::unique_ptr<Round> round_;
     std::int64_t next_number_;
     std::int64_t delivered_;

@@ -43,19 +43,16 @@ const Step* TableGraph::step_in_hand() const {
 
 void TableGraph::retype(std::size_t column, Type type) {
     latest_types_[column].type = type;
-    give_type(round_->rows.columns[column], round_->places, type, flag_floats_);
+    if (Array& own = round_->rows.columns[column]; own.values) {
+        give_type(own, round_->places, type, flag_floats_);
+    }
 }
 
 void TableGraph::begin_layer(Submission& step) {
     Round& round = *round_;
     const std::vector<Derivation>& derivations = step_in_hand()->derivations;
     for (const Derivation& derivation : derivations) {
-        std::vector<Array> inputs;
-        inputs.reserve(derivation.inputs.size());
-        for (const std::size_t input : derivation.inputs) {
-            inputs.push_back(round.rows.columns[input]);
-        }
-        retype(derivation.output, derivation.type(inputs));
+        retype(derivation.output, derivation.type(derivation.inputs_among(round.rows.columns)));
     }
     if (round.step == 0) {
         round.rows.waits.resize(round.rows.series.size());
@@ -116,9 +113,9 @@ void TableGraph::derive_piece(const Derivation& derivation, Span places) const {
         if (fault != ops::no_fault) {
             const Array& numbers =
                 plan_->input_rows ? rows.columns[*plan_->input_rows] : rows.numbers;
-            throw fault_failure(
-                fault, derivation.definition.name,
-                fmt::format("row {}", numbers.as<std::int64_t>()[fault >> ops::flaw_bits]));
+            throw fault_failure(fault, derivation.definition.name,
+                                fmt::format("{}row {}", plan_->of_results ? "result " : "",
+                                            numbers.as<std::int64_t>()[fault >> ops::flaw_bits]));
         }
     }
 }
@@ -155,6 +152,33 @@ void TableGraph::view_series(Span series) const {
                          ? after_last_value(round.rows.columns[*until], all, {own.next, wait.ready})
                          : max_time;
     }
+}
+
+// In step, a round's windows are those of its new rows in every step, as in the table's results.
+void TableGraph::allocate_picked(std::int64_t count) {
+    const std::vector<Array> like = aggregators_[round_->step].allocate_results(0);
+    round_->in_step.resize(plan_->results.size());
+    for (std::size_t i = 0; i < like.size(); ++i) {
+        if (const std::optional<std::size_t> result = unheld_[step_in_hand()->results[i]]) {
+            round_->in_step[*result] =
+                Array::allocate(like[i].type, count, like[i].valid != nullptr);
+        }
+    }
+}
+
+std::vector<Array> TableGraph::room_for(Span windows) const {
+    const Step* const step = step_in_hand();
+    if (step == nullptr) {
+        return rows_in({0, round_->in_step}, windows).columns;
+    }
+    std::vector<Array> arrays = aggregators_[round_->step].allocate_results(0);
+    for (std::size_t i = 0; i < arrays.size(); ++i) {
+        const std::optional<std::size_t> result = unheld_[step->results[i]];
+        arrays[i] =
+            result ? round_->in_step[*result].from(windows.lo)
+                   : Array::allocate(arrays[i].type, windows.size(), arrays[i].valid != nullptr);
+    }
+    return arrays;
 }
 
 void TableGraph::keep_results(const Frames& frames, const std::vector<Array>& results) const {
@@ -201,7 +225,9 @@ std::vector<Array> TableGraph::allocate_results(std::int64_t count) const {
     for (const std::size_t column : *plan_->picks) {
         const bool flags = flag_floats_ && column >= plan_->columns.size();
         const Type type = latest_types_[column].type;
-        arrays.push_back(Array::allocate(type, count, flags || !ops::is_float(type)));
+        arrays.push_back(unheld_[column] && arrays.size() < round_->in_step.size()
+                             ? round_->in_step[arrays.size()]
+                             : Array::allocate(type, count, flags || !ops::is_float(type)));
     }
     return arrays;
 }

@@ -104,6 +104,8 @@ void TableGraph::aggregate(Submission& step) {
     in_hand.aggregator.begin(in_hand.rows, nodes, keeps);
     if (own && round.horizon.in_step) {
         round.in_step = allocate_results(round.outputs = windows);
+    } else if (round.horizon.in_step) {
+        allocate_picked(windows);
     }
     // Few are under way at a time, so that their ranges are still in a cache when they are read.
     for (std::size_t lane = 0; lane < 2 * runtime::pipeline_depth(); ++lane) {
@@ -125,8 +127,9 @@ void TableGraph::start_share(Submission& step) {
             }
             share.frames = make_bounds(plan.query, horizon)
                                ->complete(plan, rows, share.chunk->frames, share.outputs);
-            for (const Array& all : round_->in_step) {
-                share.tasks.results.push_back(all.from(share.earlier + share.outputs.lo));
+            if (round_->horizon.in_step) {
+                share.tasks.results =
+                    room_for({share.earlier + share.outputs.lo, share.earlier + share.outputs.hi});
             }
             plan.picks ? pick(share.frames, share.tasks.results)
                        : aggregator.evaluate(rows, share.frames, share.tasks, own);

@@ -1,6 +1,6 @@
 #include "src/exec/whole_table.hpp"
 
-#include "src/exec/sections/whole_sections.hpp"
+#include "src/exec/sections/section_chain.hpp"
 #include "src/exec/stages/compute.hpp"
 #include "src/exec/stages/order.hpp"
 #include "src/exec/table_graph.hpp"
@@ -156,8 +156,18 @@ void submit_whole_table(const SharedPlan& plan, const std::vector<Batch>& batche
                         const StreamOptions& options, Stream::Sink sink, std::int64_t* delivered,
                         Submission& submission) {
     if (!plan->sections.empty()) {
-        return submit_whole_sections(plan, batches, options, std::move(sink), delivered,
-                                     submission);
+        const auto run_table = [plan, options](std::size_t section, const std::vector<Batch>& rows,
+                                               Stream::Sink take, std::int64_t* count,
+                                               Submission& step) {
+            submit_whole_table(plan->sections[section].table, rows, options, std::move(take), count,
+                               step);
+        };
+        const auto chain = std::make_shared<SectionChain>(plan, options.flag_floats, run_table);
+        return submission.nest(
+            [&](Submission& own) {
+                chain->submit(batches, std::move(sink), &(*delivered = 0), own);
+            },
+            [chain](bool /*succeeded*/) {});
     }
     auto table = std::make_shared<std::optional<WholeTable>>();
     submission.nest(

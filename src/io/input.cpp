@@ -10,6 +10,16 @@ Span Input::with(Role role) const {
     return {found, found + std::ranges::count(columns(), role, &InputColumn::role)};
 }
 
+std::optional<Zone> Input::zone() const {
+    if (const Span time = with(Role::time); !time.empty()) {
+        return columns()[time.lo].type.time.zone;
+    }
+    const auto zoned = std::ranges::find_if(columns(), [](const InputColumn& column) {
+        return column.role == Role::value && column.type.time.zone;
+    });
+    return told_zone_ || zoned == columns().end() ? told_zone_ : zoned->type.time.zone;
+}
+
 void Input::rewind(bool times_only, std::optional<Span> rows) {
     wanted_ = {0, std::ssize(columns())};
     if (const Span time = with(Role::time); !time.empty()) {
@@ -65,6 +75,12 @@ void Input::conform(Delivery& delivery) {
             const Span keys = with(Role::key);
             array = timeline_.value().convert(delivery, array, style,
                                               std::span(arrays).subspan(keys.lo, keys.size()));
+        } else if (const TimeStyle& style = column.type.time; column.role == Role::value &&
+                                                              column.type.kind == Kind::time &&
+                                                              style.origin == Origin::wall) {
+            const std::optional<Zone> own = zone();
+            array = own ? as_instants(array, rows, {style.ticks_per_second, Origin::offset, own})
+                        : array;
         } else if (column.type.kind == Kind::number) {
             if (column.may_widen && array.type == Type::i64 && survey_.files.size() > 1) {
                 column.negative |= std::ranges::min(std::span(array.as<std::int64_t>(), rows)) < 0;

@@ -10,7 +10,7 @@ public:
     // Surveys every file before any is read.
     Input(std::vector<std::string> paths, ReadOptions options, const Selection& selection,
           const TimeOptions& times)
-        : options_(std::move(options)), ambiguous_(times.ambiguous),
+        : options_(std::move(options)), ambiguous_(times.ambiguous), told_zone_(times.zone),
           survey_(survey(std::move(paths), options_, selection, times)) {
         rewind(false);
     }
@@ -20,6 +20,8 @@ public:
     const std::vector<std::string>& all_names() const { return survey_.names; }
     // The positions of those in one role.
     Span with(Role role) const;
+    // That of --tz, or else of the time, or without one of another column of times.
+    std::optional<Zone> zone() const;
     std::optional<std::int64_t> rows() const {
         const std::optional<Span>& last = survey_.files.back().rows;
         return last ? std::optional(last->hi) : std::nullopt;
@@ -49,6 +51,7 @@ private:
 
     ReadOptions options_;
     Ambiguous ambiguous_;
+    std::optional<Zone> told_zone_;
     Survey survey_;
     std::optional<Timeline> timeline_;
     Span wanted_; // columns

@@ -5,6 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <numbers>
+#include <sstream>
 
 #include <fmt/ranges.h>
 
@@ -66,10 +67,61 @@ std::optional<codelets::Aggregate> find_named(const Query& query, const std::str
                                     query.precise);
 }
 
-CallShape shape_of(ops::Takes takes) {
+CallShape shape_of(const codelets::Aggregate& aggregate) {
     using enum ops::Takes;
-    return {takes == column || takes == column_and_half_life,
-            takes == half_life || takes == span || takes == column_and_half_life};
+    const ops::Takes takes = aggregate.takes;
+    const bool length = takes == half_life || takes == span || takes == column_and_half_life;
+    return {takes == column || takes == column_and_half_life || aggregate.signature.paired,
+            static_cast<std::size_t>(length ? 1 : aggregate.signature.numbers)};
+}
+
+std::string usage_of(const std::string& name, const codelets::Aggregate& aggregate) {
+    const auto [partner, numbers] = shape_of(aggregate);
+    if (aggregate.signature.numbers > 0) {
+        return fmt::format("needs {}{} number{}, each after a colon",
+                           partner ? "a column and " : "", numbers, numbers > 1 ? "s" : "");
+    }
+    return partner && numbers > 0 ? "needs a column and a half-life, as in " + name + ":COLUMN:20"
+           : partner              ? "needs a second column, as in " + name + ":COLUMN"
+           : aggregate.takes == ops::Takes::span ? "needs a span, as in ema:20"
+           : numbers > 0 ? fmt::format("needs a half-life, as in {0}:20 or {0}:5min", name)
+                         : "takes no argument";
+}
+
+// A duration counts as its seconds.
+double number_in(std::string_view text) {
+    double number = 0;
+    if (!text.empty() && std::from_chars(text.begin(), text.end(), number).ptr == text.end()) {
+        return number;
+    }
+    const Duration length = parse_duration("an operator's number", text);
+    if (length.months != 0) {
+        throw Failure(Cause::usage, "months and years have no fixed length; give this in days");
+    }
+    return static_cast<double>(length.days * seconds_per_day) +
+           static_cast<double>(length.nanoseconds) / nanoseconds_per_second;
+}
+
+void configure_custom(const Query& query, const std::string& name, Named& named) {
+    const ops::Signature& signature = named.aggregate.signature;
+    named.follows_time = signature.timed;
+    if (signature.timed && !query.timing) {
+        throw Failure(Cause::usage, "the operator '{}' needs a time column", name);
+    }
+    if (signature.configure == nullptr) {
+        return;
+    }
+    ops::Call call;
+    call.ticks_per_second = query.timing ? static_cast<double>(query.timing->ticks_per_second) : 0;
+    std::istringstream numbers(named.length);
+    for (double& number : std::span(call.numbers, signature.numbers)) {
+        std::string text;
+        std::getline(numbers, text, ':');
+        number = number_in(text);
+    }
+    if (const char* const reason = signature.configure(named.aggregate.parameters, call)) {
+        throw Failure(Cause::usage, "the operator '{}' refuses this: {}", name, reason);
+    }
 }
 
 std::vector<std::string> plain_aggregate_names(const Query& query) {
@@ -95,28 +147,26 @@ Named look_up(const Query& query, const std::string& text, Type type) {
                       suggestion(name, plain_aggregate_names(query)));
     }
     Named named{*found};
-    const auto [partner, length] = shape_of(found->takes);
-    const std::string rest = colon != std::string::npos ? text.substr(colon + 1) : "";
-    const std::size_t last = partner && length ? rest.rfind(':') : std::string::npos;
-    named.partner = partner ? std::optional(rest.substr(0, last)) : std::nullopt;
-    named.length = length && (!partner || last != std::string::npos) ? rest.substr(last + 1) : "";
-    const bool spans = found->takes == ops::Takes::span;
-    if (named.partner == "" || (length && named.length.empty()) ||
-        (!partner && !length && colon != std::string::npos)) {
-        throw Failure(Cause::usage, "the aggregate '{0}' {1}", name,
-                      partner && length
-                          ? "needs a column and a half-life, as in " + name + ":COLUMN:20"
-                      : partner ? "needs a second column, as in " + name + ":COLUMN"
-                      : spans   ? "needs a span, as in ema:20"
-                      : length  ? fmt::format("needs a half-life, as in {0}:20 or {0}:5min", name)
-                                : "takes no argument");
+    const auto [partner, numbers] = shape_of(*found);
+    // A column's name may have colons too, so the numbers are counted from the end.
+    std::size_t end = text.size();
+    for (std::size_t i = 0; i < numbers && end != std::string::npos; ++i) {
+        end = text.rfind(':', end - 1);
     }
+    if (end == std::string::npos || (numbers > 0 && text.ends_with(':')) ||
+        (partner ? end <= name.size() + 1 : end != name.size())) {
+        throw Failure(Cause::usage, "the aggregate '{}' {}", name, usage_of(name, *found));
+    }
+    named.partner = partner ? std::optional(text.substr(colon + 1, end - colon - 1)) : std::nullopt;
+    named.length = numbers > 0 ? text.substr(end + 1) : "";
     ops::Parameters& parameters = named.aggregate.parameters;
     parameters.bias = ops::is_unsigned(type) ? ops::sign_bit : 0;
     parameters.ddof = static_cast<double>(query.ddof);
-    if (spans) {
+    if (found->takes == ops::Takes::nothing) {
+        configure_custom(query, name, named);
+    } else if (found->takes == ops::Takes::span) {
         set_span(named.length, parameters);
-    } else if (length) {
+    } else if (numbers > 0) {
         named.follows_time = set_half_life(query, named.length, parameters);
     } else if (found->takes == ops::Takes::seconds) {
         named.follows_time = query.timing.has_value();
@@ -136,9 +186,8 @@ CallShape check_call(const Query& query, const Term& call) {
             fmt::format("unknown function '{}'{}", call.symbol, suggestion(call.symbol, names)),
             "syntax error");
     }
-    const CallShape shape = shape_of(found->takes);
-    const std::size_t count =
-        call.symbol == "rows" ? 0 : 1 + int{shape.partner} + int{shape.length};
+    const CallShape shape = shape_of(*found);
+    const std::size_t count = call.symbol == "rows" ? 0 : (shape.partner ? 2 : 1) + shape.numbers;
     check_operand_count(call, call.symbol == "count" ? 0 : count, count);
     return shape;
 }
@@ -150,7 +199,9 @@ bool takes_text(std::string_view aggregate) {
 
 std::string result_name(const std::string& column, const std::string& text, const Named& named) {
     std::string name = column + "_" + text.substr(0, text.find(':'));
-    for (const std::string& argument : {named.partner.value_or(""), named.length}) {
+    std::string numbers = named.length;
+    std::ranges::replace(numbers, ':', '_');
+    for (const std::string& argument : {named.partner.value_or(""), numbers}) {
         name += argument.empty() ? "" : "_" + argument;
     }
     return name;

@@ -9,7 +9,7 @@ namespace windrow::engine {
 struct Named {
     codelets::Aggregate aggregate;
     std::optional<std::string> partner = {}; // the second column
-    std::string length = {};                 // a half-life or a span, as it is written
+    std::string length = {}; // a half-life, a span or other numbers, as written, between colons
     bool follows_time = false;
 };
 
@@ -19,7 +19,7 @@ Named look_up(const Query& query, const std::string& text, Type type);
 // What follows the first operand of a call of an aggregate.
 struct CallShape {
     bool partner;
-    bool length;
+    std::size_t numbers;
 };
 // Throws a usage Failure unless it is such a call, with the right number of operands.
 CallShape check_call(const Query& query, const Term& call);

@@ -70,9 +70,8 @@ bool is_bare_list(const Query& query, const Columns& columns) {
         const Named named = look_up(query, text, Type::i64);
         return named.aggregate.op.cpu.evaluate != nullptr && !named.partner && text != "rows";
     };
-    bool has_terms = false;
-    query.for_each_term([&](const Term& /*term*/) { has_terms = true; });
-    return !has_terms && !query.widths && query.window.span.value_or(Duration{}).endless == 0 &&
+    return !query.has_terms() && !query.widths &&
+           query.window.span.value_or(Duration{}).endless == 0 &&
            std::ranges::all_of(query.aggregates, slides) &&
            std::ranges::count(columns, Meaning::number, &StreamColumn::meaning) ==
                std::ssize(columns);
@@ -87,10 +86,17 @@ void bind_measures(Plan& plan, const Query& query, const Columns& columns, std::
     }
 }
 
+void require_streamable(const Plan& plan, std::string_view advice) {
+    if (plan.unending) {
+        plan.unending->refuse(fmt::format(
+            "this window looks ahead without end, so a stream could never answer; {}", advice));
+    }
+}
+
 SharedPlan bind_query(Query query, Columns columns, const Surroundings& surroundings) {
     query.check();
     Plan plan{std::move(query), std::move(columns)};
-    if (std::optional<Flow> flow = is_bare_list(plan.query, plan.columns)
+    if (std::optional<Flow> flow = !surroundings.position && is_bare_list(plan.query, plan.columns)
                                        ? std::nullopt
                                        : lower(plan.query, plan.columns, surroundings)) {
         add_sections(std::move(*flow), plan);

@@ -43,15 +43,20 @@ struct Plan {
     std::vector<Section> sections = {};
     std::vector<ResultKind> keys = {};   // as it gives them, if it does not roll
     std::vector<std::string> texts = {}; // the first entries of its dictionary
+    // The first call whose window holds back every result until the input ends.
+    std::optional<Place> unending = {};
 
     // The table of a section has steps, whose columns follow the others wherever its measures count
     // them. If it rolls, it has no measures, and its results are its `picks` among all columns.
     Columns derived = {};
     std::vector<Step> steps = {};
     std::optional<std::vector<std::size_t>> picks = {};
+    // For each of those, whether it is a window's result that no step reads.
+    std::vector<bool> only_picked = {};
     // For messages: the column with the input's row numbers, if a filter has dropped some.
     std::optional<std::size_t> input_rows = {};
-    Timing calendar = {}; // of the times among its columns, even if its rows have none
+    bool of_results = false; // and whether its rows are another table's results
+    Timing calendar = {};    // of the times among its columns, even if its rows have none
 
     // A batch has the value columns, then the keys that are no expressions, then the time.
     std::size_t key_column(std::size_t key) const { return columns.size() + key; }
@@ -66,10 +71,15 @@ struct Plan {
 struct Surroundings {
     Columns keys = {};                   // those that are no expressions; default: integers
     std::vector<std::string> names = {}; // of all its columns, for messages
+    // Set if the time comes as positions of this type, and not as ticks.
+    std::optional<Type> position = {};
 };
 
 // Throws a usage Failure for a bad query.
 SharedPlan bind_query(Query query, Columns columns, const Surroundings& surroundings = {});
+
+// For a caller that awaits results while rows still come. Throws a usage Failure with `advice`.
+void require_streamable(const Plan& plan, std::string_view advice);
 
 // Adds to `plan` the measures for the aggregates of `query`, of a value as measures_of counts it.
 void bind_measures(Plan& plan, const Query& query, const Columns& columns, std::size_t value);

@@ -130,6 +130,10 @@ std::size_t Query::label_count() const {
     return keys + (on_table() && window.shape == Shape::bucket ? 2 : 0);
 }
 
+bool Query::has_terms() const {
+    return !expressions.empty() || !definitions.empty() || !then.empty() || where || having;
+}
+
 void Query::for_each_term(const std::function<void(const Term&)>& visit) const {
     for (const auto* const all : {&expressions, &definitions, &then}) {
         for (const Definition& definition : *all) {

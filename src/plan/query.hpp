@@ -76,6 +76,8 @@ struct Query {
     std::vector<CustomAggregate> custom = {}; // these hide built-in ones of the same name
     std::size_t keys = 0;                     // columns
     std::optional<Timing> timing = {};
+    // Of the times among its columns, if its rows have none.
+    Timing untimed = {.ticks_per_number = nanoseconds_per_second};
     std::vector<Definition> expressions = {}; // these hide columns of the same name
     std::vector<Definition> then = {};
     std::vector<Definition> definitions = {}; // results, after those of `aggregates`
@@ -90,6 +92,7 @@ struct Query {
     // Of a rolling window: none, one, or several with their names.
     void use_widths(std::vector<std::pair<std::string, Window>> all);
 
+    const Timing& clock() const { return timing ? *timing : untimed; }
     bool on_table() const { return keys > 0 || timing; }
     // Whether it needs the graph for tables, and not that for a plain column.
     bool runs_in_rounds() const;
@@ -101,6 +104,8 @@ struct Query {
     std::int64_t least_values() const;
     // Whether it has order statistics, which need every row of a window.
     bool needs_rows() const;
+    // Whether it has any expression.
+    bool has_terms() const;
     // Passes on every term of its expressions, with all inside them.
     void for_each_term(const std::function<void(const Term&)>& visit) const;
     // The names in its expressions and its aggregates' arguments, any of which may be an input's.

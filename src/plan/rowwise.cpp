@@ -43,26 +43,35 @@ ops::Formula formula_over(std::span<const Definition> definitions,
     return formula;
 }
 
+std::vector<Array> Derivation::inputs_among(std::span<const Array> columns,
+                                            std::int64_t first) const {
+    std::vector<Array> arrays;
+    arrays.reserve(inputs.size());
+    for (const std::size_t input : inputs) {
+        arrays.push_back(columns[input].from(first));
+    }
+    return arrays;
+}
+
 std::optional<WrittenTime> time_written(std::string_view text, const Timing& timing) {
-    if (text.find('-') != std::string_view("2031").size()) { // far sooner than a dozen formats
+    if (text.find('-') != std::string_view("2031").size()) {
         return std::nullopt;
     }
-    constexpr std::array formats{"%E4Y-%m-%dT%H:%M:%E*S", "%E4Y-%m-%d %H:%M:%E*S", "%E4Y-%m-%d",
-                                 "%E4Y-%m-%dT%H:%M",      "%E4Y-%m-%d %H:%M",      "%E4Y-%m"};
-    for (const bool offset : {false, true}) {
-        for (const std::string format : formats) {
-            cctz::time_point<std::chrono::duration<long double, std::nano>> time;
-            if (cctz::parse(offset ? format + "%Ez" : format, std::string(text),
-                            cctz::utc_time_zone(), &time)) {
-                const WideTicks ticks = static_cast<WideTicks>(time.time_since_epoch().count()) /
-                                        (nanoseconds_per_second / timing.ticks_per_second);
-                return WrittenTime{saturated(offset ? ticks : Calendar(timing).instant_of(ticks)),
-                                   text.find(':') != text.npos ? std::optional(offset)
-                                                               : std::nullopt};
-            }
-        }
+    // The date has a fixed length, and the marks after it tell the rest of the form.
+    constexpr std::size_t date = std::string_view("2031-05-14").size();
+    const std::size_t zone = text.find_first_of("Zz+-", std::min(date, text.size()));
+    const auto colons = std::ranges::count(text.substr(0, zone), ':');
+    std::string format = std::ranges::count(text, '-') < 2 ? "%E4Y-%m" : "%E4Y-%m-%d";
+    format += colons == 0 ? "" : text.find('T') != text.npos ? "T%H:%M" : " %H:%M";
+    format.append(colons > 1 ? ":%E*S" : "").append(zone != text.npos ? "%Ez" : "");
+    cctz::time_point<std::chrono::duration<long double, std::nano>> time;
+    if (!cctz::parse(format, std::string(text), cctz::utc_time_zone(), &time)) {
+        return std::nullopt;
     }
-    return std::nullopt;
+    const WideTicks ticks = static_cast<WideTicks>(time.time_since_epoch().count()) /
+                            (nanoseconds_per_second / timing.ticks_per_second);
+    return WrittenTime{saturated(zone != text.npos ? ticks : Calendar(timing).instant_of(ticks)),
+                       colons > 0 ? std::optional(zone != text.npos) : std::nullopt};
 }
 
 } // namespace windrow::engine

@@ -21,7 +21,8 @@ struct Derivation {
         test,      // text -> 1 or 0
         read_time, // text -> ticks
         try_time,  // likewise, but other text is no error
-        calendar   // ticks -> a field
+        calendar,  // ticks -> a field
+        ticks      // seconds, or a position -> ticks
     };
 
     Kind kind = Kind::formula;
@@ -35,7 +36,9 @@ struct Derivation {
     ops::Formula formula(std::span<const Array> arrays, std::int64_t rows) const {
         return formula_over({&definition, 1}, words, arrays, rows);
     }
-    // Of a formula or a calendar field.
+    // The arrays that it reads, from row `first` on.
+    std::vector<Array> inputs_among(std::span<const Array> columns, std::int64_t first = 0) const;
+    // Unless it is of text.
     Type type(std::span<const Array> arrays) const {
         return kind == Kind::formula ? ops::type_of(formula(arrays, 0).domain) : Type::i64;
     }

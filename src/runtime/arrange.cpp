@@ -95,17 +95,23 @@ void deal(const Array& from, Codes codes, Places starts, const Array& to) {
     });
 }
 
-Array undealt(const Array& from, Codes codes, Places starts) {
-    Array to = Array::allocate(from.type, std::ssize(codes), from.valid != nullptr);
-    const auto move = [=](const auto* source, auto* target) {
-        for_each_dealt(codes, starts, source,
-                       [=](std::int64_t row, std::int64_t place) { target[row] = source[place]; });
-    };
-    ops::visit(from.type, [&]<class T>(T /*type*/) { move(from.as<T>(), to.as<T>()); });
-    if (from.valid) {
-        move(from.validity(), to.validity());
+std::vector<Array> undealt(std::vector<Array> all, Codes codes, Places starts) {
+    // A list of the places pays from the second array on.
+    if (all.size() > 1 || all.front().valid) {
+        const Buffer<std::int64_t> places(std::ssize(codes));
+        std::vector<std::int64_t> next(starts.begin(), starts.end());
+        std::ranges::transform(codes, places.begin(),
+                               [&](std::uint32_t code) { return next[code]++; });
+        return gathered({0, std::move(all)}, places).columns;
     }
-    return to;
+    const Array from =
+        std::exchange(all.front(), Array::allocate(all.front().type, std::ssize(codes)));
+    ops::visit(from.type, [&]<class T>(T /*type*/) {
+        for_each_dealt(codes, starts, from.as<T>(),
+                       [source = from.as<T>(), target = all.front().as<T>()](
+                           std::int64_t row, std::int64_t place) { target[row] = source[place]; });
+    });
+    return all;
 }
 
 void move_rows(const Array& from, Places sources, const Array& to, Places targets) {
@@ -128,6 +134,9 @@ void Moves::add(Move move) {
 }
 
 void Moves::apply(const Array& from, const Array& to) const {
+    if (!from.values || !to.values) {
+        return;
+    }
     constexpr std::int64_t few = 16;
     const auto is_short = [&](const Move& move) {
         return move.count < few && from.type == to.type && (to.valid || !from.valid);

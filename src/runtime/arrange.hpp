@@ -24,7 +24,7 @@ void scatter(const Array& from, Places places, const Array& to);
 // The rows with code c go to consecutive rows from `starts[c]` on, likewise.
 void deal(const Array& from, Codes codes, Places starts, const Array& to);
 // The way back.
-Array undealt(const Array& from, Codes codes, Places starts);
+std::vector<Array> undealt(std::vector<Array> all, Codes codes, Places starts);
 
 // Row `sources[i]` of `from` goes to row `targets[i]` of `to`, likewise.
 void move_rows(const Array& from, Places sources, const Array& to, Places targets);
@@ -38,7 +38,7 @@ struct Move {
 class Moves {
 public:
     void add(Move move);
-    // As copy_rows does.
+    // As copy_rows does. Nothing moves from or to an array that has no memory.
     void apply(const Array& from, const Array& to) const;
 
 private:

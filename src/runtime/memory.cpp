@@ -172,6 +172,12 @@ Bytes allocate(std::size_t size) {
             }};
 }
 
+Bytes allocate_for_caller(std::size_t size) {
+    return size < smallest_reused
+               ? allocate(size)
+               : map((size + smallest_reused - 1) / smallest_reused * smallest_reused, false);
+}
+
 ReuseBuffers::ReuseBuffers(bool pinned, std::int64_t idle_bytes)
     : pinned_(pinned), idle_bytes_(std::min(idle_bytes, most_idle_bytes)) {
     pool().count_user(1, pinned_, idle_bytes_);

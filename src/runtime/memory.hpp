@@ -14,6 +14,9 @@ using Bytes = std::shared_ptr<std::byte>;
 // Uninitialised and aligned to 64 bytes. Thread-safe.
 WINDROW_FOR_MODULES Bytes allocate(std::size_t size);
 
+// The same, but never reused or pinned, so that it may outlive StarPU.
+Bytes allocate_for_caller(std::size_t size);
+
 constexpr std::int64_t most_idle_bytes = std::int64_t{1} << 40;
 
 // While one of these lives, freed buffers are kept for reuse: touching and pinning fresh memory

@@ -1,6 +1,7 @@
 # These see only the public headers and the shared library.
 api_test_sources = \
 	tests/api/arrays_test.cpp \
+	tests/api/arrow_test.cpp \
 	tests/api/cases.hpp \
 	tests/api/child.hpp \
 	tests/api/environment_test.cpp \

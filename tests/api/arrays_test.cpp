@@ -292,6 +292,63 @@ TEST(Operators, RunBesideBuiltInOnesWithTheirOwnParameters) {
     }
 }
 
+// The sum of x * a + y * b + row, with the time for the row if it is `timed`.
+template <bool with_time> struct Blend {
+    using Value = std::int64_t;
+    using State = double;
+    static constexpr bool paired = true;
+    static constexpr bool timed = with_time;
+    static constexpr int numbers = 2;
+    double a = 0;
+    double b = 0;
+
+    const char* configure(const Call& call) {
+        a = call.numbers[0];
+        b = call.numbers[1] + call.ticks_per_second;
+        return a == 0 ? "x must count" : nullptr;
+    }
+    State identity() const { return 0; }
+    State lift(Value x, double y, std::int64_t row) const {
+        return static_cast<double>(x) * a + y * b + static_cast<double>(row);
+    }
+    State combine(State earlier, State later) const { return earlier + later; }
+    double finish(State state) const { return state; }
+};
+
+TEST(Operators, TakeASecondColumnNumbersAndTheTime) {
+    const Operator by_row("by_row", Blend<false>{});
+    const Operator by_time("by_time", Blend<true>{});
+    const windrow_operator* const operators[] = {by_row.get(), by_time.get()};
+    const auto plan_for = [&](const char* aggregates, const char* time) {
+        Query query = Query::rolling(aggregates, 2);
+        query.time = time;
+        query.time_unit = time != nullptr ? "ms" : nullptr;
+        query.columns = "x";
+        query.operators = operators;
+        query.operator_count = 2;
+        return Plan(query,
+                    {field<std::int32_t>("x"), field<double>("y"), field<std::int64_t>("t")});
+    };
+    const auto last_results = [](const Plan& plan) {
+        std::vector results(2, std::vector<double>(3));
+        plan.compute({std::array{1, 2, 3}, std::array{0.0, 0.5, 1.0},
+                      std::array<std::int64_t, 3>{0, 70, 100}},
+                     {results[0], results[1]});
+        return std::pair{results[0][2], results[1][2]};
+    };
+    const Plan list = plan_for("by_row:y:10:-2,by_row:y:1:1min", nullptr);
+    EXPECT_STREQ(list.results()[0].name, "x_by_row_y_10_-2");
+    EXPECT_EQ(last_results(list), std::pair(50.0 - 3 + 3, 5.0 + 90 + 3));
+    EXPECT_EQ(last_results(plan_for("a = by_time(x, y, -1, 2s); b = by_row(2 * x, y, 1, 0)", "t")),
+              std::pair(-5 + 1.5 * 1002 + 170, 10 + 1.5 * 1000 + 3));
+    for (const auto& [text, words] : {std::pair{"a = by_row(x, y, 0, 1)", "x must count"},
+                                      {"a = by_row(x, y, 1)", "takes 4 arguments"},
+                                      {"by_row:y:1", "a column and 2 numbers"},
+                                      {"by_time:y:1:1", "needs a time column"}}) {
+        EXPECT_TRUE(refused(WINDROW_INVALID, words, [&, text = text] { plan_for(text, nullptr); }));
+    }
+}
+
 TEST(Operators, OfAnotherKernelInterfaceAreRefused) {
     const Operator digits("digits", Digits{3});
     for (const int change : {-1, 1}) {

@@ -81,8 +81,15 @@ inline std::string described(const Query& query) {
            std::to_string(query.anchor);
 }
 
-// All of a plan's results, from one call on the cores.
-inline std::vector<Cells> computed(const Plan& plan, const std::vector<Cells>& columns) {
+inline Options on_cores() {
+    Options options;
+    options.device = WINDROW_DEVICE_CPU;
+    return options;
+}
+
+// All of a plan's results, from one call.
+inline std::vector<Cells> computed(const Plan& plan, const std::vector<Cells>& columns,
+                                   const Options& options = on_cores()) {
     std::vector<Input> from;
     for (const windrow_field& input : plan.inputs()) {
         from.push_back(columns[from.size()].input(input.type));
@@ -92,8 +99,6 @@ inline std::vector<Cells> computed(const Plan& plan, const std::vector<Cells>& c
     for (const windrow_field& result : plan.results()) {
         to.push_back(results[to.size()].output(result.type));
     }
-    Options options;
-    options.device = WINDROW_DEVICE_CPU;
     const std::int64_t written = plan.compute(from, to, options);
     for (Cells& result : results) {
         result = result.part(0, written);

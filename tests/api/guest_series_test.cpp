@@ -226,9 +226,16 @@ TEST_P(GuestTableSeries, HasTheBitsOfOneTableWhateverRoomItsResultsHave) {
     std::vector<Query> queries{Query("mean,argmax"), Query::rolling("std,median", 30),
                                Query::rolling("mean,count", "t", "900ns"),
                                Query::bucket("sum,last", "t", "4000ns")};
+    queries.push_back(Query::rolling("z = std(diff(x)); next = lead(x, 3)", 30));
+    queries.emplace_back(Query::rolling("n = distinct(x)", "t", "900ns")).where = "x > 0";
+    queries.emplace_back(Query::bucket("n = count()", "t", "4000ns")).then = "m = mean(n) over 3";
+    queries.back().having = "m > n";
+    queries.emplace_back(Query::rolling("s = sum(x)", "t", "300ns")).step = 3;
+    queries.back().then = "m = max(s) over 2000ns";
     for (Query& query : queries) {
         query.by = "k";
     }
+    queries.push_back(Query::rolling("r = ema(interpolate(x), 9)", WINDROW_EXPANDING));
     queries.push_back(Query::bucket("mean", "t", "7ns"));
     queries.emplace_back(Query::rolling("mean", 100)).then = "d=x-x_mean";
     queries.back().anchor = WINDROW_CENTER;

@@ -72,6 +72,38 @@ TEST(Queries, WindowsRunAlongTheBucketsOfAComputedKey) {
                                                     {-1, -1, 3, 30}}));
 }
 
+TEST(Queries, OfTheFirstReleaseEndBeforeTheirDefinitions) {
+    Query query = Query::rolling("sum", 2);
+    query.size = offsetof(windrow_query, definitions);
+    query.where = "what its memory happens to hold";
+    EXPECT_EQ(names_of(plan_for(query)), "v_sum ");
+}
+
+TEST(Queries, APositionHasTheDigitsThatItPrintsWith) {
+    Query query = Query::bucket("n = 1.0 * count(); far = max(depth)", nullptr, "0.2");
+    query.along = "depth";
+    const Plan plan(query, {field<double>("depth")});
+    EXPECT_EQ(names_of(plan), "start end n far ");
+    std::vector found(4, std::vector<double>(3));
+    EXPECT_EQ(plan.compute({std::array{0.6, -0.1, 0.7, 123456789.6}},
+                           {found[0], found[1], found[2], found[3]}),
+              3);
+    EXPECT_EQ(
+        found,
+        (std::vector<std::vector<double>>{
+            {-0.2, 0.6, 123456789.6}, {0, 0.8, 123456789.8}, {1, 2, 1}, {-0.1, 0.7, 123456789.6}}));
+    EXPECT_TRUE(refused(WINDROW_OVERFLOW, "'depth'", [&] {
+        plan.compute({std::array{1e10}}, {found[0], found[1], found[2], found[3]});
+    }));
+}
+
+TEST(Queries, AStreamRefusesAWindowThatItCouldNeverEnd) {
+    const Plan plan = plan_for(Query("left = sum(v) over all forward", WINDROW_ROLLING));
+    EXPECT_EQ(results_of(plan)[0], (Whole{20, 200, 19, 190, 16, 160, 10, 100}));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "never answer", [&] { const Stream stream(plan, {}); }));
+    EXPECT_TRUE(refused(WINDROW_INVALID, "never answer", [&] { const Series series(plan); }));
+}
+
 TEST(Queries, MistakesAreFoundWhenThePlanIsMade) {
     const auto made = [](const char* text) {
         return [=] { plan_for(Query(text, WINDROW_ROLLING)); };
@@ -107,6 +139,30 @@ TEST_P(GuestQueries, HandlesGetTheBitsOfArrays) {
         expect_in_place(outputs[1].values);
     }
     EXPECT_TRUE(results == cases::computed(made, table));
+}
+
+// Enough rows for a GPU to take them whole, in several copies.
+TEST_P(GuestQueries, ArraysHaveTheSameBitsOnAnyDevice) {
+    const std::size_t length = on_gpu() ? 2'200'000 : 150'000;
+    std::vector table{cases::random_cells(length, WINDROW_F64, random),
+                      cases::random_cells(length, WINDROW_I64, random), cases::Cells(length)};
+    constexpr std::array<std::uint64_t, 3> edges{INT64_MAX, 0x8000000000000000, 0};
+    for (std::size_t row = 0; row < length; ++row) {
+        table[0].values[row] = row % 5 == 0 ? edges.at(1 + row % 2) : table[0].values[row];
+        table[1].values[row] = row % 9 == 0 ? edges.at(random() % 3) : random() % 30;
+        table[2].values[row] = random() % 40;
+    }
+    Query rolling("a = distinct(x); b = distinct(n); c = mad(x); d = mad(n); e = max(diff(x) * 2)",
+                  WINDROW_ROLLING);
+    rolling.width = 20;
+    rolling.min_count = 3;
+    for (Query query : {rolling, Query("distinct,count,mad"), Query::rolling("mean,median", 9)}) {
+        query.by = "k";
+        const Plan made(query,
+                        {field<double>("x"), field<std::int64_t>("n"), field<std::int64_t>("k")});
+        options.partition_rows = 4096;
+        EXPECT_TRUE(cases::computed(made, table, options) == cases::computed(made, table));
+    }
 }
 
 WINDROW_ON_CORES_AND_GPU(GuestQueries);

@@ -1,6 +1,7 @@
 """Seeded random queries with nested windows and filters, against brute force."""
 
 import random
+import re
 from itertools import groupby
 from pathlib import Path
 
@@ -124,6 +125,11 @@ def test_random_queries_have_the_same_bytes_in_small_rounds(windrow, seed):
     whole = windrow.bytes(case.shape, "in.csv", *case.options)
     late = ["--lateness", "3s"] * case.timed
     piped = windrow.run(case.shape, *case.options, *late, "--memory", "2M", stdin=text)
+    if "could never answer" in piped.stderr:
+        assert re.search("(all|inf) (center|forward)", str(case.options))
+        windrow(case.shape, *case.options, *late, "--memory", "8M", "-o", "out.csv", stdin=text)
+        assert Path("out.csv").read_bytes() == whole
+        return
     if "the memory budget" in piped.stderr:  # for a window that holds all of a key's rows
         piped = windrow.run(case.shape, *case.options, *late, "--memory", "8M", stdin=text)
     assert (piped.stderr, piped.stdout) == ("", whole), case.options
@@ -134,5 +140,4 @@ def test_a_gpu_gives_random_queries_the_same_bytes(windrow, gpu, seed):
     case = Case(seed)
     Path("in.csv").write_text(as_csv(random_rows(case.rng, 20_000)))
     query = [case.shape, "in.csv", *case.options, "--partition-rows", 4096]
-    on_cores = any(name in str(case.options) for name in ("mad(", "distinct("))
-    assert windrow.bytes(*query, "--device", "all" if on_cores else "cuda") == windrow.bytes(*query)
+    assert windrow.bytes(*query, "--device", "cuda") == windrow.bytes(*query)

@@ -113,6 +113,7 @@ def test_exact_cases_are_exact(windrow):
         ("coalesce(done, lag(done)) - ts", "5,60,-3540,0.5"),
         ("minute(ts + 60) + minute(ms * 1min + ts)", "71,81,41,81"),
         ("if(ms > 15, 'MS', '2')", "2,MS,MS,MS"),
+        ("(ts + ms / 100) - ts", "0.1,0.2,0.4,0.8"),
         ("lag(ts, 3)", ",,,2031-03-30T00:30:00+01:00"),
     ],
 )
@@ -153,6 +154,30 @@ def test_times_in_two_columns_need_one_kind_of_clock(windrow):
     query = ["reduce", "--time", "a", "-a", "d = max(c - a)"]
     windrow.fails(1, ["'c'", "--tz"], *query, stdin=text)
     assert windrow(*query, "--tz", "Europe/Berlin", stdin=text) == "d\n0\n"
+
+
+def test_a_zone_needs_no_time_column(windrow):
+    query = ["reduce", "--tz", "Asia/Kolkata", "-a", "h = last(hour(ts)); m = max(done)"]
+    assert windrow(*query, stdin=LOG) == "h,m\n4,2031-03-31T04:00:00.500+05:30\n"
+
+
+def test_a_binary_file_s_wall_times_are_in_the_zone(windrow):
+    times = np.array(["2031-07-01T10:00"], "datetime64[s]")
+    np.save("in.npy", np.rec.fromarrays([times, times + 60, [0]], names="a,b,epoch"))
+    query = ["reduce", "in.npy", "-a", "d = max(b - a); h = max(hour(b))"]
+    for time in ([], ["--time", "a"]):
+        assert windrow(*query, *time, "--tz", "Europe/Berlin") == "d,h\n60,10\n"
+    windrow.fails(1, ["no offset", "--tz"], *query, "--time", "epoch", "--time-unit", "s")
+
+
+def test_a_window_without_end_is_answered_where_nobody_waits(windrow):
+    windrow("rolling", "-a", "r = sum(ms) over all forward", "-o", "out.csv", stdin=LOG)
+    assert Path("out.csv").read_text().split() == ["r", "150", "140", "120", "80"]
+
+
+def test_a_fault_among_results_names_a_result(windrow):
+    query = ["bucket", "--every", 2, "-a", "s = sum(x)", "--then", "r = sum(6 // diff(s)) over 1"]
+    windrow.fails(1, ["by zero", "result row 2 "], *query, stdin="x\n1\n1\n2\n2\n1\n3\n")
 
 
 def test_damaged_numbers_are_not_taken_for_times(windrow):
@@ -267,7 +292,8 @@ def test_a_query_may_be_large(windrow):
         ("rolling -a", "r=hour(ms)", "not a time", "ms"),
         ("rolling -a", "r=lag(user) + 1", "is text", "lag"),
         ("rolling --time ts -a", "r=ts > 'noon'", "nor a time", "'noon'"),
-        ("rolling --time ts -a", "r=ts + sqrt(ms)", "fraction", "sqrt"),
+        ("rolling -a", "r=ms / (sum(ms) over all forward)", "could never answer", "sum"),
+        ("rolling --time ts -w inf --center -a", "r=1+max(ms)", "could never answer", "max"),
         ("reduce -a", "r=max(ms) - ms/2", "aggregate it", "ms/2"),
         ("bucket --every 2 -a", "r=mean(ms) over 3", "--then", "mean"),
         ("bucket --every 2 -a", "r=max(ms - min(ms))", "has no window", "min"),

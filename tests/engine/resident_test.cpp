@@ -224,9 +224,10 @@ std::optional<std::int64_t> run_on_a_gpu(const engine::TableHandles& table) {
     const std::optional<engine::Timing>& timing = table.plan->query.timing;
     const auto& sections = table.plan->sections;
     const std::int64_t steps = sections.empty() ? 0 : std::ssize(sections[0].table->steps);
+    const std::int64_t zoned = timing && timing->zone ? 1 : 0; // a core lists the zone for a window
     const auto fetched = runtime::take_traffic().from_gpu;
     const bool stayed = fetched < 512 + 64 * steps &&
-                        on_cores <= (timing && timing->zone ? 1 + steps : 0); // which list the zone
+                        Span{zoned * int{steps == 0}, zoned * (1 + steps) + 1}.holds(on_cores);
     if (!stayed) {
         std::cout << fmt::format("{} of {} tasks ran on cores, and {} bytes left the GPU\n",
                                  on_cores, schedule.tasks.size(), fetched);

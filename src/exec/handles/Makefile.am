@@ -5,6 +5,8 @@ exec_sources += \
 	src/exec/handles/chunks.hpp \
 	src/exec/handles/continuation.cpp \
 	src/exec/handles/continuation.hpp \
+	src/exec/handles/continued_table.cpp \
+	src/exec/handles/continued_table.hpp \
 	src/exec/handles/lone_task.cpp \
 	src/exec/handles/lone_task.hpp \
 	src/exec/handles/on_handles.cpp \

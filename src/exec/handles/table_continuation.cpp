@@ -2,10 +2,9 @@
 
 #include <map>
 
+#include "src/exec/handles/continued_table.hpp"
 #include "src/exec/resident/host_column.hpp"
-#include "src/exec/stages/compute.hpp"
-#include "src/exec/stages/order.hpp"
-#include "src/exec/table_graph.hpp"
+#include "src/exec/sections/section_chain.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -50,9 +49,18 @@ Results part_from(const Results& whole, Span outputs, std::int64_t first) {
 // One submission at a time uses it: the one that has acquired `turn`.
 class TableContinuation::Table {
 public:
-    Table(const SharedPlan& plan, StreamOptions options, bool drop_late)
-        : plan_(*plan), options_(std::move(options)), drop_late_(drop_late),
-          budget_(plan_, options_.memory), graph_(plan, options_), then_(plan_, options_) {}
+    Table(const SharedPlan& plan, StreamOptions options, bool drop_late) : rolls_(plan->rolls()) {
+        if (plan->sections.empty()) {
+            tables_.emplace_back(plan, options, drop_late, "row");
+            return;
+        }
+        options.memory /= std::ssize(plan->sections) - 1;
+        for (const Section& section : std::span(plan->sections).first(plan->sections.size() - 1)) {
+            tables_.emplace_back(section.table, options, drop_late,
+                                 plan->query.where ? "kept row" : "row");
+        }
+        chain_.emplace(plan, options.flag_floats, std::bind_front(&Table::run_table, this));
+    }
 
     runtime::Handle turn() const { return runtime::borrowed(turn_.get()); }
 
@@ -62,8 +70,8 @@ public:
         submission.nest([&](Submission& own) { start(batches_of(inputs), last, own); },
                         [this, results, last, &result_rows, &submission](bool succeeded) {
                             failure_ = submission.failure();
-                            hand_out(results, succeeded ? graph_.delivered() - handed_out_ : 0,
-                                     last, result_rows, submission);
+                            hand_out(results, succeeded ? delivered_ - handed_out_ : 0, last,
+                                     result_rows, submission);
                         });
     }
 
@@ -75,98 +83,29 @@ private:
         if (std::exchange(ended_, last)) {
             return;
         }
-        submission.nest([&](Submission& step) { copy_partitions(batches, step); },
-                        [this, &submission](bool succeeded) {
-                            if (succeeded) {
-                                run_round(first_round(), submission);
-                            }
-                        });
-    }
-
-    // The graph may hold on to rows, and the program may overwrite its own.
-    void copy_partitions(const std::vector<Batch>& batches, Submission& step) {
-        for (const Batch& batch : batches) {
-            for (std::int64_t done = 0; done < batch.rows; done += graph_.partition_rows()) {
-                const Span rows{done, std::min(done + graph_.partition_rows(), batch.rows)};
-                partitions_.push_back({rows_ + done, rows_in(batch, rows)});
-            }
-            rows_ += batch.rows;
-        }
-        times_.assign(partitions_.size(), {});
-        for (std::size_t p = 0; p < partitions_.size(); ++p) {
-            const auto copy = [this, p] {
-                Batch& batch = partitions_[p].batch;
-                for (Array& column : batch.columns) {
-                    const Array own =
-                        Array::allocate(column.type, batch.rows, column.valid != nullptr);
-                    copy_rows(std::exchange(column, own), batch.rows, own);
-                }
-                if (plan_.query.timing) {
-                    times_[p] = check_times(partitions_[p]);
-                }
-            };
-            step.run(runtime::JobKind::order, partitions_[p].batch.rows, copy, p);
-        }
-    }
-
-    TimeRange check_times(Partition& partition) const {
-        const Array& times = partition.batch.columns.back();
-        const TimeRange range = time_range(times, partition.batch.rows, partition.first_number);
-        const std::int64_t earliest = watermark();
-        for (std::int64_t row = 0; range.least < earliest && row < partition.batch.rows; ++row) {
-            const std::int64_t time = times.as<std::int64_t>()[row];
-            if (time < earliest && !drop_late_) {
-                throw Failure(Cause::data,
-                              "row {} (from 0) is late: its time is {} ticks before that of a row "
-                              "of an earlier job, which is more than the query's lateness",
-                              partition.first_number + row, saturated(WideTicks{newest_} - time));
-            }
-            partition.late.insert(partition.late.end(), time < earliest ? 1 : 0, row);
-        }
-        return range;
-    }
-
-    std::int64_t watermark() const {
-        return plan_.query.timing ? saturated(WideTicks{newest_} - options_.lateness) : max_time;
-    }
-
-    RoundInput first_round() {
-        RoundInput input{std::exchange(partitions_, {})};
-        for (std::size_t p = 0; p < input.partitions.size(); ++p) {
-            then_.keep(input.partitions[p].first_number, input.partitions[p].batch, true);
-            input.disordered |= !times_[p].sorted || times_[p].least < newest_;
-            newest_ = std::max(newest_, times_[p].most);
-        }
-        return input;
-    }
-
-    void run_round(RoundInput input, Submission& submission) {
-        input.watermark = watermark();
-        input.last = ended_;
-        const auto deliver = [this](std::size_t /*piece*/, Results results) {
-            then_.extend(results);
-            const std::lock_guard lock(mutex_);
-            passed_ = std::max(passed_, results.rows_passed);
+        const auto wait = [this](Results results) {
             if (!results.outputs.empty()) {
+                const std::lock_guard lock(mutex_);
                 waiting_.emplace(results.outputs.lo, std::move(results));
             }
         };
-        submission.nest([&](Submission& round) { graph_.submit(std::move(input), deliver, round); },
-                        [this, &submission](bool succeeded) {
-                            if (succeeded) {
-                                then_.release(passed_);
-                                graph_.has_more() ? run_round({}, submission) : check_memory();
-                            }
-                        });
+        const auto fill = [&](Submission& own) {
+            chain_ ? chain_->submit(batches, wait, &delivered_, own)
+                   : run_table(0, batches, wait, &delivered_, own);
+        };
+        submission.nest(fill, [this](bool succeeded) {
+            for (const ContinuedTable& table : tables_) {
+                succeeded && !ended_ ? table.check_memory(left_over_) : void();
+            }
+        });
     }
 
-    void check_memory() const {
-        Holdings held = graph_.holdings();
-        held.elsewhere = then_.bytes();
-        held.results += left_over_;
-        if (!ended_) {
-            budget_.check(held, options_.lateness > 0);
+    void run_table(std::size_t section, const std::vector<Batch>& batches, Stream::Sink sink,
+                   std::int64_t* delivered, Submission& submission) {
+        if (section > 0 && rolls_) {
+            tables_[section].follow(tables_[section - 1]);
         }
+        tables_[section].submit(batches, ended_, std::move(sink), delivered, submission);
     }
 
     void hand_out(const std::vector<HostColumn>& results, std::int64_t ready, bool last,
@@ -197,24 +136,16 @@ private:
         }
     }
 
-    const Plan& plan_; // which the graph keeps
-    StreamOptions options_;
-    bool drop_late_;
-    Budget budget_;
-    TableGraph graph_;
-    ThenColumns then_;
+    bool rolls_;
+    std::deque<ContinuedTable> tables_;
+    std::optional<SectionChain> chain_; // if the plan has sections
     runtime::Handle turn_ = runtime::temporary_vector(1, 1);
     std::optional<Failure> failure_;
     bool ended_ = false;
 
-    std::int64_t rows_ = 0;
-    std::int64_t newest_ = min_time;
-    std::vector<Partition> partitions_; // while they are being copied
-    std::vector<TimeRange> times_;      // of those
-
     std::mutex mutex_;
     std::map<std::int64_t, Results> waiting_; // by first output
-    std::int64_t passed_ = 0;
+    std::int64_t delivered_ = 0;
     std::int64_t handed_out_ = 0;
     std::int64_t left_over_ = 0; // by the submission before, for want of room
 };
@@ -227,10 +158,6 @@ TableContinuation::submit(const std::vector<Chunks>& inputs, const std::vector<C
                           bool last, StreamOptions options,
                           const std::shared_ptr<std::int64_t>& result_rows,
                           Submission::Callback when_done) {
-    if (!plan_->sections.empty()) {
-        throw Failure(Cause::usage, "a series cannot continue a query that runs in sections, such "
-                                    "as one with definitions or a filter; use a stream");
-    }
     if (ended_ && (inputs.front().rows() > 0 || !last)) {
         throw Failure(Cause::usage, "the series has ended");
     }

@@ -1,5 +1,5 @@
 // A table on another program's handles that goes on from one submission to the next. Each is a
-// round of one TableGraph, so its rows go through the host.
+// round of its TableGraphs, so its rows go through the host.
 #pragma once
 
 #include "src/exec/handles/chunks.hpp"

@@ -92,24 +92,26 @@ void gather_into(const Slice& from, const runtime::Handle& sources, std::int64_t
         });
 }
 
+void copy_into(const Slice& chunk, const Slice& whole, Submission& submission) {
+    KernelTask(runtime::JobKind::order, chunk.span.size())
+        .uses(STARPU_R, {chunk})
+        .uses(chunk.span.lo == 0 ? STARPU_W : STARPU_RW, {whole})
+        .submit(submission, [=](ops::Device device) {
+            const std::int64_t first = chunk.span.lo;
+            const Target to{local<char>(whole.values) + first * ops::size_of(whole.type),
+                            whole.valid ? local<std::uint8_t>(whole.valid) + first : nullptr,
+                            chunk.span};
+            ops::table::gather(local(chunk), nullptr, whole.span.hi, to, device);
+        });
+}
+
 Slice joined(const std::vector<Slice>& chunks, Submission& submission) {
     if (chunks.size() == 1) {
         return chunks.front();
     }
-    const std::int64_t rows = chunks.back().span.hi;
-    Slice whole = temporary_column(chunks.front().type, rows, chunks.front().valid != nullptr);
-    for (const Slice& chunk : chunks) {
-        KernelTask(runtime::JobKind::order, chunk.span.size())
-            .uses(STARPU_R, {chunk})
-            .uses(chunk.span.lo == 0 ? STARPU_W : STARPU_RW, {whole})
-            .submit(submission, [=](ops::Device device) {
-                const std::int64_t first = chunk.span.lo;
-                const Target to{local<char>(whole.values) + first * ops::size_of(whole.type),
-                                whole.valid ? local<std::uint8_t>(whole.valid) + first : nullptr,
-                                chunk.span};
-                ops::table::gather(local(chunk), nullptr, rows, to, device);
-            });
-    }
+    Slice whole = temporary_column(chunks.front().type, chunks.back().span.hi,
+                                   chunks.front().valid != nullptr);
+    std::ranges::for_each(chunks, [&](const Slice& chunk) { copy_into(chunk, whole, submission); });
     return whole;
 }
 

@@ -65,6 +65,8 @@ Slice gathered(const Slice& from, const runtime::Handle& sources, std::int64_t c
 // As ops::table::gather.
 void gather_into(const Slice& from, const runtime::Handle& sources, std::int64_t count,
                  const Slice& to, runtime::JobKind kind, Submission& submission);
+// To its rows in `whole`, whose chunks must come in order.
+void copy_into(const Slice& chunk, const Slice& whole, Submission& submission);
 // The only chunk, or else a copy of all.
 Slice joined(const std::vector<Slice>& chunks, Submission& submission);
 

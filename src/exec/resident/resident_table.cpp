@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "config.h"
+#include "src/exec/resident/device_formulas.hpp"
 #include "src/exec/resident/device_windows.hpp"
 
 namespace windrow::engine {
@@ -22,16 +22,6 @@ std::vector<Slice> chosen(const std::vector<Slice>& columns, std::span<const std
 
 Slice column_of(const Handle& words, std::int64_t count) {
     return {words, nullptr, {0, count}, Type::i64};
-}
-
-void compute_here(const ops::Formula& formula, ops::Computed to,
-                  [[maybe_unused]] ops::Device device) {
-#ifdef WINDROW_CUDA
-    if (device.stream != nullptr) {
-        return ops::compute_on_cuda(formula, to, device);
-    }
-#endif
-    ops::compute_on_cpu(formula, to);
 }
 
 // Whether a device can run a plan's sections without the host.
@@ -184,7 +174,7 @@ private:
             for (const std::size_t input : derivation.inputs) {
                 inputs.push_back(ordered(input, step));
             }
-            ordered_[derivation.output] = derived(derivation, inputs, rows_, step);
+            ordered_[derivation.output] = formulas_.derived(derivation, inputs, rows_, step);
         }
     }
 
@@ -198,10 +188,6 @@ private:
             }
             evaluate(measures.front(), results, step);
         }
-    }
-
-    const Handle& watched() {
-        return faults_.emplace_back(std::vector<codelets::Faults>(1)).handle;
     }
 
     // Results that are in their order already, and that nothing reads, go straight to their handle.
@@ -221,7 +207,7 @@ private:
             inputs.push_back(ordered(input, step));
         }
         Task task = windows_->evaluate(measure, inputs, results, step);
-        const Handle faults = measure.can_fail(rows_) ? watched() : nullptr;
+        const Handle faults = measure.can_fail(rows_) ? formulas_.watched() : nullptr;
         task.arguments.faults = task.add(faults, STARPU_W);
         if (step.allows_cuda()) {
             scratch_.attach(task);
@@ -265,45 +251,6 @@ private:
         return passed;
     }
 
-    using Bind = std::function<ops::Formula(const std::vector<Array>&)>;
-
-    Slice computed(const std::vector<Slice>& inputs, const Slice& to, const Bind& bind,
-                   Submission& step) {
-        const Handle faults = watched();
-        KernelTask(JobKind::compute, to.span.hi)
-            .uses(STARPU_R, inputs)
-            .uses(STARPU_W, {to.values, to.valid, faults})
-            .submit(step, [=](ops::Device device) {
-                std::vector<Array> arrays;
-                for (const Slice& column : inputs) {
-                    const ops::Piece own = local(column);
-                    arrays.push_back(Array::borrow(own.type, own.values, own.valid));
-                }
-                ops::Formula formula = bind(arrays);
-                kernels::fill_steps(local(faults), sizeof(codelets::Faults) / sizeof(std::int64_t),
-                                    -1, 0, device);
-                formula.first_fault = &local<codelets::Faults>(faults)->fault;
-                compute_here(formula,
-                             {local<std::uint64_t>(to.values), local<std::uint8_t>(to.valid)},
-                             device);
-            });
-        step.fetch(faults);
-        return to;
-    }
-
-    Slice derived(const Derivation& derivation, const std::vector<Slice>& inputs, std::int64_t rows,
-                  Submission& step) {
-        std::vector<Array> types;
-        types.reserve(inputs.size());
-        for (const Slice& input : inputs) {
-            types.push_back({input.type, {}, {}});
-        }
-        const auto bind = [&derivation, rows](const auto& arrays) {
-            return derivation.formula(arrays, rows);
-        };
-        return computed(inputs, temporary_column(derivation.type(types), rows, true), bind, step);
-    }
-
     void compute_then(Submission& step) {
         std::vector<Slice> known = passed_inputs(step);
         known.insert(known.end(),
@@ -314,8 +261,8 @@ private:
             const auto bind = [this, index](const auto& arrays) {
                 return plan_.then.formula(index, arrays, count_);
             };
-            known.push_back(results_.emplace_back(
-                computed(known, temporary_column(type, count_, true), bind, step)));
+            known.push_back(
+                results_.emplace_back(formulas_.computed(known, type, count_, bind, step)));
         }
     }
 
@@ -333,7 +280,7 @@ private:
         const Rowwise& last = sections_.back().rowwise;
         for (const Derivation& derivation : last.derivations) {
             results_.push_back(
-                derived(derivation, chosen(results_, derivation.inputs), count_, step));
+                formulas_.derived(derivation, chosen(results_, derivation.inputs), count_, step));
         }
         results_ = chosen(results_, std::span(last.outputs).last(table_.results.size()));
     }
@@ -392,11 +339,7 @@ private:
         }
     }
 
-    void check(Submission& /*step*/) {
-        declined_ = std::ranges::any_of(faults_, [](const Shared<codelets::Faults>& faults) {
-            return failure_in(faults.values().front(), {}, "").has_value();
-        });
-    }
+    void check(Submission& /*step*/) { declined_ = formulas_.any_fault(); }
 
     // Makes all results missing.
     void withdraw(Submission& step) {
@@ -427,7 +370,7 @@ private:
     std::int64_t count_ = 0;                 // of those
     Scratch scratch_;
     std::vector<Slice> results_; // as the table's, series by series
-    std::vector<Shared<codelets::Faults>> faults_;
+    DeviceFormulas formulas_;
 };
 
 } // namespace

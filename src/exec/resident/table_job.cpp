@@ -1,37 +1,12 @@
 #include "src/exec/resident/table_job.hpp"
 
-#include <array>
-
+#include "src/exec/resident/gpu_claim.hpp"
 #include "src/exec/resident/host_column.hpp"
 #include "src/exec/resident/resident_table.hpp"
 #include "src/exec/whole_table.hpp"
 
 namespace windrow::engine {
 namespace {
-
-// Memory on one GPU, promised to a job. A job acquires its columns there one by one, so all jobs
-// together must not need more than it has.
-class GpuClaim {
-public:
-    GpuClaim(unsigned node, std::size_t bytes)
-        : node_(node), bytes_(bytes), fits_((claimed(node) += bytes) <= runtime::gpu_memory()) {}
-    ~GpuClaim() { claimed(node_) -= bytes_; }
-    GpuClaim(const GpuClaim&) = delete;
-    GpuClaim& operator=(const GpuClaim&) = delete;
-
-    unsigned node() const { return node_; }
-    bool fits() const { return fits_; }
-
-private:
-    static std::atomic<std::size_t>& claimed(unsigned node) {
-        static std::array<std::atomic<std::size_t>, STARPU_MAXNODES> bytes;
-        return bytes[node];
-    }
-
-    unsigned node_;
-    std::size_t bytes_;
-    bool fits_;
-};
 
 // Null if the table does not fit.
 std::unique_ptr<GpuClaim> claim_gpu(const TableHandles& table) {

@@ -4,12 +4,6 @@
 
 namespace windrow::engine {
 
-Batch batch_of(const Results& results) {
-    Batch batch{results.outputs.size(), results.labels};
-    batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
-    return batch;
-}
-
 Results results_in(const Plan& plan, const Batch& batch, std::int64_t first) {
     const auto arrays = batch.columns.end() - std::ssize(plan.results);
     return {{first, first + batch.rows},
@@ -41,9 +35,9 @@ void SectionStream::push(const Batch& batch, bool lasting, bool last) {
     if (batch.rows == 0) {
         return;
     }
-    const auto [derived, kept] = deriver_.run(0, batch, rows_);
+    auto [derived, kept] = deriver_.run(0, batch, rows_);
     Stream& table = *tables_.front();
-    kept_ = kept;
+    kept_ = std::move(kept);
     first_kept_ = table.rows();
     table.push(derived, lasting, last);
     rows_ += batch.rows;

@@ -42,8 +42,6 @@ private:
     std::vector<std::unique_ptr<Stream>> tables_;
 };
 
-// The labels and the results of a table, as the next section reads them.
-Batch batch_of(const Results& results);
 // From the rows that leave the last section, of which the first is result `first`.
 Results results_in(const Plan& plan, const Batch& batch, std::int64_t first);
 

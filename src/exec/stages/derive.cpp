@@ -2,6 +2,9 @@
 
 #include <numeric>
 
+#include <fmt/compile.h>
+
+#include "src/core/decimal.hpp"
 #include "src/plan/calendar.hpp"
 #include "src/plan/expression/compiler.hpp"
 
@@ -12,16 +15,6 @@ using Kind = Derivation::Kind;
 
 bool is_there(const Array& column, std::int64_t row) {
     return !column.valid || column.validity()[row] != 0;
-}
-
-std::vector<Array> inputs_from(const Derivation& derivation, std::span<const Array> columns,
-                               std::int64_t first) {
-    std::vector<Array> inputs;
-    inputs.reserve(derivation.inputs.size());
-    for (const std::size_t input : derivation.inputs) {
-        inputs.push_back(columns[input].from(first));
-    }
-    return inputs;
 }
 
 // Makes each row of `to` what `number_of` gives for it, or missing where `from` is.
@@ -60,6 +53,42 @@ void write_field(std::string_view name, const Array& times, Span rows, const Arr
     });
 }
 
+// A float has the digits that it prints with, as in a file.
+template <class T> WideTicks ticks_in(T seconds, std::int64_t per_second) {
+    if constexpr (std::is_integral_v<T>) {
+        return WideTicks{seconds} * per_second;
+    } else {
+        // Up to 15 digits, a double has only one spelling.
+        const auto scale = static_cast<double>(per_second);
+        if (const double ticks = std::round(seconds * scale);
+            std::is_same_v<T, double> && std::abs(ticks) < 1e15 && ticks / scale == seconds) {
+            return static_cast<std::int64_t>(ticks);
+        }
+        std::array<char, 32> digits{};
+        const char* const end = fmt::format_to(digits.data(), FMT_COMPILE("{}"), seconds);
+        return scaled_decimal({digits.data(), end}, per_second).value_or(max_time);
+    }
+}
+
+// Returns the first fault.
+std::uint64_t write_ticks(const Array& seconds, Span rows, const Array& to, const Timing& timing) {
+    std::uint64_t fault = ops::no_fault;
+    ops::visit(seconds.type, [&]<class T>(T /*type*/) {
+        for (std::int64_t row = rows.lo; row < rows.hi; ++row) {
+            const T own = seconds.as<T>()[row];
+            const bool there = is_there(seconds, row) && !std::isnan(own);
+            const std::int64_t ticks =
+                there ? saturated(ticks_in(own, timing.ticks_per_second)) : 0;
+            const bool fits = ticks != min_time && ticks != max_time;
+            fault = fits ? fault
+                         : std::min<std::uint64_t>(fault, row << ops::flaw_bits | ops::overflows);
+            to.validity()[row] = there && fits ? 1 : 0;
+            to.as<std::int64_t>()[row] = fits ? ticks : 0;
+        }
+    });
+    return fault;
+}
+
 // Asks `number_of` once for each string that a row has.
 template <class Number>
 Array of_strings(const Array& text, std::int64_t rows, const Number& number_of) {
@@ -76,12 +105,14 @@ Array of_strings(const Array& text, std::int64_t rows, const Number& number_of) 
 Array tested(const Derivation& test, const Array& text, std::int64_t rows) {
     const std::string& how = test.definition.term.symbol;
     const std::string& word = test.words.front();
-    return of_strings(text, rows, [&](std::string_view own, std::int64_t /*row*/) {
-        return how == "in"            ? std::ranges::find(test.words, own) != test.words.end()
-               : how == "starts_with" ? own.starts_with(word)
-               : how == "ends_with"   ? own.ends_with(word)
-                                      : own.find(word) != std::string_view::npos;
-    });
+    const auto where = [&](const auto& holds) {
+        return of_strings(text, rows,
+                          [&](std::string_view own, std::int64_t /*row*/) { return holds(own); });
+    };
+    return how == "in" ? where([&](auto own) { return std::ranges::count(test.words, own) > 0; })
+           : how == "starts_with" ? where([&](auto own) { return own.starts_with(word); })
+           : how == "ends_with"   ? where([&](auto own) { return own.ends_with(word); })
+                                  : where([&](auto own) { return own.find(word) != own.npos; });
 }
 
 } // namespace
@@ -95,8 +126,11 @@ std::uint64_t derive_in_place(const Derivation& derivation, std::span<const Arra
                     timing);
         return fault;
     }
+    if (derivation.kind == Kind::ticks) {
+        return write_ticks(columns[derivation.inputs[0]], rows, to, timing);
+    }
     ops::Formula formula =
-        derivation.formula(inputs_from(derivation, columns, rows.lo), rows.size());
+        derivation.formula(derivation.inputs_among(columns, rows.lo), rows.size());
     formula.first_fault = &fault;
     const Array own = to.from(rows.lo);
     ops::compute_on_cpu(formula, {own.as<std::uint64_t>(), own.validity()});
@@ -104,8 +138,7 @@ std::uint64_t derive_in_place(const Derivation& derivation, std::span<const Arra
 }
 
 Deriver::Deriver(const Plan& plan, bool flag_floats)
-    : plan_(plan), flag_floats_(flag_floats),
-      has_offsets_(plan.query.timing.value_or(Timing{}).has_offsets) {
+    : plan_(plan), flag_floats_(flag_floats), has_offsets_(plan.query.clock().has_offsets) {
     const auto words = std::make_shared<Strings>();
     std::vector<std::uint32_t> positions;
     positions.reserve(plan.texts.size());
@@ -117,7 +150,10 @@ Deriver::Deriver(const Plan& plan, bool flag_floats)
 
 Array Deriver::encoded(const Array& text, std::int64_t rows) {
     Array codes = Array::allocate(Type::u32, rows, true);
-    dictionary_.encode(text, std::span(codes.as<std::uint32_t>(), rows));
+    {
+        const std::lock_guard lock(mutex_);
+        dictionary_.encode(text, std::span(codes.as<std::uint32_t>(), rows));
+    }
     for (std::int64_t row = 0; row < rows; ++row) {
         codes.validity()[row] = is_there(text, row) ? 1 : 0;
     }
@@ -129,6 +165,7 @@ Array Deriver::decoded(const Array& codes, std::int64_t rows) const {
     const auto strings = std::make_shared<Strings>();
     Array text = Array::allocate(Type::u32, rows, true);
     copy_rows(codes, rows, text);
+    const std::lock_guard lock(mutex_);
     for (std::int64_t row = 0; row < rows; ++row) {
         std::uint32_t& code = text.as<std::uint32_t>()[row];
         code = strings->add(is_there(text, row) ? dictionary_.text(code) : "");
@@ -139,7 +176,7 @@ Array Deriver::decoded(const Array& codes, std::int64_t rows) const {
 
 Array Deriver::times_in(const Derivation& derivation, const Array& text, std::int64_t rows,
                         const std::function<std::string(std::int64_t)>& place_of) {
-    const Timing timing = plan_.query.timing.value_or(Timing{});
+    const Timing timing = plan_.query.clock();
     const std::string& name = derivation.definition.name;
     Array times = of_strings(text, rows, [&](std::string_view cell, std::int64_t row) {
         const std::optional<WrittenTime> time = time_written(cell, timing);
@@ -152,11 +189,12 @@ Array Deriver::times_in(const Derivation& derivation, const Array& text, std::in
                           "one in ISO 8601",
                           name, place_of(row), cell.substr(0, 40));
         }
+        const std::lock_guard lock(mutex_);
         has_offsets_ = has_offsets_ ? has_offsets_ : time->has_offset;
         if (!timing.zone && time->has_offset && time->has_offset != has_offsets_) {
             throw Failure(Cause::data,
                           "'{}' at {} (from 0) has {} offset from UTC, unlike other times; give "
-                          "--time and --tz to say where those without one are",
+                          "--tz to say where those without one are",
                           name, place_of(row), *time->has_offset ? "an" : "no");
         }
         return time->ticks;
@@ -169,7 +207,7 @@ Array Deriver::times_in(const Derivation& derivation, const Array& text, std::in
 
 Deriver::Derived Deriver::run(std::size_t index, Batch batch, std::int64_t first) {
     const Rowwise& rowwise = plan_.sections[index].rowwise;
-    const Timing timing = plan_.query.timing.value_or(Timing{});
+    const Timing timing = plan_.query.clock();
     std::vector<Array>& columns = batch.columns;
     columns.resize(rowwise.given);
     Derived done;
@@ -182,7 +220,7 @@ Deriver::Derived Deriver::run(std::size_t index, Batch batch, std::int64_t first
     };
     const auto add = [&](const Derivation& derivation) {
         const std::int64_t rows = batch.rows;
-        const std::vector<Array> inputs = inputs_from(derivation, columns, 0);
+        const std::vector<Array> inputs = derivation.inputs_among(columns);
         Array& own = columns.emplace_back();
         switch (derivation.kind) {
         case Kind::row_number:

@@ -1,17 +1,19 @@
 // The compute stage of a plan with sections: columns from others of the same rows.
 #pragma once
 
+#include <mutex>
+
 #include "src/exec/stages/keys.hpp"
 #include "src/plan/plan.hpp"
 
 namespace windrow::engine {
 
-// Writes the formula or the calendar field of some `rows` of `columns` into its own column there.
+// Writes some `rows` of a derivation without text into its own column among `columns`.
 // Returns the first fault, with its place among all rows.
 std::uint64_t derive_in_place(const Derivation& derivation, std::span<const Array> columns,
                               Span rows, const Timing& timing);
 
-// Runs the Rowwise parts of one plan. Several threads may call it at once if the plan has no text.
+// Runs the Rowwise parts of one plan. Several threads may call it at once.
 class Deriver {
 public:
     // It keeps the reference.
@@ -34,6 +36,7 @@ private:
 
     const Plan& plan_;
     bool flag_floats_;
+    mutable std::mutex mutex_;        // for the next two
     std::optional<bool> has_offsets_; // of all times so far
     Dictionary dictionary_{false};
 };

@@ -99,11 +99,9 @@ void move_into_order(const Plan& plan, const Partition& partition, Places shard_
 std::vector<Array> in_input_order(std::vector<Array> ordered, const Groups& groups,
                                   Places shard_starts) {
     const Buffer<std::int64_t> first = first_places(groups, shard_starts, 0);
-    for (Array& array : ordered) {
-        array =
-            groups.codes.size() > 0 ? undealt(array, groups.codes, first) : array.from(first[0]);
-    }
-    return ordered;
+    return groups.codes.size() > 0 && !ordered.empty()
+               ? undealt(std::move(ordered), groups.codes, first)
+               : rows_in({0, std::move(ordered)}, {first[0], first[0]}).columns;
 }
 
 void sort_by_time(const OrderedRows& rows, Span series) {

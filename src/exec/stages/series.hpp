@@ -73,8 +73,10 @@ struct Wait {
 
 // The series that one round works on, and their rows: series by series, and in order of time.
 struct OrderedRows {
-    std::vector<Array> columns; // the values, what steps derive, and the time if there is one
-    Array numbers;              // each row's place in the input; null if nothing needs it
+    // The values, what steps derive, and the time if there is one. One that is not held has no
+    // memory.
+    std::vector<Array> columns;
+    Array numbers; // each row's place in the input; null if nothing needs it
     bool timed = false;
     Buffer<ActiveSeries> series;
     // With steps: for each series, the progress of each of those and then of the table's own

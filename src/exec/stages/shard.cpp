@@ -193,7 +193,8 @@ void Shard::discount_held(std::span<const Partition> partitions) {
 void Shard::store(const OrderedRows& from, std::int64_t first_series) {
     const std::vector<Array> arrays = from.all_arrays();
     store_.resize(arrays.size());
-    const std::int64_t stored = store_.empty() ? 0 : store_.front().rows();
+    const std::int64_t stored =
+        store_.empty() ? 0 : std::ranges::max(store_, {}, &ArrayBuilder::rows).rows();
     std::int64_t place = stored;
     Moves moves;
     for_each_active([&](std::uint32_t index) {
@@ -222,8 +223,10 @@ void Shard::store(const OrderedRows& from, std::int64_t first_series) {
     });
     held_rows_ += place - stored;
     for (std::size_t c = 0; c < store_.size(); ++c) {
-        store_[c].extend(arrays[c], place - store_[c].rows());
-        moves.apply(arrays[c], store_[c].array());
+        if (arrays[c].values) {
+            store_[c].extend(arrays[c], place - store_[c].rows());
+            moves.apply(arrays[c], store_[c].array());
+        }
     }
     if (place > 2 * held_rows_ + series_count()) {
         compact();
@@ -243,7 +246,7 @@ void Shard::compact() {
     for (ArrayBuilder& array : store_) {
         const Array old = array.array();
         array.clear();
-        array.extend(old, place);
+        array.extend(old, old.values ? place : 0);
         moves.apply(old, array.array());
     }
 }

@@ -1,6 +1,7 @@
 // Collects a column of times, from dates or from counts since 1970.
 #include <bit>
 
+#include "src/core/decimal.hpp"
 #include "src/io/text/column_parser.hpp"
 #include "src/io/time/scanner.hpp"
 
@@ -11,30 +12,6 @@ __extension__ using Wide = __int128;
 
 // The years 1 to 9999.
 constexpr Span calendar_seconds{-62'135'596'800, 253'402'300'800};
-
-// `plain` times the power of ten `scale`, without the rounding of a float. Digits below 1 are
-// dropped, and anything huge becomes 10^25. Null unless `plain` is like -12.5 or 1.7e9.
-std::optional<Wide> scaled(std::string_view plain, std::int64_t scale) {
-    constexpr Wide huge = Wide{1'000'000'000'000'000} * 10'000'000'000;
-    const bool negative = consume(plain, "-");
-    const std::string_view digits = plain.substr(0, plain.find('e'));
-    int exponent = 0;
-    if (digits.empty() ||
-        !std::ranges::all_of(digits, [](char c) { return is_digit(c) || c == '.'; }) ||
-        std::ranges::count(digits, '.') > 1 || digits == "." ||
-        (digits != plain && !parse_number(plain.substr(digits.size() + 1), exponent))) {
-        return std::nullopt;
-    }
-    Wide value = 0;
-    auto wanted = std::int64_t{exponent} + std::ssize(digits.substr(0, digits.find('.'))) +
-                  std::countr_zero(std::uint64_t(scale));
-    for (std::size_t i = 0; wanted > 0 && value < huge && (i < digits.size() || value > 0); ++i) {
-        const char c = i < digits.size() ? digits[i] : '0';
-        value = c == '.' ? value : 10 * value + (c - '0');
-        wanted -= c == '.' ? 0 : 1;
-    }
-    return negative ? -value : value;
-}
 
 class TimeParser final : public ColumnParser {
 public:
@@ -156,14 +133,14 @@ private:
         const std::int64_t scale = per_second_ / notation_.time_unit.value_or(1);
         std::int64_t whole = 0;
         std::optional<Wide> ticks = parse_number(cell, whole)  ? Wide{whole} * scale
-                                    : notation_.decimal == '.' ? scaled(cell, scale)
+                                    : notation_.decimal == '.' ? scaled_decimal(cell, scale)
                                                                : std::nullopt;
         if (!ticks) {
             const std::optional<SpelledNumber> number = spelled(cell);
             if (!number) {
                 return false;
             }
-            ticks = scaled(number->unit.empty() ? number->plain : "", scale);
+            ticks = scaled_decimal(number->unit.empty() ? number->plain : "", scale);
         }
         if (!ticks) {
             return is_missing(cell) ? add_missing(cell)

@@ -1,4 +1,5 @@
 #include "src/io/time/timeline.hpp"
+#include "codelets/table/clock.hpp"
 
 #include <sstream>
 #include <utility>
@@ -6,6 +7,18 @@
 #include "src/core/failure.hpp"
 
 namespace windrow::io {
+
+Array as_instants(const Array& walls, std::int64_t rows, const TimeStyle& style) {
+    const ops::Clock<Zone> clock{style.ticks_per_second, true, style.zone.value_or(Zone())};
+    Array instants = Array::allocate(Type::i64, rows);
+    instants.valid = walls.valid;
+    for (std::int64_t row = 0; row < rows; ++row) {
+        instants.as<std::int64_t>()[row] =
+            is_present(walls, row) ? ops::saturated(clock.instant_of(walls.as<std::int64_t>()[row]))
+                                   : 0;
+    }
+    return instants;
+}
 
 Array at_times_of_day(const Delivery& delivery, const Array& dates, TimeStyle& style,
                       const Array& clocks, const TimeStyle& clock_style) {

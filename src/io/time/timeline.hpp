@@ -16,6 +16,10 @@ enum class Ambiguous { infer, earlier, later, refuse };
 Array at_times_of_day(const Delivery& delivery, const Array& dates, TimeStyle& style,
                       const Array& clocks, const TimeStyle& clock_style);
 
+// For wall times other than the rows' own, in the zone of `style`. One that clocks show twice is
+// the earlier, and one that they skip is the moment of the change.
+Array as_instants(const Array& walls, std::int64_t rows, const TimeStyle& style);
+
 class Timeline {
 public:
     // `style` is that of the times that it gives.

@@ -3,6 +3,8 @@ plan_sources += \
 	src/plan/flow/flow.hpp \
 	src/plan/flow/lowering.cpp \
 	src/plan/flow/lowering.hpp \
+	src/plan/flow/names.cpp \
+	src/plan/flow/names.hpp \
 	src/plan/flow/sections.cpp \
 	src/plan/flow/sections.hpp \
 	src/plan/flow/values.cpp \

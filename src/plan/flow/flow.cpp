@@ -89,17 +89,18 @@ Slot Flow::add_derived(Derivation::Kind kind, std::vector<Slot> inputs, Meaning 
     const std::string name = inputs.empty() ? "row" : columns_[inputs[0]].column.name;
     // Text does not pass through a table, so whatever reads it does so at once.
     const std::optional<Phase> phase = kind == row_number ? before_first
-                                       : kind == decode || kind == calendar
+                                       : kind == decode || kind == calendar || kind == ticks
                                            ? std::optional<Phase>()
                                            : columns_[inputs[0]].phase;
     const std::string key =
         fmt::format("derived {} {} {} {}", static_cast<int>(kind), inputs, symbol, words);
-    return add(key, {.column = {.name = name,
-                                .type = kind == encode || kind == decode ? Type::u32 : Type::i64,
-                                .meaning = meaning},
-                     .phase = phase,
-                     .derivation =
-                         Derivation{kind, {name, {symbol}}, std::move(words), std::move(inputs)}});
+    return add(
+        key, {.column = {.name = name,
+                         .type = kind == encode || kind == decode ? Type::u32 : Type::i64,
+                         .meaning = meaning},
+              .phase = phase,
+              .derivation = Derivation{
+                  kind, {name, {symbol}}, std::move(words), std::move(inputs), 0, kind == ticks}});
 }
 
 Slot Flow::add_aggregate(const std::string& name, std::vector<Slot> operands,

@@ -19,6 +19,11 @@ struct Frame {
     bool until_value = false; // see Step::until
 
     bool rolls() const { return window.shape == Shape::rolling; }
+    // Whether it looks ahead to the series' last row.
+    bool never_ends() const {
+        return rolls() && window.anchor != Anchor::trailing &&
+               (window.span ? window.span->endless != 0 : window.width >= ops::endless);
+    }
     std::string key() const;
 };
 
@@ -71,6 +76,7 @@ public:
     std::array<Order, 2> orders;
     std::optional<Slot> where;
     std::optional<Slot> having;
+    std::optional<Place> unending; // see Plan
     std::vector<Slot> labels;
     std::vector<std::pair<std::string, Slot>> results;
 

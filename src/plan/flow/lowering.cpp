@@ -4,19 +4,10 @@
 
 #include "src/core/failure.hpp"
 #include "src/plan/expression/functions.hpp"
-#include "src/plan/flow/values.hpp"
+#include "src/plan/flow/names.hpp"
 
 namespace windrow::engine {
 namespace {
-
-using Names = std::map<std::string, Value>;
-
-// What an expression has a value for, which decides what its names and its calls mean.
-enum class Grain {
-    row,    // of the input
-    bucket, // or a whole series; its calls aggregate that
-    result  // in `then` and `having`
-};
 
 struct Scope {
     Grain grain;
@@ -27,15 +18,15 @@ class Lowering {
 public:
     Lowering(const Query& query, const Columns& columns, const Surroundings& surroundings)
         : query_(query), columns_(columns), surroundings_(surroundings), flow_(query),
-          values_(flow_, query, [this](const Term& name) { refuse_name(name); }),
-          rolls_(query.window.shape == Shape::rolling) {}
+          values_(flow_, query, [this](const Term& name) { names_.refuse(name); }),
+          rolls_(query.window.shape == Shape::rolling), names_(rolls_, surroundings.names) {}
 
     std::optional<Flow> run() {
         add_inputs();
         for (const auto& [name, term] : query_.expressions) {
             values_.name = name;
             const Value value = lower(term, {Grain::row});
-            inputs_.insert_or_assign(name, value);
+            names_.inputs.insert_or_assign(name, value);
         }
         flow_.where = query_.where ? filter("--where", *query_.where, Grain::row) : flow_.where;
         add_labels();
@@ -54,7 +45,7 @@ private:
     void add_inputs() {
         std::size_t position = 0;
         for (const StreamColumn& column : columns_) {
-            inputs_[column.name] =
+            names_.inputs[column.name] =
                 values_.of_given(flow_.add_given(column, before_first, position++));
         }
         for (std::size_t k = 0, given = 0; k < query_.keys; ++k) {
@@ -66,15 +57,21 @@ private:
             }
         }
         if (query_.timing) {
-            const Slot time = flow_.add_given(time_column(query_.time), before_first, position);
+            const std::optional<Type> as_written = surroundings_.position;
+            Slot time = flow_.add_given(as_written ? StreamColumn{query_.time, *as_written}
+                                                   : time_column(query_.time),
+                                        before_first, position);
+            time = as_written ? flow_.add_derived(Derivation::Kind::ticks, {time}, Meaning::time)
+                              : time;
+            values_.plain &= !as_written;
             Value value = values_.of_slot(flow_.orders[0].time.emplace(time));
-            const auto written = inputs_.find(query_.time);
-            if (written != inputs_.end() && written->second.meaning == Meaning::number) {
+            const auto written = names_.inputs.find(query_.time);
+            if (written != names_.inputs.end() && written->second.meaning == Meaning::number) {
                 value.numbers = values_.stored(written->second.term);
                 values_.time_counts = true;
             }
-            inputs_.insert_or_assign(query_.time, value);
-            inputs_.erase("");
+            names_.inputs.insert_or_assign(query_.time, value);
+            names_.inputs.erase("");
         }
     }
 
@@ -105,7 +102,7 @@ private:
             return given_keys_[k];
         }
         values_.name = query_.by[k];
-        const Value& value = inputs_.at(query_.by[k]);
+        const Value& value = names_.inputs.at(query_.by[k]);
         return without_window(values_.stored(values_.any(value), value.meaning), value.place,
                               "a key");
     }
@@ -126,7 +123,8 @@ private:
                 given || value.meaning != Meaning::text ? own : values_.presented(value);
             if (!rolls_) {
                 flow_.labels.push_back(shown);
-                labels_[column.name] = labels_[k < query_.by.size() ? query_.by[k] : ""] = value;
+                names_.labels[column.name] =
+                    names_.labels[k < query_.by.size() ? query_.by[k] : ""] = value;
             } else if (!given) {
                 flow_.results.emplace_back(query_.by[k], values_.presented(value));
             }
@@ -138,10 +136,14 @@ private:
         }
         for (const char* const name : {"start", "end"}) {
             if (query_.window.shape == Shape::bucket) {
-                const Slot slot = flow_.labels.emplace_back(flow_.add_given(
-                    timed_buckets ? time_column(name) : StreamColumn{name, Type::i64},
-                    before_second, flow_.labels.size()));
-                labels_[name] = values_.of_slot(slot);
+                const Slot slot = flow_.add_given(timed_buckets ? time_column(name)
+                                                                : StreamColumn{name, Type::i64},
+                                                  before_second, flow_.labels.size());
+                const Value& value = names_.labels[name] = values_.of_slot(slot);
+                flow_.labels.push_back(
+                    timed_buckets && surroundings_.position
+                        ? flow_.add_formula(values_.number(value), Meaning::number, name, true)
+                        : slot);
                 flow_.orders[1].time =
                     timed_buckets ? flow_.orders[1].time.value_or(slot) : std::optional<Slot>();
             }
@@ -156,7 +158,7 @@ private:
         values_.name = name;
         const Slot slot = values_.presented(value);
         flow_.results.emplace_back(name, slot);
-        results_[name] = value.meaning == Meaning::number ? values_.of_slot(slot) : value;
+        names_.results[name] = value.meaning == Meaning::number ? values_.of_slot(slot) : value;
     }
 
     // The command's, and what each adds to a name.
@@ -179,7 +181,7 @@ private:
                 given ? columns_[measure].name : query_.expressions[measure - columns_.size()].name;
             for (const std::string& text : query_.aggregates) {
                 const Named named = look_up(query_, text, Type::i64);
-                std::vector operands{inputs_.at(name)};
+                std::vector operands{names_.inputs.at(name)};
                 operands[0] =
                     operands[0].numbers ? values_.of_slot(*operands[0].numbers) : operands[0];
                 if (named.partner) {
@@ -203,52 +205,15 @@ private:
         }
     }
 
-    [[noreturn]] void refuse_name(const Term& term) const {
-        std::vector<std::string> known = surroundings_.names;
-        for (const Names* const names : {&inputs_, &results_, &labels_}) {
-            for (const auto& [name, value] : *names) {
-                known.insert(known.end(),
-                             name.empty() || std::ranges::count(known, name) > 0 ? 0 : 1, name);
-            }
-        }
-        const std::string& name = *term.name();
-        if (!rolls_ && std::ranges::count(known, name) > 0) {
-            term.place.refuse(fmt::format(
-                results_.contains(name) || labels_.contains(name)
-                    ? fmt::runtime("'{0}' has a value for each result, not for each input row; "
-                                   "aggregate it in --then")
-                    : fmt::runtime(
-                          "'{0}' has a value for each input row; aggregate it in -a, as in "
-                          "last({0})"),
-                name));
-        }
-        constexpr std::size_t most_listed = 40;
-        const std::string nearest = suggestion(name, known);
-        const char* const more = known.size() > most_listed ? " and more" : "";
-        known.resize(std::min(known.size(), most_listed));
-        term.place.refuse(
-            fmt::format("the input has no column '{}'{}", name,
-                        !nearest.empty()
-                            ? nearest
-                            : fmt::format("; its columns are {}{}", fmt::join(known, ", "), more)));
-    }
-
     Value resolve(const Term& term, Grain grain) {
-        const Names* const of_rows = rolls_ ? &inputs_ : &labels_;
-        const std::array<const Names*, 2> order =
-            grain == Grain::row
-                ? std::array<const Names*, 2>{&inputs_, rolls_ ? &results_ : &inputs_}
-                : std::array<const Names*, 2>{&results_, of_rows};
-        for (const Names* const names : order) {
-            if (const auto found = names->find(*term.name()); found != names->end()) {
-                values_.plain &= names != &labels_;
-                Value value = found->second;
-                value.place = term.place;
-                return value;
-            }
+        if (const Names::Table* const table = names_.table_with(*term.name(), grain)) {
+            values_.plain &= table != &names_.labels;
+            Value value = table->at(*term.name());
+            value.place = term.place;
+            return value;
         }
         if (!term.may_be_text && *term.name() != "null") {
-            refuse_name(term);
+            names_.refuse(term);
         }
         return values_.of_leaf(term);
     }
@@ -348,26 +313,36 @@ private:
         const CallShape shape = check_call(query_, term);
         const Frame frame = frame_for(term, scope);
         ++calls_;
+        if (frame.never_ends() && query_.window.shape != Shape::whole && !flow_.unending) {
+            flow_.unending = term.place;
+        }
         return inside(scope, [&](const Scope& inner) {
             std::vector<Value> operands;
-            for (const Term& operand :
-                 std::span(term.operands).first(term.operands.size() - (shape.length ? 1 : 0))) {
+            const std::span<const Term> all(term.operands);
+            for (const Term& operand : all.first(all.size() - shape.numbers)) {
                 operands.push_back(lower(operand, inner));
             }
-            const std::string length = shape.length ? length_in(term.operands.back()) : "";
+            std::string length;
+            for (const Term& number : all.last(shape.numbers)) {
+                length += (length.empty() ? "" : ":") + length_in(number);
+            }
             try {
                 look_up(query_,
-                        term.symbol + (shape.partner ? ":x" : "") + (shape.length ? ":" : "") +
+                        term.symbol + (shape.partner ? ":x" : "") + (length.empty() ? "" : ":") +
                             length,
                         Type::i64);
             } catch (const Failure& failure) {
-                term.operands.back().place.refuse(failure.what());
+                (shape.numbers > 0 ? all[all.size() - shape.numbers] : term)
+                    .place.refuse(failure.what());
             }
             return aggregate(term.symbol, operands, length, frame);
         });
     }
 
     static std::string length_in(const Term& term) {
+        if (term.symbol == "-" && term.operands.size() == 1) {
+            return "-" + length_in(term.operands[0]);
+        }
         const auto* const integer = std::get_if<std::int64_t>(&term.leaf);
         const auto* const real = std::get_if<double>(&term.leaf);
         const auto* const length = std::get_if<Duration>(&term.leaf);
@@ -467,9 +442,7 @@ private:
     Flow flow_;
     Values values_;
     bool rolls_;
-    Names inputs_; // with the expressions
-    Names results_;
-    Names labels_; // of buckets and whole series
+    Names names_;
     std::map<std::size_t, Slot> given_keys_;
     std::size_t calls_ = 0;
 };

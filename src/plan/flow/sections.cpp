@@ -278,7 +278,8 @@ private:
         const std::vector<Slot> own = slots([=](const FlowColumn& /*column*/, Phase phase,
                                                 Phase /*last_use*/) { return phase == wanted; });
         Plan made{table_query(wanted), {}};
-        made.calendar = query_.timing.value_or(Timing{});
+        made.calendar = query_.clock();
+        made.of_results = wanted == in_second;
         Positions positions;
         Columns columns;
         for (const auto& [some, to] : {std::pair{&values, &made.columns}, {&own, &made.derived}}) {
@@ -298,6 +299,8 @@ private:
             made.picks.emplace();
             for (const Slot slot : results) {
                 made.picks->push_back(positions.at(slot));
+                made.only_picked.push_back(flow_[slot].frame && phases_.at(slot) == wanted &&
+                                           uses_.at(slot).first > wanted);
                 made.results.push_back({flow_[slot].column.name, flow_[slot].column.type});
             }
         } else {
@@ -327,6 +330,7 @@ private:
             plan_.results.push_back(kind_of(name, slot));
         }
         plan_.texts = flow_.texts();
+        plan_.unending = flow_.unending;
     }
 
     Flow flow_;

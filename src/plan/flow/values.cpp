@@ -272,8 +272,7 @@ Term Values::whole_ticks(const Value& seconds) {
     }
     const StreamColumn column = flow_[stored(seconds.term)].column;
     if (ops::is_float(column.type) || column.may_widen) {
-        seconds.place.refuse("a time moves by a duration such as 1.5s, or by an integer's worth of "
-                             "seconds, and this may have a fraction");
+        return term_of(flow_.add_derived(Kind::ticks, {stored(seconds.term)}, Meaning::number));
     }
     return joined("*", {seconds.term, constant(timing_.ticks_per_second)});
 }

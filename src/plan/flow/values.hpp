@@ -24,9 +24,7 @@ class Values {
 public:
     // It keeps the references. `refuse_name` throws for a name that is not known.
     Values(Flow& flow, const Query& query, std::function<void(const Term&)> refuse_name)
-        : flow_(flow),
-          timing_(query.timing.value_or(Timing{.ticks_per_number = nanoseconds_per_second})),
-          refuse_name_(std::move(refuse_name)) {}
+        : flow_(flow), timing_(query.clock()), refuse_name_(std::move(refuse_name)) {}
 
     // Whether all so far is arithmetic on numbers, just as it is written.
     bool plain = true;
