@@ -18,7 +18,7 @@ struct Ones {
 
 void prefetch(Ones /*source*/, std::int64_t /*row*/) {}
 template <class T> void prefetch(const T* source, std::int64_t row) {
-    __builtin_prefetch(source + row);
+    __builtin_prefetch(source + row, 0, 2);
 }
 
 // Calls `move(source, target)` on the elements of both arrays, and on their validity bytes. Where
