@@ -10,6 +10,7 @@ libengine_la_SOURCES += \
 	codelets/cpu/lazy_tree.hpp \
 	codelets/cpu/listed.cpp \
 	codelets/cpu/middles.inl \
+	codelets/cpu/nodes.inl \
 	codelets/cpu/one_lane.cpp \
 	codelets/cpu/one_lane.hpp \
 	codelets/cpu/prefetch.hpp \
@@ -17,5 +18,5 @@ libengine_la_SOURCES += \
 	codelets/cpu/run_edges.hpp \
 	codelets/cpu/targets.hpp \
 	codelets/cpu/tiles.inl \
-	codelets/cpu/uncounted.inl \
-	codelets/cpu/widen.hpp
+	codelets/cpu/widen.hpp \
+	codelets/cpu/words.inl

@@ -54,7 +54,7 @@ Span build_groups(const SegmentTree<Op>& tree, typename LazyTree<Op>::Summariser
     typename LazyTree<Op>::RunTotals totals;
     for (std::int64_t run = runs.lo; run < runs.hi;) {
         const std::int64_t end = lesser((run / block_runs + 1) * block_runs, runs.hi);
-        for (summariser(job, {run, end}, totals, nullptr); run < end; ++run) {
+        for (summariser(job, {run, end}, totals, nullptr, nullptr); run < end; ++run) {
             tree.stored(1)[run - skipped] = totals.get(run % block_runs);
         }
     }

@@ -37,6 +37,12 @@ template <int count> WINDROW_INLINE Bits shift_left(Bits value) {
     return hn::ShiftLeft<count>(value);
 }
 WINDROW_INLINE Real square_root(Real value) { return hn::Sqrt(value); }
+WINDROW_INLINE Real magnitude(Real value) { return hn::Abs(value); }
+constexpr bool has_fused_products = HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3;
+WINDROW_INLINE Real fused(Real a, Real b, Real c) { return hn::MulAdd(a, b, c); }
+WINDROW_INLINE Real looked_up(const double* table, Bits index) {
+    return hn::GatherIndex(RealTag(), table, as_signed(index));
+}
 WINDROW_INLINE Real round_down(Real value) { return hn::Floor(value); }
 
 WINDROW_INLINE Mask always() { return hn::FirstN(RealTag(), lanes); }
@@ -80,6 +86,11 @@ template <std::size_t bytes> WINDROW_INLINE void copy_words(void* to, const void
 WINDROW_INLINE Bits lane_starts() { return hn::ShiftLeft<run_bits>(hn::Iota(BitsTag(), 0)); }
 
 WINDROW_INLINE Bits count_bits(Bits value) { return hn::PopulationCount(value); }
+
+// For a number below 2^52. Few instruction sets can convert in one step.
+WINDROW_INLINE Real small_to_real(Bits value) {
+    return as_real(value | as_bits(real(0x1p52))) - real(0x1p52);
+}
 
 // An aligned store that goes past the caches. Other cores may see it only after flush_stores().
 WINDROW_INLINE void store_past_caches(Bits value, std::uint64_t* to) {

@@ -5,7 +5,6 @@
 #include <array>
 #include <memory>
 #include <unordered_map>
-#include <vector>
 
 #include "../ops/summary.hpp"
 #include "cursor.hpp"
@@ -79,37 +78,45 @@ constexpr int block_runs = block_rows / run_length;
 // Runs are transposed in groups, which are whole vectors on every instruction set.
 constexpr int group_runs = 8;
 
-// A block's rows, transposed so that a vector load gives the same row of neighbouring runs. A
-// group from the next block follows, for the vectors that reach into it. A partner's rows are
-// rows 16 to 31 of each run.
+// What sliding windows need of a block. A group from the next block follows, for the vectors that
+// reach into it.
 constexpr int staged_runs = block_runs + group_runs;
 
-template <bool paired> struct StagedRows {
-    alignas(64) std::uint64_t values[run_length * (paired ? 2 : 1)][staged_runs];
+template <class Op> struct StagedRows {
+    // Transposed, so that a vector load gives the same row of neighbouring runs. A partner's rows
+    // are rows 16 to 31. If the operator lifts in place, a row gives way to the word of those
+    // before it.
+    alignas(64) std::uint64_t values[run_length * (Op::paired ? 2 : 1)][staged_runs];
     alignas(64) std::uint64_t present[staged_runs];
-    bool full; // no row is missing
+    // The totals of the runs before each run in its level-2 node, and of those after it.
+    Bank<typename Op::State, staged_runs> prefixes;
+    Bank<typename Op::State, block_runs> suffixes;
 };
 
 template <class Op> class LazyTree {
 public:
     using State = typename Op::State;
-    using Staged = StagedRows<Op::paired>;
-    using RunTotals = Bank<State, block_runs>;
-    // The SIMD part of building the tree: the level-1 nodes of some whole groups in one block and,
-    // if asked, their rows.
-    using Summariser = void (*)(const Job&, Span runs, RunTotals&, Staged*);
+    using RunTotals = Bank<State, staged_runs>;
+    using GroupTotals = Bank<State, run_length>;
+    // The SIMD part of building the tree, for some whole groups of runs in one block: their level-1
+    // nodes and, if asked, the level-2 nodes and their staged rows.
+    using Summariser = void (*)(const Job&, Span runs, RunTotals&, GroupTotals*, StagedRows<Op>*);
+    // Gives a block's node without those below, if it can do that sooner.
+    using Shortcut = bool (*)(const Job&, std::int64_t block, State&);
+
+    struct Block {
+        StagedRows<Op> staged;
+        RunTotals level1;
+        GroupTotals level2;
+    };
 
     // No range may hold other `rows`. It builds a little more, for the vectors that reach beyond.
-    LazyTree(const Job& job, Span rows, Summariser summariser, bool keeps_rows)
+    LazyTree(const Job& job, Span rows, Summariser summariser, Shortcut shortcut, bool keeps_rows)
         : op_(configured<Op>(job.parameters)),
-          job_(job), needed_{((rows.lo >> run_bits) - 2) & -run_length,
-                             ((rows.hi >> run_bits) + 2 * run_length) & -run_length},
-          summariser_(summariser), keeps_rows_(keeps_rows), runs_(op_, {this}) {
-        upper_.reserve(level_count - first_settled_level);
-        for (int level = first_settled_level; level < level_count; ++level) {
-            upper_.emplace_back(op_, UpperSource{this, level});
-        }
-    }
+          job_(job), needed_{((rows.lo - 1) >> run_bits) & -run_length,
+                             ((rows.hi >> run_bits) + group_runs + run_length) & -run_length},
+          summariser_(summariser), shortcut_(shortcut), keeps_rows_(keeps_rows),
+          runs_(op_, {this}) {}
     LazyTree(const LazyTree&) = delete;
     LazyTree& operator=(const LazyTree&) = delete;
 
@@ -120,27 +127,22 @@ public:
 
     // The total of some nodes of a settled level.
     __attribute__((noinline)) State upper_total(int level, Span nodes) {
-        return op_.settle(upper_[level - first_settled_level].total(nodes));
+        auto& cursor = upper_[level];
+        if (!cursor) {
+            cursor = std::make_unique<Cursor<Op, UpperSource>>(op_, UpperSource{this, level});
+        }
+        return op_.settle(cursor->total(nodes));
     }
 
-    // The next two point into a block, which stays valid while three others are used.
-
-    // The sixteen level-1 nodes under level-2 node `index`, whose words lie `block_runs` apart.
-    WINDROW_INLINE const std::uint64_t* runs_under(std::int64_t index) {
-        const auto* const words =
-            reinterpret_cast<const std::uint64_t*>(&block(index >> run_bits).level1);
-        return words + (index & (run_length - 1)) * run_length;
-    }
-
-    // The rows of the block that holds `run`.
-    WINDROW_INLINE const Staged& rows(std::int64_t run) {
-        return block(run >> (2 * run_bits)).rows;
+    // It stays valid while three others are used.
+    WINDROW_INLINE const Block& block(std::int64_t index) {
+        return blocks_.get(index, [&](Block& block) { summarise(index, block); });
     }
 
     // A node of level 2 or higher.
     State node(int level, std::int64_t index) {
         if (level < block_level) {
-            return block(index >> run_bits).level2[index % run_length];
+            return block(index >> run_bits).level2.get(index % run_length);
         }
         if (nodes_inside(job_.gap.rows, level).holds(index)) {
             return slot<State>(job_.gap, {level, index});
@@ -149,17 +151,14 @@ public:
         if (const auto found = known.find(index); found != known.end()) {
             return found->second;
         }
+        if (State total; level == block_level && shortcut_(job_, index, total)) {
+            return known[index] = total;
+        }
         const auto child = [&](std::int64_t i) { return node(level - 1, i); };
         return known[index] = settled_node(op_, child, index);
     }
 
 private:
-    struct Block {
-        Staged rows;
-        RunTotals level1;
-        State level2[run_length];
-    };
-
     struct RunSource {
         LazyTree* tree;
 
@@ -181,38 +180,26 @@ private:
         State above(Span runs) const { return tree->upper_total(level + 1, runs); }
     };
 
-    WINDROW_INLINE const Block& block(std::int64_t index) {
-        index = greater(index, -1); // all blocks before the series are alike
-        return blocks_.get(index, [&](Block& block) { summarise(index, block); });
-    }
-
     __attribute__((noinline)) void summarise(std::int64_t index, Block& block) {
-        const Span all{index * block_runs, (index + 1) * block_runs};
-        const Span runs = index < 0 ? all : all.overlap(needed_);
-        for (int run = 0; runs.size() < block_runs && run < block_runs; ++run) {
-            block.level1.set(run, op_.identity());
-        }
-        if (!runs.empty()) {
-            summariser_(job_, runs, block.level1, keeps_rows_ ? &block.rows : nullptr);
-        }
-        const auto child = [&](std::int64_t i) { return block.level1.get(i); };
-        for (int k = 0; k < run_length; ++k) {
-            block.level2[k] = settled_node(op_, child, k);
-        }
+        const Span runs = Span{index * block_runs, (index + 1) * block_runs}.overlap(needed_);
+        summariser_(job_, runs, block.level1, &block.level2, keeps_rows_ ? &block.staged : nullptr);
         // Noted now, or the block would be read again when a wide window swallows it.
-        const auto level2 = [&](std::int64_t i) { return block.level2[i]; };
-        known_[block_level][index] = settled_node(op_, level2, 0);
+        if (runs.size() == block_runs && job_.ranges.width >= block_rows) {
+            const auto level2 = [&](std::int64_t i) { return block.level2.get(i); };
+            known_[block_level][index] = settled_node(op_, level2, 0);
+        }
     }
 
     const Op op_;
     const Job& job_;
     Span needed_; // runs
     Summariser summariser_;
+    Shortcut shortcut_;
     bool keeps_rows_;
     Recent<Block, 4> blocks_;
     std::array<std::unordered_map<std::int64_t, State>, level_count> known_;
     Cursor<Op, RunSource> runs_;
-    std::vector<Cursor<Op, UpperSource>> upper_;
+    std::array<std::unique_ptr<Cursor<Op, UpperSource>>, level_count + 1> upper_;
 };
 
 } // namespace windrow::ops

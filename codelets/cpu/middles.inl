@@ -1,112 +1,140 @@
-// The middle terms of a tile. They are sliding windows too, of two widths over level 1, so they
-// take the same path one level up: a tile's level-1 nodes are one group.
-template <class Op, class ScalarOp> class TileMiddles {
+// Level 1. A group's runs are scanned once in either direction. The whole runs in a sliding window
+// are then a suffix, some whole groups and a prefix, unless they lie inside one group.
+
+// Lane i has run k of the group that lies i further on than that of `run`.
+template <class State, class AnyBank>
+WINDROW_INLINE void load_groups(const AnyBank& bank, int run, State (&states)[run_length]) {
+    WINDROW_ROLLED
+    for (int w = 0; w < AnyBank::word_count; ++w) {
+        auto* const to = reinterpret_cast<std::uint64_t*>(states) + w * lanes;
+        for (int k = 0; k < run_length; k += lanes) {
+            transpose(Strided{&bank.words[w][run + k], run_length},
+                      to + k * AnyBank::word_count * lanes, AnyBank::word_count * lanes);
+        }
+    }
+}
+
+template <class State, class AnyBank>
+WINDROW_INLINE void store_groups(const State (&states)[run_length], AnyBank& bank, int run) {
+    constexpr int stride = AnyBank::word_count * lanes;
+    WINDROW_ROLLED
+    for (int w = 0; w < AnyBank::word_count; ++w) {
+        const auto* const from = reinterpret_cast<const std::uint64_t*>(states) + w * lanes;
+        for (int k = 0; k < run_length; k += lanes) {
+            transpose(Strided{from + k * stride, stride}, &bank.words[w][run + k], run_length);
+        }
+    }
+}
+
+// For the groups of some `runs` of a block. Writes their nodes, and with `kept` their scans.
+template <class Op, class ScalarOp>
+WINDROW_INLINE void
+scan_groups(const Op& op, Span runs, typename LazyTree<ScalarOp>::RunTotals& bank,
+            typename LazyTree<ScalarOp>::GroupTotals& groups, StagedRows<ScalarOp>* kept) {
+    using State = typename Op::State;
+    constexpr int step = lanes * run_length;
+    for (int run = static_cast<int>(runs.lo) & -step; run < runs.hi; run += step) {
+        for (int r = run; r < run + step; r += lanes) {
+            if (!runs.holds(r)) {
+                store_state(op.identity(), bank, r);
+            }
+        }
+        State nodes[run_length];
+        State scanned[run_length];
+        load_groups(bank, run, nodes);
+        State total = op.identity();
+        WINDROW_ROLLED
+        for (int k = 0; k < run_length; ++k) {
+            total = op.combine(scanned[k] = total, nodes[k]);
+        }
+        store_state(op.settle(total), groups, run / run_length);
+        if (kept != nullptr) {
+            store_groups(scanned, kept->prefixes, run);
+            total = op.identity();
+            WINDROW_ROLLED
+            for (int k = run_length - 1; k >= 0; --k) {
+                total = op.combine(nodes[k], scanned[k] = total);
+            }
+            store_groups(scanned, kept->suffixes, run);
+        }
+    }
+}
+
+template <class State, class ScalarState>
+WINDROW_INLINE State in_all_lanes(const ScalarState& state) {
+    std::uint64_t own[sizeof state / sizeof(std::uint64_t)];
+    scalar::copy_words<sizeof state>(own, &state);
+    Bits words[sizeof state / sizeof(std::uint64_t)];
+    for (std::size_t w = 0; w < sizeof state / sizeof(std::uint64_t); ++w) {
+        words[w] = bits(own[w]);
+    }
+    State all;
+    copy_words<sizeof all>(&all, words);
+    return all;
+}
+
+// The middle terms of the tail runs of one group.
+template <class Op, class ScalarOp> class GroupMiddles {
 public:
     using State = typename Op::State;
-    using TileBank = Bank<typename ScalarOp::State, tile_runs>;
+    using Block = typename LazyTree<ScalarOp>::Block;
 
-    // For the tile from `first_run`, a multiple of 16.
-    __attribute__((noinline)) void fill(const Job& job, LazyTree<ScalarOp>& tree,
-                                        std::int64_t first_run) {
-        const Middles middles(job);
-        if (middles.distance < 2) {
-            fill_with_single_runs(tree, first_run, middles.distance == 1);
-            return;
-        }
-        Reach reach(middles.distance - 1);
-        const std::int64_t first = first_run >> run_bits;
-        TileBank tails;
-        TileBank heads[2];
-        Bank<typename ScalarOp::State, group_runs> uppers[2];
-        stage(tree, first, tails);
-        for (int head = 0; head < 2; ++head) {
-            stage(tree, first + reach.distance + head, heads[head]);
-        }
-        for (int i = 0; i < 2 * group_runs; ++i) {
-            const Span runs = middles.at(first_run + i / 2 * run_length, i % 2 * run_length);
-            uppers[i % 2].set(i / 2, tree.upper_total(first_settled_level, nodes_inside(runs, 1)));
-        }
-
-        const auto op = configured<OnNodes>(job.parameters);
-        for (TileBank& bank : banks_) {
-            TileBank transposed;
-            for (int r = 0; r < group_runs; r += lanes) {
-                State totals[run_length];
-                slide_run(op, reach, Tails{&tails, r}, StatesAt<State, TileBank>{heads, r},
-                          StatesAt<State, Bank<typename ScalarOp::State, group_runs>>{uppers, r},
-                          totals);
-                for (int j = 0; j < run_length; ++j) {
-                    store_state(totals[j], transposed, j * group_runs + r);
-                }
-            }
-            for (int w = 0; w < TileBank::word_count; ++w) {
-                for (int r = 0; r < group_runs; r += lanes) {
-                    for (int j = 0; j < run_length; j += lanes) {
-                        transpose(Strided{&transposed.words[w][j * group_runs + r], group_runs},
-                                  &bank.words[w][r * run_length + j], run_length);
-                    }
-                }
-            }
-            ++reach.offset; // one node wider
+    // The heads of the group's runs cross one boundary between groups.
+    WINDROW_INLINE GroupMiddles(const Op& op, const Middles& middles, LazyTree<ScalarOp>& tree,
+                                std::int64_t first_run)
+        : op_(op), distance_(middles.distance),
+          boundary_((first_run + distance_ + run_length) & -run_length) {
+        for (int later = 0; later < 2; ++later) {
+            const Span groups = nodes_inside(middles.at(first_run, later * run_length), 1);
+            uppers_[later] =
+                groups.empty() ? op.identity()
+                               : in_all_lanes<State>(tree.upper_total(first_settled_level, groups));
         }
     }
 
-    WINDROW_INLINE StatesAt<State, TileBank> at(int run) const { return {banks_, run}; }
+    // For the tail runs from `run` on, whose block is null before the series.
+    WINDROW_INLINE void write(const Block* tail, const Block& head, std::int64_t run,
+                              State (&middles)[2]) const {
+        const int place = static_cast<int>(run & (block_runs - 1));
+        if (distance_ < 2) {
+            middles[0] = op_.identity();
+            middles[1] = distance_ == 1
+                             ? load_state<State>(head.level1, (place + 1) & (block_runs - 1))
+                             : op_.identity();
+            return;
+        }
+        const State suffix =
+            tail != nullptr ? load_state<State>(tail->staged.suffixes, place) : op_.identity();
+        const int end = static_cast<int>((run + distance_) & (block_runs - 1));
+        WINDROW_ROLLED
+        for (int later = 0; later < 2; ++later) {
+            const State upper = either(ends_before(run + later, boundary_), uppers_[0], uppers_[1]);
+            middles[later] = op_.combine(op_.combine(suffix, upper),
+                                         load_state<State>(head.staged.prefixes, end + later));
+        }
+        const std::int64_t group_end = (run | (run_length - 1)) + 1;
+        if (tail == nullptr || run + distance_ >= group_end) {
+            return;
+        }
+        State fold = op_.identity();
+        WINDROW_ROLLED
+        for (int k = 1; k <= distance_; ++k) {
+            fold = op_.combine(fold, load_state<State>(tail->level1, place + k));
+            if (const int later = k + 1 - static_cast<int>(distance_); later >= 0) {
+                middles[later] = either(ends_before(run + later, group_end), fold, middles[later]);
+            }
+        }
+    }
 
 private:
-    struct OnNodes : Op {
-        static constexpr bool has_shortcuts = false;
-        WINDROW_INLINE const State& lift(const State& node) const { return node; }
-    };
-
-    // One word of the level-1 nodes under a group of level-2 nodes, which may lie in two blocks.
-    struct RunsOfNodes {
-        const std::uint64_t* runs[group_runs];
-        int word;
-
-        WINDROW_INLINE const std::uint64_t* operator()(int r) const {
-            return runs[r] + word * block_runs;
-        }
-    };
-
-    struct Tails {
-        const TileBank* bank;
-        int first;
-
-        WINDROW_INLINE State operator()(int k) const {
-            return StatesAt<State, TileBank>{bank, first}(0, k);
-        }
-    };
-
-    // The first middle is empty, and the second is the next run if the windows `reach` beyond it.
-    void fill_with_single_runs(LazyTree<ScalarOp>& tree, std::int64_t first_run, bool reach) {
-        for (int run = 0; run < tile_runs; ++run) {
-            banks_[0].set(run, tree.op().identity());
-        }
-        if (!reach) {
-            banks_[1] = banks_[0];
-            return;
-        }
-        for (int r = 0; r < tile_runs; r += run_length) {
-            const std::uint64_t* const own = tree.runs_under((first_run + r) >> run_bits);
-            const std::uint64_t* const next = tree.runs_under(((first_run + r) >> run_bits) + 1);
-            for (int w = 0; w < TileBank::word_count; ++w) {
-                std::copy_n(own + w * block_runs + 1, run_length - 1, &banks_[1].words[w][r]);
-                banks_[1].words[w][r + run_length - 1] = next[w * block_runs];
-            }
-        }
+    // The lanes whose runs lie `distance_` after those from `run` on, and before `end`.
+    WINDROW_INLINE Mask ends_before(std::int64_t run, std::int64_t end) const {
+        return less_signed(lane_starts(),
+                           bits(static_cast<std::uint64_t>((end - run - distance_) * run_length)));
     }
 
-    __attribute__((noinline)) static void stage(LazyTree<ScalarOp>& tree, std::int64_t first,
-                                                TileBank& to) {
-        RunsOfNodes nodes{};
-        for (int r = 0; r < group_runs; ++r) {
-            nodes.runs[r] = tree.runs_under(first + r);
-        }
-        for (; nodes.word < TileBank::word_count; ++nodes.word) {
-            transpose_group(nodes, to.words[nodes.word], group_runs);
-        }
-    }
-
-    TileBank banks_[2];
+    const Op& op_;
+    std::int64_t distance_;
+    std::int64_t boundary_;
+    State uppers_[2];
 };

@@ -16,6 +16,7 @@ WINDROW_INLINE Bits load(const std::uint64_t* from) {
 WINDROW_INLINE void store(Bits value, std::uint64_t* to) { memcpy(to, &value, sizeof value); }
 WINDROW_INLINE Bits lane_starts() { return 0; }
 WINDROW_INLINE Bits count_bits(Bits value) { return __builtin_popcountll(value); }
+WINDROW_INLINE Real small_to_real(Bits value) { return signed_to_real(value); }
 WINDROW_INLINE void store_past_caches(Bits value, std::uint64_t* to) { store(value, to); }
 WINDROW_INLINE void flush_stores() {}
 template <class RowAt>

@@ -6,104 +6,113 @@ WINDROW_INLINE bool bypasses_caches(const Job& job) {
     return lanes >= 4 && job.outputs.size() * job.out_count > 1 << 19;
 }
 
-// One aggregate's results for one vector of runs, still transposed. They wait here until the next
-// ones need the room, so that the next windows slide while the last divisions are under way.
+// Where the results of one vector of runs go, one aggregate after another.
 class Finished {
 public:
     static constexpr int rows = lanes * run_length;
 
-    // Finishes every aggregate of one vector of runs, from output `first` on.
-    template <class Op, class Totals>
-    WINDROW_INLINE void add(const Op& op, const Job& job, std::int64_t first,
-                            const Totals& totals) {
-        for (int o = 0; o < job.out_count; ++o) {
-            write(job, Op::can_overflow);
-            const Output out = job.out[o];
-            const Flags flags = finish_all<run_length>(op, totals, out, job.min_count, Keep{*this});
-            store(flags.defined, defined_);
-            store(flags.overflow, overflow_);
-            output_ = o;
-            first_ = first;
+    // It keeps the reference.
+    WINDROW_INLINE explicit Finished(const Job& job) : job_(job), bypasses_(bypasses_caches(job)) {}
+
+    // For the runs whose first result is output `first`.
+    WINDROW_INLINE void move_to(std::int64_t first) {
+        first_ = first;
+        in_place_ = !bypasses_ && job_.outputs.holds({first, first + rows});
+    }
+
+    // Finishes and stores every aggregate of the sixteen windows of each run.
+    template <class Op, class Totals> WINDROW_INLINE void add(const Op& op, const Totals& totals) {
+        const double min_count = job_.min_count;
+        for (int o = 0; o < job_.out_count; ++o) {
+            const Output out = job_.out[o];
+            alignas(64) std::uint64_t values[run_length * lanes];
+            const Flags flags = finish_all<run_length>(op, totals, out, min_count, Keep{values});
+            transpose_to(values, room(o));
+            commit(o, flags, Op::can_overflow);
         }
     }
 
-    // Stores those of the waiting results that belong to the job.
-    __attribute__((noinline)) void write(const Job& job, bool check_overflow) {
-        const Span wanted =
-            Span{0, rows}.overlap({job.outputs.lo - first_, job.outputs.hi - first_});
-        if (wanted.empty()) {
-            return;
+    // For the results of an aggregate, in their order, until they are committed.
+    WINDROW_INLINE std::uint64_t* room(int o) {
+        if (!in_place_) {
+            return staged_ + line_words;
         }
-        const Output& out = job.out[output_];
-        const std::int64_t place = first_ - job.outputs.lo;
-        bypasses_caches(job) ? write_past_caches(job, out.values)
-                             : write_values(job, out.values, wanted);
-        if (out.valid != nullptr) {
-            std::uint8_t flags[rows];
-            spread_flags(defined_, flags);
-            std::copy_n(flags + wanted.lo, wanted.size(), out.valid + (place + wanted.lo));
+        std::uint64_t* const own = job_.out[o].values + (first_ - job_.outputs.lo);
+        // Stores retire in order, so one that misses the cache would hold up all the staging.
+        if (constexpr int ahead = 3 * group_rows; first_ + ahead + rows <= job_.outputs.hi) {
+            prefetch<rows * sizeof *own, true>(own + ahead);
         }
-        if (check_overflow && *std::max_element(overflow_, overflow_ + lanes) != 0) {
-            std::uint8_t flags[rows];
-            spread_flags(overflow_, flags);
-            const std::uint8_t* const found = std::find(flags + wanted.lo, flags + wanted.hi, 1);
-            if (found != flags + wanted.hi) {
-                note_overflow(job, first_ + (found - flags));
-            }
+        return own;
+    }
+
+    WINDROW_INLINE void commit(int o, const Flags& flags, bool check_overflow) {
+        if (!in_place_) {
+            write_staged(o);
+        }
+        if (check_overflow || job_.out[o].valid != nullptr) {
+            store(flags.defined, defined_);
+            store(flags.overflow, overflow_);
+            write_flags(job_.out[o], check_overflow);
         }
     }
 
 private:
     static constexpr int line_words = line_bytes / sizeof(std::uint64_t);
 
-    WINDROW_INLINE void transpose_to(std::uint64_t* target) const {
+    struct Keep {
+        std::uint64_t* first;
+        WINDROW_INLINE void operator()(int j, Bits value) const { store(value, first + j * lanes); }
+    };
+
+    __attribute__((noinline)) static void transpose_to(const std::uint64_t* values,
+                                                       std::uint64_t* target) {
         for (int j = 0; j < run_length; j += lanes) {
-            transpose(Strided{values_[j], lanes}, target + j, run_length);
+            transpose(Strided{values + j * lanes, lanes}, target + j, run_length);
         }
     }
 
-    WINDROW_INLINE void write_values(const Job& job, std::uint64_t* values, Span wanted) const {
-        const std::int64_t place = first_ - job.outputs.lo;
-        // Stores retire in order, so one that misses the cache would hold up all the staging.
-        if (constexpr int ahead = 3 * group_rows; first_ + ahead + rows <= job.outputs.hi) {
-            prefetch<rows * sizeof *values, true>(values + (place + ahead));
-        }
-        std::uint64_t partial[rows];
-        transpose_to(wanted.size() == rows ? values + place : partial);
-        if (wanted.size() < rows) {
-            std::copy_n(partial + wanted.lo, wanted.size(), values + (place + wanted.lo));
-        }
+    WINDROW_INLINE Span wanted(int earlier = 0) const {
+        return Span{-earlier, rows}.overlap({job_.outputs.lo - first_, job_.outputs.hi - first_});
     }
 
     // Only whole cache lines can bypass the caches, so the last results wait for the next ones.
-    WINDROW_INLINE void write_past_caches(const Job& job, std::uint64_t* values) {
-        alignas(64) std::uint64_t staged[line_words + rows];
-        std::uint64_t* const own = staged + line_words;
-        transpose_to(own);
+    __attribute__((noinline)) void write_staged(int o) {
+        const std::uint64_t* const own = staged_ + line_words;
+        std::uint64_t* const values = job_.out[o].values;
         for (int k = 0; k < line_words; k += lanes) {
-            store(load(left_over_[output_] + k), staged + k);
-            store(load(staged + rows + k), left_over_[output_] + k);
+            store(load(left_over_[o] + k), staged_ + k);
+            store(load(staged_ + rows + k), left_over_[o] + k);
         }
-        const std::int64_t place = first_ - job.outputs.lo;
-        const auto address = reinterpret_cast<std::uintptr_t>(values + place);
-        if (address % sizeof *values == 0 &&
-            job.outputs.holds({first_ - rows, first_ + 2 * rows})) {
+        const std::int64_t place = first_ - job_.outputs.lo;
+        const auto address = reinterpret_cast<std::uintptr_t>(values) + place * sizeof *values;
+        if (bypasses_ && address % sizeof *values == 0 &&
+            job_.outputs.holds({first_ - rows, first_ + 2 * rows})) {
             const int back = static_cast<int>(address / sizeof *values % line_words);
             for (int i = -back; i < rows - back; i += lanes) {
                 store_past_caches(load(own + i), values + (place + i));
             }
-        } else {
-            const Span wanted = Span{-line_words, rows}.overlap({-place, job.outputs.hi - first_});
-            std::copy_n(own + wanted.lo, wanted.size(), values + (place + wanted.lo));
+        } else if (const Span part = wanted(bypasses_ ? line_words : 0); !part.empty()) {
+            std::copy_n(own + part.lo, part.size(), values + (place + part.lo));
         }
     }
 
-    struct Keep {
-        Finished& finished;
-        WINDROW_INLINE void operator()(int j, Bits value) const {
-            store(value, finished.values_[j]);
+    __attribute__((noinline)) void write_flags(const Output& out, bool check_overflow) const {
+        const Span part = wanted();
+        std::uint8_t flags[rows];
+        if (out.valid != nullptr && !part.empty()) {
+            spread_flags(defined_, flags);
+            std::copy_n(flags + part.lo, part.size(),
+                        out.valid + (first_ - job_.outputs.lo + part.lo));
         }
-    };
+        if (check_overflow && !part.empty() &&
+            *std::max_element(overflow_, overflow_ + lanes) != 0) {
+            spread_flags(overflow_, flags);
+            const std::uint8_t* const found = std::find(flags + part.lo, flags + part.hi, 1);
+            if (found != flags + part.hi) {
+                note_overflow(job_, first_ + (found - flags));
+            }
+        }
+    }
 
     WINDROW_INLINE static void spread_flags(const std::uint64_t* runs, std::uint8_t* flags) {
         for (int r = 0; r < lanes; ++r) {
@@ -114,12 +123,14 @@ private:
         }
     }
 
-    alignas(64) std::uint64_t values_[run_length][lanes];
+    const Job& job_;
+    bool bypasses_;
+    bool in_place_ = false;
+    std::int64_t first_ = 0;
+    alignas(64) std::uint64_t staged_[line_words + rows];
     alignas(64) std::uint64_t left_over_[max_outputs][line_words] = {};
     std::uint64_t defined_[lanes];
     std::uint64_t overflow_[lanes];
-    int output_ = 0;
-    std::int64_t first_ = -rows; // before any job's outputs
 };
 
 struct StoreAt {

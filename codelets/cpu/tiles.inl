@@ -5,67 +5,85 @@
 
 #include "middles.inl"
 #include "results.inl"
-#include "uncounted.inl"
+#include "words.inl"
 
+#include "nodes.inl"
+
+template <class Block>
+WINDROW_INLINE bool are_full(const Block& block, std::int64_t run, int later = 0) {
+    return every(equal(as_real(load(&block.level1.words[0][(run & (block_runs - 1)) + later])),
+                       real(run_length)));
+}
+
+// No window may lie wholly before the series.
 template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp>& tree) {
     const auto op = configured<Op>(job.parameters);
     const Reach reach(job.ranges.width);
     const Span runs = tail_runs(job);
-    TileMiddles<Op, ScalarOp> middles;
-    Finished finished;
+    const Middles ranges(job);
+    Finished finished(job);
+    [[maybe_unused]] const WordWindows<Op> words(op, job);
 
-    for (std::int64_t tile = runs.lo & -run_length; tile < runs.hi; tile += tile_runs) {
-        const std::int64_t count = lesser(tile_runs, runs.hi - tile);
-        middles.fill(job, tree, tile);
-
-        for (int r = 0; r < count; r += lanes) {
-            const auto tail = runs_at(tree, tile + r);
-            const auto head = runs_at(tree, tile + r + reach.distance);
-            const std::int64_t first = first_output(job, tile + r);
-            const auto middle = middles.at(r);
+    for (std::int64_t group = runs.lo & -run_length; group < runs.hi; group += run_length) {
+        const GroupMiddles<Op, ScalarOp> group_middles(op, ranges, tree, group);
+        const auto* const tail_block = group >= 0 ? &tree.block(group / block_runs) : nullptr;
+        for (std::int64_t run = greater(group, runs.lo & -lanes);
+             run < lesser(group + run_length, runs.hi); run += lanes) {
+            const std::int64_t head_run = run + reach.distance;
+            const auto& head_block = tree.block(head_run >> (2 * run_bits));
+            typename Op::State middles[2];
+            group_middles.write(tail_block, head_block, run, middles);
             // Without results to fetch, the memory would be idle while the windows slide.
-            if (bypasses_caches(job) && r % group_runs == 0) {
-                prefetch_rows<group_rows>(job.rows, (tile + r + reach.distance) * run_length, 3);
+            if (bypasses_caches(job) && run % group_runs == 0 && head_run >= 0) {
+                prefetch_rows<group_rows>(job.rows, head_run * run_length, 3);
             }
-            if constexpr (Op::ignores_count) {
-                const bool full =
-                    tail.full && head.full && job.outputs.holds({first, first + Finished::rows});
-                if (full || lifts_in_place<Op>) {
-                    const UncountedWindows<Op> windows(op, reach, tail, head, middle);
-                    if (full) {
-                        finished.add(op, job, first, windows.with_full_runs(reach, middle));
-                    } else if constexpr (lifts_in_place<Op>) {
-                        finished.add(op, job, first, windows.with_gaps(reach, tail, head, middle));
-                    }
-                    continue;
-                }
-            }
-            if constexpr (!lifts_in_place<Op>) {
+            finished.move_to(first_output(job, run));
+            const auto head = runs_at(head_block.staged, head_run);
+            const auto tail = tail_block != nullptr ? runs_at(tail_block->staged, run) : head;
+            if constexpr (lifts_in_place<Op>) {
+                words.slide(tail_block != nullptr ? &tail : nullptr, head, middles, finished);
+            } else {
+                const bool full = Op::has_shortcuts && tail_block != nullptr &&
+                                  are_full(*tail_block, run) && are_full(head_block, head_run) &&
+                                  are_full(head_block, head_run, 1) && are_large(middles) &&
+                                  job.outputs.holds(first_output(job, run));
                 typename Op::State totals[run_length];
-                slide_run(op, reach, tail, head, middle, totals);
-                finished.add(op, job, first, totals);
+                using Runs = decltype(head);
+                if (full) {
+                    Slider<Op::has_shortcuts, Op, Runs, Runs>(op, reach, tail, head, middles)
+                        .slide(0, totals);
+                    finished.add(op, Steady<typename Op::State>{totals, totals[0].n});
+                } else {
+                    Slider<false, Op, Runs, Runs>(op, reach, tail, head, middles,
+                                                  tail_block != nullptr)
+                        .slide(0, totals);
+                    finished.add(op, totals);
+                }
             }
         }
     }
-    finished.write(job, Op::can_overflow);
     flush_stores();
 }
 
 template <class Op, class ScalarOp> void evaluate(const Job& job, Device /*unused*/) {
-    const Span sliding = sliding_outputs(job);
+    Span sliding = sliding_outputs(job);
+    sliding.lo = lesser(greater(sliding.lo, job.ranges.ending_by(0)), sliding.hi);
     LazyTree<ScalarOp> tree(job, job.ranges.hull(job.outputs), summarise_block<Op, ScalarOp>,
-                            !sliding.empty());
+                            total_at_once<ScalarOp>, !sliding.empty());
     if (!sliding.empty()) {
         slide<Op>(narrowed(job, sliding), tree);
     }
-    if (sliding.hi < job.outputs.hi) {
-        evaluate_each(narrowed(job, {sliding.hi, job.outputs.hi}), tree);
+    for (const Span rest : {Span{job.outputs.lo, sliding.lo}, Span{sliding.hi, job.outputs.hi}}) {
+        if (!rest.empty()) {
+            evaluate_each(narrowed(job, rest), tree);
+        }
     }
 }
 
 template <class Op, class ScalarOp>
 void summarise(const Job& job, Summary summary, Device /*unused*/) {
-    LazyTree<ScalarOp> tree(job, summary.rows, total_block<Op, ScalarOp>, false);
+    LazyTree<ScalarOp> tree(job, summary.rows, summarise_block<Op, ScalarOp>,
+                            total_at_once<ScalarOp>, false);
     write_summary(tree.op(), tree, summary);
 }
 

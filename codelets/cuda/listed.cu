@@ -1,4 +1,4 @@
-#include "codelets/cuda/each_segment.cuh"
+#include "codelets/cuda/traversal.cuh"
 #include "codelets/ops/listed.hpp"
 
 namespace windrow::ops {
@@ -6,6 +6,9 @@ namespace {
 
 template <class Op> DeviceKernels listed_on_cuda() {
     DeviceKernels kernels;
+    if constexpr (Op::slides) {
+        kernels = gpu::device_kernels<Op>();
+    }
     kernels.segments = gpu::segments<Op>;
     kernels.segments_scratch = gpu::segments_scratch<Op>;
     return kernels;

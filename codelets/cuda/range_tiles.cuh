@@ -1,5 +1,5 @@
-// Longer ranges that lie close together, on the GPU: time windows, hopping windows, and the sliding
-// windows of heavy operators. A thread block stages the rows where its ranges start and end, and
+// Longer ranges that lie close together, on the GPU: time windows and hopping windows.
+// A thread block stages the rows where its ranges start and end, and
 // looks up the whole runs in between.
 #pragma once
 

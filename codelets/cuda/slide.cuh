@@ -17,18 +17,27 @@ constexpr int strip_runs = tile_runs + run_length; // a wide tile's head strip
 
 constexpr int band_tiles = 32;
 
+// With states that are not small, a thread takes its windows in parts, and folds the tail run's
+// suffix afresh for each.
+template <class Op> constexpr bool in_parts = !scalar::is_small<Op>;
+constexpr int part_windows = 4;
+
 // The geometry of a sliding job's tiles. Tiles start at multiples of 16 runs.
 struct Tiling {
     Span runs;
     int staged_runs;
     bool wide;
-    unsigned lap; // tiles from one to the tile whose tail is its head, or else all tiles
+    bool expands;    // every tail run lies before the series, and none need be staged
+    bool folds_runs; // a middle may lie inside one group
+    unsigned lap;    // tiles from one to the tile whose tail is its head, or else all tiles
     unsigned laps;
 
     explicit Tiling(const Job& job) : runs(tail_runs(job)) {
         const std::int64_t needed = tile_runs + scalar::Reach(job.ranges.width).distance + 1;
         runs.lo &= -run_length;
         wide = needed > tile_runs + strip_runs;
+        expands = wide && runs.hi + tile_runs <= 0;
+        folds_runs = needed <= tile_runs + run_length;
         staged_runs = wide ? tile_runs + strip_runs : static_cast<int>(needed + needed % 2);
         const std::int64_t apart = needed / tile_runs - 1;
         lap = static_cast<unsigned>(apart > 8 * band_tiles ? lesser(apart, tiles()) : tiles());
@@ -107,26 +116,34 @@ public:
 
     static std::size_t bytes(const Tiling& tiling) {
         const int runs = tiling.staged_runs;
-        const int states = 2 * table_size(runs) + padded(tile_runs) + most_groups + 2 * tail_groups;
-        return Stage<Op::domain>::bytes(runs) + sizeof(State) * states;
+        const int states = (tiling.folds_runs ? 2 : 1) * table_size(runs) + padded(tile_runs) +
+                           group_count(runs) + 2 * tail_groups;
+        return Stage<Op::domain>::bytes(columns * (runs - skipped_runs(tiling))) +
+               sizeof(State) * states;
     }
 
     // The whole thread block calls this. `far` is the array that far_totals wrote.
     __device__ Tile(const Op& op, const Job& job, const Tiling& tiling, std::int64_t index,
                     const State* far)
-        : op_(op), runs_(tiling.staged_runs),
-          wide_(tiling.wide), tail_{shared_words(), tiling.runs.lo + index * tile_runs},
-          head_(tail_), nodes_(reinterpret_cast<State*>(tail_.after(runs_).words)) {
+        : op_(op), runs_(tiling.staged_runs), skipped_(skipped_runs(tiling)), wide_(tiling.wide),
+          folds_runs_(tiling.folds_runs), tail_{shared_words(), tiling.runs.lo + index * tile_runs},
+          head_(tail_),
+          tables_(reinterpret_cast<State*>(tail_.after(columns * (runs_ - skipped_)).words)) {
         const std::int64_t first_head = tail_.first_run + scalar::Reach(job.ranges.width).distance;
         if (wide_) {
-            head_ = {tail_.after(tile_runs).words, first_head & -run_length};
+            head_ = {tail_.after(tile_runs - skipped_).words, first_head & -run_length};
         }
         head_shift_ = static_cast<int>(first_head - head_.first_run);
         Stage<Op::domain> stage = tail_;
 #pragma unroll 1
         for (int strip = 0; strip < (wide_ ? 2 : 1); ++strip) {
             const int runs = !wide_ ? runs_ : strip == 0 ? tile_runs : strip_runs;
-            stage.template fill<tile_runs>(job.rows, runs);
+            if (strip > 0 || has_tail()) {
+                stage.template fill<tile_runs>(job.rows, runs);
+                if constexpr (Op::paired) {
+                    partners(stage).template fill<tile_runs>(job.partner, runs);
+                }
+            }
             stage = head_;
         }
         if (const int t = static_cast<int>(threadIdx.x); wide_ && t < 2 * tail_groups) {
@@ -143,10 +160,27 @@ public:
         }
     }
 
+    __device__ bool has_tail() const { return !in_parts<Op> || skipped_ == 0; }
+    // Row k of a run of the tail or the head.
+    __device__ auto row(const Stage<Op::domain>& stage, int run, int k) const {
+        if constexpr (Op::paired) {
+            return paired_with(stage.row(run, k), partners(stage).row(run, k).value);
+        } else {
+            return stage.row(run, k);
+        }
+    }
+    // Whether no row is missing in a tail run, nor in its two head runs.
+    __device__ bool is_full(int run) const {
+        return has_tail() &&
+               (head().present(run) & head().present(run + 1) & tail_.present(run)) == 0xffff;
+    }
+    // Free once all threads have their middles.
+    __device__ std::uint64_t* tables() const { return reinterpret_cast<std::uint64_t*>(tables_); }
+
     __device__ const Stage<Op::domain>& tail() const { return tail_; }
     __device__ Stage<Op::domain> head() const { return head_.after(head_shift_); }
 
-    // `middle(head_run)` of slide_run.
+    // `middles[head_run]` of a Slider.
     __device__ State middle(int run, int head_run) const {
         const int end = run + head_shift_ + head_run;
         const int group = run >> run_bits;
@@ -156,21 +190,32 @@ public:
     }
 
 private:
+    static constexpr int columns = Op::paired ? 2 : 1;
     static constexpr int tiles_ahead = 512; // about as many as run at once
     static constexpr int tail_groups = tile_runs / run_length;
-    static constexpr int most_groups = (tile_runs + strip_runs) / run_length;
     // A wide tile's head strip is said to lie this much later, so that there is always a part
     // above.
     static constexpr int apart = 1 << 16;
 
-    WINDROW_INLINE static constexpr int table_size(int runs) {
-        return padded((runs + run_length - 1) & -run_length);
+    // Small states leave no registers for the choice.
+    WINDROW_INLINE static int skipped_runs(const Tiling& tiling) {
+        return in_parts<Op> && tiling.expands ? tile_runs : 0;
     }
-    __device__ State* prefixes() const { return nodes_ + table_size(runs_); } // inclusive
+    WINDROW_INLINE static constexpr int group_count(int runs) {
+        return (runs + run_length - 1) / run_length;
+    }
+    WINDROW_INLINE static constexpr int table_size(int runs) {
+        return padded(group_count(runs) * run_length);
+    }
+    __device__ Stage<Domain::real> partners(const Stage<Op::domain>& stage) const {
+        return {stage.after(runs_ - skipped_).words, stage.first_run};
+    }
+    __device__ State* prefixes() const { return tables_; } // inclusive
     __device__ State* suffixes() const { return prefixes() + table_size(runs_); }
     __device__ State* groups() const { return suffixes() + padded(tile_runs); } // level 2
     // The level-2 totals, two for each group of tail runs: its heads cross one group boundary.
-    __device__ State* uppers() const { return groups() + most_groups; }
+    __device__ State* uppers() const { return groups() + group_count(runs_); }
+    __device__ State* nodes() const { return uppers() + 2 * tail_groups; } // if it folds runs
 
     // Level 1 for level_total.
     struct Tables {
@@ -189,30 +234,44 @@ private:
             State total = tile.op_.identity();
 #pragma unroll 1
             for (int i = padded(lo), end = i + hi - lo; i < end; ++i) {
-                total = tile.op_.combine(total, tile.nodes_[i]);
+                total = tile.op_.combine(total, tile.nodes()[i]);
             }
             return total;
         }
         __device__ State above(Span /*groups*/) const { return tile.uppers()[upper]; }
     };
 
+    // Both scans work in place.
+    __device__ void set_node(int run, const State& node) const {
+        prefixes()[padded(run)] = node;
+        if (run < tile_runs) {
+            suffixes()[padded(run)] = node;
+        }
+        if (folds_runs_) {
+            nodes()[padded(run)] = node;
+        }
+    }
+
     __device__ void total_runs() const {
-        for (int run = static_cast<int>(threadIdx.x); run < runs_; run += tile_runs) {
+        if (!has_tail()) {
+            set_node(static_cast<int>(threadIdx.x), op_.identity());
+        }
+        for (int run = skipped_ + static_cast<int>(threadIdx.x); run < runs_; run += tile_runs) {
             const Stage<Op::domain> own =
                 wide_ && run >= tile_runs ? head_.after(run - tile_runs) : tail_.after(run);
             const auto counted = counted_run_total(op_, [&](int k) {
-                const scalar::Row row = own.row(0, k);
+                const auto row = this->row(own, 0, k);
                 if constexpr (lifts_in_place<Op>) {
                     own.words[k] = word_of(op_.lift(row));
                 }
                 return row;
             });
-            nodes_[padded(run)] = counted.total;
+            set_node(run, counted.total);
             own.present(0) = counted.present;
         }
         if (const int run = runs_ + static_cast<int>(threadIdx.x);
             padded(run) < table_size(runs_)) {
-            nodes_[padded(run)] = op_.identity(); // the rest of the last group
+            set_node(run, op_.identity()); // the rest of the last group
         }
         __syncthreads();
     }
@@ -223,15 +282,15 @@ private:
         const int first = padded(t % warp_size * run_length);
         State total = op_.identity();
         if (t * run_length < runs_) {
-#pragma unroll
+#pragma unroll(in_parts <Op> ? 1 : run_length)
             for (int i = first; i < first + run_length; ++i) {
-                prefixes()[i] = total = op_.combine(total, nodes_[i]);
+                prefixes()[i] = total = op_.combine(total, prefixes()[i]);
             }
             groups()[t] = op_.settle(total);
-        } else if (t >= warp_size && t < warp_size + tail_groups) {
-#pragma unroll
+        } else if (has_tail() && t >= warp_size && t < warp_size + tail_groups) {
+#pragma unroll(in_parts <Op> ? 1 : run_length)
             for (int i = first + run_length - 1; i >= first; --i) {
-                suffixes()[i] = total = op_.combine(nodes_[i], total);
+                suffixes()[i] = total = op_.combine(suffixes()[i], total);
             }
         }
         __syncwarp();
@@ -252,10 +311,12 @@ private:
 
     const Op& op_;
     int runs_;
+    int skipped_; // of those, in the stage
     bool wide_;
+    bool folds_runs_;
     Stage<Op::domain> tail_;
     Stage<Op::domain> head_;
-    State* nodes_;   // level 1
+    State* tables_;
     int head_shift_; // from a run's place in the tail to that of its head run 0 in `head_`
 };
 
@@ -273,10 +334,12 @@ template <class Op> struct Windows {
         const Stage<Op::domain> tail = tile.tail().after(t);
         const Stage<Op::domain> head = tile.head().after(t);
         const State middles[] = {tile.middle(t, 0), tile.middle(t, 1)};
-        scalar::slide_run(
-            configured<OnStage<Op>>(job.parameters), reach, [&](int k) { return tail.row(0, k); },
-            [&](int later, int k) { return head.row(later, k); },
-            [&](int head_run) { return middles[head_run]; }, totals);
+        const auto op = configured<OnStage<Op>>(job.parameters);
+        const auto tail_row = [&](int k) { return tail.row(0, k); };
+        const auto head_row = [&](int later, int k) { return head.row(later, k); };
+        scalar::Slider<false, OnStage<Op>, decltype(tail_row), decltype(head_row)>(
+            op, reach, tail_row, head_row, middles, true)
+            .slide(0, totals);
 
         const unsigned tails = tail.present(0);
         const unsigned heads = head.present(0) | head.present(1) << run_length;
@@ -350,28 +413,122 @@ __device__ void store_results(const Op& op, const Job& job, const Output& out,
     }
 }
 
-// Sixteen states live in each thread's registers, which limits how many tiles share a processor.
-template <class Op>
-constexpr int resident_tiles = sizeof(typename Op::State) <= 16   ? 7
-                               : sizeof(typename Op::State) <= 24 ? 3
-                               : Op::has_shortcuts                ? 4
-                                                                  : 2;
+// The same for a part of each thread's windows, by way of the warp's own `words`. The warp's first
+// window in the part is the job's result `first`, and its results `wanted` belong to the job.
+template <class Op, class Totals>
+__device__ void store_part(const Op& op, const Job& job, const Output& out, std::uint64_t* words,
+                           std::int64_t first, Places wanted, const Totals& totals) {
+    constexpr int stride = part_windows + 1;
+    constexpr int runs = warp_size / part_windows; // that the warp stores at once
+    const int lane = static_cast<int>(threadIdx.x) % warp_size;
+    const scalar::Flags flags = scalar::finish_all<part_windows>(
+        op, totals, out, job.min_count,
+        [&](int j, std::uint64_t value) { words[lane * stride + j] = value; });
+    words[lane * stride + part_windows] = flags.defined;
+    __syncwarp();
+    const int j = lane % part_windows;
+    const int own = lane / part_windows * run_length + j;
+    const std::uint64_t* const from = words + lane / part_windows * stride;
+    std::uint64_t* const to = out.values + first + own;
+#pragma unroll
+    for (int run = 0; run < warp_size; run += runs) {
+        if (const int i = own + run * run_length; wanted.lo <= i && i < wanted.hi) {
+            to[run * run_length] = from[run * stride + j];
+        }
+    }
+#pragma unroll 1
+    for (int run = 0; out.valid != nullptr && run < warp_size; run += runs) {
+        if (const int i = own + run * run_length; wanted.lo <= i && i < wanted.hi) {
+            out.valid[first + i] = (from[run * stride + part_windows] >> j) & 1U;
+        }
+    }
+    __syncwarp();
+}
+
+template <bool full, class Op>
+__device__ void slide_in_parts(const Op& op, const Job& job, const Tile<Op>& tile,
+                               const typename Op::State (&middles)[2]) {
+    static_assert(!Op::can_overflow);
+    using State = typename Op::State;
+    const int t = static_cast<int>(threadIdx.x);
+    const int first_lane = t - t % warp_size;
+    const std::int64_t first =
+        first_output(job, tile.tail().first_run + first_lane) - job.outputs.lo;
+    const auto within_warp = [](std::int64_t i) {
+        return static_cast<int>(lesser(greater(i, 0), warp_size * run_length));
+    };
+    const Places wanted{within_warp(-first), within_warp(job.outputs.size() - first)};
+    std::uint64_t* const words = tile.tables() + first_lane * (part_windows + 1);
+
+    const auto tail = [&, run = tile.tail().after(t)](int k) { return tile.row(run, 0, k); };
+    const auto head = [&, run = tile.head().after(t)](int later, int k) {
+        return tile.row(run, later, k);
+    };
+    scalar::Slider<full, Op, decltype(tail), decltype(head)> slider(
+        op, scalar::Reach(job.ranges.width), tail, head, middles, full || tile.has_tail());
+#pragma unroll 1
+    for (int j = 0; j < run_length; j += part_windows) {
+        State totals[part_windows];
+        slider.slide(j, totals);
+#pragma unroll 1
+        for (int o = 0; o < job.out_count; ++o) {
+#pragma unroll
+            for (State& total : totals) {
+                asm volatile("" : "+d"(total.n)); // or every offer is finished before the loop
+            }
+            const Places own{wanted.lo - j, wanted.hi - j};
+            if constexpr (full) {
+                store_part(op, job, job.out[o], words, first + j, own,
+                           scalar::Steady<State>{totals, totals[0].n});
+            } else {
+                store_part(op, job, job.out[o], words, first + j, own, totals);
+            }
+        }
+    }
+}
 
 template <class Op>
-__global__ __launch_bounds__(tile_runs, resident_tiles<Op>) void slide_tiles(
+__device__ void slide_in_parts(const Op& op, const Job& job, const Tile<Op>& tile) {
+    const int t = static_cast<int>(threadIdx.x);
+    const typename Op::State middles[] = {tile.middle(t, 0), tile.middle(t, 1)};
+    __syncthreads();
+    if constexpr (Op::has_shortcuts) {
+        const bool full = tile.is_full(t) && scalar::are_large(middles) &&
+                          job.outputs.holds(first_output(job, tile.tail().first_run + t));
+        if (__all_sync(whole_warp, full) != 0) {
+            return slide_in_parts<true>(op, job, tile, middles);
+        }
+    }
+    slide_in_parts<false>(op, job, tile, middles);
+}
+
+// The states in each thread's registers limit how many tiles share a processor.
+template <class Op> WINDROW_INLINE constexpr int resident_tiles() {
+    const std::size_t bytes = sizeof(typename Op::State);
+    if (!in_parts<Op>) {
+        return bytes <= 16 ? 7 : 3;
+    }
+    return bytes <= 32 ? 5 : bytes <= 48 ? 4 : bytes <= 64 ? 3 : 2;
+}
+
+template <class Op>
+__global__ __launch_bounds__(tile_runs, resident_tiles<Op>()) void slide_tiles(
     const __grid_constant__ Job job, const Tiling tiling, const typename Op::State* const far) {
     const std::int64_t index = tiling.tile_of(blockIdx.x);
     if (index < 0) {
         return;
     }
-    const auto op = configured<Op>(job.parameters);
+    const Op& op = in_place<Op>(job.parameters);
     const Tile<Op> tile(op, job, tiling, index, far);
-    Windows<Op> totals(job, tile);
-    __syncthreads();
-
-    for (int o = 0; o < job.out_count; ++o) {
-        asm volatile("" : "+r"(totals.changes)); // or every offer is finished before the loop
-        store_results(op, job, job.out[o], tile.tail(), totals);
+    if constexpr (in_parts<Op>) {
+        slide_in_parts(op, job, tile);
+    } else {
+        Windows<Op> totals(job, tile);
+        __syncthreads();
+        for (int o = 0; o < job.out_count; ++o) {
+            asm volatile("" : "+r"(totals.changes)); // or every offer is finished before the loop
+            store_results(op, job, job.out[o], tile.tail(), totals);
+        }
     }
 }
 

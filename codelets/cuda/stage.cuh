@@ -9,6 +9,13 @@ namespace windrow::ops::gpu {
 constexpr int warp_size = 32;
 constexpr unsigned whole_warp = 0xffffffffU;
 
+// As `configured`, for a kernel's own argument. A copy whose weights are looked up would lie in
+// local memory.
+template <class Op> __device__ const Op& in_place(const Parameters& parameters) {
+    static_assert(sizeof(Op) == sizeof(Parameters), "an operator has no members of its own");
+    return static_cast<const Op&>(parameters);
+}
+
 // Any one row of the series, straight from global memory.
 template <Domain domain> __device__ inline scalar::Row row_at(const Rows& rows, std::int64_t row) {
     const Piece* const piece = rows.holding({row, row + 1});
@@ -188,7 +195,7 @@ template <class Op, class Run>
 __device__ CountedRun<typename Op::State> counted_run_total(const Op& op, const Run& run) {
     unsigned present = 0;
     auto total = scalar::run_total(op, [&](int k) {
-        const scalar::Row row = run(k);
+        const auto row = run(k);
         present |= row.present ? 1U << k : 0;
         return row;
     });

@@ -236,7 +236,7 @@ __global__ __launch_bounds__(block_threads) void summarise_blocks(
     const __grid_constant__ Job job, const __grid_constant__ StoredTree<Op> tree) {
     using State = typename Op::State;
     admit_next_kernel();
-    const auto op = configured<Op>(job.parameters);
+    const Op& op = in_place<Op>(job.parameters);
     const int t = static_cast<int>(threadIdx.x);
     const Span hole = tree.skipped(block_level);
     std::int64_t block = tree.rows.lo / block_rows + blockIdx.x;

@@ -11,12 +11,10 @@ namespace windrow::ops::gpu {
 // one after the other, so they share the scratch memory.
 template <class Op, class Visitor> void for_each_part(const Job& job, const Visitor& visitor) {
     Span sliding{job.outputs.lo, job.outputs.lo};
-    if constexpr (!Op::heavy) {
-        if (const Job part = narrowed(job, sliding_outputs(job));
-            !part.outputs.empty() && Tile<Op>::bytes(Tiling(part)) <= shared_limit()) {
-            sliding = part.outputs;
-            visitor(SlidePlan<Op>(part), part);
-        }
+    if (const Job part = narrowed(job, sliding_outputs(job));
+        !part.outputs.empty() && Tile<Op>::bytes(Tiling(part)) <= shared_limit()) {
+        sliding = part.outputs;
+        visitor(SlidePlan<Op>(part), part);
     }
     if (sliding.hi < job.outputs.hi) {
         const Job part = narrowed(job, {sliding.hi, job.outputs.hi});

@@ -14,17 +14,27 @@
 // A CUDA thread keeps an array in registers only when every index is a constant.
 #ifdef __CUDA_ARCH__
 #define WINDROW_UNROLL _Pragma("unroll")
-#define WINDROW_NO_UNROLL _Pragma("unroll 1")
+#define WINDROW_PRAGMA(words) _Pragma(#words)
+#define WINDROW_UNROLL_BY(count) WINDROW_PRAGMA(unroll(count))
+// For what seldom runs, and would crowd the rest out of a GPU's instruction cache.
+#define WINDROW_SELDOM inline __host__ __device__ __noinline__
 #else
 #define WINDROW_UNROLL
-#define WINDROW_NO_UNROLL
+#define WINDROW_UNROLL_BY(count)
+#define WINDROW_SELDOM WINDROW_INLINE
 #endif
 
-// For loops over the words of a state, which a core too must keep in registers.
-#ifdef __CUDACC__
+// For loops over the words of a state, which a core too must keep in registers; and for those that
+// would only take longer to compile if they were unrolled.
+#if defined(__CUDA_ARCH__)
 #define WINDROW_UNROLL_WORDS WINDROW_UNROLL
+#define WINDROW_ROLLED _Pragma("unroll 1")
+#elif defined(__CUDACC__)
+#define WINDROW_UNROLL_WORDS
+#define WINDROW_ROLLED
 #else
 #define WINDROW_UNROLL_WORDS _Pragma("GCC unroll 16")
+#define WINDROW_ROLLED _Pragma("GCC unroll 1")
 #endif
 
 // X(name, C++ type) for every element type.

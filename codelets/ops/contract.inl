@@ -41,6 +41,39 @@ WINDROW_INLINE Result result(Real value, Mask defined) { return result(as_bits(v
 WINDROW_INLINE Real count_of(const Row& row) { return select(row.present, real(1), real(0)); }
 WINDROW_INLINE Mask any_values(Real n) { return less(real(0), n); }
 
+template <class State> WINDROW_INLINE State either(Mask mask, const State& yes, const State& no) {
+    constexpr int count = sizeof(State) / sizeof(Real);
+    Real words[2][count];
+    copy_words<sizeof yes>(words[0], &yes);
+    copy_words<sizeof no>(words[1], &no);
+    WINDROW_UNROLL_WORDS
+    for (int w = 0; w < count; ++w) {
+        words[0][w] = select(mask, words[0][w], words[1][w]);
+    }
+    State chosen;
+    copy_words<sizeof chosen>(&chosen, words[0]);
+    return chosen;
+}
+
+WINDROW_SELDOM Real divided(Real value, Real count) { return value / count; }
+
+// `value / count`, for a whole count below 2^48. Where that is `steady` from call to call, its
+// reciprocal is computed once. One correction then gives the rounded quotient, unless that is
+// subnormal: no other lies close enough to the middle between two doubles for the correction's own
+// error to matter.
+template <bool steady> WINDROW_INLINE Real over(Real value, Real count) {
+    if constexpr (steady && has_fused_products) {
+        const Real reciprocal = real(1) / count;
+        const Real guess = value * reciprocal;
+        const Real quotient = fused(fused(guess, real(0) - count, value), reciprocal, guess);
+        if (__builtin_expect(every(at_least(magnitude(quotient), real(0x1p-1000))), 1)) {
+            return quotient;
+        }
+        return divided(value, count);
+    }
+    return value / count;
+}
+
 template <Domain operator_domain> struct OperatorBase : Parameters {
     static constexpr Domain domain = operator_domain;
     static constexpr bool can_overflow = false;
@@ -60,8 +93,8 @@ template <Domain operator_domain> struct OperatorBase : Parameters {
     // True if one row with the exact sum of some integers has their state, but for the count.
     static constexpr bool adds_up = false;
     static constexpr bool paired = false;
-    // True if a CUDA thread has no room to slide sixteen states.
-    static constexpr bool heavy = false;
+    // True if `finish` is a template, which passes its `bool steady` on to `over`.
+    static constexpr bool divides_by_count = false;
     // True if it has cheaper forms of three combines, which must lead to the same results:
     //     State append(State, Row)             combine(state, lift(row))
     //     State prepend(Row, State)            combine(lift(row), state)
@@ -77,6 +110,10 @@ template <Domain operator_domain> struct OperatorBase : Parameters {
         return total;
     }
 };
+
+// Whether a CUDA thread has registers for sixteen states.
+template <class Op>
+constexpr bool is_small = !Op::paired && sizeof(typename Op::State) <= 3 * sizeof(Bits);
 
 // Row `k` of a staged run. In the integer domain, `present` has one bit for each row of the run.
 template <Domain domain>

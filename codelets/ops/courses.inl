@@ -1,10 +1,11 @@
 // The aggregates that follow a series from value to value: prod, wma, ema, the decaying moments,
-// integral and increase, and min_by. They have one lane, and are only given listed windows.
+// integral and increase, and min_by. They have one lane, and most are only given listed windows.
 
 // Spares an operator the empty states. `Op` has `one(row)`, and `joined(earlier, later)`.
 template <class Op, class OwnState, Domain domain = Domain::real>
 struct OnValues : OperatorBase<domain> {
     using State = OwnState;
+    static constexpr bool slides = false; // true gives it the kernels of a plain column too
 
     WINDROW_INLINE State identity() const { return {}; }
     template <class AnyRow> WINDROW_INLINE State lift(const AnyRow& row) const {
@@ -80,17 +81,30 @@ struct RecursiveState {
     Real added;
 };
 
+// The weights of the mean so far, and of a value that comes some rows after the last.
+struct Shares {
+    Real stays;
+    Real enters;
+
+    WINDROW_SELDOM static Shares of(double rate, double alpha, Real distance) {
+        const Real old = halved(distance * rate);
+        return {old / (old + alpha), alpha / (old + alpha)};
+    }
+};
+
 struct RecursiveMean : OnValues<RecursiveMean, RecursiveState> {
     static constexpr Offer offers[] = {{"ema", Yields::real, 0, Takes::span}};
+    static constexpr bool slides = true;
     static constexpr bool weighs_by_position = true;
 
     WINDROW_INLINE State one(const Row& row) const {
         return {1, row.index, row.index, as_real(row.value), 1, 0};
     }
     WINDROW_INLINE State joined(const State& a, const State& b) const {
-        const Real old = halved(distance_between(a.last, b.first) * rate);
-        const Real stays = old / (old + alpha);
-        const Real added = stays * a.added + alpha / (old + alpha) * b.first_value;
+        const auto [stays, enters] =
+            b.first - a.last == 1 ? Shares{weights[0], weights[1]}
+                                  : Shares::of(rate, alpha, distance_between(a.last, b.first));
+        const Real added = stays * a.added + enters * b.first_value;
         return {a.n + b.n,
                 a.first,
                 b.last,

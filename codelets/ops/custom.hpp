@@ -53,7 +53,6 @@ struct Adapted : scalar::OperatorBase<std::is_integral_v<typename User::Value> ?
                   "an operator that takes numbers needs `const char* configure(const Call&)`");
 
     static constexpr bool paired = is_paired<User>;
-    static constexpr bool heavy = paired; // the sliding kernel stages one column
     static constexpr bool follows_time = is_timed<User>;
     static constexpr Yields yields = std::is_integral_v<Finished> ? Yields::index : Yields::real;
     static constexpr Offer offers[] = {{"custom", yields}};

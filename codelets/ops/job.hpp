@@ -53,6 +53,7 @@ struct Parameters {
     double ddof = 1;                        // variances divide by n - ddof
     double rate = 0;                        // half-lives in a row or a tick; or ticks in a second
     double alpha = 0;                       // the weight of the latest value in a recursive mean
+    double weights[run_length + 1] = {};    // that follow from those, for values that lie close
     std::int32_t mode = 0;                  // see Offer
     alignas(8) unsigned char user[64] = {}; // a user's operator object
 };

@@ -41,6 +41,7 @@ template <Domain domain> struct Variance : OperatorBase<domain> {
     using Centre = Pivot<domain>;
     static constexpr Offer offers[] = {{"var", Yields::real}, {"std", Yields::real}};
     static constexpr bool has_shortcuts = true;
+    static constexpr bool divides_by_count = true;
 
     struct State {
         Real n;
@@ -89,10 +90,10 @@ template <Domain domain> struct Variance : OperatorBase<domain> {
         return {state.n, pivot, offsets, state.squares + distance * (state.offsets + offsets)};
     }
 
-    WINDROW_INLINE Result finish(const State& state, int offer) const {
-        const Real spread = state.squares - state.offsets * (state.offsets / state.n);
+    template <bool steady> WINDROW_INLINE Result finish(const State& state, int offer) const {
+        const Real spread = state.squares - state.offsets * over<steady>(state.offsets, state.n);
         const Real degrees = state.n - real(this->ddof);
-        const Real variance = select(less(spread, real(0)), real(0), spread) / degrees;
+        const Real variance = over<steady>(select(less(spread, real(0)), real(0), spread), degrees);
         return result(offer == 0 ? variance : square_root(variance), any_values(degrees));
     }
 

@@ -30,6 +30,15 @@ WINDROW_INLINE Bits spread_sign(Bits value) {
 template <int count> WINDROW_INLINE Bits shift_right(Bits value) { return value >> count; }
 template <int count> WINDROW_INLINE Bits shift_left(Bits value) { return value << count; }
 WINDROW_INLINE Real square_root(Real value) { return sqrt(value); }
+WINDROW_INLINE Real magnitude(Real value) { return fabs(value); }
+// a * b + c, rounded once. Only where that is fast.
+#ifdef __CUDA_ARCH__
+constexpr bool has_fused_products = true;
+#else
+constexpr bool has_fused_products = false;
+#endif
+WINDROW_INLINE Real fused(Real a, Real b, Real c) { return fma(a, b, c); }
+WINDROW_INLINE Real looked_up(const double* table, Bits index) { return table[index]; }
 WINDROW_INLINE Real round_down(Real value) { return floor(value); }
 
 WINDROW_INLINE Mask always() { return true; }

@@ -17,16 +17,17 @@ template <Domain domain> struct Count : OperatorBase<domain> {
 };
 
 // Offer 0 is the sum, which is +0 for no values, and offer 1 the mean.
-WINDROW_INLINE Result sum_or_mean(Real sum, Real n, int offer) {
+template <bool steady = false> WINDROW_INLINE Result sum_or_mean(Real sum, Real n, int offer) {
     if (offer == 0) {
         return result(select(any_values(n), sum, real(0)), always());
     }
-    return result(sum / n, any_values(n));
+    return result(over<steady>(sum, n), any_values(n));
 }
 
 template <Domain domain> struct Sum : OperatorBase<domain> {
     static constexpr Offer offers[] = {{"sum", Yields::input}, {"mean", Yields::real}};
     static constexpr bool ignores_count = true;
+    static constexpr bool divides_by_count = true;
 
     struct State {
         Real n;
@@ -41,8 +42,8 @@ template <Domain domain> struct Sum : OperatorBase<domain> {
     WINDROW_INLINE State combine(const State& a, const State& b) const {
         return {a.n + b.n, a.sum + b.sum};
     }
-    WINDROW_INLINE Result finish(const State& state, int offer) const {
-        return sum_or_mean(state.sum, state.n, offer);
+    template <bool steady> WINDROW_INLINE Result finish(const State& state, int offer) const {
+        return sum_or_mean<steady>(state.sum, state.n, offer);
     }
 };
 

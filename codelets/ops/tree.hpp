@@ -31,7 +31,7 @@ WINDROW_INLINE typename Op::State settled_node(const Op& op, const Node& child,
                                                std::int64_t index) {
     const std::int64_t first = index * run_length;
     auto total = child(first);
-    WINDROW_UNROLL
+    WINDROW_UNROLL_BY(scalar::is_small<Op> ? run_length : 1)
     for (int k = 1; k < run_length; ++k) {
         total = op.combine(total, child(first + k));
     }
@@ -102,7 +102,7 @@ WINDROW_INLINE typename Op::State upper_total(const Op& op, const Node& node, Sp
     return total_from(op, node, range, first_settled_level);
 }
 
-// The level-1 ranges that sliding windows need, for the lanes of `slide_run`. A lane that lies
+// The level-1 ranges that sliding windows need, for the lanes of a `Slider`. A lane that lies
 // beyond the job's outputs is steered to a range inside them, so it reads only nodes that exist.
 struct Middles {
     Span outer;

@@ -3,7 +3,6 @@
 struct WeightedMean : OperatorBase<Domain::real> {
     static constexpr Offer offers[] = {{"wmean", Yields::real, 0, Takes::column}};
     static constexpr bool paired = true;
-    static constexpr bool heavy = true;
 
     struct State {
         Real n;
@@ -30,7 +29,6 @@ struct WeightedMean : OperatorBase<Domain::real> {
 struct DecayingMean : OperatorBase<Domain::real> {
     static constexpr Offer offers[] = {{"ewma", Yields::real, 0, Takes::half_life}};
     static constexpr bool follows_time = true;
-    static constexpr bool heavy = true;
 
     struct State {
         Real n;
@@ -46,10 +44,8 @@ struct DecayingMean : OperatorBase<Domain::real> {
     }
     WINDROW_INLINE State combine(const State& a, const State& b) const {
         const Mask later = any_values(b.n);
-        const Real signed_age =
-            signed_to_real(select(both(any_values(a.n), later), b.latest - a.latest, bits(0)));
-        const Real age = select(less(signed_age, real(0)), signed_age + real(0x1p64), signed_age);
-        const Real decay = halved(age * real(this->rate));
+        const Real decay =
+            decay_over(select(both(any_values(a.n), later), b.latest - a.latest, bits(0)));
         // An infinity never fades, but a decay of 0 would make it NaN.
         const Real sum = select(equal(a.sum - a.sum, real(0)), a.sum * decay, a.sum);
         return {a.n + b.n, select(later, b.latest, a.latest), sum + b.sum,
@@ -57,5 +53,15 @@ struct DecayingMean : OperatorBase<Domain::real> {
     }
     WINDROW_INLINE Result finish(const State& state, int /*offer*/) const {
         return result(state.sum / state.weight, any_values(state.n));
+    }
+
+private:
+    WINDROW_INLINE Real decay_over(Bits age) const {
+        return every(less(age, bits(run_length + 1))) ? looked_up(this->weights, age)
+                                                      : computed_decay(age, this->rate);
+    }
+    WINDROW_SELDOM static Real computed_decay(Bits age, double rate) {
+        const Real length = signed_to_real(age);
+        return halved(select(less(length, real(0)), length + real(0x1p64), length) * real(rate));
     }
 };

@@ -17,6 +17,7 @@ libengine_la_SOURCES += \
 	codelets/ranks/tile.hpp \
 	codelets/ranks/variety.cpp \
 	codelets/ranks/variety.hpp \
+	codelets/ranks/wavelet_tiles.cuh \
 	codelets/ranks/wavelet.cuh \
 	codelets/ranks/windows.hpp
 if HAVE_CUDA

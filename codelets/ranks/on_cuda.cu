@@ -2,7 +2,7 @@
 #include "codelets/ranks/on_cuda.hpp"
 
 #include "codelets/ranks/radix_select.cuh"
-#include "codelets/ranks/wavelet.cuh"
+#include "codelets/ranks/wavelet_tiles.cuh"
 
 namespace windrow::ops::ranks {
 namespace {
@@ -58,6 +58,10 @@ template <Domain domain> void evaluate(const Job& job, Device device) {
         radix_select(task, extent.outputs, extent.longest, device);
         return;
     }
+    if (const std::int64_t each = outputs_in_tile(job.ranges); each > 0) {
+        return gpu::launch(rank_tiles, divide_up(extent.outputs, each), tile_threads,
+                           sizeof(TileMemory), device, task, extent.outputs, each);
+    }
     const std::int64_t stride = extent.slab_rows() == extent.rows
                                     ? extent.outputs
                                     : (extent.slab_rows() - extent.longest) / job.ranges.step + 1;
@@ -96,7 +100,10 @@ DeviceKernels cuda_kernels(Domain domain) {
     DeviceKernels kernels;
     kernels.evaluate = real ? evaluate<Domain::real> : evaluate<Domain::integer>;
     kernels.segments = segments_in<Asked::order>(domain);
-    kernels.evaluate_scratch = [](const Job& job) { return Extent(job).scratch(); };
+    kernels.evaluate_scratch = [](const Job& job) {
+        const Extent extent(job);
+        return !extent.selects() && outputs_in_tile(job.ranges) > 0 ? 0 : extent.scratch();
+    };
     kernels.segments_scratch = [](const SegmentShape& shape) { return Extent(shape).scratch(); };
     return kernels;
 }

@@ -70,8 +70,10 @@ struct Wavelet {
     const std::uint32_t* places = nullptr;
 
     explicit Wavelet(Span slab)
-        : rows(slab), bits(std::bit_width<std::uint64_t>(slab.size())),
-          level_words(slab.size() / gpu::warp_size + 1) {}
+        : Wavelet(slab, std::bit_width<std::uint64_t>(slab.size()),
+                  slab.size() / gpu::warp_size + 1) {}
+    WINDROW_INLINE Wavelet(Span slab, int place_bits, std::int64_t words_in_level)
+        : rows(slab), bits(place_bits), level_words(words_in_level) {}
 
     WINDROW_INLINE Level level(int bit) const {
         return {words + bit * level_words, static_cast<std::uint32_t>(rows.size())};

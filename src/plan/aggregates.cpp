@@ -10,6 +10,7 @@
 #include <fmt/ranges.h>
 
 #include "codelets/formula/functions.hpp"
+#include "codelets/ops/listed.hpp"
 #include "src/core/failure.hpp"
 #include "src/plan/expression/functions.hpp"
 
@@ -37,6 +38,9 @@ bool set_half_life(const Query& query, const std::string& text, ops::Parameters&
     if (!(parameters.rate > 0) || std::isinf(parameters.rate)) {
         throw Failure(Cause::usage, "the half-life must be above zero and finite, not {}", text);
     }
+    for (int age = 0; age <= ops::run_length; ++age) {
+        parameters.weights[age] = ops::scalar::halved(age * parameters.rate);
+    }
     return timed;
 }
 
@@ -49,6 +53,9 @@ void set_span(const std::string& text, ops::Parameters& parameters) {
     }
     parameters.alpha = 2 / (span + 1);
     parameters.rate = -ops::arithmetic::logarithm(1 - parameters.alpha) / std::numbers::ln2;
+    const auto [stays, enters] = ops::scalar::Shares::of(parameters.rate, parameters.alpha, 1);
+    parameters.weights[0] = stays;
+    parameters.weights[1] = enters;
 }
 
 std::optional<codelets::Aggregate> find_named(const Query& query, const std::string& name,

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "src/core/failure.hpp"
 #include "src/plan/flow/lowering.hpp"
 #include "src/plan/flow/sections.hpp"
 
