@@ -60,9 +60,9 @@ nodist_libcli_la_SOURCES = joined-cli.cpp
 else
 libcli_la_SOURCES += $(cli_sources)
 endif
-# Commands and tests need not be fast, and compile in half the time this way.
+# Commands, binding and tests need not be fast, and compile in half the time this way.
 COLD_CXXFLAGS ?= -O1
-joined-cli.lo: CXXFLAGS += $(COLD_CXXFLAGS)
+joined-cli.lo joined-plan.lo: CXXFLAGS += $(COLD_CXXFLAGS)
 
 bin_PROGRAMS = windrow
 windrow_SOURCES = src/cli/main.cpp

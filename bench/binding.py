@@ -2,7 +2,7 @@
 
 import ctypes
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -86,9 +86,9 @@ class Windrow:
         return self.table({"v": values}, aggregate, **members)[0]
 
     @contextmanager
-    def plan(self, fields: Any, aggregate: str, **members: Any) -> Iterator[ctypes.c_void_p]:
+    def plan(self, fields: Any, aggregate: str | None, **members: Any) -> Iterator[ctypes.c_void_p]:
         defaults = {"width": DEFAULT, "step": DEFAULT, "min_count": 1, "ddof": 1}
-        query = Query(ctypes.sizeof(Query), aggregate.encode(), **(defaults | members))
+        query = Query(ctypes.sizeof(Query), aggregate and aggregate.encode(), **(defaults | members))
         plan, count = ctypes.c_void_p(), ctypes.c_size_t(len(fields))
         self.call("plan_create", ctypes.byref(plan), ctypes.byref(query), fields, count)
         try:
@@ -97,7 +97,7 @@ class Windrow:
             self.library.windrow_plan_destroy(plan)
 
     def table(
-        self, columns: dict[str, NDArray[Any]], aggregate: str = "mean", **members: Any
+        self, columns: dict[str, NDArray[Any]], aggregate: str | None = "mean", **members: Any
     ) -> list[NDArray[Any]]:
         """Makes a plan and allocates results in each call. Columns must be contiguous."""
         fields = (Field * len(columns))(
@@ -115,6 +115,25 @@ class Windrow:
             )
             self.call("compute", plan, source, rows, target, ctypes.byref(written), None)
         return [result[: written.value] for result in results]
+
+    @contextmanager
+    def prepared(self, aggregate: str, width: int) -> Iterator[Callable[[NDArray[Any]], NDArray[Any]]]:
+        """A rolling window over f64 whose plan is made once. Each call allocates its result."""
+        field = Field(b"v", TYPES.index("float64") + 1)
+        source, target, compute = Column(), Column(), self.library["windrow_compute"]
+        pointer, column = ctypes.c_void_p, ctypes.POINTER(Column)
+        compute.argtypes = [pointer, column, ctypes.c_int64, column, pointer, pointer]
+        address, view = ctypes.addressof, ctypes.c_char.from_buffer  # sooner than `array.ctypes`
+
+        def rolling(values: NDArray[Any]) -> NDArray[Any]:
+            result = np.empty(len(values))
+            source.values, target.values = address(view(values.data)), address(view(result.data))
+            if compute(plan, source, len(values), target, None, None) != 0:
+                raise RuntimeError(self.library.windrow_last_error().decode())
+            return result
+
+        with self.plan((Field * 1)(field), aggregate, window=ROLLING, width=width) as plan:
+            yield rolling
 
     def panel(self, values: NDArray[np.float64], aggregate: str, width: int) -> NDArray[Any]:
         """The same for a rolling window over each line of a matrix, as a column of its own."""

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from binding import DEVICES, ROLLING, Windrow
 from records import save, versions
 from report import rate_table
+from table_peers import Table, duckdb_with
 from timing import Timing, take_turns
 
 BUDGET = 10.0  # seconds for one contender in one case
@@ -30,7 +31,6 @@ AGGREGATES = {
     "skew": "skewness",
 }
 TEN = "mean,sum,count,min,max,first,last,var,std,skew"
-Table = dict[str, NDArray[Any]]
 
 
 def make_table(keys: int, days: int) -> Table:
@@ -64,12 +64,7 @@ class DuckDB:
     """Its results stay in its own memory, in any order."""
 
     def __init__(self, table: Table) -> None:
-        import duckdb
-
-        self.database = duckdb.connect()
-        self.database.execute("SET enable_progress_bar = false")
-        self.database.register("arrays", table | {"i": np.arange(len(table["k"]))})
-        self.database.execute("CREATE TABLE input AS SELECT * FROM arrays")
+        self.database = duckdb_with(table | {"i": np.arange(len(table["k"]))})
 
     def run(self) -> None:
         series = "PARTITION BY k ORDER BY i"

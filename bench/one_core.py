@@ -2,7 +2,7 @@
 
 import argparse
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import asdict
 from functools import partial
@@ -21,6 +21,7 @@ from timing import Timing, case_name, take_turns
 AGGREGATES = ["mean", "std", "max", "median"]
 PEERS = ["Bottleneck", "Polars", "numbagg", "pandas"]
 NARROW, WIDE = 1000, 10**6
+SMALL_ROWS, SMALL_CALLS = 10_000, 200
 BUDGET = 3.0  # seconds for one contender in one case
 
 
@@ -52,6 +53,24 @@ def race(
     return take_turns(runs, repeats, BUDGET, check)
 
 
+def small_calls(windrow: Windrow, peer: Contender, values: Array, repeats: int) -> Iterator[Timing]:
+    def many(call: Callable[[], Any]) -> Any:
+        for _ in range(SMALL_CALLS):
+            result = call()
+        return result
+
+    with windrow.prepared("mean", NARROW) as rolling:
+        calls = {
+            "windrow": partial(rolling, values),
+            "Bottleneck": partial(peer.rolling, values, "mean", NARROW),
+        }
+        if not np.allclose(calls["windrow"](), calls["Bottleneck"](), 1e-7, 0):
+            raise SystemExit("Bottleneck and windrow disagree on a small call")
+        runs = {name: partial(many, call) for name, call in calls.items()}
+        for name, seconds in take_turns(runs, 3 * repeats).items():
+            yield Timing(f"mean of {len(values):,} rows", name, seconds / SMALL_CALLS, len(values))
+
+
 def measure(windrow: Windrow, arguments: argparse.Namespace) -> Iterator[Timing]:
     contenders = {"windrow": Contender(windrow.rolling)} | cpu_peers.installed(arguments.peers)
     rows = arguments.rows
@@ -64,6 +83,8 @@ def measure(windrow: Windrow, arguments: argparse.Namespace) -> Iterator[Timing]
                 times = race(contenders, values, aggregate, width, arguments.repeats)
                 for name, seconds in times.items():
                     yield Timing(case_name(aggregate, width, missing), name, seconds, rows)
+    if "mean" in arguments.aggregates and "Bottleneck" in contenders:
+        yield from small_calls(windrow, contenders["Bottleneck"], full[:SMALL_ROWS], arguments.repeats)
     if "mean" in arguments.aggregates and rows > WIDE:
         for missing, values in columns.items():
             runs = {

@@ -85,9 +85,8 @@ def save(path: Path | None, records: Sequence[Mapping[str, object]], software: R
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("results", type=Path, help="the CSV file of the results")
-    parser.add_argument("packages", nargs="*", help="whose versions to note")
     arguments = parser.parse_args()
-    write_setup(arguments.results, versions(arguments.packages))
+    write_setup(arguments.results, {})
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import chart
@@ -10,7 +10,6 @@ from records import Record, markdown, read, say, setup_path
 from timing import Comparison, Timing, compare, fastest_ways, figure, speed_table
 
 OWN_NARROW = "windrow, width 1000"  # a contender that is not a peer
-SPELLINGS = {"polars": "Polars", "duckdb": "DuckDB"}
 RATES = "Millions of rows a second. A ratio above 1 is in windrow's favour."
 
 
@@ -47,8 +46,8 @@ def rate_table(timings: Sequence[Timing]) -> str:
     return paragraphs(RATES, speed_table(timings))
 
 
-def process_table(timings: Sequence[Timing]) -> str:
-    return paragraphs("Time and peak memory of the whole process.", speed_table(timings))
+def seconds_table(timings: Sequence[Timing]) -> str:
+    return paragraphs("A ratio above 1 is in windrow's favour.", speed_table(timings))
 
 
 def devices_table(timings: Sequence[Timing]) -> str:
@@ -96,8 +95,7 @@ def reduce_table(records: Sequence[Record]) -> str:
 
 
 def timings_of(records: Sequence[Record]) -> list[Timing]:
-    timings = map(Timing.parse, records)
-    return [replace(t, contender=SPELLINGS.get(t.contender, t.contender)) for t in timings]
+    return list(map(Timing.parse, records))
 
 
 def timed(tables: Callable[[Sequence[Timing]], str]) -> Callable[[Sequence[Record]], str]:
@@ -119,7 +117,9 @@ PARTS = [
     Part("features", "Many windows in one query", timed(rate_table), "processor"),
     Part("gpu-tables", "Tables on the GPU", timed(rate_table)),
     Part("panel", "Many short columns", timed(rate_table), "processor"),
-    Part("whole-process", "CSV to CSV", timed(process_table), "processor"),
+    Part("whole-process", "File to file", timed(seconds_table), "processor"),
+    Part("group-by", "db-benchmark's groups", timed(seconds_table), "processor"),
+    Part("rollbench", "data.table's rolling benchmark", timed(seconds_table)),
     Part("accuracy", "Accuracy", accuracy_table),
     Part("files", "The choice of device", timed(devices_table)),
     Part("suite", "Beside the hardware's ceilings", suite_table),

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from binding import BUCKET, ROLLING, WHOLE, Windrow
 from records import save, versions
 from report import rate_table
+from table_peers import Table, duckdb_with
 from timing import Timing, take_turns
 
-Table = dict[str, NDArray[Any]]
 BUDGET = 4.0  # seconds for one contender in one case
 TICK = 10_000  # microseconds from row to row, on average
 MINUTE = 60_000_000
@@ -102,12 +102,7 @@ class DuckDB:
     """Its results stay in its own memory, in any order."""
 
     def __init__(self, table: Table) -> None:
-        import duckdb
-
-        self.database = duckdb.connect()
-        self.database.execute("SET enable_progress_bar = false")
-        self.database.register("arrays", table)
-        self.database.execute("CREATE TABLE input AS SELECT * FROM arrays")
+        self.database = duckdb_with(table)
 
     def run(self, shape: Shape) -> None:
         self.database.execute(f"CREATE OR REPLACE TABLE output AS {shape.sql}")

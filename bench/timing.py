@@ -82,6 +82,11 @@ class Comparison:
         return self.ours.speed / self.rival.speed
 
 
+def totals(timings: Sequence[Timing], case: str) -> list[Timing]:
+    names = dict.fromkeys(timing.contender for timing in timings)
+    return [Timing(case, name, sum(t.seconds for t in timings if t.contender == name)) for name in names]
+
+
 def fastest_ways(timings: Sequence[Timing]) -> dict[str, dict[str, Timing]]:
     """By case, and then by contender."""
     cases: dict[str, dict[str, Timing]] = {timing.case: {} for timing in timings}

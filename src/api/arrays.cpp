@@ -1,6 +1,7 @@
 // Plain arrays: one blocking call, streams, and the sessions that both run in.
 #include "src/api/streams.hpp"
 #include "src/api/tables.hpp"
+#include "src/exec/column/panel.hpp"
 #include "src/runtime/memory.hpp"
 
 namespace windrow::api {
@@ -91,6 +92,14 @@ windrow_status windrow_compute(const windrow_plan* plan, const windrow_input* in
         api::check_apart(from, to);
         std::int64_t unwanted = 0;
         std::int64_t& written = (result_rows != nullptr ? *result_rows : unwanted) = 0;
+        if (chosen.leaves_placement() && engine::is_small_call(*plan->bound, rows) &&
+            windrow_plan_result_rows(plan, rows) <= room) {
+            runtime::require_workers();
+            [[maybe_unused]] static const bool chose = (runtime::choose_simd(), true);
+            engine::compute_here(*plan->bound, plan->ordered(from), to);
+            written = windrow_plan_result_rows(plan, rows);
+            return;
+        }
         runtime::Session session(chosen.device, runtime::Session::Use::call);
         session.set_busy(true);
         api::compute_into(*plan, {plan->ordered(from)}, to, chosen.stream(), written);

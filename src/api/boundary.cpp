@@ -82,6 +82,11 @@ engine::Placement Options::placement() const {
     return placement;
 }
 
+bool Options::leaves_placement() const {
+    return (device == runtime::Device::automatic || device == runtime::Device::cpu) &&
+           given.sched_ctx == WINDROW_DEFAULT && partition_rows == 0;
+}
+
 std::int64_t Options::memory() const {
     return given.memory > 0 ? given.memory : engine::default_memory();
 }

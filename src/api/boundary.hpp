@@ -69,6 +69,8 @@ struct Options {
     explicit Options(const windrow_options* options);
     // Needs a running StarPU, against which it checks the options.
     engine::Placement placement() const;
+    // Whether they ask for no GPU, scheduling context or size of task.
+    bool leaves_placement() const;
     std::int64_t memory() const;
     engine::StreamOptions stream() const;
 };

@@ -84,8 +84,13 @@ private:
         }
         const Holdings held = graph_.holdings();
         budget_.check(held, disordered_);
+        // Keys that do not come back are not visited again, and need not be repaid.
+        const bool return_later =
+            next_ > 0 && held.keys < partitions_[next_ - 1].first_number / 16 * 15;
         return budget_.round_rows(held, partitions_in_round * graph_.usual_round_rows(),
-                                  held.rows + held.results + rows_per_key * held.keys + held.nodes);
+                                  held.results + held.nodes +
+                                      (return_later ? held.rows + rows_per_key * held.keys
+                                                    : held.carried + held.watched));
     }
 
     // Adds the further rows that have the round's last time.
@@ -122,6 +127,7 @@ private:
         const std::span ahead = later.first(std::min(later.size(), input.partitions.size()));
         input.watermark = times_[next_].least;
         input.last = next_ == partitions_.size();
+        input.most_series = partitions_in_round * graph_.usual_round_rows();
         const auto deliver = [this](std::size_t /*piece*/, Results results) {
             then_.extend(results);
             sink_(std::move(results));

@@ -1,6 +1,8 @@
 // Strings that can be found by their text.
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstring>
 #include <utility>
 
@@ -18,12 +20,12 @@ public:
 
     // Adds `text` unless it is found. Returns its position.
     std::uint32_t insert(std::string_view text) {
-        if (2 * std::size_t{size()} >= slots_.size()) {
+        if ((bits_ < 12 ? 8 : 2) * std::size_t{size()} >= slots_.size()) {
             grow();
         }
         Slot& slot = slots_[place_of(text)];
         if (slot.size == free) {
-            slot = {start_of(text), static_cast<std::uint32_t>(text.size()), add(text)};
+            slot = {sketch_of(text), static_cast<std::uint32_t>(text.size()), add(text)};
         }
         return slot.position;
     }
@@ -35,8 +37,9 @@ public:
 
 private:
     static constexpr std::uint32_t free = UINT32_MAX;
+    using Sketch = std::array<std::uint64_t, 2>;
     struct Slot {
-        std::uint64_t start = 0; // the first bytes of the text, which are often all of it
+        Sketch sketch = {};
         std::uint32_t size = free;
         std::uint32_t position = 0;
     };
@@ -47,34 +50,40 @@ private:
         return bytes;
     }
 
-    // Tells apart all texts of the same size up to eight bytes.
-    static std::uint64_t start_of(std::string_view text) {
+    // Tells apart all texts of the same size that are no longer than it. From four bytes on, it
+    // takes no branch on the size, which could not be predicted.
+    static Sketch sketch_of(std::string_view text) {
         const char* const first = text.data();
         const std::size_t size = text.size();
-        return size == 0   ? 0
-               : size >= 8 ? load<std::uint64_t>(first)
-               : size >= 4
-                   ? load<std::uint32_t>(first) << 32 | load<std::uint32_t>(first + size - 4)
-                   : load<std::uint8_t>(first) << 16 | load<std::uint8_t>(first + size / 2) << 8 |
-                         load<std::uint8_t>(first + size - 1);
+        if (size < 4) {
+            return {size == 0 ? 0
+                              : load<std::uint8_t>(first) << 16 |
+                                    load<std::uint8_t>(first + size / 2) << 8 |
+                                    load<std::uint8_t>(first + size - 1)};
+        }
+        const std::size_t inward = std::min<std::size_t>(size - 4, 4);
+        const char* const last = first + size - 4;
+        return {load<std::uint32_t>(first) << 32 | load<std::uint32_t>(first + inward),
+                load<std::uint32_t>(last) << 32 | load<std::uint32_t>(last - inward)};
     }
 
     std::size_t home_of(std::string_view text) const {
-        constexpr std::uint64_t golden_ratio = 0x9e3779b97f4a7c15;
-        const std::uint64_t start = start_of(text);
-        return (text.size() <= sizeof start ? (start ^ start >> 29) * golden_ratio + text.size()
-                                            : std::hash<std::string_view>()(text)) >>
+        const auto [front, back] = sketch_of(text);
+        const std::uint64_t mixed = front * 0xff51afd7ed558ccd + (back ^ back >> 29) + text.size();
+        return (text.size() <= sizeof(Sketch) ? (mixed ^ mixed >> 32) * 0x9e3779b97f4a7c15
+                                              : std::hash<std::string_view>()(text)) >>
                (64 - bits_);
     }
 
     // Of the text's slot, or of the free one where it belongs.
     std::size_t place_of(std::string_view text) const {
-        const std::uint64_t start = start_of(text);
+        const Sketch sketch = sketch_of(text);
         for (std::size_t i = home_of(text);; i = (i + 1) & (slots_.size() - 1)) {
             const Slot& slot = slots_[i];
-            if (slot.size == free ||
-                (slot.start == start && slot.size == text.size() &&
-                 (text.size() <= sizeof start || (*this)[slot.position] == text))) {
+            const bool alike = ((slot.sketch[0] ^ sketch[0]) | (slot.sketch[1] ^ sketch[1]) |
+                                (slot.size ^ text.size())) == 0;
+            if ((alike && (text.size() <= sizeof sketch || (*this)[slot.position] == text)) ||
+                slot.size == free) {
                 return i;
             }
         }

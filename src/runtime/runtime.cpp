@@ -43,7 +43,7 @@ std::optional<int> count_variable(const char* name) {
 
 void check_environment() {
     // Shell scripts write VARIABLE= to mean "not set"; StarPU would read it as 0.
-    for (const char* name : {"STARPU_SCHED", "STARPU_NCPU", "STARPU_NCUDA", "WINDROW_SIMD"}) {
+    for (const char* name : {"STARPU_SCHED", "STARPU_NCPU", "STARPU_NCUDA"}) {
         if (is_set(name) && *std::getenv(name) == '\0') {
             unsetenv(name);
         }
@@ -56,12 +56,7 @@ void check_environment() {
           "STARPU_LIMIT_CPU_MEM", "STARPU_WORKER_STATS", "STARPU_BUS_STATS"}) {
         count_variable(name);
     }
-    if (const char* const simd = std::getenv("WINDROW_SIMD");
-        simd != nullptr && !ops::use_simd_target(simd)) {
-        throw Failure(Cause::usage,
-                      "WINDROW_SIMD={} is not a known instruction set for this CPU; choose from {}",
-                      simd, fmt::join(ops::simd_targets(), ", "));
-    }
+    choose_simd();
 }
 
 // The GPUs that StarPU counts and calibrates, whether or not it has workers on them.
@@ -163,6 +158,15 @@ private:
 };
 
 } // namespace
+
+void choose_simd() {
+    if (const char* const simd = std::getenv("WINDROW_SIMD");
+        simd != nullptr && *simd != '\0' && !ops::use_simd_target(simd)) {
+        throw Failure(Cause::usage,
+                      "WINDROW_SIMD={} is not a known instruction set for this CPU; choose from {}",
+                      simd, fmt::join(ops::simd_targets(), ", "));
+    }
+}
 
 bool may_use_gpu(Device device) {
     const auto has_value = [](const char* name) { return is_set(name) && *std::getenv(name) != 0; };

@@ -16,6 +16,9 @@ enum class Device { automatic, cpu, cuda, all };
 // of the policy or the workers.
 bool may_use_gpu(Device device);
 
+// Obeys WINDROW_SIMD, as a Runtime does.
+void choose_simd();
+
 struct Mix {
     int cpus = 0;
     int gpus = 0;

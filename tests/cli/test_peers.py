@@ -84,7 +84,7 @@ def test_the_report_names_the_fastest_peer_and_shows_losses(tmp_path):
     )
     (tmp_path / "gpu.setup.csv").write_text("GPU\nA & B\n")
     (tmp_path / "whole-process.csv").write_text(
-        "case,contender,seconds,peak_mb\nhourly,windrow,2,30\nhourly,polars,1,500\n"
+        "case,contender,seconds,peak_mb\nhourly,windrow,2,30\nhourly,Polars,1,500\n"
     )
     assert script("report.py", tmp_path).returncode == 0
     report = (tmp_path / "report.md").read_text(encoding="utf-8")

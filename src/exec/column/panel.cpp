@@ -4,6 +4,29 @@
 #include "src/exec/partitioning.hpp"
 
 namespace windrow::engine {
+namespace {
+
+// However short a column is, it costs about as much as this many rows.
+constexpr std::int64_t least_column_rows = 1 << 10;
+
+void compute_measure(const Plan& plan, std::size_t index, const Batch& inputs,
+                     const Array* results) {
+    const ops::RowRanges ranges = plan.query.window.ranges(inputs.rows);
+    const Span outputs{0, plan.query.window.output_count(inputs.rows)};
+    const Measure& measure = plan.measures[index].front();
+    PanelJob job(measure, inputs.columns, inputs.rows);
+    job.arguments.ranges = ranges;
+    job.arguments.spans[0] = ranges.hull(outputs);
+    if (plan.needs_rows) {
+        job.arguments.spans[0] = with_own_rows(ranges, outputs, job.arguments.spans[0]);
+    }
+    job.write(outputs, results);
+    if (const std::optional<Failure> failure = failure_in(job.run(), ranges, measure.name())) {
+        throw Failure(*failure);
+    }
+}
+
+} // namespace
 
 bool stays_on_cores(const Placement& placement) {
     using runtime::Device;
@@ -23,21 +46,23 @@ bool is_panel(const Plan& plan, std::int64_t rows, const StreamOptions& options)
 
 void compute_panel(const Plan& plan, const Batch& inputs, const Batch& results,
                    const Placement& placement) {
-    const ops::RowRanges ranges = plan.query.window.ranges(inputs.rows);
-    const Span outputs{0, plan.query.window.output_count(inputs.rows)};
     for_each_measure(plan, inputs.rows, placement, [&](std::size_t m, std::size_t first_result) {
-        const Measure& measure = plan.measures[m].front();
-        PanelJob job(measure, inputs.columns, inputs.rows);
-        job.arguments.ranges = ranges;
-        job.arguments.spans[0] = ranges.hull(outputs);
-        if (plan.needs_rows) {
-            job.arguments.spans[0] = with_own_rows(ranges, outputs, job.arguments.spans[0]);
-        }
-        job.write(outputs, &results.columns[first_result]);
-        if (const std::optional<Failure> failure = failure_in(job.run(), ranges, measure.name())) {
-            throw Failure(*failure);
-        }
+        compute_measure(plan, m, inputs, &results.columns[first_result]);
     });
+}
+
+bool is_small_call(const Plan& plan, std::int64_t rows) {
+    constexpr std::int64_t most_rows = 1 << 16;
+    return plan.is_plain() && !plan.query.runs_in_rounds() && rows > 0 &&
+           std::max(rows, least_column_rows) <= most_rows / std::ssize(plan.measures);
+}
+
+void compute_here(const Plan& plan, const Batch& inputs, const Batch& results) {
+    const Array* next = results.columns.data();
+    for (std::size_t m = 0; m < plan.measures.size(); ++m) {
+        compute_measure(plan, m, inputs, next);
+        next += plan.measures[m].front().results().size();
+    }
 }
 
 PanelJob::PanelJob(const Measure& measure, const std::vector<Array>& columns, std::int64_t rows)
@@ -76,9 +101,7 @@ codelets::Faults PanelJob::run() {
 
 void for_each_measure(const Plan& plan, std::int64_t rows, const Placement& placement,
                       const std::function<void(std::size_t, std::size_t)>& work) {
-    // However short a column is, it costs about as much as some rows. With several tasks for each
-    // worker, they all end at about the same time.
-    constexpr std::size_t least_column_rows = 1 << 10;
+    // With several tasks for each worker, they all end at about the same time.
     constexpr std::size_t least_task_rows = 1 << 15;
     const std::size_t count = plan.measures.size();
     const std::size_t share = std::max({least_task_rows / (rows + least_column_rows),

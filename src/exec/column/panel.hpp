@@ -13,7 +13,12 @@ bool is_panel(const Plan& plan, std::int64_t rows, const StreamOptions& options)
 void compute_panel(const Plan& plan, const Batch& inputs, const Batch& results,
                    const Placement& placement);
 
-// What the rounds of a streamed panel share with that:
+// Whether the plan's work on this many rows takes less time than tasks for it would.
+bool is_small_call(const Plan& plan, std::int64_t rows);
+// Does such work on the calling thread. It needs no StarPU.
+void compute_here(const Plan& plan, const Batch& inputs, const Batch& results);
+
+// What the rounds of a streamed panel share with those:
 
 // Whether nobody has asked for a GPU, and there are cores.
 bool stays_on_cores(const Placement& placement);

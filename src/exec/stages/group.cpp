@@ -11,46 +11,69 @@ namespace {
 constexpr std::int64_t probed_rows = 4096;
 constexpr std::int64_t most_distinct = probed_rows * 15 / 16;
 
-// Integers that lie close together index a table.
+// The least of some integers, and how far the others lie from it, if that is less than `limit`.
 template <class T>
-std::optional<std::int64_t> encode_directly(const T* keys, std::span<std::uint32_t> codes) {
+std::optional<std::pair<T, std::size_t>> extent_below(std::span<const T> keys, std::size_t limit) {
     using Word = std::make_unsigned_t<T>;
-    const auto distance = [](T from, T to) {
-        return static_cast<Word>(to) - static_cast<Word>(from);
-    };
     T least = keys[0];
     T most = keys[0];
-    for (std::size_t first = 0; first < codes.size(); first += probed_rows) {
+    Word distance = 0;
+    for (std::size_t first = 0; first < keys.size() && distance < limit; first += probed_rows) {
         for (const T key :
-             std::span(keys + first, std::min<std::size_t>(probed_rows, codes.size() - first))) {
+             keys.subspan(first, std::min<std::size_t>(probed_rows, keys.size() - first))) {
             least = std::min(least, key);
             most = std::max(most, key);
         }
-        if (distance(least, most) >= codes.size()) {
-            return std::nullopt;
-        }
+        distance = static_cast<Word>(most) - static_cast<Word>(least);
     }
-    std::vector<std::uint32_t> known(std::size_t{distance(least, most)} + 1, UINT32_MAX);
+    return distance < limit ? std::optional(std::pair<T, std::size_t>(least, distance))
+                            : std::nullopt;
+}
+
+// Integers that lie close together index a table, with a digit for each column.
+std::optional<std::int64_t> encode_directly(const std::vector<Array>& keys,
+                                            std::span<std::uint32_t> codes) {
+    std::size_t cells = 1;
     std::uint32_t count = 0;
-    std::ranges::transform(keys, keys + codes.size(), codes.begin(),
-                           [&count, table = known.data(), least, distance](T key) {
-                               std::uint32_t& code = table[distance(least, key)];
-                               return code != UINT32_MAX ? code : code = count++;
-                           });
-    return count;
+    const auto add_digit = [&]<class T>(const T* column, bool first, bool last) {
+        const auto extent = extent_below(std::span(column, codes.size()), codes.size() / cells);
+        if (!extent) {
+            return false;
+        }
+        const auto cell_of = [=, least = extent->first,
+                              unit = static_cast<std::uint32_t>(cells)](std::size_t row) {
+            return static_cast<std::uint32_t>(column[row] - least) * unit +
+                   (first ? 0 : codes[row]);
+        };
+        cells *= extent->second + 1;
+        std::vector<std::uint32_t> known(last ? cells : 0, UINT32_MAX);
+        for (std::size_t row = 0; row < codes.size() && !last; ++row) {
+            codes[row] = cell_of(row);
+        }
+        std::uint32_t next = 0;
+        for (std::size_t row = 0; row < codes.size() && last; ++row) {
+            std::uint32_t& code = known[cell_of(row)];
+            codes[row] = code != UINT32_MAX ? code : code = next++;
+        }
+        count = next;
+        return true;
+    };
+    const bool fits = std::ranges::all_of(keys, [&](const Array& key) {
+        return ops::visit(key.type, [&]<class T>(T /*type*/) {
+            if constexpr (std::is_integral_v<T>) {
+                return !key.valid && !key.strings &&
+                       add_digit(key.as<const T>(), &key == &keys.front(), &key == &keys.back());
+            }
+            return false;
+        });
+    });
+    return fits ? std::optional<std::int64_t>(count) : std::nullopt;
 }
 
 // Gives codes in the order of their first rows. Returns their number.
 std::int64_t encode(std::vector<Array> keys, std::span<std::uint32_t> codes) {
-    std::optional<std::int64_t> count;
-    if (keys.size() == 1 && !keys[0].valid && !keys[0].strings && !codes.empty()) {
-        ops::visit(keys[0].type, [&]<class T>(T /*type*/) {
-            if constexpr (std::is_integral_v<T>) {
-                count = encode_directly(keys[0].as<T>(), codes);
-            }
-        });
-    }
-    if (count) {
+    if (const auto count =
+            keys.empty() || codes.empty() ? std::nullopt : encode_directly(keys, codes)) {
         return *count;
     }
     Keys local(keys.size(), true);

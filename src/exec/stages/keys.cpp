@@ -19,6 +19,7 @@ constexpr int cached_bits = 14;
 // From 2^this slots on, a table's memory matters more than its collisions.
 constexpr int large_bits = 17;
 
+constexpr std::size_t word_bytes = sizeof(std::uint64_t);
 constexpr std::size_t longest_exact = 7; // bytes
 
 // Short text itself, with its length. Longer text gives a hash, which is never one of those.
@@ -143,11 +144,18 @@ void Dictionary::encode(const std::uint64_t* words, const std::uint8_t* valid,
 void Dictionary::encode(const Array& text, std::span<std::uint32_t> codes) {
     const Strings& strings = *text.strings;
     const auto* const positions = text.as<std::uint32_t>();
-    const auto present = [&](std::size_t i) { return !text.valid || text.validity()[i] != 0; };
+    const auto present = [valid = text.validity()](std::size_t i) {
+        return valid == nullptr || valid[i] != 0;
+    };
     // Rows that share a string need only one search.
     std::vector<std::uint32_t> known(strings.size() <= codes.size() ? strings.size() : 0, none);
     check_room(codes.size());
+    const std::uint32_t* const found = known.empty() || text.valid ? nullptr : known.data();
     for (std::size_t i = 0; i < codes.size(); ++i) {
+        while (found != nullptr && i + 1 < codes.size() &&
+               (codes[i] = found[positions[i]]) != none) {
+            ++i;
+        }
         if (!present(i)) {
             if (missing_ == none) {
                 texts_.add("");
@@ -168,22 +176,23 @@ void Dictionary::encode(const Array& text, std::span<std::uint32_t> codes) {
     }
 }
 
-std::size_t Dictionary::bytes() const {
-    return texts_.bytes() + words_.size() * sizeof(std::uint64_t) + slots_.size() * sizeof(Slot);
+void Dictionary::encode(const char* texts, std::size_t length, std::span<std::uint32_t> codes) {
+    check_room(codes.size());
+    const auto text = [&](std::size_t i) { return std::string_view(texts + i * length, length); };
+    std::array<std::uint64_t, lookahead> words{};
+    for (std::size_t i = 0; i < codes.size() + lookahead; ++i) {
+        std::uint64_t& word = words[i % lookahead];
+        if (i >= lookahead) {
+            codes[i - lookahead] = code_of(text(i - lookahead), word);
+        }
+        if (i < codes.size()) {
+            __builtin_prefetch(&slots_[home(word = word_of(text(i)))]);
+        }
+    }
 }
 
-void Keys::encode(Column& column, const Array& array, std::span<std::uint32_t> codes) {
-    column.text = array.strings != nullptr;
-    column.type = column.text ? Type::u32 : ops::widened(array.type);
-    if (column.text) {
-        column.values.encode(array, codes);
-        return;
-    }
-    for_each_step(
-        array, codes.size(),
-        [&](std::size_t first, std::span<const std::uint64_t> words, const std::uint8_t* valid) {
-            column.values.encode(words.data(), valid, codes.subspan(first, words.size()));
-        });
+std::size_t Dictionary::bytes() const {
+    return texts_.bytes() + words_.size() * sizeof(std::uint64_t) + slots_.size() * sizeof(Slot);
 }
 
 void Keys::identify(const Array* columns, std::span<std::uint32_t> series) {
@@ -191,38 +200,76 @@ void Keys::identify(const Array* columns, std::span<std::uint32_t> series) {
         std::fill(series.begin(), series.end(), 0);
         return;
     }
-    encode(columns_[0], columns[0], series);
-    for (std::size_t c = 1; c < columns_.size(); ++c) {
-        std::vector<std::uint64_t> pairs(series.begin(), series.end());
-        encode(columns_[c], columns[c], series);
-        for (std::size_t i = 0; i < series.size(); ++i) {
-            pairs[i] = pairs[i] << 32 | series[i];
-        }
-        columns_[c].pairs.encode(pairs.data(), nullptr, series);
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+        columns_[c].text = columns[c].strings != nullptr;
+        columns_[c].type = columns_[c].text ? Type::u32 : ops::widened(columns[c].type);
     }
+    if (columns_.size() > 1) {
+        identify_tuples(columns, series);
+    } else if (columns_[0].text) {
+        columns_[0].values.encode(*columns, series);
+    } else {
+        for_each_step(*columns, series.size(),
+                      [&](std::size_t first, std::span<const std::uint64_t> words,
+                          const std::uint8_t* valid) {
+                          columns_[0].values.encode(words.data(), valid,
+                                                    series.subspan(first, words.size()));
+                      });
+    }
+}
+
+void Keys::identify_tuples(const Array* columns, std::span<std::uint32_t> series) {
+    const std::size_t flags = columns_.size() * word_bytes;
+    const std::size_t length = flags + (columns_.size() + 7) / 8;
+    std::vector<std::uint8_t> tuples(series.size() * length);
+    for (std::size_t c = 0; c < columns_.size(); ++c) {
+        if (columns_[c].text) {
+            columns_[c].values.encode(columns[c], series);
+        }
+        for_each_step(columns_[c].text
+                          ? Array::borrow(Type::u32, series.data(), columns[c].validity())
+                          : columns[c],
+                      series.size(),
+                      [&](std::size_t first, std::span<const std::uint64_t> words,
+                          const std::uint8_t* valid) {
+                          std::uint8_t* tuple = &tuples[first * length];
+                          for (std::size_t i = 0; i < words.size(); ++i, tuple += length) {
+                              if (valid == nullptr || valid[i] != 0) {
+                                  std::memcpy(tuple + c * word_bytes, &words[i], word_bytes);
+                              } else {
+                                  tuple[flags + c / 8] |= 1U << c % 8;
+                              }
+                          }
+                      });
+    }
+    tuples_.encode(reinterpret_cast<const char*>(tuples.data()), length, series);
 }
 
 std::int64_t Keys::count() const {
-    if (columns_.empty()) {
-        return 1;
-    }
-    return (columns_.size() > 1 ? columns_.back().pairs : columns_[0].values).size();
+    return columns_.empty() ? 1 : (columns_.size() > 1 ? tuples_ : columns_[0].values).size();
 }
 
 std::size_t Keys::bytes() const {
-    std::size_t bytes = 0;
+    std::size_t bytes = tuples_.bytes();
     for (const Column& column : columns_) {
-        bytes += column.values.bytes() + column.pairs.bytes();
+        bytes += column.values.bytes();
     }
     return bytes;
 }
 
-std::uint32_t Keys::code_in(std::size_t column, std::uint32_t series) const {
-    for (std::size_t c = columns_.size() - 1; c > 0 && c >= column; --c) {
-        series =
-            static_cast<std::uint32_t>(columns_[c].pairs.word(series) >> (c == column ? 0 : 32));
+std::optional<std::uint64_t> Keys::word_in(std::size_t column, std::uint32_t series) const {
+    if (columns_.size() == 1) {
+        const Dictionary& values = columns_[0].values;
+        return values.is_missing(series)
+                   ? std::nullopt
+                   : std::optional(columns_[0].text ? series : values.word(series));
     }
-    return series;
+    const char* const tuple = tuples_.text(series).data();
+    std::uint64_t word = 0;
+    std::memcpy(&word, tuple + column * word_bytes, word_bytes);
+    return (tuple[columns_.size() * word_bytes + column / 8] >> column % 8 & 1) != 0
+               ? std::nullopt
+               : std::optional(word);
 }
 
 std::vector<Array> Keys::values_of(std::span<const Entry> series) const {
@@ -233,15 +280,15 @@ std::vector<Array> Keys::values_of(std::span<const Entry> series) const {
         const auto strings = like.text ? std::make_shared<Strings>() : nullptr;
         array.strings = strings;
         for (std::size_t i = 0; i < series.size(); ++i) {
-            const Dictionary& values = series[i].keys->columns_[c].values;
-            const std::uint32_t code = series[i].keys->code_in(c, series[i].index);
-            const bool missing = values.is_missing(code);
-            array.validity()[i] = missing ? 0 : 1;
+            const Keys& keys = *series[i].keys;
+            const std::optional<std::uint64_t> word = keys.word_in(c, series[i].index);
+            array.validity()[i] = word ? 1 : 0;
             if (like.text) {
-                array.as<std::uint32_t>()[i] = strings->add(values.text(code));
+                array.as<std::uint32_t>()[i] =
+                    strings->add(word ? keys.columns_[c].values.text(*word) : "");
             } else {
-                const std::uint64_t none = ops::is_float(like.type) ? ops::nan_bits : 0;
-                array.as<std::uint64_t>()[i] = missing ? none : values.word(code);
+                array.as<std::uint64_t>()[i] =
+                    word.value_or(ops::is_float(like.type) ? ops::nan_bits : 0);
             }
         }
     }

@@ -12,10 +12,12 @@ public:
     // is hard to predict.
     explicit Dictionary(bool roomy) : roomy_(roomy) {}
 
-    // Both take one code for each row. `valid` may be null.
+    // All take one code for each row. `valid` may be null.
     void encode(const std::uint64_t* words, const std::uint8_t* valid,
                 std::span<std::uint32_t> codes);
     void encode(const Array& text, std::span<std::uint32_t> codes);
+    // Texts of one length, back to back.
+    void encode(const char* texts, std::size_t length, std::span<std::uint32_t> codes);
 
     std::uint32_t size() const { return size_; }
     std::size_t bytes() const;
@@ -52,7 +54,7 @@ class Keys {
 public:
     // `roomy` is as for a Dictionary.
     Keys(std::size_t columns, bool roomy)
-        : columns_(columns, {Dictionary(roomy), Dictionary(roomy)}) {}
+        : columns_(columns, {Dictionary(roomy)}), tuples_(roomy && columns > 1) {}
 
     // Finds the series of each row. A key column is text, integers or floats, and stays that.
     void identify(const Array* columns, std::span<std::uint32_t> series);
@@ -74,15 +76,18 @@ public:
 private:
     struct Column {
         Dictionary values;
-        Dictionary pairs; // of the number that the columns before give, and this one's code
         Type type = Type::i64;
         bool text = false;
     };
 
-    static void encode(Column& column, const Array& array, std::span<std::uint32_t> codes);
-    std::uint32_t code_in(std::size_t column, std::uint32_t series) const;
+    void identify_tuples(const Array* columns, std::span<std::uint32_t> series);
+    // Of a series in a column: a number's word or a text's code, or null if it is missing.
+    std::optional<std::uint64_t> word_in(std::size_t column, std::uint32_t series) const;
 
     std::vector<Column> columns_;
+    // Several columns as one text: a word for each, and then a bit for each that is missing. Of
+    // those only text has a dictionary, and its code is its word.
+    Dictionary tuples_;
 };
 
 // Changes each row's hash by its value in a key column. The upper bits are the best mixed.

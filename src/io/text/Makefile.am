@@ -25,4 +25,5 @@ io_sources += \
 	src/io/text/text_file.hpp \
 	src/io/text/text_reader.cpp \
 	src/io/text/text_writer.cpp \
-	src/io/text/time_parser.cpp
+	src/io/text/time_parser.cpp \
+	src/io/text/totals.hpp

@@ -35,9 +35,13 @@ constexpr std::uint32_t label_length(std::string_view text) {
 extern const std::array<std::uint32_t, 4096> label_lengths;
 inline bool may_be_label(std::string_view cell) {
     const std::uint32_t lengths = cell.size() >= 3 ? label_lengths[label_slot(cell)] : 0;
+    const auto ends_total = [&] {
+        const char* const end = cell.data() + cell.size();
+        return ((end[-3] & 0xdf) | (end[-2] & 0xdf) << 8 | (end[-1] & 0xdf) << 16) ==
+               ('T' | 'A' << 8 | 'L' << 16);
+    };
     return (lengths != 0 && (lengths & label_length(cell)) != 0) ||
-           (cell.size() > 4 &&
-            (cell[0] == '*' || equal_ignoring_case(cell.substr(cell.size() - 3), "tal")));
+           (cell.size() >= 3 && (cell[0] == '*' || ends_total()));
 }
 
 } // namespace windrow::io

@@ -4,7 +4,7 @@ namespace windrow::io {
 namespace {
 
 // Rows are split this many cells at a time, which then go column by column while they are in cache.
-constexpr std::size_t cells_per_round = 1024;
+constexpr std::int64_t cells_per_round = 1024;
 
 class EvidenceGatherer final : public ColumnParser {
 public:
@@ -31,7 +31,7 @@ public:
 };
 
 // Column by column, as hardly any cell passes the first test.
-void note_summaries(const std::vector<Cell>& cells, const Layout& layout, ParsedBlock& block) {
+void note_summaries(std::span<const Cell> cells, const Layout& layout, ParsedBlock& block) {
     const std::size_t width = layout.width();
     for (const std::size_t column : layout.label_columns) {
         const bool words = layout.kinds[column] == CellKind::word;
@@ -41,7 +41,7 @@ void note_summaries(const std::vector<Cell>& cells, const Layout& layout, Parsed
             if (!blank && !may_be_label(cells[at].text)) {
                 continue;
             }
-            const Row row = Row(cells).subspan(at - column, width);
+            const Row row = cells.subspan(at - column, width);
             const RowLabel found = blank ? RowLabel{Label::blank, column} : label_in(row, layout);
             if (found.label != Label::none &&
                 std::ranges::none_of(block.summaries,
@@ -110,23 +110,22 @@ ParsedBlock parse_block(std::string_view text, const Layout& layout,
     ParsedBlock block;
     block.row_lines.reserve(capacity);
     DataRows rows(text, layout, timed);
-    std::vector<Cell> cells;
+    std::vector<Cell> room(ops::divide_up(cells_per_round, std::ssize(layout.names)) * width);
     std::string_view last; // the last row's first cell
     for (bool more = true; more; block.rows = std::ssize(block.row_lines)) {
-        cells.clear();
         try {
-            while (cells.size() < cells_per_round && (more = rows.next(cells))) {
-                block.row_lines.push_back(static_cast<std::int32_t>(rows.records().line()));
-            }
+            more = rows.fill(room, block.row_lines);
         } catch (const TextError& error) {
             block.error = error;
-            cells.resize((block.row_lines.size() - block.rows) * width);
             more = false;
         }
+        const std::span cells(room.data(), (block.row_lines.size() - block.rows) * width);
         note_summaries(cells, layout, block);
         for (std::size_t i = 0; i < requests.size(); ++i) {
+            ColumnCells own(cells, width, requests[i].field);
+            own.padded = rows.records().rest().size() >= sizeof(std::uint64_t);
             if (!parsers[i]->result().refusal || parsers[i]->result().evidence) {
-                parsers[i]->add({cells, width, requests[i].field});
+                parsers[i]->add(own);
             }
         }
         last = cells.empty() ? last : cells[cells.size() - width].text;
@@ -138,8 +137,12 @@ ParsedBlock parse_block(std::string_view text, const Layout& layout,
     block.dropped = rows.dropped();
     block.lines = rows.records().lines_read();
     block.remark = rows.remark();
-    for (const auto& parser : parsers) {
-        block.columns.push_back(std::move(parser->result()));
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+        ParsedColumn& column = block.columns.emplace_back(std::move(parsers[i]->result()));
+        if (requests[i].role == Role::value && layout.options.footer != 0 && !column.refusal &&
+            !column.evidence) {
+            column.totals = totals_of(column.array, block.rows);
+        }
     }
     return block;
 }

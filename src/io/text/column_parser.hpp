@@ -4,6 +4,7 @@
 #include "src/io/evidence.hpp"
 #include "src/io/text/data_rows.hpp"
 #include "src/io/text/number_spelling.hpp"
+#include "src/io/text/totals.hpp"
 
 namespace windrow::io {
 
@@ -19,6 +20,7 @@ struct ParsedColumn {
     runtime::Bytes had_offset = {};
     std::optional<Refusal> refusal = {}; // nothing from that row on has been read
     std::shared_ptr<Evidence> evidence = {};
+    Totals totals = {}; // of values, if a footer is looked for
 };
 
 // It keeps its references.

@@ -76,11 +76,34 @@ DataRows::DataRows(std::string_view text, const Layout& layout, bool timed)
                       (c >= 'A' && is_typed(layout.kinds[0]));
     }
     for (const std::vector<std::string>& row : layout.head_rows) {
-        suspect_.set(static_cast<unsigned char>(row[0][0]));
+        suspect_[static_cast<unsigned char>(row[0][0])] = true;
         if (kind_of(row[0], layout.options) == CellKind::time) {
-            suspect_.set();
+            suspect_.fill(true);
         }
     }
+}
+
+bool DataRows::fill(std::span<Cell> cells, std::vector<std::int32_t>& lines) {
+    // Where rows are seldom usual, trying each would double the work.
+    std::vector<Cell> other;
+    for (std::size_t pause = 1; !cells.empty();) {
+        const auto line = static_cast<std::int32_t>(records_.lines_read());
+        const std::size_t usual = records_.next_usual(cells, width_, suspect_);
+        lines.resize(lines.size() + usual);
+        std::iota(lines.end() - static_cast<std::ptrdiff_t>(usual), lines.end(), line);
+        cells = cells.subspan(usual * width_);
+        pause = usual > 0 ? 1 : 2 * pause;
+        for (std::size_t row = 0; row < pause && !cells.empty(); ++row) {
+            other.clear();
+            if (!next(other)) {
+                return false;
+            }
+            std::ranges::copy(other, cells.begin());
+            cells = cells.subspan(width_);
+            lines.push_back(static_cast<std::int32_t>(records_.line()));
+        }
+    }
+    return true;
 }
 
 // Tools such as sar put the present time into each header.

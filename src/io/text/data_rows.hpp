@@ -1,8 +1,6 @@
 // The records of a table that are data: not comments, and not its head once more.
 #pragma once
 
-#include <bitset>
-
 #include "src/io/text/layout.hpp"
 
 namespace windrow::io {
@@ -47,6 +45,10 @@ public:
         return false;
     }
 
+    // Fills `cells` with whole rows, and appends the line of each. Returns false if the rows end
+    // first. Throws TextError.
+    bool fill(std::span<Cell> cells, std::vector<std::int32_t>& lines);
+
     const Records& records() const { return records_; }
     // Whether any line was left out, other than a blank one or a repetition.
     bool dropped() const { return dropped_; }
@@ -64,7 +66,7 @@ private:
     std::size_t width_;
     bool timed_;
     bool dropped_ = false;
-    std::bitset<256> suspect_; // first bytes of rows that need a closer look
+    ByteSet suspect_ = {}; // first bytes of rows that need a closer look
     std::optional<TextError> remark_;
 };
 
@@ -73,8 +75,9 @@ struct ColumnCells {
     const Cell* first;
     std::size_t stride;
     std::int64_t rows;
+    bool padded = false; // eight bytes can be read from the start of each
 
-    ColumnCells(const std::vector<Cell>& cells, std::size_t width, std::size_t column)
+    ColumnCells(std::span<const Cell> cells, std::size_t width, std::size_t column)
         : first(cells.empty() ? nullptr : &cells[column]), stride(width),
           rows(static_cast<std::int64_t>(cells.size() / width)) {}
 

@@ -84,34 +84,18 @@ Tail::Tail(std::string_view text, const Layout& layout) : start(text.size()) {
                           [&](SummaryRow& row) { row.row = std::ssize(rows) - 1 - row.row; });
 }
 
-void Audit::Totals::add(double value) {
-    last = value;
-    if (!std::isnan(value)) {
-        first = count++ == 0 ? value : first;
-        sum += value;
-        size += std::abs(value);
-        least = std::min(least, value);
-        most = std::max(most, value);
-    }
-}
-
 // The totals so far, with the first `rows` rows of the block.
-std::vector<Audit::Totals> Audit::with(const ParsedBlock& block,
-                                       const std::vector<Request>& requests,
-                                       std::int64_t rows) const {
+std::vector<Totals> Audit::with(const ParsedBlock& block, const std::vector<Request>& requests,
+                                std::int64_t rows) const {
     std::vector<Totals> all = columns_;
     for (std::size_t i = 0; i < requests.size(); ++i) {
-        const Array& array = block.columns[i].array;
+        const ParsedColumn& column = block.columns[i];
         Totals totals = columns_[requests[i].field];
         totals.decimal = requests[i].notation.decimal;
-        totals.sum += block.columns[i].refusal ? NAN : 0;
-        const std::int64_t end =
-            requests[i].role == Role::value && !std::isnan(totals.sum) ? rows : 0;
-        ops::visit(array.type, [&]<class T>(T /*type*/) {
-            for (std::int64_t row = 0; row < end; ++row) {
-                totals.add(is_present(array, row) ? static_cast<double>(array.as<T>()[row]) : NAN);
-            }
-        });
+        totals.sum += column.refusal ? NAN : 0;
+        if (requests[i].role == Role::value && !std::isnan(totals.sum) && rows > 0) {
+            totals.add(rows == block.rows ? column.totals : totals_of(column.array, rows));
+        }
         all[requests[i].field] = requests[i].role == Role::value ? totals : all[requests[i].field];
     }
     return all;

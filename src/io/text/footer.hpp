@@ -1,7 +1,6 @@
 // The rows at the end of a text file that are not data: empty ones, notes, and totals that add up.
 #pragma once
 
-#include <cmath>
 #include <set>
 
 #include "src/io/text/column_parser.hpp"
@@ -33,18 +32,6 @@ public:
     void finish() const;
 
 private:
-    struct Totals {
-        double sum = 0;
-        double size = 0; // the sum of the absolute values
-        double count = 0;
-        double first = NAN;
-        double last = NAN;
-        double least = INFINITY;
-        double most = -INFINITY;
-        char decimal = 0;
-
-        void add(double value);
-    };
     enum class Match { none, plain, beyond_chance };
 
     std::vector<Totals> with(const ParsedBlock& block, const std::vector<Request>& requests,

@@ -1,4 +1,6 @@
 // Collects a column of the narrowest type that holds its cells, or of a forced type.
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "src/io/text/column_parser.hpp"
@@ -16,6 +18,33 @@ template <class T> bool parse_whole(std::string_view plain, T& value) {
     double real = 0;
     return parse_number(plain, real) && std::abs(real) < 0x1p53 && real == std::trunc(real) &&
            parse_number(std::to_string(static_cast<std::int64_t>(real)), value);
+}
+
+// A cell of up to eight bytes, such as -12.5, all of which can be read. Measurements vary in sign
+// and length, and on those fast_float's branches take three times as long.
+bool parse_short(std::string_view cell, char decimal, double& value) {
+    constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
+    static constexpr std::array powers{1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
+    std::uint64_t digits = 0;
+    std::memcpy(&digits, cell.data(), sizeof digits);
+    const std::uint64_t negative = cell[0] == '-' ? 1 : 0;
+    const std::size_t length = cell.size() - negative;
+    digits = ((digits >> 8 * negative) ^ '0' * ones) << (8 * (8 - length) % 64);
+    // The digits before the first decimal mark move up into its byte.
+    const std::uint64_t others = digits ^ (decimal ^ '0') * ones;
+    const std::uint64_t marks = (others - ones) & ~others & 0x80 * ones;
+    const std::uint64_t mark = (marks & (0 - marks)) >> 7;
+    const std::uint64_t marked = mark != 0 ? 1 : 0;
+    const std::uint64_t before = mark - marked;
+    digits = (digits & ~(before | mark * 0xff)) | (digits & before) << 8;
+    const bool plain = (((digits + 0x76 * ones) | digits) & 0x80 * ones) == 0;
+    digits = (digits * 10 + (digits >> 8)) & 0x00ff'00ff'00ff'00ff;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000'ffff'0000'ffff;
+    const auto whole = static_cast<std::int32_t>((digits * 10'000 + (digits >> 32)) & 0xffff'ffff);
+    // Both are exact, so their quotient is rounded correctly.
+    const double size = whole / powers[std::countl_zero(mark | 1) / 8 * marked];
+    value = std::bit_cast<double>(std::bit_cast<std::uint64_t>(size) | negative << 63);
+    return plain && length > marked && std::endian::native == std::endian::little;
 }
 
 class NumberParser final : public ColumnParser {
@@ -52,7 +81,8 @@ private:
     }
 
     // Returns the first row that needs more care.
-    template <class T> std::int64_t add_ordinary(const ColumnCells& cells, std::int64_t first) {
+    template <class T>
+    [[gnu::flatten]] std::int64_t add_ordinary(ColumnCells cells, std::int64_t first) {
         if (!options_.missing.empty() || !notation_.unit.empty()) {
             return first;
         }
@@ -63,6 +93,12 @@ private:
         for (; row < cells.rows; ++row) {
             const std::string_view cell = cells[row].text;
             T& value = values[row - first];
+            if constexpr (std::is_same_v<T, double>) {
+                if (cell.size() - 1 < sizeof value && cells.padded && decimal != 0 &&
+                    parse_short(cell, decimal, value)) {
+                    continue;
+                }
+            }
             if constexpr (std::is_integral_v<T>) {
                 // "-0" is a float: as an integer it would lose its sign.
                 if (!parse_number(cell, value) || (value == 0 && cell[0] == '-')) {

@@ -117,6 +117,53 @@ std::size_t Records::next(std::vector<Cell>& cells) {
     return cells.size() - had;
 }
 
+[[gnu::flatten]] std::size_t Records::next_usual(std::span<Cell> cells, std::size_t width,
+                                                 const ByteSet& suspect) {
+    if (next_ == end_ || separator_.mark == Separator::blanks) {
+        return 0;
+    }
+    const char* const end = end_;
+    const char* start = next_;
+    const char* record = start;
+    const int comment = separator_.comment.empty() ? -256 : separator_.comment[0];
+    Stops stops = stops_; // in registers
+    const auto byte = [](char c) { return static_cast<unsigned char>(c); };
+    const auto read = [&](Cell& cell, bool last) {
+        const char* const stop = stops.next(start);
+        if (end - stop < 2 || is_line_end(*stop) != last) {
+            return false;
+        }
+        cell = {{start, stop}};
+        if (start != stop && (byte(*start) <= '"' || byte(stop[-1]) <= ' ')) {
+            if (*start != '"' || std::find(start + 1, stop, '"') != stop - 1) {
+                return false;
+            }
+            cell = {{start + 1, stop - 1}, true};
+        }
+        start = stop + (last && *stop == '\r' && stop[1] == '\n' ? 2 : 1);
+        return true;
+    };
+    std::size_t rows = 0;
+    for (Cell* row = cells.data(); row != cells.data() + cells.size(); row += width) {
+        std::size_t count = 0;
+        while (count + 1 < width && read(row[count], false)) {
+            ++count;
+        }
+        if (count + 1 < width || !read(row[count], true) || row->text.empty() ||
+            suspect[byte(row->text[0])] || *record == comment) {
+            stops = {end, separator_.mark};
+            break;
+        }
+        record = start;
+        ++rows;
+    }
+    next_ = record;
+    stops_ = stops;
+    lines_read_ += static_cast<std::int64_t>(rows);
+    line_ = rows > 0 ? lines_read_ - 1 : line_;
+    return rows;
+}
+
 inline void Records::read_delimited(std::vector<Cell>& cells) {
     const char* const end = end_;
     const char* start = next_;

@@ -1,6 +1,7 @@
 // Splits delimited text into records and fields. A line ends in LF, CRLF or CR.
 #pragma once
 
+#include <array>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -59,6 +60,8 @@ private:
     std::uint64_t bits_ = 0; // the stops in the window that have not been passed
 };
 
+using ByteSet = std::array<bool, 256>;
+
 // A quote opens a field only at its start, so 5" of rain is an ordinary value.
 class Records {
 public:
@@ -69,6 +72,11 @@ public:
     // Appends the cells of the next record, of which a blank line has one. Returns their number,
     // which is 0 at the end. Throws TextError.
     std::size_t next(std::vector<Cell>& cells);
+
+    // Fills `cells` with records for as long as they are usual: on one line, with `width` cells
+    // that have no blanks around them and no quote inside, and without a `suspect` first byte.
+    // Returns their number.
+    std::size_t next_usual(std::span<Cell> cells, std::size_t width, const ByteSet& suspect);
 
     // Where the latest record began.
     std::int64_t line() const { return line_; }

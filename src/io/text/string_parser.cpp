@@ -15,8 +15,11 @@ public:
         const std::vector<std::string>& markers = options_.missing;
         result_.array.strings = strings_;
         for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
+            if (key && markers.empty() && (row = add_known(cells, row)) == cells.rows) {
+                break;
+            }
             const Cell& cell = cells[row];
-            const bool escaped = cell.quoted && contains_any(cell.text, "\"'");
+            const bool escaped = is_escaped(cell);
             std::uint32_t& position = result_.array.as<std::uint32_t>()[rows_];
             if ((cell.text.empty() && !cell.stored) ||
                 (key && std::ranges::find(markers, cell.text) != markers.end())) {
@@ -36,6 +39,27 @@ public:
     }
 
 private:
+    // Returns the first row that is no known key, or needs more care.
+    [[gnu::flatten]] std::int64_t add_known(ColumnCells cells, std::int64_t first) {
+        std::uint32_t* const positions = result_.array.as<std::uint32_t>() + rows_;
+        const DistinctStrings& strings = *strings_;
+        std::int64_t row = first;
+        for (; row < cells.rows; ++row) {
+            const Cell& cell = cells[row];
+            const auto known = strings.find(cell.text);
+            if (!known || cell.text.empty() || is_escaped(cell)) {
+                break;
+            }
+            positions[row - first] = *known;
+        }
+        rows_ += row - first;
+        return row;
+    }
+
+    static bool is_escaped(const Cell& cell) {
+        return cell.quoted && contains_any(cell.text, "\"'");
+    }
+
     std::uint32_t store(std::string_view text, bool key) {
         return key ? strings_->insert(text) : strings_->add(text);
     }

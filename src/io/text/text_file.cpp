@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "src/io/text/footer.hpp"
-#include "src/runtime/jobs.hpp"
 #include "src/runtime/runtime.hpp"
 
 namespace windrow::io {
@@ -29,26 +28,57 @@ TextError too_long(std::int64_t line) {
 
 } // namespace
 
-TextBlock TextBlocks::next() {
+TextPiece ReadAhead::next(std::string_view carried) {
+    while (!unread_.empty() && jobs_.size() < depth_) {
+        const auto size =
+            std::min<std::int64_t>(unread_.size(), std::int64_t(block_bytes_ - most_carried));
+        jobs_.submit(size, [this, offset = std::exchange(unread_.lo, unread_.lo + size), size] {
+            const runtime::Bytes memory = runtime::allocate(block_bytes_);
+            char* const start = reinterpret_cast<char*>(memory.get()) + most_carried;
+            file_.read_at(offset, start, size);
+            const std::string_view text(start, size);
+            return TextPiece{memory, text, contains(text, "\"")};
+        });
+    }
+    const TextPiece piece = jobs_.take();
+    char* const start = reinterpret_cast<char*>(piece.memory.get()) + most_carried - carried.size();
+    std::ranges::copy(carried, start);
+    return {piece.memory, {start, piece.text.end()}, piece.has_quote || contains(carried, "\"")};
+}
+
+TextPiece TextBlocks::read(Reach& reach) {
+    if (ahead && carried.size() <= ReadAhead::most_carried) {
+        const TextPiece piece = ahead->next(carried);
+        source.skip(piece.text.size() - carried.size());
+        reach.last = source.bytes_left() == 0;
+        return piece;
+    }
+    ahead.reset();
     // A record longer than a block doubles the next one, which keeps the scanning linear.
     const std::size_t capacity =
         std::clamp(2 * carried.size(), block_bytes, max_record_bytes + block_bytes);
-    TextBlock block{{}, runtime::allocate(capacity)};
-    char* const start = reinterpret_cast<char*>(block.memory.get());
+    const runtime::Bytes memory = runtime::allocate(capacity);
+    char* const start = reinterpret_cast<char*>(memory.get());
     std::size_t size = carried.copy(start, capacity);
     size += source.read(start + size, capacity - size, Clock::now() + pipe_patience / 2);
-    block.last = source.ended();
-    block.stalled = size < capacity && !block.last;
-    block.share = source.share();
+    reach.last = source.ended();
+    reach.stalled = size < capacity && !reach.last;
+    return {memory, {start, size}};
+}
 
-    std::string_view text(start, size);
+TextBlock TextBlocks::next() {
+    TextBlock block;
+    auto [memory, text, has_quote] = read(block);
+    block.memory = std::move(memory);
+    block.share = source.share();
     if (after_cr && !text.empty()) {
         consume(text, "\n");
         after_cr = false;
     }
     // What looks like a footer waits until a real row follows it, or the end.
-    const std::size_t complete =
-        block.last ? text.size() : complete_records(text, layout.separator);
+    const std::size_t complete = block.last  ? text.size()
+                                 : has_quote ? complete_records(text, layout.separator)
+                                             : complete_lines(text);
     block.text = text.substr(0, Tail(text.substr(0, complete), layout).start);
     if (text.size() - block.text.size() > max_record_bytes) {
         throw too_long(0);
@@ -85,6 +115,13 @@ TextFile::TextFile(Source source, const ReadOptions& options)
         block_bytes_ = std::clamp(std::bit_floor(text / depth_), least, largest_block);
         depth_ = std::clamp<std::size_t>(text / block_bytes_, 1, depth_);
     }
+}
+
+TextBlocks TextFile::blocks() const {
+    const bool large =
+        source_.is_file() && std::cmp_greater(source_.bytes_left(), 2 * largest_block);
+    return {source_.fork(), layout_, block_bytes_,
+            large ? std::make_unique<ReadAhead>(source_, block_bytes_, depth_) : nullptr};
 }
 
 // Returns the text that the layout was found from.

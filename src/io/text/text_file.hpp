@@ -3,6 +3,7 @@
 
 #include "src/io/reader.hpp"
 #include "src/io/text/layout.hpp"
+#include "src/runtime/jobs.hpp"
 
 namespace windrow::io {
 
@@ -12,14 +13,43 @@ struct TextBlock : Reach {
     std::string_view tail = {}; // after the last block's text: what may be a footer
 };
 
+// Bytes that have been read.
+struct TextPiece {
+    runtime::Bytes memory;
+    std::string_view text;
+    bool has_quote = true; // or may have
+};
+
+// Reads the rest of a file in tasks, since one thread could not feed many parsers.
+class ReadAhead {
+public:
+    static constexpr std::size_t most_carried = 4096;
+
+    ReadAhead(const Source& source, std::size_t block_bytes, std::size_t depth)
+        : file_(source.file()), unread_{source.offset(), source.offset() + source.bytes_left()},
+          block_bytes_(block_bytes), depth_(depth) {}
+
+    // The next block, after a copy of `carried`. There must be one.
+    TextPiece next(std::string_view carried);
+
+private:
+    File file_;
+    Span unread_;
+    std::size_t block_bytes_;
+    std::size_t depth_;
+    runtime::OrderedJobs<TextPiece> jobs_{runtime::JobKind::read};
+};
+
 // Cuts the data of a text input into blocks of whole records.
 struct TextBlocks {
     // Throws TextError, for the line after the previous block, if a record is too long.
     TextBlock next();
+    TextPiece read(Reach& reach);
 
     Source source; // at the start of a record
     const Layout& layout;
     std::size_t block_bytes;
+    std::unique_ptr<ReadAhead> ahead;
     std::string carried = {}; // read, but not yet handed out
     bool after_cr = false;    // the previous block may have ended in half a CRLF
 };
@@ -41,7 +71,7 @@ public:
     // True if blocks() may be called more than once.
     bool repeatable() const { return source_.raw().is_file() || source_.drained(); }
     // All the data, from its start.
-    TextBlocks blocks() const { return {source_.fork(), layout_, block_bytes_}; }
+    TextBlocks blocks() const;
     // How many blocks may be in flight.
     std::size_t depth() const { return depth_; }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <ranges>
 
 #include <fmt/compile.h>
 
@@ -83,6 +84,9 @@ public:
         if (type.time.origin == Origin::epoch && are_near_counts(array, rows, unit)) {
             return scaled(array, rows, {type.time.ticks_per_second / unit});
         }
+        if (type.kind == Kind::text && are_shared_words(array, rows)) {
+            return array;
+        }
         if (type.kind == Kind::text || type.kind != stored_.kind) {
             return parsed(array, rows);
         }
@@ -116,6 +120,18 @@ private:
         }
         Array times = Array::allocate(Type::i64, rows);
         times.valid = stored.valid;
+        if (stored.type == Type::i64 && !stored.valid && scale.divisor == 1 && !scale.months) {
+            bool overflow = false;
+            std::transform(stored.as<std::int64_t>(), stored.as<std::int64_t>() + rows,
+                           times.as<std::int64_t>(),
+                           [&, factor = scale.factor](std::int64_t count) {
+                               overflow |= __builtin_mul_overflow(count, factor, &count);
+                               return count;
+                           });
+            if (!overflow) {
+                return times;
+            }
+        }
         ops::visit(stored.type, [&]<class T>(T /*type*/) {
             if constexpr (std::is_integral_v<T>) {
                 for (std::int64_t i = 0; i < rows; ++i) {
@@ -131,6 +147,13 @@ private:
             }
         });
         return times;
+    }
+
+    // True for text that the parser would only copy.
+    static bool are_shared_words(const Array& stored, std::int64_t rows) {
+        return stored.strings && stored.strings->size() < rows &&
+               std::ranges::all_of(std::views::iota(0U, stored.strings->size()),
+                                   [&](std::uint32_t i) { return is_utf8((*stored.strings)[i]); });
     }
 
     // True for integers that the parser of times would only multiply.

@@ -173,29 +173,48 @@ std::uint32_t add_text(Strings& strings, const arrow::Array& from, std::int64_t 
     return uuid ? strings.add(uuid_text(*bytes)) : strings.add(*bytes);
 }
 
-// Looks up a dictionary itself, as Arrow cannot for the string views that Polars writes.
-Array text_column(const ArrowArray& from, bool interval) {
-    const std::int64_t rows = from->length();
-    const auto* const codes = from->type_id() == Id::DICTIONARY
-                                  ? static_cast<const arrow::DictionaryArray*>(from.get())
-                                  : nullptr;
-    if (codes != nullptr) {
-        check(codes->indices()->ValidateFull());
-    }
-    const ArrowArray values = codes != nullptr ? storage(codes->dictionary()) : from;
+Array text_column(const arrow::Array& from, bool interval) {
     const auto strings = std::make_shared<Strings>();
-    Array text = Array::allocate(Type::u32, rows, true);
+    Array text = Array::allocate(Type::u32, from.length(), true);
     text.strings = strings;
+    for (std::int64_t i = 0; i < from.length(); ++i) {
+        text.validity()[i] = from.IsValid(i) ? 1 : 0;
+        text.as<std::uint32_t>()[i] =
+            from.IsValid(i) ? add_text(*strings, from, i, interval) : strings->add("");
+    }
+    return text;
+}
+
+// Rows of one code share a string. Arrow could not look those up for the views that Polars writes.
+Array coded_text_column(const arrow::DictionaryArray& from, bool interval) {
+    constexpr std::uint32_t unseen = UINT32_MAX;
+    check(from.indices()->ValidateFull());
+    const ArrowArray codes = cast(from.indices(), arrow::int32());
+    const auto* const code_of = codes->data()->GetValues<std::uint32_t>(1);
+    const ArrowArray values = storage(from.dictionary());
+    const std::int64_t rows = from.length();
+    const std::int64_t count = values->length();
+    const bool gaps = codes->null_count() > 0 || values->null_count() > 0;
+    const auto strings = std::make_shared<Strings>();
+    Array text = Array::allocate(Type::u32, rows, gaps);
+    text.strings = strings;
+    auto* const positions = text.as<std::uint32_t>();
+    std::vector<std::uint32_t> known(count <= 4 * rows ? count : 0, unseen);
+    const std::uint32_t nothing = gaps ? strings->add("") : 0;
     for (std::int64_t i = 0; i < rows; ++i) {
-        bool present = codes == nullptr || codes->indices()->IsValid(i);
-        const std::int64_t at = codes != nullptr && present ? codes->GetValueIndex(i) : i;
-        if (present && (at < 0 || at >= values->length())) {
+        const bool coded = !gaps || codes->IsValid(i);
+        if (coded && code_of[i] >= count) {
             throw std::runtime_error("an index lies outside its dictionary");
         }
-        present = present && values->IsValid(at);
-        text.validity()[i] = present ? 1 : 0;
-        text.as<std::uint32_t>()[i] =
-            present ? add_text(*strings, *values, at, interval) : strings->add("");
+        if (gaps && (text.validity()[i] = coded && values->IsValid(code_of[i]) ? 1 : 0) == 0) {
+            positions[i] = nothing;
+            continue;
+        }
+        std::uint32_t own = unseen;
+        std::uint32_t& position = known.empty() ? own : known[code_of[i]];
+        positions[i] = position != unseen
+                           ? position
+                           : position = add_text(*strings, *values, code_of[i], interval);
     }
     return text;
 }
@@ -279,7 +298,11 @@ Array ArrowTable::decode(const ArrowArray& array, Wanted wanted) const {
         return ops::visit(
             *type, [&]<class T>(T /*type*/) { return number_column<T>(storage(array), *type); });
     }
-    return text_column(storage(array), has_mark(*schema_->field(wanted.field), interval_mark));
+    const arrow::Array& stored = *storage(array);
+    const bool interval = has_mark(*schema_->field(wanted.field), interval_mark);
+    return stored.type_id() == Id::DICTIONARY
+               ? coded_text_column(static_cast<const arrow::DictionaryArray&>(stored), interval)
+               : text_column(stored, interval);
 }
 
 Batch ArrowTable::decode(const arrow::RecordBatch& batch) const {

@@ -32,7 +32,7 @@ private:
     void open() override {
         file_ =
             checked(arrow::io::ReadableFile::Open(dup(source.file().descriptor()), arrow_pool()));
-        reader_ = new_reader(nullptr, 1);
+        reader_ = new_reader(nullptr, 1, {});
         metadata_ = reader_->parquet_reader()->metadata();
         check(reader_->GetSchema(&schema_));
         arrow::FieldVector own;
@@ -90,9 +90,21 @@ private:
         next_group_ = 0;
     }
 
+    // Whether it is a column of text that no output takes as it is.
+    bool is_plain_text(int leaf) const {
+        const parquet::SchemaDescriptor& tree = *metadata_->schema();
+        const std::size_t field = tree.group_node()->FieldIndex(*tree.GetColumnRoot(leaf));
+        return tree.GetColumnRoot(leaf)->is_primitive() &&
+               tree.Column(leaf)->logical_type()->is_string() &&
+               std::ranges::none_of(appetite_.columns, [&](const Wanted& column) {
+                   return column.field == field && column.as_it_is;
+               });
+    }
+
     // Each task has a reader of its own. None of them uses Arrow's thread pools.
     std::unique_ptr<parquet::arrow::FileReader>
-    new_reader(std::shared_ptr<parquet::FileMetaData> metadata, std::int64_t batch_rows) const {
+    new_reader(std::shared_ptr<parquet::FileMetaData> metadata, std::int64_t batch_rows,
+               const std::vector<int>& coded) const {
         parquet::ReaderProperties pages(arrow_pool());
         pages.enable_buffered_stream();
         pages.set_buffer_size(64 << 10);
@@ -100,6 +112,9 @@ private:
         parquet::ArrowReaderProperties arrays(false);
         arrays.set_pre_buffer(false);
         arrays.set_batch_size(batch_rows);
+        for (const int leaf : coded) {
+            arrays.set_read_dictionary(leaf, true);
+        }
         arrays.set_arrow_extensions_enabled(true); // for UUID and JSON
         // As nanoseconds, the years 1 and 9999 that Spark's files often hold would wrap around.
         arrays.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
@@ -117,10 +132,15 @@ private:
         const std::int64_t rows = group->num_rows();
         std::int64_t row_bytes = 1;
         std::int64_t page_bytes = 0;
+        std::vector<int> coded;
         for (const int leaf : leaves_) {
             const auto chunk = group->ColumnChunk(leaf);
             std::int64_t bytes = chunk->total_uncompressed_size();
             page_bytes += std::clamp<std::int64_t>(bytes, 0, cursor_bytes);
+            // Text takes four bytes or more where it is not a code.
+            if (is_plain_text(leaf) && chunk->has_dictionary_page() && bytes < 4 * rows) {
+                coded.push_back(leaf);
+            }
             if (const auto sizes = chunk->size_statistics()) {
                 bytes = sizes->unencoded_byte_array_data_bytes.value_or(bytes);
             }
@@ -129,9 +149,9 @@ private:
         }
         const std::int64_t batch_rows = appetite_.rows_of(4 * row_bytes);
         const std::int64_t allowance = std::min(rows, appetite_.memory / 8 / row_bytes) * row_bytes;
-        const auto work = [this, index, rows, allowance, batch_rows] {
+        const auto work = [this, index, rows, allowance, batch_rows, coded] {
             return reading([&] {
-                auto reader = new_reader(metadata_, batch_rows);
+                auto reader = new_reader(metadata_, batch_rows, coded);
                 auto batches = checked(reader->GetRecordBatchReader({index}, leaves_));
                 return advance(std::make_shared<Cursor>(
                     Cursor{rows, allowance, std::move(reader), std::move(batches)}));
