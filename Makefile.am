@@ -3,7 +3,7 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -I$(srcdir)/include $(STARPU_CFLAGS) $(HWY_CFLAGS) $(HWLOC_CFLAGS) $(FMT_CFLAGS) \
 	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
 # A fused multiply-add rounds once, so contraction would make the bits depend on the device.
-AM_CXXFLAGS = $(WARNING_FLAGS) -pthread $(OPENMP_CXXFLAGS) -ffp-contract=off -fno-math-errno -fvisibility=hidden
+AM_CXXFLAGS = $(WARNING_FLAGS) $(PASS_FLAGS) -pthread $(OPENMP_CXXFLAGS) -ffp-contract=off -fno-math-errno -fvisibility=hidden
 AM_LDFLAGS = -pthread $(STARPU_RPATH)
 
 NVCC_COMPILE = $(NVCC) -std=c++20 --fmad=false --extended-lambda --threads 0 $(NVCC_ARCH_FLAGS) $(NVCC_WARNING_FLAGS) \
@@ -35,7 +35,7 @@ libengine_la_SOURCES += $(plan_sources) $(exec_sources) $(runtime_sources)
 endif
 libengine_la_LIBADD = $(STARPU_LIBS) $(HWY_LIBS) $(HWLOC_LIBS) $(FMT_LIBS) -lcctz $(CUDA_LIBS)
 # For a build that treats the CPU kernels apart, as the one with sanitizers does.
-codelets/cpu/%.lo: CXXFLAGS += $(KERNEL_CXXFLAGS)
+codelets/cpu/%.lo: CXXFLAGS += $(KERNEL_PASS_FLAGS) $(KERNEL_CXXFLAGS)
 
 lib_LTLIBRARIES = libwindrow.la
 include src/api/Makefile.am

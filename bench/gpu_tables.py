@@ -40,6 +40,14 @@ def seconds(point: dict[str, str]) -> float:
     return float(point["median_ms"]) / 1000
 
 
+def resident_seconds(windrow: str, query: list[str], repeats: int) -> float:
+    (cores,) = sweep(windrow, *query, *ONCE_ON_CORES)
+    (point,) = sweep(windrow, *query, "--data", "resident", "--repeats", str(repeats))
+    if point["checksum"] != cores["checksum"]:
+        raise SystemExit(f"the GPU and the cores disagree on {' '.join(query)}")
+    return seconds(point)
+
+
 def measure(arguments: argparse.Namespace, path: Path) -> Iterator[Timing]:
     repeats = ["--repeats", str(arguments.repeats)]
     for keys in arguments.keys:
@@ -50,11 +58,8 @@ def measure(arguments: argparse.Namespace, path: Path) -> Iterator[Timing]:
             if "--by" in query or keys == arguments.keys[0]:
                 case = f"{name} by {keys:,} keys" if "--by" in query else name
                 mean = [*query, "-a", "mean", str(path)]
-                (cores,) = sweep(arguments.windrow, *mean, *ONCE_ON_CORES)
-                (point,) = sweep(arguments.windrow, *mean, "--data", "resident", *repeats)
-                if point["checksum"] != cores["checksum"]:
-                    raise SystemExit(f"the GPU and the cores disagree on the {case}")
-                yield Timing(case, "windrow", seconds(point), arguments.rows)
+                time = resident_seconds(arguments.windrow, mean, arguments.repeats)
+                yield Timing(case, "windrow", time, arguments.rows)
         if keys == arguments.keys[0]:
             mixes = ["--workers", "cpu,cuda,all"]
             for point in sweep(arguments.windrow, *MEDIAN, str(path), *mixes, *repeats):

@@ -46,6 +46,10 @@ def rate_table(timings: Sequence[Timing]) -> str:
     return paragraphs(RATES, speed_table(timings))
 
 
+def copy_table(timings: Sequence[Timing]) -> str:
+    return paragraphs("Millions of rows a second.", speed_table(timings, rival="ceiling"))
+
+
 def seconds_table(timings: Sequence[Timing]) -> str:
     return paragraphs("A ratio above 1 is in windrow's favour.", speed_table(timings))
 
@@ -115,6 +119,7 @@ PARTS = [
     Part("one-core", "One core", timed(one_core_tables), "processor"),
     Part("tables", "Tables in memory", timed(rate_table), "processor"),
     Part("features", "Many windows in one query", timed(rate_table), "processor"),
+    Part("gpu-kernels", "Kernels on the GPU", timed(copy_table)),
     Part("gpu-tables", "Tables on the GPU", timed(rate_table)),
     Part("panel", "Many short columns", timed(rate_table), "processor"),
     Part("whole-process", "File to file", timed(seconds_table), "processor"),

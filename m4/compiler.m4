@@ -15,7 +15,12 @@ AC_DEFUN([WINDROW_COMPILER], [
   WARNING_FLAGS="-Wall -Wextra"
   # g++ 12 gives these two falsely, for code in std::string and fmt.
   AS_IF([$CXX --version | grep -q "Free Software"],
-    [WARNING_FLAGS="$WARNING_FLAGS -Wno-restrict -Wno-stringop-overflow"])
+    [WARNING_FLAGS="$WARNING_FLAGS -Wno-restrict -Wno-stringop-overflow"
+     # These passes copy code. They take a fifth of the build's time, and gain the kernels little.
+     PASS_FLAGS="-fno-ipa-cp-clone -fno-split-loops -fno-split-paths --param=ggc-min-heapsize=524288"
+     KERNEL_PASS_FLAGS=-fno-unswitch-loops])
+  AC_SUBST([PASS_FLAGS])
+  AC_SUBST([KERNEL_PASS_FLAGS])
   AS_IF([test "x$enable_werror" = xyes], [
     WARNING_FLAGS="$WARNING_FLAGS -Werror"
     NVCC_WARNING_FLAGS="-Werror all-warnings"])

@@ -18,11 +18,20 @@ namespace windrow::ops::HWY_NAMESPACE {
 #include "codelets/cpu/tiles.inl"
 #include "codelets/ops/operators.inl"
 
+// Two lanes repay their compile time only for the commonest operators.
+constexpr bool has_own_kernels(OperatorId id) {
+    return (HWY_TARGET & (WINDROW_WIDE_TARGETS | HWY_STATIC_TARGET)) != 0 ||
+           id == OperatorId::Sum || id == OperatorId::Extreme || id == OperatorId::Variance;
+}
+
 template <Domain domain> Kernels kernels_in(OperatorId id) {
     switch (id) {
-#define WINDROW_CASE(Op) \
-    case OperatorId::Op: \
-        return cpu_kernels<Op<domain>, scalar::Op<domain>>();
+#define WINDROW_CASE(Op)                                          \
+    case OperatorId::Op:                                          \
+        if constexpr (has_own_kernels(OperatorId::Op)) {          \
+            return cpu_kernels<Op<domain>, scalar::Op<domain>>(); \
+        }                                                         \
+        return baseline_kernels(id, domain);
         WINDROW_OPERATORS(WINDROW_CASE)
 #undef WINDROW_CASE
 #if HWY_TARGET & WINDROW_WIDE_TARGETS
@@ -70,6 +79,10 @@ const std::vector<std::int64_t>& usable_targets() {
 
 HWY_EXPORT(kernels_for);
 HWY_EXPORT(this_target);
+
+Kernels baseline_kernels(OperatorId id, Domain domain) {
+    return HWY_STATIC_DISPATCH(kernels_for)(id, domain);
+}
 
 Kernels builtin_cpu_kernels(OperatorId id, Domain domain) {
     return HWY_DYNAMIC_DISPATCH(kernels_for)(id, domain);

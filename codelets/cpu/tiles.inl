@@ -43,14 +43,17 @@ template <class Op, class ScalarOp> void slide(const Job& job, LazyTree<ScalarOp
             if constexpr (lifts_in_place<Op>) {
                 words.slide(tail_block != nullptr ? &tail : nullptr, head, middles, finished);
             } else {
-                const bool full = Op::has_shortcuts && tail_block != nullptr &&
-                                  are_full(*tail_block, run) && are_full(head_block, head_run) &&
+                // A second path makes larger states slower.
+                constexpr bool shortens =
+                    Op::has_shortcuts && sizeof(typename Op::State) <= 4 * sizeof(Bits);
+                const bool full = shortens && tail_block != nullptr && are_full(*tail_block, run) &&
+                                  are_full(head_block, head_run) &&
                                   are_full(head_block, head_run, 1) && are_large(middles) &&
                                   job.outputs.holds(first_output(job, run));
                 typename Op::State totals[run_length];
                 using Runs = decltype(head);
                 if (full) {
-                    Slider<Op::has_shortcuts, Op, Runs, Runs>(op, reach, tail, head, middles)
+                    Slider<shortens, Op, Runs, Runs>(op, reach, tail, head, middles)
                         .slide(0, totals);
                     finished.add(op, Steady<typename Op::State>{totals, totals[0].n});
                 } else {

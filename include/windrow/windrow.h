@@ -220,7 +220,8 @@ WINDROW_API struct starpu_sched_policy* windrow_sched_policy(void);
  *
  * If StarPU is running, these calls use it and leave it alone. If not, they start it and stop it
  * again; a session keeps it for many calls. A program that uses StarPU itself must call
- * starpu_init first. They block, so they refuse to run inside a task or a task's callback. */
+ * starpu_init first. A small windrow_compute may do without it. They block, so they refuse to run
+ * inside a task or a task's callback. */
 
 typedef struct windrow_input {
     const void* values;

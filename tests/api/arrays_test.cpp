@@ -121,9 +121,42 @@ TEST(Arrays, OverflowReachesTheCallerAndStarpuIsStoppedAgain) {
     const std::vector<std::uint64_t> values(2, UINT64_MAX);
     std::vector<std::uint64_t> total(1);
     const Plan plan(Query("sum"), {field<std::uint64_t>("bytes")});
-    EXPECT_TRUE(refused(WINDROW_OVERFLOW, "'bytes'", [&] { plan.compute({values}, {total}); }));
+    Options in_tasks;
+    in_tasks.partition_rows = 4096;
+    for (const Options& options : {Options(), in_tasks}) {
+        EXPECT_TRUE(refused(WINDROW_OVERFLOW, "'bytes'",
+                            [&] { plan.compute({values}, {total}, options); }));
+    }
     EXPECT_EQ(starpu_is_initialized(), 0);
     EXPECT_EQ(std::getenv("STARPU_WORKERS_NOBIND"), nullptr);
+}
+
+TEST(Arrays, ASmallCallNeedsNoStarpuAndHasTheBitsOfTasks) {
+    const std::vector<double> x = noise(9000);
+    const std::vector<double> y(x.rbegin(), x.rend());
+    Options in_tasks;
+    in_tasks.partition_rows = 4096;
+    for (Query query : {Query::rolling("mean,p90,corr:y", 700), Query::bucket("std,mean,max", 7),
+                        Query("sum,median,skew"), Query::rolling("median,rank", WINDROW_EXPANDING)}) {
+        query.min_count = 1;
+        query.columns = "x,y";
+        const Plan plan(query, {field<double>("x"), field<double>("y")});
+        const auto bits = [&](const Options& options) {
+            const std::int64_t count = plan.result_rows(std::ssize(x));
+            std::vector<std::uint64_t> words(plan.results().size() * count);
+            std::vector<Output> results;
+            for (std::size_t i = 0; i < words.size(); i += count) {
+                results.emplace_back(windrow_output{&words[i], nullptr}, WINDROW_F64, count);
+            }
+            EXPECT_EQ(plan.compute({x, y}, results, options), count);
+            return words;
+        };
+        const std::vector<std::uint64_t> expected = bits(in_tasks);
+        setenv("STARPU_NCPU", "none", 1); // with which StarPU cannot start
+        EXPECT_TRUE(refused(WINDROW_INVALID, "STARPU_NCPU", [&] { bits(in_tasks); }));
+        EXPECT_NO_THROW(EXPECT_TRUE(bits({}) == expected));
+        unsetenv("STARPU_NCPU");
+    }
 }
 
 TEST(Arrays, ThreadsShareAPlanWithAndWithoutASession) {

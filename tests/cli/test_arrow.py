@@ -201,6 +201,19 @@ def test_keyed_time_windows_match_those_of_csv(arrow, kind):
     assert sum(got["v_sum"].to_pylist()) == values.sum()
 
 
+@pytest.mark.parametrize("coded", [True, False])
+def test_text_keys_in_the_dictionaries_of_row_groups(arrow, coded):
+    random = np.random.default_rng(2)
+    words = np.array(["a", "é", None, "a longer key than most", *map(str, range(50))], object)
+    keys = np.concatenate([random.choice(words[i : i + 20], 5000) for i in (0, 30, 2)])
+    path = save({"k": keys, "v": np.arange(len(keys))}, "parquet", 4000, use_dictionary=coded)
+    sums = {}
+    for value, key in enumerate(keys):
+        sums[key] = sums.get(key, 0) + value
+    arrow("reduce", "--by", "k", "-a", "sum", path, "-o", "y.parquet")
+    assert pq.read_table("y.parquet").to_pydict() == {"k": [*sums], "v_sum": [*sums.values()]}
+
+
 def test_a_missing_time_is_an_error_with_its_row(arrow):
     times = pa.array([*range(5000), None], pa.timestamp("ms"))
     path = save({"t": times, "v": range(5001)}, "parquet", 3000)

@@ -1,6 +1,9 @@
 """CSV: numbers, types, quoting and errors."""
 
+import csv
+import io
 import time
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -50,6 +53,43 @@ def test_quoted_fields_may_span_lines_and_blocks(windrow):
         windrow("reduce", "-c", 2, "-a", "sum", stdin='note,"v,1",size\n' + rows)
         == '"v,1_sum"\n4999950000\n'
     )
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_short_numbers_are_read_as_python_reads_them(windrow, mark):
+    random = np.random.default_rng(5)
+    cells = ["0.5", "-0", "-0.0", "5.", "-.5", "1e3", "+1.5", "99999999", "0.000001", "00012.50"]
+    for digits, places in random.integers([1, 0], [9, 9], (30_000, 2)):
+        text = f"{random.integers(10**digits):0{digits}}"
+        cut = len(text) - min(places, len(text))
+        cells.append(random.choice(["", "-"]) + text[:cut] + "." * int(places > 0) + text[cut:])
+    text = "k;v\n" + "".join(f"a;{cell.replace('.', mark)}\n" for cell in cells)
+    read = windrow.bytes(*COPY, "-c", "v", "--decimal", mark, "--to", "bin", stdin=text)
+    assert read == np.array([float(cell) for cell in cells]).tobytes()
+
+
+@pytest.mark.parametrize("cell", ["1.2.3", "1-2", "--1", "1:5", "1/2", "1.5x", "\xe9"])
+def test_a_short_cell_that_is_no_number_is_refused(windrow, cell):
+    rows = "a,1.5\n" * 3000
+    windrow.fails(1, ["line 3002"], *COPY, "-c", "v", stdin=f"k,v\n{rows}a,{cell}\n{rows}")
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("long", [0, 5000], ids=["short", "long records"])
+def test_a_large_file_with_rows_of_every_kind_reads_as_the_csv_module_does(windrow, end, long):
+    random = np.random.default_rng(6)
+    usual = ["a", "Zürich", "é", "k1", "sixteen bytes ab", "sixteen bytes ac", "seventeen bytes ab"]
+    odd = ['"a"', '"x,y"', '"say ""no"""', f'"two{end}lines{"!" * long}"', 'a"b', "!"]
+    keys = random.choice(np.array(usual * 30 + odd, object), 250_000)
+    text = "k,v" + end + "".join(f"{key},{i}{end}" for i, key in enumerate(keys))
+    Path("x.csv").write_bytes(text.encode())
+    sums = Counter()
+    for key, value in list(csv.reader(io.StringIO(text, newline="")))[1:]:
+        sums[key] += int(value)
+    found = windrow("reduce", "--by", "k", "-a", "sum", "x.csv")
+    assert list(csv.reader(io.StringIO(found, newline="")))[1:] == [[k, str(v)] for k, v in sums.items()]
+    Path("x.csv").write_bytes(f"{text}a,oops{end}".encode())
+    windrow.fails(1, [f"line {text.count(end) + 1}"], "reduce", "-c", "v", "-a", "sum", "x.csv")
 
 
 def test_text_columns_are_skipped_and_named(windrow):

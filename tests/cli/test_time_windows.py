@@ -236,3 +236,18 @@ def test_several_keys_and_the_missing_one(windrow):
 )
 def test_bad_usage(windrow, args, words):
     windrow.fails(2, words, *args, "-a", "sum", stdin="t,v\n2031-01-01,1\n")
+
+
+@pytest.mark.parametrize(("columns", "spread"), [(2, 30), (3, 5), (3, 10**12), (9, 2)])
+@pytest.mark.parametrize("gaps", [False, True])
+def test_keys_of_several_columns(windrow, columns, spread, gaps):
+    random = np.random.default_rng(3)
+    choices = [*map(str, random.integers(-spread, spread, 12)), *[""] * gaps]
+    keys = [tuple(row) for row in random.choice(choices, (20_000, columns))]
+    names = ",".join(f"k{c}" for c in range(columns))
+    sums = {}
+    for value, key in enumerate(keys):
+        sums[key] = sums.get(key, 0) + value
+    rows = "".join(f"{value},{','.join(key)}\n" for value, key in enumerate(keys))
+    table = windrow.table("reduce", "--by", names, "-a", "sum", stdin=f"v,{names}\n{rows}")
+    assert list(zip(*table.values(), strict=True)) == [(*k, str(v)) for k, v in sums.items()]

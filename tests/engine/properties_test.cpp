@@ -90,6 +90,27 @@ TEST_P(Properties, ResultsOfALargeTaskAreThoseOfSmallOnes) {
     }
 }
 
+// Windows of one count share its reciprocal. Their quotients must still be rounded correctly.
+TEST_P(Properties, AMeanIsTheRoundedQuotientOfItsSum) {
+    Random random(8);
+    for (const double scale : {1.0, 1e-300, 1e-310, 1e300, 0.0}) {
+        Column column;
+        while (column.rows() < 12'000) {
+            column.add(scale * (static_cast<double>(random() >> 11) * 0x1p-53 - 0.4));
+        }
+        for (const std::int64_t width : {17, 49, 1023, 4099}) {
+            const auto results =
+                run({{Shape::rolling, width}, {"sum", "mean"}, {}}, column, {device(), 1 << 20});
+            for (std::int64_t row = width; row < column.rows(); ++row) {
+                ASSERT_EQ(
+                    results[1].words[row],
+                    std::bit_cast<std::uint64_t>(results[0].real(row) / static_cast<double>(width)))
+                    << "row " << row << " of width " << width << " at " << scale;
+            }
+        }
+    }
+}
+
 TEST_P(Properties, AResultDoesNotDependOnTheOtherAggregates) {
     Random random(3);
     const Column column = random_column(random, Type::f64, 9000, true);

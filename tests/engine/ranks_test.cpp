@@ -13,10 +13,11 @@ enum class Values {
     scattered,
     crowded, // they differ in their last bits only, but for a few that stretch the range
     parting, // two ramps in turn, so that the middle value jumps across many others
-    tied
+    tied,
+    bursts // scattered, but for stretches that lie far above, and that a sample hardly shows
 };
 constexpr std::initializer_list<Values> all_values{Values::scattered, Values::crowded,
-                                                   Values::parting, Values::tied};
+                                                   Values::parting, Values::tied, Values::bursts};
 
 Column column_of(Values kind, std::int64_t rows) {
     Random random(rows);
@@ -27,6 +28,8 @@ Column column_of(Values kind, std::int64_t rows) {
             column.add(static_cast<double>(row % 2 == 0 ? row : -row));
         } else if (random() % 50 == 0) {
             column.add(NAN);
+        } else if (kind == Values::bursts) {
+            column.add(number + (row % 5000 > 4700 ? 1e4 : 0));
         } else if (kind == Values::crowded) {
             column.add(random() % 100 == 0 ? number * 1e200 : 1.5 + number * 0x1p-52);
         } else {
@@ -100,6 +103,25 @@ TEST_P(Ranks, SlideAcrossTiles) {
         check(device(), Shape::rolling, 5, column, with_rank, 500);
         check(device(), Shape::rolling, 257, column, {"median"}, 50);
         check(device(), Shape::rolling, 4200, column, with_rank, 4);
+    }
+}
+
+// A core sorts only the values near the quantiles, unless a rank is asked for too. A GPU keeps
+// narrow windows in shared memory.
+TEST_P(Ranks, AQuantileAloneIsThatOfAFullSort) {
+    for (const Values kind : all_values) {
+        const Column column = column_of(kind, 30'000);
+        for (const std::int64_t width : {300, 1000, 2048, 2049, 9000}) {
+            for (const std::string name : {"median", "p0", "p3", "p80", "p100"}) {
+                const engine::Window window{Shape::rolling, width, name == "p80" ? 7 : 1};
+                const test::Setup setup{device(), 1 << 20};
+                EXPECT_TRUE(same_bits(
+                    run({window, {name}, 1}, column, setup),
+                    {run({window, {name, "rank"}, 1}, column, {runtime::Device::cpu, 1 << 20})[0]}))
+                    << name << " of " << width << " rows of kind " << static_cast<int>(kind);
+            }
+        }
+        check(device(), Shape::rolling, 1000, column, {"median"}, 40);
     }
 }
 

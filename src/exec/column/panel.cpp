@@ -53,7 +53,7 @@ void compute_panel(const Plan& plan, const Batch& inputs, const Batch& results,
 
 bool is_small_call(const Plan& plan, std::int64_t rows) {
     constexpr std::int64_t most_rows = 1 << 16;
-    return plan.is_plain() && !plan.query.runs_in_rounds() && rows > 0 &&
+    return plan.is_plain() && rows > 0 &&
            std::max(rows, least_column_rows) <= most_rows / std::ssize(plan.measures);
 }
 
