@@ -88,7 +88,9 @@ class Windrow:
     @contextmanager
     def plan(self, fields: Any, aggregate: str | None, **members: Any) -> Iterator[ctypes.c_void_p]:
         defaults = {"width": DEFAULT, "step": DEFAULT, "min_count": 1, "ddof": 1}
-        query = Query(ctypes.sizeof(Query), aggregate and aggregate.encode(), **(defaults | members))
+        query = Query(
+            ctypes.sizeof(Query), aggregate and aggregate.encode(), **(defaults | members)
+        )
         plan, count = ctypes.c_void_p(), ctypes.c_size_t(len(fields))
         self.call("plan_create", ctypes.byref(plan), ctypes.byref(query), fields, count)
         try:
@@ -117,7 +119,9 @@ class Windrow:
         return [result[: written.value] for result in results]
 
     @contextmanager
-    def prepared(self, aggregate: str, width: int) -> Iterator[Callable[[NDArray[Any]], NDArray[Any]]]:
+    def prepared(
+        self, aggregate: str, width: int
+    ) -> Iterator[Callable[[NDArray[Any]], NDArray[Any]]]:
         """A rolling window over f64 whose plan is made once. Each call allocates its result."""
         field = Field(b"v", TYPES.index("float64") + 1)
         source, target, compute = Column(), Column(), self.library["windrow_compute"]

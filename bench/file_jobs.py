@@ -73,12 +73,16 @@ def hourly(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 def scan_keyed(source: Path) -> pl.LazyFrame:
     """Polars' CSV reader takes twice as long over these times."""
-    rows = pl.scan_csv(source, schema={"time": pl.String, "key": pl.Categorical, "value": pl.Float64})
+    rows = pl.scan_csv(
+        source, schema={"time": pl.String, "key": pl.Categorical, "value": pl.Float64}
+    )
     return rows.with_columns(pl.col.time.str.to_datetime("%Y-%m-%dT%H:%M:%S%.3f", cache=False))
 
 
 def csv_rows(columns: dict[str, str], separator: str = ",") -> str:
-    return f"read_csv($source, header=true, auto_detect=false, sep='{separator}', columns={columns})"
+    return (
+        f"read_csv($source, header=true, auto_detect=false, sep='{separator}', columns={columns})"
+    )
 
 
 HOURLY_SQL = (

@@ -5,7 +5,7 @@ import csv
 import subprocess
 import tempfile
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,36 +18,41 @@ from timing import Timing
 BENCH = [
     "resident:mean,max,std,median:w=1000",
     "resident:mean:w=1000000",
-    "resident:mean:w=5min",
+    "resident:mean:w=1s,5min",
 ]
 # What `windrow bench` has no reference for.
 SWEPT = [
-    *(("1000", name) for name in ("mean,std,min,max", "skew", "kurt", "corr:u", "cov:u", "slope:u")),
+    *(
+        ("1000", name)
+        for name in ("mean,std,min,max", "skew", "kurt", "corr:u", "cov:u", "slope:u")
+    ),
     *(("all", name) for name in ("ewma:100", "ema:100")),
 ]
 
 
 def measure(windrow: str, rows: int, repeats: int, path: Path) -> Iterator[Timing]:
     command = [windrow, "bench", *BENCH, "--size", str(8 * rows), "--csv", "-"]
-    times = {
-        line["case"]: float(line["ms"]) / 1000
+    timings = {
+        line["case"]: Timing(line["case"], "windrow", float(line["ms"]) / 1000, rows)
         for line in csv.DictReader(subprocess.check_output(command, text=True).splitlines())
     }
-    copy = times.pop("GPU copy")
+    copy = replace(timings.pop("GPU copy"), contender="copy")
+    rows //= 4  # these come from a file
     values = np.random.default_rng(1).random(2 * rows)
     np.save(path, values.view([("v", "f8"), ("u", "f8")]))
     for width, names in SWEPT:
         query = ["rolling", "-w", width, "-a", names, str(path)]
-        times[f"resident:{names}:w={width}"] = resident_seconds(windrow, query, repeats)
-    for case, seconds in times.items():
-        yield Timing(case, "windrow", seconds, rows)
-        yield Timing(case, "copy", copy, rows)
+        case = f"resident:{names}:w={width}"
+        timings[case] = Timing(case, "windrow", resident_seconds(windrow, query, repeats), rows)
+    for case, timing in timings.items():
+        yield timing
+        yield replace(copy, case=case)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("windrow", help="the path of the executable")
-    parser.add_argument("--rows", type=int, default=2**27)
+    parser.add_argument("--rows", type=int, default=2**29)
     parser.add_argument("--repeats", type=int, default=9)
     parser.add_argument("--csv", type=Path)
     arguments = parser.parse_args()

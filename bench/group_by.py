@@ -52,12 +52,16 @@ QUESTIONS = [
 
 def make_table(rows: int) -> Table:
     """No missing values, in random order. A word is its position in its column's dictionary."""
-    draw = partial(np.random.default_rng(108).integers, size=rows, dtype=np.int32)
+    random = np.random.default_rng(108)
+
+    def draw(count: int) -> NDArray[Any]:
+        return random.integers(count, size=rows, dtype=np.int32)
+
     few, many = GROUPS, max(rows // GROUPS, 1)
     words = {"id1": few, "id2": few, "id3": many}
     numbers = {"id4": few, "id5": few, "id6": many, "v1": 5, "v2": 15}
     table: Table = {name: draw(count) for name, count in words.items()}
-    table |= {name: draw(1, count + 1) for name, count in numbers.items()}
+    table |= {name: draw(count) + 1 for name, count in numbers.items()}
     return table | {"v3": draw(10**8 + 1) / 10**6}
 
 
@@ -97,9 +101,12 @@ class DuckDB:
             self.database.register("words", {"word": np.array(dictionary(table, name), object)})
             self.database.execute(f"CREATE TYPE {name}s AS ENUM (SELECT word::TEXT FROM words)")
         words = ", ".join(
-            f"printf('id%0{digits}d', {name} + 1)::{name}s AS {name}" for name, digits in WORDS.items()
+            f"printf('id%0{digits}d', {name} + 1)::{name}s AS {name}"
+            for name, digits in WORDS.items()
         )
-        self.database.execute(f"CREATE OR REPLACE TABLE input AS SELECT * REPLACE ({words}) FROM input")
+        self.database.execute(
+            f"CREATE OR REPLACE TABLE input AS SELECT * REPLACE ({words}) FROM input"
+        )
 
     def run(self, question: Question) -> None:
         self.database.execute(f"CREATE OR REPLACE TABLE output AS {question.query('input')}")
@@ -113,7 +120,11 @@ PEERS: dict[str, type[Polars] | type[DuckDB]] = {"Polars": Polars, "DuckDB": Duc
 
 
 def race(
-    windrow: Windrow, peers: dict[str, Polars | DuckDB], table: Table, question: Question, repeats: int
+    windrow: Windrow,
+    peers: dict[str, Polars | DuckDB],
+    table: Table,
+    question: Question,
+    repeats: int,
 ) -> dict[str, float]:
     count = len(question.windrow)
     ours = partial(
@@ -128,7 +139,9 @@ def race(
 
     def check(name: str, answer: Any) -> None:
         if name not in digests:
-            digests[name] = digest(peers[name].results(answer, count) if name in peers else answer[-count:])
+            digests[name] = digest(
+                peers[name].results(answer, count) if name in peers else answer[-count:]
+            )
             if not np.allclose(digests[name], digests["windrow"], 1e-9, 0):
                 raise SystemExit(f"{name} and windrow disagree on question {question.number}")
 

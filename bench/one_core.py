@@ -84,7 +84,9 @@ def measure(windrow: Windrow, arguments: argparse.Namespace) -> Iterator[Timing]
                 for name, seconds in times.items():
                     yield Timing(case_name(aggregate, width, missing), name, seconds, rows)
     if "mean" in arguments.aggregates and "Bottleneck" in contenders:
-        yield from small_calls(windrow, contenders["Bottleneck"], full[:SMALL_ROWS], arguments.repeats)
+        yield from small_calls(
+            windrow, contenders["Bottleneck"], full[:SMALL_ROWS], arguments.repeats
+        )
     if "mean" in arguments.aggregates and rows > WIDE:
         for missing, values in columns.items():
             runs = {

@@ -108,7 +108,9 @@ def measure(windrow: Windrow, rows: int, arguments: argparse.Namespace) -> Itera
         ["mean", "median"], [False, True], [100, 1000, 10_000]
     ):
         title = f"{'four ' * quadruple}{aggregate}{'s' * quadruple}, width {width}, {rows:,} rows"
-        for name, seconds in race(contenders, Case(aggregate, width, quadruple), arguments.repeats).items():
+        for name, seconds in race(
+            contenders, Case(aggregate, width, quadruple), arguments.repeats
+        ).items():
             yield Timing(title, name, seconds)
 
 

@@ -84,7 +84,9 @@ class Comparison:
 
 def totals(timings: Sequence[Timing], case: str) -> list[Timing]:
     names = dict.fromkeys(timing.contender for timing in timings)
-    return [Timing(case, name, sum(t.seconds for t in timings if t.contender == name)) for name in names]
+    return [
+        Timing(case, name, sum(t.seconds for t in timings if t.contender == name)) for name in names
+    ]
 
 
 def fastest_ways(timings: Sequence[Timing]) -> dict[str, dict[str, Timing]]:

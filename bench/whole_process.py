@@ -1,4 +1,4 @@
-"""Times windrow's whole process, from file to file, beside Polars and DuckDB in this interpreter."""
+"""Times windrow's whole process, from file to file, beside warm Polars and DuckDB."""
 
 import argparse
 import statistics
@@ -33,11 +33,16 @@ BUDGET = 4.0  # seconds for one contender in one job
 Run = Callable[[Path], Timing]  # writes its results to that file
 
 
-def run_windrow(windrow: str, query: str, source: Path, target: Path, stdout: bool = False) -> Timing:
+def run_windrow(
+    windrow: str, query: str, source: Path, target: Path, stdout: bool = False
+) -> Timing:
     command = [windrow, *query.split(), str(source), *([] if stdout else ["-o", str(target)])]
     with (target if stdout else target.with_name("stdout")).open("wb") as output:
         done = subprocess.run(
-            [sys.executable, "-S", "-c", STOPWATCH, *command], stdout=output, stderr=subprocess.PIPE, text=True
+            [sys.executable, "-S", "-c", STOPWATCH, *command],
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
         )
     if done.returncode != 0:
         raise SystemExit(done.stderr)
@@ -45,7 +50,9 @@ def run_windrow(windrow: str, query: str, source: Path, target: Path, stdout: bo
     return Timing("", "windrow", seconds, peak_mb=peak_mb)
 
 
-def run_polars(job: Job, source: Path, engine: Literal["streaming", "in-memory"], target: Path) -> Timing:
+def run_polars(
+    job: Job, source: Path, engine: Literal["streaming", "in-memory"], target: Path
+) -> Timing:
     start = time.perf_counter()
     rows = job.polars(source)
     (rows.sink_parquet if job.suffix == ".parquet" else rows.sink_csv)(target, engine=engine)
@@ -60,7 +67,9 @@ def run_duckdb(job: Job, source: Path, target: Path) -> Timing:
         return Timing("", "DuckDB", time.perf_counter() - start)
 
 
-def in_turns(runs: list[Run], target: Path, repeats: int, check: Callable[[], None]) -> list[Timing]:
+def in_turns(
+    runs: list[Run], target: Path, repeats: int, check: Callable[[], None]
+) -> list[Timing]:
     """The median of each, after a turn that warms it up and is checked."""
     turns: list[list[Timing]] = [[] for _ in runs]
     for turn in range(repeats + 1):
@@ -115,7 +124,9 @@ def scale(windrow: str, folder: Path, rows: int, repeats: int) -> None:
 
     def show(name: str, own: Timing, usual: Timing) -> None:
         memory = (own.peak_mb or 0) / (usual.peak_mb or 1)
-        print(f"{name:28} {own!s:18} {own.seconds / usual.seconds:5.2f}x {memory:5.2f}x", flush=True)
+        print(
+            f"{name:28} {own!s:18} {own.seconds / usual.seconds:5.2f}x {memory:5.2f}x", flush=True
+        )
 
     usual = cost(rolling(WIDTH), rows, 0)
     show("rolling", usual, usual)
@@ -147,7 +158,9 @@ def main() -> None:
         timings: list[Timing] = []
         for job in (JOBS[name] for name in options.jobs):
             say(job.title)
-            timings += race(options.windrow, job, Path(folder), options.rows or job.rows, options.repeats)
+            timings += race(
+                options.windrow, job, Path(folder), options.rows or job.rows, options.repeats
+            )
     print(seconds_table(timings))
     save(options.csv, list(map(asdict, timings)), versions(["Polars", "DuckDB"]))
 

@@ -181,7 +181,7 @@ __device__ bool evaluate_long(const Op& op, const Job& job, const RangeTile<Op>&
 
 // With small states, a block mostly waits, so more of them are worth a few spilled registers.
 #if __CUDA_ARCH__ >= 800
-template <class Op> constexpr int resident_range_tiles = lifts_in_place<Op> ? 9 : 0;
+template <class Op> constexpr int resident_range_tiles = lifts_in_place<Op> ? 8 : 0;
 #else
 template <class Op> constexpr int resident_range_tiles = 0; // shared memory limits them anyway
 #endif

@@ -19,7 +19,8 @@ public:
     // For ranges whose starts lie within `strip_runs` runs, and their ends too.
     WINDROW_INLINE static int bytes(int strip_runs) {
         const int groups = groups_for(strip_runs);
-        return static_cast<int>(sizeof(State)) * groups * (2 * group_places + groups + 1);
+        return static_cast<int>(sizeof(State)) *
+               (groups * (2 * group_places + groups + 1) + edge_places);
     }
 
     // Places count runs from the groups of the two ends of `first_runs`.
@@ -29,7 +30,7 @@ public:
           groups_(groups_for(strip_runs)), suffixes_(static_cast<State*>(memory)) {}
 
     __device__ Span origin() const { return origin_; }
-    __device__ State* memory_after() const { return uppers() + (groups_ + 1) * groups_; }
+    __device__ State* memory_after() const { return edges() + edge_places; }
 
     // If `scanned`, `threads` neighbours call this for each direction, and `scan` once it has
     // arrived.
@@ -76,13 +77,19 @@ public:
         const Span least = nodes_inside(first, first_settled_level);
         const Span most = nodes_inside(last, first_settled_level);
 #pragma unroll 1
-        for (int i = static_cast<int>(threadIdx.x % warp_size); i < (groups_ + 1) * groups_;
-             i += warp_size) {
+        for (int done = 0; done < (groups_ + 1) * groups_; done += warp_size) {
+            const int i = done + static_cast<int>(threadIdx.x % warp_size);
             const Span nodes = span_of({i / groups_, i % groups_}, nodes_inside(origin_, 1));
             const bool wanted = !nodes.empty() && nodes.size() <= width >> 2 * run_bits &&
                                 least.lo <= nodes.lo && nodes.lo <= most.lo &&
                                 least.hi <= nodes.hi && nodes.hi <= most.hi;
-            uppers()[i] = wanted ? tree_.upper_total(op_, nodes) : op_.identity();
+            const State total = scanned && tree_.gap.rows.empty()
+                                    ? total_by_warp(wanted ? nodes : Span{}, {least.lo, most.hi})
+                                : wanted ? tree_.upper_total(op_, nodes)
+                                         : op_.identity();
+            if (i < (groups_ + 1) * groups_) {
+                uppers()[i] = total;
+            }
         }
     }
 
@@ -101,12 +108,43 @@ public:
 
 private:
     static constexpr int group_places = scanned ? padded(run_length) : 0;
+    static constexpr int edge_places = scanned ? 2 * warp_size : 0;
+
+    // As upper_total, for a warp whose `groups` end near the ends of `hull`. It fetches each
+    // level's nodes at both ends at once, since one thread would wait for each in turn.
+    __device__ State total_by_warp(Span groups, Span hull) const {
+        const int lane = static_cast<int>(threadIdx.x % warp_size);
+        State total = op_.identity();
+#pragma unroll 1
+        for (int up = static_cast<int>(tree_.levels.hi) - first_settled_level - 1; up >= 0; --up) {
+            const Span all = nodes_inside(hull, up);
+            if (all.empty()) {
+                continue;
+            }
+            const State* const nodes = &tree_.place(first_settled_level + up, all.lo);
+            const int size = static_cast<int>(all.size());
+            const State front = nodes[min(lane, size - 1)];
+            const State back = nodes[max(size - warp_size + lane, 0)];
+            __syncwarp();
+            edges()[lane] = front;
+            edges()[warp_size + lane] = back;
+            __syncwarp();
+            const auto node = [&](std::int64_t index) {
+                const int i = static_cast<int>(index - all.lo);
+                return edges()[i < warp_size ? i : i - size + 2 * warp_size];
+            };
+            total = op_.settle(fresh_total(op_, node, nodes_inside(groups, up),
+                                           [&](Span /*runs*/) { return total; }));
+        }
+        return total;
+    }
 
     WINDROW_INLINE static int groups_for(int strip_runs) {
         return (strip_runs + run_length - 1) / run_length + 1;
     }
     __device__ State* prefixes() const { return suffixes_ + groups_ * group_places; }
     __device__ State* uppers() const { return prefixes() + groups_ * group_places; }
+    __device__ State* edges() const { return uppers() + (groups_ + 1) * groups_; }
 
     const Op& op_;
     const StoredTree<Op>& tree_;

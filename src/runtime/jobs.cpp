@@ -68,7 +68,14 @@ void submit_job(starpu_task* task) {
 }
 
 void submit_job(JobKind kind, std::int64_t size, std::function<void()> work) {
-    cpu_workers() == 0 ? work() : submit_job(job_task(kind, size, std::move(work)));
+    if (cpu_workers() == 0) {
+        return work();
+    }
+    // Reading ahead can wait, but the steps of a round would each wait behind all of it.
+    starpu_task* const task = job_task(kind, size, std::move(work));
+    const bool ahead = kind == JobKind::read || kind == JobKind::parse;
+    task->priority -= ahead && task->priority > starpu_sched_get_min_priority() ? 1 : 0;
+    submit_job(task);
 }
 
 std::size_t pipeline_depth() { return cpu_workers() + 4 * cuda_workers() + 2; }

@@ -136,8 +136,9 @@ TEST(Arrays, ASmallCallNeedsNoStarpuAndHasTheBitsOfTasks) {
     const std::vector<double> y(x.rbegin(), x.rend());
     Options in_tasks;
     in_tasks.partition_rows = 4096;
-    for (Query query : {Query::rolling("mean,p90,corr:y", 700), Query::bucket("std,mean,max", 7),
-                        Query("sum,median,skew"), Query::rolling("median,rank", WINDROW_EXPANDING)}) {
+    for (Query query :
+         {Query::rolling("mean,p90,corr:y", 700), Query::bucket("std,mean,max", 7),
+          Query("sum,median,skew"), Query::rolling("median,rank", WINDROW_EXPANDING)}) {
         query.min_count = 1;
         query.columns = "x,y";
         const Plan plan(query, {field<double>("x"), field<double>("y")});

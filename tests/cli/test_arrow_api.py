@@ -34,7 +34,9 @@ class Plan:
         members = {k: v.encode() if isinstance(v, str) else v for k, v in members.items()}
         members = dict.fromkeys(("width", "step", "min_count", "ddof"), DEFAULT) | members
         query = Query(ctypes.sizeof(Query), aggregates.encode(), window, **members)
-        self.call("plan_create_arrow", ctypes.byref(self.plan), ctypes.byref(query), exported(schema))
+        self.call(
+            "plan_create_arrow", ctypes.byref(self.plan), ctypes.byref(query), exported(schema)
+        )
         described = struct()
         self.call("plan_result_schema", self.plan, described)
         self.schema = pa.Schema._import_from_c(ctypes.addressof(described))
@@ -49,7 +51,9 @@ class Plan:
         pointers = (ctypes.c_void_p * len(arrays))(*map(ctypes.addressof, arrays))
         results = struct()
         self.call("compute_arrow", self.plan, pointers, ctypes.c_size_t(len(arrays)), results, None)
-        return self.table_of([pa.RecordBatch._import_from_c(ctypes.addressof(results), self.schema)])
+        return self.table_of(
+            [pa.RecordBatch._import_from_c(ctypes.addressof(results), self.schema)]
+        )
 
     def streamed(self, table):
         batches, stream = [], ctypes.c_void_p()
@@ -98,7 +102,9 @@ def log(rows):
         {
             "ts": pa.array(times, pa.timestamp("ms", "Europe/Berlin")),
             "path": pa.array(rng.choice(words, rows), pa.string_view(), gaps()),
-            "user": pa.array(rng.integers(0, 50, rows).astype(str), mask=gaps()).dictionary_encode(),
+            "user": pa.array(
+                rng.integers(0, 50, rows).astype(str), mask=gaps()
+            ).dictionary_encode(),
             "ms": pa.array(rng.normal(size=rows), mask=gaps()),
             "status": pa.array(rng.choice([200, 500], rows), pa.int16(), gaps()),
             "done": pa.array(times // 1000 + rng.integers(0, 9, rows), pa.timestamp("s"), gaps()),

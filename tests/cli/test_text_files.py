@@ -87,7 +87,9 @@ def test_a_large_file_with_rows_of_every_kind_reads_as_the_csv_module_does(windr
     for key, value in list(csv.reader(io.StringIO(text, newline="")))[1:]:
         sums[key] += int(value)
     found = windrow("reduce", "--by", "k", "-a", "sum", "x.csv")
-    assert list(csv.reader(io.StringIO(found, newline="")))[1:] == [[k, str(v)] for k, v in sums.items()]
+    assert list(csv.reader(io.StringIO(found, newline="")))[1:] == [
+        [k, str(v)] for k, v in sums.items()
+    ]
     Path("x.csv").write_bytes(f"{text}a,oops{end}".encode())
     windrow.fails(1, [f"line {text.count(end) + 1}"], "reduce", "-c", "v", "-a", "sum", "x.csv")
 

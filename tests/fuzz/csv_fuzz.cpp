@@ -70,7 +70,7 @@ void read_as(Reader& reader, std::size_t field, Role role, const ReadOptions& op
 }
 
 // Every cell with its line, and then the line of the error, if there is one.
-std::string transcript(const TextFile& table, std::size_t block_bytes) {
+std::string transcript(const TextFile& table, std::size_t block_bytes, bool in_bulk) {
     std::string text;
     std::int64_t lines = 0;
     TextBlocks blocks{table.source().fork(), table.layout(), block_bytes};
@@ -78,11 +78,15 @@ std::string transcript(const TextFile& table, std::size_t block_bytes) {
         for (bool last = false; !last;) {
             const TextBlock block = blocks.next();
             DataRows rows(block.text, table.layout(), false);
-            for (std::vector<Cell> cells; rows.next(cells); cells.clear()) {
+            std::vector<Cell> cells(in_bulk ? table.layout().width() : 0);
+            for (std::vector<std::int32_t> starts;
+                 in_bulk ? rows.fill(cells, starts) : rows.next(cells);) {
+                const std::int64_t line = lines + (in_bulk ? starts.back() : rows.records().line());
                 for (const Cell& cell : cells) {
-                    text += fmt::format("{}:{}:{}", lines + rows.records().line(), cell.text.size(),
-                                        cell.text);
+                    text +=
+                        fmt::format("{}:{}:{}:{}", line, cell.quoted, cell.text.size(), cell.text);
                 }
+                cells.resize(in_bulk ? cells.size() : 0);
             }
             lines += rows.records().lines_read();
             last = block.last;
@@ -96,7 +100,8 @@ std::string transcript(const TextFile& table, std::size_t block_bytes) {
 void fuzz(std::uint32_t bits, std::string_view bytes) {
     const ReadOptions options = options_from(bits);
     const TextFile table(decompressed(Source(file_of(bytes))), options);
-    require(transcript(table, 8) == transcript(table, 8192), "blocks do not matter");
+    require(transcript(table, 8, false) == transcript(table, 8192, true),
+            "neither blocks nor the loop for usual rows matter");
 
     const auto reader = text_reader(decompressed(Source(file_of(bytes))), options);
     for (const Role role : {Role::value, Role::time, Role::clock, Role::key, Role::copy}) {

@@ -121,13 +121,14 @@ private:
     template <class To> void convert(std::span<To> to, int scale) const {
         const auto fill = [&](const auto& value_at) {
             for (std::int64_t row = 0; row < rows_; ++row) {
-                to[row] = static_cast<To>(value_at(row));
+                to[row] = static_cast<To>(value_at(row)); // NOLINT(bugprone-signed-char-misuse)
             }
         };
         const auto from = [&]<class T>(T /*type*/) {
             fill([&](std::int64_t row) { return load<T>(at(row)); });
         };
         const int bytes = storage_.bytes;
+        // NOLINTBEGIN(bugprone-branch-clone): it takes zeros of different types for the same
         switch (storage_.kind) {
         case Storage::Kind::bits:
             return fill([&](std::int64_t row) { return bit(1, row); });
@@ -154,6 +155,7 @@ private:
         default:
             std::ranges::fill(to, std::numeric_limits<To>::quiet_NaN());
         }
+        // NOLINTEND(bugprone-branch-clone)
     }
 
     std::optional<std::string_view> text_at(std::int64_t row) const {

@@ -19,7 +19,7 @@ void compute_here(const ops::Formula& formula, ops::Computed to,
 
 Slice DeviceFormulas::computed(const std::vector<Slice>& inputs, Type type, std::int64_t rows,
                                const Bind& bind, Submission& step) {
-    const Slice to = temporary_column(type, rows, true);
+    Slice to = temporary_column(type, rows, true);
     const runtime::Handle faults = watched();
     KernelTask(runtime::JobKind::compute, rows)
         .uses(STARPU_R, inputs)

@@ -48,7 +48,7 @@ TextPiece ReadAhead::next(std::string_view carried) {
 
 TextPiece TextBlocks::read(Reach& reach) {
     if (ahead && carried.size() <= ReadAhead::most_carried) {
-        const TextPiece piece = ahead->next(carried);
+        TextPiece piece = ahead->next(carried);
         source.skip(piece.text.size() - carried.size());
         reach.last = source.bytes_left() == 0;
         return piece;

@@ -49,7 +49,7 @@ struct TextBlocks {
     Source source; // at the start of a record
     const Layout& layout;
     std::size_t block_bytes;
-    std::unique_ptr<ReadAhead> ahead;
+    std::unique_ptr<ReadAhead> ahead = {};
     std::string carried = {}; // read, but not yet handed out
     bool after_cr = false;    // the previous block may have ended in half a CRLF
 };

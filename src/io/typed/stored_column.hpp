@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cmath>
-#include <ranges>
 
 #include <fmt/compile.h>
 
@@ -151,9 +150,11 @@ private:
 
     // True for text that the parser would only copy.
     static bool are_shared_words(const Array& stored, std::int64_t rows) {
-        return stored.strings && stored.strings->size() < rows &&
-               std::ranges::all_of(std::views::iota(0U, stored.strings->size()),
-                                   [&](std::uint32_t i) { return is_utf8((*stored.strings)[i]); });
+        bool valid = stored.strings && stored.strings->size() < rows;
+        for (std::uint32_t i = 0; valid && i < stored.strings->size(); ++i) {
+            valid = is_utf8((*stored.strings)[i]);
+        }
+        return valid;
     }
 
     // True for integers that the parser of times would only multiply.
