@@ -119,7 +119,7 @@ def main() -> None:
     parser.add_argument("library", help="the path of libwindrow.so")
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     parser.add_argument("--rows", nargs="+", type=int, default=[10**6, 10**7, 10**8])
-    parser.add_argument("--duckdb-rows", type=int, default=10**7, help="the most that it is given")
+    parser.add_argument("--duckdb-rows", type=int, default=10**6, help="the most that it is given")
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--csv", type=Path)
     arguments = parser.parse_args()

@@ -27,7 +27,10 @@ void TableGraph::start_placing() {
     if (is_part_) {
         round.unordered = std::move(results);
     } else {
-        placer_.begin(std::move(results), std::move(like), round.pending, partition_rows_);
+        // Buckets are few, and each costs a sort and its keys.
+        placer_.begin(std::move(results), std::move(like), round.pending,
+                      plan_->rolls() ? partition_rows_
+                                     : std::max(partition_rows_ / 8, ops::block_rows));
     }
 }
 

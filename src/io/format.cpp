@@ -100,7 +100,7 @@ std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
                            coauthors);
     }
     if (needs_arrow(format)) {
-        return arrow_writer(output, std::move(columns), format);
+        return arrow_writer(output, std::move(columns), format, memory);
     }
     return binary_writer(output, std::move(columns), format == Format::npy, coauthors, notice);
 }

@@ -24,7 +24,7 @@ const ArrowModule& arrow_module(const std::string& file);
 std::string arrow_status();
 
 std::unique_ptr<Writer> arrow_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                     Format format);
+                                     Format format, std::size_t memory);
 
 } // namespace windrow::io
 

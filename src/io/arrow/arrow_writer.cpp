@@ -8,30 +8,25 @@ namespace {
 
 class ArrowWriter final : public Writer {
 public:
-    ArrowWriter(const OutputFile& output, std::vector<OutputColumn> columns, Format format)
+    ArrowWriter(const OutputFile& output, std::vector<OutputColumn> columns, Format format,
+                std::size_t memory)
         : module_(arrow_module(output.file().name())), columns_(std::move(columns)),
-          format_(format), draft_(output, std::ranges::any_of(columns_, &OutputColumn::may_widen)) {
-    }
+          format_(format), draft_(output, std::ranges::any_of(columns_, &OutputColumn::may_widen)),
+          most_waiting_cells_(
+              static_cast<std::int64_t>(std::min<std::size_t>(memory / 64, 1 << 20))) {}
 
+    // Batches wait while a task compresses a row group, so that the caller need not.
     void write(Batch batch) override {
-        flush();
-        const std::int64_t cells = batch.rows * std::ssize(batch.columns);
-        jobs_.submit(cells, [this, batch = std::move(batch)] {
-            bool widened = false;
-            for (std::size_t i = 0; i < batch.columns.size(); ++i) {
-                widened |= columns_[i].widen(batch.columns[i].type);
-            }
-            if (widened) {
-                rewrite();
-            }
-            encode(batch);
-            return true;
-        });
+        waiting_cells_ += batch.rows * std::ssize(batch.columns);
+        waiting_.push_back(std::move(batch));
+        if (jobs_.empty() || jobs_.ready() || waiting_cells_ > most_waiting_cells_) {
+            submit_waiting();
+        }
     }
 
     void flush() override {
-        if (!jobs_.empty()) {
-            jobs_.take();
+        while (!jobs_.empty() || !waiting_.empty()) {
+            submit_waiting();
         }
     }
 
@@ -42,6 +37,31 @@ public:
     }
 
 private:
+    // After the task before it has ended.
+    void submit_waiting() {
+        if (!jobs_.empty()) {
+            jobs_.take();
+        }
+        if (!waiting_.empty()) {
+            jobs_.submit(
+                std::exchange(waiting_cells_, 0), [this, batches = std::exchange(waiting_, {})] {
+                    std::ranges::for_each(batches, std::bind_front(&ArrowWriter::take, this));
+                    return true;
+                });
+        }
+    }
+
+    void take(const Batch& batch) {
+        bool widened = false;
+        for (std::size_t i = 0; i < batch.columns.size(); ++i) {
+            widened |= columns_[i].widen(batch.columns[i].type);
+        }
+        if (widened) {
+            rewrite();
+        }
+        encode(batch);
+    }
+
     std::unique_ptr<Writer> new_encoder() {
         size_ = 0;
         return module_.encoder(format_, columns_, [this](std::string_view bytes) {
@@ -91,6 +111,9 @@ private:
     std::vector<OutputColumn> columns_;
     Format format_;
     Draft draft_;
+    std::int64_t most_waiting_cells_;
+    std::vector<Batch> waiting_;
+    std::int64_t waiting_cells_ = 0;
     std::int64_t size_ = 0;
     std::unique_ptr<Writer> encoder_ = new_encoder();
     runtime::OrderedJobs<bool> jobs_{runtime::JobKind::format};
@@ -99,8 +122,8 @@ private:
 } // namespace
 
 std::unique_ptr<Writer> arrow_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                     Format format) {
-    return std::make_unique<ArrowWriter>(output, std::move(columns), format);
+                                     Format format, std::size_t memory) {
+    return std::make_unique<ArrowWriter>(output, std::move(columns), format, memory);
 }
 
 } // namespace windrow::io
