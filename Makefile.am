@@ -63,6 +63,8 @@ endif
 # Commands, binding and tests need not be fast, and compile in half the time this way.
 COLD_CXXFLAGS ?= -O1
 joined-cli.lo joined-plan.lo: CXXFLAGS += $(COLD_CXXFLAGS)
+# These gain little from -O3.
+joined-api.lo windrow_arrow_la-joined-arrow.lo codelets/cpu/one_lane.lo: CXXFLAGS := $(CXXFLAGS:-O3=-O2)
 
 bin_PROGRAMS = windrow
 windrow_SOURCES = src/cli/main.cpp

@@ -18,9 +18,10 @@ namespace windrow::ops::HWY_NAMESPACE {
 #include "codelets/cpu/tiles.inl"
 #include "codelets/ops/operators.inl"
 
-// Two lanes repay their compile time only for the commonest operators.
+// Only the commonest operators repay their compile time for every instruction set.
 constexpr bool has_own_kernels(OperatorId id) {
-    return (HWY_TARGET & (WINDROW_WIDE_TARGETS | HWY_STATIC_TARGET)) != 0 ||
+    const bool has_avx2 = HWY_TARGET == HWY_AVX3 && (HWY_TARGETS & HWY_AVX2) != 0;
+    return HWY_TARGET == HWY_STATIC_TARGET || (HWY_TARGET != HWY_SSE4 && !has_avx2) ||
            id == OperatorId::Sum || id == OperatorId::Extreme || id == OperatorId::Variance;
 }
 
@@ -31,7 +32,7 @@ template <Domain domain> Kernels kernels_in(OperatorId id) {
         if constexpr (has_own_kernels(OperatorId::Op)) {          \
             return cpu_kernels<Op<domain>, scalar::Op<domain>>(); \
         }                                                         \
-        return baseline_kernels(id, domain);
+        return narrower_kernels(id, domain, HWY_TARGET == HWY_AVX3);
         WINDROW_OPERATORS(WINDROW_CASE)
 #undef WINDROW_CASE
 #if HWY_TARGET & WINDROW_WIDE_TARGETS
@@ -80,7 +81,12 @@ const std::vector<std::int64_t>& usable_targets() {
 HWY_EXPORT(kernels_for);
 HWY_EXPORT(this_target);
 
-Kernels baseline_kernels(OperatorId id, Domain domain) {
+Kernels narrower_kernels(OperatorId id, Domain domain, [[maybe_unused]] bool avx2) {
+#if HWY_TARGETS & HWY_AVX2
+    if (avx2) {
+        return N_AVX2::kernels_for(id, domain);
+    }
+#endif
     return HWY_STATIC_DISPATCH(kernels_for)(id, domain);
 }
 

@@ -10,8 +10,8 @@ namespace windrow::ops {
 
 // The kernels for the instruction set in use.
 Kernels builtin_cpu_kernels(OperatorId id, Domain domain);
-// For the instruction set that every CPU of this kind has.
-Kernels baseline_kernels(OperatorId id, Domain domain);
+// For AVX2, or else for the instruction set that every CPU of this kind has.
+Kernels narrower_kernels(OperatorId id, Domain domain, bool avx2);
 
 // The same without SIMD, for those that read integers as doubles.
 Kernels one_lane_kernels(OperatorId id);

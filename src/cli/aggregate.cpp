@@ -114,7 +114,7 @@ private:
             }
             progress_.show(keeping ? "reading" : "checking the order", rows += delivery.batch.rows,
                            delivery.share);
-            bytes += keeping ? engine::bytes_in(delivery.batch) : 0;
+            bytes += keeping ? bytes_in(delivery.batch) : 0;
             if (keeping && !last &&
                 static_cast<double>(bytes) >
                     static_cast<double>(room) * std::max(delivery.share.value_or(1), 0.01)) {

@@ -101,8 +101,7 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
     for (io::Delivery delivery; !delivery.last;) {
         delivery = input.next(batch_rows);
         if (const Batch& batch = delivery.batch; batch.rows > 0) {
-            check_room_for_rows(static_cast<double>(bytes += engine::bytes_in(batch)),
-                                options.memory);
+            check_room_for_rows(static_cast<double>(bytes += bytes_in(batch)), options.memory);
             for (std::size_t c = 0; c < builders.size(); ++c) {
                 builders[c].expect(input.rows().value_or(0));
                 builders[c].append(batch.columns[c], batch.rows);

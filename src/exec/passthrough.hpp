@@ -42,7 +42,4 @@ private:
     std::int64_t bytes_ = 0;
 };
 
-// The memory that a batch takes.
-std::int64_t bytes_in(const Batch& batch);
-
 } // namespace windrow::engine

@@ -91,4 +91,15 @@ Array converted(const Array& array, std::int64_t rows, Type type) {
     return copy;
 }
 
+std::int64_t bytes_in(const Batch& batch) {
+    std::size_t bytes = 0;
+    const Strings* shared = nullptr;
+    for (const Array& array : batch.columns) {
+        bytes += sizeof array + batch.rows * (ops::size_of(array.type) + (array.valid ? 1 : 0));
+        bytes += array.strings && array.strings.get() != shared ? array.strings->bytes() : 0;
+        shared = array.strings ? array.strings.get() : shared;
+    }
+    return static_cast<std::int64_t>(bytes);
+}
+
 } // namespace windrow

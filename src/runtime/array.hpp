@@ -83,4 +83,7 @@ struct Batch {
     std::vector<Array> columns;
 };
 
+// The memory that a batch takes.
+std::int64_t bytes_in(const Batch& batch);
+
 } // namespace windrow

@@ -12,14 +12,14 @@ public:
                 std::size_t memory)
         : module_(arrow_module(output.file().name())), columns_(std::move(columns)),
           format_(format), draft_(output, std::ranges::any_of(columns_, &OutputColumn::may_widen)),
-          most_waiting_cells_(
-              static_cast<std::int64_t>(std::min<std::size_t>(memory / 64, 1 << 20))) {}
+          most_waiting_bytes_(std::min<std::size_t>(memory / 4, 8 << 20)) {}
 
     // Batches wait while a task compresses a row group, so that the caller need not.
     void write(Batch batch) override {
-        waiting_cells_ += batch.rows * std::ssize(batch.columns);
+        waiting_bytes_ += bytes_in(batch);
         waiting_.push_back(std::move(batch));
-        if (jobs_.empty() || jobs_.ready() || waiting_cells_ > most_waiting_cells_) {
+        if (jobs_.empty() || jobs_.ready() ||
+            std::cmp_greater(waiting_bytes_, most_waiting_bytes_)) {
             submit_waiting();
         }
     }
@@ -43,11 +43,12 @@ private:
             jobs_.take();
         }
         if (!waiting_.empty()) {
-            jobs_.submit(
-                std::exchange(waiting_cells_, 0), [this, batches = std::exchange(waiting_, {})] {
-                    std::ranges::for_each(batches, std::bind_front(&ArrowWriter::take, this));
-                    return true;
-                });
+            jobs_.submit(std::exchange(waiting_bytes_, 0) / 8,
+                         [this, batches = std::exchange(waiting_, {})] {
+                             std::ranges::for_each(batches,
+                                                   std::bind_front(&ArrowWriter::take, this));
+                             return true;
+                         });
         }
     }
 
@@ -111,9 +112,9 @@ private:
     std::vector<OutputColumn> columns_;
     Format format_;
     Draft draft_;
-    std::int64_t most_waiting_cells_;
+    std::size_t most_waiting_bytes_;
     std::vector<Batch> waiting_;
-    std::int64_t waiting_cells_ = 0;
+    std::int64_t waiting_bytes_ = 0;
     std::int64_t size_ = 0;
     std::unique_ptr<Writer> encoder_ = new_encoder();
     runtime::OrderedJobs<bool> jobs_{runtime::JobKind::format};

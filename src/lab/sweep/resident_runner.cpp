@@ -228,7 +228,7 @@ std::unique_ptr<Runner> resident_runner(const Workload& workload, const Batch& r
                                         std::int64_t partition_rows) {
     const std::int64_t chunk_rows = chunk_rows_for(workload.rows(), partition_rows);
     if (workload.plan->is_plain()) {
-        check_gpu_memory(workload.bytes() + engine::bytes_in(results));
+        check_gpu_memory(workload.bytes() + bytes_in(results));
         return std::make_unique<ResidentColumns>(workload, results, chunk_rows);
     }
     const bool has_sections = !workload.plan->sections.empty();
@@ -240,7 +240,7 @@ std::unique_ptr<Runner> resident_runner(const Workload& workload, const Batch& r
     const Batch inputs = in_one_batch(workload);
     engine::SharedPlan plan = has_sections ? workload.plan : bound_to(*workload.plan, inputs);
     const Batch room = room_for_results(plan, inputs, workload);
-    check_gpu_memory(engine::bytes_in(inputs) + engine::bytes_in(room));
+    check_gpu_memory(bytes_in(inputs) + bytes_in(room));
     return std::make_unique<ResidentTable>(std::move(plan), inputs, room, chunk_rows);
 }
 

@@ -14,7 +14,7 @@ std::int64_t Workload::rows() const {
 std::int64_t Workload::bytes() const {
     std::int64_t bytes = 0;
     for (const Batch& batch : batches) {
-        bytes += engine::bytes_in(batch);
+        bytes += bytes_in(batch);
     }
     return bytes;
 }
@@ -42,7 +42,7 @@ Batch allocate_results(const Workload& workload) {
         results.columns.push_back(kind.allocate(results.rows, false));
     }
     // Nothing has been touched yet, so it is not too late.
-    if (workload.bytes() + engine::bytes_in(results) > workload.memory) {
+    if (workload.bytes() + bytes_in(results) > workload.memory) {
         throw engine::out_of_memory(workload.memory, "all rows and results of a sweep");
     }
     return results;
