@@ -21,7 +21,7 @@ template <class T> bool parse_whole(std::string_view plain, T& value) {
 }
 
 // A cell of up to eight bytes, such as -12.5, all of which can be read. Measurements vary in sign
-// and length, and on those fast_float's branches take three times as long.
+// and length, and on those fast_float's branches take twice as long.
 bool parse_short(std::string_view cell, char decimal, double& value) {
     constexpr std::uint64_t ones = 0x0101'0101'0101'0101;
     static constexpr std::array powers{1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
