@@ -9,6 +9,8 @@ libengine_la_SOURCES += \
 	codelets/cuda/run_tables.cuh \
 	codelets/cuda/shared_totals.cuh \
 	codelets/cuda/slide.cuh \
+	codelets/cuda/slide_tile.cuh \
+	codelets/cuda/slide_tiling.cuh \
 	codelets/cuda/stage.cuh \
 	codelets/cuda/stored_tree.cuh \
 	codelets/cuda/strip.cuh \
