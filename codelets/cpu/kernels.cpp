@@ -20,8 +20,9 @@ namespace windrow::ops::HWY_NAMESPACE {
 
 // Only the commonest operators repay their compile time for every instruction set.
 constexpr bool has_own_kernels(OperatorId id) {
-    const bool has_avx2 = HWY_TARGET == HWY_AVX3 && (HWY_TARGETS & HWY_AVX2) != 0;
-    return HWY_TARGET == HWY_STATIC_TARGET || (HWY_TARGET != HWY_SSE4 && !has_avx2) ||
+    const int64_t target = HWY_TARGET;
+    const bool has_avx2 = target == HWY_AVX3 && (HWY_TARGETS & HWY_AVX2) != 0;
+    return target == HWY_STATIC_TARGET || (target != HWY_SSE4 && !has_avx2) ||
            id == OperatorId::Sum || id == OperatorId::Extreme || id == OperatorId::Variance;
 }
 
