@@ -86,4 +86,5 @@ include src/lab/Makefile.am
 include src/mpi/Makefile.am
 include packaging/Makefile.am
 include tests/Makefile.am
+include python/Makefile.am
 include bench/Makefile.am

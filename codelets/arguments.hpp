@@ -84,6 +84,8 @@ public:
     virtual void fail(const char* reason) noexcept = 0;
     // Whether results may have been computed from rows or summaries that are wrong.
     virtual bool spoilt() const noexcept { return false; }
+    // Whether nobody wants the results any more.
+    virtual bool cancelled() const noexcept { return false; }
 
 protected:
     ~FailureSink() = default;

@@ -107,6 +107,9 @@ void run_series(const Arguments& arguments, void** buffers, Sharing sharing,
 // The same for each of a task's plans. Returns whether its results are sure to be wrong.
 template <class Compute>
 bool run_plans(const Arguments& first, void** buffers, Sharing sharing, const Compute& compute) {
+    if (first.failures != nullptr && first.failures->cancelled()) {
+        return false;
+    }
     if (first.stage == Stage::withdraw) {
         return first.unconditional || first.failures->spoilt();
     }

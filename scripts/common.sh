@@ -28,6 +28,7 @@ need_packages() {
         grep -qxF "$name installed" <<<"$installed" || missing+=("$name")
     done
     ((${#missing[@]})) || return 0
+    [[ ${WINDROW_INSTALL:-yes} != no ]] || die "packages are missing; run: sudo apt-get install ${missing[*]}"
     if ((EUID)); then
         command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
         sudo=(sudo)
@@ -55,6 +56,9 @@ need_wheel() {
     need_python_packages --target "$1.new" --only-binary :all: --no-compile "$2==$3" &&
         mv "$1.new" "$1"
 }
+
+# Prints how the private StarPU is changed and built.
+starpu_recipe() { cat "$root/scripts/build-starpu" "$root/scripts/lazy_cublas.h"; }
 
 has_gpu() { compgen -G '/dev/nvidia[0-9]*' >/dev/null; }
 has_mpi() { pkg-config --exists ompi-c 2>/dev/null; }

@@ -19,5 +19,5 @@ endif
 installcheck-local:
 	NVCC='$(examples_nvcc)' $(srcdir)/tests/check-install '$(bindir)' '$(libdir)' '$(datadir)' '$(includedir)'
 
-clean-local:
+clean-local: clean-python
 	rm -rf tests/models

@@ -1,9 +1,9 @@
 /* windrow: rolling, tumbling and whole-column statistics as StarPU tasks.
  *
- * Make a plan from a query. Then run it on plain or Arrow arrays (windrow_compute), on a stream of
- * batches (windrow_stream_create), on StarPU handles (windrow_submit, or windrow_series_submit for
- * one chunk after another), or as one task that you insert yourself (windrow_task_create). All give
- * the same bits.
+ * Make a plan from a query. Then run it on arrays, tensors or Arrow (windrow_compute), on a stream
+ * of batches (windrow_stream_create), on StarPU handles (windrow_submit, or windrow_series_submit
+ * for one chunk after another), or as one task that you insert yourself (windrow_task_create). All
+ * give the same bits.
  *
  * Every function may be called from any thread. None prints or exits, or heeds or changes the
  * thread's floating-point environment or locale. This header is C99, and does not need StarPU's. */
@@ -36,7 +36,7 @@ typedef enum windrow_status {
     WINDROW_OVERFLOW = 4, /* an integer result does not fit in 64 bits */
     WINDROW_NO_MEMORY = 5,
     WINDROW_SYSTEM = 6,               /* no such device, or StarPU or a kernel failed */
-    WINDROW_CANCELLED = 7,            /* a stream's sink asked to stop */
+    WINDROW_CANCELLED = 7,            /* by a stream's sink, or the options' `cancel` */
     WINDROW_NO_ROOM = 8,              /* there are more result rows than the results can take */
     WINDROW_STATUS_LIMIT = 0x7fffffff /* later releases may add values */
 } windrow_status;
@@ -102,7 +102,7 @@ typedef struct windrow_query {
     const windrow_operator* const* operators; /* that `aggregates` may name */
     size_t operator_count;
 
-    /* Inputs with a role, by name. */
+    /* Inputs with a role, by name. In a list of names, "\," is a comma. */
     const char* by;        /* keys, such as "site,sensor" */
     const char* time;      /* of type WINDROW_I64, counted from 1970 in UTC */
     const char* time_unit; /* "s", "ms", "us" or "ns", the default */
@@ -159,10 +159,11 @@ WINDROW_API void windrow_plan_destroy(windrow_plan* plan);
  * <input>_<aggregate>, come input by input, then those of expressions, then `then`, and are all 64
  * bits wide. With keys or a time, some come before them: the keys, and a bucket's "start" and
  * "end"; or for a rolling window with a step, `where` or `having`, the number of the input "row".
- * Members that later
- * releases add to a query may bring other results; this list always tells. */
+ * Members that later releases add to a query may bring other results; this list always tells. */
 WINDROW_API const windrow_field* windrow_plan_inputs(const windrow_plan* plan, size_t* count);
 WINDROW_API const windrow_field* windrow_plan_results(const windrow_plan* plan, size_t* count);
+/* How many of the results come first to say what window a row is of. */
+WINDROW_API size_t windrow_plan_labels(const windrow_plan* plan);
 
 /* How many rows to provide in each result, for `input_rows` rows. With keys or a time, fewer may
  * be written. -1 for bad arguments, and where only the data can tell, as with `fill`. */
@@ -195,17 +196,21 @@ typedef struct windrow_options {
     void (*callback)(void* user, windrow_status status, const char* message);
     void* user;
     int64_t memory; /* bytes that a query may hold; default: three quarters of the machine's */
-    /* windrow_compute only: the length of the results; default: windrow_plan_result_rows */
+    /* Arrays and tensors only: the length of the results; default: windrow_plan_result_rows */
     int64_t result_rows;
     /* Jobs only: NULL, or a variable or vector handle of the size of a windrow_outcome. The job
      * writes it last, even if it fails. Tasks that you submit later wait for that. */
     struct _starpu_data_state* outcome;
+    /* Not for jobs: NULL, or a flag that another thread or a signal handler may set, and must then
+     * leave set. The call or stream ends with WINDROW_CANCELLED once its running tasks have. */
+    const volatile int* cancel;
+    int64_t lazy; /* sessions only: if not 0, the first call that needs StarPU starts it */
 } windrow_options;
 
 #define WINDROW_OPTIONS_INIT                                                                     \
     {                                                                                            \
         sizeof(windrow_options), WINDROW_DEVICE_AUTO, 0, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, \
-            NULL, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL                                         \
+            NULL, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, NULL, 0                                \
     }
 
 /* The scheduling policy named "windrow", which is the default when windrow starts StarPU. To have
@@ -243,8 +248,9 @@ WINDROW_API windrow_status windrow_compute(const windrow_plan* plan, const windr
 typedef struct windrow_session windrow_session;
 
 /* Keeps StarPU running, and asleep between calls. Does nothing if your program has started it.
- * Whichever session, stream or call starts StarPU decides by its device whether it has GPUs, for as
- * long as any of them keeps it running. Handles need a StarPU that your program has started.
+ * Whichever session, stream or call starts StarPU decides by its device whether it has GPUs. A
+ * later one that asks for a GPU waits for the calls in flight and restarts it, unless a stream is
+ * unfinished. Handles need a StarPU that your program has started.
  *
  * A session also keeps the buffers of its calls for later ones, up to an eighth of its `memory`.
  *
@@ -253,6 +259,39 @@ typedef struct windrow_session windrow_session;
 WINDROW_API windrow_status windrow_session_create(windrow_session** session,
                                                   const windrow_options* options);
 WINDROW_API void windrow_session_destroy(windrow_session* session);
+
+/* ---- Tensors ----
+ *
+ * Arrays of any shape, on the host or a GPU. Rows lie along the last axis, and each position on the
+ * other axes is a series with windows of its own. To aggregate along another axis, list it last. */
+
+/* Strides are in bytes, one for each axis, and may be 0 or negative. NULL means C order. */
+typedef struct windrow_tensor {
+    const void* values;
+    const int64_t* strides;
+    const uint8_t* valid;
+    const int64_t* valid_strides;
+} windrow_tensor;
+
+/* What all tensors of a call share. Start from WINDROW_LAYOUT_INIT. */
+typedef struct windrow_layout {
+    size_t size;
+    size_t axes;
+    const int64_t* shape;
+    /* The CUDA device that has the inputs and results; default: the host. There, tensors must be in
+     * C order, with under 2^32 rows and series. */
+    int64_t gpu;
+    void* stream; /* a cudaStream_t whose work must end first; NULL is the legacy default stream */
+} windrow_layout;
+
+#define WINDROW_LAYOUT_INIT \
+    { sizeof(windrow_layout), 0, NULL, WINDROW_DEFAULT, NULL }
+
+/* As windrow_compute. Results are in C order, with the inputs' shape but for the last axis. Several
+ * series need a plan without labels or filters. It returns when the results are complete. */
+WINDROW_API windrow_status windrow_compute_tensors(
+    const windrow_plan* plan, const windrow_tensor* inputs, const windrow_layout* layout,
+    const windrow_output* results, int64_t* result_rows, const windrow_options* options);
 
 /* ---- Streams ---- */
 

@@ -15,3 +15,4 @@ api_sources = \
 	src/api/tables.cpp \
 	src/api/tables.hpp
 include src/api/arrow/Makefile.am
+include src/api/tensors/Makefile.am

@@ -68,6 +68,7 @@ engine::Placement Options::placement() const {
     engine::Placement placement;
     placement.device = device;
     placement.priority = given.priority;
+    placement.cancel = given.cancel;
     if (given.sched_ctx != WINDROW_DEFAULT) {
         if (given.sched_ctx < 0 || given.sched_ctx >= STARPU_NMAX_SCHED_CTXS ||
             starpu_sched_ctx_get_sched_policy(given.sched_ctx) == nullptr) {
@@ -104,6 +105,21 @@ Type type_of(const windrow_field& field) {
     return field.type == WINDROW_TEXT   ? Type::u32
            : field.type == WINDROW_TIME ? Type::i64
                                         : static_cast<Type>(field.type - WINDROW_I32);
+}
+
+void check_rows(std::int64_t rows) {
+    if (rows < 0 || rows >= ops::endless) {
+        throw Failure(Cause::usage, "{} is not a number of rows", rows);
+    }
+}
+
+void check_array(const windrow_field& field, const Array& array, std::int64_t rows) {
+    if (rows > 0 &&
+        (!array.values ||
+         reinterpret_cast<std::uintptr_t>(array.values.get()) % size_of(array.type) != 0)) {
+        throw Failure(Cause::usage, "the values of '{}' are NULL, or not aligned for their type",
+                      field.name);
+    }
 }
 
 void require_starpu() {

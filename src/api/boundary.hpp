@@ -77,6 +77,24 @@ struct Options {
 
 Type type_of(const windrow_field& field);
 
+void check_rows(std::int64_t rows);
+void check_array(const windrow_field& field, const Array& array, std::int64_t rows);
+
+// `raw` is a windrow_input or a windrow_output for each of `fields`.
+template <class Raw>
+Batch borrowed_batch(const std::vector<windrow_field>& fields, const Raw* raw, std::int64_t rows) {
+    check_rows(rows);
+    required(raw, "the array of columns");
+    Batch batch{rows, {}};
+    batch.columns.reserve(fields.size());
+    for (const windrow_field& field : fields) {
+        batch.columns.push_back(Array::borrow(type_of(field), raw->values, raw->valid));
+        check_array(field, batch.columns.back(), rows);
+        ++raw;
+    }
+    return batch;
+}
+
 void require_starpu();
 // Waiting on a worker could wait for that very worker, and in a stranded child never ends.
 void require_outside_tasks();

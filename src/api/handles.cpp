@@ -22,23 +22,10 @@ std::vector<engine::HandleColumn> columns_of(const windrow_handles* given, std::
     return columns;
 }
 
-std::vector<engine::HandleWork> work_of(const windrow_plan& plan, const windrow_handles* inputs,
-                                        const windrow_handles* results) {
-    const auto from = columns_of(inputs, plan.inputs.size());
-    auto to = columns_of(results, plan.results.size());
-    std::vector<engine::HandleWork> all;
-    auto result = std::make_move_iterator(to.begin());
-    for (const std::vector<engine::Measure>& measures : plan.bound->measures) {
-        const engine::Measure& measure = measures.front();
-        const engine::Columns& columns = plan.bound->columns;
-        const auto next = result + std::ssize(measure.results());
-        all.push_back({measure, {}, {result, next}});
-        for (const std::size_t c : measure.inputs()) {
-            all.back().inputs.push_back({columns[c].name, columns[c].type, from[plan.order[c]]});
-        }
-        result = next;
-    }
-    return all;
+std::vector<engine::HandleWork> given_work(const windrow_plan& plan, const windrow_handles* inputs,
+                                           const windrow_handles* results) {
+    return work_of(plan, columns_of(inputs, plan.inputs.size()),
+                   columns_of(results, plan.results.size()));
 }
 
 engine::Submission::Callback callback_of(const windrow_options& options) {
@@ -88,7 +75,8 @@ template <class Submit>
 void start_job(const windrow_plan& plan, const windrow_handles* inputs,
                const windrow_handles* results, const windrow_options* options, windrow_job** job,
                const Submit& submit) {
-    const Options chosen(options);
+    Options chosen(options);
+    chosen.given.cancel = nullptr; // the program's next tasks would read what was never written
     auto made = std::make_unique<windrow_job>();
     const auto start = [&](engine::Submission::Callback when_done) {
         return submit(chosen, made->result_rows, std::move(when_done));
@@ -113,14 +101,9 @@ windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* i
                               const windrow_handles* results, const windrow_options* options,
                               windrow_job** job) {
     const auto submit = [&](const api::Options& chosen, const auto& result_rows, auto when_done) {
-        if (plan->has_stages()) {
-            return api::submit_table(*plan, api::columns_of(inputs, plan->inputs.size()),
-                                     api::columns_of(results, plan->results.size()), chosen,
-                                     result_rows, std::move(when_done));
-        }
-        const auto work = api::work_of(*plan, inputs, results);
-        return engine::submit_on_handles(work, chosen.placement(), chosen.partition_rows,
-                                         std::move(when_done), result_rows.get());
+        return api::submit_columns(*plan, api::columns_of(inputs, plan->inputs.size()),
+                                   api::columns_of(results, plan->results.size()), chosen,
+                                   result_rows, std::move(when_done));
     };
     return api::guarded([&] {
         if (job != nullptr) {
@@ -180,7 +163,7 @@ windrow_status windrow_series_submit(windrow_series* series, const windrow_handl
             return series->table.submit(from, to, last != 0, chosen.stream(), result_rows,
                                         std::move(when_done));
         }
-        const auto work = api::work_of(plan, inputs, results);
+        const auto work = api::given_work(plan, inputs, results);
         return series->column.submit(work, last != 0, chosen.placement(), chosen.partition_rows,
                                      std::move(when_done), result_rows.get());
     };
@@ -208,7 +191,7 @@ windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan
             throw Failure(Cause::usage, "one task aggregates one column, but the plan has {}",
                           count);
         }
-        *task = new api::OwnedTask(api::work_of(*plan, inputs, results));
+        *task = new api::OwnedTask(api::given_work(*plan, inputs, results));
     });
 }
 

@@ -274,6 +274,8 @@ const windrow_field* windrow_plan_results(const windrow_plan* plan, size_t* coun
     return api::listed(plan, &windrow_plan::results, count);
 }
 
+size_t windrow_plan_labels(const windrow_plan* plan) { return plan != nullptr ? plan->labels : 0; }
+
 int64_t windrow_plan_result_rows(const windrow_plan* plan, int64_t input_rows) {
     const codelets::StandardEnvironment standard;
     const bool sound = plan != nullptr && input_rows >= 0 && input_rows < ops::endless;

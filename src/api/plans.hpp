@@ -22,6 +22,10 @@ struct windrow_plan {
 
     // Whether its jobs are those of a table, whose tasks submit further ones.
     bool has_stages() const { return !bound->is_plain(); }
+    // Whether the number of input rows alone tells that of the results.
+    bool has_fixed_rows() const {
+        return labels == 0 && !bound->query.where && !bound->query.having;
+    }
 
     // `sink` gets an array for each of `results`, and never no rows.
     windrow::engine::Stream::Sink to(Sink sink) const;

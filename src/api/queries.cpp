@@ -150,6 +150,11 @@ std::vector<std::string> names_in(const char* list) {
     std::vector<std::string> items;
     std::istringstream names(list != nullptr ? list : "");
     for (std::string name; std::getline(names >> std::ws, name, ',');) {
+        for (std::string more; name.ends_with('\\') && !names.eof();
+             name += std::exchange(more, {})) {
+            name.back() = ',';
+            std::getline(names, more, ',');
+        }
         items.push_back(name.substr(0, name.find_last_not_of(' ') + 1));
     }
     return items;

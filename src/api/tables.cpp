@@ -1,6 +1,7 @@
 #include "src/api/tables.hpp"
 
 #include "src/exec/column/panel.hpp"
+#include "src/exec/handles/on_handles.hpp"
 #include "src/exec/resident/staged_table.hpp"
 #include "src/exec/resident/table_job.hpp"
 #include "src/exec/whole_table.hpp"
@@ -25,7 +26,7 @@ std::vector<engine::Chunks> checked(const std::vector<engine::HandleColumn>& col
 // For a plan whose tasks write straight to the results.
 void compute_columns(const windrow_plan& plan, const Batch& inputs, const Batch& results,
                      const engine::StreamOptions& setup) {
-    if (engine::is_panel(*plan.bound, inputs.rows, setup)) {
+    if (engine::is_panel(plan.bound->measures.size(), inputs.rows, setup)) {
         engine::compute_panel(*plan.bound, inputs, results, setup.placement);
     } else {
         engine::compute_in_place(plan.bound, inputs, results, setup);
@@ -33,6 +34,13 @@ void compute_columns(const windrow_plan& plan, const Batch& inputs, const Batch&
 }
 
 } // namespace
+
+void run_tasks(const engine::Placement& placement,
+               const std::function<void(engine::Submission&)>& fill) {
+    const auto submission = engine::Submission::make(placement);
+    submission->fill_and_seal([&] { fill(*submission); });
+    submission->wait_for_success();
+}
 
 void run_whole(const windrow_plan& plan, const std::vector<Batch>& inputs,
                const engine::StreamOptions& setup, const engine::Stream::Sink& sink,
@@ -93,12 +101,35 @@ engine::CheckedWork checked_table(const windrow_plan& plan,
     return table;
 }
 
-std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
-                                                 const std::vector<engine::HandleColumn>& inputs,
-                                                 const std::vector<engine::HandleColumn>& results,
-                                                 const Options& options,
-                                                 const std::shared_ptr<std::int64_t>& result_rows,
-                                                 engine::Submission::Callback when_done) {
+std::vector<engine::HandleWork> work_of(const windrow_plan& plan,
+                                        const std::vector<engine::HandleColumn>& inputs,
+                                        std::vector<engine::HandleColumn> results) {
+    std::vector<engine::HandleWork> all;
+    auto result = std::make_move_iterator(results.begin());
+    for (const std::vector<engine::Measure>& measures : plan.bound->measures) {
+        const engine::Measure& measure = measures.front();
+        const engine::Columns& columns = plan.bound->columns;
+        const auto next = result + std::ssize(measure.results());
+        all.push_back({measure, {}, {result, next}});
+        for (const std::size_t c : measure.inputs()) {
+            all.back().inputs.push_back({columns[c].name, columns[c].type, inputs[plan.order[c]]});
+        }
+        result = next;
+    }
+    return all;
+}
+
+std::shared_ptr<engine::Submission> submit_columns(const windrow_plan& plan,
+                                                   const std::vector<engine::HandleColumn>& inputs,
+                                                   const std::vector<engine::HandleColumn>& results,
+                                                   const Options& options,
+                                                   const std::shared_ptr<std::int64_t>& result_rows,
+                                                   engine::Submission::Callback when_done) {
+    if (!plan.has_stages()) {
+        return engine::submit_on_handles(work_of(plan, inputs, results), options.placement(),
+                                         options.partition_rows, std::move(when_done),
+                                         result_rows.get());
+    }
     const auto [from, to] = checked_table(plan, inputs, results);
     return engine::submit_table_job(plan.bound, from, to, options.stream(), result_rows,
                                     std::move(when_done));

@@ -8,6 +8,10 @@ namespace windrow::api {
 
 using engine::no_room;
 
+// Waits for the tasks that `fill` submits, and throws their failure.
+void run_tasks(const engine::Placement& placement,
+               const std::function<void(engine::Submission&)>& fill);
+
 // Runs `plan` over all rows, in any order of time. `inputs` are in the plan's `order`. Workers may
 // call `sink`, in any order.
 void run_whole(const windrow_plan& plan, const std::vector<Batch>& inputs,
@@ -22,12 +26,17 @@ engine::CheckedWork checked_table(const windrow_plan& plan,
                                   const std::vector<engine::HandleColumn>& inputs,
                                   const std::vector<engine::HandleColumn>& results);
 
+// For a plan without stages.
+std::vector<engine::HandleWork> work_of(const windrow_plan& plan,
+                                        const std::vector<engine::HandleColumn>& inputs,
+                                        std::vector<engine::HandleColumn> results);
+
 // As compute_into without waiting, once the tasks that use these handles are done.
-std::shared_ptr<engine::Submission> submit_table(const windrow_plan& plan,
-                                                 const std::vector<engine::HandleColumn>& inputs,
-                                                 const std::vector<engine::HandleColumn>& results,
-                                                 const Options& options,
-                                                 const std::shared_ptr<std::int64_t>& result_rows,
-                                                 engine::Submission::Callback when_done);
+std::shared_ptr<engine::Submission> submit_columns(const windrow_plan& plan,
+                                                   const std::vector<engine::HandleColumn>& inputs,
+                                                   const std::vector<engine::HandleColumn>& results,
+                                                   const Options& options,
+                                                   const std::shared_ptr<std::int64_t>& result_rows,
+                                                   engine::Submission::Callback when_done);
 
 } // namespace windrow::api

@@ -339,7 +339,8 @@ void Submission::run_on(bool gpu, runtime::JobKind kind, std::int64_t size, cons
     const std::function<void()> done = hold();
     try {
         starpu_task* const task = runtime::job_task(
-            kind, size, [this, work = std::move(work), rank] { attempt(work, rank); },
+            kind, size,
+            [this, work = std::move(work), rank] { cancelled() ? void() : attempt(work, rank); },
             [this, kind, done] {
                 if (kind == runtime::JobKind::panel) {
                     count_finished_task();
@@ -416,6 +417,11 @@ bool Submission::spoilt() const noexcept {
     return failure_ && failure_rank_ < ops::sign_bit;
 }
 
+bool Submission::cancelled() const noexcept {
+    return placement_.cancel != nullptr &&
+           __atomic_load_n(placement_.cancel, __ATOMIC_ACQUIRE) != 0;
+}
+
 void Submission::record(const Failure& failure, std::uint64_t rank) {
     const std::lock_guard lock(mutex_);
     if (!failure_ || rank < failure_rank_) {
@@ -443,6 +449,11 @@ void Submission::fill_and_seal(const std::function<void()>& fill) {
 
 void Submission::arrive() {
     if (--pending_ == 0) {
+        if (cancelled()) { // any other failure may come from a task that did nothing
+            const std::lock_guard lock(mutex_);
+            failure_ = Failure(Cause::cancelled, "the call was cancelled");
+            failure_rank_ = 0;
+        }
         if (when_done_) {
             when_done_(*this);
         }

@@ -32,6 +32,8 @@ struct Placement {
     Tally* tally = nullptr;
     // A task that finds any of its input on a GPU runs on one, whatever the policy would prefer.
     bool stay_on_gpu = false;
+    // Once this is set, tasks do nothing, and every submission that ends has failed.
+    const volatile int* cancel = nullptr;
 
     // True when a CUDA worker might get a task.
     bool allows_cuda() const;
@@ -55,6 +57,7 @@ public:
     bool waits_for_data() const { return waits_for_data_; }
     void fail(const char* reason) noexcept override;
     bool spoilt() const noexcept override;
+    bool cancelled() const noexcept override;
     // Brings `handle` to host memory once its writers are done.
     void fetch(const runtime::Handle& handle);
     // Fails the submission if the `faults` of a task over `ranges` report any; see `failure_in`.

@@ -5,6 +5,8 @@ runtime_sources += \
 	src/runtime/arrange.hpp \
 	src/runtime/array.cpp \
 	src/runtime/array.hpp \
+	src/runtime/current_gpu.cpp \
+	src/runtime/current_gpu.hpp \
 	src/runtime/dispatcher.cpp \
 	src/runtime/dispatcher.hpp \
 	src/runtime/distinct_strings.hpp \

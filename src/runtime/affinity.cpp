@@ -99,7 +99,7 @@ bool links_openmp(const dl_phdr_info& object) {
 __attribute__((constructor)) void untie_host_without_openmp() {
     const auto is_other_user = [](dl_phdr_info* object, std::size_t /*size*/, void* /*data*/) {
         const std::string_view name = object->dlpi_name;
-        const bool ours = name.find("/libwindrow.so") != std::string_view::npos ||
+        const bool ours = name.find("/libwindrow") != std::string_view::npos ||
                           name.find("/libstarpu") != std::string_view::npos;
         return !ours && links_openmp(*object) ? 1 : 0;
     };

@@ -18,6 +18,7 @@
 #include "config.h"
 #include "src/core/failure.hpp"
 #include "src/runtime/affinity.hpp"
+#include "src/runtime/current_gpu.hpp"
 #include "src/runtime/policy.hpp"
 #include "src/runtime/topology.hpp"
 
@@ -241,6 +242,7 @@ Runtime::Runtime(Device device, const Workers& workers) {
                       "this process was forked after CUDA had started, so StarPU cannot measure "
                       "its GPUs; make a call or a session once before forking");
     }
+    const KeepCurrentGpu keep; // StarPU measures each GPU from this thread
     runtime_is_ours = true;
     if (const int error = starpu_init(&conf); error != 0) {
         runtime_is_ours = false;

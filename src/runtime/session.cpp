@@ -17,7 +17,7 @@ namespace {
 
 struct Shared {
     std::mutex mutex;
-    std::condition_variable changed; // `calls` or `forks` has dropped
+    std::condition_variable changed; // `calls` or `holds` has dropped
     std::optional<Runtime> runtime;
     std::optional<Pause> pause;
     std::unique_ptr<ReuseBuffers> reuse;
@@ -27,12 +27,12 @@ struct Shared {
     int busy_sessions = 0;
     int calls = 0;
     int streams = 0;
-    int forks = 0;
+    int holds = 0; // by a fork or a restart
     bool stranded = false;
 
-    std::unique_lock<std::mutex> lock_between_forks() {
+    std::unique_lock<std::mutex> lock_between_holds() {
         std::unique_lock lock(mutex);
-        changed.wait(lock, [&] { return forks == 0; });
+        changed.wait(lock, [&] { return holds == 0; });
         return lock;
     }
 
@@ -57,6 +57,27 @@ struct Shared {
         pause.reset();
         runtime.reset();
     }
+
+    // Holds new calls back until the caller has counted `holds` down again.
+    void stop_after_calls(std::unique_lock<std::mutex>& lock) {
+        ++holds;
+        changed.wait(lock, [&] { return calls == 0 || streams > 0; });
+        if (streams == 0) {
+            stop();
+        }
+    }
+
+    // StarPU cannot add workers while it runs.
+    void make_room_for_gpus(std::unique_lock<std::mutex>& lock, Device wanted) {
+        if (runtime ? cuda_workers() > 0 : starpu_is_initialized() != 0) {
+            return;
+        }
+        usual_mix(wanted); // throws if there are none
+        stop_after_calls(lock);
+        device = runtime ? device : wanted;
+        --holds;
+        changed.notify_all();
+    }
 };
 
 // Never destroyed: a session in a static object may outlive any other static object.
@@ -75,17 +96,13 @@ void before_fork() {
         return;
     }
     std::unique_lock lock(all.mutex);
-    ++all.forks;
-    all.changed.wait(lock, [&] { return all.calls == 0 || all.streams > 0; });
-    if (all.streams == 0) {
-        all.stop();
-    }
+    all.stop_after_calls(lock);
     static_cast<void>(lock.release());
 }
 
 void after_fork_in_parent() {
     if (Shared& all = shared(); fork_holds_lock) {
-        --all.forks;
+        --all.holds;
         all.changed.notify_all();
         all.mutex.unlock();
     }
@@ -110,16 +127,19 @@ __attribute__((constructor)) void watch_forks() {
 } // namespace
 
 Session::Session(Device device, Use use, std::int64_t idle_bytes)
-    : use_(use), idle_bytes_(idle_bytes) {
+    : use_(use == Use::lazy ? Use::keep : use), idle_bytes_(idle_bytes) {
     require_workers();
     Shared& all = shared();
-    const auto lock = all.lock_between_forks();
-    if (!all.runtime && starpu_is_initialized() == 0) {
+    auto lock = all.lock_between_holds();
+    if (use != Use::lazy && all.device && (device == Device::cuda || device == Device::all)) {
+        all.make_room_for_gpus(lock, device);
+    }
+    shares_ours_ = all.runtime || starpu_is_initialized() == 0;
+    if (shares_ours_ && !all.runtime && use != Use::lazy) {
         all.runtime.emplace(all.device.value_or(device));
         all.device = all.device.value_or(device);
         all.pause.emplace();
     }
-    shares_ours_ = all.runtime.has_value();
     if (shares_ours_) {
         ++all.sessions;
         all.count(use_, 1);
@@ -165,7 +185,7 @@ void Session::retire() {
 }
 
 NoFork::NoFork() {
-    const auto lock = shared().lock_between_forks();
+    const auto lock = shared().lock_between_holds();
     shared().count(Session::Use::call, 1);
 }
 

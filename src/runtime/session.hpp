@@ -14,6 +14,7 @@ namespace windrow::runtime {
 class Session {
 public:
     enum class Use {
+        lazy,  // as `keep`, but leaves it to another to start StarPU
         keep,  // holds nothing in StarPU
         call,  // ends by itself, so a fork can wait for it
         stream // holds handles for as long as the host likes

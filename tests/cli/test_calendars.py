@@ -15,7 +15,7 @@ import pytest
 sys.path.append(str(Path(__file__).parents[2] / ".deps/polars"))
 
 MINUTE, HOUR, DAY = 60, 3600, 86400
-EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.timezone.utc)
+EPOCH = dt.datetime(1970, 1, 1, tzinfo=dt.UTC)
 TIMED = ["--time", "t", "--time-unit", "s"]
 STEPS = [15 * MINUTE, 40 * MINUTE, 45 * MINUTE, HOUR, 90 * MINUTE, 2 * HOUR, 6 * HOUR, 12 * HOUR]
 

@@ -10,13 +10,6 @@ namespace {
 // Those that a task converts. Their text is numbered while it is in the cache.
 constexpr std::int64_t imported_rows = 1 << 17;
 
-void run_tasks(const engine::Placement& placement,
-               const std::function<void(engine::Submission&)>& fill) {
-    const auto submission = engine::Submission::make(placement);
-    submission->fill_and_seal([&] { fill(*submission); });
-    submission->wait_for_success();
-}
-
 std::vector<Batch> imported(const windrow_plan& plan, std::span<const ArrowArray* const> arrays,
                             const engine::Placement& placement) {
     std::deque<ImportedBatch> sources;
@@ -67,7 +60,7 @@ ArrowArray compute_arrow(const windrow_plan& plan, std::span<const ArrowArray* c
     std::ranges::for_each(inputs, [&](const Batch& batch) { rows += batch.rows; });
 
     const engine::Query& query = plan.bound->query;
-    const bool sized = rows > 0 && plan.labels == 0 && !query.where && !query.having &&
+    const bool sized = rows > 0 && plan.has_fixed_rows() &&
                        std::ranges::count(plan.results, WINDROW_TEXT, &windrow_field::type) == 0;
     std::vector<Batch> pieces =
         sized ? std::vector{allocate_results(plan, query.window.output_count(rows))}

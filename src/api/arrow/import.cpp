@@ -1,6 +1,7 @@
 #include "src/api/arrow/import.hpp"
 
 #include <charconv>
+#include <cmath>
 
 #include "src/core/decimal.hpp"
 #include "src/plan/calendar.hpp"
@@ -33,6 +34,15 @@ void check_shape(const ArrowArray* array, Storage storage, std::int64_t rows,
                       "the Arrow array of '{}' does not fit the plan's schema, or is too short",
                       name);
     }
+}
+
+double from_half(std::uint16_t bits) {
+    const int exponent = bits >> 10 & 31;
+    const int fraction = bits & 1023;
+    const double size = exponent == 31  ? (fraction == 0 ? INFINITY : NAN)
+                        : exponent == 0 ? std::ldexp(fraction, -24)
+                                        : std::ldexp(fraction + 1024, exponent - 25);
+    return bits >> 15 != 0 ? -size : size;
 }
 
 // Some rows of an array, whose buffers need not be aligned.
@@ -143,7 +153,11 @@ private:
                    : bytes == 4 ? from(std::uint32_t())
                                 : from(std::uint64_t());
         case Storage::Kind::floats:
-            return bytes == 4 ? from(0.0F) : from(0.0);
+            return bytes == 2   ? fill([&](std::int64_t row) {
+                return from_half(load<std::uint16_t>(at(row)));
+            })
+                   : bytes == 4 ? from(0.0F)
+                                : from(0.0);
         case Storage::Kind::decimals:
             return fill([&](std::int64_t row) {
                 const WideDecimal digits = bytes == 4   ? load<std::int32_t>(at(row))

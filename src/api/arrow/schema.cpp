@@ -24,7 +24,7 @@ std::optional<std::pair<Storage, Type>> simple_format(std::string_view format) {
         {"l", {{Layout::integers, 8}, Type::i64}}, {"L", {{Layout::naturals, 8}, Type::u64}},
         {"f", {{Layout::floats, 4}, Type::f32}},   {"g", {{Layout::floats, 8}, Type::f64}},
         {"u", {{Layout::text, 4}, Type::u32}},     {"U", {{Layout::text, 8}, Type::u32}},
-        {"vu", {{Layout::views, 16}, Type::u32}}};
+        {"vu", {{Layout::views, 16}, Type::u32}},  {"e", {{Layout::floats, 2}, Type::f32}}};
     const auto found = all.find(format);
     return found != all.end() ? std::optional(found->second) : std::nullopt;
 }

@@ -35,13 +35,12 @@ bool stays_on_cores(const Placement& placement) {
 }
 
 // Each column goes to one core, so they must be short, or enough to keep all cores busy.
-bool is_panel(const Plan& plan, std::int64_t rows, const StreamOptions& options) {
-    const bool many = plan.measures.size() >= 8 * runtime::pipeline_depth();
+bool is_panel(std::size_t count, std::int64_t rows, const StreamOptions& options) {
+    const bool many = count >= 8 * runtime::pipeline_depth();
     const std::int64_t longest = options.partition_rows > 0 ? whole_blocks(options.partition_rows)
                                  : many                     ? 1 << 22
                                                             : 1 << 15;
-    return plan.measures.size() > 1 && rows > 0 && rows <= longest &&
-           stays_on_cores(options.placement);
+    return count > 1 && rows > 0 && rows <= longest && stays_on_cores(options.placement);
 }
 
 void compute_panel(const Plan& plan, const Batch& inputs, const Batch& results,
@@ -51,10 +50,17 @@ void compute_panel(const Plan& plan, const Batch& inputs, const Batch& results,
     });
 }
 
-bool is_small_call(const Plan& plan, std::int64_t rows) {
+// With several tasks for each worker, they all end at about the same time.
+std::size_t panel_share(std::size_t count, std::int64_t rows) {
+    constexpr std::size_t least_task_rows = 1 << 15;
+    return std::max({least_task_rows / (rows + least_column_rows),
+                     count / (4 * runtime::pipeline_depth()), std::size_t{1}});
+}
+
+bool is_small_call(const Plan& plan, std::int64_t rows, std::int64_t series) {
     constexpr std::int64_t most_rows = 1 << 16;
     return plan.is_plain() && rows > 0 &&
-           std::max(rows, least_column_rows) <= most_rows / std::ssize(plan.measures);
+           std::max(rows, least_column_rows) <= most_rows / std::ssize(plan.measures) / series;
 }
 
 void compute_here(const Plan& plan, const Batch& inputs, const Batch& results) {
@@ -101,11 +107,8 @@ codelets::Faults PanelJob::run() {
 
 void for_each_measure(const Plan& plan, std::int64_t rows, const Placement& placement,
                       const std::function<void(std::size_t, std::size_t)>& work) {
-    // With several tasks for each worker, they all end at about the same time.
-    constexpr std::size_t least_task_rows = 1 << 15;
     const std::size_t count = plan.measures.size();
-    const std::size_t share = std::max({least_task_rows / (rows + least_column_rows),
-                                        count / (4 * runtime::pipeline_depth()), std::size_t{1}});
+    const std::size_t share = panel_share(count, rows);
     const auto results_of = [&](std::size_t m) {
         return plan.measures[m].front().results().size();
     };

@@ -6,15 +6,18 @@
 
 namespace windrow::engine {
 
-// Whether the plan's columns, if they have this many rows, are better taken as a panel.
-bool is_panel(const Plan& plan, std::int64_t rows, const StreamOptions& options);
+// Whether so many columns or series, of this many rows, are better taken as a panel.
+bool is_panel(std::size_t count, std::int64_t rows, const StreamOptions& options);
 
 // Does what compute_in_place does.
 void compute_panel(const Plan& plan, const Batch& inputs, const Batch& results,
                    const Placement& placement);
 
-// Whether the plan's work on this many rows takes less time than tasks for it would.
-bool is_small_call(const Plan& plan, std::int64_t rows);
+// How many of those each task takes.
+std::size_t panel_share(std::size_t count, std::int64_t rows);
+
+// Whether the plan's work on so many series of these rows takes less time than tasks for it would.
+bool is_small_call(const Plan& plan, std::int64_t rows, std::int64_t series);
 // Does such work on the calling thread. It needs no StarPU.
 void compute_here(const Plan& plan, const Batch& inputs, const Batch& results);
 

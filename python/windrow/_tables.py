@@ -1,0 +1,103 @@
+"""A query's input as a table, and its results as the same."""
+
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._keywords import ROLLING, Spec
+from ._table_libraries import TableLibrary
+
+
+class TableInput:
+    def __init__(self, data: Any, library: TableLibrary, spec: Spec) -> None:
+        self.data = data
+        self.library = library
+        self.spec = spec
+        self.frame = library.adopt(data)
+        self.table = _core.InputTable(library.export(self.frame, spec))
+        self.signature = self.table.signature
+
+    def bind(self) -> _core.Plan:
+        return _core.Plan(self.spec.members, self.table, self.spec.options())
+
+    def with_own_time(self) -> "TableInput | None":
+        """The same with the table's own time, if the query has none."""
+        time = None if self.spec.position else self.library.own_time(self.frame)
+        return (
+            TableInput(self.data, self.library, self.spec.with_members(time=time)) if time else None
+        )
+
+    def compute(self, plan: _core.Plan) -> Any:
+        fronts = _Fronts(self, plan)
+        fronts.add(self.frame)
+        return self.present(fronts.label(self.library.wrap(plan.compute_arrow(self.table))))
+
+    def feed(self, plan: _core.Plan) -> "TableFeed":
+        return TableFeed(self, plan)
+
+    def present(self, results: Any) -> Any:
+        if self.spec.shape != ROLLING:
+            for name in set(self.spec.keys) & set(self.library.names(self.frame)):
+                results = self.library.key_like(results, name, self.frame)
+        return self.library.like(results, self.data)
+
+
+class _Fronts:
+    """What comes before rolling results: the index, keys and time of the rows that still wait."""
+
+    def __init__(self, model: TableInput, plan: _core.Plan) -> None:
+        self.library, spec = model.library, model.spec
+        own = self.library.names(model.frame)
+        taken = {name for name, _ in plan.results}
+        wanted = own if spec.keep else [*spec.keys, spec.position or ""]
+        self.names = [name for name in wanted if name in own and name not in taken]
+        self.needed = spec.shape == ROLLING and (self.library.has_index or bool(self.names))
+        self.numbered = plan.labels > 0
+        self.step = int(spec.members.get("step", 1))
+        self.frames: list[Any] = []
+        self.first = 0  # the number of their first row
+        self.results = 0  # so far
+
+    def add(self, frame: Any) -> None:
+        if self.needed:
+            self.frames.append(self.library.select(frame, self.names))
+
+    def label(self, results: Any) -> Any:
+        if not self.needed:
+            return results
+        count = len(results)
+        if count > 0 and len(self.frames) > 1:
+            self.frames = [self.library.stack([frame for frame in self.frames if len(frame) > 0])]
+        waiting = self.frames[0]
+        if self.numbered or self.step > 1:
+            number, *others = self.library.names(results)
+            steps = np.arange(self.results, self.results + count) * self.step
+            rows = (np.asarray(results[number]) if self.numbered else steps) - self.first
+            front, passed = self.library.take(waiting, rows), int(rows[-1]) + 1 if count else 0
+            if self.numbered and self.library.has_index:
+                results = self.library.select(results, others)
+        else:
+            front, passed = self.library.cut(waiting, 0, count), count
+        self.frames[0] = self.library.cut(waiting, passed, len(waiting))
+        self.first += passed
+        self.results += count
+        return self.library.beside(front, results)
+
+
+class TableFeed:
+    """What a Stream does with tables."""
+
+    def __init__(self, first: TableInput, plan: _core.Plan) -> None:
+        self.stream = _core.Stream(plan, True)
+        self.model = first
+        self.fronts = _Fronts(first, plan)
+
+    def push(self, batch: Any) -> None:
+        self.stream.push_arrow(batch.table)
+        self.fronts.add(batch.frame)
+        self.model = batch
+
+    def take(self) -> Any:
+        results = self.model.library.wrap(self.stream.take_arrow())
+        return self.model.present(self.fronts.label(results))
