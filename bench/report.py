@@ -122,6 +122,7 @@ PARTS = [
     Part("gpu-kernels", "Kernels on the GPU", timed(copy_table)),
     Part("gpu-tables", "Tables on the GPU", timed(rate_table)),
     Part("panel", "Many short columns", timed(rate_table), "processor"),
+    Part("python", "From Python", timed(rate_table)),
     Part("whole-process", "File to file", timed(seconds_table), "processor"),
     Part("group-by", "db-benchmark's groups", timed(seconds_table), "processor"),
     Part("rollbench", "data.table's rolling benchmark", timed(seconds_table)),

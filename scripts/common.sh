@@ -48,6 +48,12 @@ need_python_packages() {
     "$venv/bin/pip" install --quiet --disable-pip-version-check "$@"
 }
 
+# Prints the flags that python/core needs, once $venv has nanobind.
+python_includes() {
+    "$venv/bin/python" -c 'import nanobind, sysconfig
+print("-isystem", nanobind.include_dir(), "-isystem", sysconfig.get_path("include"))'
+}
+
 # need_wheel FOLDER NAME VERSION: keeps that release in FOLDER, for /usr/bin/python3 to import.
 need_wheel() {
     [[ ! -d $1/$2-$3.dist-info ]] || return 0

@@ -1,6 +1,6 @@
 TESTS = tests/run-engine tests/run-api tests/run-cli
 AM_TESTS_ENVIRONMENT = export PYTHON='$(PYTHON)' WINDROW='$(abs_builddir)/windrow';
-EXTRA_DIST += $(TESTS) tests/check-install tests/cli tests/fuzz tests/starpu-leaks.txt tests/starpu-races.txt
+EXTRA_DIST += $(TESTS) tests/check-install tests/cli tests/fuzz tests/python tests/starpu-leaks.txt tests/starpu-races.txt
 
 check_PROGRAMS =
 if HAVE_GTEST

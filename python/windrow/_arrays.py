@@ -46,7 +46,7 @@ class ArrayInput:
             raise ValueError(f"axis {self.axis} is out of bounds for an array of {array.ndim} axes")
         self.fields.append((name, TYPES.index(dtype) + 1))
         self.values.append(self.library.astype(array, dtype).swapaxes(self.axis, -1))
-        mask = np.ma.getmask(column) if self.masked else np.ma.nomask
+        mask: Any = np.ma.getmask(column) if self.masked else np.ma.nomask
         self.valid.append(None if mask is np.ma.nomask else ~mask.swapaxes(self.axis, -1))
 
     def _as_ticks(self, times: Any) -> Any:
@@ -158,7 +158,7 @@ class ArrayFeed:
             raise ValueError("a Stream takes arrays of one axis, in host memory")
         self.model.masked |= batch.masked
         values, valid = (
-            tuple(a if a is None else np.require(a, requirements="CAE") for a in arrays)
+            tuple(a if a is None else np.require(a, requirements=["C", "A"]) for a in arrays)
             for arrays in (batch.values, batch.valid)
         )
         self.stream.push(values, valid)

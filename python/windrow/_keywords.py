@@ -6,7 +6,7 @@ import difflib
 import numbers
 import operator
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
 import numpy as np
@@ -187,7 +187,7 @@ def _length(keyword: str, value: Any) -> str:
     return str(value)
 
 
-_MEMBERS = {
+_MEMBERS: dict[str, Callable[[str, object], str | int]] = {
     **dict.fromkeys(("columns", "by"), _name_list),
     **dict.fromkeys(("time", "along"), lambda _keyword, name: str(name)),
     **dict.fromkeys(("time_unit", "tz", "where", "having"), _text),

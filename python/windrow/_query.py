@@ -87,11 +87,10 @@ class Query:
             return given, plan
         try:
             plan = given.bind()
-        except ValueError:
+        except ValueError as error:
             if (timed := given.with_own_time()) is None:
                 raise
-        if plan is None:
-            assert timed is not None
+            error.add_note("So the index was tried as the time.")
             return self._bind(timed)
         if len(self._plans) >= _MOST_PLANS:
             self._plans.clear()

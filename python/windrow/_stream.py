@@ -10,6 +10,10 @@ from ._keywords import ROLLING
 from ._query import Input, Query, input_of
 from ._tables import TableFeed
 
+# The commonest of Arrow's formats.
+_TYPES = {"i": "int32", "l": "int64", "f": "float32", "g": "float64", "b": "bool", "n": "nulls"}
+_TYPES |= {"u": "string", "U": "large string", "vu": "string view"}
+
 
 class Stream:
     """Runs a query on batches of one series, and gives each window as soon as it is complete.
@@ -116,7 +120,8 @@ def _check_alike(first: Input, later: Input) -> None:
     for before, now in itertools.zip_longest(first.signature, later.signature):
         if before != now:
             had, has = (
-                f"'{own[0]}' of type {own[1]}" if own else "no column" for own in (before, now)
+                f"'{own[0]}' as {_TYPES.get(own[1], own[1])}" if own else "no column"
+                for own in (before, now)
             )
             raise TypeError(f"a batch has {has} where the first had {had}; give all the same types")
 

@@ -206,9 +206,14 @@ class Pandas(TableLibrary):
         try:
             if isinstance(column.dtype, np.dtype) and column.dtype.kind == "f":
                 return arrow.array(column.to_numpy())  # whose NaN need not become nulls
-            return arrow.array(column, from_pandas=True)
+            array = arrow.array(column, from_pandas=True)
         except arrow.ArrowException as error:
             raise TypeError(f"'{name}' is not numbers, text or times: {error}") from None
+        # The codes of categories grow with their number, and batches must agree in their types.
+        coded = arrow.types.is_dictionary(array.type)
+        return (
+            array.cast(arrow.dictionary(arrow.int32(), array.type.value_type)) if coded else array
+        )
 
     def wrap(self, results: _core.ResultTable) -> Any:
         arrow = _pyarrow()
@@ -224,7 +229,12 @@ class Pandas(TableLibrary):
 
     def key_like(self, results: Any, name: str, frame: Any) -> Any:
         own = frame.dtypes.iloc[self.names(frame).index(name)]
-        return results if own.kind in "mM" else results.astype({name: own})
+        keys = results[name]
+        if isinstance(own, self.module.CategoricalDtype):  # an earlier batch may have had others
+            own = own if keys.dropna().isin(own.categories).all() else "category"
+        elif own.kind in "mM" or (isinstance(own, np.dtype) and keys.hasnans):
+            return results
+        return results.astype({name: own})
 
     def select(self, frame: Any, names: Sequence[str]) -> Any:
         own = self.names(frame)

@@ -41,46 +41,46 @@ Floats = NDArray[np.floating[Any]]
 _DOUBLE, _SINGLE = np.dtype(np.float64), np.dtype(np.float32)
 
 
-def _integer(name: str, value: Any) -> int:
+def _integer(name: str, value: Any, otherwise: str = "") -> int:
     try:
         return index(value)
     except TypeError:
-        raise TypeError(f"`{name}` must be an integer") from None
+        raise TypeError(f"`{name}` must be an integer{otherwise}") from None
 
 
-@lru_cache(maxsize=256, typed=True)
-def _plan(
-    aggregates: str, window: int, min_count: int | None, ddof: int, single: bool
-) -> _core.Plan:
-    min_count = window if min_count is None else _integer("min_count", min_count)
+@lru_cache(maxsize=256)
+def _plan(aggregates: str, window: int, min_count: int, ddof: int, single: bool) -> _core.Plan:
     if min_count > window:
         raise ValueError(f"min_count ({min_count}) cannot be greater than window ({window})")
     if min_count <= 0:
         raise ValueError("`min_count` must be greater than zero.")
     forward = aggregates.startswith("arg")  # see _distance_back
-    keywords = {"min_count": min_count, "ddof": _integer("ddof", ddof), "forward": forward}
+    keywords = {"min_count": min_count, "ddof": ddof, "forward": forward}
     spec = spec_of(ROLLING, aggregates, {"window": window}, keywords)
     dtype = TYPES.index("float32" if single else "float64") + 1
     return _core.Plan(spec.members, [("a", dtype)], spec.options())
 
 
-def _rows(a: NDArray[Any], window: int, axis: int) -> Floats:
-    """`a` as floats that the library takes, with `axis` last."""
+def _prepare(
+    aggregates: str, a: NDArray[Any], window: int, min_count: int | None, axis: int, ddof: int = 0
+) -> tuple[_core.Plan, Floats]:
+    """The plan, and `a` as floats that it takes, with `axis` last."""
     if a.dtype is not _DOUBLE and a.dtype is not _SINGLE:
         if a.dtype.kind not in "biufO":
             raise TypeError(f"moving window functions need real numbers, not {a.dtype}")
         a = a.astype(_DOUBLE)
+    if not type(window) is type(axis) is type(ddof) is int:
+        window, axis, ddof = map(_integer, ("window", "axis", "ddof"), (window, axis, ddof))
+    min_count = window if min_count is None else _integer("min_count", min_count, " or None")
     if a.ndim == 0:
         raise ValueError("moving window functions require ndim > 0")
-    if axis is None:
-        raise ValueError("An `axis` value of None is not supported.")
-    if _integer("axis", axis) != -1:
+    if axis != -1:
         if not -a.ndim <= axis < a.ndim:
             raise ValueError(f"axis(={axis}) out of bounds")
         a = a.swapaxes(axis, -1)
-    if not 1 <= _integer("window", window) <= a.shape[-1]:
+    if not 1 <= window <= a.shape[-1]:
         raise ValueError(f"Moving window (={window}) must between 1 and {a.shape[-1]}, inclusive")
-    return a
+    return _plan(aggregates, window, min_count, ddof, a.dtype is _SINGLE), a
 
 
 def _like(a: NDArray[Any], results: Floats, axis: int) -> Floats:
@@ -94,9 +94,9 @@ def _move(
     name: str, a: ArrayLike, window: int, min_count: int | None, axis: int, ddof: int = 0
 ) -> Floats:
     a = np.asarray(a)
-    rows = _rows(a, window, axis)
+    plan, rows = _prepare(name, a, window, min_count, axis, ddof)
     results = np.empty(rows.shape)
-    _plan(name, window, min_count, ddof, rows.itemsize == 4).compute((rows,), (), (results,), ())
+    plan.compute((rows,), (), (results,), ())
     return _like(a, results, axis)
 
 
@@ -105,11 +105,13 @@ def _distance_back(
 ) -> Floats:
     """The library finds the first of equal values, so this runs backwards, with windows ahead."""
     a = np.asarray(a)
-    rows = _rows(a, window, axis)[..., ::-1]
-    places, valid = np.empty(rows.shape, np.int64), np.empty(rows.shape, bool)
-    _plan(name, window, min_count, 0, rows.itemsize == 4).compute((rows,), (), (places,), (valid,))
+    plan, rows = _prepare(f"arg{name},{name}", a, window, min_count, axis)
+    places, results = np.empty(rows.shape, np.int64), np.empty(rows.shape)
+    plan.compute((rows[..., ::-1],), (), (places, results), ())
     places -= np.arange(rows.shape[-1])
-    return _like(a, np.where(valid[..., ::-1], places[..., ::-1], np.nan), axis)
+    # To Bottleneck, NaN ties with the infinity that loses to every number.
+    places[results == (np.inf if name == "min" else -np.inf)] = 0
+    return _like(a, np.where(np.isnan(results[..., ::-1]), np.nan, places[..., ::-1]), axis)
 
 
 def move_sum(a: ArrayLike, window: int, min_count: int | None = None, axis: int = -1) -> Floats:
@@ -176,7 +178,7 @@ def move_argmin(a: ArrayLike, window: int, min_count: int | None = None, axis: i
     >>> move_argmin([1, 1, 2, 3], 3)
     array([nan, nan,  1.,  2.])
     """
-    return _distance_back("argmin", a, window, min_count, axis)
+    return _distance_back("min", a, window, min_count, axis)
 
 
 def move_argmax(a: ArrayLike, window: int, min_count: int | None = None, axis: int = -1) -> Floats:
@@ -185,7 +187,7 @@ def move_argmax(a: ArrayLike, window: int, min_count: int | None = None, axis: i
     >>> move_argmax([3, 3, 2, 4], 3)
     array([nan, nan,  1.,  0.])
     """
-    return _distance_back("argmax", a, window, min_count, axis)
+    return _distance_back("max", a, window, min_count, axis)
 
 
 def move_median(a: ArrayLike, window: int, min_count: int | None = None, axis: int = -1) -> Floats:
@@ -204,9 +206,8 @@ def move_rank(a: ArrayLike, window: int, min_count: int | None = None, axis: int
     array([nan, nan,  0., -1.])
     """
     a = np.asarray(a)
-    rows = _rows(a, window, axis)
+    plan, rows = _prepare("rank,count", a, window, min_count, axis)
     ranks, counts = np.empty(rows.shape), np.empty(rows.shape, np.int64)
-    plan = _plan("rank,count", window, min_count, 0, rows.itemsize == 4)
     plan.compute((rows,), (), (ranks, counts), ())
     ranks -= (counts + 1) / 2
     ranks /= np.maximum(counts - 1, 1) / 2

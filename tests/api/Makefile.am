@@ -17,7 +17,8 @@ api_test_sources = \
 	tests/api/panel_test.cpp \
 	tests/api/queries_test.cpp \
 	tests/api/refused.hpp \
-	tests/api/tables_test.cpp
+	tests/api/tables_test.cpp \
+	tests/api/tensors_test.cpp
 tests_api_tests_SOURCES =
 if UNITY
 nodist_tests_api_tests_SOURCES = joined-api_test.cpp

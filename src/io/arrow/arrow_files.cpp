@@ -21,7 +21,9 @@ const ArrowModule& load_module(std::string_view opening) {
             if (void* const found = library ? dlsym(library, "windrow_start_arrow") : nullptr) {
                 return *reinterpret_cast<decltype(&windrow_start_arrow)>(found)();
             }
-            why = fmt::format("Apache Arrow does not load ({})", dlerror());
+            why = fmt::format(
+                "Apache Arrow does not load ({}); for a wheel, install its extra 'parquet'",
+                dlerror());
             break;
         }
     }

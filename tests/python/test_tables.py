@@ -1,0 +1,195 @@
+import datetime
+import decimal
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+import windrow as wr
+from pandas.testing import assert_frame_equal, assert_series_equal
+from tables import LIBRARIES, cells, trades
+
+TIMED = {"time": "ts", "by": "symbol"}
+AS_OPTIONS = "--time ts --by symbol --tz Europe/Oslo"
+
+CASES = [
+    (wr.Query.rolling("mean,std", "5min", **TIMED), f"rolling -a mean,std -w 5min {AS_OPTIONS}"),
+    (
+        wr.Query.rolling("vwap=sum(price*size)/sum(size)", "1d", closed="left", **TIMED),
+        f"rolling -a vwap=sum(price*size)/sum(size) -w 1d --closed left {AS_OPTIONS}",
+    ),
+    (
+        wr.Query.rolling("median", [4, "1h"], center=True, columns="price", keep=True, **TIMED),
+        f"rolling -a median -w 4,1h --center -c price --keep {AS_OPTIONS}",
+    ),
+    (
+        wr.Query.rolling("max", 9, step=7, min_count=2, where="size>99", **TIMED),
+        f"rolling -a max -w 9 --stride 7 --min-count 2 --where size>99 {AS_OPTIONS}",
+    ),
+    (
+        wr.Query.bucket("count,p99", "1d", offset="6h", then="up=diff(price_p99)", **TIMED),
+        f"bucket -a count,p99 --every 1d --offset 6h --then up=diff(price_p99) {AS_OPTIONS}",
+    ),
+    (
+        wr.Query.bucket("n=count()", gap=datetime.timedelta(minutes=4), having="n>1", **TIMED),
+        f"bucket -a n=count() --gap 4min --having n>1 {AS_OPTIONS}",
+    ),
+    (
+        wr.Query.bucket("sum", "10min", window="1h", fill=True, **TIMED),
+        f"bucket -a sum --every 10min -w 1h --fill {AS_OPTIONS}",
+    ),
+    (
+        wr.Query.reduce("var", by=["symbol"], expressions="r=price*size", ddof=0, precise=True),
+        "reduce -a var --by symbol -e r=price*size --ddof 0 --precise",
+    ),
+]
+
+
+@pytest.mark.parametrize(("query", "arguments"), CASES, ids=[own for _, own in CASES])
+def test_each_library_gets_the_executables_results(random, command, tmp_path, query, arguments):
+    table = trades(random)
+    pl.from_arrow(table).write_csv(tmp_path / "in.csv")
+    command(*arguments.split(), "in.csv", "-o", "out.csv")
+    written = pl.read_csv(tmp_path / "out.csv", try_parse_dates=True, infer_schema_length=None)
+    expected = cells(written.to_arrow())
+    for convert in LIBRARIES.values():
+        given = convert(table)
+        found = pickle.loads(pickle.dumps(query))(given)
+        assert type(found) is type(given)
+        assert {name: own for name, own in cells(found).items() if name != "row"} == expected
+
+
+def test_pandas_keeps_its_index_and_agrees_with_its_own_rolling(random):
+    frame = trades(random).to_pandas().dropna().drop_duplicates("ts")
+    frame.index = pd.MultiIndex.from_arrays([frame.index % 7, frame.index % 5], names=["a", None])
+    before = frame.copy()
+    shuffled = random.permutation(len(frame))
+    found = wr.rolling(frame.iloc[shuffled], "mean", "5min", columns="price", **TIMED)
+    means = frame.groupby("symbol").rolling("5min", on="ts")["price"].mean().droplevel(0)
+    expected = frame[["symbol", "ts"]].assign(price_mean=means[frame.ts].to_numpy())
+    assert_frame_equal(found, expected.iloc[shuffled])
+    found.iloc[0, :] = found.iloc[1, :]
+    assert_frame_equal(frame, before)
+    assert wr.reduce(frame, "rows", by="a", columns="size").size_rows.sum() == len(frame)
+    assert wr.rolling(frame, "sum", 2, where="size>400").index.equals(frame.query("size>400").index)
+    assert wr.rolling(frame, "sum", 2, step=9).index.equals(frame.index[::9])
+
+
+def test_a_datetime_index_is_the_time_of_a_query_that_needs_one(random):
+    series = trades(random).to_pandas().drop_duplicates("ts").set_index("ts").price
+    for own in (series, series.rename_axis(None), series.tz_localize(None)):
+        expected = own.rolling("1h").max().rename("price_max")
+        assert_series_equal(wr.rolling(own, "max", pd.Timedelta("1h")), expected)
+    backwards = series[::-1]
+    assert_series_equal(
+        wr.rolling(backwards, "max", 3), backwards.rolling(3).max(), check_names=False
+    )
+    assert (
+        wr.bucket(series, "count", "1d").price_count.tolist()
+        == series.resample("1D").count().tolist()
+    )
+    with pytest.raises(ValueError, match="meen"):
+        wr.rolling(series, "meen", "1h")
+
+
+def test_pandas_columns_of_every_kind():
+    frame = pd.DataFrame(
+        {
+            0: np.array([1, 2], "f2"),
+            "a,b": pd.array([None, 2**60 + 1], "Int64"),
+            "sparse": pd.arrays.SparseArray([0.0, 4.0]),
+            "flag": [True, True],
+            "arrow": pd.array([1, 5], "int8[pyarrow]"),
+            "anything": [object(), 3],
+            "complex": [1j, 2j],
+            "money": [decimal.Decimal("1.25"), decimal.Decimal("2.5")],
+        }
+    )
+    found = wr.rolling(frame, "sum", 2, min_count=1)
+    assert cells(found) == {
+        "0_sum": [1, 3],
+        "a,b_sum": [None, 2**60 + 1],
+        "sparse_sum": [0, 4],
+        "flag_sum": [1, 2],
+        "arrow_sum": [1, 6],
+    }
+    assert cells(wr.reduce(frame, "count", columns=["a,b", 0, "money"])) == {
+        "a,b_count": [1],
+        "0_count": [2],
+        "money_count": [2],
+    }
+    for name in ("anything", "complex"):
+        with pytest.raises(TypeError, match=name):
+            wr.reduce(frame, "sum", columns=name)
+
+
+def test_half_floats_are_read_exactly():
+    halves = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    found = wr.rolling(pa.array(halves), "last", 1).to_numpy(zero_copy_only=False)
+    np.testing.assert_array_equal(found, halves)
+
+
+def test_keys_keep_their_types():
+    keys = {"c": pd.Categorical(["y", "x", "y"], ["z", "y", "x"]), "b": [True, False, True]}
+    frame = pd.DataFrame({**keys, "n": pd.array([None, 3, None], "Int8"), "v": [1, 2, 4]})
+    for convert in (lambda own: own, pl.from_pandas):
+        given = convert(frame)
+        found = wr.reduce(given, "sum", by=["c", "b", "n"])
+        assert list(found.dtypes) == list(given.dtypes)
+        assert cells(found) == {
+            "c": ["y", "x"],
+            "b": [True, False],
+            "n": [None, 3],
+            "v_sum": [5, 2],
+        }
+
+
+def test_columns_batches_and_other_sources_of_arrow():
+    chunked = pa.chunked_array([[1, 2], [], [None, 8]])
+    batch = pa.record_batch({"v": chunked.combine_chunks()})
+    for given in (
+        chunked,
+        chunked.combine_chunks(),
+        pl.Series(chunked),
+        pd.Series([1, 2, None, 8]),
+    ):
+        found = wr.rolling(given, "sum", 2, min_count=1)
+        assert type(found) is type(given)
+        assert np.asarray(found).tolist() == [1, 3, 2, 8]
+    assert wr.reduce(batch, "sum") == pa.record_batch({"v_sum": [11]})
+    reader = pa.RecordBatchReader.from_batches(batch.schema, [batch, batch.slice(1)])
+    assert wr.reduce(reader, "sum") == pa.table({"v_sum": [21]})
+    odd = pl.DataFrame(
+        {"o": pl.Series([object()]), "l": [[1]], "i": pl.Series([7], dtype=pl.Int128)}
+    )
+    assert cells(wr.reduce(odd, "sum")) == {"i_sum": [7]}
+
+
+@pytest.mark.parametrize("library", LIBRARIES)
+def test_a_table_without_rows(random, library):
+    empty = LIBRARIES[library](trades(random).slice(0, 0))
+    found = wr.rolling(empty, "mean", "5min", columns="price", **TIMED)
+    assert cells(found) == {"symbol": [], "ts": [], "price_mean": []}
+    assert cells(wr.reduce(empty, "count", columns="size")) == {"size_count": [0]}
+
+
+def test_a_query_serves_tables_of_other_types():
+    query = wr.Query.reduce("sum")
+    for values in ([1, 2], [0.5, 0.25], [True, True]):
+        assert cells(query(pa.table({"v": values}))) == {"v_sum": [sum(values)]}
+        assert query(np.array(values)) == sum(values)
+
+
+def test_polars_needs_no_pyarrow_and_arrays_need_only_numpy(output_of):
+    code = """
+        import sys
+        wr.rolling(np.ones(9), "mean", 2)
+        print({"pandas", "polars", "pyarrow", "torch", "cupy"} & set(sys.modules))
+        sys.modules["pyarrow"] = None
+        import polars as pl
+        table = pl.DataFrame({"k": ["a", "a"], "v": [1, 2]})
+        print(wr.rolling(table, "sum", 2, by="k", having="v_sum>0").rows())
+        """
+    assert output_of(code).splitlines() == ["set()", "[('a', 1, 3)]"]
