@@ -67,6 +67,9 @@ private:
             }
             visit(piece.type, Convert<domain>{piece.values, part.lo - piece.rows.lo, part.size(),
                                               buffer + (part.lo - span.lo)});
+            if (domain == Domain::real && piece.valid == nullptr) {
+                continue;
+            }
             for (std::int64_t row = part.lo; row < part.hi; ++row) {
                 const bool valid = piece.valid == nullptr || piece.valid[row - piece.rows.lo] != 0;
                 const std::int64_t i = row - span.lo;

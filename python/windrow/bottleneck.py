@@ -94,6 +94,11 @@ def _move(
     name: str, a: ArrayLike, window: int, min_count: int | None, axis: int, ddof: int = 0
 ) -> Floats:
     a = np.asarray(a)
+    plain = a.dtype is _DOUBLE and type(window) is type(axis) is type(ddof) is int and axis == -1
+    if plain and min_count is None and (shape := a.shape) and 0 < window <= shape[-1]:
+        results = np.empty(shape)  # for few values, the other steps would take longer than this
+        _plan(name, window, window, ddof, False).compute((a,), (), (results,), ())
+        return results
     plan, rows = _prepare(name, a, window, min_count, axis, ddof)
     results = np.empty(rows.shape)
     plan.compute((rows,), (), (results,), ())

@@ -11,6 +11,7 @@ namespace {
 
 // With nothing to allocate, the caches do not matter.
 constexpr std::size_t in_place_rows = 1 << 22;
+constexpr std::size_t short_task_rows = 1 << 18; // a third of a millisecond of a mean
 
 std::size_t own_cache_bytes() {
     return std::clamp<std::size_t>(runtime::topology().cache_bytes[1], 512 << 10, 4 << 20);
@@ -88,6 +89,11 @@ std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
         const std::size_t tasks = runtime::pipeline_depth() * (arrays == 0 ? 8 : 1);
         const std::size_t least_bytes = with_gpu ? 4 << 20 : own_cache_bytes() / 2;
         chosen = std::min(largest, std::max(*rows / tasks, least_bytes / sizeof(double)));
+        if (arrays == 0 && !with_gpu) {
+            // The caller submits on a core that a worker needs, so short calls have few tasks.
+            chosen = std::max(chosen, std::min(std::bit_ceil(*rows / runtime::pipeline_depth()),
+                                               short_task_rows));
+        }
     }
     chosen = with_gpu ? std::min<std::size_t>(chosen, most_gpu_rows()) : chosen;
     return std::max(static_cast<std::int64_t>(std::bit_floor(chosen)), ops::block_rows);

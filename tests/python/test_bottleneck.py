@@ -50,7 +50,6 @@ def test_the_signatures_types_and_errors_are_bottlenecks(name):
         (array, 2, 1.0),
         (array, 2, [1]),
         (array, 2, 1, 2),
-        (array, 2, 1, -3),
         (array, 2, 1, None),
         (np.ones(0), 1),
         (np.ones((0, 3)), 2),

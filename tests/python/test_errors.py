@@ -53,7 +53,7 @@ HUGE = np.broadcast_to(1.0, (1 << 20, 1 << 25))
         (TypeError, "Query", lambda: wr.Stream("mean")),
         (OverflowError, "64 bits", lambda: wr.reduce(np.full(3, 2**62), "sum")),
         (OverflowError, "64 bits", lambda: wr.reduce(np.full((9, 99_999), 2**62), "sum")),
-        (MemoryError, "", lambda: wr.rolling(HUGE, "sum", 3)),
+        (MemoryError, "allocate", lambda: wr.rolling(HUGE, "sum", 3)),
         (
             MemoryError,
             "budget",

@@ -74,6 +74,7 @@ void compute_here(const Plan& plan, const Batch& inputs, const Batch& results) {
 PanelJob::PanelJob(const Measure& measure, const std::vector<Array>& columns, std::int64_t rows)
     : arguments(measure.arguments()) {
     arguments.spans[0] = {0, rows};
+    buffers_.reserve(2 * (measure.inputs().size() + arguments.result_count) + 1);
     for (std::size_t i = 0; i < measure.inputs().size(); ++i) {
         const Array& column = columns[measure.inputs()[i]];
         codelets::Input& input = arguments.inputs[i];
