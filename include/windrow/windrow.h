@@ -105,7 +105,7 @@ typedef struct windrow_query {
     /* Inputs with a role, by name. In a list of names, "\," is a comma. */
     const char* by;        /* keys, such as "site,sensor" */
     const char* time;      /* of type WINDROW_I64, counted from 1970 in UTC */
-    const char* time_unit; /* "s", "ms", "us" or "ns", the default */
+    const char* time_unit; /* "s", "ms", "us" or "ns", the default outside Arrow */
     const char* tz;
 
     /* Durations, such as "5min". */

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import numpy.ma  # now, since a child that is forked during an import waits for it for ever
 
 from . import _core
 from ._array_libraries import TYPES, library_of
@@ -14,11 +15,13 @@ from ._keywords import BUCKET, LONE_NAME, WHOLE, Spec
 class ArrayInput:
     def __init__(self, data: Any, spec: Spec, axis: int) -> None:
         self.spec = spec
+        if not hasattr(axis, "__index__"):
+            raise TypeError(f"`axis` must be an int, not {type(axis).__name__}")
         self.axis = operator.index(axis)
         self.lone = not isinstance(data, Mapping)
         given = {LONE_NAME: data} if self.lone else {str(k): v for k, v in data.items()}
         if spec.keep:
-            raise ValueError("`keep` is for tables")
+            raise ValueError("`keep` is for pandas, Polars and PyArrow tables")
         self.library = library_of(next(iter(given.values()), None))
         self.masked = any(isinstance(column, np.ma.MaskedArray) for column in given.values())
         self.time_unit: str | None = None
@@ -32,8 +35,8 @@ class ArrayInput:
         if type(library_of(column)) is not type(self.library):
             raise TypeError(f"'{name}' is from another library than the first array")
         array = self.library.adopt(column)
-        if name == self.spec.members.get("time") and str(array.dtype).startswith("datetime64"):
-            array = self._as_ticks(array)
+        if name == self.spec.members.get("time"):
+            array = self._as_ticks(name, array)
         dtype = self.library.type_for(array)
         if dtype is None and not self.lone and not self.spec.mentions(name):
             return
@@ -49,9 +52,19 @@ class ArrayInput:
         mask: Any = np.ma.getmask(column) if self.masked else np.ma.nomask
         self.valid.append(None if mask is np.ma.nomask else ~mask.swapaxes(self.axis, -1))
 
-    def _as_ticks(self, times: Any) -> Any:
-        if "time_unit" in self.spec.members:
-            raise ValueError("the times have a unit of their own, so give no `time_unit`")
+    def _as_ticks(self, name: str, times: Any) -> Any:
+        has_unit = str(times.dtype).startswith("datetime64")
+        if has_unit == ("time_unit" in self.spec.members):
+            raise ValueError(
+                f"the time '{name}' must be datetime64, or integers with a `time_unit`"
+            )
+        if not has_unit:
+            return times
+        # The library would see only integers that count from 1970 in UTC.
+        if "tz" in self.spec.members or self.spec.mentions(name, besides="time"):
+            raise TypeError(
+                f"for a zone, or to compute with '{name}', pass a pandas, Polars or PyArrow table"
+            )
         unit = np.datetime_data(times.dtype)[0]
         self.time_unit = unit if unit in ("ms", "us", "ns") else "ns" if "s" in unit[1:] else "s"
         self.spec = self.spec.with_members(time_unit=self.time_unit)

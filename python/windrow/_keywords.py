@@ -1,8 +1,10 @@
 """The keywords of a query, and the members of the C API's structs that they become."""
 
+import collections
 import dataclasses
 import datetime
 import difflib
+import functools
 import numbers
 import operator
 import re
@@ -32,7 +34,7 @@ class Keywords(TypedDict, total=False):
     columns         the columns that a list of aggregates applies to; default: all numeric ones
     by              the keys. Each has a series of its own
     time            the column of times, or a pandas index's name. Rows may be in any order
-    time_unit       "s", "ms", "us" or "ns", if the times are integers
+    time_unit       "s", "ms", "us" or "ns", which times that are integers need
     tz              the zone of days and months; default: that of the times
     along           a numeric position in place of `time`; durations are then numbers
 
@@ -66,7 +68,7 @@ class Keywords(TypedDict, total=False):
     by: Names | None
     time: str | int | None
     time_unit: Literal["s", "ms", "us", "ns"] | None
-    tz: str | None
+    tz: str | datetime.tzinfo | None
     along: str | int | None
     center: bool | None
     forward: bool | None
@@ -115,15 +117,39 @@ class Spec:
     def with_members(self, **more: str | int) -> "Spec":
         return dataclasses.replace(self, members=self.members | more)
 
-    def mentions(self, column: str) -> bool:
+    @property
+    def given_keys(self) -> list[str]:
+        """Those that no expression computes."""
+        defined = re.findall(
+            r"(?:^|;)\s*[`'\"]?(.*?)[`'\"]?\s*=", str(self.members.get("expressions"))
+        )
+        return [key for key in self.keys if key not in defined]
+
+    @functools.cached_property
+    def prefers_time(self) -> bool:
+        """Whether it has an aggregate that counts rows only for lack of a time."""
+        names = "integral|twmean|rate|interpolate"
+        calls = (re.search(rf"\b({names})\s*\(", str(text)) for text in self.members.values())
+        return any(calls) or not set(self.listed).isdisjoint(names.split("|"))
+
+    def mentions(self, column: str, besides: str = "") -> bool:
+        """Whether a member other than `besides` may name it."""
         word = re.compile(rf"(?<!\w){re.escape(column)}(?!\w)", re.IGNORECASE)
-        texts = (text for text in self.members.values() if isinstance(text, str))
+        texts = (
+            own for key, own in self.members.items() if isinstance(own, str) and key != besides
+        )
         return any(word.search(text.replace("\\,", ",")) for text in texts)
 
     def options(self, on_gpu: bool = False) -> _core.Options:
         """Unless asked, work stays where the data is."""
         device = self.device or (0 if on_gpu else DEVICES.index("cpu"))
         return _core.Options(device, self.memory, self.partition_rows)
+
+
+def require_distinct(names: Iterable[str]) -> None:
+    for name, count in collections.Counter(names).items():
+        if count > 1:
+            raise ValueError(f"the results would have two columns named '{name}'; rename one")
 
 
 def _wrong(keyword: str, value: object, wanted: str) -> TypeError:
@@ -166,7 +192,15 @@ def _names(value: object) -> tuple[str, ...]:
     return tuple(map(str, _items(value)))
 
 
-def _name_list(_keyword: str, value: object) -> str:
+def _name(keyword: str, value: object) -> str:
+    if getattr(value, "ndim", 0) > 0 or value == "":
+        raise TypeError(f"`{keyword}` takes the name of a column")
+    return str(value)
+
+
+def _name_list(keyword: str, value: object) -> str:
+    if type(value).__name__ == "Series" or "" in _names(value):
+        raise TypeError(f"`{keyword}` takes the names of columns")
     return ",".join(name.replace(",", "\\,") for name in _names(value))
 
 
@@ -182,6 +216,10 @@ def _length(keyword: str, value: Any) -> str:
         unit, ticks = np.datetime_data(exact.dtype)
         spelt = {"Y": "y", "M": "mo", "m": "min"}.get(unit, unit)
         return f"{ticks * int(exact.astype(np.int64))}{spelt}"
+    if hasattr(value, "rule_code"):  # one of pandas' offsets
+        return f"{value.n}{value.rule_code}"
+    if isinstance(value, float):
+        return np.format_float_positional(value, trim="0")
     if isinstance(value, bool) or not isinstance(value, str | numbers.Real):
         raise _wrong(keyword, value, "a number, a duration or a timedelta")
     return str(value)
@@ -189,8 +227,11 @@ def _length(keyword: str, value: Any) -> str:
 
 _MEMBERS: dict[str, Callable[[str, object], str | int]] = {
     **dict.fromkeys(("columns", "by"), _name_list),
-    **dict.fromkeys(("time", "along"), lambda _keyword, name: str(name)),
-    **dict.fromkeys(("time_unit", "tz", "where", "having"), _text),
+    **dict.fromkeys(("time", "along"), _name),
+    "tz": lambda keyword, zone: (
+        str(zone) if isinstance(zone, datetime.tzinfo) else _text(keyword, zone)
+    ),
+    **dict.fromkeys(("time_unit", "where", "having"), _text),
     **dict.fromkeys(("step", "min_count", "ddof"), _count),
     **dict.fromkeys(("offset", "lateness"), _length),
     **dict.fromkeys(("fill", "precise", "drop_late"), _flag),
@@ -249,6 +290,8 @@ def spec_of(
         if members.get(keyword) == "":
             del members[keyword]
 
+    if isinstance(aggregates, Mapping):
+        raise TypeError("`aggregates` cannot be a dict; write definitions, as in 'total=sum(v)'")
     texts = [_text("aggregates", item) for item in _items(aggregates)]
     listed = tuple(name for text in texts if "=" not in text for name in _names(text))
     defined = [text for text in texts if "=" in text]

@@ -4,17 +4,30 @@ from typing import Any, Self, Unpack
 
 from . import _core
 from ._arrays import ArrayInput
-from ._keywords import BUCKET, ROLLING, WHOLE, Keywords, Length, Spec, Texts, Widths, spec_of
-from ._table_libraries import table_library_of
-from ._tables import TableInput
+from ._keywords import (
+    BUCKET,
+    ROLLING,
+    WHOLE,
+    Keywords,
+    Length,
+    Spec,
+    Texts,
+    Widths,
+    require_distinct,
+    spec_of,
+)
+from ._tables import TableInput, table_library_of
 
 Input = ArrayInput | TableInput
 
 _MOST_PLANS = 64
 
 
-def input_of(data: object, spec: Spec, axis: int = -1) -> Input:
+def input_of(data: object, spec: Spec, axis: int = -1, first: Input | None = None) -> Input:
+    """`first` is an earlier batch of the same stream."""
     library = table_library_of(data)
+    if isinstance(first, TableInput) and type(library) is type(first.library):
+        library = first.library
     if library is None:
         return ArrayInput(data, spec, axis)
     if axis not in (-1, 0):
@@ -82,6 +95,8 @@ class Query:
         return f"<windrow.Query.{shape} {texts}>"
 
     def _bind(self, given: Input) -> tuple[Input, _core.Plan]:
+        if given.spec.prefers_time and (timed := given.with_own_time()):
+            given = timed
         key = (type(given), given.spec.position, given.signature)
         if (plan := self._plans.get(key)) is not None:
             return given, plan
@@ -92,6 +107,7 @@ class Query:
                 raise
             error.add_note("So the index was tried as the time.")
             return self._bind(timed)
+        require_distinct(name for name, _ in plan.results)
         if len(self._plans) >= _MOST_PLANS:
             self._plans.clear()
         self._plans[key] = plan

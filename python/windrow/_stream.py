@@ -62,7 +62,7 @@ class Stream:
                 )
                 self._feed = given.feed(plan)
             else:
-                given = input_of(batch, self._query._spec)
+                given = input_of(batch, self._query._spec, first=self._feed.model)
                 _check_alike(self._feed.model, given)
             self._feed.push(given)
             self._late_rows = self._feed.stream.late_rows

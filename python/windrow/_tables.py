@@ -1,12 +1,30 @@
 """A query's input as a table, and its results as the same."""
 
+import sys
 from typing import Any
 
 import numpy as np
 
 from . import _core
-from ._keywords import ROLLING, Spec
-from ._table_libraries import TableLibrary
+from ._keywords import BUCKET, ROLLING, Spec, require_distinct
+from ._pandas import Pandas
+from ._table_libraries import Polars, PyArrow, TableLibrary, pyarrow_module
+
+
+def table_library_of(data: object) -> TableLibrary | None:
+    """None for an array."""
+    for name, library, classes in (
+        ("pandas", Pandas, ("DataFrame", "Series")),
+        ("polars", Polars, ("DataFrame", "Series", "LazyFrame")),
+        ("pyarrow", PyArrow, ("Array", "ChunkedArray", "RecordBatch", "Table")),
+    ):
+        module = sys.modules.get(name)
+        if any(isinstance(data, getattr(module, own, ())) for own in classes):
+            return library(module)
+    if hasattr(data, "dtype") and hasattr(data, "ndim"):  # xarray would give its rows flattened
+        return None
+    arrow = hasattr(data, "__arrow_c_stream__") or hasattr(data, "__arrow_c_array__")
+    return PyArrow(pyarrow_module()) if arrow else None
 
 
 class TableInput:
@@ -37,9 +55,16 @@ class TableInput:
         return TableFeed(self, plan)
 
     def present(self, results: Any) -> Any:
-        if self.spec.shape != ROLLING:
-            for name in set(self.spec.keys) & set(self.library.names(self.frame)):
-                results = self.library.key_like(results, name, self.frame)
+        library, spec, time = self.library, self.spec, str(self.spec.members.get("time", ""))
+        sources = {key: key for key in spec.given_keys if spec.shape != ROLLING}
+        timed = spec.shape == BUCKET and not spec.members.keys().isdisjoint(
+            ("every", "gap", "duration")
+        )
+        if timed and time and library.is_duration(self.frame, time):
+            sources |= {"start": time, "end": time}
+        for name, source in sources.items():
+            if library.has_column(self.frame, source):
+                results = library.restore(results, name, self.frame, source)
         return self.library.like(results, self.data)
 
 
@@ -49,19 +74,22 @@ class _Fronts:
     def __init__(self, model: TableInput, plan: _core.Plan) -> None:
         self.library, spec = model.library, model.spec
         own = self.library.names(model.frame)
-        taken = {name for name, _ in plan.results}
-        wanted = own if spec.keep else [*spec.keys, spec.position or ""]
-        self.names = [name for name in wanted if name in own and name not in taken]
+        wanted = own if spec.keep else [*spec.given_keys, spec.position or ""]
+        self.names = [name for name in wanted if name in own]
         self.needed = spec.shape == ROLLING and (self.library.has_index or bool(self.names))
+        if self.needed:
+            results = plan.results[plan.labels if self.library.has_index else 0 :]
+            require_distinct([*self.names, *(name for name, _ in results)])
         self.numbered = plan.labels > 0
         self.step = int(spec.members.get("step", 1))
         self.frames: list[Any] = []
         self.first = 0  # the number of their first row
         self.results = 0  # so far
 
-    def add(self, frame: Any) -> None:
+    def add(self, frame: Any, copy: bool = False) -> None:
         if self.needed:
-            self.frames.append(self.library.select(frame, self.names))
+            front = self.library.select(frame, self.names)
+            self.frames.append(self.library.copy(front) if copy else front)
 
     def label(self, results: Any) -> Any:
         if not self.needed:
@@ -89,13 +117,13 @@ class TableFeed:
     """What a Stream does with tables."""
 
     def __init__(self, first: TableInput, plan: _core.Plan) -> None:
+        self.fronts = _Fronts(first, plan)
         self.stream = _core.Stream(plan, True)
         self.model = first
-        self.fronts = _Fronts(first, plan)
 
     def push(self, batch: Any) -> None:
         self.stream.push_arrow(batch.table)
-        self.fronts.add(batch.frame)
+        self.fronts.add(batch.frame, copy=True)  # its memory may be used again
         self.model = batch
 
     def take(self) -> Any:

@@ -42,16 +42,24 @@ InputNames add_inputs(windrow_plan& plan, const engine::Columns& inputs) {
     return positions;
 }
 
-void check_time(const engine::StreamColumn& time, const windrow_query& given) {
-    if (given.along != nullptr ? time.meaning != Meaning::number : time.type != Type::i64) {
-        throw given.along != nullptr
-            ? Failure(Cause::usage, "the position '{}' must be a number", time.name)
-            : Failure(Cause::usage,
-                      "the time '{}' must be of type WINDROW_I64, or an Arrow timestamp or date",
+void check_time(const engine::StreamColumn& time, const windrow_query& given, bool of_arrow) {
+    if (given.along != nullptr) {
+        if (time.meaning != Meaning::number) {
+            throw Failure(Cause::usage, "the position '{}' must be a number", time.name);
+        }
+        return;
+    }
+    if (time.type != Type::i64) {
+        throw Failure(Cause::usage, "the time '{}' must be 64-bit integers{}", time.name,
+                      of_arrow ? ", durations, or a timestamp or date" : " (WINDROW_I64)");
+    }
+    const bool has_unit = time.meaning == Meaning::time || time.is_duration;
+    if (has_unit && given.time_unit != nullptr) {
+        throw Failure(Cause::usage, "the time '{}' has a unit of its own, so give no `time_unit`",
                       time.name);
     }
-    if (time.meaning == Meaning::time && given.time_unit != nullptr) {
-        throw Failure(Cause::usage, "the time '{}' has a unit of its own, so give no `time_unit`",
+    if (of_arrow && !has_unit && given.time_unit == nullptr) {
+        throw Failure(Cause::usage, "the time '{}' is plain numbers, so give its `time_unit`",
                       time.name);
     }
 }
@@ -117,7 +125,7 @@ void assign_roles(windrow_plan& plan, const engine::Columns& all, const windrow_
         surroundings.keys.push_back(all[key]);
     }
     if (query.timing) {
-        check_time(all[labels.back()], given);
+        check_time(all[labels.back()], given, plan.arrow != nullptr);
         surroundings.position =
             query.timing->along ? std::optional(all[labels.back()].type) : std::nullopt;
     }

@@ -132,7 +132,8 @@ engine::StreamColumn column_of(const io::InputColumn& field) {
                                      : engine::Meaning::number,
             kind == io::Kind::time ? field.type.time.ticks_per_second : 0,
             field.why_text,
-            field.files[0].evidence.no_times};
+            field.files[0].evidence.no_times,
+            field.files[0].evidence.duration_unit != 0};
 }
 
 } // namespace

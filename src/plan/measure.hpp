@@ -24,6 +24,7 @@ struct StreamColumn {
     std::int64_t ticks_per_second = 0; // of a time
     std::string why_text = {};         // says why it is not one of numbers, with its place
     bool no_times = false;             // it is text, and known not to spell times
+    bool is_duration = false;          // it counts a unit of its own, which need not be seconds
 
     Type widened_to(Type least) const { return may_widen ? std::max(type, least) : type; }
 };

@@ -196,6 +196,8 @@ def test_durations_that_meet_count_one_unit(compute):
         ("count", {"by": "nmae"}, "did you mean 'name'"),
         ("count", {"time": "name"}, "timestamp or date"),
         ("count", {"time": "wall", "time_unit": "s"}, "unit of its own"),
+        ("count", {"time": "x"}, "give its `time_unit`"),
+        ("count", {"by": "id"}, "cast it to text"),
         ("r = max(wall - utc)", {}, "give `tz`"),
         ("count", {"time": "wall", "tz": "Europe/Berlin"}, "row 1 .* show twice"),
     ],
@@ -203,6 +205,7 @@ def test_durations_that_meet_count_one_unit(compute):
 def test_mistakes_are_named(compute, aggregates, members, words):
     times = [dt.datetime(2031, 10, 26, hour, 30) for hour in (1, 2)]
     columns = {"x": [1, 2], "name": ["a", "b"], "tags": [[1], []], "wall": times}
+    columns["id"] = [Decimal(10**19), Decimal(10**19 + 1)]
     columns["utc"] = pa.array(times, pa.timestamp("us", "UTC"))
     with pytest.raises(RuntimeError, match=words):
         compute(columns, aggregates, **members)

@@ -150,3 +150,13 @@ def test_text_that_a_binary_file_cannot_hold(windrow):
     windrow.fails(2, ["raw", "'word'"], *KEEP, path, "-o", "y.bin")
     windrow.fails(1, ["'word'", "70000"], *KEEP, path, "-o", "y.npy")
     assert windrow.table(*KEEP, path)["word"] == ["x" * 70_000, "y"]
+
+
+def test_a_column_of_durations_is_not_taken_for_seconds(windrow):
+    np.save("d.npy", np.array([(1500,), (2500,)], [("d", "m8[ms]")]))
+    done = windrow.run("reduce", "d.npy", "-a", "n=count()", "--where", "d > 2s")
+    assert done.returncode == 2
+    assert "'d' count their own unit" in done.stderr
+    assert windrow.table("reduce", "d.npy", "-a", "n=count()", "--where", "d > 2000") == {
+        "n": ["1"]
+    }

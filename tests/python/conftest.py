@@ -1,6 +1,8 @@
 """These tests run against an installed wheel; scripts/test-python makes one."""
 
+import contextlib
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -27,12 +29,14 @@ def script(tmp_path):
         path = tmp_path / f"script{len(started)}.py"
         path.write_text(f"{imports}\n{textwrap.dedent(code)}")
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        options["process_group"] = 0
         started.append(subprocess.Popen([sys.executable, path], cwd=tmp_path, **pipes, **options))
         return started[-1]
 
     yield start
     for process in started:
-        process.kill()
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
         process.communicate()
 
 

@@ -3,6 +3,7 @@ import tracemalloc
 import numpy as np
 import pytest
 import windrow as wr
+import xarray as xr
 from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -147,6 +148,11 @@ def test_any_dlpack_array_in_host_memory():
             self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
     assert_array_equal(wr.rolling(Foreign(np.arange(6.0)[::2]), "sum", 2), [np.nan, 2, 6])
+
+
+def test_an_xarray_is_an_array_and_not_a_table():
+    given = xr.DataArray(np.arange(6.0).reshape(2, 3))
+    assert_array_equal(wr.rolling(given, "sum", 2), [[np.nan, 1, 3], [np.nan, 7, 9]])
 
 
 def test_the_bits_of_the_executable(random, command, tmp_path):

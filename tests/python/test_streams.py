@@ -2,6 +2,7 @@ import itertools
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 import windrow as wr
@@ -90,3 +91,14 @@ def test_categories_may_grow_from_batch_to_batch():
     (found,) = wr.Stream(wr.Query.reduce("sum", by="k")).run(frames)
     assert found.k.tolist() == list(map(str, range(300)))
     assert found.v_sum.sum() == 303
+
+
+@pytest.mark.parametrize(
+    "library", [lambda own: pd.DataFrame(own, copy=False), pl.DataFrame, pa.table]
+)
+def test_a_batchs_memory_may_be_used_again(library):
+    buffer = np.ones(3)
+    stream = wr.Stream(wr.Query.rolling("sum", 3, forward=True, min_count=1, keep=True))
+    stream.push(library({"v": buffer}))
+    buffer[:] = 7
+    assert cells(stream.finish()) == {"v": [1, 1], "v_sum": [2, 1]}

@@ -185,11 +185,107 @@ def test_a_query_serves_tables_of_other_types():
 def test_polars_needs_no_pyarrow_and_arrays_need_only_numpy(output_of):
     code = """
         import sys
+        loaded = set(sys.modules)
         wr.rolling(np.ones(9), "mean", 2)
-        print({"pandas", "polars", "pyarrow", "torch", "cupy"} & set(sys.modules))
+        print({"pandas", "polars", "pyarrow", "torch", "cupy"} & loaded | set(sys.modules) - loaded)
         sys.modules["pyarrow"] = None
         import polars as pl
         table = pl.DataFrame({"k": ["a", "a"], "v": [1, 2]})
         print(wr.rolling(table, "sum", 2, by="k", having="v_sum>0").rows())
         """
     assert output_of(code).splitlines() == ["set()", "[('a', 1, 3)]"]
+
+
+HOURS = np.arange(1, 5)
+VALUES = [1.0, 2, 4, 8]
+
+
+@pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
+def test_durations_are_times_in_their_own_unit(unit):
+    frame = pd.DataFrame({"t": pd.to_timedelta(HOURS, "h").as_unit(unit), "v": VALUES})
+    assert wr.rolling(frame.set_index("t").v, "sum", "2h").tolist() == [1, 3, 6, 12]
+    for given in (frame, pl.from_pandas(frame), pa.table(frame)):
+        assert cells(wr.rolling(given, "sum", "2h", time="t"))["v_sum"] == [1, 3, 6, 12]
+        found = cells(wr.bucket(given, "sum", "3h", time="t"))
+        assert found["start"] == [datetime.timedelta(hours=hours) for hours in (0, 3)]
+
+
+def test_no_unit_is_guessed():
+    columns = {"t": HOURS * 3600, "v": np.array(VALUES)}
+    for given in (columns, pl.DataFrame(columns)):
+        with pytest.raises(ValueError, match="time_unit"):
+            wr.rolling(given, "sum", "2h", time="t")
+    frame = pd.DataFrame({"t": pd.to_datetime(HOURS, unit="h"), "d": pd.to_timedelta(HOURS, "s")})
+    for definition in ("a=d>2s", "a=(mean(d) over 2)>2s", "a=t+d"):
+        with pytest.raises(ValueError, match="'d' count their own unit"):
+            wr.rolling(frame, definition, time="t")
+    assert wr.rolling(frame, "a=t+1h; b=d", time="t").a[0] == frame.t[1]
+    stamped = {"t": frame.t.to_numpy(), "v": columns["v"]}
+    for keywords in ({"tz": "Asia/Tokyo"}, {"definitions": "a=slope(v, t)"}):
+        with pytest.raises(TypeError, match="table"):
+            wr.bucket(stamped, "sum", "1d", time="t", **keywords)
+
+
+def test_every_index_of_times_serves():
+    days = pd.date_range("2031-05-14", periods=4, tz="Europe/Oslo")
+    frame = pd.DataFrame({"t": days, "v": VALUES})
+    for given in (
+        frame.set_index("t", drop=False),
+        frame.assign(index="a").set_index(days),
+        frame.set_index(days.tz_localize(None).to_period()),
+    ):
+        assert wr.rolling(given, "sum", pd.offsets.Day(2)).v_sum.tolist() == [1, 3, 6, 12]
+    assert wr.reduce(frame.set_index("t"), "rate", tz=days.tz).v_rate[0] == 7 / (3 * 86400)
+
+
+LONG = [decimal.Decimal(10**19 + last) for last in (1, 2, 1)]
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        pd.PeriodIndex(["1976-01", None, "1976-01"], freq="M"),
+        pd.cut([1, 9, 2], [0, 5, 10]),
+        pd.to_timedelta([1, 2, 1], "s"),
+        [datetime.date(2031, 5, day) for day in (1, 2, 1)],
+        [datetime.time(hour) for hour in (1, 2, 1)],
+        [1, "1", 1],
+        LONG,
+    ],
+    ids=lambda keys: type(keys[0]).__name__,
+)
+def test_pandas_keys_come_back_as_they_were(keys):
+    frame = pd.DataFrame({"k": keys, "v": [1, 2, 4]})
+    query = wr.Query.reduce("sum", by="k")
+    (streamed,) = wr.Stream(query).run([frame[:2], frame[2:]])
+    for found in (query(frame), streamed, query(frame.set_index("k"))):
+        assert_frame_equal(found, pd.DataFrame({"k": frame.k[:2], "v_sum": [5, 2]}))
+
+
+@pytest.mark.parametrize("library", [pl.DataFrame, pa.table])
+def test_other_keys_do_too(library):
+    for keys in (LONG, [datetime.date(2031, 5, day) for day in (1, 2, 1)]):
+        found = wr.reduce(library({"k": keys, "v": [1, 2, 4]}), "sum", by="k")
+        assert cells(found) == {"k": keys[:2], "v_sum": [5, 2]}
+    computed = {"by": "k", "expressions": "k=v/4", "columns": "v"}
+    assert cells(wr.reduce(library({"k": [1, 1], "v": [1, 2]}), "sum", **computed))["k"] == [
+        0.25,
+        0.5,
+    ]
+
+
+@pytest.mark.parametrize("library", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_no_result_hides_another_column(library):
+    table = library({"k": HOURS, "row": HOURS, "v": np.array(VALUES)})
+    queries = [
+        wr.Query.bucket("start=first(v)", 2, by="k"),
+        wr.Query.reduce("k=mean(v)", by="k"),
+        wr.Query.rolling("row=sum(v)", 2, where="v>1"),
+    ]
+    if library is not dict:
+        queries.append(wr.Query.rolling("k=sum(v)", 2, by="k"))
+    for query in queries:
+        with pytest.raises(ValueError, match="two columns named"):
+            query(table)
+    if library is pd.DataFrame:
+        assert wr.rolling(table, "s=sum(v)", 2, where="v>1", keep=True).row.tolist() == [2, 3, 4]

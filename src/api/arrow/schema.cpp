@@ -39,6 +39,7 @@ bool read_decimal(std::string_view format, ArrowColumn& to) {
     const auto [precision, scale, bits] = numbers;
     to.values = {Layout::decimals, bits / 8};
     to.scale = scale;
+    to.rounds = precision > (scale == 0 ? 18 : 15);
     to.column.type = scale == 0 && precision <= 18 ? Type::i64 : Type::f64;
     return bits == 32 || bits == 64 || bits == 128;
 }
@@ -58,6 +59,7 @@ bool read_temporal(std::string_view format, ArrowColumn& to) {
     to.zone = stamps ? format.substr(4) : "";
     to.column.type = Type::i64;
     to.column.meaning = lengths ? Meaning::number : Meaning::time;
+    to.column.is_duration = lengths;
     return true;
 }
 
@@ -109,6 +111,8 @@ void settle_units(std::span<ArrowColumn* const> used, const ArrowColumn* time, e
     if (time == nullptr || is_time(time)) {
         engine::Timing& clock = query.timing ? *query.timing : query.untimed;
         clock.ticks_per_second = clock.ticks_per_number = ticks;
+    } else if (time->column.is_duration && !query.timing->along) {
+        query.timing->ticks_per_second = nanoseconds_per_second / finest;
     }
 }
 
@@ -170,6 +174,11 @@ ArrowTable read_schema(const ArrowSchema& schema, engine::Query& query,
     for (ArrowColumn& own : table.columns) {
         own.is_own_time = query.timing && own.column.name == query.time;
         time = own.is_own_time ? &own : time;
+        if (own.rounds && std::ranges::count(query.by, own.column.name) > 0) {
+            throw Failure(Cause::usage,
+                          "the key '{}' has more digits than a float; cast it to text",
+                          own.column.name);
+        }
         if (std::ranges::count(named, own.column.name) > 0 ||
             (chosen.empty() && query.takes_all_columns() &&
              own.column.meaning == Meaning::number)) {

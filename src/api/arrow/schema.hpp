@@ -21,6 +21,7 @@ struct ArrowColumn {
     Storage values = {};
     std::optional<Storage> indices = {}; // into a dictionary of the values
     int scale = 0;                       // of decimals
+    bool rounds = false;                 // two of those may be read as one number
 
     // Of a time or a duration; 0 for other columns.
     std::int64_t unit_nanoseconds = 0;

@@ -31,6 +31,7 @@ Value Values::of_slot(Slot slot) const { return {term_of(slot), flow_[slot].colu
 Value Values::of_given(Slot slot) {
     const StreamColumn column = flow_[slot].column;
     Value value = of_slot(slot);
+    duration_column_ = column.is_duration ? column.name : duration_column_;
     if (column.meaning == Meaning::text) {
         value.strings = slot;
         value.term = term_of(flow_.add_derived(Kind::encode, {slot}, Meaning::text));
@@ -70,6 +71,11 @@ Value Values::of_leaf(const Term& term) {
 }
 
 Term Values::number(const Value& value) {
+    if (value.duration && !duration_column_.empty()) {
+        value.place.refuse(fmt::format("this is seconds, but the durations of '{}' count their own "
+                                       "unit; write a plain number",
+                                       duration_column_));
+    }
     if (value.meaning == Meaning::number || value.numbers) {
         return value.numbers ? term_of(*value.numbers) : value.term;
     }
@@ -271,6 +277,11 @@ Term Values::whole_ticks(const Value& seconds) {
         return constant(saturated(Calendar(timing_).nominal(*seconds.duration)));
     }
     const StreamColumn column = flow_[stored(seconds.term)].column;
+    if (column.is_duration) {
+        seconds.place.refuse(fmt::format("a time moves by seconds, but the durations of '{}' count "
+                                         "their own unit; divide them",
+                                         column.name));
+    }
     if (ops::is_float(column.type) || column.may_widen) {
         return term_of(flow_.add_derived(Kind::ticks, {stored(seconds.term)}, Meaning::number));
     }

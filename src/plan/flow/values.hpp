@@ -66,6 +66,7 @@ private:
 
     Flow& flow_;
     Timing timing_;
+    std::string duration_column_; // one of those that have been read
     std::function<void(const Term&)> refuse_name_;
 };
 
