@@ -216,10 +216,12 @@ def test_no_unit_is_guessed():
         with pytest.raises(ValueError, match="time_unit"):
             wr.rolling(given, "sum", "2h", time="t")
     frame = pd.DataFrame({"t": pd.to_datetime(HOURS, unit="h"), "d": pd.to_timedelta(HOURS, "s")})
-    for definition in ("a=d>2s", "a=(mean(d) over 2)>2s", "a=t+d"):
+    for definition in ("a=d>2s", "a=(mean(d) over 2)>2s", "a=t+d", "a=t-lag(t)>d", "a=d/diff(t)"):
         with pytest.raises(ValueError, match="'d' count their own unit"):
             wr.rolling(frame, definition, time="t")
     assert wr.rolling(frame, "a=t+1h; b=d", time="t").a[0] == frame.t[1]
+    steps = wr.rolling(frame.assign(d=frame.d.dt.as_unit("ms")), "a=diff(t)+d/1000", time="t")
+    assert steps.a[1] == 3602
     stamped = {"t": frame.t.to_numpy(), "v": columns["v"]}
     for keywords in ({"tz": "Asia/Tokyo"}, {"definitions": "a=slope(v, t)"}):
         with pytest.raises(TypeError, match="table"):

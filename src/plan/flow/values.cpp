@@ -272,16 +272,21 @@ Value Values::choose(const std::string& symbol, const std::vector<Value>& operan
     return value;
 }
 
+void Values::refuse_own_unit(const Value& value, std::string_view beside) const {
+    if (const std::string* const slot = value.term.name();
+        slot != nullptr && flow_[std::stoul(*slot)].column.is_duration) {
+        value.place.refuse(
+            fmt::format("{} seconds, but the durations of '{}' count their own unit; divide them",
+                        beside, flow_[std::stoul(*slot)].column.name));
+    }
+}
+
 Term Values::whole_ticks(const Value& seconds) {
     if (seconds.duration) {
         return constant(saturated(Calendar(timing_).nominal(*seconds.duration)));
     }
     const StreamColumn column = flow_[stored(seconds.term)].column;
-    if (column.is_duration) {
-        seconds.place.refuse(fmt::format("a time moves by seconds, but the durations of '{}' count "
-                                         "their own unit; divide them",
-                                         column.name));
-    }
+    refuse_own_unit(seconds, "a time moves by");
     if (ops::is_float(column.type) || column.may_widen) {
         return term_of(flow_.add_derived(Kind::ticks, {stored(seconds.term)}, Meaning::number));
     }
@@ -303,8 +308,9 @@ std::optional<Value> Values::shift(const std::string& symbol, const Value& a, co
         return Value{joined(symbol, {from, whole_ticks(b)}), Meaning::time};
     }
     if (symbol == "-" && is_timed(a) && is_timed(b)) {
-        return Value{
-            joined("/", {joined("-", {ticks(a), ticks(b)}), constant(timing_.ticks_per_second)})};
+        return Value{.term = joined("/", {joined("-", {ticks(a), ticks(b)}),
+                                          constant(timing_.ticks_per_second)}),
+                     .elapsed = true};
     }
     return std::nullopt;
 }
@@ -312,6 +318,11 @@ std::optional<Value> Values::shift(const std::string& symbol, const Value& a, co
 Value Values::apply(const Term& operation, const std::vector<Value>& operands) {
     const std::string& symbol = operation.symbol;
     const Function* const function = function_of(operation);
+    if (std::ranges::any_of(operands, &Value::elapsed)) {
+        for (const Value& operand : operands) {
+            refuse_own_unit(operand, "a difference of times is");
+        }
+    }
     if (function != nullptr && function->family == Family::calendar) {
         return of_slot(flow_.add_derived(
             Kind::calendar, {stored(ticks(operands[0]), Meaning::time)}, Meaning::number, symbol));

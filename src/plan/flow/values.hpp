@@ -16,6 +16,7 @@ struct Value {
     std::optional<Term> ticks = {};         // of text, should it be used as a time
     std::optional<std::string> quoted = {}; // it is a word that names no column
     std::optional<Duration> duration = {};
+    bool elapsed = false; // it is the seconds between two times
 
     bool is_null() const { return term.symbol == "null"; }
 };
@@ -58,6 +59,7 @@ private:
     Term as(Meaning meaning, const Value& value);
     Meaning common_meaning(std::span<const Value> values) const;
     Term equal_text(const Value& a, const Value& b);
+    void refuse_own_unit(const Value& value, std::string_view beside) const;
     Term whole_ticks(const Value& seconds);
     Value compare(const std::string& symbol, const std::vector<Value>& operands);
     Value test(const Term& call, const std::vector<Value>& operands);
