@@ -1,8 +1,7 @@
 #include "src/api/queries.hpp"
 
-#include <sstream>
-
 #include "codelets/ops/custom.hpp"
+#include "src/core/lists.hpp"
 
 namespace windrow::api {
 namespace {
@@ -147,15 +146,13 @@ void add_timing(const windrow_query& given, engine::Query& query) {
 } // namespace
 
 std::vector<std::string> names_in(const char* list) {
-    std::vector<std::string> items;
-    std::istringstream names(list != nullptr ? list : "");
-    for (std::string name; std::getline(names >> std::ws, name, ',');) {
-        for (std::string more; name.ends_with('\\') && !names.eof();
-             name += std::exchange(more, {})) {
-            name.back() = ',';
-            std::getline(names, more, ',');
-        }
-        items.push_back(name.substr(0, name.find_last_not_of(' ') + 1));
+    std::vector<std::string> items = split_at_commas(list != nullptr ? list : "");
+    for (std::string& name : items) {
+        name.erase(0, name.find_first_not_of(" \t\n\v\f\r"));
+        name.erase(name.find_last_not_of(' ') + 1);
+    }
+    if (items.back().empty()) {
+        items.pop_back();
     }
     return items;
 }

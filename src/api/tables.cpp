@@ -35,22 +35,13 @@ void compute_columns(const windrow_plan& plan, const Batch& inputs, const Batch&
 
 } // namespace
 
-void run_tasks(const engine::Placement& placement,
-               const std::function<void(engine::Submission&)>& fill) {
-    const auto submission = engine::Submission::make(placement);
-    submission->fill_and_seal([&] { fill(*submission); });
-    submission->wait_for_success();
-}
-
 void run_whole(const windrow_plan& plan, const std::vector<Batch>& inputs,
                const engine::StreamOptions& setup, const engine::Stream::Sink& sink,
                std::int64_t& result_rows) {
     if (plan.bound->query.runs_in_rounds() || !plan.bound->sections.empty()) {
-        const auto submission = engine::Submission::make(setup.placement);
-        submission->fill_and_seal([&] {
-            engine::submit_whole_table(plan.bound, inputs, setup, sink, &result_rows, *submission);
+        return run_tasks(setup.placement, [&](engine::Submission& submission) {
+            engine::submit_whole_table(plan.bound, inputs, setup, sink, &result_rows, submission);
         });
-        return submission->wait_for_success();
     }
     const auto stream = engine::make_stream(plan.bound, setup, [&](const engine::Results& done) {
         sink(done);

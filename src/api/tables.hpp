@@ -7,10 +7,7 @@
 namespace windrow::api {
 
 using engine::no_room;
-
-// Waits for the tasks that `fill` submits, and throws their failure.
-void run_tasks(const engine::Placement& placement,
-               const std::function<void(engine::Submission&)>& fill);
+using engine::run_tasks;
 
 // Runs `plan` over all rows, in any order of time. `inputs` are in the plan's `order`. Workers may
 // call `sink`, in any order.

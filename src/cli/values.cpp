@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "codelets/ops/basics.hpp"
+#include "src/core/lists.hpp"
 #include "src/io/strings.hpp"
 
 namespace windrow::cli {
@@ -73,15 +74,7 @@ std::vector<std::string> split_list(std::string_view option,
                                     const std::vector<std::string>& lists) {
     std::vector<std::string> items;
     for (const std::string& list : lists) {
-        items.emplace_back();
-        for (std::size_t i = 0; i < list.size(); ++i) {
-            if (list[i] == ',') {
-                items.emplace_back();
-            } else {
-                i += list[i] == '\\' && list[i + 1] == ',' ? 1 : 0;
-                items.back() += list[i];
-            }
-        }
+        std::ranges::move(split_at_commas(list), std::back_inserter(items));
         if (std::find(items.begin(), items.end(), "") != items.end()) {
             throw Failure(Cause::usage, "{} has an empty name in '{}'", option, list);
         }

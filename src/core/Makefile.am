@@ -4,5 +4,6 @@ runtime_sources += \
 	src/core/failure.hpp \
 	src/core/file.cpp \
 	src/core/file.hpp \
+	src/core/lists.hpp \
 	src/core/zone.cpp \
 	src/core/zone.hpp

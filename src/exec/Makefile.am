@@ -1,6 +1,8 @@
 exec_sources = \
 	src/exec/budget.cpp \
 	src/exec/budget.hpp \
+	src/exec/packet.cpp \
+	src/exec/packet.hpp \
 	src/exec/partitioning.cpp \
 	src/exec/partitioning.hpp \
 	src/exec/passthrough.cpp \

@@ -133,4 +133,7 @@ private:
     std::uint64_t failure_rank_ = 0;
 };
 
+// Waits for the tasks that `fill` submits, and throws their failure.
+void run_tasks(const Placement& placement, const std::function<void(Submission&)>& fill);
+
 } // namespace windrow::engine

@@ -77,8 +77,7 @@ void compute_series_here(const TensorCall& call, Span all) {
         const SeriesGroup group(call, series);
         group.gather({0, call.rows});
         for (std::int64_t s = series.lo; s < series.hi; ++s) {
-            s == 0 ? engine::compute_here(*call.plan.bound, group.inputs_of(s), call.results)
-                   : engine::compute_here(*call.plan.bound, group.inputs_of(s), call.results_of(s));
+            engine::compute_here(*call.plan.bound, group.inputs_of(s), call.results_of(s));
         }
     });
 }

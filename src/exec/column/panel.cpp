@@ -113,8 +113,7 @@ void for_each_measure(const Plan& plan, std::int64_t rows, const Placement& plac
     const auto results_of = [&](std::size_t m) {
         return plan.measures[m].front().results().size();
     };
-    const auto submission = Submission::make(placement);
-    submission->fill_and_seal([&] {
+    run_tasks(placement, [&](Submission& submission) {
         for (std::size_t first = 0, result = 0; first < count;) {
             const std::size_t end = std::min(first + share, count);
             const auto take_share = [&, first, end, result]() mutable {
@@ -122,14 +121,13 @@ void for_each_measure(const Plan& plan, std::int64_t rows, const Placement& plac
                     work(first, result);
                 }
             };
-            submission->run(runtime::JobKind::panel, static_cast<std::int64_t>(end - first) * rows,
-                            take_share, first);
+            submission.run(runtime::JobKind::panel, static_cast<std::int64_t>(end - first) * rows,
+                           take_share, first);
             for (; first < end; ++first) {
                 result += results_of(first);
             }
         }
     });
-    submission->wait_for_success();
 }
 
 } // namespace windrow::engine

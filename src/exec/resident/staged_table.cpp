@@ -132,11 +132,9 @@ std::optional<std::int64_t> compute_staged(const SharedPlan& plan, const std::ve
         }
     });
     std::optional<std::int64_t> count;
-    const auto submission = Submission::make(resident);
-    submission->fill_and_seal([&] {
-        submit_resident_table(table, *submission, [&](auto result_rows) { count = result_rows; });
+    run_tasks(resident, [&](Submission& submission) {
+        submit_resident_table(table, submission, [&](auto result_rows) { count = result_rows; });
     });
-    submission->wait_for_success();
     with_ring(resident, [&](Ring& ring) {
         for (std::size_t c = 0; c < results.columns.size(); ++c) {
             ring.download(table.results[c].front(), count.value_or(0), results.columns[c]);
