@@ -1,7 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -I$(srcdir)/include $(STARPU_CFLAGS) $(HWY_CFLAGS) $(HWLOC_CFLAGS) $(FMT_CFLAGS) \
-	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS)
+	$(ZLIB_CFLAGS) $(ZSTD_CFLAGS) $(SIMDJSON_CFLAGS)
 # A fused multiply-add rounds once, so contraction would make the bits depend on the device.
 AM_CXXFLAGS = $(WARNING_FLAGS) $(PASS_FLAGS) -pthread $(OPENMP_CXXFLAGS) -ffp-contract=off -fno-math-errno -fvisibility=hidden
 AM_LDFLAGS = -pthread $(STARPU_RPATH)

@@ -18,6 +18,7 @@ AC_DEFUN([WINDROW_LIBRARIES], [
   WINDROW_MODULE([FMT], [fmt >= 8.0], [libfmt-dev])
   WINDROW_MODULE([ZLIB], [zlib], [zlib1g-dev])
   WINDROW_MODULE([ZSTD], [libzstd >= 1.4], [libzstd-dev])
+  WINDROW_MODULE([SIMDJSON], [simdjson >= 3.0], [libsimdjson-dev])
   WINDROW_HEADER([cctz/time_zone.h], [libcctz-dev])
   WINDROW_HEADER([CLI/CLI.hpp], [libcli11-dev])
   WINDROW_HEADER([fast_float/fast_float.h], [libfast-float-dev])

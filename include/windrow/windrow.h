@@ -129,6 +129,7 @@ typedef struct windrow_query {
     const char* where;       /* an expression that input rows must meet */
     const char* having;      /* and one that result rows must */
     const char* along;       /* a position, in place of `time`; durations are then plain numbers */
+    const char* expire;      /* a duration: a key without a row for longer begins anew */
 } windrow_query;
 
 #define WINDROW_QUERY_INIT                                                                       \
@@ -136,7 +137,7 @@ typedef struct windrow_query {
         sizeof(windrow_query), NULL, WINDROW_WHOLE, WINDROW_TRAILING, WINDROW_CLOSED_DEFAULT, 0, \
             WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0, NULL,   \
             NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL,  \
-            NULL, NULL, NULL                                                                     \
+            NULL, NULL, NULL, NULL                                                               \
     }
 
 /* A column that goes into a plan or comes out of it. No two inputs may have one name. This struct
@@ -309,7 +310,11 @@ WINDROW_API windrow_status windrow_stream_push(windrow_stream* stream, const win
                                                int64_t rows);
 /* Delivers every window that is complete. Without this, results come a partition at a time. */
 WINDROW_API windrow_status windrow_stream_flush(windrow_stream* stream);
-/* Ends the series and delivers the rest. After an error, all three return that error again. */
+/* Promises that no row will come with a time before `watermark`, and flushes: so a quiet stream can
+ * answer, and its keys expire. It counts the plan's ticks, of which a second has so many. */
+WINDROW_API windrow_status windrow_stream_advance(windrow_stream* stream, int64_t watermark);
+WINDROW_API int64_t windrow_plan_ticks_per_second(const windrow_plan* plan);
+/* Ends the series and delivers the rest. After an error, all four return that error again. */
 WINDROW_API windrow_status windrow_stream_finish(windrow_stream* stream);
 /* How many rows `drop_late` has dropped so far. */
 WINDROW_API int64_t windrow_stream_late_rows(const windrow_stream* stream);

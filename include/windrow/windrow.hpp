@@ -268,6 +268,9 @@ public:
                                    detail::raw(batch, state_->plan.inputs(), rows).data(), rows));
     }
     void flush() { settle(windrow_stream_flush(stream_.get())); }
+    void advance(std::int64_t watermark) {
+        settle(windrow_stream_advance(stream_.get(), watermark));
+    }
     void finish() { settle(windrow_stream_finish(stream_.get())); }
     std::int64_t late_rows() const { return windrow_stream_late_rows(stream_.get()); }
 

@@ -57,6 +57,8 @@ NB_MODULE(_core, module) {        // NOLINT
         .def(nb::init<Plan, bool>())
         .def("push", &Stream::push)
         .def("push_arrow", &Stream::push_arrow)
+        .def("advance", &Stream::advance)
+        .def_prop_ro("ticks_per_second", &Stream::ticks_per_second)
         .def("finish", &Stream::finish)
         .def("take", &Stream::take)
         .def("take_arrow", &Stream::take_arrow)

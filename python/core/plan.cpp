@@ -24,7 +24,7 @@ const std::map<std::string_view, Member> members{
     WINDROW_MEMBER(fill),       WINDROW_MEMBER(drop_late), WINDROW_MEMBER(expressions),
     WINDROW_MEMBER(then),       WINDROW_MEMBER(columns),   WINDROW_MEMBER(definitions),
     WINDROW_MEMBER(widths),     WINDROW_MEMBER(where),     WINDROW_MEMBER(having),
-    WINDROW_MEMBER(along)
+    WINDROW_MEMBER(along),      WINDROW_MEMBER(expire)
 #undef WINDROW_MEMBER
 };
 

@@ -65,6 +65,10 @@ void Stream::push_arrow(const InputTable& table) {
     });
 }
 
+void Stream::advance(std::int64_t watermark) {
+    call_blocking(cancel_, true, [&] { return windrow_stream_advance(stream_.get(), watermark); });
+}
+
 void Stream::finish() {
     call_blocking(cancel_, true, [&] { return windrow_stream_finish(stream_.get()); });
 }

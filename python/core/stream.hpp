@@ -15,6 +15,10 @@ public:
     // These two also flush.
     void push(const nb::tuple& values, const nb::tuple& valid);
     void push_arrow(const InputTable& table);
+    void advance(std::int64_t watermark);
+    std::int64_t ticks_per_second() const {
+        return windrow_plan_ticks_per_second(plan_.get().get());
+    }
     void finish();
     std::int64_t late_rows() const { return windrow_stream_late_rows(stream_.get()); }
 

@@ -58,6 +58,7 @@ class Keywords(TypedDict, total=False):
 
     lateness        a Stream's rows may be out of order by this duration
     drop_late       it leaves out later ones, and does not raise
+    expire          a key without a row for longer than this duration begins anew
 
     device          for data in host memory: "cpu" (the default), "cuda", or "all" for both
     memory          the bytes that a query may hold; default: three quarters of the machine's
@@ -87,6 +88,7 @@ class Keywords(TypedDict, total=False):
     keep: bool | None
     lateness: Length | None
     drop_late: bool | None
+    expire: Length | None
     device: Literal["auto", "cpu", "cuda", "all"] | None
     memory: int | None
     partition_rows: int | None
@@ -233,7 +235,7 @@ _MEMBERS: dict[str, Callable[[str, object], str | int]] = {
     ),
     **dict.fromkeys(("time_unit", "where", "having"), _text),
     **dict.fromkeys(("step", "min_count", "ddof"), _count),
-    **dict.fromkeys(("offset", "lateness"), _length),
+    **dict.fromkeys(("offset", "lateness", "expire"), _length),
     **dict.fromkeys(("fill", "precise", "drop_late"), _flag),
     **dict.fromkeys(("expressions", "definitions", "then"), _definitions),
     "closed": lambda keyword, side: (

@@ -1,12 +1,15 @@
 """A query over batches that arrive one after another."""
 
+import datetime
 import itertools
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Any, Self
 
+import numpy as np
+
 from ._arrays import ArrayFeed
-from ._keywords import ROLLING
+from ._keywords import ROLLING, Spec
 from ._query import Input, Query, input_of
 from ._tables import TableFeed
 
@@ -68,6 +71,29 @@ class Stream:
             self._late_rows = self._feed.stream.late_rows
             return self._feed.take()
 
+    def advance(self, watermark: Any) -> Any:
+        """Promises that no row will come with an earlier time, and returns what that completes.
+
+        So a quiet stream can answer, and its keys can `expire`. `watermark` is a datetime, or a
+        number where the times or positions are numbers. Before the first batch, it does nothing.
+
+        >>> import numpy as np
+        >>> from windrow import Query
+        >>> stream = Stream(Query.bucket("sum", "10s", time="t", time_unit="s"))
+        >>> stream.push({"t": np.array([1, 2]), "v": np.array([3, 4])})["v_sum"]
+        array([], dtype=int64)
+        >>> stream.advance(10)["v_sum"]
+        array([7])
+        """
+        with self._lock:
+            self._require_open()
+            if self._feed is None:
+                return None
+            stream = self._feed.stream
+            stream.advance(_ticks(watermark, stream.ticks_per_second, self._query._spec))
+            self._late_rows = stream.late_rows
+            return self._feed.take()
+
     def finish(self) -> Any:
         """Ends the series, and returns the remaining results; None if there was no batch."""
         with self._lock:
@@ -112,6 +138,22 @@ class Stream:
     def _require_open(self) -> None:
         if self._closed:
             raise ValueError("the stream has ended")
+
+
+def _ticks(time: Any, per_second: int, spec: Spec) -> int:
+    if isinstance(time, int | float | np.integer | np.floating):
+        if not spec.members.keys() & {"along", "time_unit"}:
+            raise TypeError("the times are datetimes, so the watermark must be one")
+        return int(time * per_second if "along" in spec.members else time)
+    if not isinstance(time, datetime.datetime | np.datetime64):
+        raise TypeError(f"a watermark is a datetime or a number, not {type(time).__name__}")
+    if isinstance(time, datetime.datetime) and time.tzinfo is not None:
+        time = time.astimezone(datetime.UTC).replace(tzinfo=None)
+    elif "tz" in spec.members:
+        raise TypeError("with `tz`, a watermark must be a datetime that has a zone")
+    unit = {1: "s", 10**3: "ms", 10**6: "us", 10**9: "ns"}[per_second]
+    exact = np.datetime64(getattr(time, "asm8", time))  # pandas' has nanoseconds too
+    return int(exact.astype(f"datetime64[{unit}]").astype(np.int64))
 
 
 def _check_alike(first: Input, later: Input) -> None:

@@ -272,6 +272,10 @@ windrow_status windrow_plan_create_arrow(windrow_plan** plan, const windrow_quer
                        });
 }
 
+int64_t windrow_plan_ticks_per_second(const windrow_plan* plan) {
+    return plan != nullptr ? plan->bound->query.clock().ticks_per_second : -1;
+}
+
 void windrow_plan_destroy(windrow_plan* plan) { delete plan; }
 
 const windrow_field* windrow_plan_inputs(const windrow_plan* plan, size_t* count) {

@@ -174,6 +174,7 @@ engine::Query query_of(const windrow_query& given) {
     query.by = names_in(given.by);
     query.keys = query.by.size();
     add_timing(given, query);
+    query.expire = duration_of(given, "expire", given.expire);
     if (given.min_count != WINDROW_DEFAULT) {
         query.min_count = given.min_count;
     }

@@ -8,11 +8,12 @@ windrow_stream::windrow_stream(const windrow_plan& plan, const Sink& sink,
     engine::require_streamable(*plan.bound, "compute it in one call");
     engine::StreamOptions setup = options.stream();
     setup.lateness = plan.lateness;
+    setup.drops_strays = plan.drop_late;
     setup.on_late = [this](engine::LateRow row) {
         if (!plan_.drop_late) {
             throw Failure(Cause::data,
-                          "row {} (from 0) is late: its time is {} ticks before an earlier "
-                          "row's, which is more than the query's lateness",
+                          "row {} (from 0) is late: its time is {} ticks before the latest "
+                          "so far, which is more than the query's lateness",
                           row.number, row.ticks);
         }
         ++late_rows_;
@@ -39,6 +40,16 @@ void windrow_stream::push(const std::function<void(engine::Stream&)>& give) {
 void windrow_stream::flush() {
     step([&] {
         stream_->flush();
+        session_.set_busy(false);
+    });
+}
+
+void windrow_stream::advance(std::int64_t watermark) {
+    if (!plan_.bound->query.timing) {
+        throw Failure(Cause::usage, "only a stream with a time has a watermark");
+    }
+    step([&] {
+        stream_->advance_to(watermark);
         session_.set_busy(false);
     });
 }
@@ -81,6 +92,10 @@ void windrow_stream::end(const std::exception_ptr& reason) {
 
 windrow_status windrow_stream_flush(windrow_stream* stream) {
     return api::guarded([&] { api::required(stream, "stream").flush(); });
+}
+
+windrow_status windrow_stream_advance(windrow_stream* stream, int64_t watermark) {
+    return api::guarded([&] { api::required(stream, "stream").advance(watermark); });
 }
 
 windrow_status windrow_stream_finish(windrow_stream* stream) {

@@ -18,6 +18,7 @@ struct windrow_stream {
     const windrow_plan& plan() const { return plan_; }
     // Has `give` push rows. What it throws ends the stream.
     void push(const std::function<void(windrow::engine::Stream&)>& give);
+    void advance(std::int64_t watermark);
     void flush();
     void finish();
     std::int64_t late_rows() const { return late_rows_; }

@@ -6,12 +6,19 @@ cli_sources = \
 	src/cli/bench_cases.hpp \
 	src/cli/commands.hpp \
 	src/cli/declare.hpp \
+	src/cli/describe.cpp \
 	src/cli/devices.cpp \
 	src/cli/devices.hpp \
 	src/cli/generate.cpp \
+	src/cli/idle_clock.cpp \
+	src/cli/idle_clock.hpp \
 	src/cli/info.cpp \
+	src/cli/input_options.cpp \
+	src/cli/input_options.hpp \
 	src/cli/layout.cpp \
 	src/cli/layout.hpp \
+	src/cli/losses.cpp \
+	src/cli/losses.hpp \
 	src/cli/options.cpp \
 	src/cli/options.hpp \
 	src/cli/outlet.cpp \
@@ -22,6 +29,8 @@ cli_sources = \
 	src/cli/process.hpp \
 	src/cli/progress.cpp \
 	src/cli/progress.hpp \
+	src/cli/pruning.cpp \
+	src/cli/pruning.hpp \
 	src/cli/reports.cpp \
 	src/cli/reports.hpp \
 	src/cli/stats.cpp \
@@ -31,8 +40,6 @@ cli_sources = \
 	src/cli/sweep_data.cpp \
 	src/cli/sweep_design.cpp \
 	src/cli/sweep_options.cpp \
-	src/cli/text_options.cpp \
-	src/cli/text_options.hpp \
 	src/cli/text_uses.cpp \
 	src/cli/text_uses.hpp \
 	src/cli/trace_file.cpp \

@@ -5,6 +5,8 @@
 
 #include "src/cli/commands.hpp"
 #include "src/cli/devices.hpp"
+#include "src/cli/idle_clock.hpp"
+#include "src/cli/losses.hpp"
 #include "src/cli/outlet.hpp"
 #include "src/cli/overwrites.hpp"
 #include "src/cli/process.hpp"
@@ -23,13 +25,23 @@ bool is_awaited(const AggregateOptions& options, const io::OutputFile& output) {
     return options.query.window.shape != Shape::whole && !output.is_draft();
 }
 
-bool can_start_over(const AggregateOptions& options, const io::OutputFile& output) {
+bool reads_only_files(const AggregateOptions& options) {
     const auto is_file = [](const std::string& path) {
         std::error_code error;
         return path != "-" && std::filesystem::is_regular_file(path, error);
     };
-    return output.is_draft() && !options.files.empty() &&
-           std::all_of(options.files.begin(), options.files.end(), is_file);
+    return !options.files.empty() && std::ranges::all_of(options.files, is_file);
+}
+
+// A question about how files are written is easier to answer after a look at them.
+template <class Read> auto reading(const AggregateOptions& options, const Read& read) try {
+    return read();
+} catch (const Failure& failure) {
+    if (failure.cause() != Cause::data || !io::contains(failure.what(), "say --") ||
+        !reads_only_files(options)) {
+        throw;
+    }
+    throw Failure(Cause::data, "{} ('windrow describe' shows how a file is read)", failure.what());
 }
 
 class Aggregation {
@@ -41,21 +53,29 @@ public:
                 bool* guessed)
         : options_(options), awaited_(is_awaited(options, output)),
           reuse_(engine::Placement{options.device, {}}.allows_cuda(), options.memory / 8),
-          input_(open_input(options, awaited_, guessed)), plan_(plan_for(options.query, input_)),
-          query_(plan_->query),
+          input_(reading(options, [&] { return open_input(options, awaited_, guessed); })),
+          plan_(plan_for(options.query, input_)), query_(plan_->query),
           // A bar would get in the way of results that stream to the same terminal.
           progress_(query_.window.shape == Shape::whole || options.output.path != "-" ||
                     isatty(STDOUT_FILENO) == 0),
-          outlet_(options, *plan_, input_, output) {
+          outlet_(options, *plan_, input_, output),
+          losses_(options, query_, !input_.rereadable(),
+                  [this](const std::string& text) { tell(text); }) {
         if (awaited_ && !input_.rereadable()) {
             engine::require_streamable(*plan_, "read a file, or write to one with -o");
         }
         engine::StreamOptions setup = outlet_.stream_options(tally);
         setup.rows = input_.rows();
-        setup.on_late = [this](engine::LateRow row) { refuse_or_count(row); };
+        setup.drops_strays = options.drop_late && !input_.rereadable();
+        setup.on_late = [this](engine::LateRow row) { losses_.see(row); };
+        setup.on_waiting = std::bind_front(&Aggregation::explain_waiting, this);
         setup.on_spill = [this, spill_outlet = setup.on_spill] {
             spill_outlet();
-            explain_silence();
+            if (input_.is_live() && awaited_) {
+                tell(
+                    "--memory is used up, so further rows go to temporary files, and their results "
+                    "come when the input ends");
+            }
         };
         batch_rows_ = engine::choose_partition_rows(options.partition_rows,
                                                     plan_->columns.size() + plan_->results.size(),
@@ -68,6 +88,9 @@ public:
                                  ? survey_times()
                                  : engine::ticks_of(options.lateness, *query_.timing);
         }
+        if (options.idle && awaited_) {
+            idle_.emplace(*options.idle, query_.clock());
+        }
         stream_ = engine::make_stream(plan_, setup,
                                       [this](const engine::Results& done) { outlet_.write(done); });
     }
@@ -79,22 +102,28 @@ public:
             const bool overdue =
                 input_.is_live() && awaited_ && Clock::now() - flushed > io::pipe_patience;
             if (!last && (stalled || overdue)) {
+                if (idle_) {
+                    idle_->tick(*stream_);
+                }
                 flush();
                 flushed = Clock::now();
             }
             if (!last && stalled) {
                 const runtime::Pause idle;
-                input_.wait();
+                input_.wait(idle_ ? idle_->due() : no_deadline);
             }
         }
         stream_->finish();
         outlet_.writer().finish();
         progress_.clear();
-        if (dropped_ > 0) {
-            notice(fmt::format("dropped {} late row{}", dropped_, dropped_ == 1 ? "" : "s"));
+        losses_.report();
+        if (was_interrupted()) {
+            notice(fmt::format("interrupted after {} rows; the last windows are incomplete",
+                               stream_->rows()));
         }
     }
 
+    const Outlet& outlet() const { return outlet_; }
     const engine::Stream& stream() const { return *stream_; }
 
 private:
@@ -107,7 +136,7 @@ private:
         engine::Disorder disorder;
         bool keeping = true;
         for (std::int64_t rows = 0, bytes = 0;;) {
-            io::Delivery delivery = input_.next(batch_rows_);
+            io::Delivery delivery = read();
             const bool last = delivery.last;
             if (delivery.batch.rows > 0) {
                 disorder.see(delivery.batch.columns[time], delivery.batch.rows);
@@ -136,25 +165,35 @@ private:
         return disorder.ticks();
     }
 
+    io::Delivery read() try {
+        return reading(options_, [&] { return input_.next(batch_rows_); });
+    } catch (const Failure& failure) {
+        if (!was_interrupted()) {
+            throw;
+        }
+        tell(failure.what()); // such as that a binary record is cut short
+        return {{.last = true}};
+    }
+
     // Returns true if a pipe has no more for now.
     bool push_next(bool& last) {
-        if (kept_.empty()) {
-            latest_ = input_.next(batch_rows_);
-        } else {
-            latest_ = std::move(kept_.front());
-            kept_.pop_front();
-        }
-        if (latest_.dropped && !std::exchange(dropped_lines_, true)) {
+        const io::Delivery delivery = kept_.empty() ? read() : std::move(kept_.front());
+        kept_.erase(kept_.begin(), kept_.begin() + (kept_.empty() ? 0 : 1));
+        if (delivery.dropped && !std::exchange(dropped_lines_, true)) {
             refuse_replacing_first(options_);
         }
-        const Batch& batch = latest_.batch;
-        latest_first_ = stream_->rows();
-        outlet_.keep(latest_first_, batch);
-        last = latest_.last;
-        stream_->push(batch, true, last);
-        progress_.show("aggregating", stream_->rows(), latest_.share);
-        latest_.batch = {};
-        return latest_.stalled;
+        const Batch& batch = delivery.batch;
+        losses_.see(delivery, stream_->rows());
+        outlet_.keep(stream_->rows(), batch);
+        last = delivery.last;
+        if (!batch.columns.empty()) {
+            stream_->push(batch, true, last);
+        }
+        if (idle_ && batch.rows > 0) {
+            idle_->see_rows();
+        }
+        progress_.show("aggregating", stream_->rows(), delivery.share);
+        return delivery.stalled;
     }
 
     void flush() {
@@ -162,30 +201,20 @@ private:
         outlet_.writer().flush();
     }
 
-    void explain_silence() {
-        if (input_.is_live() && awaited_) {
-            progress_.clear();
-            notice("--memory is used up, so further rows go to temporary files, and their results "
-                   "come when the input ends");
-        }
+    void tell(const std::string& text) {
+        progress_.clear();
+        notice_once(text);
     }
 
-    void refuse_or_count(engine::LateRow row) {
-        if (options_.drop_late && !input_.rereadable()) {
-            if (dropped_++ == 0 && input_.is_live()) {
-                progress_.clear();
-                notice(fmt::format("dropping late rows, from {}",
-                                   latest_.place(row.number - latest_first_)));
-            }
-            return;
+    void explain_waiting(std::int64_t results) {
+        constexpr std::chrono::seconds patience(3);
+        if (results == 0 || !query_.window.fill || query_.expire || !awaited_ ||
+            !input_.is_live()) {
+            free_since_ = Clock::now();
+        } else if (Clock::now() - free_since_ > patience) {
+            tell("buckets wait for a silent key, whose gap --fill would list first; --expire says "
+                 "how long to wait");
         }
-        throw Failure(
-            Cause::data,
-            "{}: this row is late: its time is {} s before that of an earlier row; allow "
-            "for that with --lateness, or give --late drop",
-            latest_.place(row.number - latest_first_),
-            static_cast<double>(row.ticks) /
-                static_cast<double>(query_.timing.value_or(engine::Timing{}).ticks_per_second));
     }
 
     const AggregateOptions& options_;
@@ -196,21 +225,25 @@ private:
     const engine::Query& query_;
     Progress progress_;
     Outlet outlet_;
+    Losses losses_;
+    std::optional<IdleClock> idle_;
+    Clock::time_point free_since_ = Clock::now(); // when no result last waited
     std::int64_t batch_rows_ = 0;
     std::deque<io::Delivery> kept_;
-    io::Delivery latest_;
-    std::int64_t latest_first_ = 0; // the number of its first row
-    std::int64_t dropped_ = 0;
     bool dropped_lines_ = false;
     std::unique_ptr<engine::Stream> stream_;
 };
 
 } // namespace
 
-void run(const AggregateOptions& options) {
+void run(AggregateOptions options) {
+    options.output = options.output.for_people();
     options.query.check();
     Reports reports(options);
     io::OutputFile output(options.output.path);
+    if (!output.is_draft() && !reads_only_files(options)) {
+        finish_on_interrupt();
+    }
     const std::jthread writing_back = write_back(output);
     suit_allocator(options.memory);
     const auto runtime = start_runtime(options.device, workers_for(options));
@@ -218,11 +251,14 @@ void run(const AggregateOptions& options) {
     const auto aggregate = [&](bool* guessed) {
         Aggregation aggregation(options, output, tally, guessed);
         aggregation.run();
+        if (const auto& plot = aggregation.outlet().plot()) {
+            reports.draw(*plot);
+        }
         reports.write(aggregation.stream().rows(), aggregation.stream().partition_rows());
     };
     bool guessed = false;
     try {
-        aggregate(can_start_over(options, output) ? &guessed : nullptr);
+        aggregate(output.is_draft() && reads_only_files(options) ? &guessed : nullptr);
     } catch (const Failure& failure) {
         // A wrong guess can show as another failure first: a sum overflows only as an integer.
         if (!guessed || failure.cause() == Cause::system) {
@@ -231,6 +267,7 @@ void run(const AggregateOptions& options) {
         output.start_over();
         aggregate(nullptr);
     }
+    end_if_interrupted();
     commit(output);
     reports.commit();
 }

@@ -1,7 +1,7 @@
 // The options of reduce, rolling and bucket.
 #include "codelets/registry.hpp"
 #include "src/cli/declare.hpp"
-#include "src/cli/text_options.hpp"
+#include "src/cli/input_options.hpp"
 #include "src/cli/text_uses.hpp"
 #include "src/exec/stream.hpp"
 #include "src/plan/aggregates.hpp"
@@ -118,6 +118,19 @@ void add_table(Options& options, AggregateOptions& to) {
                   [&](const std::string& text) {
                       to.drop_late = parse_choice<bool>("--late", text, {"error", "drop"});
                   });
+    options
+        .value("--idle", "TIME", "After this long without a row, time goes on with the clock",
+               [&](const std::string& text) {
+                   to.idle = engine::parse_duration("--idle", text);
+                   if (!to.idle->positive()) {
+                       throw Failure(Cause::usage, "--idle must be longer than zero");
+                   }
+               })
+        ->excludes(along);
+    options.value("--expire", "TIME", "A key without a row for longer than this begins anew",
+                  [&, &command = options.command()](const std::string& text) {
+                      to.query.expire = length_of(command, "--expire", text);
+                  });
 }
 
 // Each width has the other settings of the window.
@@ -163,6 +176,8 @@ void complete(const CLI::App& command, AggregateOptions& to) {
         engine::ticks_of(to.lateness, *to.query.timing);
     }
     complete_selection(to.query, to.selection);
+    to.selection.decodes_labels = to.plot.has_value();
+    list_folders(to.files, to.read);
     if (to.selection.time) {
         return;
     }
@@ -170,7 +185,7 @@ void complete(const CLI::App& command, AggregateOptions& to) {
         throw Failure(Cause::usage, "a window over time needs a time column; name it with --time");
     }
     for (const char* const option :
-         {"--time-unit", "--tz", "--ambiguous", "--lateness", "--late"}) {
+         {"--time-unit", "--tz", "--ambiguous", "--lateness", "--late", "--idle", "--expire"}) {
         if (command.count(option) > 0 &&
             !(option == std::string_view("--tz") && to.query.has_terms())) {
             throw Failure(Cause::usage, "{} needs a time column; name it with --time", option);
@@ -182,11 +197,6 @@ void complete(const CLI::App& command, AggregateOptions& to) {
 void add_aggregation(Options& options, AggregateOptions& to) {
     options.command().final_callback(
         [&to, &command = options.command()] { complete(command, to); });
-    options.command()
-        .add_option(
-            "FILE", to.files,
-            "CSV, NPY, Parquet, Arrow or raw files, read as one series; default: standard input")
-        ->option_text("...");
     options.group("Aggregates");
     add_aggregates(options, to.query);
     options.list("-c,--columns", "A,B", "By name or position from 1; default: every numeric one",
@@ -210,14 +220,7 @@ void add_aggregation(Options& options, AggregateOptions& to) {
 
     add_table(options, to);
 
-    options.group("Input");
-    options.value("--from", "FORMAT",
-                  "csv, tsv, npy, bin, parquet or arrow; default: by extension and content",
-                  [&](const std::string& name) { to.read.format = io::format_named(name); });
-    options.value("--type", "TYPE",
-                  "i32, u32, i64, u64, f32 or f64: of a raw file, or forced on text",
-                  [&](const std::string& text) { to.read.type = parse_type(text); });
-    add_text_options(options, to.read);
+    add_input(options, to.files, to.read);
 }
 
 Options add_reduce(CLI::App& app, AggregateOptions& to) {
@@ -308,6 +311,8 @@ void add_memory(const Options& options, std::int64_t& memory) {
 
 void add_execution(Options& options, AggregateOptions& to) {
     add_destination(options, to.output);
+    options.path("--plot", "Draw the results as .svg, or with '-' in the terminal in their place",
+                 to.plot);
 
     options.group("Execution");
     add_device(options, to.device);

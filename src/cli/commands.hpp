@@ -5,8 +5,9 @@
 
 namespace windrow::cli {
 
-void run(const AggregateOptions& options);
-void run(const GenerateOptions& options);
+void run(AggregateOptions options);
+void run(const DescribeOptions& options);
+void run(GenerateOptions options);
 void run(const InfoOptions& options);
 
 } // namespace windrow::cli

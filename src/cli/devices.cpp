@@ -17,8 +17,8 @@ std::int64_t likely_values(const AggregateOptions& options) {
             options.read.format ? options.read.format : io::format_of_path(path);
         const bool raw = format == io::Format::bin && options.read.type;
         const std::size_t value_bytes = raw ? size_of(*options.read.type)
-                                        : io::is_text(format.value_or(io::Format::csv)) ? 32
-                                                                                        : 8;
+                                        : format.value_or(io::Format::csv) < io::Format::npy ? 32
+                                                                                             : 8;
         std::error_code error;
         const std::uintmax_t bytes = std::filesystem::file_size(path, error);
         values += error ? 0 : static_cast<std::int64_t>(bytes / value_bytes);

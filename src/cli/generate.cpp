@@ -9,7 +9,8 @@ namespace {
 
 // Binary formats mark a gap with NaN, which integers lack.
 Type stored_type(const GenerateOptions& options) {
-    const bool as_float = options.missing > 0 && !io::is_text(options.output.format);
+    const bool as_float = options.missing > 0 && !io::is_text(options.output.format) &&
+                          !io::is_json(options.output.format);
     return as_float && !ops::is_float(options.type) ? Type::f64 : options.type;
 }
 
@@ -23,7 +24,8 @@ Batch make_batch(const GenerateOptions& options, Span rows) {
 
 } // namespace
 
-void run(const GenerateOptions& options) {
+void run(GenerateOptions options) {
+    options.output = options.output.for_people();
     if (options.columns > static_cast<std::int64_t>(io::max_columns)) {
         throw Failure(Cause::usage, "--columns must be at most {}", io::max_columns);
     }

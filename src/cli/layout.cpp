@@ -3,6 +3,8 @@
 #include <set>
 
 #include "src/cli/process.hpp"
+#include "src/cli/pruning.hpp"
+#include "src/core/lists.hpp"
 #include "src/io/strings.hpp"
 
 namespace windrow::cli {
@@ -71,7 +73,7 @@ void add_labels(const AggregateOptions& options, const engine::Plan& plan, const
         }
     }
     // Row buckets have no labels where those would turn a plain array into a structured one.
-    const bool plain = !io::is_text(options.output.format) && !options.query.on_table() &&
+    const bool plain = options.output.format >= io::Format::npy && !options.query.on_table() &&
                        plan.results.size() == 1 && !options.query.having;
     if (window.shape == Shape::bucket && !plain) {
         for (const char* const name : {"start", "end"}) {
@@ -121,6 +123,23 @@ void add_other_times(const io::Input& input, engine::Query& query) {
     }
 }
 
+// The names that can only be those of input columns.
+std::vector<std::string> needed_columns(engine::Query query, const io::Selection& selection) {
+    query.then.clear();
+    query.having.reset();
+    std::vector<std::string> names = query.named_columns();
+    std::erase_if(names, [&](const std::string& name) {
+        return selection.words.contains(name) || name == "null" ||
+               std::ranges::count(query.definitions, name, &engine::Definition::name) > 0;
+    });
+    for (const auto* const more : {&selection.values, &selection.keys}) {
+        names.insert(names.end(), more->begin(), more->end());
+    }
+    const std::vector<std::string> time = split_at_commas(selection.time.value_or(""));
+    names.insert(names.end(), time.begin(), selection.time ? time.end() : time.begin());
+    return names;
+}
+
 engine::StreamColumn column_of(const io::InputColumn& field) {
     const io::Kind kind = field.type.kind;
     return {field.name,
@@ -153,6 +172,9 @@ io::Input open_input(const AggregateOptions& options, bool awaited, bool* guesse
     }
     read.text.named.insert(read.text.named.end(), selection.time ? 1 : 0,
                            selection.time.value_or(""));
+    read.text.needed = needed_columns(options.query, selection);
+    read.text.all_members = selection.all_values || selection.keep;
+    read.may_match = row_test(options);
     read.text.positions_matter = positions_matter(options.query);
     read.memory = options.memory / reader_share;
     io::TimeOptions times = options.times;

@@ -10,10 +10,12 @@ int main(int argc, char** argv) {
     cli::handle_signals();
     try {
         cli::parse_command_line(argc, argv).run();
+        cli::end_if_interrupted();
         return 0;
     } catch (...) {
         const cli::Ending ending = cli::ending_after(std::current_exception());
         cli::notice(ending.message);
+        cli::end_if_interrupted();
         return ending.status;
     }
 }

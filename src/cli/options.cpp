@@ -1,9 +1,13 @@
 #include "src/cli/options.hpp"
 
+#include <unistd.h>
+
 #include "config.h"
 #include "src/cli/commands.hpp"
 #include "src/cli/declare.hpp"
+#include "src/cli/input_options.hpp"
 #include "src/cli/process.hpp"
+#include "src/exec/stream.hpp"
 
 namespace windrow::cli {
 namespace {
@@ -17,6 +21,19 @@ void add_generate(CLI::App& app, GenerateOptions& to) {
                   [&](const std::string& text) { to.type = parse_type(text); });
     add_pattern(options, to);
     add_destination(options, to.output);
+}
+
+void add_describe(CLI::App& app, DescribeOptions& to) {
+    Options options(app, "describe", "Show how files are read, and what their columns hold",
+                    "Example: windrow describe data.csv");
+    options.command().final_callback([&] {
+        list_folders(to.files, to.read);
+        to.memory = to.memory > 0 ? to.memory : engine::default_memory();
+    });
+    add_input(options, to.files, to.read);
+    add_destination(options, to.output);
+    options.group("Execution");
+    add_memory(options, to.memory);
 }
 
 template <class Chosen> Command running(Chosen options) {
@@ -52,6 +69,11 @@ void refuse_unknown_arguments(const CLI::App& app) {
 
 } // namespace
 
+Destination Destination::for_people() const {
+    const bool terminal = !named && path == "-" && isatty(STDOUT_FILENO) != 0;
+    return {path, terminal ? io::Format::table : format, named};
+}
+
 Type parse_type(const std::string& text) {
 #define WINDROW_NAME(name, T) #name,
     return parse_choice<Type>("--type", text, { WINDROW_TYPES(WINDROW_NAME) });
@@ -80,7 +102,7 @@ void add_destination(Options& options, Destination& output) {
     options.group("Output");
     const CLI::App& command = options.command();
     options.value("-o,--output", "FILE",
-                  "Write here, in the format of the extension; replaced only on success",
+                  "Write here, as the extension says (.csv.gz too); replaced only on success",
                   [&](const std::string& path) {
                       if (path.empty()) {
                           throw Failure(Cause::usage, "-o needs a file name");
@@ -88,10 +110,16 @@ void add_destination(Options& options, Destination& output) {
                       output.path = path;
                       if (command.count("--to") == 0) {
                           output.format = io::format_to_write(path);
+                          output.named = io::format_of_path(path).has_value();
                       }
                   });
-    options.value("--to", "FORMAT", "csv (default), tsv, npy, bin, parquet, arrow or arrows",
-                  [&](const std::string& name) { output.format = io::format_named(name); });
+    options.value("--to", "FORMAT",
+                  "csv (default), table (at a terminal), tsv, jsonl, json, npy, bin, parquet, "
+                  "arrow or arrows",
+                  [&](const std::string& name) {
+                      output.format = io::format_named(name);
+                      output.named = true;
+                  });
 }
 
 void add_device(const Options& options, runtime::Device& device) {
@@ -110,9 +138,11 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
     app.footer("'windrow COMMAND --help' lists a command's options.\n"
                "Exit status: 0; 1 for bad data or a failed read or write; 2 for bad usage.");
     AggregateOptions aggregate;
+    DescribeOptions describe;
     GenerateOptions generate;
     add_aggregate_commands(app, aggregate,
                            [&](Options& options) { add_execution(options, aggregate); });
+    add_describe(app, describe);
     Command sweep = add_sweep(app);
     add_generate(app, generate);
     Command bench = add_bench(app);
@@ -137,6 +167,9 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
     }
     if (chosen == "info") {
         return {running(InfoOptions{}), chosen};
+    }
+    if (chosen == "describe") {
+        return {running(describe), chosen};
     }
     if (chosen == "generate") {
         return {running(generate), chosen};

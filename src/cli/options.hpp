@@ -13,6 +13,10 @@ namespace windrow::cli {
 struct Destination {
     std::string path = "-";
     io::Format format = io::Format::csv;
+    bool named = false; // by --to, or by a file's extension
+
+    // A terminal gets a table, unless another format is named.
+    Destination for_people() const;
 };
 
 // reduce, rolling and bucket.
@@ -23,6 +27,7 @@ struct AggregateOptions {
     io::TimeOptions times;
     engine::Duration lateness;
     bool drop_late = false;
+    std::optional<engine::Duration> idle;
     io::ReadOptions read;
     Destination output;
     runtime::Device device = runtime::Device::automatic;
@@ -30,6 +35,14 @@ struct AggregateOptions {
     std::int64_t memory = 0; // bytes
     std::optional<std::string> stats;
     std::optional<std::string> trace;
+    std::optional<std::string> plot;
+};
+
+struct DescribeOptions {
+    std::vector<std::string> files;
+    io::ReadOptions read;
+    Destination output;
+    std::int64_t memory = 0;
 };
 
 struct GenerateOptions : lab::Sample {

@@ -4,6 +4,35 @@
 #include "src/runtime/arrange.hpp"
 
 namespace windrow::cli {
+namespace {
+
+// For results whose place a plot takes.
+class NoWriter final : public io::Writer {
+public:
+    void write(Batch /*batch*/) override {}
+    void finish() override {}
+};
+
+// The keys come first, and then the time or a bucket's start. Whole series make one curve.
+lab::plot::Plot plot_of(const engine::Plan& plan, const std::vector<io::OutputColumn>& written) {
+    const engine::Query& query = plan.query;
+    const bool whole = query.window.shape == engine::Shape::whole;
+    const bool placed =
+        plan.rolls() ? query.timing.has_value() : !whole && written.size() > plan.results.size();
+    std::vector<std::size_t> keys;
+    std::size_t x = 0;
+    for (std::size_t k = 0; k < query.keys && !whole; ++k) {
+        // Under `rolling`, a key that is an expression is among the results.
+        const bool result = plan.rolls() && query.computes(query.by[k]);
+        keys.push_back(result ? std::ranges::find(written, query.by[k], &io::OutputColumn::name) -
+                                    written.begin()
+                              : x++);
+    }
+    return {written, keys, placed ? std::optional(x) : std::nullopt, plan.results.size(),
+            notice_once};
+}
+
+} // namespace
 
 Outlet::Outlet(const AggregateOptions& options, const engine::Plan& plan, const io::Input& input,
                const io::OutputFile& output, const io::Coauthors& coauthors)
@@ -21,7 +50,13 @@ Outlet::Outlet(const AggregateOptions& options, const engine::Plan& plan, const 
     }
     labelled_ = written.size() > plan.results.size();
     passes_through_ = labelled_ && options.query.window.shape == engine::Shape::rolling;
-    writer_ = io::make_writer(output, options.output.format, written, notice_once,
+    if (options.plot) {
+        plot_.emplace(plot_of(plan, written));
+    }
+    writer_ =
+        options.plot == "-" && options.output.path == "-"
+            ? std::make_unique<NoWriter>()
+            : io::make_writer(output, options.output.format, written, notice_once,
                               std::min<std::int64_t>(options.memory / writer_share, 256 << 20),
                               coauthors);
 }
@@ -90,6 +125,9 @@ void Outlet::emit(Batch batch) {
         for (double& position : std::span(batch.columns[column].as<double>(), batch.rows)) {
             position /= ticks;
         }
+    }
+    if (plot_) {
+        plot_->add(batch);
     }
     writer_->write(std::move(batch));
 }

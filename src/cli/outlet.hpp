@@ -3,6 +3,7 @@
 
 #include "src/cli/layout.hpp"
 #include "src/exec/passthrough.hpp"
+#include "src/lab/plot/plot.hpp"
 
 namespace windrow::cli {
 
@@ -24,6 +25,8 @@ public:
     void keep(std::int64_t first, const Batch& batch);
     void write(const engine::Results& results);
     io::Writer& writer() const { return *writer_; }
+    // Of the results so far, for --plot.
+    const std::optional<lab::plot::Plot>& plot() const { return plot_; }
 
 private:
     struct Rereading {
@@ -47,6 +50,7 @@ private:
     // The columns of --along, which the engine has as times, and their ticks in a unit.
     std::vector<std::pair<std::size_t, double>> positions_;
     std::unique_ptr<io::Writer> writer_;
+    std::optional<lab::plot::Plot> plot_;
     engine::Passthrough passthrough_;
     std::optional<Rereading> rereading_;
 };

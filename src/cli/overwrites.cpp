@@ -106,6 +106,7 @@ bool copies_first_input(const AggregateOptions& options) {
     const bool from_standard_input = options.files.empty() || options.files.front() == "-";
     const bool leaves_lines_out = options.query.window.step > 1 || options.query.where ||
                                   options.query.having || options.drop_late ||
+                                  options.read.text.bad_rows != io::BadRows::error ||
                                   !options.read.text.comment.value_or("").empty() ||
                                   (from_standard_input && lseek(STDIN_FILENO, 0, SEEK_CUR) > 0);
     return options.selection.keep && !leaves_lines_out;

@@ -12,6 +12,8 @@
 #include <cstdlib>
 #include <set>
 
+#include "src/io/files/source.hpp"
+
 namespace windrow::cli {
 namespace {
 
@@ -21,7 +23,15 @@ bool others_give_notices = false;
 constexpr int not_committing = -1;
 std::atomic<int> held_signal = not_committing;
 
+// Zero while an interrupt would only end the input, and then its number.
+constexpr int not_finishing = -1;
+std::atomic<int> interrupt = not_finishing;
+
 void end_by_signal(int number) {
+    if (int none = 0;
+        number != SIGHUP && interrupt.compare_exchange_strong(none, number) && io::cut_pipes()) {
+        return;
+    }
     if (int held = 0; held_signal.compare_exchange_strong(held, number) || held > 0) {
         return;
     }
@@ -80,6 +90,16 @@ void handle_signals() {
         if (std::signal(number, end_by_signal) == SIG_IGN) {
             std::signal(number, SIG_IGN); // as nohup asked
         }
+    }
+}
+
+void finish_on_interrupt() { interrupt = 0; }
+
+bool was_interrupted() { return interrupt > 0; }
+
+void end_if_interrupted() {
+    if (const int number = interrupt.exchange(not_finishing); number > 0) {
+        std::raise(number);
     }
 }
 

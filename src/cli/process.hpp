@@ -32,6 +32,12 @@ Ending ending_after(const std::exception_ptr& thrown);
 // unfinished output files.
 void handle_signals();
 
+// From now on the first SIGINT or SIGTERM only ends the input, if that is a pipe.
+void finish_on_interrupt();
+bool was_interrupted();
+// Ends the process by that signal, if there was one.
+void end_if_interrupted();
+
 // Sends a draft to the disk while it grows, so that little is left for the sync of its commit.
 std::jthread write_back(const io::OutputFile& output);
 // An interrupt waits until this is done, so that it cannot leave a file half old and half new.

@@ -1,16 +1,29 @@
 #include "src/cli/reports.hpp"
 
+#include <sys/ioctl.h>
+#include <unistd.h>
+
 #include "src/cli/overwrites.hpp"
+#include "src/cli/values.hpp"
 
 namespace windrow::cli {
 
 Reports::Reports(const AggregateOptions& options, bool leads) {
-    check_overwrites(
-        options.files.empty() ? std::vector<std::string>{"-"} : options.files, options.output.path,
-        {{"--stats", leads ? options.stats : std::nullopt}, {"--trace", options.trace}},
-        copies_first_input(options));
+    check_overwrites(options.files.empty() ? std::vector<std::string>{"-"} : options.files,
+                     options.output.path,
+                     {{"--stats", leads ? options.stats : std::nullopt},
+                      {"--trace", options.trace},
+                      {"--plot", options.plot}},
+                     copies_first_input(options));
     if (options.trace) {
         trace_file_.emplace(*options.trace);
+    }
+    if (const std::string plot = options.plot.value_or("-"); plot != "-") {
+        if (!has_extension(plot, ".svg")) {
+            throw Failure(Cause::usage,
+                          "--plot needs an .svg file, or '-' for the terminal, not '{}'", plot);
+        }
+        plot_file_.emplace(plot);
     }
     if (options.stats) {
         stats_.emplace(leads ? *options.stats : "-");
@@ -34,7 +47,20 @@ void Reports::write(std::int64_t rows, std::int64_t partition_rows,
     }
 }
 
+void Reports::draw(const lab::plot::Plot& plot) const {
+    if (plot_file_) {
+        return plot_file_->file().write(lab::plot::picture(plot));
+    }
+    winsize size{};
+    const bool terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
+    print(lab::plot::sketch(plot, size.ws_col > 0 ? size.ws_col : 80,
+                            terminal && std::getenv("NO_COLOR") == nullptr));
+}
+
 void Reports::commit() {
+    if (plot_file_) {
+        cli::commit(*plot_file_);
+    }
     if (stats_) {
         stats_->commit();
     }

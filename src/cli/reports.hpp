@@ -1,9 +1,10 @@
-// What a run of reduce, rolling or bucket writes beside its results: --stats and --trace.
+// What a run of reduce, rolling or bucket writes beside its results: --stats, --trace and --plot.
 #pragma once
 
 #include "src/cli/options.hpp"
 #include "src/cli/stats.hpp"
 #include "src/cli/trace_file.hpp"
+#include "src/lab/plot/plot.hpp"
 
 namespace windrow::cli {
 
@@ -18,11 +19,13 @@ public:
     // Call after the last task, while StarPU still runs.
     void write(std::int64_t rows, std::int64_t partition_rows,
                const std::function<Ranks()>& ranks = {});
+    void draw(const lab::plot::Plot& plot) const;
     // Call once the output has its name.
     void commit();
 
 private:
     std::optional<TraceFile> trace_file_;
+    std::optional<io::OutputFile> plot_file_; // null for the terminal
     std::optional<Stats> stats_;
     std::optional<runtime::Trace> trace_;
 };

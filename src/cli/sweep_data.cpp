@@ -112,7 +112,7 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
             progress.show("loading", rows += batch.rows, delivery.share);
         }
         if (delivery.stalled && !delivery.last) {
-            input.wait();
+            input.wait(no_deadline);
         }
     }
     if (rows == 0) {

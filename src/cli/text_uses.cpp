@@ -39,6 +39,9 @@ void find_text_uses(const engine::Query& query, io::Selection& selection) {
     if (selection.takes_text && std::ranges::count(query.aggregates, "distinct") > 0) {
         identifiers.insert(selection.values.begin(), selection.values.end());
     }
+    if (query.aggregates == std::vector<std::string>{"count"}) {
+        selection.counted.insert(selection.values.begin(), selection.values.end());
+    }
     std::map<std::string, int> other_uses;
     query.for_each_term([&](const Term& term) {
         if (term.name() != nullptr) {
@@ -49,14 +52,20 @@ void find_text_uses(const engine::Query& query, io::Selection& selection) {
             if (name != nullptr && engine::takes_text(term.symbol)) {
                 --other_uses[*name];
             }
+            if (name != nullptr && (term.symbol == "count" || term.symbol == "is_missing")) {
+                selection.counted.insert(*name);
+                other_uses[*name] -= term.symbol == "count" ? 0 : 1;
+            }
             if (name != nullptr && term.symbol == "distinct") {
                 identifiers.insert(*name);
             }
         }
     });
-    std::erase_if(identifiers, [&](const std::string& name) {
+    const auto is_number = [&](const std::string& name) {
         return other_uses[name] > 0 || (selection.all_values && !selection.takes_text);
-    });
+    };
+    std::erase_if(identifiers, is_number);
+    std::erase_if(selection.counted, is_number);
 }
 
 } // namespace windrow::cli

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <climits>
 #include <cstdlib>
 #include <cstring>
@@ -67,10 +68,12 @@ std::size_t File::read_some(void* to, std::size_t count) const {
     return retry(*this, POLLIN, [&] { return read(descriptor(), to, count); });
 }
 
-bool File::wait_readable(Clock::time_point deadline) const {
+bool File::wait_readable(Clock::time_point deadline, int alarm) const {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now());
-    pollfd wanted{descriptor(), POLLIN, 0};
-    return poll(&wanted, 1, std::clamp<std::int64_t>(left.count(), 0, INT_MAX)) > 0;
+    std::array wanted{pollfd{descriptor(), POLLIN, 0}, pollfd{alarm, POLLIN, 0}};
+    return poll(wanted.data(), wanted.size(), std::clamp<std::int64_t>(left.count(), 0, INT_MAX)) >
+               0 &&
+           wanted[0].revents != 0;
 }
 
 void File::read_at(std::int64_t offset, void* to, std::size_t count) const {

@@ -36,8 +36,9 @@ public:
 
     // Reads what is there, up to `count` bytes, waiting for at least one. Returns 0 at the end.
     std::size_t read_some(void* to, std::size_t count) const;
-    // False if nothing, not even the end, has arrived by `deadline`.
-    bool wait_readable(Clock::time_point deadline) const;
+    // False if nothing, not even the end, has arrived by `deadline`, or by the time that the
+    // descriptor `alarm` can be read.
+    bool wait_readable(Clock::time_point deadline, int alarm = -1) const;
     // Thread-safe. Throws if the file is too short.
     void read_at(std::int64_t offset, void* to, std::size_t count) const;
     // Passes all of a regular file to `take`, piece by piece.

@@ -8,12 +8,15 @@ exec_sources = \
 	src/exec/passthrough.cpp \
 	src/exec/passthrough.hpp \
 	src/exec/portion.hpp \
+	src/exec/strays.cpp \
+	src/exec/strays.hpp \
 	src/exec/stream.cpp \
 	src/exec/stream.hpp \
 	src/exec/submission.cpp \
 	src/exec/submission.hpp \
 	src/exec/table_graph.cpp \
 	src/exec/table_graph.hpp \
+	src/exec/table_keys.cpp \
 	src/exec/table_results.cpp \
 	src/exec/table_round.hpp \
 	src/exec/table_steps.cpp \

@@ -41,7 +41,7 @@ std::int64_t Budget::partition_rows(const StreamOptions& options) const {
 // The tables of all shards double in the same round, and must then leave room for spilling. Carries
 // are written anew in each round.
 std::int64_t Budget::for_keys(const Holdings& held) const {
-    return 5 * held.key_bytes / 2 + 2 * held.nodes * held.node_bytes +
+    return 5 * held.key_bytes / 2 + held.filter_bytes + 2 * held.nodes * held.node_bytes +
            (ends_at_once_ ? held.keys : held.watched) * active_series_;
 }
 

@@ -8,8 +8,9 @@ namespace windrow::engine {
 // What a graph holds between two rounds.
 struct Holdings {
     std::int64_t keys = 0;
-    std::int64_t key_bytes = 0; // of their tables and series
-    std::int64_t watched = 0;   // series that a round may take without their having new rows
+    std::int64_t key_bytes = 0;    // of their tables and series
+    std::int64_t filter_bytes = 0; // of the keys that are dormant
+    std::int64_t watched = 0;      // series that a round may take without their having new rows
     std::int64_t rows = 0;
     std::int64_t results = 0; // that wait for an earlier one
     std::int64_t nodes = 0;   // of carries
@@ -24,6 +25,9 @@ public:
 
     std::int64_t partition_rows(const StreamOptions& options) const;
 
+    std::int64_t memory() const { return memory_; }
+    // Whether its keys leave less room for rounds than they should.
+    bool is_crowded(const Holdings& held) const { return for_keys(held) > memory_ / 4; }
     bool fits(const Holdings& held) const { return spare(held) >= 0; }
     // Throws unless it fits, and says what takes the most.
     void check(const Holdings& held, bool disordered) const;

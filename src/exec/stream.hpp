@@ -24,6 +24,7 @@ Batch batch_of(const Results& results);
 struct LateRow {
     std::int64_t number;
     std::int64_t ticks; // how far it lies before the latest time so far
+    bool stray = false; // it lies far ahead instead; see strays.hpp
 };
 
 // What a query may use when nobody says: most of what the machine or its container has.
@@ -49,8 +50,12 @@ struct StreamOptions {
     std::function<void()> on_spill = [] {};
 
     std::int64_t lateness = 0; // ticks
-    // Throws, or else the row is dropped.
+    bool drops_strays = false;
+    // Throws, or else the row is dropped. One of the last Strays::most_undecided rows of earlier
+    // batches may be among them.
     std::function<void(LateRow)> on_late = [](LateRow /*row*/) {};
+    // Hears after each round how many results wait for an earlier one.
+    std::function<void(std::int64_t)> on_waiting = [](std::int64_t /*results*/) {};
 };
 
 // Not thread-safe. After any call has thrown, only destruction is allowed. Destruction waits for
@@ -75,6 +80,10 @@ public:
     virtual void skip(const Totals& totals) = 0;
     // Delivers every result whose window is complete, unless the stream has spilled.
     virtual void flush() = 0;
+    // Promises that no row will come with an earlier time, and flushes.
+    virtual void advance_to(std::int64_t /*watermark*/) { flush(); }
+    // A row with an earlier time would be late.
+    virtual std::int64_t watermark() const { return INT64_MAX; }
     // Ends the series and delivers the remaining results.
     virtual void finish() = 0;
 

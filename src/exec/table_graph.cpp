@@ -41,6 +41,7 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_pa
     }
     using Graph = TableGraph;
     parts_ = {&Graph::group_round, &Graph::number, &Graph::order, &Graph::sort};
+    parts_.insert(parts_.end(), plan_->expiry != max_time ? 1 : 0, &Graph::expire);
     for (const Step& step : plan_->steps) {
         static const Plan none;
         aggregators_.emplace_back(step.windows ? *step.windows : none, flag_floats_);
@@ -66,10 +67,10 @@ void TableGraph::expect_order() {
         return window.shape == Shape::rolling && window.step == 1 &&
                window.anchor == Anchor::trailing && window.shift <= 0;
     };
-    in_step_ =
-        trails(plan_->query.window) && std::ranges::all_of(plan_->steps, [&](const Step& step) {
-            return !step.windows || trails(step.windows->query.window);
-        });
+    in_step_ = plan_->expiry == max_time && trails(plan_->query.window) &&
+               std::ranges::all_of(plan_->steps, [&](const Step& step) {
+                   return !step.windows || trails(step.windows->query.window);
+               });
     for (std::size_t i = 0; in_step_ && plan_->picks && i < plan_->picks->size(); ++i) {
         unheld_[(*plan_->picks)[i]] = plan_->only_picked[i] ? std::optional(i) : std::nullopt;
     }
@@ -96,6 +97,7 @@ Horizon TableGraph::horizon_of(const RoundInput& input) const {
                                      shards_[s].slice_end(input.most_series / shards_.size() + 1));
     }
     horizon.in_step = in_step_ && !input.partitions.empty();
+    horizon.expiry = plan_->expiry;
     return horizon;
 }
 
@@ -165,8 +167,9 @@ void TableGraph::number(Submission& step) {
         }
         return series_weight * groups;
     };
-    spread(step, JobKind::group, shards_.size(), weight,
-           [this](std::size_t s) { shards_[s].number(round_->input.partitions, round_->horizon); });
+    spread(step, JobKind::group, shards_.size(), weight, [this](std::size_t s) {
+        shards_[s].number(round_->input.partitions, round_->horizon, dormant_.get());
+    });
 }
 
 // The rows of one series that come as whole arrays, in order, stay where they are. Returns
@@ -179,7 +182,7 @@ bool TableGraph::allocate_rows(std::int64_t rows, std::int64_t series) {
     ordered.passes = plan_->steps.empty() ? 0 : aggregators_.size();
     ordered.progress.resize(series * static_cast<std::int64_t>(ordered.passes));
     round_->places = rows;
-    if ((plan_->rolls() && !in_step_) || plan_->names_rows ||
+    if ((plan_->rolls() && !in_step_) || plan_->names_rows || plan_->expiry != max_time ||
         lists_row_buckets(plan_->query.window)) {
         ordered.numbers = Array::allocate(Type::i64, rows);
     }
@@ -281,13 +284,27 @@ void TableGraph::sort(Submission& step) {
 void TableGraph::end_round() {
     placer_.end();
     delivered_ += round_->outputs;
+    pending_ = round_->pending;
     has_more_ = round_->cut || round_->input.last != round_->horizon.ended ||
                 round_->horizon.slice_end.value_or(max_time) != max_time;
     round_.reset();
 }
 
+std::int64_t TableGraph::earliest_to_come(std::int64_t watermark) const {
+    const Window& window = plan_->query.window;
+    if (plan_->rolls()) {
+        return pending_.first >= next_number_ ? watermark : min_time;
+    }
+    if (!window.span || watermark == min_time) {
+        return window.gap ? std::min(pending_.first, watermark) : min_time;
+    }
+    const Grid grid(window, plan_->query.clock());
+    return grid.label_of(grid.at(std::min(pending_.first, grid.first_ending_after(watermark)))).lo;
+}
+
 Holdings TableGraph::holdings() const {
     Holdings held{.results = placer_.waiting()};
+    held.filter_bytes = dormant_ ? static_cast<std::int64_t>(dormant_->bytes()) : 0;
     for (std::size_t i = 0; i < nodes_.size(); ++i) {
         held.nodes += nodes_[i];
         held.node_bytes = std::max<std::int64_t>(held.node_bytes, aggregators_[i].node_bytes());

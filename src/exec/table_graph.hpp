@@ -2,6 +2,7 @@
 //
 //     group      partition -> its distinct keys;  shard -> their series, and places for their rows
 //     order      partition -> its rows in those places, behind the rows that the shards have held
+//     expire     those series -> cut where a key has expired, if the query asks for that
 //     steps      those rows -> more columns, layer by layer; see table_steps.cpp
 //     bounds     some series -> their complete windows, and what they keep for later ones
 //     aggregate  some windows -> results;  rows that later windows hold whole -> tree nodes
@@ -66,7 +67,13 @@ public:
     // The number of the next result.
     std::int64_t delivered() const { return delivered_; }
 
+    // No later result is of an earlier row, or has an earlier start, after a round with
+    // `watermark`.
+    std::int64_t earliest_to_come(std::int64_t watermark) const;
+
     Holdings holdings() const;
+    // If keys have become many, lets go of those that hold no rows.
+    void shed_idle_keys(const Budget& budget);
 
     // As Stream::skip.
     void skip(const Totals& totals);
@@ -97,6 +104,7 @@ private:
     void number(Submission& step);
     void order(Submission& step);
     void sort(Submission& step);
+    void expire(Submission& step);
     void list(Submission& step);
     void aggregate(Submission& step);
     void distribute(Submission& step);
@@ -148,6 +156,8 @@ private:
     std::int64_t partition_rows_;
     runtime::ReuseBuffers reuse_;
     std::vector<Shard> shards_;
+    std::shared_ptr<DormantKeys> dormant_; // null until there are some
+    std::int64_t kept_keys_ = 0;           // by the last shedding
     bool flag_floats_;
     std::deque<Aggregator> aggregators_; // for each step, and then for its own windows
     std::vector<void (TableGraph::*)(Submission&)> parts_; // of a round, in turn
@@ -159,6 +169,7 @@ private:
     std::unique_ptr<Round> round_;
     std::int64_t next_number_;
     std::int64_t delivered_;
+    SortKey pending_ = last_key;      // of the last round
     std::vector<std::int64_t> nodes_; // of each aggregator
     bool has_more_ = false;
     bool in_step_ = false;

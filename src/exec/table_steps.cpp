@@ -132,6 +132,7 @@ void TableGraph::begin_windows() {
     round.view.columns = round.rows.columns;
     round.view.numbers = own.windows->names_rows ? round.rows.numbers : Array{};
     round.view.timed = round.rows.timed;
+    round.view.ended = round.rows.ended;
 }
 
 // An expanding window's hole is rows that the table may hold all the same.

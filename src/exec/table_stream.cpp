@@ -1,5 +1,7 @@
 #include "src/exec/table_stream.hpp"
 
+#include <numeric>
+
 #include "src/exec/stages/order.hpp"
 
 namespace windrow::engine {
@@ -23,13 +25,46 @@ TableStream::TableStream(const SharedPlan& plan, StreamOptions options, Sink sin
     : plan_(*plan), options_(std::move(options)), sink_(std::move(sink)),
       budget_(plan_, options_.memory), pinning_(options_.placement.allows_cuda(), 0),
       graph_(plan, options_), then_(plan_, options_) {
-    rows_ = options_.portion.first_row;
+    rows_ = taken_ = options_.portion.first_row;
+    if (options_.drops_strays && plan_.query.timing) {
+        strays_.emplace(options_.lateness, 60 * plan_.query.timing->ticks_per_second, rows_);
+    }
     running_horizon_.watermark = watermark(); // in case it spills before its first round
     retire();
 }
 
 void TableStream::push(const Batch& batch, bool lasting, bool /*last*/) {
-    then_.keep(rows_, batch, lasting);
+    then_.keep(std::exchange(rows_, rows_ + batch.rows), batch, lasting);
+    if (!strays_ || batch.rows == 0) {
+        return feed(batch, lasting);
+    }
+    const Array& times = batch.columns[plan_.time_column()];
+    time_range(times, batch.rows, rows_ - batch.rows); // which refuses a missing one
+    strays_->see({times.as<std::int64_t>(), times.as<std::int64_t>() + batch.rows});
+    feed_decided();
+    const std::int64_t decided =
+        std::max<std::int64_t>(batch.rows - (rows_ - strays_->decided()), 0);
+    feed(rows_in(batch, {0, decided}), lasting);
+    if (decided < batch.rows) {
+        std::vector<std::int64_t> rest(batch.rows - decided);
+        std::iota(rest.begin(), rest.end(), decided);
+        undecided_.push_back(gathered(batch, rest));
+    }
+}
+
+void TableStream::feed_decided() {
+    while (strays_ && !undecided_.empty() && taken_ < strays_->decided()) {
+        const Batch held = undecided_.front();
+        const std::int64_t rows = std::min(held.rows, strays_->decided() - taken_);
+        undecided_.pop_front();
+        if (rows < held.rows) {
+            undecided_.push_front(rows_in(held, {rows, held.rows}));
+        }
+        feed(rows_in(held, {0, rows}), true);
+    }
+}
+
+void TableStream::feed(const Batch& batch, bool lasting) {
     const std::size_t columns = plan_.time_column() + (plan_.query.timing ? 1 : 0);
     for (std::int64_t done = 0; done < batch.rows;) {
         Batch piece{std::min({batch.rows - done, partition_rows(), round_rows_ - coming_rows_}),
@@ -60,7 +95,7 @@ void TableStream::take_in(const Batch& batch, bool lasting) {
         close_copies();
     }
     if (copies_.empty()) {
-        coming_.partitions.push_back({rows_, {0, copies ? std::vector<Array>() : batch.columns}});
+        coming_.partitions.push_back({taken_, {0, copies ? std::vector<Array>() : batch.columns}});
         copies_.resize(copies ? batch.columns.size() : 0);
     }
     Partition& partition = coming_.partitions.back();
@@ -72,7 +107,7 @@ void TableStream::take_in(const Batch& batch, bool lasting) {
     }
     partition.batch.rows += batch.rows;
     coming_rows_ += batch.rows;
-    rows_ += batch.rows;
+    taken_ += batch.rows;
 }
 
 void TableStream::close_copies() {
@@ -83,19 +118,26 @@ void TableStream::close_copies() {
 
 // For rows that are about to join `partition`.
 void TableStream::check_times(const Array& times, std::int64_t rows, Partition& partition) {
-    if (const TimeRange range = time_range(times, rows, rows_);
-        range.sorted && range.least >= newest_) {
+    const auto next_stray = [&] {
+        return strays_ && !strays_->found.empty() ? strays_->found.front() - taken_ : rows;
+    };
+    if (const TimeRange range = time_range(times, rows, taken_);
+        range.sorted && range.least >= newest_ && next_stray() >= rows) {
         newest_ = range.most;
         return;
     }
     for (std::int64_t row = 0; row < rows; ++row) {
         const std::int64_t time = times.as<std::int64_t>()[row];
-        if (time >= newest_) {
+        if (strays_ && row == next_stray()) {
+            strays_->found.pop_front();
+            options_.on_late({taken_ + row, 0, true});
+            partition.late.push_back(partition.batch.rows + row);
+        } else if (time >= newest_) {
             newest_ = time;
         } else if (WideTicks{newest_} - time <= options_.lateness) {
             coming_.disordered = true;
         } else {
-            options_.on_late({rows_ + row, saturated(WideTicks{newest_} - time)});
+            options_.on_late({taken_ + row, saturated(WideTicks{newest_} - time)});
             partition.late.push_back(partition.batch.rows + row);
         }
     }
@@ -104,17 +146,36 @@ void TableStream::check_times(const Array& times, std::int64_t rows, Partition& 
 void TableStream::skip(const Totals& totals) {
     flush();
     graph_.skip(totals);
-    rows_ = totals.rows.hi;
+    rows_ = taken_ = totals.rows.hi;
 }
 
 void TableStream::flush() {
-    if (coming_rows_ > 0) {
+    if (coming_rows_ > 0 || watermark() > running_horizon_.watermark) {
         start_round(false);
     }
     retire();
 }
 
+void TableStream::advance_to(std::int64_t watermark) {
+    const std::int64_t newest =
+        std::min(saturated(WideTicks{watermark} + options_.lateness), max_time - 1);
+    if (strays_) {
+        strays_->pause(newest);
+        feed_decided();
+    }
+    newest_ = watermark > min_time ? std::max(newest_, newest) : newest_;
+    flush();
+}
+
+std::int64_t TableStream::earliest_to_come() const {
+    return spilled_ || !undecided_.empty() ? min_time : graph_.earliest_to_come(watermark());
+}
+
 void TableStream::finish() {
+    if (strays_) {
+        strays_->pause(max_time);
+        feed_decided();
+    }
     start_round(true);
     retire();
     if (spilled_) {
@@ -171,8 +232,10 @@ void TableStream::size_round() {
         }
         return;
     }
+    graph_.shed_idle_keys(budget_);
     Holdings held = graph_.holdings();
     held.elsewhere = elsewhere;
+    options_.on_waiting(held.results);
     // The rows of one series in order are held only for its windows.
     if (!budget_.fits(held) && (plan_.query.keys > 0 || options_.lateness > 0)) {
         return spill();

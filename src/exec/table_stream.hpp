@@ -4,6 +4,7 @@
 
 #include "src/exec/spill/spilled_table.hpp"
 #include "src/exec/stages/compute.hpp"
+#include "src/exec/strays.hpp"
 
 namespace windrow::engine {
 
@@ -15,14 +16,19 @@ public:
     void push(const Batch& batch, bool lasting, bool last) override;
     void skip(const Totals& totals) override;
     void flush() override;
+    void advance_to(std::int64_t watermark) override;
+    std::int64_t watermark() const override;
+    // As TableGraph::earliest_to_come, after a flush.
+    std::int64_t earliest_to_come() const;
     void finish() override;
     std::int64_t partition_rows() const override { return graph_.partition_rows(); }
 
 private:
+    void feed_decided();
+    void feed(const Batch& batch, bool lasting);
     void take_in(const Batch& batch, bool lasting);
     void check_times(const Array& times, std::int64_t rows, Partition& partition);
     void close_copies();
-    std::int64_t watermark() const;
     void start_round(bool last);
     void retire();
     void deliver(Results results);
@@ -38,6 +44,9 @@ private:
     TableGraph graph_;
     ThenColumns then_;
 
+    std::optional<Strays> strays_;
+    std::deque<Batch> undecided_; // the rows that those hold back
+    std::int64_t taken_ = 0;      // the number of the next row for a round
     RoundInput coming_;
     std::int64_t coming_rows_ = 0;
     std::int64_t round_rows_ = 0;

@@ -30,8 +30,11 @@ void TableGraph::list_chunk(std::size_t index) {
         view_series(chunk.series);
     }
     const std::unique_ptr<Bounds> bounds = make_bounds(plan.query, horizon);
+    const std::unique_ptr<Bounds> ending =
+        rows.ended.size() > 0 ? make_bounds(plan.query, {max_time, true, ops::endless}) : nullptr;
     // A series has one hole at most, so none is made while totals are to come.
-    chunk.frames = bounds->list(rows, chunk.series, !plan.needs_rows && !portion_.skips);
+    chunk.frames =
+        bounds->list(rows, chunk.series, !plan.needs_rows && !portion_.skips, ending.get());
     for (const ActiveSeries& series :
          std::span(&rows.series[chunk.series.lo], chunk.series.size())) {
         chunk.nodes += ops::carry_size(series.kept.hole);

@@ -28,6 +28,7 @@ struct NumberEvidence {
     // The first cell that is no number, and why. Nothing after it has been seen.
     std::string word = {};
     bool broken = false; // that cell is no word either: ***, #DIV/0!, or digits in another encoding
+    bool has_strays = false; // words that count as bad cells
 
     ValueType type(char decimal) const { return types.at(decimal == ',' ? 1 : 0); }
     bool lose_as_numbers(char decimal) const;
@@ -116,7 +117,7 @@ struct Witness {
 
 // A column of all files together.
 struct InputColumn {
-    std::size_t field; // in the latest file to be surveyed
+    std::size_t field; // in the first file
     Role role;
     std::string name;   // for the output
     std::string sought; // in each file: a name or a position

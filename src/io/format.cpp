@@ -2,6 +2,7 @@
 #include <array>
 
 #include "src/io/arrow/arrow_files.hpp"
+#include "src/io/json/json_source.hpp"
 #include "src/io/npy/binary_layout.hpp"
 #include "src/io/strings.hpp"
 #include "src/io/time/spelling.hpp"
@@ -10,8 +11,9 @@ namespace windrow::io {
 namespace {
 
 // In the order of Format.
-constexpr std::array names{"csv", "tsv", "npy", "bin", "parquet", "arrow", "arrows"};
-constexpr std::array aliases{"", "", "", "", "pq", "feather|ipc", ""};
+constexpr std::array names{"csv", "tsv", "table",   "jsonl", "json",
+                           "npy", "bin", "parquet", "arrow", "arrows"};
+constexpr std::array aliases{"", "", "", "ndjson", "", "", "", "pq", "feather|ipc", ""};
 
 std::optional<Format> find_format(std::string_view name) {
     consume(name, ".");
@@ -23,8 +25,8 @@ std::optional<Format> find_format(std::string_view name) {
     return std::nullopt;
 }
 
-bool names_compressed_file(const std::filesystem::path& path) {
-    return is_among(path.extension().string(), ".gz|.zst");
+std::string extension_under_compression(const std::filesystem::path& path) {
+    return (compression_of(path) != Compression::none ? path.stem() : path).extension();
 }
 
 std::optional<Format> arrow_format_of(Source& source) {
@@ -38,6 +40,8 @@ std::optional<Format> arrow_format_of(Source& source) {
 
 } // namespace
 
+std::string_view format_name(Format format) { return names.at(static_cast<std::size_t>(format)); }
+
 Format format_named(const std::string& name) {
     if (const auto format = find_format(name)) {
         return *format;
@@ -46,13 +50,20 @@ Format format_named(const std::string& name) {
                   fmt::join(names, ", "));
 }
 
+Compression compression_of(const std::string& path) {
+    const std::string extension = std::filesystem::path(path).extension();
+    return is_among(extension, ".gz")    ? Compression::gzip
+           : is_among(extension, ".zst") ? Compression::zstd
+                                         : Compression::none;
+}
+
 std::optional<Format> format_of_path(const std::string& path) {
-    const std::filesystem::path name(path);
-    return find_format((names_compressed_file(path) ? name.stem() : name).extension().string());
+    const std::optional<Format> format = find_format(extension_under_compression(path));
+    return format == Format::table ? std::nullopt : format;
 }
 
 Format format_to_write(const std::string& path) {
-    const std::string extension = std::filesystem::path(path).extension();
+    const std::string extension = extension_under_compression(path);
     if (const auto format = find_format(extension);
         format || extension.empty() || extension == ".txt") {
         return format.value_or(Format::csv);
@@ -61,7 +72,8 @@ Format format_to_write(const std::string& path) {
                   path, fmt::join(names, ", ."));
 }
 
-std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options) {
+std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options,
+                                    const std::shared_ptr<Layout>& known) {
     if (options.text.time_format) {
         check_time_format(*options.text.time_format);
     }
@@ -76,28 +88,51 @@ std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options
         // Raw numbers may happen to start as compressed data does.
         const Source raw(File::open(path));
         return table_reader(
-            binary_table(names_compressed_file(path) ? decompressed(raw) : raw, options.type),
-            options);
+            binary_table(compression_of(path) != Compression::none ? decompressed(raw) : raw,
+                         options.type),
+            options, format);
     }
     Source source = decompressed(Source(File::open(path)));
+    if (options.spools && !source.raw().is_file()) {
+        source.spool();
+    }
     if (format == Format::npy || (!named && source.starts_with(npy_magic))) {
-        return table_reader(binary_table(source), options);
+        return table_reader(binary_table(source), options, Format::npy);
     }
     const auto found = needs_arrow(format) || !named ? arrow_format_of(source) : std::nullopt;
     if (found || needs_arrow(format)) {
         return table_reader(
             arrow_module(source.name()).table(source, found.value_or(format), options.memory),
-            options);
+            options, found.value_or(format));
     }
-    return text_reader(std::move(source), options);
+    source = decoded(std::move(source), options.text.encoding);
+    const bool may_be_json =
+        is_json(format) || !(named || options.text.strict || options.text.delimiter);
+    const JsonShape shape = may_be_json ? json_shape(source) : JsonShape::none;
+    if (shape != JsonShape::none || is_json(format)) {
+        options.format = shape == JsonShape::items ? Format::json : Format::jsonl;
+        options.text.decimal = options.text.decimal.value_or('.');
+    }
+    return text_reader(shape == JsonShape::items ? item_lines(source) : source, options, known);
 }
 
 std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
                                     std::vector<OutputColumn> columns, const Notice& notice,
                                     std::size_t memory, const Coauthors& coauthors) {
+    if (const Compression how = compression_of(output.file().name()); how != Compression::none) {
+        return compressing_writer(output, how, is_text(format) || is_json(format),
+                                  [&](const OutputFile& plain) {
+                                      return make_writer(plain, format, columns, notice, memory);
+                                  });
+    }
+    if (format == Format::table) {
+        return aligned_writer(output, std::move(columns));
+    }
+    if (is_json(format)) {
+        return json_writer(output, columns, format == Format::json, memory);
+    }
     if (is_text(format)) {
-        return text_writer(output, std::move(columns), format == Format::tsv ? '\t' : ',', memory,
-                           coauthors);
+        return text_writer(output, columns, format == Format::tsv ? '\t' : ',', memory, coauthors);
     }
     if (needs_arrow(format)) {
         return arrow_writer(output, std::move(columns), format, memory);

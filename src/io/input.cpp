@@ -21,6 +21,11 @@ std::optional<Zone> Input::zone() const {
 }
 
 void Input::rewind(bool times_only, std::optional<Span> rows) {
+    ahead_.reset();
+    read_.clear();
+    for (std::size_t file = 1; file < files_.size(); ++file) {
+        files_[file].close();
+    }
     wanted_ = {0, std::ssize(columns())};
     if (const Span time = with(Role::time); !time.empty()) {
         const TimeStyle& style = columns()[time.lo].type.time;
@@ -32,26 +37,43 @@ void Input::rewind(bool times_only, std::optional<Span> rows) {
     for (current_ = 0; rows && rows_of(current_).hi <= rows->lo;) {
         ++current_;
     }
-    begun_ = false;
+    begun_ = live_ = false;
 }
 
-void Input::begin(InputFile& file, std::int64_t batch_rows) {
-    file.reader = file.reader ? std::move(file.reader) : open_reader(file.path, options_);
+void Input::begin(std::size_t file, std::int64_t batch_rows) {
+    Reader& reader = files_.open(file);
     std::vector<Request> requests;
     for (const InputColumn& column : std::span(columns()).subspan(wanted_.lo, wanted_.size())) {
-        requests.push_back(column.files[current_].request);
+        requests.push_back(column.files[file].request);
     }
     if (survey_.clock) {
-        requests.push_back(survey_.clock->files[current_].request);
+        requests.push_back(survey_.clock->files[file].request);
     }
-    if (std::ranges::max(requests, {}, &Request::field).field >= file.reader->fields().size()) {
-        throw Failure(Cause::data, "{} changed while it was waiting to be read", file.path);
+    if (!requests.empty() &&
+        std::ranges::max(requests, {}, &Request::field).field >= reader.fields().size()) {
+        throw Failure(Cause::data, "{} changed while it was waiting to be read", files_[file].path);
     }
-    const Span rows = rows_of(current_);
+    const Span rows = rows_of(file);
     const Span own = wanted_rows_.value_or(rows).overlap(rows);
-    file.reader->select(requests, batch_rows,
-                        wanted_rows_ ? std::optional(Span{own.lo - rows.lo, own.hi - rows.lo})
-                                     : std::nullopt);
+    reader.select(requests, batch_rows,
+                  wanted_rows_ ? std::optional(Span{own.lo - rows.lo, own.hi - rows.lo})
+                               : std::nullopt);
+}
+
+// A file may hold far more than its size suggests. Then it stays open for the rest.
+std::deque<Delivery> Input::read_small(std::size_t file, std::int64_t batch_rows) {
+    constexpr std::int64_t most_growth = 8;
+    begin(file, batch_rows);
+    std::deque<Delivery> read;
+    for (std::int64_t room = most_growth * files_[file].bytes.value_or(0);
+         read.empty() || room > 0;) {
+        room -= bytes_in(read.emplace_back(files_[file].reader->next()).batch);
+        if (read.back().last) {
+            files_[file].close();
+            break;
+        }
+    }
+    return read;
 }
 
 // Brings a file's columns to the types of the whole input.
@@ -82,7 +104,7 @@ void Input::conform(Delivery& delivery) {
             array = own ? as_instants(array, rows, {style.ticks_per_second, Origin::offset, own})
                         : array;
         } else if (column.type.kind == Kind::number) {
-            if (column.may_widen && array.type == Type::i64 && survey_.files.size() > 1) {
+            if (column.may_widen && array.type == Type::i64 && files_.size() > 1) {
                 column.negative |= std::ranges::min(std::span(array.as<std::int64_t>(), rows)) < 0;
             }
             column.type.type =
@@ -94,13 +116,21 @@ void Input::conform(Delivery& delivery) {
 }
 
 Delivery Input::next(std::int64_t batch_rows) {
-    InputFile& file = survey_.files.at(current_);
+    InputFile& file = files_[current_];
     if (!std::exchange(begun_, true)) {
-        begin(file, batch_rows);
+        if (!ahead_ && !wanted_rows_) {
+            ahead_.emplace(files_, current_, [this, batch_rows](std::size_t index) {
+                return read_small(index, batch_rows);
+            });
+        }
+        std::optional<std::deque<Delivery>> small = ahead_ ? ahead_->next() : std::nullopt;
+        small ? void(read_ = std::move(*small)) : begin(current_, batch_rows);
+        live_ = !small && !file.reader->rereadable();
     }
-    Delivery delivery = file.reader->next();
+    Delivery delivery = read_.empty() ? file.reader->next() : std::move(read_.front());
+    read_.erase(read_.begin(), read_.begin() + (read_.empty() ? 0 : 1));
     conform(delivery);
-    const std::size_t files = survey_.files.size();
+    const std::size_t files = files_.size();
     if (delivery.share) {
         delivery.share = (double(current_) + *delivery.share) / double(files);
     }
@@ -108,7 +138,7 @@ Delivery Input::next(std::int64_t batch_rows) {
         (wanted_rows_ ? rows_of(current_).hi < wanted_rows_->hi : current_ + 1 < files)) {
         file.close();
         ++current_;
-        begun_ = delivery.last = false;
+        begun_ = live_ = delivery.last = false;
     }
     if (delivery.last && timeline_) {
         timeline_->finish();

@@ -1,6 +1,7 @@
 // Several files, of any formats, read as one table in the way that their survey says.
 #pragma once
 
+#include "src/io/bad_tally.hpp"
 #include "src/io/survey.hpp"
 
 namespace windrow::io {
@@ -10,20 +11,21 @@ public:
     // Surveys every file before any is read.
     Input(std::vector<std::string> paths, ReadOptions options, const Selection& selection,
           const TimeOptions& times)
-        : options_(std::move(options)), ambiguous_(times.ambiguous), told_zone_(times.zone),
-          survey_(survey(std::move(paths), options_, selection, times)) {
+        : files_(std::move(paths), std::move(options)), ambiguous_(times.ambiguous),
+          told_zone_(times.zone), survey_(survey(files_, selection, times)) {
         rewind(false);
     }
 
     // The values, the keys, the time and the copies.
     const InputColumns& columns() const { return survey_.columns; }
     const std::vector<std::string>& all_names() const { return survey_.names; }
+    const auto& manners() const { return survey_.manners; }
     // The positions of those in one role.
     Span with(Role role) const;
     // That of --tz, or else of the time, or without one of another column of times.
     std::optional<Zone> zone() const;
     std::optional<std::int64_t> rows() const {
-        const std::optional<Span>& last = survey_.files.back().rows;
+        const std::optional<Span>& last = files_[files_.size() - 1].rows;
         return last ? std::optional(last->hi) : std::nullopt;
     }
 
@@ -36,20 +38,21 @@ public:
     void rewind(bool times_only, std::optional<Span> rows = {});
 
     // True while a pipe is being read, so that someone may be waiting for each result.
-    bool is_live() const { return begun_ && !survey_.files[current_].reader->rereadable(); }
-    // After a stall, blocks until there is more.
-    void wait() const {
-        if (is_live()) {
-            survey_.files[current_].reader->source().wait();
+    bool is_live() const { return live_; }
+    // After a stall, blocks until there is more or `deadline` has passed.
+    void wait(Clock::time_point deadline) const {
+        if (live_) {
+            files_[current_].reader->source().wait(deadline);
         }
     }
 
 private:
-    void begin(InputFile& file, std::int64_t batch_rows);
+    void begin(std::size_t file, std::int64_t batch_rows);
+    std::deque<Delivery> read_small(std::size_t file, std::int64_t batch_rows);
     void conform(Delivery& delivery);
-    Span rows_of(std::size_t file) const { return survey_.files.at(file).rows.value_or(Span{}); }
+    Span rows_of(std::size_t file) const { return files_[file].rows.value_or(Span{}); }
 
-    ReadOptions options_;
+    InputFiles files_;
     Ambiguous ambiguous_;
     std::optional<Zone> told_zone_;
     Survey survey_;
@@ -58,6 +61,9 @@ private:
     std::optional<Span> wanted_rows_;
     std::size_t current_ = 0;
     bool begun_ = false;
+    bool live_ = false;
+    std::deque<Delivery> read_; // of the current file
+    std::optional<InputFiles::InTurn<std::deque<Delivery>>> ahead_;
 };
 
 } // namespace windrow::io

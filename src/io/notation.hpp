@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "src/io/column.hpp"
+#include "src/io/extent.hpp"
 #include "src/io/format.hpp"
 
 namespace windrow::io {
@@ -15,6 +16,7 @@ constexpr std::size_t max_record_bytes = std::size_t{16} << 20;
 // Of the three numbers in 01/02/03.
 enum class DateOrder { day_first, month_first, year_first };
 enum class BlankLines { skip, missing };
+enum class BadRows { error, skip, missing };
 
 // What is null here is worked out from the input.
 struct TextOptions {
@@ -31,10 +33,14 @@ struct TextOptions {
     std::optional<BlankLines> blank_lines;
     std::optional<std::string> time_format;
     std::optional<DateOrder> date_order;
+    BadRows bad_rows = BadRows::error;
     // The query is evidence too.
     std::vector<std::string> keys;  // columns in which "Total" may be a key like any other
     std::vector<std::string> named; // all columns that it names
     bool positions_matter = true;   // a row of missing values could change a result
+    // JSON is read on for members that its first rows lack: for these, or for any.
+    std::vector<std::string> needed;
+    bool all_members = false;
 };
 
 struct ReadOptions {
@@ -48,6 +54,10 @@ struct ReadOptions {
     // Set by a caller that can start over. The reader may then take integer columns for what their
     // first rows are, without a pass. It says so here, and fails when they turn out otherwise.
     bool* guessed = nullptr;
+    bool spools = false;      // a pipe is copied to a temporary file first
+    bool has_folders = false; // or else a path gives only the columns that the query names
+    std::optional<std::string> file_column = {};
+    RowTest may_match = {}; // if it is set, rows that fail it may be left unread
     TextOptions text = {};
     Notice notice = [](const std::string& /*text*/) {}; // hears of what is left out
 };

@@ -3,6 +3,7 @@
 
 #include "src/io/evidence.hpp"
 #include "src/io/files/source.hpp"
+#include "src/io/text/layout.hpp"
 
 namespace windrow::io {
 
@@ -13,6 +14,16 @@ struct Reach {
     std::optional<double> share = {}; // from 0 to 1
 };
 
+// The rows that --bad-rows has let pass.
+struct BadCount {
+    static constexpr std::size_t most_named = 5;
+
+    std::int64_t skipped = 0;
+    std::int64_t mended = 0;             // by making a cell missing
+    std::vector<std::string> named = {}; // what is wrong with the first few, and where
+};
+constexpr std::string_view bad_rows_advice = "--bad-rows skip leaves such rows out";
+
 // What a reader has for its caller. A batch without rows may lack its columns.
 struct Delivery : Reach {
     Batch batch = {};
@@ -22,6 +33,7 @@ struct Delivery : Reach {
     // Where a row of the batch is, for messages: "data.csv line 12" or "data.npy row 11".
     std::function<std::string(std::int64_t row)> place = {};
     bool dropped = false; // the file has a title, a comment or a footer that is left out
+    BadCount bad = {};
 };
 
 // A column, by its type or its first rows.
@@ -29,6 +41,8 @@ struct Field {
     std::string name;
     Evidence evidence = {};
     std::string aside = {}; // why it is aggregated only if it is asked for
+    bool in_path = false;   // see path_columns.hpp
+    bool blank = false;     // a member of JSON objects that has had no value
 };
 
 class Reader {
@@ -53,6 +67,12 @@ public:
     virtual Delivery next() = 0;
 
     virtual const Source& source() const = 0;
+    // How it is read, for people: "csv, with ';' between fields".
+    virtual std::string manner() const = 0;
+    // Null unless it is text.
+    virtual std::shared_ptr<Layout> layout() const { return nullptr; }
+    // JSON takes on a member that it has shown no value of, with what another file knows of it.
+    virtual void borrow(const Field& /*field*/) {}
 
 protected:
     std::vector<Field> fields_;
@@ -61,9 +81,13 @@ protected:
 // How long rows from a pipe may wait for company before they are passed on.
 constexpr std::chrono::milliseconds pipe_patience{200};
 
-// "-" is standard input. `options.format` decides, then the extension, then the first bytes.
-std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options);
+// "-" is standard input. `options.format` decides, then the extension, then the first bytes. A
+// layout that is `known` from an earlier opening spares the work of finding it.
+std::unique_ptr<Reader> open_reader(const std::string& path, ReadOptions options,
+                                    const std::shared_ptr<Layout>& known = {});
 
-std::unique_ptr<Reader> text_reader(Source source, const ReadOptions& options);
+// Of UTF-8. Format::json stands for the item_lines() of an array.
+std::unique_ptr<Reader> text_reader(Source source, const ReadOptions& options,
+                                    const std::shared_ptr<Layout>& known = {});
 
 } // namespace windrow::io

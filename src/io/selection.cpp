@@ -17,10 +17,6 @@ std::string listed(const std::vector<Field>& fields) {
     return fields.size() > most ? fmt::format("{} and {} more", text, fields.size() - most) : text;
 }
 
-bool are_alike(std::string_view a, std::string_view b) {
-    return equal_ignoring_case(trimmed(a), trimmed(b));
-}
-
 bool has_field(const Reader& reader, std::string_view name) {
     return std::ranges::any_of(reader.fields(),
                                [&](const Field& field) { return are_alike(field.name, name); });
@@ -42,7 +38,9 @@ std::size_t find_field(const Reader& reader, const std::string& name, Cause blam
     for (const bool exact : {true, false}) {
         std::vector<std::size_t> found;
         for (std::size_t i = 0; i < fields.size(); ++i) {
-            if (exact ? fields[i].name == name : are_alike(fields[i].name, name)) {
+            // A file's own column hides that of its folder.
+            if ((exact ? fields[i].name == name : are_alike(fields[i].name, name)) &&
+                (found.empty() || !fields[i].in_path)) {
                 found.push_back(i);
             }
         }
@@ -101,13 +99,18 @@ std::string why_used_as_text(const Reader& reader, const Selection& selection,
     for (const auto& [name, word] : selection.tested) {
         if (name == choice.name &&
             (!word || (!has_exactly(reader, *word) &&
-                       (!numbers.any || word->find_first_not_of("+-.0123456789") == word->npos)))) {
+                       (!numbers.any || numbers.has_strays ||
+                        word->find_first_not_of("+-.0123456789") == word->npos)))) {
             return "it is tested against a word in quotes, so it is text";
         }
     }
+    const bool told_apart = selection.identifiers.contains(choice.name);
+    if ((told_apart || selection.counted.contains(choice.name)) &&
+        (reader.fields()[choice.field].blank || (told_apart && numbers.has_strays))) {
+        return "its cells may be words";
+    }
     const bool plain_digits = numbers.mark == 0 && numbers.open.empty() && numbers.unit.empty();
-    return selection.identifiers.contains(choice.name) && plain_digits &&
-                   numbers.lose_as_numbers('.')
+    return told_apart && plain_digits && numbers.lose_as_numbers('.')
                ? "its cells would lose digits as numbers"
                : "";
 }
@@ -198,14 +201,15 @@ InputColumns choose(const Reader& reader, const Selection& selection, bool to_ar
         why = why.empty() ? why_used_as_text(reader, selection, choice) : why;
         if (why.empty()) {
             choices.push_back(choice);
-        } else {
+        } else if (!reader.fields()[others[i]].in_path) {
             skipped.push_back(fmt::format("'{}' ({})", shown(choice.name), why));
         }
     }
     add_named(reader, selection, labels, choices);
     choices.insert(choices.end(), labels.begin(), labels.end());
     const std::optional<ColumnType>& stored = reader.fields().at(0).evidence.stored;
-    const bool copy_labels = selection.keep && to_arrow && stored && stored->arrow.field;
+    const bool copy_labels =
+        selection.keep && !selection.decodes_labels && to_arrow && stored && stored->arrow.field;
     for (std::size_t i = 0; copy_labels && i < labels.size(); ++i) {
         choices.emplace_back(labels[i]).role = Role::copy;
     }
@@ -217,7 +221,15 @@ InputColumns choose(const Reader& reader, const Selection& selection, bool to_ar
     return choices;
 }
 
-void find_again(const Reader& reader, InputColumns& choices, const Notice& notice) {
+void find_again(Reader& reader, InputColumns& choices, const Notice& notice) {
+    // In JSON, a position would mean another member in each file.
+    const bool json = reader.layout() && reader.layout()->is_json;
+    for (InputColumn& choice : choices) {
+        choice.sought = json ? choice.name : choice.sought;
+        if (!has_field(reader, choice.sought)) {
+            reader.borrow({.name = choice.sought, .blank = true});
+        }
+    }
     bool copies = false;
     for (InputColumn& choice : choices) {
         choice.field = find_field(reader, choice.sought, Cause::data);
@@ -230,7 +242,7 @@ void find_again(const Reader& reader, InputColumns& choices, const Notice& notic
             extra.push_back(reader.fields()[i]);
         }
     }
-    if (!extra.empty()) {
+    if (!extra.empty() && (!json || copies)) {
         notice(fmt::format("skipped in {}, as the first file has no such {}column: {}",
                            reader.source().name(), copies ? "" : "numeric ", listed(extra)));
     }

@@ -134,9 +134,12 @@ Kind common_kind(Role role, const std::vector<Witness>& files, const ReadOptions
     const bool as_text = role == Role::key || is_text(options.copies_to);
     std::optional<Kind> common;
     for (const auto& [file, evidence, request] : files) {
-        const auto own = evidence.stored ? evidence.stored->kind
-                         : as_text       ? Kind::text
-                                         : kind_of_copy(evidence, request.notation);
+        auto own = evidence.stored ? evidence.stored->kind
+                   : as_text       ? Kind::text
+                                   : kind_of_copy(evidence, request.notation);
+        // Its times would lose their spelling, and gain nothing.
+        own =
+            own == Kind::time && !evidence.stored && is_json(options.copies_to) ? Kind::text : own;
         common = !own ? common : !common || common == own ? own : Kind::text;
         as_arrow = as_arrow && first && evidence.stored &&
                    evidence.stored->arrow.spelling == first->arrow.spelling;

@@ -51,6 +51,11 @@ constexpr bool equal_ignoring_case(std::string_view a, std::string_view b) {
                       [](char x, char y) { return lower(x) == lower(y); });
 }
 
+// As the names of columns are matched.
+constexpr bool are_alike(std::string_view a, std::string_view b) {
+    return equal_ignoring_case(trimmed(a), trimmed(b));
+}
+
 // Whether `word` is among `words`, which are separated by '|', in any letter case.
 constexpr bool is_among(std::string_view word, std::string_view words) {
     while (!words.empty()) {

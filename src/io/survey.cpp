@@ -1,7 +1,5 @@
 #include "src/io/survey.hpp"
 
-#include <filesystem>
-
 #include "src/io/strings.hpp"
 #include "src/io/time/spelling.hpp"
 
@@ -9,7 +7,8 @@ namespace windrow::io {
 namespace {
 
 bool holds_times_of_day(Reader& reader, std::size_t field, const InputColumns& columns) {
-    const auto& [name, known, aside] = reader.fields()[field];
+    const std::string& name = reader.fields()[field].name;
+    const Evidence& known = reader.fields()[field].evidence;
     if (known.not_numeric.empty()) { // only its name can tell that a column of 8 or 0810 does
         return is_among(name, "time|hour|hr|hh|hhmm|hhmmss|uhrzeit|stunde|heure|hora") &&
                std::ranges::none_of(columns, [&](const InputColumn& column) {
@@ -105,48 +104,60 @@ void choose_label_copies(InputColumns& columns) {
 
 } // namespace
 
-void InputFile::close() {
-    if (path != "-" && std::filesystem::is_regular_file(path)) {
-        reader.reset();
-    }
-}
-
-Survey survey(std::vector<std::string> paths, const ReadOptions& options,
-              const Selection& selection, const TimeOptions& times) {
-    paths.resize(std::max<std::size_t>(paths.size(), 1), "-");
-    if (std::ranges::count(paths, "-") > 1) {
-        throw Failure(Cause::usage, "standard input ('-') is named twice");
-    }
+Survey survey(InputFiles& files, const Selection& selection, const TimeOptions& times) {
+    const ReadOptions& options = files.options();
     Survey result;
-    InputColumns& columns = result.columns;
     std::vector<std::string> skipped;
+    const InputColumns chosen =
+        choose(files.open(0), selection, needs_arrow(options.copies_to), skipped);
+    std::ranges::transform(files.open(0).fields(), std::back_inserter(result.names), &Field::name);
+
+    struct Heard {
+        InputColumns columns;
+        std::optional<std::int64_t> rows;
+        bool rereadable = false;
+        std::string manner;
+    };
+    const auto hear_file = [&](std::size_t index) {
+        Reader& reader = files.open(index);
+        Heard heard{chosen, reader.rows(), reader.rereadable(), reader.manner()};
+        if (index > 0) {
+            find_again(reader, heard.columns, options.notice);
+        }
+        hear(reader, heard.columns, options, times.within_days);
+        if (index > 0) {
+            files[index].close();
+        }
+        return heard;
+    };
+    InputColumns& columns = result.columns = chosen;
+    std::ranges::for_each(columns,
+                          [&](InputColumn& column) { column.files.reserve(files.size()); });
+    InputFiles::InTurn<Heard> ahead(files, 1, hear_file);
     std::optional<Span> rows = Span{};
-    for (const std::string& path : paths) {
-        InputFile& file = result.files.emplace_back(InputFile{path, open_reader(path, options)});
-        Reader& reader = *file.reader;
-        if (&path == paths.data()) {
-            columns = choose(reader, selection, needs_arrow(options.copies_to), skipped);
-            std::ranges::transform(reader.fields(), std::back_inserter(result.names), &Field::name);
-        } else {
-            find_again(reader, columns, options.notice);
+    for (std::size_t index = 0; index < files.size(); ++index) {
+        std::optional<Heard> small = index > 0 ? ahead.next() : std::nullopt;
+        Heard heard = small ? std::move(*small) : hear_file(index);
+        for (std::size_t i = 0; i < columns.size(); ++i) {
+            columns[i].files.push_back(std::move(heard.columns[i].files[0]));
         }
-        hear(reader, columns, options, times.within_days);
-        file.rows = rows = rows && reader.rows()
-                               ? std::optional(Span{rows->hi, rows->hi + *reader.rows()})
-                               : std::nullopt;
-        result.rereadable &= reader.rereadable();
-        if (&path != paths.data()) {
-            file.close();
-        }
+        files[index].rows = rows = rows && heard.rows
+                                       ? std::optional(Span{rows->hi, rows->hi + *heard.rows})
+                                       : std::nullopt;
+        result.rereadable &= heard.rereadable;
+        const auto known = std::ranges::find_if(
+            result.manners, [&](const auto& manner) { return manner.first == heard.manner; });
+        ++(known != result.manners.end() ? *known : result.manners.emplace_back(heard.manner, 0))
+              .second;
     }
 
     std::erase_if(columns, [&](const InputColumn& column) { return is_skipped(column, skipped); });
-    if (selection.all_values &&
+    if (selection.all_values && selection.needs_values &&
         (columns.empty() || columns[0].role != Role::value || !columns[0].by_default)) {
-        throw Failure(Cause::data, "{} has no numeric column: {}",
-                      result.files[0].reader->source().name(), fmt::join(skipped, ", "));
+        throw Failure(Cause::data, "{} has no numeric column: {}", files.open(0).source().name(),
+                      fmt::join(skipped, ", "));
     }
-    if (!skipped.empty()) {
+    if (!skipped.empty() && selection.needs_values) {
         options.notice(fmt::format("skipped as not numeric: {}", fmt::join(skipped, ", ")));
     }
     settle_all(columns, options, times, !selection.named.empty());

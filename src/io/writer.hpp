@@ -55,7 +55,7 @@ public:
     virtual void finish() = 0;
 };
 
-// Only text allows two columns of one name.
+// Only text allows two columns of one name. The output is compressed if its name says so.
 // `memory` bounds the bytes that the writer holds, apart from the batches that it is working on and
 // a row that is larger. Writers take less if they have no use for it.
 std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
@@ -63,8 +63,17 @@ std::unique_ptr<Writer> make_writer(const OutputFile& output, Format format,
                                     std::size_t memory = std::size_t{256} << 20,
                                     const Coauthors& coauthors = {});
 
-std::unique_ptr<Writer> text_writer(const OutputFile& output, std::vector<OutputColumn> columns,
-                                    char delimiter, std::size_t memory, const Coauthors& coauthors);
+std::unique_ptr<Writer> text_writer(const OutputFile& output,
+                                    const std::vector<OutputColumn>& columns, char delimiter,
+                                    std::size_t memory, const Coauthors& coauthors);
+std::unique_ptr<Writer> aligned_writer(const OutputFile& output, std::vector<OutputColumn> columns);
+std::unique_ptr<Writer> json_writer(const OutputFile& output,
+                                    const std::vector<OutputColumn>& columns, bool in_array,
+                                    std::size_t memory);
+// Around the writer that `make` gives. If that only `appends`, it compresses as the rows come.
+using MakeWriter = std::function<std::unique_ptr<Writer>(const OutputFile&)>;
+std::unique_ptr<Writer> compressing_writer(const OutputFile& output, Compression how, bool appends,
+                                           const MakeWriter& make);
 // Records of all columns, after an NPY header if `npy`.
 std::unique_ptr<Writer> binary_writer(const OutputFile& output, std::vector<OutputColumn> columns,
                                       bool npy, Coauthors coauthors, const Notice& notice);

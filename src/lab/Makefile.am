@@ -24,4 +24,5 @@ endif
 EXTRA_DIST += $(lab_sources)
 
 include src/lab/bench/Makefile.am
+include src/lab/plot/Makefile.am
 include src/lab/sweep/Makefile.am

@@ -21,6 +21,9 @@ struct Swatch {
     std::string_view colour;
 };
 
+// 1, 2 or 5 times a power of ten, of which at most `steps` cover that length.
+long double round_step(long double length, int steps);
+
 class Svg {
 public:
     enum class Align { start, middle, end };
@@ -31,14 +34,19 @@ public:
     static constexpr double top = 88;
     static constexpr double foot = 52;
     static constexpr std::string_view ink = "#24292f";
+    static constexpr std::string_view grid = "#d8dee4";
 
     Svg(double height, std::string_view title, std::string_view subtitle,
         const std::vector<Swatch>& legend);
 
     // An estimate, since the viewer chooses the font.
-    static double width_of(std::string_view text) { return 7 * static_cast<double>(text.size()); }
+    static double width_of(std::string_view text);
+    // The y below it. One that is too long takes several lines.
+    static double legend_end(const std::vector<Swatch>& legend);
 
     void box(Box box, std::string_view colour, std::string_view tooltip = {});
+    // Through the points. One with a NaN makes a gap.
+    void line(const std::vector<std::pair<double, double>>& points, std::string_view colour);
     // `y` is the middle of the line.
     void text(double x, double y, std::string_view text, Align align = Align::start);
     void heading(double x, double y, std::string_view text);

@@ -16,11 +16,18 @@ void check_query(const cli::AggregateOptions& options) {
     if (options.query.keys > 0) {
         throw unsupported("group by keys (--by)");
     }
+    if (options.query.expire || options.read.text.bad_rows != io::BadRows::error || options.plot) {
+        throw unsupported("use --expire, --bad-rows or --plot");
+    }
     if (options.query.window.expanding() && options.query.needs_rows()) {
         throw unsupported("take a quantile or rank of a whole column or an expanding window");
     }
     if (io::needs_arrow(options.output.format)) {
         throw unsupported("write Parquet or Arrow");
+    }
+    if (io::is_json(options.output.format) || options.output.format == io::Format::table ||
+        io::compression_of(options.output.path) != io::Compression::none) {
+        throw unsupported("write JSON, an aligned table or a compressed file");
     }
     if (options.files.empty() || std::ranges::count(options.files, "-") > 0) {
         throw unsupported("read standard input");

@@ -97,6 +97,7 @@ void require_streamable(const Plan& plan, std::string_view advice) {
 SharedPlan bind_query(Query query, Columns columns, const Surroundings& surroundings) {
     query.check();
     Plan plan{std::move(query), std::move(columns)};
+    plan.expiry = plan.query.expiry();
     if (std::optional<Flow> flow = !surroundings.position && is_bare_list(plan.query, plan.columns)
                                        ? std::nullopt
                                        : lower(plan.query, plan.columns, surroundings)) {

@@ -35,9 +35,10 @@ struct Plan {
     Then then = {};
     std::vector<ResultKind> results = {}; // those of each measure in turn, and then those of `then`
 
-    bool needs_rows = false; // as Query::needs_rows
-    bool names_rows = false; // a result or an error has the number of an input row
-    bool ranks = false;      // an aggregate needs each rolling window's own row
+    bool needs_rows = false;         // as Query::needs_rows
+    bool names_rows = false;         // a result or an error has the number of an input row
+    bool ranks = false;              // an aggregate needs each rolling window's own row
+    std::int64_t expiry = INT64_MAX; // as Query::expiry
 
     // A plan with sections has no measures. The last gives the labels, and then the results.
     std::vector<Section> sections = {};

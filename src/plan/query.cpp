@@ -182,8 +182,24 @@ bool Query::takes_all_columns() const {
     });
 }
 
+std::int64_t Query::expiry() const {
+    if (!expire) {
+        return max_time;
+    }
+    const Calendar calendar(clock());
+    WideTicks ticks = calendar.nominal(*expire);
+    for (const auto& length : {window.span, window.every, window.gap}) {
+        if (length && window.shape == Shape::bucket) {
+            const int change = clock().zone ? 1 : 0; // of clocks, which lengthens a bucket
+            ticks = std::max(ticks, calendar.nominal(*length) +
+                                        WideTicks{change} * 7200 * clock().ticks_per_second);
+        }
+    }
+    return saturated(ticks);
+}
+
 std::vector<Duration> Query::durations() const {
-    std::vector<Duration> all{window.offset};
+    std::vector<Duration> all{window.offset, expire.value_or(Duration{})};
     const auto add = [&](const Window& one) {
         for (const auto& length : {one.span, one.every, one.gap}) {
             all.push_back(length.value_or(Duration{}));
@@ -279,6 +295,13 @@ void Query::check() const {
     if (window.over_time()) {
         require(timing.has_value(), "a window over time needs a time column");
         check_durations(window, timing.value_or(Timing{}));
+    }
+    if (expire) {
+        require(timing.has_value(), "keys can expire only with a time column");
+        require(expire->positive(), "the time after which keys expire must be longer than zero");
+        require(window.shape == Shape::rolling || window.over_time(),
+                "keys can expire only in rolling windows and in buckets over time; sessions give a "
+                "row for each stretch of a key's rows");
     }
     if (ddof < 0 || min_count.value_or(0) < 0) {
         throw Failure(Cause::usage, "{} cannot be negative", ddof < 0 ? "ddof" : "min-count");

@@ -88,6 +88,7 @@ struct Query {
     // For a rolling window that was given no width, or several: those, each with its name. The
     // query's own window then has one row.
     std::optional<std::vector<std::pair<std::string, Window>>> widths = {};
+    std::optional<Duration> expire = {}; // a key without a row for longer than this begins anew
 
     // Of a rolling window: none, one, or several with their names.
     void use_widths(std::vector<std::pair<std::string, Window>> all);
@@ -116,7 +117,9 @@ struct Query {
     bool computes(const std::string& name) const;
     // Whether the inputs that nothing names are aggregated, unless the user chooses some.
     bool takes_all_columns() const;
-    // Those of all its windows.
+    // `expire` in ticks, or `max_time`. No bucket or session is cut in two.
+    std::int64_t expiry() const;
+    // Those of all its windows, and `expire`.
     std::vector<Duration> durations() const;
 };
 

@@ -68,7 +68,7 @@ void submit_job(starpu_task* task) {
 }
 
 void submit_job(JobKind kind, std::int64_t size, std::function<void()> work) {
-    if (cpu_workers() == 0) {
+    if (cpu_workers() == 0 || starpu_worker_get_id() >= 0) {
         return work();
     }
     // Reading ahead can wait, but the steps of a round would each wait behind all of it.

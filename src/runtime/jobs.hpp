@@ -20,7 +20,7 @@ starpu_task* job_task(JobKind kind, std::int64_t size, std::function<void()> wor
                       std::function<void()> done = {});
 void submit_job(starpu_task* task);
 
-// Submits one, or runs `work` at once when there is no CPU worker.
+// Submits one, or runs `work` at once in a worker, or when there is no CPU worker.
 void submit_job(JobKind kind, std::int64_t size, std::function<void()> work);
 
 // How many jobs or steps to keep in flight so that no worker waits.

@@ -73,22 +73,22 @@ void read_as(Reader& reader, std::size_t field, Role role, const ReadOptions& op
 std::string transcript(const TextFile& table, std::size_t block_bytes, bool in_bulk) {
     std::string text;
     std::int64_t lines = 0;
-    TextBlocks blocks{table.source().fork(), table.layout(), block_bytes};
+    TextBlocks blocks{table.source().fork(), *table.layout(), block_bytes};
     try {
         for (bool last = false; !last;) {
             const TextBlock block = blocks.next();
-            DataRows rows(block.text, table.layout(), false);
-            std::vector<Cell> cells(in_bulk ? table.layout().width() : 0);
+            DataRows rows(block.text, *table.layout(), false);
+            std::vector<Cell> cells(in_bulk ? table.layout()->width() : 0);
             for (std::vector<std::int32_t> starts;
                  in_bulk ? rows.fill(cells, starts) : rows.next(cells);) {
-                const std::int64_t line = lines + (in_bulk ? starts.back() : rows.records().line());
+                const std::int64_t line = lines + (in_bulk ? starts.back() : rows.line());
                 for (const Cell& cell : cells) {
                     text +=
                         fmt::format("{}:{}:{}:{}", line, cell.quoted, cell.text.size(), cell.text);
                 }
                 cells.resize(in_bulk ? cells.size() : 0);
             }
-            lines += rows.records().lines_read();
+            lines += rows.lines_read();
             last = block.last;
         }
     } catch (const TextError& error) {
@@ -97,13 +97,18 @@ std::string transcript(const TextFile& table, std::size_t block_bytes, bool in_b
     return text;
 }
 
+Source text_of(std::string_view bytes, const ReadOptions& options) {
+    return decoded(decompressed(Source(file_of(bytes))), options.text.encoding);
+}
+
 void fuzz(std::uint32_t bits, std::string_view bytes) {
-    const ReadOptions options = options_from(bits);
-    const TextFile table(decompressed(Source(file_of(bytes))), options);
+    ReadOptions options = options_from(bits);
+    const TextFile table(text_of(bytes, options), options);
     require(transcript(table, 8, false) == transcript(table, 8192, true),
             "neither blocks nor the loop for usual rows matter");
 
-    const auto reader = text_reader(decompressed(Source(file_of(bytes))), options);
+    options.text.bad_rows = static_cast<BadRows>(bytes.size() % 3);
+    const auto reader = text_reader(text_of(bytes, options), options);
     for (const Role role : {Role::value, Role::time, Role::clock, Role::key, Role::copy}) {
         try {
             read_as(*reader, bytes.size() % reader->fields().size(), role, options);

@@ -78,7 +78,7 @@ void check(std::string_view input) {
     options.time_unit = 1000;
     std::unique_ptr<Reader> reader;
     try {
-        reader = table_reader(binary_table(Source(file_of(npy_file(input)))), options);
+        reader = table_reader(binary_table(Source(file_of(npy_file(input)))), options, Format::npy);
     } catch (const Failure&) {
         return;
     }

@@ -93,7 +93,9 @@ void ContinuedTable::run_round(RoundInput input, Submission& submission) {
                         *delivered_ = graph_.delivered();
                         if (succeeded) {
                             then_.release(passed_);
-                            graph_.has_more() ? run_round({}, submission) : void();
+                            graph_.has_more() ? run_round({}, submission)
+                            : ended_          ? void()
+                                              : graph_.shed_idle_keys(budget_);
                         }
                     });
 }

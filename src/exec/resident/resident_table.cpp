@@ -376,7 +376,7 @@ private:
 } // namespace
 
 bool TableHandles::can_reside() const {
-    return suits_a_device(*plan) && std::min(rows(), room()) > 0 &&
+    return !plan->query.expire && suits_a_device(*plan) && std::min(rows(), room()) > 0 &&
            std::max(rows(), room()) < kernels::most_rows;
 }
 

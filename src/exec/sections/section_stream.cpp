@@ -1,7 +1,5 @@
 #include "src/exec/sections/section_stream.hpp"
 
-#include "src/exec/table_stream.hpp"
-
 namespace windrow::engine {
 
 Results results_in(const Plan& plan, const Batch& batch, std::int64_t first) {
@@ -21,9 +19,15 @@ SectionStream::SectionStream(SharedPlan plan, StreamOptions options, Sink sink)
             return s > 0 ? 0 : options_.held_elsewhere() + deriver_.bytes();
         };
         own.on_spill = [this] { std::exchange(spilled_, true) ? void() : options_.on_spill(); };
-        own.on_late = [this](LateRow row) {
-            const std::int64_t place = row.number - first_kept_;
-            options_.on_late({rows_ + (plan_->query.where ? kept_[place] : place), row.ticks});
+        own.drops_strays &= s == 0;
+        own.on_waiting = s == 0 ? own.on_waiting : StreamOptions().on_waiting;
+        own.on_late = [this, s](LateRow row) {
+            if (s > 0) {
+                throw Failure(Cause::usage, "a window over results needs their starts in order, "
+                                            "which expanding buckets of several keys are not");
+            }
+            row.number = plan_->query.where ? kept_[row.number - first_kept_] : row.number;
+            options_.on_late(row);
         };
         tables_.push_back(
             std::make_unique<TableStream>(plan_->sections[s].table, std::move(own),
@@ -37,8 +41,11 @@ void SectionStream::push(const Batch& batch, bool lasting, bool last) {
     }
     auto [derived, kept] = deriver_.run(0, batch, rows_);
     Stream& table = *tables_.front();
-    kept_ = std::move(kept);
-    first_kept_ = table.rows();
+    kept_.erase(kept_.begin(),
+                kept_.end() - std::min<std::int64_t>(std::ssize(kept_), Strays::most_undecided));
+    first_kept_ = table.rows() - std::ssize(kept_);
+    std::ranges::transform(kept, std::back_inserter(kept_),
+                           [this](std::int64_t row) { return rows_ + row; });
     table.push(derived, lasting, last);
     rows_ += batch.rows;
     if (plan_->rolls() && tables_.size() == 1) {
@@ -85,6 +92,14 @@ void SectionStream::skip(const Totals& /*totals*/) {
 
 void SectionStream::flush() {
     std::ranges::for_each(tables_, &Stream::flush);
+    pass_dropped_rows(table_passed_);
+}
+
+void SectionStream::advance_to(std::int64_t watermark) {
+    for (const std::unique_ptr<TableStream>& table : tables_) {
+        table->advance_to(watermark);
+        watermark = table->earliest_to_come();
+    }
     pass_dropped_rows(table_passed_);
 }
 

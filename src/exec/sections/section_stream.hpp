@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "src/exec/stages/derive.hpp"
-#include "src/exec/stream.hpp"
+#include "src/exec/table_stream.hpp"
 
 namespace windrow::engine {
 
@@ -15,6 +15,8 @@ public:
     void push(const Batch& batch, bool lasting, bool last) override;
     void skip(const Totals& totals) override;
     void flush() override;
+    void advance_to(std::int64_t watermark) override;
+    std::int64_t watermark() const override { return tables_.front()->watermark(); }
     void finish() override;
     std::int64_t partition_rows() const override { return tables_.front()->partition_rows(); }
 
@@ -30,16 +32,16 @@ private:
     bool spilled_ = false;
     std::int64_t delivered_ = 0;
 
-    // The latest rows that a table was given: which they are of the input, and the first in its own
-    // count.
-    Buffer<std::int64_t> kept_;
+    // With a filter, the latest rows that the first table was given: which they are of the input,
+    // and the first in its own count.
+    std::vector<std::int64_t> kept_;
     std::int64_t first_kept_ = 0;
     // For each batch that has results to come: the first table's rows after it, and the input's.
     std::deque<std::pair<std::int64_t, std::int64_t>> ends_;
     std::int64_t table_passed_ = 0; // of its rows
     std::int64_t flushed_bytes_ = 0;
 
-    std::vector<std::unique_ptr<Stream>> tables_;
+    std::vector<std::unique_ptr<TableStream>> tables_;
 };
 
 // From the rows that leave the last section, of which the first is result `first`.

@@ -51,6 +51,7 @@ std::unique_ptr<TableGraph> TableGraph::part(std::size_t index, const std::vecto
     options.flag_floats = flag_floats_;
     std::unique_ptr<TableGraph> part(new TableGraph(plan_, options, true));
     part->latest_types_ = latest_types_;
+    part->dormant_ = dormant_;
     for (std::size_t c = 0; c < plan_->columns.size() && !like.empty(); ++c) {
         part->latest_types_[c].type = like[c].type;
     }

@@ -9,6 +9,10 @@ exec_sources += \
 	src/exec/stages/compute.hpp \
 	src/exec/stages/derive.cpp \
 	src/exec/stages/derive.hpp \
+	src/exec/stages/dormant.cpp \
+	src/exec/stages/dormant.hpp \
+	src/exec/stages/expiry.cpp \
+	src/exec/stages/expiry.hpp \
 	src/exec/stages/group.cpp \
 	src/exec/stages/group.hpp \
 	src/exec/stages/keys.cpp \

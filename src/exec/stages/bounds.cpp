@@ -90,13 +90,14 @@ Need Bounds::list_ready(SeriesView& rows, const Wait& wait, Frames& frames) {
     return need;
 }
 
-Frames Bounds::list(const OrderedRows& rows, Span series, bool makes_holes) {
+Frames Bounds::list(const OrderedRows& rows, Span series, bool makes_holes, Bounds* ending) {
     Frames frames;
     for (std::int64_t s = series.lo; s < series.hi; ++s) {
         SeriesView view(rows, s, horizon_.watermark);
         const std::int64_t before = frames.count;
-        Need need =
-            rows.waits.size() > 0 ? list_ready(view, rows.waits[s], frames) : list(view, frames);
+        Need need = rows.has_ended(s)       ? ending->list(view, frames)
+                    : rows.waits.size() > 0 ? list_ready(view, rows.waits[s], frames)
+                                            : list(view, frames);
         if (rows.passes > 0) {
             const Wait& wait = rows.waits[s];
             rows.progress_of(s, rows.passes - 1).from = need.from;
@@ -107,9 +108,17 @@ Frames Bounds::list(const OrderedRows& rows, Span series, bool makes_holes) {
         if (frames.count > before) {
             frames.groups.push_back({s, frames.count, view.series.next});
         }
-        Kept& kept = rows.series[s].kept =
-            kept_of(view.series, need.from, makes_holes ? hole_in(need.whole) : Span{});
+        Kept& kept = rows.series[s].kept;
+        if (rows.has_ended(s)) {
+            kept = {view.series.rows.hi};
+            continue;
+        }
+        kept = kept_of(view.series, need.from, makes_holes ? hole_in(need.whole) : Span{});
         kept.outlook = need.outlook;
+        if (view.series.latest != min_time) {
+            kept.outlook.due = std::min(
+                kept.outlook.due, saturated(WideTicks{view.series.latest} + horizon_.expiry + 1));
+        }
         if (!kept.hole.empty()) {
             kept.outlook.due = min_time; // each round writes all carries anew
         } else if (view.settled < view.series.rows.hi) {

@@ -97,8 +97,8 @@ public:
     virtual ~Bounds() = default;
 
     // Lists some of the active series, and says in each what it keeps. Without `makes_holes`, that
-    // is every row that is needed.
-    Frames list(const OrderedRows& rows, Span series, bool makes_holes);
+    // is every row that is needed. Those that have ended are for `ending` to list.
+    Frames list(const OrderedRows& rows, Span series, bool makes_holes, Bounds* ending);
     // Some of those windows, with the ranges that a rolling window has only been counted for.
     Frames complete(const Plan& plan, const OrderedRows& rows, const Frames& listed, Span outputs);
 

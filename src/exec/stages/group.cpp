@@ -104,9 +104,10 @@ void measure_groups(Codes codes, std::span<std::uint32_t> sizes, std::span<std::
 
 } // namespace
 
-Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows) {
+Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows,
+                                std::uint64_t seed) {
     Buffer<std::uint64_t> hashes(rows);
-    std::ranges::fill(hashes, 0);
+    std::ranges::fill(hashes, seed);
     for (const Array& key : keys) {
         mix_in(key, hashes);
     }

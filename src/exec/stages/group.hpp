@@ -41,7 +41,8 @@ struct Partition {
     }
 };
 
-Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows);
+Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows,
+                                std::uint64_t seed = 0);
 inline std::uint64_t shard_of(std::uint64_t hash, std::size_t shards) {
     return (hash >> 32) * shards >> 32;
 }

@@ -295,18 +295,48 @@ std::vector<Array> Keys::values_of(std::span<const Entry> series) const {
     return arrays;
 }
 
+std::vector<Array> Keys::values_of(std::span<const std::uint32_t> series) const {
+    std::vector<Entry> entries(series.size());
+    std::ranges::transform(series, entries.begin(), [this](std::uint32_t index) {
+        return Entry{this, index};
+    });
+    return values_of(entries);
+}
+
+void Keys::keep_only(std::span<const std::uint32_t> series) {
+    const std::vector<Array> values = values_of(series);
+    for (Column& column : columns_) {
+        column.values = Dictionary(false);
+    }
+    tuples_ = Dictionary(false);
+    std::vector<std::uint32_t> numbers(series.size());
+    identify(values.data(), numbers);
+}
+
 void mix_in(const Array& key, std::span<std::uint64_t> hashes) {
     // Unlike the dictionaries' own, or the keys of a shard would crowd in a part of its table.
     const auto mix = [&](std::size_t row, std::uint64_t word) {
         const std::uint64_t half = (hashes[row] ^ word) * 0xff51afd7ed558ccd;
         hashes[row] = (half ^ half >> 32) * 0xc4ceb9fe1a85ec53;
     };
+    // No value does this under every seed.
+    const auto mix_missing = [&](std::size_t row) {
+        mix(row, ~std::uint64_t{0});
+        mix(row, 0);
+    };
     if (key.strings) {
         for (std::size_t row = 0; row < hashes.size(); ++row) {
-            const bool present = !key.valid || key.validity()[row] != 0;
-            mix(row, present ? std::hash<std::string_view>()(
-                                   (*key.strings)[key.as<std::uint32_t>()[row]])
-                             : 0);
+            if (key.valid && key.validity()[row] == 0) {
+                mix_missing(row);
+                continue;
+            }
+            std::string_view text = (*key.strings)[key.as<std::uint32_t>()[row]];
+            for (; text.size() > longest_exact; text.remove_prefix(word_bytes)) {
+                std::uint64_t word = 0;
+                std::memcpy(&word, text.data(), word_bytes);
+                mix(row, word);
+            }
+            mix(row, word_of(text));
         }
         return;
     }
@@ -314,15 +344,15 @@ void mix_in(const Array& key, std::span<std::uint64_t> hashes) {
         key, hashes.size(),
         [&](std::size_t first, std::span<const std::uint64_t> words, const std::uint8_t* valid) {
             for (std::size_t i = 0; i < words.size(); ++i) {
-                mix(first + i, valid == nullptr || valid[i] != 0 ? words[i] : 0);
+                valid == nullptr || valid[i] != 0 ? mix(first + i, words[i])
+                                                  : mix_missing(first + i);
             }
         });
 }
 
 std::string Keys::describe(std::uint32_t series) const {
-    const Entry only{this, series};
     std::string text;
-    for (const Array& key : values_of({&only, 1})) {
+    for (const Array& key : values_of(std::span(&series, 1))) {
         text += text.empty() ? "" : ",";
         if (*key.validity() != 0 && key.strings) {
             text += (*key.strings)[0].substr(0, 80);

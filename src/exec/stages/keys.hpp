@@ -70,6 +70,10 @@ public:
     };
     // A column for each key. Numbers come 64 bits wide.
     std::vector<Array> values_of(std::span<const Entry> series) const;
+    // The same, for some of its own.
+    std::vector<Array> values_of(std::span<const std::uint32_t> series) const;
+    // Forgets the others, and numbers these from 0.
+    void keep_only(std::span<const std::uint32_t> series);
     // For messages.
     std::string describe(std::uint32_t series) const;
 

@@ -182,6 +182,12 @@ void Placer::hold_back() {
     waiting_.insert(waiting_.end(), some.batch.rows > 0 ? 1 : 0, some);
 }
 
+std::vector<Batch> Placer::waiting_batches() const {
+    std::vector<Batch> all(waiting_.size());
+    std::ranges::transform(waiting_, all.begin(), &Waiting::batch);
+    return all;
+}
+
 Batch Placer::evict() {
     if (waiting_.empty()) {
         return {};

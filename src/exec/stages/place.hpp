@@ -35,6 +35,7 @@ public:
     // And last:
     void end() { sources_.clear(); }
     std::int64_t waiting() const { return waiting_rows_; }
+    std::vector<Batch> waiting_batches() const;
     // Gives up those that wait, some at a time and in no order. Returns no rows when none are left.
     Batch evict();
 

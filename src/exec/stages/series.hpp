@@ -19,7 +19,8 @@ struct Series {
     // For its Bounds to use.
     std::int64_t next = min_time;
     std::int64_t mark = 0;
-    std::int64_t first_number = 0; // of its first row in the input, which orders the keys
+    std::int64_t first_number = 0;  // of its first row in the input, which orders the keys
+    std::int64_t latest = min_time; // the time of its last settled row, if series expire
 
     std::int64_t held() const { return rows.size() - hole.size(); }
     std::int64_t place_of(std::int64_t row) const {
@@ -84,7 +85,9 @@ struct OrderedRows {
     Buffer<Progress> progress = {};
     std::size_t passes = 0;
     Buffer<Wait> waits = {};
+    Buffer<bool> ended = {}; // for each series, if they expire
 
+    bool has_ended(std::int64_t index) const { return ended.size() > 0 && ended[index]; }
     Progress& progress_of(std::int64_t index, std::size_t pass) const {
         return progress.begin()[index * passes + pass];
     }
@@ -109,7 +112,8 @@ struct Horizon {
     // others too. Or else it is a slice: it takes those left whose `first_number` is before this.
     bool takes_all = true;
     std::optional<std::int64_t> slice_end = {};
-    bool in_step = false; // see TableGraph
+    bool in_step = false;           // see TableGraph
+    std::int64_t expiry = max_time; // as in a Plan
 };
 
 } // namespace windrow::engine

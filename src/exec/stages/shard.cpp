@@ -42,6 +42,13 @@ Shard::Shard(std::uint32_t number, std::size_t keys, const Portion& portion)
     }
 }
 
+void Shard::add_series(std::int64_t first_number, const std::optional<DormantKey>& known) {
+    series_.push_back(known ? Series{.rows = {known->length, known->length},
+                                     .next = known->next,
+                                     .first_number = known->first_number}
+                            : Series{.first_number = first_number});
+}
+
 void Shard::activate(std::uint32_t index) {
     if (cursors_[index] == 0) {
         cursors_[index] = 1;
@@ -94,7 +101,8 @@ std::int64_t Shard::slice_end(std::size_t count) const {
     return sliced_ + count < series_.size() ? series_[sliced_ + count].first_number : max_time;
 }
 
-void Shard::number(std::span<const Partition> partitions, const Horizon& horizon) {
+void Shard::number(std::span<const Partition> partitions, const Horizon& horizon,
+                   const DormantKeys* dormant) {
     active_.clear();
     new_rows_ = 0;
     const std::size_t known = series_.size();
@@ -111,10 +119,14 @@ void Shard::number(std::span<const Partition> partitions, const Horizon& horizon
         }
         keys_.identify(keys.data(), std::span(&of.series[own.lo], own.size()));
         cursors_.resize(keys_.count());
+        const std::vector<Fingerprint> fingerprints =
+            dormant != nullptr ? fingerprints_of(keys, own.size()) : std::vector<Fingerprint>();
         for (std::int64_t g = own.lo; g < own.hi; ++g) {
             __builtin_prefetch(&cursors_[of.series[std::min(g + groups_ahead, own.hi - 1)]]);
             if (of.series[g] == series_.size()) {
-                series_.push_back({.first_number = partition.number(of.first_rows[g])});
+                add_series(partition.number(of.first_rows[g]),
+                           dormant != nullptr ? dormant->find(fingerprints[g - own.lo])
+                                              : std::nullopt);
             }
             activate(of.series[g]);
             new_rows_ += of.sizes[g];
@@ -151,7 +163,13 @@ bool Shard::has_validity(std::size_t array) const {
 void Shard::load(const OrderedRows& to, std::int64_t first_series, std::int64_t first_row) {
     Moves moves;
     std::int64_t place = 0;
-    progress_.resize(series_.size() * to.passes);
+    passes_ = to.passes;
+    // Every step has finished with the rows that a new series had before it was dormant.
+    for (std::size_t index = passes_ > 0 ? progress_.size() / passes_ : series_.size();
+         index < series_.size(); ++index) {
+        const std::int64_t length = series_[index].rows.hi;
+        progress_.insert(progress_.end(), passes_, {length, length});
+    }
     for_each_active([&](std::uint32_t index) {
         std::copy_n(progress_.data() + index * to.passes, to.passes,
                     to.progress.begin() + first_series * to.passes);
@@ -198,6 +216,9 @@ void Shard::store(const OrderedRows& from, std::int64_t first_series) {
     std::int64_t place = stored;
     Moves moves;
     for_each_active([&](std::uint32_t index) {
+        while (from.has_ended(first_series)) {
+            ++first_series;
+        }
         std::copy_n(from.progress.begin() + first_series * from.passes, from.passes,
                     progress_.data() + index * from.passes);
         const ActiveSeries& active = from.series[first_series++];
@@ -249,6 +270,45 @@ void Shard::compact() {
         array.extend(old, old.values ? place : 0);
         moves.apply(old, array.array());
     }
+}
+
+void Shard::shed(std::span<std::uint32_t* const> named, std::vector<DormantKey>* dormant) {
+    std::vector<bool> needed(series_.size());
+    std::ranges::for_each(named, [&](const std::uint32_t* index) { needed[*index] = true; });
+    std::ranges::for_each(watched_, [&](const auto& watched) { needed[watched.first] = true; });
+    std::vector<std::uint32_t> kept;
+    std::vector<std::uint32_t> idle;
+    std::vector<std::uint32_t> numbers(series_.size());
+    PackedSeries series;
+    std::vector<Progress> progress;
+    for (std::uint32_t index = 0; index < series_.size(); ++index) {
+        const Series own = series_[index];
+        const std::span steps = std::span(progress_).subspan(index * passes_, passes_);
+        const auto has_more = [&](const Progress& step) {
+            return step.from < own.rows.hi || step.hole_end > 0;
+        };
+        if (needed[index] || !own.rows.empty() || std::ranges::any_of(steps, has_more) ||
+            (dormant == nullptr && own.rows.hi > 0)) {
+            numbers[index] = kept.size();
+            kept.push_back(index);
+            series.push_back(own);
+            progress.insert(progress.end(), steps.begin(), steps.end());
+        } else if (dormant != nullptr) {
+            idle.push_back(index);
+        }
+    }
+    const std::vector<Fingerprint> fingerprints =
+        fingerprints_of(keys_.values_of(idle), std::ssize(idle));
+    for (std::size_t i = 0; i < idle.size(); ++i) {
+        const Series own = series_[idle[i]];
+        dormant->push_back({fingerprints[i], own.rows.hi, own.next, own.first_number});
+    }
+    std::ranges::for_each(named, [&](std::uint32_t* index) { *index = numbers[*index]; });
+    std::ranges::for_each(watched_, [&](auto& watched) { watched.first = numbers[watched.first]; });
+    keys_.keep_only(kept);
+    series_ = std::move(series);
+    progress_ = std::move(progress);
+    cursors_ = std::vector<std::int64_t>(kept.size());
 }
 
 void Shard::skip(Span rows) {

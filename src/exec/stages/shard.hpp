@@ -4,6 +4,7 @@
 #pragma once
 
 #include "src/exec/portion.hpp"
+#include "src/exec/stages/dormant.hpp"
 #include "src/exec/stages/group.hpp"
 #include "src/exec/stages/keys.hpp"
 #include "src/exec/stages/packed_series.hpp"
@@ -16,8 +17,9 @@ public:
     Shard(std::uint32_t number, std::size_t keys, const Portion& portion);
 
     // The group stage, second half: finds the series of its groups, chooses the active ones, and
-    // gives each group its place.
-    void number(std::span<const Partition> partitions, const Horizon& horizon);
+    // gives each group its place. `dormant` may be null.
+    void number(std::span<const Partition> partitions, const Horizon& horizon,
+                const DormantKeys* dormant);
     std::int64_t active_series() const { return std::ssize(active_); }
     std::int64_t active_rows() const { return active_rows_; }
     std::int64_t new_rows() const { return new_rows_; }
@@ -30,6 +32,9 @@ public:
     void discount_held(std::span<const Partition> partitions);
     // Takes back what they keep.
     void store(const OrderedRows& from, std::int64_t first_series);
+    // Lets go of the series that hold nothing and are not `named`, and renumbers the others, also
+    // in `named`. They go to `dormant`; without that, only those that have no rows at all may go.
+    void shed(std::span<std::uint32_t* const> named, std::vector<DormantKey>* dormant);
     // Has the only series go on after `rows`, which become its hole.
     void skip(Span rows);
 
@@ -53,6 +58,7 @@ public:
     const Outlook& outlook() const { return outlook_; }
 
 private:
+    void add_series(std::int64_t first_number, const std::optional<DormantKey>& known);
     void activate(std::uint32_t index);
     template <class Visit> void for_each_active(const Visit& visit);
     void choose_active(const Horizon& horizon);
@@ -63,7 +69,8 @@ private:
     Keys keys_;
     PackedSeries series_;
     std::vector<Progress> progress_; // as in OrderedRows
-    std::uint32_t sliced_ = 0;       // the series before this have ended
+    std::size_t passes_ = 0;
+    std::uint32_t sliced_ = 0; // the series before this have ended
     std::vector<ArrayBuilder>
         store_; // as OrderedRows::all_arrays, with rows that are no longer held
     std::int64_t held_rows_ = 0;

@@ -1,11 +1,25 @@
 #include "src/io/files/source.hpp"
 
+#include <sys/eventfd.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <vector>
 
 namespace windrow::io {
+namespace {
+
+std::atomic<int> cut_alarm = -1; // which wakes whoever waits for a pipe
+std::atomic<bool> cutting = false;
+
+} // namespace
+
+bool cut_pipes() {
+    cutting = cut_alarm >= 0;
+    return cutting && eventfd_write(cut_alarm, 1) == 0;
+}
 
 struct Source::Decoding {
     static constexpr std::size_t buffer_bytes = std::size_t{128} << 10;
@@ -52,7 +66,7 @@ struct Source::Decoding {
         decoded = {output.data(), room.data()};
         hungry = decoded.empty() && pending.size() == had;
         inside = hungry ? inside : stopped_inside;
-        if (ended() && (inside || had > 0)) {
+        if (ended() && (inside || had > 0) && !encoded.was_cut()) {
             throw Failure(Cause::data, "{} is truncated: it ends inside {}", encoded.name(),
                           codec.whole);
         }
@@ -127,18 +141,33 @@ std::size_t Source::read_fresh(char* to, std::size_t count, Clock::time_point de
         ended_ = start + static_cast<std::int64_t>(got) >= *size_;
         return got;
     }
+    return read_pipe(to, count, deadline);
+}
+
+std::size_t Source::read_pipe(char* to, std::size_t count, Clock::time_point deadline) {
+    static const int alarm = cut_alarm = eventfd(0, EFD_CLOEXEC);
     std::size_t got = 0;
-    while (got < count && !ended_ && (got == 0 || Clock::now() < deadline) &&
-           (deadline == no_deadline || file_.wait_readable(deadline))) {
-        const std::size_t more = file_.read_some(to + got, count - got);
-        ended_ = more == 0;
-        got += more;
+    while (got < count && !ended_ && (got == 0 || Clock::now() < deadline)) {
+        const bool readable = file_.wait_readable(deadline, alarm);
+        if (int held = 0; cutting && !left_) {
+            left_ = ioctl(file_.descriptor(), FIONREAD, &held) == 0 ? held : 0;
+        } else if (readable || left_) {
+            const std::size_t wanted = std::min(count - got, left_.value_or(count));
+            const std::size_t more = wanted > 0 ? file_.read_some(to + got, wanted) : 0;
+            left_ = left_ ? std::optional(*left_ - more) : std::nullopt;
+            ended_ = more == 0;
+            cut_ = ended_ && cutting;
+            got += more;
+        } else if (Clock::now() >= deadline) {
+            break;
+        }
     }
     return got;
 }
 
-void Source::wait() const {
-    while (ahead_.empty() && !ended_ && !file_.wait_readable(no_deadline)) {
+void Source::wait(Clock::time_point deadline) const {
+    while (ahead_.empty() && !ended_ && !cutting && !file_.wait_readable(deadline, cut_alarm) &&
+           Clock::now() < deadline) {
     }
 }
 

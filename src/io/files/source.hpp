@@ -50,8 +50,10 @@ public:
     std::size_t read(void* to, std::size_t count, Clock::time_point deadline = no_deadline);
     bool ended() const { return ended_ && ahead_.empty(); }
 
-    // For raw(): blocks until there is something to read, or the end.
-    void wait() const;
+    // For raw(): blocks until there is something to read, or the end, or `deadline` has passed.
+    void wait(Clock::time_point deadline) const;
+    // True if it has ended by cut_pipes(), and so perhaps in the middle of a row.
+    bool was_cut() const { return raw().cut_; }
     // Blocks until there are bytes beyond those that have been peeked at, or the end.
     void wait_for_more() { peek(ahead_.size() + 1); }
 
@@ -65,6 +67,7 @@ public:
 private:
     struct Decoding;
 
+    std::size_t read_pipe(char* to, std::size_t count, Clock::time_point deadline);
     std::size_t read_fresh(char* to, std::size_t count, Clock::time_point deadline);
 
     File file_;
@@ -73,7 +76,13 @@ private:
     std::int64_t offset_ = 0;
     std::string ahead_;
     bool ended_ = false;
+    bool cut_ = false;
+    std::optional<std::size_t> left_; // of what the pipe held when it was to be cut
 };
+
+// Makes every pipe end after the bytes that it holds now. Returns false if none has been read yet.
+// Safe in a signal handler.
+bool cut_pipes();
 
 // What `source` holds, if its first bytes say that it is gzip or zstd; else `source` itself.
 Source decompressed(Source source);

@@ -1,4 +1,5 @@
 io_sources += \
+	src/io/text/aligned_writer.cpp \
 	src/io/text/cell_kind.cpp \
 	src/io/text/cell_kind.hpp \
 	src/io/text/column_parser.cpp \
@@ -10,6 +11,8 @@ io_sources += \
 	src/io/text/head.cpp \
 	src/io/text/layout.cpp \
 	src/io/text/layout.hpp \
+	src/io/text/line_writer.cpp \
+	src/io/text/line_writer.hpp \
 	src/io/text/number_parser.cpp \
 	src/io/text/number_spelling.cpp \
 	src/io/text/number_spelling.hpp \
@@ -21,6 +24,8 @@ io_sources += \
 	src/io/text/sample.hpp \
 	src/io/text/shortest.cpp \
 	src/io/text/string_parser.cpp \
+	src/io/text/terminal.cpp \
+	src/io/text/terminal.hpp \
 	src/io/text/text_file.cpp \
 	src/io/text/text_file.hpp \
 	src/io/text/text_reader.cpp \

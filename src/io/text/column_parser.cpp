@@ -1,5 +1,8 @@
 #include "src/io/text/column_parser.hpp"
 
+#include "src/io/json/json_rows.hpp"
+#include "src/runtime/arrange.hpp"
+
 namespace windrow::io {
 namespace {
 
@@ -23,11 +26,120 @@ public:
             if (is_timed(role) || (role == Role::copy && !evidence.times.misfit)) {
                 evidence.times.see(cells[row].bare(), column_, options_);
             }
+            // A string stays one, whatever it spells.
+            evidence.numbers.decorated |=
+                layout_.is_json && role == Role::copy && cells[row].stored;
+            filled_ += cells[row].text.empty() ? 0 : 1;
             if (!evidence.numbers.word.empty() && !result_.refusal) {
                 result_.refusal = {rows_, evidence.numbers.word};
             }
+            if (!evidence.numbers.word.empty() && role != Role::copy &&
+                options_.bad_rows != BadRows::error) {
+                evidence.numbers.word.clear();
+                evidence.numbers.broken = false;
+                evidence.numbers.has_strays = true;
+                ++words_;
+            }
         }
     }
+
+    // Where rows may be bad, a few words do not make a column text.
+    ParsedColumn& result() override {
+        if (result_.refusal && 2 * words_ > filled_) {
+            result_.evidence->numbers.word = result_.refusal->why;
+        } else if (words_ > 0) {
+            result_.refusal.reset();
+        }
+        return result_;
+    }
+
+private:
+    std::int64_t filled_ = 0;
+    std::int64_t words_ = 0;
+};
+
+// What --bad-rows does to a block.
+class Mender {
+public:
+    Mender(ParsedBlock& block, const Layout& layout) : block_(block), layout_(layout) {}
+
+    // Whether the reading can go on after it.
+    bool forgives(const TextError& error) {
+        if (!error.is_bad_row || layout_.options.bad_rows == BadRows::error) {
+            return false;
+        }
+        ++block_.bad.skipped;
+        note(error);
+        return true;
+    }
+
+    // The first of `cells` is in row `first`.
+    void add(ColumnParser& parser, const Request& request, ColumnCells cells, std::int64_t first) {
+        for (parser.add(cells); layout_.options.bad_rows != BadRows::error; parser.add(cells)) {
+            const std::optional<Refusal>& refusal = parser.result().refusal;
+            if (!refusal || refusal->open) {
+                return;
+            }
+            const std::int64_t row = refusal->row;
+            note(refusal_error(*refusal, block_.row_lines[row], layout_.names[request.field]));
+            fates_.resize(block_.row_lines.size());
+            const bool goes = layout_.options.bad_rows == BadRows::skip || is_timed(request.role);
+            fates_[row] = std::max(fates_[row], goes ? Fate::skipped : Fate::mended);
+            parser.pass_over();
+            cells = cells.from(row + 1 - std::exchange(first, row + 1));
+        }
+    }
+
+    // Takes the rows out that are skipped.
+    void finish(const std::vector<Request>& requests) {
+        block_.bad.mended = std::ranges::count(fates_, Fate::mended);
+        if (std::ranges::count(fates_, Fate::skipped) == 0 ||
+            std::ranges::any_of(block_.columns,
+                                [](const auto& of) { return of.refusal.has_value(); })) {
+            return;
+        }
+        fates_.resize(block_.rows);
+        std::vector<std::int64_t> kept;
+        for (std::int64_t row = 0; row < block_.rows; ++row) {
+            block_.row_lines[kept.size()] = block_.row_lines[row];
+            kept.insert(kept.end(), fates_[row] != Fate::skipped ? 1 : 0, row);
+        }
+        block_.bad.skipped += block_.rows - std::ssize(kept);
+        block_.row_lines.resize(block_.rows = std::ssize(kept));
+        std::erase_if(block_.summaries,
+                      [&](const SummaryRow& of) { return fates_[of.row] == Fate::skipped; });
+        for (SummaryRow& summary : block_.summaries) {
+            summary.row = std::ranges::lower_bound(kept, summary.row) - kept.begin();
+        }
+        for (std::size_t i = 0; i < requests.size(); ++i) {
+            ParsedColumn& column = block_.columns[i];
+            if (is_timed(requests[i].role)) { // whose only gaps are gone
+                column.array.valid = column.had_offset;
+            }
+            column.array = gathered(column.array, kept);
+            if (is_timed(requests[i].role)) {
+                column.had_offset = std::exchange(column.array.valid, nullptr);
+            }
+        }
+    }
+
+private:
+    enum class Fate : std::uint8_t { kept, mended, skipped };
+
+    void note(const TextError& flaw) {
+        std::vector<TextError>& flaws = block_.flaws;
+        const auto place = std::ranges::lower_bound(flaws, flaw.line, {}, &TextError::line);
+        if (place == flaws.end() || place->line != flaw.line) {
+            flaws.insert(place, flaw);
+        }
+        if (flaws.size() > BadCount::most_named) {
+            flaws.pop_back();
+        }
+    }
+
+    ParsedBlock& block_;
+    const Layout& layout_;
+    std::vector<Fate> fates_;
 };
 
 // Column by column, as hardly any cell passes the first test.
@@ -72,6 +184,12 @@ std::optional<SpelledNumber> ColumnParser::spelled(std::string_view cell) {
     return number;
 }
 
+void ColumnParser::pass_over() {
+    result_.refusal.reset();
+    set_missing();
+    ++rows_;
+}
+
 bool ColumnParser::set_missing() {
     Array& array = result_.array;
     ops::visit(array.type, [&]<class T>(T /*type*/) {
@@ -94,12 +212,18 @@ std::unique_ptr<ColumnParser> column_parser(const Request& column, const Layout&
 
 MakeParser& evidence_gatherer = make_parser<EvidenceGatherer>;
 
+TextError refusal_error(const Refusal& refusal, std::int64_t line, const std::string& column) {
+    TextError error(line, ", column '{}': {}", shown(column), refusal.why);
+    error.is_bad_row = !refusal.open;
+    return error;
+}
+
 ParsedBlock parse_block(std::string_view text, const Layout& layout,
                         const std::vector<Request>& requests, MakeParser& make) {
-    const std::size_t width = layout.width();
     // No row is shorter than its separators.
     const std::int64_t capacity =
-        std::min(count_line_ends(text), std::ssize(text) / std::ssize(layout.names) + 1);
+        std::min(count_line_ends(text),
+                 std::ssize(text) / (layout.is_json ? 2 : std::ssize(layout.names)) + 1);
     std::vector<std::unique_ptr<ColumnParser>> parsers;
     bool timed = false;
     for (const Request& request : requests) {
@@ -109,36 +233,47 @@ ParsedBlock parse_block(std::string_view text, const Layout& layout,
 
     ParsedBlock block;
     block.row_lines.reserve(capacity);
-    DataRows rows(text, layout, timed);
-    std::vector<Cell> room(ops::divide_up(cells_per_round, std::ssize(layout.names)) * width);
+    Mender mender(block, layout);
+    const std::unique_ptr<RowSplitter> rows = layout.is_json
+                                                  ? json_rows(text, layout, requests)
+                                                  : std::make_unique<DataRows>(text, layout, timed);
+    const std::size_t width = rows->width();
+    std::vector<Cell> room(
+        std::min(ops::divide_up(cells_per_round, std::int64_t(width)), capacity) * width);
     std::string_view last; // the last row's first cell
     for (bool more = true; more; block.rows = std::ssize(block.row_lines)) {
         try {
-            more = rows.fill(room, block.row_lines);
+            more = rows->fill(room, block.row_lines);
         } catch (const TextError& error) {
-            block.error = error;
-            more = false;
+            more = mender.forgives(error);
+            block.error = more ? std::nullopt : std::optional(error);
         }
         const std::span cells(room.data(), (block.row_lines.size() - block.rows) * width);
         note_summaries(cells, layout, block);
         for (std::size_t i = 0; i < requests.size(); ++i) {
-            ColumnCells own(cells, width, requests[i].field);
-            own.padded = rows.records().rest().size() >= sizeof(std::uint64_t);
-            if (!parsers[i]->result().refusal || parsers[i]->result().evidence) {
+            ColumnCells own(cells, width, rows->column_of(i, requests[i].field));
+            own.padded = rows->is_padded();
+            if (&make == &evidence_gatherer) {
                 parsers[i]->add(own);
+            } else if (!parsers[i]->result().refusal) {
+                mender.add(*parsers[i], requests[i], own, block.rows);
             }
         }
         last = cells.empty() ? last : cells[cells.size() - width].text;
     }
-    block.last_unlabelled =
-        width > 1 && (last.empty() || (is_typed(layout.kinds[0]) && !is_digit(last[0]) &&
-                                       kind_of(last, layout.options) == CellKind::word));
+    block.last_unlabelled = width > 1 && !layout.is_json &&
+                            (last.empty() || (is_typed(layout.kinds[0]) && !is_digit(last[0]) &&
+                                              kind_of(last, layout.options) == CellKind::word));
     std::ranges::sort(block.summaries, {}, &SummaryRow::row);
-    block.dropped = rows.dropped();
-    block.lines = rows.records().lines_read();
-    block.remark = rows.remark();
+    block.dropped = rows->dropped();
+    block.lines = rows->lines_read();
+    block.remark = rows->remark();
+    for (const std::unique_ptr<ColumnParser>& parser : parsers) {
+        block.columns.push_back(std::move(parser->result()));
+    }
+    mender.finish(requests);
     for (std::size_t i = 0; i < requests.size(); ++i) {
-        ParsedColumn& column = block.columns.emplace_back(std::move(parsers[i]->result()));
+        ParsedColumn& column = block.columns[i];
         if (requests[i].role == Role::value && layout.options.footer != 0 && !column.refusal &&
             !column.evidence) {
             column.totals = totals_of(column.array, block.rows);

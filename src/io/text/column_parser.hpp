@@ -1,7 +1,7 @@
 // Turns the cells of a text table into arrays, or into evidence.
 #pragma once
 
-#include "src/io/evidence.hpp"
+#include "src/io/reader.hpp"
 #include "src/io/text/data_rows.hpp"
 #include "src/io/text/number_spelling.hpp"
 #include "src/io/text/totals.hpp"
@@ -36,7 +36,9 @@ public:
     // Stops at the first cell that it refuses.
     virtual void add(const ColumnCells& cells) = 0;
 
-    ParsedColumn& result() { return result_; }
+    // Makes the cell that it has refused missing, so that it can go on after that.
+    void pass_over();
+    virtual ParsedColumn& result() { return result_; }
 
 protected:
     static constexpr std::string_view no_copy =
@@ -85,7 +87,12 @@ struct ParsedBlock {
     std::optional<TextError> remark = {};
     bool dropped = false;                // as in DataRows
     std::optional<TextError> error = {}; // in the record after the last row
+    BadCount bad = {};                   // without its names
+    std::vector<TextError> flaws = {};   // of the first few bad rows
 };
+
+// For a cell of the row on that line.
+TextError refusal_error(const Refusal& refusal, std::int64_t line, const std::string& column);
 
 ParsedBlock parse_block(std::string_view text, const Layout& layout,
                         const std::vector<Request>& requests, MakeParser& make);

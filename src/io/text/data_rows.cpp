@@ -83,6 +83,26 @@ DataRows::DataRows(std::string_view text, const Layout& layout, bool timed)
     }
 }
 
+bool DataRows::next(std::vector<Cell>& cells) {
+    const std::size_t had = cells.size();
+    try {
+        while (const std::size_t count = records_.next(cells)) {
+            const std::string_view first = cells[had].text;
+            if ((count == width_ && !first.empty() &&
+                 !suspect_[static_cast<unsigned char>(first[0])]) ||
+                keep(cells, count)) {
+                return true;
+            }
+        }
+        return false;
+    } catch (const TextError&) {
+        // A stray quote may have swallowed good rows.
+        cells.resize(had);
+        records_.skip_line();
+        throw;
+    }
+}
+
 bool DataRows::fill(std::span<Cell> cells, std::vector<std::int32_t>& lines) {
     // Where rows are seldom usual, trying each would double the work.
     std::vector<Cell> other;
@@ -166,7 +186,8 @@ bool DataRows::keep(std::vector<Cell>& cells, std::size_t count) {
     if (kept && row.size() != width_) {
         throw TextError(records_.line(), " has {} field{}, but the {} has {}; {}", row.size(),
                         row.size() == 1 ? "" : "s", layout_.has_header ? "header" : "first row",
-                        width_, layout_.width_advice);
+                        width_, layout_.width_advice)
+            .of_one_row();
     }
     cells.resize(start + (kept ? width_ : 0));
     return kept;

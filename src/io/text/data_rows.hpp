@@ -27,33 +27,48 @@ RowLabel label_in(Row row, const Layout& layout);
 // A summary that cannot be data, as its label stands among numbers or times, or by --skip-totals.
 bool is_surely_summary(Row row, const Layout& layout);
 
-class DataRows {
+// Gives the rows of some text as cells.
+class RowSplitter {
+public:
+    virtual ~RowSplitter() = default;
+
+    // Fills `cells` with whole rows, and appends the line of each. Returns false if the rows end
+    // first. Throws TextError, and can go on if that is of a bad row.
+    virtual bool fill(std::span<Cell> cells, std::vector<std::int32_t>& lines) = 0;
+
+    // The cells of a row, and which of them is for a request.
+    virtual std::size_t width() const = 0;
+    virtual std::size_t column_of(std::size_t request, std::size_t field) const = 0;
+    // As in ColumnCells, for the cells so far.
+    virtual bool is_padded() const = 0;
+    virtual std::int64_t lines_read() const = 0;
+    // Whether anything was left out, other than a blank line or a repetition.
+    virtual bool dropped() const = 0;
+    // On the first thing of that kind that the user may not expect.
+    const std::optional<TextError>& remark() const { return remark_; }
+
+protected:
+    std::optional<TextError> remark_;
+};
+
+class DataRows final : public RowSplitter {
 public:
     // With `timed`, rows in which everything is missing are left out, as they have no time either.
     DataRows(std::string_view text, const Layout& layout, bool timed);
 
-    // Appends a cell for each column. Returns false at the end. Throws TextError.
-    bool next(std::vector<Cell>& cells) {
-        while (const std::size_t count = records_.next(cells)) {
-            const std::string_view first = cells[cells.size() - count].text;
-            if ((count == width_ && !first.empty() &&
-                 !suspect_[static_cast<unsigned char>(first[0])]) ||
-                keep(cells, count)) {
-                return true;
-            }
-        }
-        return false;
+    // Appends a cell for each column. Returns false at the end. Throws as fill() does.
+    bool next(std::vector<Cell>& cells);
+    bool fill(std::span<Cell> cells, std::vector<std::int32_t>& lines) override;
+
+    std::size_t width() const override { return width_; }
+    std::size_t column_of(std::size_t /*request*/, std::size_t field) const override {
+        return field;
     }
-
-    // Fills `cells` with whole rows, and appends the line of each. Returns false if the rows end
-    // first. Throws TextError.
-    bool fill(std::span<Cell> cells, std::vector<std::int32_t>& lines);
-
-    const Records& records() const { return records_; }
-    // Whether any line was left out, other than a blank one or a repetition.
-    bool dropped() const { return dropped_; }
-    // The first summary that was left out.
-    const std::optional<TextError>& remark() const { return remark_; }
+    bool is_padded() const override { return rest().size() >= sizeof(std::uint64_t); }
+    std::int64_t lines_read() const override { return records_.lines_read(); }
+    bool dropped() const override { return dropped_; }
+    std::int64_t line() const { return records_.line(); }
+    std::string_view rest() const { return records_.rest(); }
 
 private:
     // Gives the last `count` cells the table's width, or removes them.
@@ -67,7 +82,6 @@ private:
     bool timed_;
     bool dropped_ = false;
     ByteSet suspect_ = {}; // first bytes of rows that need a closer look
-    std::optional<TextError> remark_;
 };
 
 // One column of rows whose cells lie back to back.
@@ -81,6 +95,12 @@ struct ColumnCells {
         : first(cells.empty() ? nullptr : &cells[column]), stride(width),
           rows(static_cast<std::int64_t>(cells.size() / width)) {}
 
+    ColumnCells from(std::int64_t row) const {
+        ColumnCells rest = *this;
+        rest.rows -= row;
+        rest.first += rest.rows > 0 ? row * stride : 0;
+        return rest;
+    }
     const Cell& operator[](std::int64_t row) const { return first[row * stride]; }
 };
 

@@ -365,7 +365,8 @@ Head find_head(const Sample& in) {
         }
         if (are_details(in, head, *header)) {
             head = head_at(in, *header);
-        } else if (!in.options.footer && !head.doubt) {
+        } else if (!in.options.footer && !head.doubt &&
+                   (in.options.bad_rows == BadRows::error || in[*header].after_gap)) {
             const SampleRow& second = in[*header];
             const auto below = std::ranges::count_if(in.from(*header), &SampleRow::used);
             head.doubt =

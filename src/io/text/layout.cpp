@@ -180,7 +180,7 @@ void describe_columns(const Reading& reading, Layout& layout) {
         const CellKind kind = layout.kinds.emplace_back(reading.column_kind(i, head.data));
         const std::vector<std::string>& keys = layout.options.keys;
         layout.keys.push_back(std::ranges::any_of(keys, [&](const std::string& key) {
-            return key == std::to_string(i + 1) || equal_ignoring_case(trimmed(key), trimmed(name));
+            return key == std::to_string(i + 1) || are_alike(key, name);
         }));
         if (width > 1 && (i == 0 || (kind == CellKind::word && layout.label_columns.size() < 3))) {
             layout.label_columns.push_back(i);

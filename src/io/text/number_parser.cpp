@@ -51,10 +51,10 @@ class NumberParser final : public ColumnParser {
 public:
     using ColumnParser::ColumnParser;
 
-    void add(const ColumnCells& cells) override {
-        if (column_.role == Role::copy && notation_.fit == Notation::Fit::widens &&
-            !can_copy(cells)) {
-            return;
+    void add(const ColumnCells& all) override {
+        ColumnCells cells = all;
+        if (column_.role == Role::copy && notation_.fit == Notation::Fit::widens) {
+            cells.rows = copyable_rows(cells);
         }
         for (std::int64_t row = 0; row < cells.rows; ++row, ++rows_) {
             row = ops::visit(result_.array.type,
@@ -63,21 +63,24 @@ public:
                 break;
             }
         }
+        if (cells.rows < all.rows && !result_.refusal) {
+            refuse(all[cells.rows].text, no_copy);
+        }
     }
 
 private:
     // For the rows of a pipe that the survey has not seen.
-    bool can_copy(const ColumnCells& cells) {
+    std::int64_t copyable_rows(const ColumnCells& cells) const {
         for (std::int64_t row = 0; row < cells.rows; ++row) {
             NumberEvidence alone;
             alone.types.fill({result_.array.type});
             alone.see(cells[row].bare(), notation_, options_);
-            if (!alone.word.empty() || alone.lose_as_numbers('.')) {
-                rows_ += row;
-                return refuse(cells[row].text, no_copy);
+            if (!alone.word.empty() || alone.lose_as_numbers('.') ||
+                (layout_.is_json && cells[row].stored)) {
+                return row;
             }
         }
-        return true;
+        return cells.rows;
     }
 
     // Returns the first row that needs more care.

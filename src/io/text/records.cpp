@@ -106,6 +106,7 @@ std::size_t Records::next(std::vector<Cell>& cells) {
     }
     const std::size_t had = cells.size();
     line_ = lines_read_;
+    start_ = next_;
     if (separator_.mark == Separator::blanks) {
         read_aligned(cells);
         cells.resize(std::max(cells.size(), had + 1));
@@ -115,6 +116,12 @@ std::size_t Records::next(std::vector<Cell>& cells) {
     next_ = after_line_end(next_, end_);
     ++lines_read_;
     return cells.size() - had;
+}
+
+void Records::skip_line() {
+    next_ = start_ + first_line({start_, end_});
+    lines_read_ = line_ + 1;
+    stops_ = {end_, separator_.mark};
 }
 
 [[gnu::flatten]] std::size_t Records::next_usual(std::span<Cell> cells, std::size_t width,
@@ -231,7 +238,7 @@ const char* Records::end_of_aligned_cell() const {
 Cell Records::quoted_cell() {
     const std::size_t close = closing_quote(rest(), 0);
     if (close == npos) {
-        throw TextError{lines_read_, ": a quote is opened here and never closed"};
+        throw TextError{lines_read_, ": a quote is opened here and never closed"}.of_one_row();
     }
     const Cell cell{{next_ + 1, close - 1}, true};
     const std::int64_t opened = lines_read_;
@@ -248,7 +255,8 @@ Cell Records::quoted_cell() {
         throw TextError(opened,
                         ": text follows the quoted field \"{}\"; a quote inside a field must be "
                         "doubled. If the line is no data, see --comment",
-                        shown(cell.text));
+                        shown(cell.text))
+            .of_one_row();
     }
     return cell;
 }
@@ -283,6 +291,14 @@ std::int64_t count_line_ends(std::string_view text) {
 
 std::size_t first_line(std::string_view text) {
     return after_line_end(std::ranges::find_if(text, is_line_end), text.end()) - text.begin();
+}
+
+std::size_t first_lines(std::string_view text, std::int64_t count) {
+    std::size_t length = 0;
+    for (; count > 0 && length < text.size(); --count) {
+        length += first_line(text.substr(length));
+    }
+    return length;
 }
 
 std::size_t complete_lines(std::string_view text) {

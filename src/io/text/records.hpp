@@ -16,8 +16,14 @@ struct TextError {
     TextError(std::int64_t line, fmt::format_string<Values...> text, Values&&... values)
         : line(line), what(fmt::format(text, std::forward<Values>(values)...)) {}
 
-    std::int64_t line; // from 0, within the piece
-    std::string what;  // continues "FILE line N"
+    TextError of_one_row() && {
+        is_bad_row = true;
+        return std::move(*this);
+    }
+
+    bool is_bad_row = false; // it concerns a row that could be left out
+    std::int64_t line;       // from 0, within the piece
+    std::string what;        // continues "FILE line N"
 };
 
 struct Separator {
@@ -78,6 +84,9 @@ public:
     // Returns their number.
     std::size_t next_usual(std::span<Cell> cells, std::size_t width, const ByteSet& suspect);
 
+    // After next() has thrown or given a bad record: goes on with the line after that one's first.
+    void skip_line();
+
     // Where the latest record began.
     std::int64_t line() const { return line_; }
     // What follows it, and how many lines came before that.
@@ -90,6 +99,7 @@ private:
     const char* end_of_aligned_cell() const;
     Cell quoted_cell();
 
+    const char* start_ = nullptr; // of the latest record that next() has begun
     const char* next_;
     const char* end_;
     Separator separator_;
@@ -115,6 +125,9 @@ std::int64_t count_line_ends(std::string_view text);
 
 // The length of the first line, with its end.
 std::size_t first_line(std::string_view text);
+
+// That of up to `count` lines.
+std::size_t first_lines(std::string_view text, std::int64_t count);
 
 // The length of the complete lines at the start of `text`.
 std::size_t complete_lines(std::string_view text);

@@ -2,6 +2,7 @@
 
 #include <bit>
 
+#include "src/io/json/members.hpp"
 #include "src/io/text/footer.hpp"
 #include "src/runtime/runtime.hpp"
 
@@ -9,8 +10,7 @@ namespace windrow::io {
 namespace {
 
 constexpr std::size_t sample_bytes = std::size_t{1} << 20;
-constexpr std::int64_t most_sample_rows = 1000;
-constexpr std::size_t most_sample_cells = std::size_t{1} << 18;
+constexpr std::int64_t most_sample_cells = 1 << 18;
 
 constexpr std::size_t largest_block = std::size_t{1} << 20;
 constexpr std::size_t smallest_block = std::size_t{32} << 10;
@@ -19,11 +19,16 @@ constexpr std::size_t growth = 16;
 // Each column of a block costs time and a few hundred bytes, however few rows it has.
 constexpr std::size_t least_column_bytes = 64;
 
-TextError too_long(std::int64_t line) {
-    return {line,
-            ": a record or a footer is longer than {} MiB; is a quote left open, or is this no "
-            "text? If it is data, say --no-footer",
-            max_record_bytes >> 20};
+TextError too_long(std::int64_t line, bool json) {
+    return {line, ": a record{} is longer than {} MiB{}", json ? "" : " or a footer",
+            max_record_bytes >> 20,
+            json ? ", which is the limit"
+                 : "; is a quote left open, or is this no text? If it is data, say --no-footer"};
+}
+
+// Of some text that has been read. An interrupt may have cut its last line short.
+std::size_t whole_lines(std::string_view text, const Source& source, bool last) {
+    return last && !source.was_cut() ? text.size() : complete_lines(text);
 }
 
 } // namespace
@@ -55,8 +60,11 @@ TextPiece TextBlocks::read(Reach& reach) {
     }
     ahead.reset();
     // A record longer than a block doubles the next one, which keeps the scanning linear.
-    const std::size_t capacity =
+    std::size_t capacity =
         std::clamp(2 * carried.size(), block_bytes, max_record_bytes + block_bytes);
+    if (source.is_file()) {
+        capacity = std::min<std::size_t>(capacity, carried.size() + source.bytes_left() + 1);
+    }
     const runtime::Bytes memory = runtime::allocate(capacity);
     char* const start = reinterpret_cast<char*>(memory.get());
     std::size_t size = carried.copy(start, capacity);
@@ -76,12 +84,13 @@ TextBlock TextBlocks::next() {
         after_cr = false;
     }
     // What looks like a footer waits until a real row follows it, or the end.
-    const std::size_t complete = block.last  ? text.size()
-                                 : has_quote ? complete_records(text, layout.separator)
-                                             : complete_lines(text);
-    block.text = text.substr(0, Tail(text.substr(0, complete), layout).start);
+    const bool quotes = has_quote && !layout.is_json && (!block.last || source.was_cut());
+    block.text = text.substr(0, quotes ? complete_records(text, layout.separator)
+                                       : whole_lines(text, source, block.last));
+    text = block.last ? block.text : text;
+    block.text = block.text.substr(0, layout.is_json ? text.npos : Tail(block.text, layout).start);
     if (text.size() - block.text.size() > max_record_bytes) {
-        throw too_long(0);
+        throw too_long(0, layout.is_json);
     }
     block.tail = text.substr(block.last ? block.text.size() : text.size());
     carried = text.substr(block.text.size());
@@ -89,67 +98,91 @@ TextBlock TextBlocks::next() {
     return block;
 }
 
-TextFile::TextFile(Source source, const ReadOptions& options)
-    : source_(decoded(std::move(source), options.text.encoding)), block_bytes_(largest_block),
+TextFile::TextFile(Source source, const ReadOptions& options, const std::shared_ptr<Layout>& known)
+    : source_(std::move(source)),
+      place_(source_.name() + (options.format == Format::json ? " item " : " line ")),
+      layout_(known ? known : std::make_shared<Layout>()), block_bytes_(largest_block),
       depth_(runtime::pipeline_depth()) {
-    std::int64_t lines = 0;
+    Layout& layout = *layout_;
     try {
-        const std::string_view text = read_start(options);
-        if (layout_.names.empty()) {
-            throw Failure(Cause::data, "{} is empty{}", source_.name(),
-                          text.empty() ? ""
-                          : options.text.skip
-                              ? " after the lines of --skip"
-                              : " but for blank lines and comments (see --comment)");
-        }
-        lines = layout_.head_lines;
-        keep_sample(text.substr(layout_.head_bytes));
+        known ? void() : read_start(options);
     } catch (const TextError& error) {
-        throw failure(error, lines);
+        throw failure(error);
     }
-    source_.skip(layout_.head_bytes);
+    const std::size_t hash =
+        std::hash<std::string_view>()(source_.peek(layout.head_bytes).substr(0, layout.head_bytes));
+    if (known && hash != layout.head_hash) {
+        throw Failure(Cause::data, "{} changed while it was waiting to be read", source_.name());
+    }
+    layout.head_hash = hash;
+    source_.skip(layout.head_bytes);
     if (options.memory > 0) {
         const std::size_t text = options.memory / growth;
-        const std::size_t least = std::clamp(std::bit_ceil(layout_.width() * least_column_bytes),
+        const std::size_t least = std::clamp(std::bit_ceil(layout.width() * least_column_bytes),
                                              smallest_block, largest_block);
         block_bytes_ = std::clamp(std::bit_floor(text / depth_), least, largest_block);
         depth_ = std::clamp<std::size_t>(text / block_bytes_, 1, depth_);
     }
+    if (!known && layout.is_json) {
+        find_later_members();
+    }
+}
+
+Failure TextFile::failure(const TextError& error, std::int64_t lines) const {
+    return {Cause::data,
+            "{}{}{}{}{}",
+            place_,
+            lines + error.line + 1,
+            error.what,
+            error.is_bad_row ? "; " : "",
+            error.is_bad_row ? bad_rows_advice : ""};
 }
 
 TextBlocks TextFile::blocks() const {
     const bool large =
         source_.is_file() && std::cmp_greater(source_.bytes_left(), 2 * largest_block);
-    return {source_.fork(), layout_, block_bytes_,
+    return {source_.fork(), *layout_, block_bytes_,
             large ? std::make_unique<ReadAhead>(source_, block_bytes_, depth_) : nullptr};
 }
 
-// Returns the text that the layout was found from.
-std::string_view TextFile::read_start(const ReadOptions& options) {
+void TextFile::read_start(const ReadOptions& options) {
+    Layout& layout = *layout_;
+    const bool json = is_json(options.format.value_or(Format::csv));
     for (std::size_t wanted = sample_bytes;;) {
         std::string_view text = source_.peek(wanted, Clock::now() + pipe_patience / 4);
         require_text(text, source_.name());
         const bool full = text.size() >= wanted;
-        text = text.substr(0, source_.drained() ? text.size() : complete_lines(text));
+        const bool drained = source_.drained();
+        text = text.substr(0, whole_lines(text, source_, drained));
         // Unless someone is waiting, the sample must not depend on how the input arrives.
         const bool plenty =
-            full || count_line_ends(text) > 2 * most_sample_rows + options.text.skip.value_or(0);
-        if (source_.drained() || plenty || options.awaited) {
-            layout_ = find_layout(text, source_.drained(), options);
-            if (source_.drained() || layout_.has_data ||
-                (plenty && !layout_.names.empty() &&
-                 count_line_ends(text.substr(layout_.head_bytes)) > 2)) {
-                return text;
+            full || count_line_ends(text) > 2 * sample_rows + options.text.skip.value_or(0);
+        if (drained || plenty || options.awaited) {
+            layout = json ? json_layout(text, options) : find_layout(text, drained, options);
+            layout.separator.comment = // which must outlive `options`
+                layout.separator.comment.empty() ? ""
+                                                 : std::string_view(layout.options.comment.value());
+            if (drained && layout.names.empty() && !json) {
+                throw Failure(Cause::data, "{} is empty{}", source_.name(),
+                              text.empty() ? ""
+                              : options.text.skip
+                                  ? " after the lines of --skip"
+                                  : " but for blank lines and comments (see --comment)");
+            }
+            if (drained || layout.has_data ||
+                (plenty && (json || !layout.names.empty()) &&
+                 count_line_ends(text.substr(layout.head_bytes)) > 2)) {
+                return;
             }
         }
         // Lines that --skip passes over cost little; each of the others is looked at many times.
         const std::size_t most = options.text.skip ? max_record_bytes : sample_bytes;
-        if (layout_.names.empty() && text.size() >= most) {
+        if (layout.names.empty() && text.size() >= most && !json) {
             throw Failure(Cause::data, "{} has no table in its first {} MiB; see --skip",
                           source_.name(), most >> 20);
         }
         if (full && wanted > max_record_bytes) {
-            throw too_long(layout_.head_lines);
+            throw too_long(layout.head_lines, json);
         }
         if (full) {
             wanted = std::min(2 * wanted, max_record_bytes + sample_bytes);
@@ -160,17 +193,89 @@ std::string_view TextFile::read_start(const ReadOptions& options) {
     }
 }
 
-void TextFile::keep_sample(std::string_view text) {
-    const Tail tail(source_.drained() ? text
-                                      : text.substr(0, complete_records(text, layout_.separator)),
-                    layout_);
-    DataRows rows(text.substr(0, tail.start), layout_, false);
-    std::vector<Cell> cells;
-    while (cells.size() < std::min(most_sample_rows * layout_.width(), most_sample_cells) &&
-           rows.next(cells)) {
+std::string_view TextFile::sample() {
+    if (!sample_) {
+        keep_sample();
     }
-    sample_ = text.substr(0, tail.start - rows.records().rest().size());
-    sampled_all_ = source_.drained() && sample_.size() == tail.start && tail.summaries.empty();
+    return sample_.value();
+}
+
+void TextFile::keep_sample() {
+    const Layout& layout = *layout_;
+    std::string_view text = source_.peek(source_.raw().is_file() ? sample_bytes : 0);
+    const bool drained = source_.drained() && !source_.was_cut();
+    if (layout.is_json) {
+        const std::size_t all = text.size();
+        text = text.substr(0, whole_lines(text, source_, drained));
+        text = sample_.emplace(text.substr(0, first_lines(text, sample_rows)));
+        sampled_all_ = drained && text.size() == all;
+        return;
+    }
+    const Tail tail(drained ? text : text.substr(0, complete_records(text, layout.separator)),
+                    layout);
+    DataRows rows(text.substr(0, tail.start), layout, false);
+    std::vector<Cell> cells;
+    const auto most = std::min<std::int64_t>(
+        sample_rows, ops::divide_up(most_sample_cells, std::ssize(layout.names)));
+    for (std::int64_t row = 0; row < most && !rows.rest().empty(); ++row, cells.clear()) {
+        try {
+            rows.next(cells);
+        } catch (const TextError& error) {
+            if (!error.is_bad_row || layout.options.bad_rows == BadRows::error) {
+                throw failure(error, layout.head_lines);
+            }
+        }
+    }
+    text = sample_.emplace(text.substr(0, tail.start - rows.rest().size()));
+    sampled_all_ = drained && text.size() == tail.start && tail.summaries.empty();
+}
+
+std::int64_t TextFile::line_of_sample(std::int64_t line) const {
+    return line < first_lines_ ? layout_->head_lines + line : later_lines_.at(line - first_lines_);
+}
+
+void TextFile::find_later_members() {
+    Layout& layout = *layout_;
+    std::string rows(sample());
+    layout.is_partial = !sampled_all_ && !repeatable();
+    layout.notes_new_members = layout.is_partial && layout.options.all_members;
+    const auto goes_on = [&] {
+        return layout.options.all_members || !lacking_members(layout).empty();
+    };
+    if (sampled_all_ || layout.is_partial || !goes_on()) {
+        return;
+    }
+    first_lines_ = members_in(rows, layout).lines;
+    const Layout plain = layout; // for the tasks, while that grows
+    TextBlocks all = blocks();
+    runtime::OrderedJobs<std::pair<TextBlock, FoundMembers>> jobs(runtime::JobKind::parse);
+    std::int64_t lines = layout.head_lines;
+    try {
+        for (bool last = false; goes_on() && (!last || !jobs.empty());) {
+            while (!last && jobs.size() < depth_) {
+                const TextBlock block = all.next();
+                last = block.last;
+                jobs.submit(std::ssize(block.text), [block, &plain] {
+                    return std::pair(block, members_in(block.text, plain));
+                });
+            }
+            const auto [block, found] = jobs.take();
+            for (const FoundMember& member : found.members) {
+                if (add_member(layout, member) &&
+                    (later_lines_.empty() || later_lines_.back() != lines + member.line)) {
+                    later_lines_.push_back(lines + member.line);
+                    rows.append(member.object) += '\n';
+                }
+            }
+            lines += found.lines;
+        }
+    } catch (const TextError& error) {
+        while (error.line == 0 && !jobs.empty()) { // it lies after those
+            lines += jobs.take().second.lines;
+        }
+        throw failure(error, lines);
+    }
+    sample_ = std::move(rows);
 }
 
 } // namespace windrow::io

@@ -56,16 +56,19 @@ struct TextBlocks {
 
 class TextFile {
 public:
-    // Reads as much as it takes to find the layout, and keeps `options`. Throws a Failure.
-    TextFile(Source source, const ReadOptions& options);
+    // Reads as much as it takes to find the layout, unless that is `known`. Throws a Failure.
+    TextFile(Source source, const ReadOptions& options, const std::shared_ptr<Layout>& known = {});
     TextFile(const TextFile&) = delete;
     TextFile& operator=(const TextFile&) = delete;
 
     const Source& source() const { return source_; }
-    const Layout& layout() const { return layout_; }
+    const std::shared_ptr<Layout>& layout() const { return layout_; }
 
-    // The first rows, by which columns are judged, and whether those are all.
-    std::string_view sample() const { return sample_; }
+    // The first rows, by which columns are judged, and whether those are all. In JSON they are
+    // followed by the first row with a value of each further member.
+    std::string_view sample();
+    // The line of the file that is this one of the sample.
+    std::int64_t line_of_sample(std::int64_t line) const;
     bool sampled_all() const { return sampled_all_; }
 
     // True if blocks() may be called more than once.
@@ -76,17 +79,21 @@ public:
     std::size_t depth() const { return depth_; }
 
     // For an error in text that starts after `lines` lines.
-    Failure failure(const TextError& error, std::int64_t lines = 0) const {
-        return {Cause::data, "{} line {}{}", source_.name(), lines + error.line + 1, error.what};
-    }
+    Failure failure(const TextError& error, std::int64_t lines = 0) const;
+    // As in "data.csv line ".
+    const std::string& place() const { return place_; }
 
 private:
-    std::string_view read_start(const ReadOptions& options);
-    void keep_sample(std::string_view text);
+    void read_start(const ReadOptions& options);
+    void keep_sample();
+    void find_later_members();
 
     Source source_; // at the start of the data
-    Layout layout_;
-    std::string sample_;
+    std::string place_;
+    std::shared_ptr<Layout> layout_;
+    std::optional<std::string> sample_;
+    std::vector<std::int64_t> later_lines_; // the last of the sample
+    std::int64_t first_lines_ = ops::endless;
     bool sampled_all_ = false;
     std::size_t block_bytes_;
     std::size_t depth_;

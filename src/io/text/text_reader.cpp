@@ -1,4 +1,5 @@
-// Reads CSV and TSV. Blocks of whole records are parsed in parallel tasks.
+// Reads CSV, TSV and JSON Lines. Blocks of whole records are parsed in parallel tasks.
+#include "src/io/json/members.hpp"
 #include "src/io/reader.hpp"
 #include "src/io/text/footer.hpp"
 #include "src/io/text/number_spelling.hpp"
@@ -21,7 +22,7 @@ public:
 
     TextPass(const TextFile& file, std::vector<Request> requests, MakeParser& make, Judge judge)
         : requests(std::move(requests)), file_(file), make_(make), judge_(std::move(judge)),
-          blocks_(file.blocks()), lines_(file.layout().head_lines) {}
+          blocks_(file.blocks()), lines_(file.layout()->head_lines) {}
 
     const Source& source() const { return blocks_.source; }
 
@@ -30,7 +31,7 @@ public:
         if (jobs_.empty() && !end_.tail.empty()) {
             end_.text = end_.tail.substr(0, judge_(end_.tail, lines_));
             end_.tail.remove_prefix(end_.text.size());
-            return {end_, parse_block(end_.text, file_.layout(), requests, make_), lines_};
+            return {end_, parse_block(end_.text, *file_.layout(), requests, make_), lines_};
         }
         // After a stall, deliver what there is before waiting for more.
         while (jobs_.size() < file_.depth() && !end_.last && (!end_.stalled || jobs_.empty()) &&
@@ -49,7 +50,7 @@ private:
     void submit() try {
         end_ = blocks_.next();
         jobs_.submit(std::ssize(end_.text), [this, block = end_, requests = requests] {
-            return Step{block, parse_block(block.text, file_.layout(), requests, make_)};
+            return Step{block, parse_block(block.text, *file_.layout(), requests, make_)};
         });
     } catch (const TextError& error) {
         end_.last = true; // reported in its turn, when its line is known
@@ -67,33 +68,51 @@ private:
 
 class TextReader final : public Reader {
 public:
-    TextReader(Source source, ReadOptions options)
-        : options_(std::move(options)), file_(std::move(source), options_),
-          layout_(file_.layout()) {
+    TextReader(Source source, ReadOptions options, const std::shared_ptr<Layout>& known)
+        : options_(std::move(options)), file_(std::move(source), options_, known),
+          layout_(*file_.layout()) {
+        for (const std::string& name : layout_.names) {
+            fields_.push_back({name});
+        }
+        if (known) { // it is seldom asked about them again
+            return;
+        }
+        judge_fields();
         for (const TextError& remark : layout_.remarks) {
             options_.notice(file_.failure(remark).what());
         }
-        for (std::size_t field = 0; field < layout_.width(); ++field) {
-            as_values_.push_back({field, Role::value, told_notation(Role::value, options_)});
+    }
+
+    std::shared_ptr<Layout> layout() const override { return file_.layout(); }
+
+    std::string manner() const override {
+        if (layout_.is_json) {
+            return options_.format == Format::json ? "JSON, with an object for each row"
+                                                   : "JSON Lines";
         }
-        for (const Evidence& evidence : see_sample(as_values_)) {
-            const std::size_t field = fields_.size();
-            const NumberEvidence& numbers = evidence.numbers;
-            const bool codes = numbers.unit.size() == 1 && is_letter(numbers.unit[0]);
-            fields_.push_back({layout_.names[field], evidence,
-                               field == 0 && layout_.row_names ? "it names the rows"
-                               : codes                         ? "it may hold codes"
-                                                               : ""});
-            // Advice on missing values is of no use for a column of words.
-            std::string& why = fields_.back().evidence.not_numeric;
-            why = why.substr(0,
-                             layout_.kinds[field] == CellKind::word ? why.rfind("; if") : why.npos);
-            if (numbers.word.empty() && !layout_.keys[field]) {
-                Weight& weight = numbers.mark == ',' ? around_.commas : around_.points;
-                weight = std::max(weight, numbers.weight);
-            }
+        const char mark = layout_.separator.mark;
+        const std::int64_t above = layout_.head_lines - (layout_.has_header ? 1 : 0);
+        return fmt::format("text; separator: {}; header: {}{}",
+                           mark == Separator::none     ? "none"
+                           : mark == Separator::blanks ? "spaces"
+                           : mark == '\t'              ? "tab"
+                                                       : fmt::format("'{}'", mark),
+                           layout_.has_header ? "yes" : "no",
+                           above > 0 ? fmt::format("; lines left out above the rows: {}", above)
+                                     : "");
+    }
+
+    void borrow(const Field& field) override {
+        if (!layout_.is_json) {
+            return;
         }
-        std::ranges::for_each(fields_, [&](Field& field) { field.evidence.around = around_; });
+        const bool first_value = add_member(
+            *file_.layout(), {field.name, field.blank ? CellKind::empty : CellKind::missing});
+        if (layout_.width() > fields_.size()) {
+            fields_.push_back(field);
+        } else if (first_value) {
+            fields_[layout_.members.at(field.name)] = field;
+        }
     }
 
     const Source& source() const override {
@@ -101,6 +120,7 @@ public:
     }
 
     std::vector<Evidence> survey(const std::vector<Request>& requests) override try {
+        judge_fields();
         std::vector<Evidence> found = see_sample(requests);
         std::vector<Request> open;
         std::vector<Evidence*> growing;
@@ -158,10 +178,17 @@ public:
         delivery.dropped =
             layout_.drops_head || parsed.dropped ||
             (block.last && block.tail.find_first_not_of("\r\n \x1a") != block.tail.npos);
-        delivery.place = [name = source().name(), first = lines + 1,
+        delivery.place = [place = file_.place(), first = lines + 1,
                           rows = std::move(parsed.row_lines)](std::int64_t row) {
-            return fmt::format("{} line {}", name, first + rows.at(row));
+            return fmt::format("{}{}", place, first + rows.at(row));
         };
+        delivery.bad = parsed.bad;
+        for (TextError& flaw : parsed.flaws) {
+            flaw.is_bad_row = false;
+            // Its advice is for someone who has yet to choose.
+            flaw.what = flaw.what.substr(0, flaw.what.find("; if "));
+            delivery.bad.named.emplace_back(file_.failure(flaw, lines).what());
+        }
         if (parsed.remark && !std::exchange(remarked_, true)) {
             options_.notice(file_.failure(*parsed.remark, lines).what());
         }
@@ -179,6 +206,35 @@ public:
     }
 
 private:
+    void judge_fields() {
+        if (std::exchange(judged_, true)) {
+            return;
+        }
+        for (std::size_t field = 0; field < layout_.width(); ++field) {
+            as_values_.push_back({field, Role::value, told_notation(Role::value, options_)});
+        }
+        const std::vector<Evidence> found = see_sample(as_values_);
+        for (std::size_t field = 0; field < found.size(); ++field) {
+            const NumberEvidence& numbers = found[field].numbers;
+            const bool codes = numbers.unit.size() == 1 && is_letter(numbers.unit[0]);
+            const bool blank = layout_.is_json && layout_.kinds[field] == CellKind::empty;
+            fields_[field] = {layout_.names[field], found[field],
+                              field == 0 && layout_.row_names ? "it names the rows"
+                              : codes                         ? "it may hold codes"
+                                                              : "",
+                              false, blank};
+            // Advice on missing values is of no use for a column of words.
+            std::string& why = fields_[field].evidence.not_numeric;
+            why = why.substr(0,
+                             layout_.kinds[field] == CellKind::word ? why.rfind("; if") : why.npos);
+            if (numbers.word.empty() && !layout_.keys[field]) {
+                Weight& weight = numbers.mark == ',' ? around_.commas : around_.points;
+                weight = std::max(weight, numbers.weight);
+            }
+        }
+        std::ranges::for_each(fields_, [&](Field& field) { field.evidence.around = around_; });
+    }
+
     // A word makes a column text if it comes among the first rows, or before any number does. A
     // broken cell among numbers is left for the parser to refuse.
     void add(Evidence& to, const ParsedBlock& parsed, std::size_t i, std::size_t field,
@@ -189,12 +245,14 @@ private:
         const bool broken = to.numbers.broken && (layout_.kinds[field] == CellKind::number ||
                                                   contains(to.numbers.word, not_utf8));
         if (word && (sample || !to.numbers.any) && !broken) {
+            const std::int64_t line = parsed.row_lines[word->row];
             to.not_numeric =
-                fmt::format("on line {}, {}", lines + parsed.row_lines[word->row] + 1, word->why);
+                fmt::format("on line {}, {}",
+                            (sample ? file_.line_of_sample(line) : lines + line) + 1, word->why);
         }
     }
 
-    std::vector<Evidence> see_sample(const std::vector<Request>& requests) const {
+    std::vector<Evidence> see_sample(const std::vector<Request>& requests) {
         const ParsedBlock parsed =
             parse_block(file_.sample(), layout_, requests, evidence_gatherer);
         std::vector<Evidence> found(requests.size(), Evidence{around_});
@@ -240,7 +298,8 @@ private:
     }
 
     // A total may add up in a column that the query does not use.
-    Audit audit_all_columns() const {
+    Audit audit_all_columns() {
+        judge_fields();
         std::vector<Request> requests;
         for (Request request : as_values_) {
             const Evidence& evidence = fields_[request.field].evidence;
@@ -263,11 +322,12 @@ private:
 
     // A question that no surveyed cell has raised, as in a pipe's later rows, goes to the evidence
     // of the block that does.
-    void learn(std::vector<Request>& requests, std::string_view text, ParsedBlock& parsed) const {
+    void learn(std::vector<Request>& requests, std::string_view text, ParsedBlock& parsed) {
         const auto asks = [](const ParsedColumn& of) { return of.refusal && of.refusal->open; };
         if (std::ranges::none_of(parsed.columns, asks)) {
             return;
         }
+        judge_fields();
         const ParsedBlock seen = parse_block(text, layout_, requests, evidence_gatherer);
         for (std::size_t i = 0; i < requests.size(); ++i) {
             Evidence evidence = fields_[requests[i].field].evidence;
@@ -283,8 +343,8 @@ private:
         for (std::size_t i = 0; i < parsed.columns.size(); ++i) {
             const std::optional<Refusal>& refusal = parsed.columns[i].refusal;
             if (refusal && (!first || parsed.row_lines[refusal->row] < first->line)) {
-                first = TextError(parsed.row_lines[refusal->row], ", column '{}': {}",
-                                  shown(layout_.names[requests[i].field]), refusal->why);
+                first = refusal_error(*refusal, parsed.row_lines[refusal->row],
+                                      layout_.names[requests[i].field]);
             }
         }
         if (first) {
@@ -298,6 +358,7 @@ private:
     std::vector<Request> as_values_; // for every field
     Surroundings around_{.separator = layout_.separator.mark, .own_output = layout_.own_quoting};
     std::optional<std::size_t> tail_data_;
+    bool judged_ = false;
     bool guessed_ = false;
     bool remarked_ = false;
     std::optional<Audit> audit_;
@@ -306,8 +367,9 @@ private:
 
 } // namespace
 
-std::unique_ptr<Reader> text_reader(Source source, const ReadOptions& options) {
-    return std::make_unique<TextReader>(std::move(source), options);
+std::unique_ptr<Reader> text_reader(Source source, const ReadOptions& options,
+                                    const std::shared_ptr<Layout>& known) {
+    return std::make_unique<TextReader>(std::move(source), options, known);
 }
 
 } // namespace windrow::io

@@ -95,6 +95,23 @@ public:
         return factor > 1 ? scaled(array, rows, {factor}) : array;
     }
 
+    // Appends every cell in those rows that convert() refuses.
+    void find_flaws(const Array& array, Span rows, std::vector<BadCell>& flaws) const {
+        constexpr std::int64_t step = 256; // each flaw costs a look at so many
+        for (std::vector<Span> open{rows}; !open.empty();) {
+            const Span part = open.back().overlap({open.back().lo, open.back().lo + step});
+            open.back().lo = part.hi;
+            open.resize(open.size() - (open.back().empty() ? 1 : 0));
+            try {
+                part.empty() ? Array{} : convert(array.from(part.lo), part.size());
+            } catch (const BadCell& cell) {
+                const std::int64_t row = part.lo + cell.row;
+                flaws.push_back({row, cell.why, name(), is_timed(role())});
+                open.insert(open.end(), {{row + 1, part.hi}, {part.lo, row}});
+            }
+        }
+    }
+
 private:
     template <class T>
     static std::optional<std::int64_t> ticks_of(T stored, TimeScale scale,

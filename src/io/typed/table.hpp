@@ -28,18 +28,20 @@ struct Wanted {
     bool as_it_is = false; // for Kind::arrow
 };
 
-// Times are as stored, and each row of text has its own string, in any encoding. A missing float is
-// NaN, whatever its validity.
-struct Decoded {
-    std::vector<Batch> batches;
-    std::function<Decoded()> rest = {}; // if the work stopped early to stay within its bytes
-};
-
 // Thrown by a task, which does not know where in the input its rows are.
 struct BadCell {
     std::int64_t row;
     std::string why;
     std::string column = {};
+    bool is_skipped = false; // with its row, under --bad-rows
+};
+
+// Times are as stored, and each row of text has its own string, in any encoding. A missing float is
+// NaN, whatever its validity.
+struct Decoded {
+    std::vector<Batch> batches;
+    std::function<Decoded()> rest = {}; // if the work stopped early to stay within its bytes
+    std::vector<std::vector<BadCell>> flaws = {}; // of each batch, once it has been converted
 };
 
 struct Piece : Reach {
@@ -77,6 +79,11 @@ public:
     // The work stays valid until the next select().
     virtual Piece next() = 0;
 
+    // Gets a field's least and greatest value in some rows, as they would be decoded, or null.
+    using BoundsOf = std::function<std::optional<Array>(std::size_t field)>;
+    // Leaves out the parts of the file for which `may_match` is false, if it knows their bounds.
+    virtual void prune(const std::function<bool(const BoundsOf&)>& /*may_match*/) {}
+
     // For a pipe, before select(): up to so many of the first rows of a column, without consuming
     // them. Waits for one.
     static constexpr std::int64_t glance_rows = 1000;
@@ -100,9 +107,11 @@ public:
     Source source;
     std::vector<StoredField> fields;
     std::optional<std::int64_t> length; // in rows
+    std::vector<Span> pruned;           // rows of the file, which `length` does not count
     bool can_seek = false;
 };
 
-std::unique_ptr<Reader> table_reader(std::unique_ptr<Table> table, const ReadOptions& options);
+std::unique_ptr<Reader> table_reader(std::unique_ptr<Table> table, const ReadOptions& options,
+                                     Format format);
 
 } // namespace windrow::io

@@ -1,6 +1,7 @@
 #include "src/plan/flow/sections.hpp"
 
 #include "src/core/failure.hpp"
+#include "src/plan/calendar.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -280,6 +281,10 @@ private:
         Plan made{table_query(wanted), {}};
         made.calendar = query_.clock();
         made.of_results = wanted == in_second;
+        // The starts of two buckets lie up to a step further apart than their rows.
+        const Duration step =
+            made.of_results ? query_.window.every.value_or(Duration{}) : Duration{};
+        made.expiry = saturated(Calendar(made.calendar).nominal(step) + plan_.expiry);
         Positions positions;
         Columns columns;
         for (const auto& [some, to] : {std::pair{&values, &made.columns}, {&own, &made.derived}}) {

@@ -1,11 +1,14 @@
 // Reads Parquet. Each row group is a piece, decoded page by page.
 #include <unistd.h>
 
+#include <arrow/array/concatenate.h>
+#include <arrow/array/util.h>
 #include <arrow/io/file.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/metadata.h>
 #include <parquet/size_statistics.h>
+#include <parquet/statistics.h>
 
 #include "src/io/arrow/module/parts.hpp"
 
@@ -28,7 +31,43 @@ class ParquetTable final : public ArrowTable {
 public:
     using ArrowTable::ArrowTable;
 
+    void prune(const std::function<bool(const BoundsOf&)>& may_match) override {
+        std::int64_t row = 0;
+        std::erase_if(groups_, [&](int index) {
+            const auto group = metadata_->RowGroup(index);
+            const Span rows{row, row + group->num_rows()};
+            row = rows.hi;
+            const bool goes =
+                !may_match([&](std::size_t field) { return bounds_of(*group, field); });
+            pruned.insert(pruned.end(), goes ? 1 : 0, rows);
+            length = length.value_or(0) - (goes ? rows.size() : 0);
+            return goes;
+        });
+    }
+
 private:
+    // Statistics that Arrow cannot make sense of are as good as none.
+    std::optional<Array> bounds_of(const parquet::RowGroupMetaData& group, std::size_t field) const
+        try {
+        const parquet::arrow::SchemaField& own = reader_->manifest().schema_fields.at(field);
+        const auto known =
+            own.is_leaf() ? group.ColumnChunk(own.column_index)->statistics() : nullptr;
+        if (!known || !known->HasMinMax()) {
+            return std::nullopt;
+        }
+        std::shared_ptr<arrow::Scalar> least;
+        std::shared_ptr<arrow::Scalar> most;
+        check(parquet::arrow::StatisticsAsScalars(*known, &least, &most));
+        const ArrowArray both = checked(
+            arrow::Concatenate({checked(arrow::MakeArrayFromScalar(*least, 1, arrow_pool())),
+                                checked(arrow::MakeArrayFromScalar(*most, 1, arrow_pool()))},
+                               arrow_pool()));
+        const bool text = arrow::is_string(both->type_id());
+        return decode(text ? both : cast(both, schema_->field(int(field))->type()), {field});
+    } catch (const std::exception&) {
+        return std::nullopt;
+    }
+
     void open() override {
         file_ =
             checked(arrow::io::ReadableFile::Open(dup(source.file().descriptor()), arrow_pool()));
@@ -50,6 +89,7 @@ private:
                     fmt::format("a row group claims {} rows", group->num_rows()));
             }
             *length += group->num_rows();
+            groups_.push_back(i);
             for (int k = 0; k < group->num_columns() && !metadata_->is_encryption_algorithm_set();
                  ++k) {
                 explained += group->ColumnChunk(k)->total_compressed_size();
@@ -124,10 +164,10 @@ private:
     }
 
     Piece next_piece() override {
-        if (next_group_ == metadata_->num_row_groups()) {
+        if (next_group_ == groups_.size()) {
             return {{true}};
         }
-        const int index = next_group_++;
+        const int index = groups_[next_group_++];
         const auto group = metadata_->RowGroup(index);
         const std::int64_t rows = group->num_rows();
         std::int64_t row_bytes = 1;
@@ -158,7 +198,7 @@ private:
             });
         };
         // The rest of a group is decoded while its start is delivered, hence twice.
-        return {{next_group_ == metadata_->num_row_groups()},
+        return {{next_group_ == groups_.size()},
                 work,
                 2 * (allowance + std::min(rows, batch_rows) * row_bytes) + page_bytes};
     }
@@ -185,7 +225,8 @@ private:
     std::unique_ptr<parquet::arrow::FileReader> reader_;
     std::shared_ptr<parquet::FileMetaData> metadata_;
     std::vector<int> leaves_;
-    int next_group_ = 0;
+    std::vector<int> groups_; // that are read
+    std::size_t next_group_ = 0;
 };
 
 } // namespace

@@ -1,9 +1,11 @@
-#include "src/cli/text_options.hpp"
+#include "src/cli/input_options.hpp"
 
 #include <cctype>
+#include <filesystem>
 
 #include "src/cli/process.hpp"
 #include "src/cli/values.hpp"
+#include "src/io/folder.hpp"
 #include "src/io/strings.hpp"
 
 namespace windrow::cli {
@@ -40,10 +42,7 @@ char parse_decimal(const std::string& text) {
     throw Failure(Cause::usage, "--decimal must be '.' or ',', not '{}'", text);
 }
 
-} // namespace
-
 void add_text_options(Options& options, io::ReadOptions& to) {
-    to.notice = notice_once;
     io::TextOptions& text = to.text;
     options.group("Text input (all detected by default)");
     options.flag("--strict",
@@ -100,6 +99,51 @@ void add_text_options(Options& options, io::ReadOptions& to) {
               [&] { text.date_order = io::DateOrder::year_first; })
         ->excludes(day)
         ->excludes(month);
+}
+
+} // namespace
+
+void add_input(Options& options, std::vector<std::string>& files, io::ReadOptions& to) {
+    to.notice = notice_once;
+    options.command()
+        .add_option(
+            "FILE", files,
+            "CSV, JSON Lines, NPY, Parquet, Arrow or raw files, or folders of them, read as "
+            "one table; default: standard input")
+        ->option_text("...");
+    options.group("Input");
+    options.value("--from", "FORMAT",
+                  "csv, tsv, jsonl, npy, bin, parquet or arrow; default: by extension and content",
+                  [&](const std::string& name) {
+                      to.format = io::format_named(name);
+                      if (to.format == io::Format::table) {
+                          throw Failure(Cause::usage,
+                                        "a table is read as text; say --delimiter space");
+                      }
+                  });
+    options.value("--type", "TYPE",
+                  "i32, u32, i64, u64, f32 or f64: of a raw file, or forced on text",
+                  [&](const std::string& text) { to.type = parse_type(text); });
+    options.value(
+        "--bad-rows", "ACTION",
+        "For a row that cannot be read: error (default), skip, or missing for its bad cells",
+        [&](const std::string& text) {
+            to.text.bad_rows =
+                parse_choice<io::BadRows>("--bad-rows", text, {"error", "skip", "missing"});
+        });
+    options.value("--file-column", "NAME", "A text column that holds each row's file",
+                  [&](const std::string& name) { to.file_column = name; });
+    add_text_options(options, to);
+}
+
+void list_folders(std::vector<std::string>& files, io::ReadOptions& to) {
+    for (const std::string& path : std::exchange(files, {})) {
+        std::error_code error; // opening it says more
+        const bool folder = path != "-" && std::filesystem::is_directory(path, error);
+        std::ranges::move(folder ? io::data_files(path, to.notice) : std::vector{path},
+                          std::back_inserter(files));
+        to.has_folders |= folder;
+    }
 }
 
 } // namespace windrow::cli

@@ -1,0 +1,26 @@
+// Lets a stream answer while its pipe is quiet.
+#pragma once
+
+#include "src/cli/options.hpp"
+#include "src/exec/stream.hpp"
+
+namespace windrow::cli {
+
+// --idle: once no row has come for that long, event time goes on with the clock.
+class IdleClock {
+public:
+    IdleClock(const engine::Duration& idle, const engine::Timing& timing);
+
+    void see_rows() { counted_ = latest_row_ = Clock::now(); }
+    // When tick() next has something to do.
+    Clock::time_point due() const;
+    void tick(engine::Stream& stream);
+
+private:
+    Clock::duration idle_;
+    Clock::duration tick_;
+    Clock::time_point latest_row_ = Clock::now();
+    Clock::time_point counted_ = latest_row_; // event time has kept up until then
+};
+
+} // namespace windrow::cli

@@ -1,0 +1,112 @@
+// The files of a run, of which few are open at a time. Small ones are opened in tasks.
+#pragma once
+
+#include "src/io/path_columns.hpp"
+#include "src/runtime/jobs.hpp"
+
+namespace windrow::io {
+
+struct InputFile {
+    std::string path;
+    std::optional<std::int64_t> bytes;   // null for anything but a regular file with a name
+    std::unique_ptr<Reader> reader = {}; // null while a regular file waits for its turn
+    std::shared_ptr<Layout> layout = {}; // as that has found it
+    std::optional<Span> rows = {};       // among those of all files, if their numbers are known
+
+    void close();
+};
+
+class InputFiles {
+public:
+    // Leaves out those whose paths cannot match, and opens the first. No `paths` means standard
+    // input.
+    InputFiles(std::vector<std::string> paths, ReadOptions options);
+    InputFiles(const InputFiles&) = delete;
+    InputFiles& operator=(const InputFiles&) = delete;
+
+    const ReadOptions& options() const { return options_; }
+    std::size_t size() const { return files_.size(); }
+    InputFile& operator[](std::size_t index) { return files_[index]; }
+    const InputFile& operator[](std::size_t index) const { return files_[index]; }
+
+    // Unless it is open. Threads may call this for different files at once.
+    Reader& open(std::size_t index);
+
+    template <class Result> class InTurn;
+
+private:
+    // The end of some small files from `first` on that are worth a task; `first` if that is large.
+    std::size_t end_of_small(std::size_t first) const;
+    void borrow_members();
+
+    ReadOptions options_;
+    PathColumns path_columns_;
+    std::vector<InputFile> files_;
+};
+
+// Where the notices of this thread's readers go for now; null for straight to the user.
+extern thread_local std::vector<std::string>* held_notices;
+
+// Gives what `work` makes of each file from `first` on. Tasks do that ahead for small files, whose
+// notices and failures wait for their turn.
+template <class Result> class InputFiles::InTurn {
+public:
+    InTurn(InputFiles& files, std::size_t first, std::function<Result(std::size_t)> work)
+        : files_(files), work_(std::move(work)), submitted_(first) {}
+
+    // Null for a large file or a pipe, which is the caller's to deal with.
+    std::optional<Result> next() {
+        for (std::size_t end = 0;
+             !jobs_.full() && (end = files_.end_of_small(submitted_)) > submitted_;) {
+            jobs_.submit(std::int64_t(end - submitted_) << 16,
+                         [this, first = std::exchange(submitted_, end), end] {
+                             return work_on(first, end);
+                         });
+        }
+        if (done_.empty() && jobs_.empty()) {
+            ++submitted_;
+            return std::nullopt;
+        }
+        if (done_.empty()) {
+            done_ = jobs_.take();
+        }
+        Done own = std::move(done_.front());
+        done_.pop_front();
+        std::ranges::for_each(own.notices, files_.options_.notice);
+        if (own.failure) {
+            std::rethrow_exception(own.failure);
+        }
+        return std::move(own.result);
+    }
+
+private:
+    struct Done {
+        std::vector<std::string> notices;
+        std::exception_ptr failure;
+        Result result;
+    };
+
+    std::deque<Done> work_on(std::size_t first, std::size_t end) {
+        std::deque<Done> all;
+        for (std::size_t index = first; index < end && (all.empty() || !all.back().failure);
+             ++index) {
+            Done& own = all.emplace_back();
+            held_notices = &own.notices;
+            try {
+                own.result = work_(index);
+            } catch (...) {
+                own.failure = std::current_exception();
+            }
+            held_notices = nullptr;
+        }
+        return all;
+    }
+
+    InputFiles& files_;
+    std::function<Result(std::size_t)> work_;
+    std::size_t submitted_;
+    std::deque<Done> done_;
+    runtime::OrderedJobs<std::deque<Done>> jobs_{runtime::JobKind::parse};
+};
+
+} // namespace windrow::io

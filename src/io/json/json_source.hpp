@@ -1,0 +1,17 @@
+// Tells JSON from other text, and brings it to one object a line.
+#pragma once
+
+#include "src/io/files/source.hpp"
+
+namespace windrow::io {
+
+// `items` are objects in an array, or objects that each take several lines.
+enum class JsonShape { none, lines, items };
+
+// By the first characters of UTF-8 text. It waits for no more than it takes to tell.
+JsonShape json_shape(Source& text);
+
+// The same items, with a line each.
+Source item_lines(Source text);
+
+} // namespace windrow::io
