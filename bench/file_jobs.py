@@ -17,7 +17,7 @@ HOURLY = "bucket --time time --by key --every 1h -a mean"
 class Job:
     title: str
     rows: int
-    suffix: str  # of the input and the output
+    suffix: str  # of the input; the output is Parquet for Parquet, and else CSV
     write: Callable[[Path, int], None]
     windrow: str
     polars: Callable[[Path], pl.LazyFrame]
@@ -41,6 +41,15 @@ def write_keyed(path: Path, rows: int) -> None:
     write_series(path, rows, KEYS)
 
 
+def write_pieces(folder: Path, suffix: str, rows: int, files: int) -> None:
+    folder.mkdir()
+    write_keyed(folder.with_suffix(".parquet"), rows)
+    table = pl.read_parquet(folder.with_suffix(".parquet"))
+    for number, piece in enumerate(table.iter_slices(max(rows // files, 1))):
+        write = {"csv": piece.write_csv, "jsonl": piece.write_ndjson}.get(suffix)
+        (write or piece.write_parquet)(folder / f"{number}.{suffix}")
+
+
 def write_temperatures(path: Path, rows: int) -> None:
     """As in the One Billion Row Challenge, with invented names of about its names' lengths."""
     random = np.random.default_rng(7)
@@ -55,6 +64,23 @@ def write_temperatures(path: Path, rows: int) -> None:
                 {"station": names.gather(station), "t": random.normal(means[station], 10)}
             )
             table.write_csv(file, include_header=done == 0, separator=";", float_precision=1)
+
+
+def write_log(path: Path, rows: int) -> None:
+    """Lines of about 190 bytes, of which a query needs a third."""
+    write_keyed(path.with_suffix(".parquet"), rows)
+    random = np.random.default_rng(8)
+    table = pl.read_parquet(path.with_suffix(".parquet")).with_columns(
+        status=random.choice([200, 200, 200, 404, 500], rows), size=random.integers(10**5, size=rows)
+    )
+    table.select(
+        time=pl.col.time.dt.to_string("%Y-%m-%dT%H:%M:%S%.3f"),
+        level=pl.lit("info"),
+        key="key",
+        http=pl.struct("status", "size", method=pl.lit("GET")),
+        value="value",
+        message=pl.format('served "/items/{}" from the cache', "size"),
+    ).write_ndjson(path)
 
 
 def rolling(width: int) -> str:
@@ -72,10 +98,9 @@ def hourly(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 
 def scan_keyed(source: Path) -> pl.LazyFrame:
-    """Polars' CSV reader takes twice as long over these times."""
-    rows = pl.scan_csv(
-        source, schema={"time": pl.String, "key": pl.Categorical, "value": pl.Float64}
-    )
+    """Polars' readers take twice as long over these times."""
+    schema = pl.Schema({"time": pl.String, "key": pl.Categorical(), "value": pl.Float64})
+    rows = (pl.scan_csv if source.suffix == ".csv" else pl.scan_ndjson)(source, schema=schema)
     return rows.with_columns(pl.col.time.str.to_datetime("%Y-%m-%dT%H:%M:%S%.3f", cache=False))
 
 
@@ -126,6 +151,18 @@ JOBS = {
         HOURLY,
         lambda source: hourly(scan_keyed(source)),
         HOURLY_SQL.format(csv_rows({"time": "TIMESTAMP", "key": "VARCHAR", "value": "DOUBLE"})),
+        ("start", "key"),
+    ),
+    "log": Job(
+        f"hourly means of {KEYS:,} keys, JSON Lines",
+        5 * 10**6,
+        ".jsonl",
+        write_log,
+        f"{HOURLY} -c value",
+        lambda source: hourly(scan_keyed(source)),
+        HOURLY_SQL.format(
+            "read_ndjson($source, columns={time: 'TIMESTAMP', key: 'VARCHAR', value: 'DOUBLE'})"
+        ),
         ("start", "key"),
     ),
     "parquet": Job(

@@ -16,7 +16,7 @@ import duckdb
 import polars as pl
 from polars.testing import assert_frame_equal
 
-from file_jobs import HOURLY, JOBS, KEYS, WIDTH, Job, rolling, write_series
+from file_jobs import HOURLY, JOBS, KEYS, WIDTH, Job, rolling, write_pieces, write_series
 from records import save, say, versions
 from report import seconds_table
 from timing import Timing
@@ -86,12 +86,12 @@ def in_turns(
 
 
 def race(windrow: str, job: Job, folder: Path, rows: int, repeats: int) -> Iterator[Timing]:
-    source, target = folder / f"input{job.suffix}", folder / f"output{job.suffix}"
+    parquet = job.suffix == ".parquet"
+    source, target = folder / f"input{job.suffix}", folder / f"output.{'parquet' if parquet else 'csv'}"
     job.write(source, rows)
     results: list[pl.DataFrame] = []
 
     def check() -> None:
-        parquet = job.suffix == ".parquet"
         table = pl.read_parquet(target) if parquet else pl.read_csv(target, try_parse_dates=True)
         table = table.with_columns(
             pl.col(pl.Datetime).dt.epoch("us"), pl.col(pl.Categorical).cast(pl.String)
@@ -137,6 +137,14 @@ def scale(windrow: str, folder: Path, rows: int, repeats: int) -> None:
     show("hourly, ten times the rows", cost(HOURLY, 10 * rows, KEYS), usual)
     show("hourly, ten times the keys", cost(HOURLY, rows, 10 * KEYS), usual)
     show("hourly, ten times the width", cost(HOURLY.replace("1h", "10h"), rows, KEYS), usual)
+    for suffix in ("csv", "jsonl", "parquet"):
+        timings = []
+        for files in (1, 10_000):
+            source = folder / f"{suffix}{files}"
+            write_pieces(source, suffix, rows, files)
+            run = partial(run_windrow, windrow, HOURLY, source)
+            timings += in_turns([run], folder / "output.csv", repeats, lambda: None)
+        show(f"hourly, 10,000 {suffix} files", timings[1], timings[0])
 
 
 def main() -> None:

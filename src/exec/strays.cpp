@@ -44,11 +44,10 @@ void Strays::see_one(std::int64_t time) {
     }
     const WideTicks behind = WideTicks{undecided_[0]} - time;
     const WideTicks ahead = WideTicks{time} - newest_;
-    if (newest_ == min_time ? behind <= least_leap_ : behind <= lateness_ || behind < ahead) {
-        return decide(false);
-    }
-    objections_ += -ahead <= lateness_ ? 1 : 0;
-    if (objections_ == 2 || undecided_.size() == most_undecided) {
+    const bool follows =
+        newest_ == min_time ? behind <= least_leap_ : behind <= lateness_ || behind < ahead;
+    objections_ += follows ? -1 : -ahead <= lateness_ ? 1 : 0;
+    if (objections_ < 0 || objections_ == 2 || undecided_.size() == most_undecided) {
         decide(objections_ > 0);
     }
 }

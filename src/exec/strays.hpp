@@ -10,8 +10,8 @@
 namespace windrow::engine {
 
 // A row is *suspect* if it is the first, or leaps beyond the latest time by more than the lateness,
-// a minute and ten usual steps. It is a *stray* if two rows that it would make late come before any
-// that follows its leap.
+// a minute and ten usual steps. The next rows vote: it is a *stray* once those that it would make
+// late are two ahead, and genuine once those that follow its leap are one ahead.
 class Strays {
 public:
     // How many rows, the suspect among them, it takes at most to tell.
@@ -42,7 +42,7 @@ private:
     std::int64_t newest_ = min_time;
     double usual_step_ = 0;
     std::vector<std::int64_t> undecided_; // times, from the suspect's on
-    int objections_ = 0;
+    int objections_ = 0;                  // less the rows that follow it
 };
 
 } // namespace windrow::engine

@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -102,3 +103,23 @@ def has_gpu():
 def gpu(has_gpu):
     if not has_gpu:
         pytest.skip("needs a GPU")
+
+
+def private_module(folder, name):
+    """One that scripts/test or scripts/setup-arrow has put into .deps."""
+    sys.path.append(str(Path(__file__).parents[2] / ".deps" / folder))
+    return pytest.importorskip(name)
+
+
+@pytest.fixture
+def polars():
+    return private_module("polars", "polars")
+
+
+@pytest.fixture
+def pyarrow(windrow):
+    if "with Apache Arrow" not in windrow("info"):
+        pytest.skip("needs a build with Apache Arrow")
+    private_module("arrow", "pyarrow.dataset")
+    private_module("arrow", "pyarrow.parquet")
+    return sys.modules["pyarrow"]

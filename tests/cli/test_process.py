@@ -78,7 +78,7 @@ def test_help_and_version(windrow):
 
 def test_unreadable_input_and_unwritable_output(windrow):
     windrow.fails(1, ["absent.csv", "No such file"], *SUM, "absent.csv")
-    windrow.fails(1, ["directory"], *SUM, ".")
+    windrow.fails(1, ["no data file"], *SUM, ".")
     windrow.fails(1, ["absent/y.csv"], *SUM, "-o", "absent/y.csv", stdin=ROWS)
     windrow.fails(1, ["/dev/full", "No space"], *SUM, "-o", "/dev/full", stdin=ROWS)
     with open("/dev/full", "wb") as full:

@@ -284,10 +284,8 @@ void Shard::shed(std::span<std::uint32_t* const> named, std::vector<DormantKey>*
     for (std::uint32_t index = 0; index < series_.size(); ++index) {
         const Series own = series_[index];
         const std::span steps = std::span(progress_).subspan(index * passes_, passes_);
-        const auto has_more = [&](const Progress& step) {
-            return step.from < own.rows.hi || step.hole_end > 0;
-        };
-        if (needed[index] || !own.rows.empty() || std::ranges::any_of(steps, has_more) ||
+        const auto has_hole = [](const Progress& step) { return step.hole_end > 0; };
+        if (needed[index] || !own.rows.empty() || std::ranges::any_of(steps, has_hole) ||
             (dormant == nullptr && own.rows.hi > 0)) {
             numbers[index] = kept.size();
             kept.push_back(index);

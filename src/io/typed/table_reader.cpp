@@ -42,7 +42,8 @@ std::vector<BadCell> mend(Batch& batch, const std::vector<StoredColumn>& columns
 Extent extent_of(const StoredField& field, const Array& bounds) {
     Extent extent;
     const ColumnType type = field.evidence.stored.value_or(ColumnType{});
-    if (field.inexact || field.bytes || field.evidence.duration_unit != 0 || field.scale.months) {
+    if (field.inexact || (field.bytes && bounds.strings) || field.evidence.duration_unit != 0 ||
+        field.scale.months) {
         return extent;
     }
     if (bounds.strings) {
