@@ -71,7 +71,8 @@ def write_log(path: Path, rows: int) -> None:
     write_keyed(path.with_suffix(".parquet"), rows)
     random = np.random.default_rng(8)
     table = pl.read_parquet(path.with_suffix(".parquet")).with_columns(
-        status=random.choice([200, 200, 200, 404, 500], rows), size=random.integers(10**5, size=rows)
+        status=random.choice([200, 200, 200, 404, 500], rows),
+        size=random.integers(10**5, size=rows),
     )
     table.select(
         time=pl.col.time.dt.to_string("%Y-%m-%dT%H:%M:%S%.3f"),

@@ -87,7 +87,10 @@ def in_turns(
 
 def race(windrow: str, job: Job, folder: Path, rows: int, repeats: int) -> Iterator[Timing]:
     parquet = job.suffix == ".parquet"
-    source, target = folder / f"input{job.suffix}", folder / f"output.{'parquet' if parquet else 'csv'}"
+    source, target = (
+        folder / f"input{job.suffix}",
+        folder / f"output.{'parquet' if parquet else 'csv'}",
+    )
     job.write(source, rows)
     results: list[pl.DataFrame] = []
 

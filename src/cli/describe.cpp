@@ -242,7 +242,7 @@ void run(const DescribeOptions& options) {
     std::vector<std::string> remarks;
     io::ReadOptions read = options.read;
     read.copies_to = io::Format::npy;
-    read.spools = read.text.all_members = true;
+    read.types_copies = read.spools = read.text.all_members = true;
     read.memory = options.memory / 8;
     read.notice = [&](const std::string& text) {
         remarks.insert(remarks.end(), std::ranges::count(remarks, text) == 0 ? 1 : 0, text);

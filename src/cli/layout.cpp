@@ -161,7 +161,8 @@ io::Input open_input(const AggregateOptions& options, bool awaited, bool* guesse
     constexpr int reader_share = 8; // of --memory
     io::ReadOptions read = options.read;
     read.awaited = awaited;
-    read.guessed = options.files.size() == 1 ? guessed : nullptr; // others are opened twice
+    read.guessed = guessed;
+    read.types_copies = options.selection.keep && !io::is_text(options.output.format);
     read.copies_to = options.output.format;
     const io::Selection& selection = options.selection;
     read.text.keys = selection.keys;

@@ -46,7 +46,7 @@ class Named {
 public:
     // `standard` is the descriptor that "-" stands for.
     Named(std::string_view role, const std::string& path, int standard)
-        : role(role), path(path), replaced(!io::is_descriptor(path)),
+        : role(role), path(path), replaced(standard != STDIN_FILENO && !io::is_descriptor(path)),
           exists_((path == "-" ? fstat(standard, &status_) : stat(path.c_str(), &status_)) == 0) {}
 
     bool has_content() const { return S_ISREG(status_.st_mode) && status_.st_size > 0; }

@@ -40,14 +40,15 @@ void Input::rewind(bool times_only, std::optional<Span> rows) {
     begun_ = live_ = false;
 }
 
-void Input::begin(std::size_t file, std::int64_t batch_rows) {
-    Reader& reader = files_.open(file);
+std::vector<Request> Input::begin(std::size_t file, std::int64_t batch_rows) {
+    const std::size_t witness = files_[file].witness;
+    Reader& reader = file > 0 && witness == 0 ? files_.open_as_first(file) : files_.open(file);
     std::vector<Request> requests;
     for (const InputColumn& column : std::span(columns()).subspan(wanted_.lo, wanted_.size())) {
-        requests.push_back(column.files[file].request);
+        requests.push_back(column.files[witness].request);
     }
     if (survey_.clock) {
-        requests.push_back(survey_.clock->files[file].request);
+        requests.push_back(survey_.clock->files[witness].request);
     }
     if (!requests.empty() &&
         std::ranges::max(requests, {}, &Request::field).field >= reader.fields().size()) {
@@ -58,16 +59,21 @@ void Input::begin(std::size_t file, std::int64_t batch_rows) {
     reader.select(requests, batch_rows,
                   wanted_rows_ ? std::optional(Span{own.lo - rows.lo, own.hi - rows.lo})
                                : std::nullopt);
+    return requests;
 }
 
 // A file may hold far more than its size suggests. Then it stays open for the rest.
 std::deque<Delivery> Input::read_small(std::size_t file, std::int64_t batch_rows) {
     constexpr std::int64_t most_growth = 8;
-    begin(file, batch_rows);
+    const std::vector<Request> requests = begin(file, batch_rows);
+    const bool as_first = file > 0 && files_[file].witness == 0;
     std::deque<Delivery> read;
     for (std::int64_t room = most_growth * files_[file].bytes.value_or(0);
-         read.empty() || room > 0;) {
+         read.empty() || room > 0 || as_first;) {
         room -= bytes_in(read.emplace_back(files_[file].reader->next()).batch);
+        if (as_first) {
+            InputFiles::require_likeness(read.back(), requests);
+        }
         if (read.back().last) {
             files_[file].close();
             break;
@@ -89,10 +95,11 @@ void Input::conform(Delivery& delivery) {
             array = Array::allocate(column.type.type, 0);
             array.strings = column.type.kind == Kind::text ? std::make_shared<Strings>() : nullptr;
         } else if (column.role == Role::time) {
-            TimeStyle style = column.files[current_].request.notation.type.time;
+            TimeStyle style = column.files[files_[current_].witness].request.notation.type.time;
             if (const std::optional<InputColumn>& clock = survey_.clock) {
-                array = at_times_of_day(delivery, array, style, arrays.back(),
-                                        clock->files[current_].request.notation.type.time);
+                array = at_times_of_day(
+                    delivery, array, style, arrays.back(),
+                    clock->files[files_[current_].witness].request.notation.type.time);
             }
             const Span keys = with(Role::key);
             array = timeline_.value().convert(delivery, array, style,
@@ -124,7 +131,7 @@ Delivery Input::next(std::int64_t batch_rows) {
             });
         }
         std::optional<std::deque<Delivery>> small = ahead_ ? ahead_->next() : std::nullopt;
-        small ? void(read_ = std::move(*small)) : begin(current_, batch_rows);
+        small ? void(read_ = std::move(*small)) : void(begin(current_, batch_rows));
         live_ = !small && !file.reader->rereadable();
     }
     Delivery delivery = read_.empty() ? file.reader->next() : std::move(read_.front());

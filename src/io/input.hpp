@@ -47,7 +47,7 @@ public:
     }
 
 private:
-    void begin(std::size_t file, std::int64_t batch_rows);
+    std::vector<Request> begin(std::size_t file, std::int64_t batch_rows);
     std::deque<Delivery> read_small(std::size_t file, std::int64_t batch_rows);
     void conform(Delivery& delivery);
     Span rows_of(std::size_t file) const { return files_[file].rows.value_or(Span{}); }

@@ -22,6 +22,19 @@ std::optional<std::int64_t> unpacked_bytes(const std::string& path) {
                                 : std::optional<std::int64_t>(bytes * (packed ? packing : 1));
 }
 
+Failure unlike() { return {Cause::data, "a file is unlike the first"}; }
+
+bool have_one_type(const Field& a, const Field& b) {
+    const auto traits = [](const Field& field) {
+        const Evidence& of = field.evidence;
+        const ColumnType type = of.stored.value_or(ColumnType{});
+        return std::tuple(field.name, of.stored.has_value(), type.kind, type.type,
+                          type.time.ticks_per_second, type.time.origin, type.time.dates,
+                          type.arrow.spelling, of.zone, of.duration_unit, of.nullable);
+    };
+    return traits(a) == traits(b);
+}
+
 } // namespace
 
 thread_local std::vector<std::string>* held_notices = nullptr;
@@ -34,7 +47,8 @@ void InputFile::close() {
 }
 
 InputFiles::InputFiles(std::vector<std::string> paths, ReadOptions options)
-    : options_(std::move(options)), path_columns_(paths, options_) {
+    : options_(std::move(options)), path_columns_(paths, options_), guessed_(options_.guessed) {
+    options_.guessed = paths.size() > 1 ? nullptr : guessed_; // a reader forgets it when it closes
     options_.notice = [tell = options_.notice](const std::string& text) {
         held_notices != nullptr ? held_notices->push_back(text) : tell(text);
     };
@@ -58,7 +72,12 @@ InputFiles::InputFiles(std::vector<std::string> paths, ReadOptions options)
         }
     }
     files_[opened.value_or(0)].reader = path_columns_.added_to(std::move(reader), model);
+    if (guessed_ != nullptr && size() > 1) {
+        *guessed_ = true;
+    }
+    take_model();
     borrow_members();
+    take_model();
     if (open(0).fields().empty()) {
         throw Failure(Cause::data, "{} is empty", open(0).source().name());
     }
@@ -71,6 +90,72 @@ Reader& InputFiles::open(std::size_t index) {
             path_columns_.added_to(open_reader(file.path, options_, file.layout), file.path);
     }
     return *file.reader;
+}
+
+// Text is copied to a format with types by what all its cells are.
+void InputFiles::take_model() {
+    const Reader& first = open(0);
+    const std::shared_ptr<Layout> layout = first.layout();
+    const bool serves =
+        !layout || ((layout->is_json || layout->has_header) && !options_.types_copies);
+    model_fields_ = serves && size() > 1 ? first.fields() : std::vector<Field>();
+    model_layout_ = layout && size() > 1 ? std::make_shared<Layout>(*layout) : nullptr;
+    if (model_layout_) {
+        model_layout_->notes_new_members = options_.text.all_members;
+    }
+}
+
+bool InputFiles::may_be_like_first(std::size_t index) const {
+    return index > 0 && !model_fields_.empty() && !files_[index].reader &&
+           end_of_small(index) > index;
+}
+
+bool InputFiles::is_like_first(std::size_t index, const std::vector<Request>& requests) {
+    if (guessed_ != nullptr || !model_layout_ || !may_be_like_first(index)) {
+        return guessed_ != nullptr && may_be_like_first(index);
+    }
+    std::vector<std::string> unheard;
+    std::vector<std::string>* const notices = std::exchange(held_notices, &unheard);
+    bool like = true;
+    try {
+        Reader& reader = open_as_first(index);
+        reader.select(requests, 0, {});
+        for (Delivery delivery; !delivery.last;) {
+            require_likeness(delivery = reader.next(), requests);
+        }
+    } catch (const Failure&) {
+        like = false;
+    }
+    held_notices = notices;
+    files_[index].reader.reset();
+    return like;
+}
+
+Reader& InputFiles::open_as_first(std::size_t index) {
+    InputFile& file = files_[index];
+    file.reader =
+        path_columns_.added_to(open_reader(file.path, options_, model_layout_), file.path);
+    if (file.reader->layout() != model_layout_ ||
+        (!model_layout_ &&
+         !std::ranges::equal(file.reader->fields(), model_fields_, have_one_type))) {
+        throw unlike();
+    }
+    return *file.reader;
+}
+
+void InputFiles::require_likeness(const Delivery& delivery, const std::vector<Request>& requests) {
+    bool irregular = delivery.irregular || delivery.had_offset;
+    for (std::size_t i = 0; i < requests.size() && delivery.batch.rows > 0; ++i) {
+        const ColumnType& type = requests[i].notation.type;
+        const std::int64_t day = seconds_per_day * type.time.ticks_per_second;
+        irregular |= type.kind == Kind::time && type.time.dates &&
+                     std::any_of(delivery.batch.columns[i].as<std::int64_t>(),
+                                 delivery.batch.columns[i].as<std::int64_t>() + delivery.batch.rows,
+                                 [day](std::int64_t time) { return time % day != 0; });
+    }
+    if (irregular) {
+        throw unlike();
+    }
 }
 
 std::size_t InputFiles::end_of_small(std::size_t first) const {
@@ -103,7 +188,12 @@ void InputFiles::borrow_members() {
     if (!layout || !layout->is_json) {
         return;
     }
-    const auto members_of = [this](std::size_t index) {
+    // A member that has had no value may get one.
+    const bool complete = lacking().empty() && std::ranges::none_of(first.fields(), &Field::blank);
+    const auto members_of = [this, complete](std::size_t index) {
+        if (complete && is_like_first(index, {})) {
+            return std::vector<Field>();
+        }
         const std::shared_ptr<Layout> own = open(index).layout();
         std::vector<Field> fields = open(index).fields();
         fields.resize(own ? own->width() : fields.size());

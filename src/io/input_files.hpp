@@ -12,6 +12,8 @@ struct InputFile {
     std::unique_ptr<Reader> reader = {}; // null while a regular file waits for its turn
     std::shared_ptr<Layout> layout = {}; // as that has found it
     std::optional<Span> rows = {};       // among those of all files, if their numbers are known
+    // Its place in InputColumn::files. A later file with 0 is read just as the first is.
+    std::size_t witness = 0;
 
     void close();
 };
@@ -32,16 +34,30 @@ public:
     // Unless it is open. Threads may call this for different files at once.
     Reader& open(std::size_t index);
 
+    // Finding out how a file is written costs more than reading a small one. So that is first read
+    // with the layout and the `requests` of the first file, and surveyed only if anything is amiss.
+    // A caller that can start over leaves this trial to the reading itself.
+    bool is_like_first(std::size_t index, const std::vector<Request>& requests);
+    // For such a file. These throw a Failure if it is unlike the first.
+    Reader& open_as_first(std::size_t index);
+    static void require_likeness(const Delivery& delivery, const std::vector<Request>& requests);
+
     template <class Result> class InTurn;
 
 private:
     // The end of some small files from `first` on that are worth a task; `first` if that is large.
     std::size_t end_of_small(std::size_t first) const;
+    bool may_be_like_first(std::size_t index) const;
     void borrow_members();
+    void take_model();
 
     ReadOptions options_;
     PathColumns path_columns_;
     std::vector<InputFile> files_;
+    bool* guessed_;
+    // Of the first file; no fields if no other should be taken for its like.
+    std::shared_ptr<Layout> model_layout_;
+    std::vector<Field> model_fields_;
 };
 
 // Where the notices of this thread's readers go for now; null for straight to the user.

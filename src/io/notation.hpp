@@ -50,9 +50,11 @@ struct ReadOptions {
     // --time-unit, as ticks per second: what a time that is a number counts.
     std::optional<std::int64_t> time_unit;
     Format copies_to = Format::csv;
-    std::int64_t memory = 0; // bytes that the reader may have in flight; 0 for no limit
+    bool types_copies = false; // there are some, and that format has types
+    std::int64_t memory = 0;   // bytes that the reader may have in flight; 0 for no limit
     // Set by a caller that can start over. The reader may then take integer columns for what their
-    // first rows are, without a pass. It says so here, and fails when they turn out otherwise.
+    // first rows are, the members of JSON likewise, and small files for the like of the first,
+    // without a pass. It says so here, and fails when they turn out otherwise.
     bool* guessed = nullptr;
     bool spools = false;      // a pipe is copied to a temporary file first
     bool has_folders = false; // or else a path gives only the columns that the query names

@@ -34,6 +34,8 @@ struct Delivery : Reach {
     std::function<std::string(std::int64_t row)> place = {};
     bool dropped = false; // the file has a title, a comment or a footer that is left out
     BadCount bad = {};
+    bool irregular =
+        false; // its text has something that another layout or survey might judge otherwise
 };
 
 // A column, by its type or its first rows.

@@ -56,6 +56,86 @@ void hear(Reader& reader, InputColumns& columns, const ReadOptions& options, boo
     }
 }
 
+// What the first file would be read with by itself. Null if the others should not be tried with
+// that.
+std::optional<std::vector<Request>> requests_alone(InputColumns columns, const ReadOptions& options,
+                                                   const TimeOptions& times) try {
+    std::vector<Request> requests;
+    for (InputColumn& column : columns) {
+        const Evidence& evidence = column.files[0].evidence;
+        if ((column.read_as() == Role::value && !evidence.not_numeric.empty()) ||
+            (is_timed(column.role) && evidence.stored && evidence.times.unordered)) {
+            return std::nullopt;
+        }
+        settle(column, options, times.zone);
+        requests.push_back(column.files[0].request);
+    }
+    return requests;
+} catch (const Failure&) {
+    return std::nullopt;
+}
+
+// If so, a file cannot be taken to write numbers and dates as the first does just because it can be
+// read that way.
+bool conventions_differ(const InputColumn& column) {
+    const Evidence& first = column.files[0].evidence;
+    return std::any_of(column.files.begin() + 1, column.files.end(), [&](const Witness& file) {
+        const NumberEvidence& numbers = file.evidence.numbers;
+        const TimeEvidence& times = file.evidence.times;
+        return (numbers.mark != 0 ? numbers.mark != first.numbers.mark && (first.numbers.mark != 0 || !first.numbers.open.empty())
+                                  : !numbers.open.empty() && first.numbers.mark == 0) ||
+               (times.unordered && (!times.shown || times.shown != first.times.shown));
+    });
+}
+
+// Gives the survey's columns a witness for each file; with `likeness`, for each that is unlike the
+// first.
+void hear_files(InputFiles& files, const TimeOptions& times, bool likeness, Survey& to) {
+    struct Heard {
+        InputColumns columns = {}; // none if it is like the first
+        std::optional<std::int64_t> rows = {};
+        bool rereadable = true;
+        std::string manner = {};
+    };
+    const ReadOptions& options = files.options();
+    const InputColumns chosen = to.columns;
+    const auto hear_file = [&](std::size_t index) {
+        Reader& reader = files.open(index);
+        Heard heard{chosen, reader.rows(), reader.rereadable(), reader.manner()};
+        if (index > 0) {
+            find_again(reader, heard.columns, options.notice);
+        }
+        hear(reader, heard.columns, options, times.within_days);
+        return heard;
+    };
+    const Heard first = hear_file(0);
+    const auto requests =
+        likeness ? requests_alone(first.columns, options, times) : std::nullopt;
+    const auto hear_later = [&](std::size_t index) {
+        const bool like = requests && files.is_like_first(index, *requests);
+        Heard heard = like ? Heard{.manner = first.manner} : hear_file(index);
+        files[index].close();
+        return heard;
+    };
+    InputFiles::InTurn<Heard> ahead(files, 1, hear_later);
+    std::optional<Span> rows = Span{};
+    for (std::size_t index = 0; index < files.size(); ++index) {
+        std::optional<Heard> small = index > 0 ? ahead.next() : first;
+        Heard heard = small ? std::move(*small) : hear_later(index);
+        for (std::size_t i = 0; i < heard.columns.size(); ++i) {
+            files[index].witness = to.columns[i].files.size();
+            to.columns[i].files.push_back(std::move(heard.columns[i].files[0]));
+        }
+        files[index].rows = rows = rows && heard.rows
+                                       ? std::optional(Span{rows->hi, rows->hi + *heard.rows})
+                                       : std::nullopt;
+        to.rereadable &= heard.rereadable;
+        const auto known = std::ranges::find_if(
+            to.manners, [&](const auto& manner) { return manner.first == heard.manner; });
+        ++(known != to.manners.end() ? *known : to.manners.emplace_back(heard.manner, 0)).second;
+    }
+}
+
 // A column is a value by default only if it is numeric in every file.
 bool is_skipped(const InputColumn& column, std::vector<std::string>& skipped) {
     for (const auto& [file, evidence, request] : column.files) {
@@ -108,47 +188,16 @@ Survey survey(InputFiles& files, const Selection& selection, const TimeOptions& 
     const ReadOptions& options = files.options();
     Survey result;
     std::vector<std::string> skipped;
-    const InputColumns chosen =
+    InputColumns& columns = result.columns =
         choose(files.open(0), selection, needs_arrow(options.copies_to), skipped);
     std::ranges::transform(files.open(0).fields(), std::back_inserter(result.names), &Field::name);
 
-    struct Heard {
-        InputColumns columns;
-        std::optional<std::int64_t> rows;
-        bool rereadable = false;
-        std::string manner;
-    };
-    const auto hear_file = [&](std::size_t index) {
-        Reader& reader = files.open(index);
-        Heard heard{chosen, reader.rows(), reader.rereadable(), reader.manner()};
-        if (index > 0) {
-            find_again(reader, heard.columns, options.notice);
-        }
-        hear(reader, heard.columns, options, times.within_days);
-        if (index > 0) {
-            files[index].close();
-        }
-        return heard;
-    };
-    InputColumns& columns = result.columns = chosen;
-    std::ranges::for_each(columns,
-                          [&](InputColumn& column) { column.files.reserve(files.size()); });
-    InputFiles::InTurn<Heard> ahead(files, 1, hear_file);
-    std::optional<Span> rows = Span{};
-    for (std::size_t index = 0; index < files.size(); ++index) {
-        std::optional<Heard> small = index > 0 ? ahead.next() : std::nullopt;
-        Heard heard = small ? std::move(*small) : hear_file(index);
-        for (std::size_t i = 0; i < columns.size(); ++i) {
-            columns[i].files.push_back(std::move(heard.columns[i].files[0]));
-        }
-        files[index].rows = rows = rows && heard.rows
-                                       ? std::optional(Span{rows->hi, rows->hi + *heard.rows})
-                                       : std::nullopt;
-        result.rereadable &= heard.rereadable;
-        const auto known = std::ranges::find_if(
-            result.manners, [&](const auto& manner) { return manner.first == heard.manner; });
-        ++(known != result.manners.end() ? *known : result.manners.emplace_back(heard.manner, 0))
-              .second;
+    hear_files(files, times, files.size() > 1, result);
+    if (!columns.empty() && columns[0].files.size() < files.size() &&
+        std::ranges::any_of(columns, conventions_differ)) {
+        std::ranges::for_each(columns, [](InputColumn& column) { column.files.clear(); });
+        result.manners.clear();
+        hear_files(files, times, false, result);
     }
 
     std::erase_if(columns, [&](const InputColumn& column) { return is_skipped(column, skipped); });

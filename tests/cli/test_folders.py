@@ -66,6 +66,43 @@ def test_thousands_of_files_need_few_descriptors(windrow):
     windrow.fails(1, ["in/777.csv line 3"], *query, "in")
 
 
+FIRST = "day;k_1;v\n2031-05-14;a;1\n2031-05-15;b;2\n"
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "v;day;k_1\n4;2031-05-16;a\n",
+        "day;k_1;v\n2031-05-16;a;4,5\n",
+        "day;k_1;v\n2031-05-16;a;-4\n",
+        "day;k_1;v\n2031-05-16 08:00:00.000000001;a;4\n",
+        "day;k_1;v\n2031-05-16 08:00;a;4\n",
+        "day;k_1;v\n16.05.2031;a;4\n",
+        "day;k_1;v\n;;kWh\n2031-05-16;a;4\n",
+        "day;k_1;v\n2031-05-16;a;4\n2031-05-16;b;5\nTotal;;9\n",
+        '{"day":"2031-05-16","k_1":"a","v":4.5}\n',
+    ],
+)
+def test_a_small_file_that_is_unlike_the_first(windrow, later):
+    last = f"day;k_1;v\n2031-05-17;c;{2**63}\n"
+    blanks = "\n" * 30_000  # which are too many for a small file, with so little memory
+    put({"in/1.csv": FIRST, "in/2.csv": FIRST, "in/3.csv": later, "in/4.csv": last})
+    put({f"large/{i}.csv": Path(f"in/{i}.csv").read_text() + blanks for i in range(1, 5)})
+    query = ["rolling", "--time", "day", "--by", "k_1", "-w", 1, "-a", "max"]
+    want = windrow(*query, "large", "--memory", "4M")
+    assert windrow(*query, "in") == want
+    windrow(*query, "in", "-o", "out.csv")
+    assert Path("out.csv").read_text() == want
+
+
+def test_a_small_parquet_file_that_is_unlike_the_first(windrow, pyarrow):
+    Path("in").mkdir()
+    for i, table in enumerate([{"v": [1], "w": [0]}, {"w": [9], "v": [2]}, {"v": [0.5], "w": [0]}]):
+        pyarrow.parquet.write_table(pyarrow.table(table), f"in/{i}.parquet")
+    windrow("reduce", "in", "-a", "sum", "-o", "out.csv")
+    assert Path("out.csv").read_text() == "v_sum,w_sum\n3.5,9\n"
+
+
 def sample_frame():
     chance = random.Random(3)
     start = dt.datetime(2031, 3, 28, tzinfo=dt.UTC)

@@ -134,6 +134,8 @@ def test_members_that_appear_late(windrow):
     assert piped.stdout == b"n,d,s\n2,2,7.5\n"
     assert "no member 'user' so far" in piped.stderr
     assert windrow("reduce", "in.jsonl", "-a", "sum") == "v_sum,ms_sum\n200002,7.5\n"
+    windrow("reduce", "in.jsonl", "-a", "sum", "-o", "out.csv")
+    assert Path("out.csv").read_text() == "v_sum,ms_sum\n200002,7.5\n"
     assert (
         "line 200001 has a member, 'user'" in windrow.run("reduce", "-a", "sum", stdin=LATE).stderr
     )
@@ -150,6 +152,8 @@ def test_members_that_only_some_files_have(windrow):
         Path(f"{i}.jsonl").write_text(text)
     files = sorted(Path().glob("*.jsonl"))
     assert windrow("reduce", *files, "-a", "sum") == "v_sum,w_sum\n5,2.5\n"
+    windrow("reduce", *files[2:], files[0], "-a", "sum", "-o", "out.csv")
+    assert Path("out.csv").read_text() == "w_sum,v_sum\n2.5,5\n"
     assert windrow("reduce", *files, "-a", "s=sum(w); k1=last(k)") == "s,k1\n2.5,x\n"
 
 

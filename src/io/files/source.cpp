@@ -94,8 +94,9 @@ std::optional<double> Source::share() const {
 }
 
 std::string_view Source::peek(std::size_t count, Clock::time_point deadline) {
-    if (size_) {
-        count = std::min<std::size_t>(count, std::max<std::int64_t>(bytes_left(), 0) + 1);
+    if (constexpr std::size_t page = 4096; size_) {
+        count = std::min<std::size_t>(count > ahead_.size() ? std::max(count, page) : count,
+                                      std::max<std::int64_t>(bytes_left(), 0) + 1);
     }
     if (const std::size_t had = ahead_.size(); had < count && !ended_) {
         std::string more(count - had, '\0');

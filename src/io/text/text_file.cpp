@@ -114,7 +114,9 @@ TextFile::TextFile(Source source, const ReadOptions& options, const std::shared_
     if (known && hash != layout.head_hash) {
         throw Failure(Cause::data, "{} changed while it was waiting to be read", source_.name());
     }
-    layout.head_hash = hash;
+    if (!known) {
+        layout.head_hash = hash;
+    }
     source_.skip(layout.head_bytes);
     if (options.memory > 0) {
         const std::size_t text = options.memory / growth;
@@ -124,7 +126,7 @@ TextFile::TextFile(Source source, const ReadOptions& options, const std::shared_
         depth_ = std::clamp<std::size_t>(text / block_bytes_, 1, depth_);
     }
     if (!known && layout.is_json) {
-        find_later_members();
+        find_later_members(options.guessed);
     }
 }
 
@@ -234,7 +236,7 @@ std::int64_t TextFile::line_of_sample(std::int64_t line) const {
     return line < first_lines_ ? layout_->head_lines + line : later_lines_.at(line - first_lines_);
 }
 
-void TextFile::find_later_members() {
+void TextFile::find_later_members(bool* guessed) {
     Layout& layout = *layout_;
     std::string rows(sample());
     layout.is_partial = !sampled_all_ && !repeatable();
@@ -243,6 +245,10 @@ void TextFile::find_later_members() {
         return layout.options.all_members || !lacking_members(layout).empty();
     };
     if (sampled_all_ || layout.is_partial || !goes_on()) {
+        return;
+    }
+    if (guessed != nullptr && lacking_members(layout).empty()) {
+        *guessed = layout.notes_new_members = true;
         return;
     }
     first_lines_ = members_in(rows, layout).lines;

@@ -86,7 +86,7 @@ public:
 private:
     void read_start(const ReadOptions& options);
     void keep_sample();
-    void find_later_members();
+    void find_later_members(bool* guessed); // as in ReadOptions
 
     Source source_; // at the start of the data
     std::string place_;

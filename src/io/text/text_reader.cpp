@@ -159,15 +159,20 @@ public:
     Delivery next() override try {
         TextPass& pass = pass_.value();
         auto [block, parsed, lines] = pass.next();
-        if (!guessed_) {
-            learn(pass.requests, block.text, parsed);
-        }
+        const bool learnt = !guessed_ && learn(pass.requests, block.text, parsed);
         throw_first_fault(parsed, pass.requests, lines);
         audit_.value().see(parsed, pass.requests, lines);
         Delivery delivery{block, {parsed.rows, {}}};
+        const bool has_tail =
+            block.last && block.tail.find_first_not_of("\r\n \x1a") != block.tail.npos;
+        delivery.irregular = learnt || has_tail || parsed.dropped || !parsed.summaries.empty() ||
+                             !parsed.flaws.empty() ||
+                             (quotes_matter_ && contains(block.text, "\""));
         for (std::size_t i = 0; i < pass.requests.size(); ++i) {
             Notation& notation = pass.requests[i].notation;
             const ParsedColumn& column = parsed.columns[i];
+            delivery.irregular |= column.had_offset || (column.negative && !notation.negative &&
+                                                        !ops::is_float(column.array.type));
             const ValueType values = ValueType{notation.type.type, notation.negative}.joined(
                 {column.array.type, column.negative});
             notation.type.type = values.type;
@@ -175,9 +180,7 @@ public:
             delivery.batch.columns.push_back(converted(column.array, parsed.rows, values.type));
             delivery.had_offset = column.had_offset ? column.had_offset : delivery.had_offset;
         }
-        delivery.dropped =
-            layout_.drops_head || parsed.dropped ||
-            (block.last && block.tail.find_first_not_of("\r\n \x1a") != block.tail.npos);
+        delivery.dropped = layout_.drops_head || parsed.dropped || has_tail;
         delivery.place = [place = file_.place(), first = lines + 1,
                           rows = std::move(parsed.row_lines)](std::int64_t row) {
             return fmt::format("{}{}", place, first + rows.at(row));
@@ -188,6 +191,9 @@ public:
             // Its advice is for someone who has yet to choose.
             flaw.what = flaw.what.substr(0, flaw.what.find("; if "));
             delivery.bad.named.emplace_back(file_.failure(flaw, lines).what());
+        }
+        if (parsed.remark && layout_.is_json && !layout_.is_partial) {
+            throw file_.failure(*parsed.remark, lines); // it was a guess that there is none
         }
         if (parsed.remark && !std::exchange(remarked_, true)) {
             options_.notice(file_.failure(*parsed.remark, lines).what());
@@ -321,11 +327,11 @@ private:
     }
 
     // A question that no surveyed cell has raised, as in a pipe's later rows, goes to the evidence
-    // of the block that does.
-    void learn(std::vector<Request>& requests, std::string_view text, ParsedBlock& parsed) {
+    // of the block that does. Returns whether there was one.
+    bool learn(std::vector<Request>& requests, std::string_view text, ParsedBlock& parsed) {
         const auto asks = [](const ParsedColumn& of) { return of.refusal && of.refusal->open; };
         if (std::ranges::none_of(parsed.columns, asks)) {
-            return;
+            return false;
         }
         judge_fields();
         const ParsedBlock seen = parse_block(text, layout_, requests, evidence_gatherer);
@@ -335,6 +341,7 @@ private:
             complete(requests[i].notation, evidence);
         }
         parsed = parse_block(text, layout_, requests, column_parser);
+        return true;
     }
 
     void throw_first_fault(const ParsedBlock& parsed, const std::vector<Request>& requests,
@@ -358,6 +365,11 @@ private:
     std::vector<Request> as_values_; // for every field
     Surroundings around_{.separator = layout_.separator.mark, .own_output = layout_.own_quoting};
     std::optional<std::size_t> tail_data_;
+    // As for Layout::own_quoting.
+    bool quotes_matter_ =
+        !layout_.is_json && std::ranges::any_of(layout_.names, [](const std::string& name) {
+            return contains(name, "_");
+        });
     bool judged_ = false;
     bool guessed_ = false;
     bool remarked_ = false;

@@ -166,7 +166,7 @@ std::string Plot::subtitle() const {
                          : fmt::to_string(static_cast<double>(end));
     }
     return rows_ == 0 ? "no rows"
-                      : fmt::format("{} row{}, from {} {} to {}", rows_, rows_ == 1 ? "" : "s",
+                      : fmt::format("{} row{}, with {} from {} to {}", rows_, rows_ == 1 ? "" : "s",
                                     io::displayed(x.name, 30).text, ends[0], ends[1]);
 }
 

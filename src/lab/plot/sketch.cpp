@@ -116,7 +116,7 @@ std::string sketch(const Plot& plot, int columns, bool coloured) {
     std::vector<Scale> ups;
     std::size_t left = 1;
     for (const Panel& panel : plot.panels) {
-        for (const Scale::Mark& mark : ups.emplace_back(y_scale(panel, rows / 3)).marks) {
+        for (const Scale::Mark& mark : ups.emplace_back(y_scale(panel, rows / 2)).marks) {
             left = std::max(left, mark.text.size());
         }
     }
