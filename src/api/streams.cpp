@@ -7,6 +7,7 @@ windrow_stream::windrow_stream(const windrow_plan& plan, const Sink& sink,
     : session_(options.device, runtime::Session::Use::stream), plan_(plan) {
     engine::require_streamable(*plan.bound, "compute it in one call");
     engine::StreamOptions setup = options.stream();
+    setup.open_ended = true;
     setup.lateness = plan.lateness;
     setup.drops_strays = plan.drop_late;
     setup.on_late = [this](engine::LateRow row) {

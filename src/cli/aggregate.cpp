@@ -66,7 +66,8 @@ public:
         }
         engine::StreamOptions setup = outlet_.stream_options(tally);
         setup.rows = input_.rows();
-        setup.drops_strays = options.drop_late && !input_.rereadable();
+        setup.open_ended = !input_.rereadable();
+        setup.drops_strays = options.drop_late && setup.open_ended;
         setup.on_late = [this](engine::LateRow row) { losses_.see(row); };
         setup.on_waiting = std::bind_front(&Aggregation::explain_waiting, this);
         setup.on_spill = [this, spill_outlet = setup.on_spill] {

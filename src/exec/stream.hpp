@@ -33,6 +33,7 @@ std::int64_t default_memory();
 struct StreamOptions {
     std::int64_t partition_rows = 0;  // see choose_partition_rows
     std::optional<std::int64_t> rows; // that will come, if known
+    bool open_ended = false;          // they may go on for ever
     Placement placement;
     Portion portion;
     // Gives float results validity bytes, which tell a missing result from an undefined one.

@@ -73,7 +73,10 @@ public:
 
     Holdings holdings() const;
     // If keys have become many, lets go of those that hold no rows.
-    void shed_idle_keys(const Budget& budget);
+    // Unless the input is `open_ended`, those that need a file go only when the budget is spent.
+    void shed_idle_keys(const Budget& budget, bool open_ended);
+    // Passes on every number that it holds between two rounds, in no order.
+    void list_held(const TextCodes::Visit& visit) const;
 
     // As Stream::skip.
     void skip(const Totals& totals);

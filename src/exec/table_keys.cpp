@@ -1,4 +1,4 @@
-// How a TableGraph lets go of keys, so that its memory follows those that are in use.
+// How a TableGraph lets go of keys and texts, so that memory follows those that are in use.
 #include "src/exec/stages/expiry.hpp"
 #include "src/exec/table_round.hpp"
 
@@ -11,6 +11,10 @@ constexpr std::int64_t most_kept_keys = 1 << 21;
 
 constexpr int filter_share = 16; // of the budget
 constexpr std::int64_t most_filter_bytes = 64 << 20;
+
+bool has_scratch() try { return File::scratch().descriptor() >= 0; } catch (const Failure&) {
+    return false;
+}
 
 } // namespace
 
@@ -25,13 +29,18 @@ void TableGraph::expire(Submission& step) {
         });
 }
 
-void TableGraph::shed_idle_keys(const Budget& budget) {
+void TableGraph::shed_idle_keys(const Budget& budget, bool open_ended) {
     const Holdings held = holdings();
     const bool expires = plan_->expiry != max_time;
-    const bool due = held.keys > 2 * kept_keys_ &&
-                     (expires || held.keys > most_kept_keys || budget.is_crowded(held));
+    const bool due =
+        held.keys > 2 * kept_keys_ &&
+        (expires || (open_ended && (held.keys > most_kept_keys || budget.is_crowded(held))));
     if (!plan_->query.timing || plan_->query.window.shape == Shape::whole ||
         held.keys < fewest_shed_keys || !(due || !budget.fits(held))) {
+        return;
+    }
+    if (!expires && !dormant_ && budget.fits(held) && !has_scratch()) {
+        kept_keys_ = held.keys;
         return;
     }
     // Results that wait find their keys by these.
@@ -52,6 +61,22 @@ void TableGraph::shed_idle_keys(const Budget& budget) {
         dormant_->add(std::move(idle));
     }
     kept_keys_ = holdings().keys;
+}
+
+void TableGraph::list_held(const TextCodes::Visit& visit) const {
+    for (const Shard& shard : shards_) {
+        for (const ArrayBuilder& column : shard.stored()) {
+            visit(column.array(), column.rows());
+        }
+    }
+    for (const Batch& waiting : placer_.waiting_batches()) {
+        for (const Array& column : waiting.columns) {
+            visit(column, waiting.rows);
+        }
+    }
+    for (const Aggregator& aggregator : aggregators_) {
+        aggregator.list_carries(visit);
+    }
 }
 
 } // namespace windrow::engine

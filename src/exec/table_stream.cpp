@@ -171,6 +171,13 @@ std::int64_t TableStream::earliest_to_come() const {
     return spilled_ || !undecided_.empty() ? min_time : graph_.earliest_to_come(watermark());
 }
 
+void TableStream::list_held(const TextCodes::Visit& visit) const {
+    graph_.list_held(visit);
+    for (const Batch& held : undecided_) {
+        std::ranges::for_each(held.columns, [&](const Array& column) { visit(column, held.rows); });
+    }
+}
+
 void TableStream::finish() {
     if (strays_) {
         strays_->pause(max_time);
@@ -228,11 +235,12 @@ void TableStream::size_round() {
     const std::int64_t elsewhere = options_.held_elsewhere() + then_.bytes();
     if (spilled_) {
         if (elsewhere > options_.memory) {
-            throw out_of_memory(options_.memory, "the input columns that wait for their results");
+            throw out_of_memory(options_.memory,
+                                "the texts and input columns that wait for their results");
         }
         return;
     }
-    graph_.shed_idle_keys(budget_);
+    graph_.shed_idle_keys(budget_, options_.open_ended);
     Holdings held = graph_.holdings();
     held.elsewhere = elsewhere;
     options_.on_waiting(held.results);

@@ -18,7 +18,8 @@ public:
     void flush() override;
     void advance_to(std::int64_t watermark) override;
     std::int64_t watermark() const override;
-    // As TableGraph::earliest_to_come, after a flush.
+    // These two are as a TableGraph's, after a flush.
+    void list_held(const TextCodes::Visit& visit) const;
     std::int64_t earliest_to_come() const;
     void finish() override;
     std::int64_t partition_rows() const override { return graph_.partition_rows(); }

@@ -44,6 +44,7 @@ struct Plan {
     std::vector<Section> sections = {};
     std::vector<ResultKind> keys = {};   // as it gives them, if it does not roll
     std::vector<std::string> texts = {}; // the first entries of its dictionary
+    bool has_coded_keys = false;         // a table knows some keys by their numbers in that
     // The first call whose window holds back every result until the input ends.
     std::optional<Place> unending = {};
 

@@ -116,6 +116,39 @@ TEST(Tables, AStreamRefusesOrCountsLateRows) {
     EXPECT_EQ(counts, (Integers{1, 1, 1}));
 }
 
+TEST(Tables, AWatermarkClosesWindowsAndExpiresKeys) {
+    Query query = Query::bucket("sum", "t", "10s");
+    query.time_unit = "s";
+    query.by = "k";
+    query.width = WINDROW_EXPANDING;
+    query.expire = "1min";
+    query.drop_late = 1;
+    const Plan plan(query,
+                    {field<std::int64_t>("t"), field<std::int64_t>("k"), field<std::int64_t>("v")});
+    Integers sums;
+    Stream stream(plan, [&](std::int64_t /*first*/, const std::vector<Input>& results) {
+        const auto* const first = results.back().as<std::int64_t>();
+        sums.insert(sums.end(), first, first + results.back().rows);
+    });
+    const auto push = [&](const Integers& times, const Integers& keys, const Integers& values) {
+        stream.push({times, keys, values});
+    };
+    push({1, 2, 9'000'000}, {7, 8, 7}, {1, 2, 1000});
+    push({3}, {7}, {4});
+    stream.advance(9);
+    EXPECT_EQ(sums, Integers{});
+    stream.advance(10);
+    EXPECT_EQ(sums, (Integers{5, 2}));
+    push({9, 63, 63}, {7, 7, 8}, {1000, 8, 16});
+    stream.finish();
+    EXPECT_EQ(sums, (Integers{5, 2, 13, 16}));
+    EXPECT_EQ(stream.late_rows(), 2);
+
+    Stream untimed(Plan(Query("sum"), {field<double>()}),
+                   [](auto /*first*/, const auto& /*results*/) {});
+    EXPECT_THROW(untimed.advance(0), Error);
+}
+
 TEST(Tables, KeysBeyondTheBudgetSpill) {
     Query query("sum");
     query.by = "k";

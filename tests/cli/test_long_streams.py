@@ -173,13 +173,14 @@ ENDLESS = [
 
 @pytest.mark.parametrize("window", WINDOWS)
 def test_keys_leave_memory_and_return_with_their_bits_and_order(windrow, window):
-    table = visits(1, 200_000, 9000, 12)
+    table = visits(1, 200_000, 30_000, 4)
     text = "t,k,v\n" + "".join(f"{t},user-{k:06},{v!r}\n" for t, k, v in table.tolist())
     query = [*window, *TIMED, "--by", "k", "--lateness", "2s"]
-    done = windrow.run(*query, "--memory", "2M", stdin=text)
+    done = windrow.run(*query, "--memory", "4M", stdin=text)
     assert (done.stderr, done.stdout) == ("", windrow.bytes(*query, stdin=text))
     without_disk = {"TMPDIR": "/nonexistent"}
-    assert "temporary" in windrow.run(*query, "--memory", "2M", stdin=text, env=without_disk).stderr
+    assert "temporary" in windrow.run(*query, "--memory", "4M", stdin=text, env=without_disk).stderr
+    assert windrow.bytes(*query, "--memory", "32M", stdin=text, env=without_disk) == done.stdout
 
 
 @pytest.mark.parametrize("window", WINDOWS + ENDLESS)
@@ -204,6 +205,34 @@ def test_a_key_that_has_expired_is_a_new_one(windrow, window, keys, stay):
     assert windrow(*query, "--lateness", "2s", "--memory", "4M", **piped) == got
     np.save("back.npy", table[::-1])
     assert windrow(*query, "back.npy", "--memory", "1M") == windrow(*query, "back.npy")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        ["bucket", "--every", "5s", "-a", "n=distinct(user); z=max_by(user, v); g=sum(site=='b')"],
+        ["bucket", "--every", "1h", "--by", "site", "-a", "a=first(user); z=min_by(user, v)"],
+        ["rolling", "--by", "site", "-a", "a=first(user) over all; b=if(v>0, lag(user, 3), 'no')"],
+        [
+            "bucket",
+            "--every",
+            "9s",
+            "--by",
+            "user",
+            "-a",
+            "s=sum(v)",
+            "--then",
+            "u=sum(s) over 1min",
+        ],
+    ],
+)
+def test_texts_are_forgotten_once_no_window_holds_them(windrow, query):
+    rows = enumerate(visits(3, 200_000, 10**9, 2).tolist())
+    text = "t,site,user,v\n" + "".join(
+        f"{i // 8},{'abc'[k % 3]},{k:040}x,{v}\n" for i, (_, k, v) in rows
+    )
+    done = windrow.run(*query, *TIMED, "--memory", "4M", stdin=text)
+    assert (done.stderr, done.stdout) == ("", windrow.bytes(*query, *TIMED, stdin=text))
 
 
 def test_where_keys_cannot_expire(windrow):

@@ -74,6 +74,23 @@ def test_late_rows_raise_or_are_left_out():
     assert stream.late_rows == 1
 
 
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_a_watermark_lets_a_quiet_stream_answer(zone):
+    start = pd.Timestamp("2031-05-14 08:00", tz=zone)
+    stream = wr.Stream(wr.Query.bucket("sum", "1min", time="t"))
+    assert stream.push(pd.DataFrame({"t": [start], "v": [3]})).empty
+    assert stream.advance(start + pd.Timedelta("59.999999s")).empty
+    assert list(stream.advance((start + pd.Timedelta("1min")).to_pydatetime()).v_sum) == [3]
+    with pytest.raises(TypeError, match="datetime"):
+        stream.advance(60)
+
+
+def test_a_key_that_expires_begins_anew():
+    frame = pd.DataFrame({"t": [0, 1, 5, 7, 9], "k": list("abaab"), "v": [1, 2, 4, 8, 16]})
+    found = wr.rolling(frame, "sum", "all", time="t", time_unit="s", by="k", expire="5s")
+    assert list(found.v_sum) == [1, 2, 5, 13, 16]
+
+
 def test_a_batch_of_other_types_is_refused_and_the_stream_goes_on():
     stream = wr.Stream(wr.Query.reduce("sum"))
     stream.push(pa.table({"v": [1]}))

@@ -95,7 +95,7 @@ void ContinuedTable::run_round(RoundInput input, Submission& submission) {
                             then_.release(passed_);
                             graph_.has_more() ? run_round({}, submission)
                             : ended_          ? void()
-                                              : graph_.shed_idle_keys(budget_);
+                                              : graph_.shed_idle_keys(budget_, true);
                         }
                     });
 }

@@ -56,6 +56,23 @@ void SectionStream::push(const Batch& batch, bool lasting, bool last) {
         flush();
         flushed_bytes_ = options_.held_elsewhere();
     }
+    forget_texts();
+}
+
+void SectionStream::forget_texts() {
+    constexpr std::int64_t most_idle_bytes = 32 << 20;
+    TextCodes& codes = deriver_.codes();
+    if (spilled_ || plan_->has_coded_keys || codes.size() <= tolerated_texts_ ||
+        deriver_.bytes() < std::min(options_.memory / 16, most_idle_bytes)) {
+        return;
+    }
+    if (flush(); !spilled_) {
+        const std::int64_t numbers =
+            codes.keep_only(plan_->texts.size(), [&](const TextCodes::Visit& visit) {
+                std::ranges::for_each(tables_, [&](const auto& table) { table->list_held(visit); });
+            });
+        tolerated_texts_ = 2 * codes.size() + numbers / 16;
+    }
 }
 
 void SectionStream::take(std::size_t section, const Results& results) {

@@ -23,6 +23,7 @@ public:
 private:
     void take(std::size_t section, const Results& results);
     void deliver(const Batch& batch);
+    void forget_texts();
     void pass_dropped_rows(std::int64_t table_rows);
 
     SharedPlan plan_;
@@ -40,6 +41,7 @@ private:
     std::deque<std::pair<std::int64_t, std::int64_t>> ends_;
     std::int64_t table_passed_ = 0; // of its rows
     std::int64_t flushed_bytes_ = 0;
+    std::int64_t tolerated_texts_ = 0; // before it looks which are still in use
 
     std::vector<std::unique_ptr<TableStream>> tables_;
 };

@@ -25,4 +25,6 @@ exec_sources += \
 	src/exec/stages/series.hpp \
 	src/exec/stages/shard.cpp \
 	src/exec/stages/shard.hpp \
+	src/exec/stages/text_codes.cpp \
+	src/exec/stages/text_codes.hpp \
 	src/exec/stages/windows.cpp

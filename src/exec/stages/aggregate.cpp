@@ -168,6 +168,18 @@ void Aggregator::begin(const OrderedRows& rows, std::int64_t nodes, bool keeps) 
             const std::size_t size = codelets::node_bytes(variant.measure().arguments());
             variant.carry = variant.folded;
             variant.folded = keeps ? runtime::allocate(nodes * size) : variant.carry;
+            variant.folded_words =
+                keeps ? nodes * std::int64_t(size / sizeof(std::uint64_t)) : variant.folded_words;
+        }
+    }
+}
+
+void Aggregator::list_carries(const TextCodes::Visit& visit) const {
+    for (const Variants<Variant>& variants : measures_) {
+        for (const Variant& variant : variants) {
+            for (const Type type : {Type::i64, Type::f64}) {
+                visit({type, variant.folded, nullptr}, variant.folded_words);
+            }
         }
     }
 }

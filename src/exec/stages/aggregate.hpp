@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "src/exec/stages/bounds.hpp"
+#include "src/exec/stages/text_codes.hpp"
 #include "src/exec/variants.hpp"
 
 namespace windrow::engine {
@@ -62,6 +63,8 @@ public:
 
     // What the round's folds write, for each measure.
     std::vector<runtime::Bytes> carries() const;
+    // The same, of every type that the columns may take, as 64-bit words.
+    void list_carries(const TextCodes::Visit& visit) const;
     // Makes `totals` the carry of the only hole. Waits for them.
     void adopt(const Totals& totals);
 
@@ -70,6 +73,7 @@ private:
         const Measure* own;
         runtime::Bytes carry = {};  // that this round reads
         runtime::Bytes folded = {}; // and writes
+        std::int64_t folded_words = 0;
 
         const Measure& measure() const { return *own; }
     };

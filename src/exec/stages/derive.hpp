@@ -3,7 +3,7 @@
 
 #include <mutex>
 
-#include "src/exec/stages/keys.hpp"
+#include "src/exec/stages/text_codes.hpp"
 #include "src/plan/plan.hpp"
 
 namespace windrow::engine {
@@ -27,6 +27,8 @@ public:
     Derived run(std::size_t index, Batch batch, std::int64_t first);
 
     std::int64_t bytes() const { return static_cast<std::int64_t>(dictionary_.bytes()); }
+    // For when nothing runs.
+    TextCodes& codes() { return dictionary_; }
 
 private:
     Array encoded(const Array& text, std::int64_t rows);
@@ -38,7 +40,7 @@ private:
     bool flag_floats_;
     mutable std::mutex mutex_;        // for the next two
     std::optional<bool> has_offsets_; // of all times so far
-    Dictionary dictionary_{false};
+    TextCodes dictionary_;
 };
 
 } // namespace windrow::engine

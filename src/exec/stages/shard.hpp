@@ -46,6 +46,8 @@ public:
     // A Horizon::slice_end that takes `count` more of its series, or `max_time` for all the rest.
     std::int64_t slice_end(std::size_t count) const;
 
+    // With rows that are no longer held.
+    const std::vector<ArrayBuilder>& stored() const { return store_; }
     const Keys& keys() const { return keys_; }
     std::int64_t series_count() const { return std::ssize(cursors_); }
     std::int64_t held_rows() const { return held_rows_; }

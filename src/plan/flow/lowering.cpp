@@ -117,8 +117,8 @@ private:
             column.type = has_strings ? column.type : ops::widened(column.type);
             const Slot own = rolls_ ? slot : flow_.add_given(column, before_second, k);
             const Value value = given ? values_.of_given(own) : values_.of_slot(own);
-            flow_.orders[1].keys.push_back(has_strings ? values_.stored(value.term, value.meaning)
-                                                       : own);
+            flow_.orders[1].keys.push_back(
+                has_strings && rolls_ ? values_.stored(value.term, value.meaning) : own);
             const Slot shown =
                 given || value.meaning != Meaning::text ? own : values_.presented(value);
             if (!rolls_) {

@@ -28,6 +28,9 @@ public:
         }
         for (Phase phase = before_first; phase < last_; phase = phase_after(phase, 2)) {
             const Flow::Order& order = flow_.orders.at(phase / 2);
+            plan_.has_coded_keys |= std::ranges::any_of(order.keys, [&](Slot key) {
+                return flow_[key].column.meaning == Meaning::text && flow_[key].derivation;
+            });
             std::vector<Slot> values = entering(phase_after(phase));
             std::vector<Slot> outputs = values;
             outputs.insert(outputs.end(), order.keys.begin(), order.keys.end());
