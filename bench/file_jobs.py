@@ -46,8 +46,11 @@ def write_pieces(folder: Path, suffix: str, rows: int, files: int) -> None:
     write_keyed(folder.with_suffix(".parquet"), rows)
     table = pl.read_parquet(folder.with_suffix(".parquet"))
     for number, piece in enumerate(table.iter_slices(max(rows // files, 1))):
-        write = {"csv": piece.write_csv, "jsonl": piece.write_ndjson}.get(suffix)
-        (write or piece.write_parquet)(folder / f"{number}.{suffix}")
+        path = folder / f"{number}.{suffix}"
+        if suffix == "jsonl":
+            piece.write_ndjson(path)
+        else:
+            (piece.write_csv if suffix == "csv" else piece.write_parquet)(path)
 
 
 def write_temperatures(path: Path, rows: int) -> None:
@@ -100,7 +103,7 @@ def hourly(rows: pl.LazyFrame) -> pl.LazyFrame:
 
 def scan_keyed(source: Path) -> pl.LazyFrame:
     """Polars' readers take twice as long over these times."""
-    schema = pl.Schema({"time": pl.String, "key": pl.Categorical(), "value": pl.Float64})
+    schema = pl.Schema({"time": pl.String(), "key": pl.Categorical(), "value": pl.Float64()})
     rows = (pl.scan_csv if source.suffix == ".csv" else pl.scan_ndjson)(source, schema=schema)
     return rows.with_columns(pl.col.time.str.to_datetime("%Y-%m-%dT%H:%M:%S%.3f", cache=False))
 

@@ -119,7 +119,7 @@ public:
         progress_.clear();
         losses_.report();
         if (was_interrupted()) {
-            notice(fmt::format("interrupted after {} rows; the last windows are incomplete",
+            notice(fmt::format("interrupted after row {}; the last windows are incomplete",
                                stream_->rows()));
         }
     }
@@ -180,7 +180,7 @@ private:
     bool push_next(bool& last) {
         const io::Delivery delivery = kept_.empty() ? read() : std::move(kept_.front());
         kept_.erase(kept_.begin(), kept_.begin() + (kept_.empty() ? 0 : 1));
-        if (delivery.dropped && !std::exchange(dropped_lines_, true)) {
+        if ((delivery.dropped || delivery.flattened) && !std::exchange(dropped_lines_, true)) {
             refuse_replacing_first(options_);
         }
         const Batch& batch = delivery.batch;
@@ -190,8 +190,8 @@ private:
         if (!batch.columns.empty()) {
             stream_->push(batch, true, last);
         }
-        if (idle_ && batch.rows > 0) {
-            idle_->see_rows();
+        if (idle_) {
+            idle_->see(stream_->kept_rows());
         }
         progress_.show("aggregating", stream_->rows(), delivery.share);
         return delivery.stalled;

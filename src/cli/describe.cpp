@@ -92,8 +92,9 @@ public:
         std::vector<std::string> all;
         for (const auto& [manner, files] : input_.manners()) {
             const bool alone = input_.manners().size() == 1 && files == 1;
-            all.push_back(
-                fmt::format("{}read as {}", alone ? "" : fmt::format("{} files ", files), manner));
+            all.push_back(fmt::format(
+                "{}read as {}",
+                alone ? "" : fmt::format("{} file{} ", files, files == 1 ? "" : "s"), manner));
         }
         all.push_back(fmt::format("{} row{}{}", rows_, rows_ == 1 ? "" : "s",
                                   dropped_ ? ", besides titles, comments or totals" : ""));

@@ -8,6 +8,12 @@ IdleClock::IdleClock(const engine::Duration& idle, const engine::Timing& timing)
     : idle_(std::min(engine::ticks_of(idle, {}), ops::endless)),
       tick_(nanoseconds_per_second / timing.ticks_per_second) {}
 
+void IdleClock::see(std::int64_t rows) {
+    if (std::exchange(rows_, rows) != rows) {
+        counted_ = latest_row_ = Clock::now();
+    }
+}
+
 Clock::time_point IdleClock::due() const { return std::max(latest_row_ + idle_, counted_ + tick_); }
 
 void IdleClock::tick(engine::Stream& stream) {

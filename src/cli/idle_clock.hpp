@@ -11,7 +11,8 @@ class IdleClock {
 public:
     IdleClock(const engine::Duration& idle, const engine::Timing& timing);
 
-    void see_rows() { counted_ = latest_row_ = Clock::now(); }
+    // Gets the number of rows so far.
+    void see(std::int64_t rows);
     // When tick() next has something to do.
     Clock::time_point due() const;
     void tick(engine::Stream& stream);
@@ -19,6 +20,7 @@ public:
 private:
     Clock::duration idle_;
     Clock::duration tick_;
+    std::int64_t rows_ = 0;
     Clock::time_point latest_row_ = Clock::now();
     Clock::time_point counted_ = latest_row_; // event time has kept up until then
 };

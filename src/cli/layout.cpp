@@ -20,7 +20,8 @@ io::OutputColumn label_of(const io::InputColumn& from, bool rolling) {
             type.kind == io::Kind::number && (from.nullable || from.may_widen),
             type.kind,
             type.time,
-            type.arrow};
+            type.arrow,
+            type.is_json};
 }
 
 // Its times are shown as those of the time column are, or else as another column's or in --tz.

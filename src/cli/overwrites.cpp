@@ -89,7 +89,8 @@ void check_output(const Named& output, const std::vector<Named>& inputs, bool ha
         }
         throw Failure(Cause::usage,
                       "-o would replace the input {} and lose some of it; name another file. Only "
-                      "rolling --keep may replace its first input, if it leaves out no line",
+                      "rolling --keep may replace its first input, if it leaves out no line and "
+                      "that is not JSON",
                       output.path);
     }
 }

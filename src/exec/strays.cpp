@@ -46,7 +46,9 @@ void Strays::see_one(std::int64_t time) {
     const WideTicks ahead = WideTicks{time} - newest_;
     const bool follows =
         newest_ == min_time ? behind <= least_leap_ : behind <= lateness_ || behind < ahead;
-    objections_ += follows ? -1 : -ahead <= lateness_ ? 1 : 0;
+    // One that is much further ahead still may be another wrong time.
+    const bool abstains = newest_ != min_time && -behind > 4 * (ahead + behind);
+    objections_ += abstains ? 0 : follows ? -1 : -ahead <= lateness_ ? 1 : 0;
     if (objections_ < 0 || objections_ == 2 || undecided_.size() == most_undecided) {
         decide(objections_ > 0);
     }

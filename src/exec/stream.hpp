@@ -91,6 +91,8 @@ public:
     virtual std::int64_t partition_rows() const = 0;
     // The position of the next row.
     std::int64_t rows() const { return rows_; }
+    // The same, among those that its filter keeps.
+    virtual std::int64_t kept_rows() const { return rows_; }
 
 protected:
     std::int64_t rows_ = 0;

@@ -41,6 +41,7 @@ struct ColumnType {
     Type type = Type::f64;
     TimeStyle time = {};
     ArrowType arrow = {};
+    bool is_json = false; // its text is values as JSON writes them
 };
 
 // The narrowest type that holds a column's values, as far as they are known.

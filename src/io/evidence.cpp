@@ -108,7 +108,7 @@ void NumberEvidence::add(const NumberEvidence& later) {
     }
     using E = NumberEvidence;
     for (bool E::*flag : {&E::any, &E::padded, &E::whole, &E::ungrouped, &E::bare, &E::decorated,
-                          &E::grouped, &E::long_integer, &E::broken, &E::has_strays}) {
+                          &E::grouped, &E::long_integer, &E::broken, &E::may_be_words}) {
         this->*flag |= later.*flag;
     }
     decorated |= mark != 0 && later.mark != 0 && mark != later.mark;

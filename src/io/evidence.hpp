@@ -28,7 +28,7 @@ struct NumberEvidence {
     // The first cell that is no number, and why. Nothing after it has been seen.
     std::string word = {};
     bool broken = false; // that cell is no word either: ***, #DIV/0!, or digits in another encoding
-    bool has_strays = false; // words that count as bad cells
+    bool may_be_words = false; // some are JSON's strings or truth values, or are passed over as bad
 
     ValueType type(char decimal) const { return types.at(decimal == ',' ? 1 : 0); }
     bool lose_as_numbers(char decimal) const;
@@ -87,6 +87,7 @@ struct Evidence {
     NumberEvidence numbers = {};
     TimeEvidence times = {};
     Unseen unseen = Unseen::none;
+    bool verbatim = false; // it is a copy from JSON to JSON
 
     bool nullable = true;
     std::string not_numeric = {}; // why it cannot be aggregated; empty if it can

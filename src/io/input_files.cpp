@@ -64,6 +64,7 @@ InputFiles::InputFiles(std::vector<std::string> paths, ReadOptions options)
     const std::string& model = found != paths.end() ? *found : paths[0];
     std::unique_ptr<Reader> reader = open_reader(model, options_);
     path_columns_.yield_to(*reader);
+    options_.may_match = path_columns_.test_within_files();
     std::optional<std::size_t> opened;
     for (const std::string& path : paths) {
         opened = &path == &model ? files_.size() : opened;

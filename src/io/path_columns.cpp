@@ -53,8 +53,10 @@ public:
     std::string manner() const override { return own_->manner(); }
     std::shared_ptr<Layout> layout() const override { return own_->layout(); }
     void borrow(const Field& field) override {
-        own_->borrow(field);
-        list_fields();
+        if (std::ranges::count(added_, field.name, &Field::name) == 0) {
+            own_->borrow(field);
+            list_fields();
+        }
     }
 
     std::vector<Evidence> survey(const std::vector<Request>& requests) override {
@@ -200,6 +202,17 @@ bool PathColumns::may_match(const std::string& path, const std::vector<Field>& o
         }
         return extent;
     });
+}
+
+RowTest PathColumns::test_within_files() const {
+    if (!may_match_) {
+        return {};
+    }
+    return [this](const ExtentOf& extent_of) {
+        return may_match_([&](const std::string& name) {
+            return std::ranges::count(fields_, name, &Field::name) > 0 ? Extent{} : extent_of(name);
+        });
+    };
 }
 
 std::unique_ptr<Reader> PathColumns::added_to(std::unique_ptr<Reader> reader,

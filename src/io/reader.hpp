@@ -32,7 +32,8 @@ struct Delivery : Reach {
     runtime::Bytes had_offset = {};
     // Where a row of the batch is, for messages: "data.csv line 12" or "data.npy row 11".
     std::function<std::string(std::int64_t row)> place = {};
-    bool dropped = false; // the file has a title, a comment or a footer that is left out
+    bool dropped = false;   // the file has a title, a comment or a footer that is left out
+    bool flattened = false; // its rows may have had a structure that a table lacks
     BadCount bad = {};
     bool irregular =
         false; // its text has something that another layout or survey might judge otherwise

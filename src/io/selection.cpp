@@ -38,9 +38,8 @@ std::size_t find_field(const Reader& reader, const std::string& name, Cause blam
     for (const bool exact : {true, false}) {
         std::vector<std::size_t> found;
         for (std::size_t i = 0; i < fields.size(); ++i) {
-            // A file's own column hides that of its folder.
-            if ((exact ? fields[i].name == name : are_alike(fields[i].name, name)) &&
-                (found.empty() || !fields[i].in_path)) {
+            if (exact ? fields[i].name == name : are_alike(fields[i].name, name)) {
+                found.resize(fields[i].in_path && exact ? 0 : found.size());
                 found.push_back(i);
             }
         }
@@ -99,14 +98,14 @@ std::string why_used_as_text(const Reader& reader, const Selection& selection,
     for (const auto& [name, word] : selection.tested) {
         if (name == choice.name &&
             (!word || (!has_exactly(reader, *word) &&
-                       (!numbers.any || numbers.has_strays ||
+                       (!numbers.any || numbers.may_be_words ||
                         word->find_first_not_of("+-.0123456789") == word->npos)))) {
             return "it is tested against a word in quotes, so it is text";
         }
     }
     const bool told_apart = selection.identifiers.contains(choice.name);
     if ((told_apart || selection.counted.contains(choice.name)) &&
-        (reader.fields()[choice.field].blank || (told_apart && numbers.has_strays))) {
+        (reader.fields()[choice.field].blank || numbers.may_be_words)) {
         return "its cells may be words";
     }
     const bool plain_digits = numbers.mark == 0 && numbers.open.empty() && numbers.unit.empty();

@@ -134,9 +134,9 @@ Kind common_kind(Role role, const std::vector<Witness>& files, const ReadOptions
     const bool as_text = role == Role::key || is_text(options.copies_to);
     std::optional<Kind> common;
     for (const auto& [file, evidence, request] : files) {
-        auto own = evidence.stored ? evidence.stored->kind
-                   : as_text       ? Kind::text
-                                   : kind_of_copy(evidence, request.notation);
+        auto own = evidence.stored                ? evidence.stored->kind
+                   : as_text || evidence.verbatim ? Kind::text
+                                                  : kind_of_copy(evidence, request.notation);
         // Its times would lose their spelling, and gain nothing.
         own =
             own == Kind::time && !evidence.stored && is_json(options.copies_to) ? Kind::text : own;
@@ -247,9 +247,12 @@ void settle(InputColumn& column, const ReadOptions& options, const std::optional
     std::vector<Witness>& files = column.files;
     const Role role = column.read_as();
     lend_conventions(files);
-    const Kind kind = role == Role::value ? Kind::number
-                      : is_timed(role)    ? Kind::time
-                                          : common_kind(role, files, options);
+    const bool verbatim =
+        std::ranges::all_of(files, [](const Witness& of) { return of.evidence.verbatim; });
+    const Kind kind = verbatim              ? Kind::text
+                      : role == Role::value ? Kind::number
+                      : is_timed(role)      ? Kind::time
+                                            : common_kind(role, files, options);
     std::string unit;
     for (auto& [file, evidence, request] : files) {
         Notation& notation = request.notation;
@@ -269,6 +272,7 @@ void settle(InputColumn& column, const ReadOptions& options, const std::optional
             read_as_times(evidence.times, notation);
         }
         notation.type.kind = kind;
+        notation.type.is_json = verbatim;
         notation.type.type = kind == Kind::number ? notation.type.type
                              : kind == Kind::time ? Type::i64
                                                   : Type::u32;

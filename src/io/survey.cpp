@@ -82,7 +82,8 @@ bool conventions_differ(const InputColumn& column) {
     return std::any_of(column.files.begin() + 1, column.files.end(), [&](const Witness& file) {
         const NumberEvidence& numbers = file.evidence.numbers;
         const TimeEvidence& times = file.evidence.times;
-        return (numbers.mark != 0 ? numbers.mark != first.numbers.mark && (first.numbers.mark != 0 || !first.numbers.open.empty())
+        return (numbers.mark != 0 ? numbers.mark != first.numbers.mark &&
+                                        (first.numbers.mark != 0 || !first.numbers.open.empty())
                                   : !numbers.open.empty() && first.numbers.mark == 0) ||
                (times.unordered && (!times.shown || times.shown != first.times.shown));
     });
@@ -109,8 +110,7 @@ void hear_files(InputFiles& files, const TimeOptions& times, bool likeness, Surv
         return heard;
     };
     const Heard first = hear_file(0);
-    const auto requests =
-        likeness ? requests_alone(first.columns, options, times) : std::nullopt;
+    const auto requests = likeness ? requests_alone(first.columns, options, times) : std::nullopt;
     const auto hear_later = [&](std::size_t index) {
         const bool like = requests && files.is_like_first(index, *requests);
         Heard heard = like ? Heard{.manner = first.manner} : hear_file(index);
@@ -136,8 +136,13 @@ void hear_files(InputFiles& files, const TimeOptions& times, bool likeness, Surv
     }
 }
 
-// A column is a value by default only if it is numeric in every file.
-bool is_skipped(const InputColumn& column, std::vector<std::string>& skipped) {
+// A column is a value by default only if it is numeric in every file. Where rows may be bad, one
+// that is asked for, or numeric in the first, has bad cells instead.
+bool is_skipped(const InputColumn& column, BadRows bad_rows, std::vector<std::string>& skipped) {
+    const auto is_stored = [](const Witness& file) { return file.evidence.stored.has_value(); };
+    if (bad_rows != BadRows::error && std::ranges::none_of(column.files, is_stored)) {
+        return false;
+    }
     for (const auto& [file, evidence, request] : column.files) {
         if (column.read_as() == Role::value && !evidence.not_numeric.empty()) {
             const std::string name = shown(column.name);
@@ -200,7 +205,9 @@ Survey survey(InputFiles& files, const Selection& selection, const TimeOptions& 
         hear_files(files, times, false, result);
     }
 
-    std::erase_if(columns, [&](const InputColumn& column) { return is_skipped(column, skipped); });
+    std::erase_if(columns, [&](const InputColumn& column) {
+        return is_skipped(column, options.text.bad_rows, skipped);
+    });
     if (selection.all_values && selection.needs_values &&
         (columns.empty() || columns[0].role != Role::value || !columns[0].by_default)) {
         throw Failure(Cause::data, "{} has no numeric column: {}", files.open(0).source().name(),

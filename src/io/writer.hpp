@@ -19,6 +19,7 @@ struct OutputColumn {
     Kind kind = Kind::number;
     TimeStyle time = {};
     ArrowType arrow = {};
+    bool is_json = false;
 
     bool may_widen() const { return unsettled && kind == Kind::number && !ops::is_float(type); }
     // Takes on the type of a batch's numbers, unless that would go back from floats to integers.

@@ -60,6 +60,21 @@ def test_the_others_give_their_results(windrow, count, spell, head):
             assert (f"of {len(missing) - len(skip)} row" in done.stderr) == (how == "missing")
 
 
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ['Traceback (most recent call last):\n  File "a.py", line 3, in f\nt,k,v\n1,a,1\n2,a,2\n'],
+        ["v,k\n1,a\n2,a\n", "v,k\noops,a\n"],
+        ['k,v\n"a,9\nb,1\nc,1\nd",1\n'],
+        ['k,v\n"two\nlines, or\nthree",1\nb,2\n'],
+    ],
+)
+def test_bad_rows_in_awkward_places(windrow, texts):
+    for i, text in enumerate(texts):
+        Path(f"{i}.csv").write_text(text)
+    assert windrow("reduce", ".", "-c", "v", "-a", "sum", "--bad-rows", "skip") == "v_sum\n3\n"
+
+
 def test_a_question_is_no_bad_row(windrow):
     text = "k;v\na;1.234\nb;2,345\n"
     windrow.fails(

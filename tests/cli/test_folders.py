@@ -52,6 +52,14 @@ def test_a_column_of_the_file_hides_its_folder(windrow):
     assert windrow("reduce", "in", "--where", "x>2", "-a", "s=sum(x)") == "s\n2.5\n"
 
 
+def test_the_first_file_decides_whose_column_it_is(windrow):
+    put({"in/s=a/1.jsonl": '{"v":1}\n', "in/s=b/1.jsonl": '{"v":2,"s":"a"}\n'})
+    for query in (["-a", "sum"], ["-a", "sum", "-c", "v"]):
+        assert windrow("reduce", "in", "--by", "s", *query) == "s,v_sum\na,1\nb,2\n"
+        for where in ("s=='a'", "s=='a' or v<0"):
+            assert windrow("reduce", "in", "--where", where, *query) == "v_sum\n1\n"
+
+
 def test_thousands_of_files_need_few_descriptors(windrow):
     chance = random.Random(1)
     parts = [

@@ -200,6 +200,32 @@ def test_output_is_json_that_keeps_text(windrow):
     assert windrow(*query, "--where", "v<0", "--to", "json", stdin=lines(rows)) == "[]\n"
 
 
+def test_copies_to_json_are_as_they_were_written(windrow):
+    values = ["null"] * 3000 + ['"b\\u00f6"', "1.50", "true", '[1, {"a":2}]', '""', '"7"']
+    text = "".join(f'{{"v":1,"e":{value}}}\n' for value in values)
+    query = ["rolling", "--keep", "-a", "w=v", "--to", "jsonl"]
+    assert windrow(*query, stdin=text) == text.replace("}\n", ',"w":1}\n')
+    Path("in.jsonl").write_text(text)
+    windrow.fails(2, ["would replace", "JSON"], *query, "in.jsonl", "-o", "in.jsonl")
+
+
+def test_strings_and_truth_values_can_be_words(windrow):
+    text = '{"u":"12","ok":true}\n' * 3000 + '{"u":"bob","ok":false}\n'
+    query = ["reduce", "-a", "n=count(u); d=distinct(u); b=sum(u=='bob'); f=sum(ok=='false')"]
+    assert windrow(*query, stdin=text) == "n,d,b,f\n3001,2,1,1\n"
+
+
+@pytest.mark.parametrize("junk", ['bad "x y', "bad {", "Starting up", "[INFO] up"])
+@pytest.mark.parametrize("indent", [None, 1])
+def test_junk_between_objects_costs_only_itself(windrow, junk, indent):
+    one, rest = lines([{"v": 1}], indent=indent), lines([{"v": 2}, {"v": 4}], indent=indent)
+    first = indent is None and '"' not in junk
+    text = f"{junk}\n{one}{rest}" if first else f"{one}{junk}\n{rest}"
+    done = windrow.run("reduce", "-a", "sum", "--bad-rows", "skip", stdin=text)
+    assert done.stdout == b"v_sum\n7\n"
+    assert "skipped 1 bad row\n" in done.stderr
+
+
 @pytest.mark.parametrize("extension", ["csv", "jsonl", "npy"])
 def test_compressed_output(windrow, extension):
     make = ["generate", "--rows", 300_000, "--missing", 0.1]

@@ -4,6 +4,7 @@ import array
 import fcntl
 import gzip
 import os
+import select
 import signal
 import termios
 import time
@@ -70,6 +71,50 @@ def test_a_second_signal_stops_at_once(windrow):
         assert process.wait(30) == -signal.SIGTERM
 
 
+@pytest.mark.parametrize(
+    "pieces",
+    [
+        [
+            't,v\n2031-05-14T08:00:00Z,1\n"oops\n',
+            "2031-05-14T08:00:01Z,2\n2031-05-14T08:01:00Z,9\n",
+        ],
+        ['{"up":1}\n', '{"t":"2031-05-14T08:00:00Z","v":3}\n{"t":"2031-05-14T08:01:00Z"}\n'],
+    ],
+)
+def test_a_bad_line_does_not_stop_a_live_stream(windrow, pieces):
+    args = [
+        "bucket",
+        "--time",
+        "t",
+        "--every",
+        "1min",
+        "-c",
+        "v",
+        "-a",
+        "sum",
+        "--bad-rows",
+        "skip",
+    ]
+    with windrow.start(*args, bufsize=0) as process:
+        for piece in pieces:
+            process.stdin.write(piece.encode())
+            wait_until_read(process)
+            time.sleep(0.3)
+        assert [read_line(process)[-1] for _ in range(2)] == ["v_sum", "3"]
+        assert b"skipped 1 bad row" in process.communicate()[1]
+
+
+def test_rows_that_a_filter_drops_do_not_keep_a_stream_from_answering(windrow):
+    args = ["bucket", "--every", "1s", *SUMS, "--where", "v>0", "--idle", "300ms"]
+    with windrow.start(*args, bufsize=0) as process:
+        process.stdin.write(b"t,v\n1.5,7\n")
+        give_up = time.monotonic() + 30
+        while not select.select([process.stdout], [], [], 0.02)[0]:
+            assert time.monotonic() < give_up
+            process.stdin.write(b"2,0\n")
+        assert process.communicate()[0].endswith(b",7\n")
+
+
 def table_of(times):
     return "t,v\n" + "".join(f"{t},{i}\n" for i, t in enumerate(times))
 
@@ -91,6 +136,11 @@ def test_a_stray_time_costs_only_its_row(windrow, query, places):
     assert done.stdout == want
     assert f"far ahead, from standard input line {places[0] + 2}\n" in done.stderr
     assert f"dropped {len(places)} row" in done.stderr
+
+
+def test_two_clocks_that_are_wrong_in_different_ways(windrow):
+    text = table_of([0, 1, 99_999, 999_999, 2, 3, 4])
+    assert windrow("reduce", *SUMS, "--late", "drop", stdin=text) == "v_sum\n16\n"
 
 
 def test_a_stray_is_found_across_pauses(windrow):

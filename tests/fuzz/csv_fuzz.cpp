@@ -4,7 +4,6 @@
 // Instrument: src/io/text/*.cpp src/io/time/*.cpp src/io/evidence.cpp src/io/settle.cpp
 // Instrument: src/io/strings.cpp src/io/files/codecs.cpp src/io/files/source.cpp
 #include <cstring>
-#include <set>
 #include <utility>
 
 #include "src/io/text/data_rows.hpp"
@@ -39,34 +38,6 @@ ReadOptions options_from(std::uint32_t bits) {
     options.text.encoding = given(std::string("CP1258"));
     options.text.keys.assign(given(1).value_or(0), "1");
     return options;
-}
-
-void check_text(const Array& array, std::int64_t rows, Role role) {
-    std::set<std::string_view> distinct;
-    for (std::uint32_t i = 0; i < array.strings->size(); ++i) {
-        require(is_utf8((*array.strings)[i]), "text is UTF-8");
-        require(distinct.insert((*array.strings)[i]).second || role != Role::key, "keys differ");
-    }
-    for (std::int64_t row = 0; row < rows; ++row) {
-        require((array.valid && array.validity()[row] == 0) ||
-                    array.as<std::uint32_t>()[row] < array.strings->size(),
-                "a row's text exists");
-    }
-}
-
-void read_as(Reader& reader, std::size_t field, Role role, const ReadOptions& options) {
-    const Request request = settled(reader, field, role, options);
-    const Type type = request.notation.type.type;
-    reader.select({request}, 4096, {});
-    for (bool last = false; !last;) {
-        const Delivery delivery = reader.next();
-        const Array& array = delivery.batch.columns.at(0);
-        require(array.type == type, "a file's columns keep their type");
-        if (array.strings) {
-            check_text(array, delivery.batch.rows, role);
-        }
-        last = delivery.last;
-    }
 }
 
 // Every cell with its line, and then the line of the error, if there is one.
@@ -109,13 +80,7 @@ void fuzz(std::uint32_t bits, std::string_view bytes) {
 
     options.text.bad_rows = static_cast<BadRows>(bytes.size() % 3);
     const auto reader = text_reader(text_of(bytes, options), options);
-    for (const Role role : {Role::value, Role::time, Role::clock, Role::key, Role::copy}) {
-        try {
-            read_as(*reader, bytes.size() % reader->fields().size(), role, options);
-        } catch (const Failure& failure) {
-            require(contains(failure.what(), "input"), "an error names the file");
-        }
-    }
+    read_in_every_role(*reader, bytes.size(), options);
 }
 
 } // namespace

@@ -17,6 +17,7 @@ public:
     void flush() override;
     void advance_to(std::int64_t watermark) override;
     std::int64_t watermark() const override { return tables_.front()->watermark(); }
+    std::int64_t kept_rows() const override { return tables_.front()->rows(); }
     void finish() override;
     std::int64_t partition_rows() const override { return tables_.front()->partition_rows(); }
 

@@ -96,16 +96,20 @@ private:
             } else if (member->inside != nullptr && holds_object(field.value())) {
                 walk(field.value(), *member->inside, row);
             } else if (!member->columns.empty()) {
-                put(objects_.cell_of(field.value(), false), member->columns, field.value(), row);
+                put(field.value(), member->columns, row);
             }
         }
     }
 
-    void put(Cell cell, const std::vector<std::size_t>& columns, json::value value, Cell* row) {
-        const bool truth = !cell.stored && !cell.text.empty() && cell.text.back() == 'e';
+    void put(json::value value, const std::vector<std::size_t>& columns, Cell* row) {
+        const std::string_view token = value.raw_json_token();
+        const Cell cell = objects_.cell_of(value, false);
         for (const std::size_t i : columns) {
-            row[i] =
-                truth && requests_[i].role == Role::value ? objects_.cell_of(value, true) : cell;
+            const Request& request = requests_[i];
+            row[i] = request.role == Role::value && (token[0] == 't' || token[0] == 'f')
+                         ? objects_.cell_of(value, true)
+                     : request.notation.type.is_json && token[0] == '"' ? Cell{trimmed(token)}
+                                                                        : cell;
         }
     }
 

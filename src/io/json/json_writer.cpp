@@ -24,17 +24,25 @@ bool is_finite(const Array& column, std::int64_t row) {
 }
 
 struct JsonLines {
-    std::vector<std::pair<std::string, Kind>> members; // each with all that comes before its value
+    struct Member {
+        std::string start; // all that comes before its value
+        Kind kind;
+        bool is_json;
+    };
+
+    std::vector<Member> members;
     std::string_view end;
 
     char* operator()(char* to, const std::vector<Array>& arrays, Span rows, IsoTime* clocks) const {
         for (std::int64_t row = rows.lo; row < rows.hi; ++row) {
             const Array* array = arrays.data();
             IsoTime* clock = clocks;
-            for (const auto& [start, kind] : members) {
+            for (const auto& [start, kind, is_json] : members) {
                 to = std::ranges::copy(start, to).out;
                 if (!is_present(*array, row) || !is_finite(*array, row)) {
                     to = std::copy_n("null", 4, to);
+                } else if (is_json) {
+                    to = std::ranges::copy(text_at(*array, row), to).out;
                 } else if (kind == Kind::time) {
                     to = clock->write(std::fill_n(to, 1, '"'), array->as<std::int64_t>()[row]);
                     *to++ = '"';
@@ -57,10 +65,9 @@ LineFormat json_format(const std::vector<OutputColumn>& columns, bool in_array) 
     std::size_t frame_bytes = lines.end.size();
     for (const OutputColumn& column : columns) {
         const char* const before = !lines.members.empty() ? "," : in_array ? ",\n{" : "{";
-        frame_bytes +=
-            lines.members
-                .emplace_back(before + nlohmann::json(column.name).dump() + ":", column.kind)
-                .first.size();
+        lines.members.push_back(
+            {before + nlohmann::json(column.name).dump() + ":", column.kind, column.is_json});
+        frame_bytes += lines.members.back().start.size();
     }
     return {lines, frame_bytes, longest_escape};
 }

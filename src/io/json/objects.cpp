@@ -94,7 +94,8 @@ Cell JsonObjects::cell_of(json::value value, bool counted) {
     }
     return {token == "null" ? ""
             : counted       ? std::string_view(&digits[token == "true" ? 1 : 0], 1)
-                            : token};
+                            : token,
+            false, token != "null"};
 }
 
 } // namespace windrow::io

@@ -29,6 +29,7 @@ public:
             // A string stays one, whatever it spells.
             evidence.numbers.decorated |=
                 layout_.is_json && role == Role::copy && cells[row].stored;
+            evidence.numbers.may_be_words |= layout_.is_json && cells[row].stored;
             filled_ += cells[row].text.empty() ? 0 : 1;
             if (!evidence.numbers.word.empty() && !result_.refusal) {
                 result_.refusal = {rows_, evidence.numbers.word};
@@ -37,7 +38,7 @@ public:
                 options_.bad_rows != BadRows::error) {
                 evidence.numbers.word.clear();
                 evidence.numbers.broken = false;
-                evidence.numbers.has_strays = true;
+                evidence.numbers.may_be_words = true;
                 ++words_;
             }
         }

@@ -38,6 +38,17 @@ Hashed judge_hash(Row row, const Layout& layout) {
                                         : Hashed::doubtful;
 }
 
+bool swallows_rows(std::string_view text, const Layout& layout) {
+    int rows = 0;
+    while (layout.options.bad_rows != BadRows::error && layout.width() > 1 && rows < 2 &&
+           !text.empty()) {
+        text.remove_prefix(first_line(text));
+        const std::string_view line = text.substr(0, first_line(text));
+        rows = first_record(line, layout.separator).cells.size() == layout.width() ? rows + 1 : 0;
+    }
+    return rows == 2;
+}
+
 RowLabel label_in(Row row, const Layout& layout) {
     for (const std::size_t i : layout.label_columns) {
         const Label label = i < row.size() && !(row[i].quoted && layout.own_quoting)
@@ -87,6 +98,9 @@ bool DataRows::next(std::vector<Cell>& cells) {
     const std::size_t had = cells.size();
     try {
         while (const std::size_t count = records_.next(cells)) {
+            if (records_.lines_read() > line() + 2 && swallows_rows(records_.latest(), layout_)) {
+                throw TextError(line(), ": a quote is opened here, and rows follow").of_one_row();
+            }
             const std::string_view first = cells[had].text;
             if ((count == width_ && !first.empty() &&
                  !suspect_[static_cast<unsigned char>(first[0])]) ||

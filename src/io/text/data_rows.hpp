@@ -14,6 +14,10 @@ Hashed judge_hash(Row row, const Layout& layout);
 // Without the empty cells that lie beyond the table's width.
 Row trimmed_row(Row row, const Layout& layout);
 
+// Under --bad-rows: whether the record at the start of `text`, which opens a quote, goes on with
+// two lines that look like rows. That quote is then taken for a stray one.
+bool swallows_rows(std::string_view text, const Layout& layout);
+
 struct RowLabel {
     Label label = Label::none;
     std::size_t column = 0;

@@ -230,6 +230,14 @@ bool is_title_of(const Sample& in, std::size_t upper, std::size_t lower, std::si
                                           (phrase || is_no_data(in, row, typed))))));
 }
 
+// How many of the columns that the query names it has.
+std::int64_t named_in(const Sample& in, const SampleRow& row) {
+    return std::ranges::count_if(in.options.named, [&](const std::string& name) {
+        return std::ranges::any_of(row.cells,
+                                   [&](const Cell& cell) { return are_alike(cell.text, name); });
+    });
+}
+
 // Among the rows of words just above `typed`, the one that names most of its columns.
 std::optional<std::size_t> header_above(const Sample& in, std::size_t typed) {
     std::size_t first = typed;
@@ -251,8 +259,11 @@ std::optional<std::size_t> header_above(const Sample& in, std::size_t typed) {
         const bool units =
             !row.after_gap &&
             std::cmp_equal(std::ranges::count_if(row.cells, looks_like_unit), row.words);
-        if (!best || (names(row) > names(in[*best]) ? !units || in[*best].used == 1
-                                                    : !units && is_title_of(in, *best, i, typed))) {
+        const bool asked_for = best && in.options.bad_rows != BadRows::error &&
+                               named_in(in, row) > named_in(in, in[*best]);
+        if (!best || asked_for ||
+            (names(row) > names(in[*best]) ? !units || in[*best].used == 1
+                                           : !units && is_title_of(in, *best, i, typed))) {
             best = i;
         }
     }
@@ -305,15 +316,8 @@ bool starts_table(const Sample& in, const Head& first, std::size_t header) {
 // Whether the first of two tables is only details, such as "Latitude,47.5", of the second.
 bool are_details(const Sample& in, const Head& first, std::size_t header) {
     const SampleRow& top = in[first.top];
-    const auto has_names = [&](const SampleRow& row) {
-        return std::ranges::count_if(in.options.named, [&](const std::string& name) {
-            return std::ranges::any_of(row.cells, [&](const Cell& cell) {
-                return equal_ignoring_case(cell.text, trimmed(name));
-            });
-        });
-    };
-    if (has_names(top) != has_names(in[header])) {
-        return has_names(top) < has_names(in[header]);
+    if (named_in(in, top) != named_in(in, in[header])) {
+        return named_in(in, top) < named_in(in, in[header]);
     }
     const auto lower = in.from(header + 1);
     const auto has_label = [](const SampleRow& row) {

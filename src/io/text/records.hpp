@@ -89,6 +89,7 @@ public:
 
     // Where the latest record began.
     std::int64_t line() const { return line_; }
+    std::string_view latest() const { return {start_, next_}; } // from next()
     // What follows it, and how many lines came before that.
     std::string_view rest() const { return {next_, end_}; }
     std::int64_t lines_read() const { return lines_read_; }

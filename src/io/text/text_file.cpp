@@ -31,6 +31,16 @@ std::size_t whole_lines(std::string_view text, const Source& source, bool last) 
     return last && !source.was_cut() ? text.size() : complete_lines(text);
 }
 
+std::size_t whole_records(std::string_view text, const Layout& layout) {
+    text = text.substr(0, complete_lines(text));
+    std::size_t whole = complete_records(text, layout.separator);
+    while (swallows_rows(text.substr(whole), layout)) {
+        whole += first_line(text.substr(whole));
+        whole += complete_records(text.substr(whole), layout.separator);
+    }
+    return whole;
+}
+
 } // namespace
 
 TextPiece ReadAhead::next(std::string_view carried) {
@@ -84,8 +94,10 @@ TextBlock TextBlocks::next() {
         after_cr = false;
     }
     // What looks like a footer waits until a real row follows it, or the end.
-    const bool quotes = has_quote && !layout.is_json && (!block.last || source.was_cut());
-    block.text = text.substr(0, quotes ? complete_records(text, layout.separator)
+    const bool quotes =
+        has_quote && !layout.is_json &&
+        (!block.last || (source.was_cut() && layout.options.bad_rows == BadRows::error));
+    block.text = text.substr(0, quotes ? whole_records(text, layout)
                                        : whole_lines(text, source, block.last));
     text = block.last ? block.text : text;
     block.text = block.text.substr(0, layout.is_json ? text.npos : Tail(block.text, layout).start);
@@ -202,6 +214,18 @@ std::string_view TextFile::sample() {
     return sample_.value();
 }
 
+bool TextFile::await_longer_sample() {
+    if (repeatable() || source_.peek(0).size() >= sample_bytes ||
+        count_line_ends(source_.peek(0)) > sample_rows) {
+        return false;
+    }
+    const runtime::Pause idle;
+    source_.wait_for_more();
+    source_.peek(sample_bytes, Clock::now() + pipe_patience / 4);
+    sample_.reset();
+    return true;
+}
+
 void TextFile::keep_sample() {
     const Layout& layout = *layout_;
     std::string_view text = source_.peek(source_.raw().is_file() ? sample_bytes : 0);
@@ -213,8 +237,7 @@ void TextFile::keep_sample() {
         sampled_all_ = drained && text.size() == all;
         return;
     }
-    const Tail tail(drained ? text : text.substr(0, complete_records(text, layout.separator)),
-                    layout);
+    const Tail tail(drained ? text : text.substr(0, whole_records(text, layout)), layout);
     DataRows rows(text.substr(0, tail.start), layout, false);
     std::vector<Cell> cells;
     const auto most = std::min<std::int64_t>(

@@ -67,6 +67,8 @@ public:
     // The first rows, by which columns are judged, and whether those are all. In JSON they are
     // followed by the first row with a value of each further member.
     std::string_view sample();
+    // Returns false if a pipe cannot add to it.
+    bool await_longer_sample();
     // The line of the file that is this one of the sample.
     std::int64_t line_of_sample(std::int64_t line) const;
     bool sampled_all() const { return sampled_all_; }

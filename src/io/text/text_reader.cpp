@@ -122,13 +122,22 @@ public:
     std::vector<Evidence> survey(const std::vector<Request>& requests) override try {
         judge_fields();
         std::vector<Evidence> found = see_sample(requests);
+        // All that have come so far may be bad rows.
+        for (std::size_t i = 0; i < requests.size(); ++i) {
+            while (is_timed(requests[i].role) && !found[i].times.origin &&
+                   layout_.options.bad_rows != BadRows::error && file_.await_longer_sample()) {
+                found = see_sample(requests);
+            }
+        }
         std::vector<Request> open;
         std::vector<Evidence*> growing;
         for (std::size_t i = 0; i < requests.size() && !file_.sampled_all(); ++i) {
             const Role role = requests[i].role;
             const NumberEvidence& numbers = found[i].numbers;
             found[i].unseen = file_.repeatable() ? Unseen::not_needed : Unseen::to_come;
-            if (!file_.repeatable() || role == Role::key ||
+            found[i].verbatim =
+                role == Role::copy && layout_.is_json && is_json(options_.copies_to);
+            if (!file_.repeatable() || role == Role::key || found[i].verbatim ||
                 (role == Role::copy && is_text(options_.copies_to)) ||
                 !is_open(found[i], requests[i])) {
                 continue;
@@ -185,6 +194,7 @@ public:
                           rows = std::move(parsed.row_lines)](std::int64_t row) {
             return fmt::format("{}{}", place, first + rows.at(row));
         };
+        delivery.flattened = layout_.is_json;
         delivery.bad = parsed.bad;
         for (TextError& flaw : parsed.flaws) {
             flaw.is_bad_row = false;

@@ -29,7 +29,8 @@ std::vector<BadCell> mend(Batch& batch, const std::vector<StoredColumn>& columns
     }
     std::ranges::stable_sort(flaws, {},
                              [](const BadCell& of) { return std::pair(of.row, !of.is_skipped); });
-    flaws.erase(std::ranges::unique(flaws, {}, &BadCell::row).begin(), flaws.end());
+    const auto of_one_row = [](const BadCell& a, const BadCell& b) { return a.row == b.row; };
+    flaws.erase(std::unique(flaws.begin(), flaws.end(), of_one_row), flaws.end());
     std::vector<std::int64_t> kept(batch.rows);
     std::iota(kept.begin(), kept.end(), 0);
     std::ranges::for_each(flaws,

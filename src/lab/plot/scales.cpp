@@ -47,11 +47,11 @@ void mark_times(Scale& scale, const io::TimeStyle& style, int most) {
     const engine::Timing timing{style.ticks_per_second, style.zone};
     engine::Duration step;
     for (const char* const text :
-         {"1ns",  "10ns", "100ns", "1us",   "10us",  "100us", "1ms",   "2ms",  "5ms", "10ms",
-          "20ms", "50ms", "100ms", "200ms", "500ms", "1s",    "2s",    "5s",   "10s", "15s",
-          "30s",  "1min", "2min",  "5min",  "10min", "15min", "30min", "1h",   "2h",  "3h",
-          "6h",   "12h",  "1d",    "2d",    "1w",    "2w",    "1mo",   "2mo", "3mo",  "6mo", "1y",
-          "2y",   "5y",   "10y",   "20y",   "50y",   "100y",  "500y",  "2000y"}) {
+         {"1ns",  "10ns", "100ns", "1us",   "10us",  "100us", "1ms",   "2ms",  "5ms",  "10ms",
+          "20ms", "50ms", "100ms", "200ms", "500ms", "1s",    "2s",    "5s",   "10s",  "15s",
+          "30s",  "1min", "2min",  "5min",  "10min", "15min", "30min", "1h",   "2h",   "3h",
+          "6h",   "12h",  "1d",    "2d",    "1w",    "2w",    "1mo",   "2mo",  "3mo",  "6mo",
+          "1y",   "2y",   "5y",    "10y",   "20y",   "50y",   "100y",  "500y", "2000y"}) {
         step = engine::parse_duration("a step", text);
         if (step.resolution() <= style.ticks_per_second &&
             static_cast<long double>(engine::Calendar(timing).nominal(step)) * most >=
