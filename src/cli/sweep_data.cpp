@@ -1,5 +1,6 @@
 // The rows of a sweep, from files or generated.
 #include "src/cli/layout.hpp"
+#include "src/cli/process.hpp"
 #include "src/cli/progress.hpp"
 #include "src/cli/sweep.hpp"
 #include "src/exec/passthrough.hpp"
@@ -96,10 +97,12 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
     const bool joined = !options.query.on_table() && workload.plan->sections.empty();
     std::vector<ArrayBuilder> builders(joined ? workload.plan->columns.size() : 0);
     Progress progress(true);
+    io::BadTally bad(notice);
     std::int64_t rows = 0;
     std::int64_t bytes = 0;
     for (io::Delivery delivery; !delivery.last;) {
         delivery = input.next(batch_rows);
+        bad.see(delivery);
         if (const Batch& batch = delivery.batch; batch.rows > 0) {
             check_room_for_rows(static_cast<double>(bytes += bytes_in(batch)), options.memory);
             for (std::size_t c = 0; c < builders.size(); ++c) {
@@ -115,6 +118,7 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
             input.wait(no_deadline);
         }
     }
+    bad.report(notice);
     if (rows == 0) {
         throw Failure(Cause::data, "the input has no rows, so there is nothing to measure");
     }

@@ -160,3 +160,14 @@ def test_a_column_of_durations_is_not_taken_for_seconds(windrow):
     assert windrow.table("reduce", "d.npy", "-a", "n=count()", "--where", "d > 2000") == {
         "n": ["1"]
     }
+
+
+def test_what_is_computed_from_durations_keeps_their_unit(windrow):
+    np.save("d.npy", np.array([(0, 1500), (2, 2500)], [("t", "M8[s]"), ("d", "m8[ms]")]))
+    query = ["rolling", "d.npy", "--time", "t", "-w", 2, "--min-count", 1, "-a"]
+    for wrong in ["t+lag(d)", "t-abs(mean(d))", "diff(t)>max(d)", "mean(diff(t))>d", "d+1; b=t+a"]:
+        done = windrow.run(*query, f"a={wrong}")
+        assert done.returncode == 2
+        assert "'d' count their own unit" in done.stderr
+    right = windrow.table(*query, "a=t+mean(d)/1000; b=diff(t)>=count(d)")
+    assert (right["a"][1], right["b"]) == ("1970-01-01T00:00:04", ["", "1"])

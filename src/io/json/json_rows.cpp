@@ -21,7 +21,8 @@ struct Level {
         for (std::size_t tried = 0; tried < members.size(); ++tried) {
             const Member& member = members[next];
             next = next + 1 < members.size() ? next + 1 : 0;
-            if (member.key == key) {
+            // Keys are so short that a loop is faster than memcmp.
+            if (std::ranges::equal(member.key, key)) {
                 return &member;
             }
         }

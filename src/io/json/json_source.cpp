@@ -1,5 +1,7 @@
 #include "src/io/json/json_source.hpp"
 
+#include <utility>
+
 #include "src/io/strings.hpp"
 
 namespace windrow::io {

@@ -10,7 +10,7 @@ bool JsonObjects::take_line() {
     const std::string_view comment = layout_.separator.comment;
     for (line_ = {}; line_.empty() && !rest_.empty(); ++lines_read_) {
         line_ = rest_.substr(0, rest_.find('\n'));
-        line_ = line_.substr(0, line_.find('\r'));
+        line_ = line_.substr(0, has_returns_ ? line_.find('\r') : line_.npos);
         rest_.remove_prefix(line_.size());
         rest_.remove_prefix(first_line(rest_));
         // Joined files each bring their mark, and 'jq --seq' puts a separator before each object.

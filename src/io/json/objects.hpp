@@ -64,6 +64,7 @@ private:
 
     std::string_view rest_;
     const Layout& layout_;
+    bool has_returns_ = contains(rest_, "\r");
     std::string_view line_;
     std::int64_t lines_read_ = 0;
     bool dropped_comment_ = false;

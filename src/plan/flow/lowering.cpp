@@ -385,7 +385,13 @@ private:
             slots.push_back(
                 operand_of(takes_text(name) ? ordered(operands[1]) : operands[1], false));
         }
-        Value value = values_.of_slot(flow_.add_aggregate(name, slots, length, frame));
+        const Slot result = flow_.add_aggregate(name, slots, length, frame);
+        constexpr std::array unitless{"count", "distinct", "argmin", "argmax", "rank", "skew",
+                                      "kurt",  "corr",     "ewcorr", "slope",  "rate"};
+        if (std::ranges::count(unitless, name) == 0) {
+            values_.share_unit(slots[0], result);
+        }
+        Value value = values_.of_slot(result);
         if (value.meaning == Meaning::text && given.ticks) {
             slots[0] = values_.stored(*given.ticks, Meaning::time);
             value.ticks = term_of(flow_.add_aggregate(name, slots, length, frame));

@@ -31,7 +31,9 @@ Value Values::of_slot(Slot slot) const { return {term_of(slot), flow_[slot].colu
 Value Values::of_given(Slot slot) {
     const StreamColumn column = flow_[slot].column;
     Value value = of_slot(slot);
-    duration_column_ = column.is_duration ? column.name : duration_column_;
+    if (column.is_duration) {
+        duration_column_ = units_[slot] = column.name;
+    }
     if (column.meaning == Meaning::text) {
         value.strings = slot;
         value.term = term_of(flow_.add_derived(Kind::encode, {slot}, Meaning::text));
@@ -142,7 +144,7 @@ Slot Values::stored(const Term& term, Meaning meaning) {
     if (term.name() != nullptr && flow_[std::stoul(*term.name())].column.meaning == meaning) {
         return std::stoul(*term.name());
     }
-    return flow_.add_formula(term, meaning, name, of_results);
+    return note_unit(flow_.add_formula(term, meaning, name, of_results), term);
 }
 
 Slot Values::presented(const Value& value) {
@@ -154,7 +156,7 @@ Slot Values::presented(const Value& value) {
         return flow_.add_derived(Kind::decode, {slot}, meaning);
     }
     const bool given = !flow_[slot].derivation && !flow_[slot].frame;
-    return given ? flow_.add_formula(term, meaning, name, of_results) : slot;
+    return given ? note_unit(flow_.add_formula(term, meaning, name, of_results), term) : slot;
 }
 
 Term Values::joined(const std::string& symbol, std::vector<Term> operands) {
@@ -272,12 +274,34 @@ Value Values::choose(const std::string& symbol, const std::vector<Value>& operan
     return value;
 }
 
+// A product or a quotient may be the very conversion.
+std::optional<std::string> Values::unit_of(const Term& term) const {
+    if (term.name() != nullptr) {
+        const auto found = units_.find(std::stoul(*term.name()));
+        return found != units_.end() ? std::optional(found->second) : std::nullopt;
+    }
+    std::optional<std::string> unit;
+    if (is_one_of(term.symbol,
+                  {"+", "-", "abs", "min", "max", "if", "coalesce", "round", "floor", "ceil"})) {
+        for (const Term& operand : std::span(term.operands).subspan(term.symbol == "if" ? 1 : 0)) {
+            unit = unit ? unit : unit_of(operand);
+        }
+    }
+    return unit;
+}
+
+Slot Values::note_unit(Slot slot, const Term& term) {
+    if (const std::optional<std::string> unit = unit_of(term)) {
+        units_[slot] = *unit;
+    }
+    return slot;
+}
+
 void Values::refuse_own_unit(const Value& value, std::string_view beside) const {
-    if (const std::string* const slot = value.term.name();
-        slot != nullptr && flow_[std::stoul(*slot)].column.is_duration) {
+    if (const std::string column = unit_of(value.term).value_or(""); !column.empty()) {
         value.place.refuse(
             fmt::format("{} seconds, but the durations of '{}' count their own unit; divide them",
-                        beside, flow_[std::stoul(*slot)].column.name));
+                        beside, column));
     }
 }
 
@@ -308,9 +332,12 @@ std::optional<Value> Values::shift(const std::string& symbol, const Value& a, co
         return Value{joined(symbol, {from, whole_ticks(b)}), Meaning::time};
     }
     if (symbol == "-" && is_timed(a) && is_timed(b)) {
-        return Value{.term = joined("/", {joined("-", {ticks(a), ticks(b)}),
-                                          constant(timing_.ticks_per_second)}),
-                     .elapsed = true};
+        const Term seconds =
+            joined("/", {joined("-", {ticks(a), ticks(b)}), constant(timing_.ticks_per_second)});
+        if (duration_column_.empty()) {
+            return Value{seconds};
+        }
+        return of_slot(units_.try_emplace(stored(seconds)).first->first);
     }
     return std::nullopt;
 }
@@ -318,7 +345,7 @@ std::optional<Value> Values::shift(const std::string& symbol, const Value& a, co
 Value Values::apply(const Term& operation, const std::vector<Value>& operands) {
     const std::string& symbol = operation.symbol;
     const Function* const function = function_of(operation);
-    if (std::ranges::any_of(operands, &Value::elapsed)) {
+    if (std::ranges::any_of(operands, [&](const Value& of) { return unit_of(of.term) == ""; })) {
         for (const Value& operand : operands) {
             refuse_own_unit(operand, "a difference of times is");
         }

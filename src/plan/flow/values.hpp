@@ -16,7 +16,6 @@ struct Value {
     std::optional<Term> ticks = {};         // of text, should it be used as a time
     std::optional<std::string> quoted = {}; // it is a word that names no column
     std::optional<Duration> duration = {};
-    bool elapsed = false; // it is the seconds between two times
 
     bool is_null() const { return term.symbol == "null"; }
 };
@@ -50,6 +49,9 @@ public:
     // A column that can leave the query: 64-bit numbers or ticks, or text.
     Slot presented(const Value& value);
 
+    // For an aggregate that is in the unit of its operand.
+    void share_unit(Slot from, Slot to) { note_unit(to, term_of(from)); }
+
     // An operator, or a function of one row.
     Value apply(const Term& operation, const std::vector<Value>& operands);
     // Stores operands where a formula would grow beyond the interpreter's limits.
@@ -59,6 +61,8 @@ private:
     Term as(Meaning meaning, const Value& value);
     Meaning common_meaning(std::span<const Value> values) const;
     Term equal_text(const Value& a, const Value& b);
+    std::optional<std::string> unit_of(const Term& term) const;
+    Slot note_unit(Slot slot, const Term& term);
     void refuse_own_unit(const Value& value, std::string_view beside) const;
     Term whole_ticks(const Value& seconds);
     Value compare(const std::string& symbol, const std::vector<Value>& operands);
@@ -69,6 +73,8 @@ private:
     Flow& flow_;
     Timing timing_;
     std::string duration_column_; // one of those that have been read
+    // If there is one, what each length of time counts: the unit of that column, or seconds for "".
+    std::map<Slot, std::string> units_;
     std::function<void(const Term&)> refuse_name_;
 };
 
