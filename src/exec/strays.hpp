@@ -9,9 +9,9 @@
 
 namespace windrow::engine {
 
-// A row is *suspect* if it is the first, or leaps beyond the latest time by more than the lateness,
-// a minute and ten usual steps. The next rows vote: it is a *stray* once those that it would make
-// late are two ahead, and genuine once those that follow its leap are one ahead.
+// A row is *suspect* if it is the first, or leaps beyond the latest time by a minute more than the
+// lateness, and by ten usual steps. The next rows vote: it is a *stray* once those that it would
+// make late are two ahead, and genuine once those that follow its leap are one ahead.
 class Strays {
 public:
     // How many rows, the suspect among them, it takes at most to tell.
@@ -19,7 +19,7 @@ public:
 
     // Both are in ticks. Rows are numbered from `first`.
     Strays(std::int64_t lateness, std::int64_t minute, std::int64_t first)
-        : lateness_(lateness), least_leap_(std::max(lateness, minute)), next_(first) {}
+        : lateness_(lateness), least_leap_(saturated(WideTicks{lateness} + minute)), next_(first) {}
 
     void see(Places times);
     // For when no row will come for now, and time has reached `newest`. `max_time` decides all.

@@ -1,6 +1,8 @@
 // Numbers the texts that pass through a plan's tables.
 #pragma once
 
+#include <functional>
+
 #include "src/exec/stages/keys.hpp"
 
 namespace windrow::engine {
