@@ -185,7 +185,7 @@ windrow_status create(windrow_plan** plan, const windrow_query* query, const Inp
 std::int64_t most_results(const engine::Query& query, std::int64_t rows) {
     const engine::Window& window = query.window;
     if (!window.every) {
-        return query.keys > 0 || window.gap ? rows : window.output_count(rows);
+        return query.keys > 0 || query.expire || window.gap ? rows : window.output_count(rows);
     }
     const engine::Calendar calendar(query.timing.value_or(engine::Timing{}));
     const engine::Duration width = window.span.value_or(*window.every);

@@ -103,15 +103,11 @@ public:
             const bool overdue =
                 input_.is_live() && awaited_ && Clock::now() - flushed > io::pipe_patience;
             if (!last && (stalled || overdue)) {
-                if (idle_) {
-                    idle_->tick(*stream_);
-                }
                 flush();
                 flushed = Clock::now();
             }
-            if (!last && stalled) {
-                const runtime::Pause idle;
-                input_.wait(idle_ ? idle_->due() : no_deadline);
+            while (!last && stalled && !await_input()) {
+                flush();
             }
         }
         stream_->finish();
@@ -197,7 +193,15 @@ private:
         return delivery.stalled;
     }
 
+    bool await_input() const {
+        const runtime::Pause asleep;
+        return input_.wait(idle_ ? idle_->due() : no_deadline);
+    }
+
     void flush() {
+        if (idle_) {
+            idle_->tick(*stream_);
+        }
         stream_->flush();
         outlet_.writer().flush();
     }

@@ -14,7 +14,10 @@ void IdleClock::see(std::int64_t rows) {
     }
 }
 
-Clock::time_point IdleClock::due() const { return std::max(latest_row_ + idle_, counted_ + tick_); }
+Clock::time_point IdleClock::due() const {
+    return std::max(latest_row_ + idle_,
+                    counted_ + std::max<Clock::duration>(tick_, io::pipe_patience / 2));
+}
 
 void IdleClock::tick(engine::Stream& stream) {
     if (const Clock::time_point now = Clock::now(); now >= due()) {

@@ -142,11 +142,18 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
     GenerateOptions generate;
     add_aggregate_commands(app, aggregate,
                            [&](Options& options) { add_execution(options, aggregate); });
-    add_describe(app, describe);
-    Command sweep = add_sweep(app);
-    add_generate(app, generate);
-    Command bench = add_bench(app);
-    app.add_subcommand("info", "Show the machine, the workers and how windrow was built");
+    // Declaring the other commands would be a good part of a short run.
+    Command sweep;
+    Command bench;
+    if (argc < 2 ||
+        app.get_subcommands([&](const CLI::App* command) { return command->get_name() == argv[1]; })
+            .empty()) {
+        add_describe(app, describe);
+        sweep = add_sweep(app);
+        add_generate(app, generate);
+        bench = add_bench(app);
+        app.add_subcommand("info", "Show the machine, the workers and how windrow was built");
+    }
 
     try {
         app.parse(argc, argv);

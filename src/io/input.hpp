@@ -39,11 +39,9 @@ public:
 
     // True while a pipe is being read, so that someone may be waiting for each result.
     bool is_live() const { return live_; }
-    // After a stall, blocks until there is more or `deadline` has passed.
-    void wait(Clock::time_point deadline) const {
-        if (live_) {
-            files_[current_].reader->source().wait(deadline);
-        }
+    // After a stall, blocks until there is more. Returns false if `deadline` passes first.
+    bool wait(Clock::time_point deadline) const {
+        return !live_ || files_[current_].reader->source().wait(deadline);
     }
 
 private:

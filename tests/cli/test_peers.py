@@ -107,3 +107,9 @@ def test_devices_are_compared_on_a_generated_file(windrow, tmp_path):
     assert done.returncode == 0, done.stderr
     assert float(cells(done.stdout, "rolling median to NPY, 1 MiB")[-1]) > 0
     assert {path.name for path in tmp_path.iterdir()} == {"files.csv", "files.setup.csv"}
+
+
+def test_a_long_stream_accounts_for_every_row(windrow):
+    done = script("long_stream.py", windrow.binary, "--rows", 2_000_000)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.stdout.startswith("2,000,000 rows in results")

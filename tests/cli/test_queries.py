@@ -318,6 +318,11 @@ def recipes():
 @pytest.mark.parametrize(("command", "output"), recipes())
 def test_the_manual_shows_what_its_commands_print(windrow, command, output):
     words = shlex.split(command.replace("\\\n", ""))
+    if words[0] == "tail":  # a log that is followed: its last windows are still open
+        pipe = words.index("|")
+        printed = windrow(*words[pipe + 2 :], stdin=(ROOT / words[pipe - 1]).read_text())
+        assert printed.startswith(output)
+        return
     end = words.index("|") if "|" in words else len(words)
     lines = windrow(*words[1:end], cwd=ROOT).splitlines(True)
     assert "".join(lines[: int(words[-1]) if "|" in words else None]) == output

@@ -2,7 +2,7 @@
 //
 // Instrument: src/io/json/json_rows.cpp src/io/json/json_source.cpp src/io/json/members.cpp
 // Instrument: src/io/json/objects.cpp src/io/text/column_parser.cpp src/io/text/text_file.cpp
-// Instrument: src/io/text/text_reader.cpp
+// Instrument: src/io/text/parse_block.cpp src/io/text/text_reader.cpp
 #include "src/io/json/json_source.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 

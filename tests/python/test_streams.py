@@ -89,6 +89,9 @@ def test_a_key_that_expires_begins_anew():
     frame = pd.DataFrame({"t": [0, 1, 5, 7, 9], "k": list("abaab"), "v": [1, 2, 4, 8, 16]})
     found = wr.rolling(frame, "sum", "all", time="t", time_unit="s", by="k", expire="5s")
     assert list(found.v_sum) == [1, 2, 5, 13, 16]
+    arrays = {"t": np.array([0, 10, 20, 21]), "v": np.array([1, 2, 4, 8])}
+    strided = wr.rolling(arrays, "sum", "all", step=4, time="t", time_unit="s", expire="5s")
+    assert list(strided["v_sum"]) == [1, 2, 4]
 
 
 def test_a_batch_of_other_types_is_refused_and_the_stream_goes_on():

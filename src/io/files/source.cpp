@@ -166,10 +166,13 @@ std::size_t Source::read_pipe(char* to, std::size_t count, Clock::time_point dea
     return got;
 }
 
-void Source::wait(Clock::time_point deadline) const {
-    while (ahead_.empty() && !ended_ && !cutting && !file_.wait_readable(deadline, cut_alarm) &&
-           Clock::now() < deadline) {
+bool Source::wait(Clock::time_point deadline) const {
+    while (ahead_.empty() && !ended_ && !cutting && !file_.wait_readable(deadline, cut_alarm)) {
+        if (Clock::now() >= deadline) {
+            return false;
+        }
     }
+    return true;
 }
 
 Source Source::fork() const {

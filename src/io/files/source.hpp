@@ -51,7 +51,8 @@ public:
     bool ended() const { return ended_ && ahead_.empty(); }
 
     // For raw(): blocks until there is something to read, or the end, or `deadline` has passed.
-    void wait(Clock::time_point deadline) const;
+    // Returns false in the last case.
+    bool wait(Clock::time_point deadline) const;
     // True if it has ended by cut_pipes(), and so perhaps in the middle of a row.
     bool was_cut() const { return raw().cut_; }
     // Blocks until there are bytes beyond those that have been peeked at, or the end.

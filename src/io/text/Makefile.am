@@ -16,6 +16,7 @@ io_sources += \
 	src/io/text/number_parser.cpp \
 	src/io/text/number_spelling.cpp \
 	src/io/text/number_spelling.hpp \
+	src/io/text/parse_block.cpp \
 	src/io/text/quoting.cpp \
 	src/io/text/quoting.hpp \
 	src/io/text/records.cpp \
