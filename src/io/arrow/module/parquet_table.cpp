@@ -1,6 +1,7 @@
 // Reads Parquet. Each row group is a piece, decoded page by page.
 #include <unistd.h>
 
+#include <arrow/array/array_base.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
 #include <arrow/io/file.h>
