@@ -92,6 +92,25 @@ void list_frames(OrderedTable table, Kind kind, std::int64_t count, FrameArrays 
     });
 }
 
+// Series are sorted by their keys. Each segment's `rows` are those of the table's series that agree
+// with it so far, and this narrows them by one more key.
+void match_key(OrderedTable table, Piece key, OrderedTable at, Piece at_key, std::int64_t count,
+               Segment* segments, Device device) {
+    for_each(device, count, [=] WINDROW_SHARED(std::int64_t series) {
+        const KeyWord wanted = key_at(at_key, at.grouping.first_numbers[series]);
+        const auto order = [&](std::int64_t other) -> std::int64_t {
+            const KeyWord own = key_at(key, table.grouping.first_numbers[other]);
+            const auto a =
+                own.present && wanted.present ? static_cast<std::int64_t>(own.word) : own.present;
+            const auto b = own.present && wanted.present ? static_cast<std::int64_t>(wanted.word)
+                                                         : wanted.present;
+            return a < b ? -1 : a > b ? 1 : 0;
+        };
+        Span& among = segments[series].rows;
+        among = {first_near(order, 0, among.lo, among), first_near(order, 1, among.lo, among)};
+    });
+}
+
 } // namespace
 
 void count_windows(const OrderedTable& table, const Windows& windows, Counts* counts,
@@ -117,6 +136,40 @@ void list_windows(const OrderedTable& table, const Windows& windows, Counts coun
     const std::int64_t listed = frames.ranges != nullptr ? counts.windows : 0;
     std::visit([&](const auto& kind) { list_frames(table, kind, listed, frames, device); },
                windows);
+}
+
+void list_windows_at(const OrderedTable& table, const OtherRows& at, const WindowAt& window,
+                     const Clock<ListedZone>& clock, Counts counts, const FrameArrays& frames,
+                     Device device) {
+    const OrderedTable others = at.rows;
+    for_each(device, counts.series, [=] WINDROW_SHARED(std::int64_t series) {
+        frames.segments[series].rows = {0, series_at(table, table.rows - 1) + 1};
+    });
+    for (std::size_t k = 0; k < at.keys.size(); ++k) {
+        match_key(table, at.own_keys[k], others, at.keys[k], counts.series, frames.segments,
+                  device);
+    }
+    for_each(device, counts.series, [=] WINDROW_SHARED(std::int64_t series) {
+        const Span found = frames.segments[series].rows;
+        const std::int64_t first =
+            table.grouping.offsets != nullptr ? table.grouping.offsets[found.lo] : 0;
+        frames.segments[series] = {{0, found.empty() ? 0 : places_in(table, found.lo).size()},
+                                   {},
+                                   first,
+                                   0,
+                                   places_in(others, series).lo};
+    });
+    for_each(device, others.rows, [=] WINDROW_SHARED(std::int64_t place) {
+        const std::int64_t series = series_at(others, place);
+        const Span rows = frames.segments[series].rows;
+        const std::int64_t* const times = table.times + frames.segments[series].first;
+        const Span places = places_in(others, series);
+        const std::int64_t near = (place - places.lo) * rows.hi / places.size();
+        const Span range =
+            window.range(clock, others.times[place],
+                         [times](std::int64_t row) { return times[row]; }, rows, {near, near});
+        frames.ranges[place] = {lesser(range.lo, rows.hi), lesser(range.hi, rows.hi)};
+    });
 }
 
 void survey_ranges(const Span* ranges, std::int64_t count, Extent* extent, Device device) {

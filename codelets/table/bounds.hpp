@@ -41,6 +41,19 @@ struct FrameArrays {
 void list_windows(const OrderedTable& table, const Windows& windows, Counts counts,
                   const FrameArrays& frames, Device device);
 
+// Another table, and the keys of both.
+struct OtherRows {
+    OrderedTable rows;
+    std::span<const Piece> keys;
+    std::span<const Piece> own_keys;
+};
+
+// The same for a window at each of its rows. Only `segments`, one for each of its series, and
+// `ranges` are written.
+void list_windows_at(const OrderedTable& table, const OtherRows& at, const WindowAt& window,
+                     const Clock<ListedZone>& clock, Counts counts, const FrameArrays& frames,
+                     Device device);
+
 // Of the ranges' sizes.
 void survey_ranges(const Span* ranges, std::int64_t count, Extent* extent, Device device);
 

@@ -2,7 +2,7 @@
 // `max_time`.
 #pragma once
 
-#include "codelets/ops/basics.hpp"
+#include "codelets/ops/ranges.hpp"
 
 // For functions and lambdas that cores and GPUs both call, and that need not be inlined.
 #ifdef __CUDACC__
@@ -141,6 +141,30 @@ struct RollingEnds {
     WINDROW_INLINE Span around(const Clock<Zone>& clock, std::int64_t time) const {
         return {saturated(WideTicks{clock.shifted(time, back)} + (back_closed ? 0 : 1)),
                 saturated(WideTicks{clock.shifted(time, ahead)} + (ahead_closed ? 1 : 0))};
+    }
+};
+
+// A rolling window at a time that need not be any row's. One that counts rows is that of the last
+// row up to the time, or if it `leads`, of the first row from the time on.
+struct WindowAt {
+    bool over_time;
+    RollingEnds ends;
+    RowRanges of_rows;
+    bool leads;
+
+    // Among `rows`, and not cut at their end if it counts them. Most are `near` an earlier one.
+    template <class Zone, class Time>
+    WINDROW_INLINE Span range(const Clock<Zone>& clock, std::int64_t time, const Time& time_of,
+                              Span rows, Span near) const {
+        const auto first_from = [&](std::int64_t least, std::int64_t row) {
+            return first_near(time_of, least, lesser(greater(row, rows.lo), rows.hi), rows);
+        };
+        if (over_time) {
+            const Span times = ends.around(clock, time);
+            return {first_from(times.lo, near.lo), first_from(times.hi, near.hi)};
+        }
+        const std::int64_t before = leads ? 0 : 1;
+        return of_rows.at(first_from(saturated(WideTicks{time} + before), near.hi) - before);
     }
 };
 

@@ -8,20 +8,6 @@
 namespace windrow::ops::table {
 namespace {
 
-struct KeyAt {
-    const Piece& column;
-    std::int64_t row;
-
-    template <class T> WINDROW_INLINE KeyWord operator()(T /*type*/) const {
-        return key_word(static_cast<const T*>(column.values)[row],
-                        column.valid == nullptr || column.valid[row] != 0);
-    }
-};
-
-WINDROW_INLINE KeyWord key_at(const Piece& column, std::int64_t row) {
-    return visit(column.type, KeyAt{column, row});
-}
-
 // What one pass of a sort goes by: a column's distance from its least word, or whether it is there.
 struct Digits {
     Piece column;

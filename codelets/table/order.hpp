@@ -25,6 +25,20 @@ template <class T> WINDROW_INLINE KeyWord key_word(T value, bool valid) {
     return {widen<Domain::integer>(value + T{0}), valid && value == value}; // -0 is 0
 }
 
+struct KeyAt {
+    const Piece& column;
+    std::int64_t row;
+
+    template <class T> WINDROW_INLINE KeyWord operator()(T /*type*/) const {
+        return key_word(static_cast<const T*>(column.values)[row],
+                        column.valid == nullptr || column.valid[row] != 0);
+    }
+};
+
+WINDROW_INLINE KeyWord key_at(const Piece& column, std::int64_t row) {
+    return visit(column.type, KeyAt{column, row});
+}
+
 // What the words of a key column, or the times, are like.
 struct Extent {
     std::int64_t least = INT64_MAX;

@@ -130,6 +130,11 @@ typedef struct windrow_query {
     const char* having;      /* and one that result rows must */
     const char* along;       /* a position, in place of `time`; durations are then plain numbers */
     const char* expire;      /* a duration: a key without a row for longer begins anew */
+
+    /* For windrow_plan_create_at: those of the other table, if they differ. */
+    const char* at_by;
+    const char* at_time; /* or its position, with `along` */
+    const char* at_time_unit;
 } windrow_query;
 
 #define WINDROW_QUERY_INIT                                                                       \
@@ -137,7 +142,7 @@ typedef struct windrow_query {
         sizeof(windrow_query), NULL, WINDROW_WHOLE, WINDROW_TRAILING, WINDROW_CLOSED_DEFAULT, 0, \
             WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, WINDROW_DEFAULT, NULL, 0, NULL,   \
             NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, 0, 0, NULL, NULL, NULL, NULL, NULL,  \
-            NULL, NULL, NULL, NULL                                                               \
+            NULL, NULL, NULL, NULL, NULL, NULL, NULL                                             \
     }
 
 /* A column that goes into a plan or comes out of it. No two inputs may have one name. This struct
@@ -154,6 +159,12 @@ typedef struct windrow_plan windrow_plan;
  * destroyed while work that was started from it goes on. */
 WINDROW_API windrow_status windrow_plan_create(windrow_plan** plan, const windrow_query* query,
                                                const windrow_field* inputs, size_t input_count);
+/* For rolling windows at the times of another table's rows, as the command's --at. The plan's
+ * inputs are `inputs` and then `at`, and it gives a result for each row of `at`. It runs on arrays
+ * (windrow_compute_at), tensors of one axis and handles (windrow_submit). */
+WINDROW_API windrow_status windrow_plan_create_at(windrow_plan** plan, const windrow_query* query,
+                                                  const windrow_field* inputs, size_t input_count,
+                                                  const windrow_field* at, size_t at_count);
 WINDROW_API void windrow_plan_destroy(windrow_plan* plan);
 
 /* The plan's columns, which live as long as it does. `count` may be NULL. Results are named
@@ -166,8 +177,9 @@ WINDROW_API const windrow_field* windrow_plan_results(const windrow_plan* plan, 
 /* How many of the results come first to say what window a row is of. */
 WINDROW_API size_t windrow_plan_labels(const windrow_plan* plan);
 
-/* How many rows to provide in each result, for `input_rows` rows. With keys or a time, fewer may
- * be written. -1 for bad arguments, and where only the data can tell, as with `fill`. */
+/* How many rows to provide in each result, for `input_rows` rows, of the other table if there is
+ * one. With keys or a time, fewer may be written. -1 for bad arguments, and where only the data can
+ * tell, as with `fill`. */
 WINDROW_API int64_t windrow_plan_result_rows(const windrow_plan* plan, int64_t input_rows);
 
 /* ---- Where and how tasks run ---- */
@@ -246,6 +258,12 @@ WINDROW_API windrow_status windrow_compute(const windrow_plan* plan, const windr
                                            int64_t rows, const windrow_output* results,
                                            int64_t* result_rows, const windrow_options* options);
 
+/* The same, where the inputs of another table have `at_rows` rows. */
+WINDROW_API windrow_status windrow_compute_at(const windrow_plan* plan, const windrow_input* inputs,
+                                              int64_t rows, int64_t at_rows,
+                                              const windrow_output* results, int64_t* result_rows,
+                                              const windrow_options* options);
+
 typedef struct windrow_session windrow_session;
 
 /* Keeps StarPU running, and asleep between calls. Does nothing if your program has started it.
@@ -283,10 +301,11 @@ typedef struct windrow_layout {
      * C order, with under 2^32 rows and series. */
     int64_t gpu;
     void* stream; /* a cudaStream_t whose work must end first; NULL is the legacy default stream */
+    int64_t at_rows; /* the length of another table's inputs, if the plan has one */
 } windrow_layout;
 
 #define WINDROW_LAYOUT_INIT \
-    { sizeof(windrow_layout), 0, NULL, WINDROW_DEFAULT, NULL }
+    { sizeof(windrow_layout), 0, NULL, WINDROW_DEFAULT, NULL, WINDROW_DEFAULT }
 
 /* As windrow_compute. Results are in C order, with the inputs' shape but for the last axis. Several
  * series need a plan without labels or filters. It returns when the results are complete. */
@@ -341,6 +360,18 @@ WINDROW_API windrow_status windrow_compute_arrow(const windrow_plan* plan,
                                                  const struct ArrowArray* const* batches,
                                                  size_t batch_count, struct ArrowArray* results,
                                                  const windrow_options* options);
+
+/* Those two with another table, as windrow_plan_create_at. */
+WINDROW_API windrow_status windrow_plan_create_arrow_at(windrow_plan** plan,
+                                                        const windrow_query* query,
+                                                        const struct ArrowSchema* table,
+                                                        const struct ArrowSchema* at);
+WINDROW_API windrow_status windrow_compute_arrow_at(const windrow_plan* plan,
+                                                    const struct ArrowArray* const* batches,
+                                                    size_t batch_count,
+                                                    const struct ArrowArray* const* at,
+                                                    size_t at_count, struct ArrowArray* results,
+                                                    const windrow_options* options);
 
 /* As a windrow_sink. It may move `results` away; if not, they are released when it returns. */
 typedef int (*windrow_arrow_sink)(void* user, int64_t first, struct ArrowArray* results);

@@ -140,12 +140,15 @@ std::vector<Raw> raw(const std::vector<T>& columns, const std::vector<windrow_fi
     return {columns.begin(), columns.end()};
 }
 
-// The same, if they also have the fields' types and `rows` rows.
+// The same, if they also have the fields' types and `rows` rows. The last `others` have a length
+// of their own.
 template <class Raw, class Flag>
 std::vector<Raw> raw(const std::vector<Column<Raw, Flag>>& columns,
-                     const std::vector<windrow_field>& fields, std::int64_t rows) {
+                     const std::vector<windrow_field>& fields, std::int64_t rows,
+                     std::size_t others = 0) {
     std::vector<Raw> all = raw<Raw>(columns, fields);
     for (std::size_t i = 0; i < all.size(); ++i) {
+        rows = i + others == all.size() ? columns[i].rows : rows;
         if (columns[i].type != fields[i].type || columns[i].rows != rows) {
             throw Error(WINDROW_INVALID, std::string(fields[i].name) + " needs " +
                                              std::to_string(rows) +
@@ -189,6 +192,20 @@ public:
         : Plan(detail::created<windrow_plan>([&](auto made) {
               return windrow_plan_create(made, &query, inputs.data(), inputs.size());
           })) {}
+    // For windows at the times of another table, whose inputs then follow the others.
+    Plan(const windrow_query& query, const std::vector<windrow_field>& inputs,
+         const std::vector<windrow_field>& at)
+        : Plan(detail::created<windrow_plan>([&](auto made) {
+              return windrow_plan_create_at(made, &query, inputs.data(), inputs.size(), at.data(),
+                                            at.size());
+          })) {
+        at_inputs_ = at.size();
+    }
+    static Plan of_arrow(const windrow_query& query, const ArrowSchema& table,
+                         const ArrowSchema& at) {
+        return Plan(detail::created<windrow_plan>(
+            [&](auto made) { return windrow_plan_create_arrow_at(made, &query, &table, &at); }));
+    }
     static Plan of_arrow(const windrow_query& query, const ArrowSchema& table) {
         return Plan(detail::created<windrow_plan>(
             [&](auto made) { return windrow_plan_create_arrow(made, &query, &table); }));
@@ -207,17 +224,26 @@ public:
         const std::int64_t rows = detail::rows_of(from);
         options.result_rows = detail::rows_of(to);
         std::int64_t written = 0;
-        check(windrow_compute(get(), detail::raw(from, inputs(), rows).data(), rows,
-                              detail::raw(to, results(), options.result_rows).data(), &written,
-                              &options));
+        const auto given = detail::raw(from, inputs(), rows, at_inputs_);
+        const auto room = detail::raw(to, results(), options.result_rows);
+        check(at_inputs_ > 0
+                  ? windrow_compute_at(get(), given.data(), rows, from.back().rows, room.data(),
+                                       &written, &options)
+                  : windrow_compute(get(), given.data(), rows, room.data(), &written, &options));
         return written;
     }
 
-    // The caller releases what these two fill in.
+    // The caller releases what these three fill in.
     void result_schema(ArrowSchema& to) const { check(windrow_plan_result_schema(get(), &to)); }
     void compute_arrow(const std::vector<const ArrowArray*>& from, ArrowArray& to,
                        const Options& options = {}) const {
         check(windrow_compute_arrow(get(), from.data(), from.size(), &to, &options));
+    }
+    void compute_arrow(const std::vector<const ArrowArray*>& from,
+                       const std::vector<const ArrowArray*>& at, ArrowArray& to,
+                       const Options& options = {}) const {
+        check(windrow_compute_arrow_at(get(), from.data(), from.size(), at.data(), at.size(), &to,
+                                       &options));
     }
 
     Job submit(const std::vector<Handles>& from, const std::vector<Handles>& to,
@@ -240,6 +266,7 @@ private:
     }
 
     std::shared_ptr<windrow_plan> plan_;
+    std::size_t at_inputs_ = 0;
 };
 
 class Stream {

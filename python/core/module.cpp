@@ -1,4 +1,5 @@
 // windrow._core, which _core.pyi describes.
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
@@ -33,9 +34,11 @@ NB_MODULE(_core, module) {        // NOLINT
             nb::arg("requested_schema") = nb::none());
 
     nb::class_<Plan>(module, "Plan")
-        .def(nb::init<const nb::dict&, const InputTable&, const Options&>())
-        .def(nb::init<const nb::dict&, const std::vector<std::pair<std::string, int>>&,
-                      const Options&>())
+        .def(nb::init<const nb::dict&, const InputTable&, const Options&, const InputTable*>(),
+             nb::arg(), nb::arg(), nb::arg(), nb::arg().none() = nb::none())
+        .def(nb::init<const nb::dict&, const Plan::Fields&, const Options&,
+                      const std::optional<Plan::Fields>&>(),
+             nb::arg(), nb::arg(), nb::arg(), nb::arg().none() = nb::none())
         .def_prop_ro("labels",
                      [](const Plan& self) { return windrow_plan_labels(self.get().get()); })
         .def_prop_ro("results",
@@ -51,7 +54,7 @@ NB_MODULE(_core, module) {        // NOLINT
                  return windrow_plan_result_rows(self.get().get(), rows);
              })
         .def("compute", &Plan::compute)
-        .def("compute_arrow", &Plan::compute_arrow);
+        .def("compute_arrow", &Plan::compute_arrow, nb::arg(), nb::arg().none() = nb::none());
 
     nb::class_<Stream>(module, "Stream")
         .def(nb::init<Plan, bool>())

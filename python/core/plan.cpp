@@ -15,16 +15,17 @@ using Member = std::variant<const char * windrow_query::*, std::int64_t windrow_
 
 const std::map<std::string_view, Member> members{
 #define WINDROW_MEMBER(name) {#name, &windrow_query::name}
-    WINDROW_MEMBER(aggregates), WINDROW_MEMBER(window),    WINDROW_MEMBER(anchor),
-    WINDROW_MEMBER(closed),     WINDROW_MEMBER(precise),   WINDROW_MEMBER(width),
-    WINDROW_MEMBER(step),       WINDROW_MEMBER(min_count), WINDROW_MEMBER(ddof),
-    WINDROW_MEMBER(by),         WINDROW_MEMBER(time),      WINDROW_MEMBER(time_unit),
-    WINDROW_MEMBER(tz),         WINDROW_MEMBER(duration),  WINDROW_MEMBER(every),
-    WINDROW_MEMBER(gap),        WINDROW_MEMBER(offset),    WINDROW_MEMBER(lateness),
-    WINDROW_MEMBER(fill),       WINDROW_MEMBER(drop_late), WINDROW_MEMBER(expressions),
-    WINDROW_MEMBER(then),       WINDROW_MEMBER(columns),   WINDROW_MEMBER(definitions),
-    WINDROW_MEMBER(widths),     WINDROW_MEMBER(where),     WINDROW_MEMBER(having),
-    WINDROW_MEMBER(along),      WINDROW_MEMBER(expire)
+    WINDROW_MEMBER(aggregates), WINDROW_MEMBER(window),      WINDROW_MEMBER(anchor),
+    WINDROW_MEMBER(closed),     WINDROW_MEMBER(precise),     WINDROW_MEMBER(width),
+    WINDROW_MEMBER(step),       WINDROW_MEMBER(min_count),   WINDROW_MEMBER(ddof),
+    WINDROW_MEMBER(by),         WINDROW_MEMBER(time),        WINDROW_MEMBER(time_unit),
+    WINDROW_MEMBER(tz),         WINDROW_MEMBER(duration),    WINDROW_MEMBER(every),
+    WINDROW_MEMBER(gap),        WINDROW_MEMBER(offset),      WINDROW_MEMBER(lateness),
+    WINDROW_MEMBER(fill),       WINDROW_MEMBER(drop_late),   WINDROW_MEMBER(expressions),
+    WINDROW_MEMBER(then),       WINDROW_MEMBER(columns),     WINDROW_MEMBER(definitions),
+    WINDROW_MEMBER(widths),     WINDROW_MEMBER(where),       WINDROW_MEMBER(having),
+    WINDROW_MEMBER(along),      WINDROW_MEMBER(expire),      WINDROW_MEMBER(at_by),
+    WINDROW_MEMBER(at_time),    WINDROW_MEMBER(at_time_unit)
 #undef WINDROW_MEMBER
 };
 
@@ -73,26 +74,52 @@ std::span<const std::int64_t> leading(std::span<const std::int64_t> shape) {
     return shape.first(shape.size() - 1);
 }
 
-} // namespace
-
-Plan::Plan(const nb::dict& query, const std::vector<std::pair<std::string, int>>& inputs,
-           const Options& options)
-    : options_(options) {
-    const windrow_query asked = query_of(query);
+// They live as long as `inputs` does.
+std::vector<windrow_field> fields_for(const Plan::Fields& inputs) {
     std::vector<windrow_field> fields;
     fields.reserve(inputs.size());
     for (const auto& [name, type] : inputs) {
         fields.push_back({name.c_str(), static_cast<windrow_type>(type)});
     }
-    plan_ = created(
-        [&](auto to) { return windrow_plan_create(to, &asked, fields.data(), fields.size()); });
+    return fields;
 }
 
-Plan::Plan(const nb::dict& query, const InputTable& table, const Options& options)
+std::vector<const ArrowArray*> batches_of(const InputTable& table) {
+    std::vector<const ArrowArray*> batches;
+    for (const ArrowArray& batch : table.batches()) {
+        batches.push_back(&batch);
+    }
+    return batches;
+}
+
+windrow_tensor tensor_of(const Tensor& own, const Tensor& flags) {
+    return {own.data(), own.strides(), static_cast<std::uint8_t*>(flags.data()), flags.strides()};
+}
+
+} // namespace
+
+Plan::Plan(const nb::dict& query, const Fields& inputs, const Options& options,
+           const std::optional<Fields>& at)
+    : options_(options), at_inputs_(at ? at->size() : 0) {
+    const windrow_query asked = query_of(query);
+    const std::vector own = fields_for(inputs);
+    const std::vector others = at ? fields_for(*at) : std::vector<windrow_field>();
+    plan_ = created([&](auto to) {
+        return at ? windrow_plan_create_at(to, &asked, own.data(), own.size(), others.data(),
+                                           others.size())
+                  : windrow_plan_create(to, &asked, own.data(), own.size());
+    });
+}
+
+Plan::Plan(const nb::dict& query, const InputTable& table, const Options& options,
+           const InputTable* at)
     : options_(options) {
     const windrow_query asked = query_of(query);
-    plan_ =
-        created([&](auto to) { return windrow_plan_create_arrow(to, &asked, &table.schema()); });
+    plan_ = created([&](auto to) {
+        return at != nullptr
+                   ? windrow_plan_create_arrow_at(to, &asked, &table.schema(), &at->schema())
+                   : windrow_plan_create_arrow(to, &asked, &table.schema());
+    });
 }
 
 std::span<const windrow_field> Plan::inputs() const {
@@ -105,22 +132,21 @@ std::span<const windrow_field> Plan::results() const {
 
 std::int64_t Plan::compute(const nb::tuple& values, const nb::tuple& valid,
                            const nb::tuple& results, const nb::tuple& results_valid) const {
-    const Tensors from(inputs(), values, valid, false);
+    const Tensors from(inputs(), values, valid, false, at_inputs_);
     const Tensors to(this->results(), results, results_valid, true);
     const std::span shape = from.first().shape();
     if (!std::ranges::equal(leading(shape), leading(to.first().shape())) ||
         from.first().gpu() != to.first().gpu()) {
         throw nb::value_error("the results have other series than the inputs, or another device");
     }
-    const auto tensors = from.listed([](const Tensor& own, const Tensor& flags) {
-        return windrow_tensor{own.data(), own.strides(), static_cast<std::uint8_t*>(flags.data()),
-                              flags.strides()};
-    });
+    const auto tensors = from.listed(tensor_of);
     const auto outputs = to.listed([](const Tensor& own, const Tensor& flags) {
         return windrow_output{own.data(), static_cast<std::uint8_t*>(flags.data())};
     });
-    const windrow_layout layout{sizeof layout, shape.size(), shape.data(), from.first().gpu(),
-                                nullptr};
+    const windrow_layout layout{
+        sizeof layout, shape.size(),
+        shape.data(),  from.first().gpu(),
+        nullptr,       at_inputs_ > 0 ? from.last().shape().back() : WINDROW_DEFAULT};
     CancelFlag cancel = 0;
     Options options = options_;
     options.cancel = &cancel;
@@ -130,7 +156,7 @@ std::int64_t Plan::compute(const nb::tuple& values, const nb::tuple& valid,
     const double work = std::accumulate(shape.begin(), shape.end(),
                                         static_cast<double>(outputs.size()), std::multiplies());
     const bool may_last = work > (layout.gpu == WINDROW_DEFAULT ? 0x1p21 : 0x1p29) ||
-                          windrow_plan_labels(plan_.get()) > 0;
+                          windrow_plan_labels(plan_.get()) > 0 || at_inputs_ > 0;
     std::int64_t rows = 0;
     const auto call = [&] {
         const windrow_status status = windrow_compute_tensors(plan_.get(), tensors.data(), &layout,
@@ -141,18 +167,20 @@ std::int64_t Plan::compute(const nb::tuple& values, const nb::tuple& valid,
     return rows;
 }
 
-ResultTable Plan::compute_arrow(const InputTable& table) const {
-    std::vector<const ArrowArray*> batches;
-    for (const ArrowArray& batch : table.batches()) {
-        batches.push_back(&batch);
-    }
+ResultTable Plan::compute_arrow(const InputTable& table, const InputTable* at) const {
+    const std::vector batches = batches_of(table);
+    const std::vector others = at != nullptr ? batches_of(*at) : std::vector<const ArrowArray*>();
     CancelFlag cancel = 0;
     Options options = options_;
     options.cancel = &cancel;
     ResultTable results{plan_};
     ArrowArray& batch = results.batches->emplace_back();
     call_blocking(cancel, true, [&] {
-        return windrow_compute_arrow(plan_.get(), batches.data(), batches.size(), &batch, &options);
+        return at != nullptr
+                   ? windrow_compute_arrow_at(plan_.get(), batches.data(), batches.size(),
+                                              others.data(), others.size(), &batch, &options)
+                   : windrow_compute_arrow(plan_.get(), batches.data(), batches.size(), &batch,
+                                           &options);
     });
     return results;
 }

@@ -1,6 +1,8 @@
 // A query bound to columns, and its blocking calls.
 #pragma once
 
+#include <optional>
+
 #include "python/core/arrow_table.hpp"
 #include "python/core/tensor.hpp"
 
@@ -8,10 +10,13 @@ namespace windrow::python {
 
 class Plan {
 public:
-    // `query` has members of a windrow_query by name.
-    Plan(const nb::dict& query, const std::vector<std::pair<std::string, int>>& inputs,
-         const Options& options);
-    Plan(const nb::dict& query, const InputTable& table, const Options& options);
+    using Fields = std::vector<std::pair<std::string, int>>;
+
+    // `query` has members of a windrow_query by name. `at` is another table, if there is one.
+    Plan(const nb::dict& query, const Fields& inputs, const Options& options,
+         const std::optional<Fields>& at);
+    Plan(const nb::dict& query, const InputTable& table, const Options& options,
+         const InputTable* at);
 
     const SharedPlan& get() const { return plan_; }
     const Options& options() const { return options_; }
@@ -21,11 +26,12 @@ public:
     // Returns the rows that the query gives. If the results have fewer, they are worthless.
     std::int64_t compute(const nb::tuple& values, const nb::tuple& valid, const nb::tuple& results,
                          const nb::tuple& results_valid) const;
-    ResultTable compute_arrow(const InputTable& table) const;
+    ResultTable compute_arrow(const InputTable& table, const InputTable* at) const;
 
 private:
     SharedPlan plan_;
     Options options_;
+    std::size_t at_inputs_ = 0;
 };
 
 } // namespace windrow::python

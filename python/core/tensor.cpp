@@ -45,21 +45,24 @@ void Tensor::borrow(nb::handle source, std::int64_t element_bytes, bool result) 
 }
 
 Tensors::Tensors(std::span<const windrow_field> fields, const nb::tuple& values,
-                 const nb::tuple& valid, bool results)
+                 const nb::tuple& valid, bool results, std::size_t others)
     : parts_(2 * fields.size()) {
     if (values.size() != fields.size() || (valid.size() > 0 && valid.size() != fields.size())) {
         throw nb::value_error("there must be an array for each column of the plan");
     }
+    std::size_t model = 0; // the first field of the table in hand
     const auto borrow = [&](Tensor& part, nb::handle source, std::int64_t size, const char* name) {
         part.borrow(source, size, results);
-        if (!std::ranges::equal(part.shape(), first().shape()) || part.gpu() != first().gpu()) {
+        if (!std::ranges::equal(part.shape(), parts_[2 * model].shape()) ||
+            part.gpu() != first().gpu()) {
             PyErr_Format(PyExc_ValueError,
                          "'%s' has another shape than '%s', or is on another device", name,
-                         fields[0].name);
+                         fields[model].name);
             throw nb::python_error();
         }
     };
     for (std::size_t i = 0; i < fields.size(); ++i) {
+        model = i + others == fields.size() ? i : model;
         borrow(parts_[2 * i], values[i], size_of(fields[i].type), fields[i].name);
         if (valid.size() > 0 && !valid[i].is_none()) {
             borrow(parts_[2 * i + 1], valid[i], 1, fields[i].name);

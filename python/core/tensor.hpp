@@ -39,14 +39,16 @@ private:
 
 std::int64_t size_of(windrow_type type);
 
-// The values of some fields, and their validity bytes where they have any. All have one shape.
+// The values of some fields, and their validity bytes where they have any. All have one shape,
+// but the last `others` have their own.
 class Tensors {
 public:
     // `valid` is empty, or has None for a field without any.
     Tensors(std::span<const windrow_field> fields, const nb::tuple& values, const nb::tuple& valid,
-            bool results);
+            bool results, std::size_t others = 0);
 
     const Tensor& first() const { return parts_.front(); }
+    const Tensor& last() const { return parts_.end()[-2]; }
 
     // `make(values, valid)` for each field.
     template <class Make> auto listed(const Make& make) const {

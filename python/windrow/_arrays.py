@@ -86,7 +86,12 @@ class ArrayInput:
     def with_own_time(self) -> None:
         return None
 
-    def compute(self, plan: _core.Plan) -> Any:
+    def compute(self, plan: _core.Plan, source: "ArrayInput | None" = None) -> Any:
+        """With a `source`, the windows are of those arrays, and lie at the rows of these."""
+        values, valid = self.values, self.valid
+        if source:
+            values, valid = source.values + values, source.valid + valid
+            self.masked |= source.masked
         first = self.values[0]
         *series, rows = first.shape
         # The bound may be far too large, and then it is better to try again if need be.
@@ -100,7 +105,7 @@ class ArrayInput:
                 self.library.empty(shape, "bool", first) if self.masked or "int" in dtype else None
                 for dtype in types
             ]
-            written = plan.compute(*map(self._export, (self.values, self.valid, results, flags)))
+            written = plan.compute(*map(self._export, (values, valid, results, flags)))
             if written <= room:
                 break
             room = written

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import overload
 
 _Arrays = tuple[object, ...]
+_Fields = Sequence[tuple[str, int]]
 
 version: str
 
@@ -23,11 +24,21 @@ class ResultTable:
 class Plan:
     @overload
     def __init__(
-        self, query: dict[str, str | int], table: InputTable, options: Options, /
+        self,
+        query: dict[str, str | int],
+        table: InputTable,
+        options: Options,
+        at: InputTable | None = None,
+        /,
     ) -> None: ...
     @overload
     def __init__(
-        self, query: dict[str, str | int], inputs: Sequence[tuple[str, int]], options: Options, /
+        self,
+        query: dict[str, str | int],
+        inputs: _Fields,
+        options: Options,
+        at: _Fields | None = None,
+        /,
     ) -> None: ...
     @property
     def labels(self) -> int: ...
@@ -37,7 +48,7 @@ class Plan:
     def compute(
         self, values: _Arrays, valid: _Arrays, results: _Arrays, results_valid: _Arrays, /
     ) -> int: ...
-    def compute_arrow(self, table: InputTable, /) -> ResultTable: ...
+    def compute_arrow(self, table: InputTable, at: InputTable | None = None, /) -> ResultTable: ...
 
 class Stream:
     def __init__(self, plan: Plan, of_arrow: bool, /) -> None: ...

@@ -12,6 +12,7 @@ def rolling(
     window: Widths | None = None,
     *,
     axis: int = -1,
+    at: Any = None,
     **keywords: Unpack[Keywords],
 ) -> Any:
     """Aggregates the window that ends at each row.
@@ -28,6 +29,9 @@ def rolling(
         A duration needs `time`, or a pandas DatetimeIndex.
     axis
         Of an array: the one along which its rows lie.
+    at
+        Another table, or dict of arrays. The windows then lie at its times, and there is a result
+        for each of its rows, after its columns. "inf" and "last" make an as-of join.
     **keywords
         `by`, `time`, `columns`, `center`, `min_count` and more: see help(windrow.Keywords).
 
@@ -44,8 +48,11 @@ def rolling(
     {'min': array([3, 1, 1, 1]), 'sum': array([3, 4, 5, 5])}
     >>> rolling(np.array([3.0, 1, 4, 1]), "peak=value-max(value)", "all")
     array([ 0., -2.,  0., -3.])
+    >>> quotes = {"t": np.array([10, 12, 15]), "bid": np.array([1.0, 2, 8])}
+    >>> rolling(quotes, "last", "inf", at={"t": np.array([13, 9])}, time="t", time_unit="s")
+    {'t': array([13,  9]), 'bid_last': array([ 2., nan])}
     """
-    return Query.rolling(aggregates, window, **keywords)(data, axis=axis)
+    return Query.rolling(aggregates, window, **keywords)(data, axis=axis, at=at)
 
 
 def bucket(

@@ -37,6 +37,9 @@ class Keywords(TypedDict, total=False):
     time_unit       "s", "ms", "us" or "ns", which times that are integers need
     tz              the zone of days and months; default: that of the times
     along           a numeric position in place of `time`; durations are then numbers
+    at_by           the keys of the table `at`, if they differ from `by`
+    at_time         likewise its time or position
+    at_time_unit    and its unit
 
     center          a rolling window lies around its row
     forward         or starts at it
@@ -71,6 +74,9 @@ class Keywords(TypedDict, total=False):
     time_unit: Literal["s", "ms", "us", "ns"] | None
     tz: str | datetime.tzinfo | None
     along: str | int | None
+    at_by: Names | None
+    at_time: str | int | None
+    at_time_unit: Literal["s", "ms", "us", "ns"] | None
     center: bool | None
     forward: bool | None
     closed: Literal["right", "left", "both", "neither"] | None
@@ -118,6 +124,16 @@ class Spec:
 
     def with_members(self, **more: str | int) -> "Spec":
         return dataclasses.replace(self, members=self.members | more)
+
+    def of_other_table(self) -> "Spec":
+        """As if the table `at` were the input, and all its columns were kept."""
+        members = {k: v for k, v in self.members.items() if k not in ("expressions", "where")}
+        position = "along" if "along" in members else "time"
+        for own, other in (("by", "at_by"), (position, "at_time"), ("time_unit", "at_time_unit")):
+            if other in members:
+                members[own] = members.pop(other)
+        keys = _names(members["by"]) if "by" in members else ()
+        return dataclasses.replace(self, members=members, keys=keys, keep=True)
 
     @property
     def given_keys(self) -> list[str]:
@@ -228,12 +244,12 @@ def _length(keyword: str, value: Any) -> str:
 
 
 _MEMBERS: dict[str, Callable[[str, object], str | int]] = {
-    **dict.fromkeys(("columns", "by"), _name_list),
-    **dict.fromkeys(("time", "along"), _name),
+    **dict.fromkeys(("columns", "by", "at_by"), _name_list),
+    **dict.fromkeys(("time", "along", "at_time"), _name),
     "tz": lambda keyword, zone: (
         str(zone) if isinstance(zone, datetime.tzinfo) else _text(keyword, zone)
     ),
-    **dict.fromkeys(("time_unit", "where", "having"), _text),
+    **dict.fromkeys(("time_unit", "at_time_unit", "where", "having"), _text),
     **dict.fromkeys(("step", "min_count", "ddof"), _count),
     **dict.fromkeys(("offset", "lateness", "expire"), _length),
     **dict.fromkeys(("fill", "precise", "drop_late"), _flag),
@@ -254,6 +270,8 @@ _ELSEWHERE = {
 
 def _check_known(keywords: Mapping[str, object]) -> None:
     for keyword in keywords.keys() - Keywords.__annotations__.keys():
+        if keyword == "at":
+            raise TypeError("`at` is data: pass it to `rolling`, or with the input to a Query")
         near = _ELSEWHERE.get(keyword) or next(
             iter(difflib.get_close_matches(keyword, Keywords.__annotations__)), None
         )
@@ -288,7 +306,7 @@ def spec_of(
     given = {keyword: value for keyword, value in keywords.items() if value is not None}
     members = _window(shape, {k: v for k, v in lengths.items() if v is not None}, "along" in given)
     members |= {k: _MEMBERS[k](k, value) for k, value in given.items() if k in _MEMBERS}
-    for keyword in ("by", "expressions", "definitions", "then"):
+    for keyword in ("by", "at_by", "expressions", "definitions", "then"):
         if members.get(keyword) == "":
             del members[keyword]
 

@@ -4,6 +4,7 @@ from typing import Any, Self, Unpack
 
 from . import _core
 from ._arrays import ArrayInput
+from ._joins import JoinedArrays, JoinedTables
 from ._keywords import (
     BUCKET,
     ROLLING,
@@ -19,6 +20,7 @@ from ._keywords import (
 from ._tables import TableInput, table_library_of
 
 Input = ArrayInput | TableInput
+Joined = JoinedArrays | JoinedTables
 
 _MOST_PLANS = 64
 
@@ -33,6 +35,15 @@ def input_of(data: object, spec: Spec, axis: int = -1, first: Input | None = Non
     if axis not in (-1, 0):
         raise ValueError("a table's windows run down its columns, so it takes no `axis`")
     return TableInput(data, library, spec)
+
+
+def _joined(data: object, at: object, spec: Spec) -> Joined:
+    source, other = table_library_of(data), table_library_of(at)
+    if source and other:
+        return JoinedTables(data, source, at, other, spec)
+    if source or other:
+        raise TypeError("the input and `at` must both be tables, or both dicts of arrays")
+    return JoinedArrays(data, at, spec)
 
 
 class Query:
@@ -82,7 +93,10 @@ class Query:
         """See `windrow.reduce`."""
         return cls(spec_of(WHOLE, aggregates, {}, keywords))
 
-    def __call__(self, data: Any, *, axis: int = -1) -> Any:
+    def __call__(self, data: Any, *, axis: int = -1, at: Any = None) -> Any:
+        if at is not None:
+            joined = _joined(data, at, self._spec)
+            return joined.compute(self._plan_for(joined))
         bound, plan = self._bind(input_of(data, self._spec, axis))
         return bound.compute(plan)
 
@@ -97,18 +111,20 @@ class Query:
     def _bind(self, given: Input) -> tuple[Input, _core.Plan]:
         if given.spec.prefers_time and (timed := given.with_own_time()):
             given = timed
-        key = (type(given), given.spec.position, given.signature)
-        if (plan := self._plans.get(key)) is not None:
-            return given, plan
         try:
-            plan = given.bind()
+            return given, self._plan_for(given)
         except ValueError as error:
             if (timed := given.with_own_time()) is None:
                 raise
             error.add_note("So the index was tried as the time.")
             return self._bind(timed)
-        require_distinct(name for name, _ in plan.results)
-        if len(self._plans) >= _MOST_PLANS:
-            self._plans.clear()
-        self._plans[key] = plan
-        return given, plan
+
+    def _plan_for(self, given: Input | Joined) -> _core.Plan:
+        key = (type(given), given.spec.position, given.signature)
+        if (plan := self._plans.get(key)) is None:
+            plan = given.bind()
+            require_distinct(name for name, _ in plan.results)
+            if len(self._plans) >= _MOST_PLANS:
+                self._plans.clear()
+            self._plans[key] = plan
+        return plan

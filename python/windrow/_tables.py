@@ -46,10 +46,12 @@ class TableInput:
             TableInput(self.data, self.library, self.spec.with_members(time=time)) if time else None
         )
 
-    def compute(self, plan: _core.Plan) -> Any:
+    def compute(self, plan: _core.Plan, source: "TableInput | None" = None) -> Any:
+        """With a `source`, the windows are of that table, and lie at this one's rows."""
         fronts = _Fronts(self, plan)
         fronts.add(self.frame)
-        return self.present(fronts.label(self.library.wrap(plan.compute_arrow(self.table))))
+        results = plan.compute_arrow(*([source.table] if source else []), self.table)
+        return self.present(fronts.label(self.library.wrap(results)))
 
     def feed(self, plan: _core.Plan) -> "TableFeed":
         return TableFeed(self, plan)

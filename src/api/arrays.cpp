@@ -9,20 +9,37 @@ struct windrow_session : runtime::Session {
     using Session::Session;
 };
 
+namespace {
+
+windrow_status compute(const windrow_plan* plan, const windrow_input* inputs, int64_t rows,
+                       int64_t at_rows, const windrow_output* results, int64_t* result_rows,
+                       const windrow_options* options) {
+    return api::guarded([&] {
+        const std::span given(&api::required(inputs, "the array of columns"),
+                              api::for_plain(plan).inputs.size());
+        std::vector<windrow_tensor> tensors;
+        tensors.reserve(given.size());
+        for (const auto& [values, valid] : given) {
+            tensors.push_back({values, nullptr, valid, nullptr});
+        }
+        api::compute_tensors(*plan, tensors.data(),
+                             {sizeof(windrow_layout), 1, &rows, WINDROW_DEFAULT, nullptr, at_rows},
+                             results, result_rows, api::Options(options));
+    });
+}
+
+} // namespace
+
 windrow_status windrow_compute(const windrow_plan* plan, const windrow_input* inputs, int64_t rows,
                                const windrow_output* results, int64_t* result_rows,
                                const windrow_options* options) {
-    return api::guarded([&] {
-        const Batch from = api::borrowed_batch(api::for_plain(plan).inputs, inputs, rows);
-        std::vector<windrow_tensor> tensors;
-        tensors.reserve(from.columns.size());
-        for (const Array& array : from.columns) {
-            tensors.push_back({array.values.get(), nullptr, array.validity(), nullptr});
-        }
-        api::compute_tensors(*plan, tensors.data(),
-                             {sizeof(windrow_layout), 1, &rows, WINDROW_DEFAULT, nullptr}, results,
-                             result_rows, api::Options(options));
-    });
+    return compute(plan, inputs, rows, WINDROW_DEFAULT, results, result_rows, options);
+}
+
+windrow_status windrow_compute_at(const windrow_plan* plan, const windrow_input* inputs,
+                                  int64_t rows, int64_t at_rows, const windrow_output* results,
+                                  int64_t* result_rows, const windrow_options* options) {
+    return compute(plan, inputs, rows, at_rows, results, result_rows, options);
 }
 
 windrow_status windrow_session_create(windrow_session** session, const windrow_options* options) {

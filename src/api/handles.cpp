@@ -138,6 +138,7 @@ windrow_status windrow_series_create(windrow_series** series, const windrow_plan
     return api::guarded([&] {
         api::required(series, "series") = nullptr;
         const engine::SharedPlan& bound = api::for_plain(plan).bound;
+        api::require_tables(*plan, false, "windrow_submit");
         engine::require_streamable(*bound, "use windrow_submit");
         *series = new windrow_series{*plan,
                                      engine::Continuation(bound->query.window),

@@ -24,26 +24,95 @@ windrow_field field_of(const windrow_plan& plan, const char* name, Type type,
                       : static_cast<windrow_type>(WINDROW_I32 + static_cast<int>(type))};
 }
 
-// Each input's position, by name.
-using InputNames = std::unordered_map<std::string_view, std::size_t>;
-
-InputNames add_inputs(windrow_plan& plan, const engine::Columns& inputs) {
-    if (inputs.empty()) {
-        throw Failure(Cause::usage, "a plan needs at least one input");
-    }
-    InputNames positions(inputs.size());
-    for (const engine::StreamColumn& input : inputs) {
-        const std::string& name = plan.names->emplace_back(input.name);
-        if (!positions.emplace(name, plan.inputs.size()).second) {
-            throw Failure(Cause::usage, "two inputs are named '{}'", name);
+// The inputs of one table. Those that the query uses join the plan's order.
+class TableInputs {
+public:
+    // It keeps the references. `whose` is for messages.
+    TableInputs(windrow_plan& plan, const engine::Columns& all, std::string_view whose)
+        : plan_(plan), all_(all), whose_(whose), first_(plan.inputs.size()), added_(all.size()) {
+        if (all.empty()) {
+            throw Failure(Cause::usage, "a plan needs at least one input{}", whose);
         }
-        plan.inputs.push_back(field_of(plan, name.c_str(), input.type, input.meaning));
+        for (const engine::StreamColumn& input : all) {
+            const std::string& name = plan.names->emplace_back(input.name);
+            if (!positions_.emplace(name, surroundings.names.size()).second) {
+                throw Failure(Cause::usage, "two inputs{} are named '{}'", whose, name);
+            }
+            plan.inputs.push_back(field_of(plan, name.c_str(), input.type, input.meaning));
+            surroundings.names.push_back(name);
+        }
     }
-    return positions;
+
+    // `names` are the keys, and then the time if there is one.
+    void set_labels(const std::vector<std::string>& names,
+                    const std::optional<engine::Timing>& timing) {
+        for (const std::string& name : names) {
+            if (std::ranges::count(names, name) > 1) {
+                throw Failure(Cause::usage, "the input '{}'{} has two roles", name, whose_);
+            }
+            labels_.push_back(existing(name));
+            surroundings.keys.push_back(all_[labels_.back()]);
+        }
+        if (timing) {
+            time = surroundings.keys.back();
+            surroundings.keys.pop_back();
+            surroundings.position = timing->along ? std::optional(time.type) : std::nullopt;
+        }
+    }
+
+    void add(const std::string& name, bool aggregated) {
+        if (const std::size_t input = existing(name); !added_[input]) {
+            added_[input] = true;
+            plan_.order.push_back(first_ + input);
+            columns.emplace_back(all_[input]).aggregated = aggregated;
+        }
+    }
+
+    // A column of times has no other reading than as the rows' own.
+    void add_named(const std::vector<std::string>& names) {
+        for (const std::string& name : names) {
+            if (positions_.contains(name) && (name != time.name || time.meaning != Meaning::time)) {
+                add(name, false);
+            }
+        }
+    }
+
+    void add_labels() {
+        for (const std::size_t label : labels_) {
+            plan_.order.push_back(first_ + label);
+        }
+    }
+
+    engine::Columns columns;
+    engine::Surroundings surroundings;
+    engine::StreamColumn time;
+
+private:
+    std::size_t existing(const std::string& name) const {
+        const auto input = positions_.find(name);
+        if (input == positions_.end()) {
+            throw Failure(Cause::usage, "no input{} is named '{}'{}", whose_, name,
+                          engine::suggestion(name, surroundings.names));
+        }
+        return input->second;
+    }
+
+    windrow_plan& plan_;
+    const engine::Columns& all_;
+    std::string_view whose_;
+    std::size_t first_;
+    std::unordered_map<std::string_view, std::size_t> positions_;
+    std::vector<bool> added_;
+    std::vector<std::size_t> labels_;
+};
+
+bool has_unit(const engine::StreamColumn& time) {
+    return time.meaning == Meaning::time || time.is_duration;
 }
 
-void check_time(const engine::StreamColumn& time, const windrow_query& given, bool of_arrow) {
-    if (given.along != nullptr) {
+void check_time(const engine::StreamColumn& time, bool along, const char* unit,
+                std::string_view member, bool of_arrow) {
+    if (along) {
         if (time.meaning != Meaning::number) {
             throw Failure(Cause::usage, "the position '{}' must be a number", time.name);
         }
@@ -53,88 +122,69 @@ void check_time(const engine::StreamColumn& time, const windrow_query& given, bo
         throw Failure(Cause::usage, "the time '{}' must be 64-bit integers{}", time.name,
                       of_arrow ? ", durations, or a timestamp or date" : " (WINDROW_I64)");
     }
-    const bool has_unit = time.meaning == Meaning::time || time.is_duration;
-    if (has_unit && given.time_unit != nullptr) {
-        throw Failure(Cause::usage, "the time '{}' has a unit of its own, so give no `time_unit`",
-                      time.name);
+    if (has_unit(time) && unit != nullptr) {
+        throw Failure(Cause::usage, "the time '{}' has a unit of its own, so give no `{}`",
+                      time.name, member);
     }
-    if (of_arrow && !has_unit && given.time_unit == nullptr) {
-        throw Failure(Cause::usage, "the time '{}' is plain numbers, so give its `time_unit`",
-                      time.name);
+    if (of_arrow && !has_unit(time) && unit == nullptr) {
+        throw Failure(Cause::usage, "the time '{}' is plain numbers, so give its `{}`", time.name,
+                      member);
     }
 }
 
-void assign_roles(windrow_plan& plan, const engine::Columns& all, const windrow_query& given,
-                  const engine::Query& query) {
-    const InputNames inputs = add_inputs(plan, all);
+engine::OtherTable other_table(windrow_plan& plan, const engine::Columns& all,
+                               const windrow_query& given, const engine::Query& query) {
+    TableInputs inputs(plan, all, " of the other table");
+    plan.at_inputs = all.size();
+    inputs.set_labels(at_labels(given, query), query.timing);
+    inputs.add_named(query.at_columns());
+    inputs.add_labels();
+    const engine::StreamColumn& time = inputs.time;
+    const char* const unit =
+        given.at_time_unit != nullptr || has_unit(time) ? given.at_time_unit : given.time_unit;
+    check_time(time, query.clock().along, unit, "at_time_unit", plan.arrow != nullptr);
+    inputs.surroundings.ticks_per_second =
+        unit != nullptr                 ? engine::parse_time_unit("time unit", unit)
+        : time.meaning == Meaning::time ? time.ticks_per_second
+                                        : query.clock().ticks_per_second;
+    return {std::move(inputs.columns), std::move(inputs.surroundings), time.name};
+}
+
+void assign_roles(windrow_plan& plan, const engine::Columns& all, const engine::Columns& at,
+                  const windrow_query& given, const engine::Query& query) {
+    TableInputs inputs(plan, all, "");
     std::vector<std::string> names = query.by;
     std::erase_if(names, [&](const std::string& name) { return query.computes(name); });
     names.insert(names.end(), query.timing ? 1 : 0, query.time);
-    engine::Surroundings surroundings;
-    std::ranges::transform(all, std::back_inserter(surroundings.names),
-                           &engine::StreamColumn::name);
-    const auto existing = [&](const std::string& name) {
-        const auto input = inputs.find(name);
-        if (input == inputs.end()) {
-            throw Failure(Cause::usage, "no input is named '{}'{}", name,
-                          engine::suggestion(name, surroundings.names));
-        }
-        return input->second;
-    };
-    std::vector<std::size_t> labels;
-    for (const std::string& name : names) {
-        if (std::count(names.begin(), names.end(), name) > 1) {
-            throw Failure(Cause::usage, "the input '{}' has two roles", name);
-        }
-        labels.push_back(existing(name));
-    }
-
-    engine::Columns columns;
-    std::vector<bool> added(plan.inputs.size());
-    const auto add = [&](const std::string& name, bool aggregated) {
-        if (aggregated && query.computes(name)) {
-            return;
-        }
-        if (const std::size_t input = existing(name); !added[input]) {
-            added[input] = true;
-            plan.order.push_back(input);
-            columns.emplace_back(all[input]).aggregated = aggregated;
-        }
-    };
+    inputs.set_labels(names, query.timing);
     for (const std::string& name : names_in(given.columns)) {
-        add(name, true);
+        if (!query.computes(name)) {
+            inputs.add(name, true);
+        }
     }
     for (const engine::StreamColumn& input : all) {
         if (given.columns == nullptr && query.takes_all_columns() &&
-            input.meaning == Meaning::number &&
-            std::count(names.begin(), names.end(), input.name) == 0) {
-            add(input.name, true);
+            input.meaning == Meaning::number && std::ranges::count(names, input.name) == 0 &&
+            !query.computes(input.name)) {
+            inputs.add(input.name, true);
         }
     }
-    for (const std::string& name : query.named_columns()) {
-        // A column of times has no other reading than as the rows' own.
-        if (inputs.contains(name) &&
-            (name != query.time || all[existing(name)].meaning != Meaning::time)) {
-            add(name, false);
-        }
+    inputs.add_named(query.named_columns());
+    if (inputs.columns.empty() && names.empty()) {
+        inputs.add(all.front().name, false); // it counts the rows
     }
-    if (columns.empty() && labels.empty()) {
-        add(plan.inputs.front().name, false); // it counts the rows
-    }
-    for (const std::size_t key : std::span(labels).first(labels.size() - (query.timing ? 1 : 0))) {
-        surroundings.keys.push_back(all[key]);
-    }
+    inputs.add_labels();
     if (query.timing) {
-        check_time(all[labels.back()], given, plan.arrow != nullptr);
-        surroundings.position =
-            query.timing->along ? std::optional(all[labels.back()].type) : std::nullopt;
+        check_time(inputs.time, query.timing->along, given.time_unit, "time_unit",
+                   plan.arrow != nullptr);
     }
-    plan.bound = engine::bind_query(query, std::move(columns), surroundings);
+    const auto other = query.at ? std::optional(other_table(plan, at, given, query)) : std::nullopt;
+    plan.bound = engine::bind_query(query, std::move(inputs.columns),
+                                    std::move(inputs.surroundings), other ? &*other : nullptr);
     if (plan.bound->results.size() == query.then.size()) {
         throw Failure(Cause::usage,
                       "a plan needs something to aggregate besides its keys and time");
     }
-    plan.order.insert(plan.order.end(), labels.begin(), labels.end());
 }
 
 void add_results(windrow_plan& plan, const engine::Columns& inputs) {
@@ -163,22 +213,50 @@ void add_results(windrow_plan& plan, const engine::Columns& inputs) {
     std::ranges::for_each(plan.bound->results, add);
 }
 
-// `inputs_for(given, query, plan)` gives the input columns, and may add to the last two.
+using BothInputs = std::array<engine::Columns, 2>; // the second are of another table
+
+// `inputs_for(given, query, plan)` gives those, and may add to the last two.
 template <class Inputs>
-windrow_status create(windrow_plan** plan, const windrow_query* query, const Inputs& inputs_for) {
+windrow_status create(windrow_plan** plan, const windrow_query* query, bool at,
+                      const Inputs& inputs_for) {
     return guarded([&] {
         required(plan, "plan") = nullptr;
         auto made = std::make_unique<windrow_plan>();
         const windrow_query given = complete(query);
         const runtime::NoFork no_fork; // zones are loaded under a lock
-        engine::Query asked = query_of(given);
-        const engine::Columns inputs = inputs_for(given, asked, *made);
-        assign_roles(*made, inputs, given, asked);
+        engine::Query asked = query_of(given, at);
+        const auto [inputs, others] = BothInputs(inputs_for(given, asked, *made));
+        assign_roles(*made, inputs, others, given, asked);
         add_results(*made, inputs);
         made->lateness = engine::ticks_of(lateness_of(given), asked.clock());
         made->drop_late = given.drop_late != 0;
         *plan = made.release();
     });
+}
+
+engine::Columns columns_of(const windrow_field* fields, std::size_t count) {
+    engine::Columns columns;
+    for (const auto& [name, type] : std::span(fields, fields != nullptr ? count : 0)) {
+        columns.push_back({name != nullptr ? name : default_name(columns.size(), count),
+                           translated<Type>(type, WINDROW_I32, WINDROW_F64, "type")});
+    }
+    return columns;
+}
+
+windrow_status create_arrow(windrow_plan** plan, const windrow_query* query,
+                            const ArrowSchema* table, std::optional<const ArrowSchema*> at) {
+    const auto inputs_for = [&](const windrow_query& given, engine::Query& asked,
+                                windrow_plan& made) {
+        made.arrow = std::make_shared<ArrowTable>(
+            read_schemas(required(table, "the schema"),
+                         at ? &required(*at, "the other schema") : nullptr, given, asked));
+        BothInputs all;
+        for (const ArrowColumn& column : made.arrow->columns) {
+            all.at(column.at ? 1 : 0).push_back(column.column);
+        }
+        return all;
+    };
+    return create(plan, query, at.has_value(), inputs_for);
 }
 
 // -1 if there is no bound.
@@ -223,6 +301,15 @@ const windrow_plan& for_arrow(const windrow_plan* plan) {
     return *plan;
 }
 
+void require_tables(const windrow_plan& plan, bool at, std::string_view instead) {
+    if (at && plan.at_inputs == 0) {
+        throw Failure(Cause::usage, "this plan was made without another table");
+    }
+    if (!at && plan.at_inputs > 0) {
+        throw Failure(Cause::usage, "this plan has another table, so it needs {}", instead);
+    }
+}
+
 } // namespace windrow::api
 
 using namespace windrow;
@@ -237,10 +324,10 @@ engine::Stream::Sink windrow_plan::to(Sink sink) const {
     };
 }
 
-Batch windrow_plan::ordered(const Batch& batch) const {
+Batch windrow_plan::ordered(const Batch& batch, bool at) const {
     Batch result{batch.rows, {}};
     result.columns.reserve(order.size());
-    for (const std::size_t input : order) {
+    for (const std::size_t input : order_of(at)) {
         result.columns.push_back(batch.columns[input]);
     }
     return result;
@@ -248,28 +335,27 @@ Batch windrow_plan::ordered(const Batch& batch) const {
 
 windrow_status windrow_plan_create(windrow_plan** plan, const windrow_query* query,
                                    const windrow_field* inputs, size_t input_count) {
-    return api::create(plan, query, [&](const auto& /*given*/, auto& /*asked*/, auto& /*made*/) {
-        engine::Columns columns;
-        for (const auto& [name, type] : std::span(inputs, inputs != nullptr ? input_count : 0)) {
-            columns.push_back({name != nullptr ? name : default_name(columns.size(), input_count),
-                               api::translated<Type>(type, WINDROW_I32, WINDROW_F64, "type")});
-        }
-        return columns;
+    return api::create(plan, query, false, [&](auto&... /*unused*/) {
+        return api::BothInputs{api::columns_of(inputs, input_count)};
+    });
+}
+
+windrow_status windrow_plan_create_at(windrow_plan** plan, const windrow_query* query,
+                                      const windrow_field* inputs, size_t input_count,
+                                      const windrow_field* at, size_t at_count) {
+    return api::create(plan, query, true, [&](auto&... /*unused*/) {
+        return api::BothInputs{api::columns_of(inputs, input_count), api::columns_of(at, at_count)};
     });
 }
 
 windrow_status windrow_plan_create_arrow(windrow_plan** plan, const windrow_query* query,
                                          const ArrowSchema* table) {
-    return api::create(plan, query,
-                       [&](const windrow_query& given, engine::Query& asked, windrow_plan& made) {
-                           made.arrow = std::make_shared<api::ArrowTable>(api::read_schema(
-                               api::required(table, "the schema"), asked,
-                               api::names_in(given.columns), api::lateness_of(given).resolution()));
-                           engine::Columns columns;
-                           std::ranges::transform(made.arrow->columns, std::back_inserter(columns),
-                                                  &api::ArrowColumn::column);
-                           return columns;
-                       });
+    return api::create_arrow(plan, query, table, std::nullopt);
+}
+
+windrow_status windrow_plan_create_arrow_at(windrow_plan** plan, const windrow_query* query,
+                                            const ArrowSchema* table, const ArrowSchema* at) {
+    return api::create_arrow(plan, query, table, at);
 }
 
 int64_t windrow_plan_ticks_per_second(const windrow_plan* plan) {

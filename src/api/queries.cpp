@@ -166,8 +166,13 @@ engine::Duration lateness_of(const windrow_query& given) {
     return duration_of(given, "the lateness", given.lateness).value_or(engine::Duration{});
 }
 
-engine::Query query_of(const windrow_query& given) {
-    engine::Query query;
+engine::Query query_of(const windrow_query& given, bool at) {
+    if (!at &&
+        (given.at_by != nullptr || given.at_time != nullptr || given.at_time_unit != nullptr)) {
+        throw Failure(Cause::usage,
+                      "`at_by`, `at_time` or `at_time_unit` is given, but no other table");
+    }
+    engine::Query query{.at = at};
     query.window = window_of(given);
     add_expressions(given, query);
     add_widths(given, query);
@@ -184,7 +189,16 @@ engine::Query query_of(const windrow_query& given) {
         const windrow_operator* const* list = &required(given.operators, "the query's operators");
         query.custom.push_back(custom_of(required(list[i], "an operator")));
     }
+    if (at) {
+        query.check(); // which finds that it has a time
+    }
     return query;
+}
+
+std::vector<std::string> at_labels(const windrow_query& given, const engine::Query& query) {
+    std::vector<std::string> names = given.at_by != nullptr ? names_in(given.at_by) : query.by;
+    names.emplace_back(given.at_time != nullptr ? given.at_time : query.time);
+    return names;
 }
 
 } // namespace windrow::api

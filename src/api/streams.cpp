@@ -5,6 +5,7 @@ using namespace windrow;
 windrow_stream::windrow_stream(const windrow_plan& plan, const Sink& sink,
                                const api::Options& options)
     : session_(options.device, runtime::Session::Use::stream), plan_(plan) {
+    api::require_tables(plan, false, "all its rows in one call");
     engine::require_streamable(*plan.bound, "compute it in one call");
     engine::StreamOptions setup = options.stream();
     setup.open_ended = true;

@@ -10,14 +10,17 @@ namespace windrow::api {
 namespace {
 
 std::vector<engine::Chunks> checked(const std::vector<engine::HandleColumn>& columns,
-                                    const std::vector<windrow_field>& fields, const char* role) {
+                                    const std::vector<windrow_field>& fields, const char* role,
+                                    std::size_t others = 0) {
     std::vector<engine::Chunks> all;
     for (std::size_t i = 0; i < fields.size(); ++i) {
         all.emplace_back(columns[i], type_of(fields[i]),
                          fmt::format("the {} '{}'", role, fields[i].name));
-        if (all.back().rows() != all.front().rows()) {
+        const std::size_t first =
+            i + others < fields.size() ? 0 : fields.size() - others; // of its table
+        if (all.back().rows() != all[first].rows()) {
             throw Failure(Cause::handle, "the {} '{}' has {} rows, but '{}' has {}", role,
-                          fields[i].name, all.back().rows(), fields[0].name, all.front().rows());
+                          fields[i].name, all.back().rows(), fields[first].name, all[first].rows());
         }
     }
     return all;
@@ -35,7 +38,7 @@ void compute_columns(const windrow_plan& plan, const Batch& inputs, const Batch&
 
 } // namespace
 
-void run_whole(const windrow_plan& plan, const std::vector<Batch>& inputs,
+void run_whole(const windrow_plan& plan, const engine::Tables& inputs,
                const engine::StreamOptions& setup, const engine::Stream::Sink& sink,
                std::int64_t& result_rows) {
     if (plan.bound->query.runs_in_rounds() || !plan.bound->sections.empty()) {
@@ -47,22 +50,22 @@ void run_whole(const windrow_plan& plan, const std::vector<Batch>& inputs,
         sink(done);
         result_rows = done.outputs.hi;
     });
-    for (const Batch& batch : inputs) {
-        stream->push(batch, true, &batch == &inputs.back());
+    for (const Batch& batch : inputs.input) {
+        stream->push(batch, true, &batch == &inputs.input.back());
     }
     stream->finish();
 }
 
-void compute_into(const windrow_plan& plan, const std::vector<Batch>& inputs, const Batch& results,
+void compute_into(const windrow_plan& plan, const engine::Tables& inputs, const Batch& results,
                   engine::StreamOptions setup, std::int64_t& result_rows) {
     setup.flag_floats = std::ranges::any_of(results.columns, [](const Array& array) {
         return array.valid && ops::is_float(array.type);
     });
     const bool plain = !plan.has_stages() && !plan.bound->query.runs_in_rounds();
-    if (plain && inputs.size() == 1) {
-        result_rows = plan.bound->query.window.output_count(inputs.front().rows);
+    if (plain && inputs.input.size() == 1) {
+        result_rows = plan.bound->query.window.output_count(inputs.input.front().rows);
         if (result_rows <= results.rows) {
-            compute_columns(plan, inputs.front(), results, setup);
+            compute_columns(plan, inputs.input.front(), results, setup);
         }
     } else if (const auto rows =
                    plain ? std::nullopt
@@ -83,7 +86,7 @@ void compute_into(const windrow_plan& plan, const std::vector<Batch>& inputs, co
 engine::CheckedWork checked_table(const windrow_plan& plan,
                                   const std::vector<engine::HandleColumn>& inputs,
                                   const std::vector<engine::HandleColumn>& results) {
-    const std::vector<engine::Chunks> from = checked(inputs, plan.inputs, "input");
+    const std::vector<engine::Chunks> from = checked(inputs, plan.inputs, "input", plan.at_inputs);
     engine::CheckedWork table{{}, checked(results, plan.results, "result")};
     engine::check_distinct(inputs, results);
     for (const std::size_t input : plan.order) {

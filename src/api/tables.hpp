@@ -11,11 +11,11 @@ using engine::run_tasks;
 
 // Runs `plan` over all rows, in any order of time. `inputs` are in the plan's `order`. Workers may
 // call `sink`, in any order.
-void run_whole(const windrow_plan& plan, const std::vector<Batch>& inputs,
+void run_whole(const windrow_plan& plan, const engine::Tables& inputs,
                const engine::StreamOptions& setup, const engine::Stream::Sink& sink,
                std::int64_t& result_rows);
 // The same into arrays. Sets `result_rows` also when it then throws because the results do not fit.
-void compute_into(const windrow_plan& plan, const std::vector<Batch>& inputs, const Batch& results,
+void compute_into(const windrow_plan& plan, const engine::Tables& inputs, const Batch& results,
                   engine::StreamOptions setup, std::int64_t& result_rows);
 
 // Throws for handles that cannot be used. The inputs come in the plan's `order`.

@@ -1,6 +1,7 @@
 cli_sources = \
 	src/cli/aggregate.cpp \
 	src/cli/aggregate_options.cpp \
+	src/cli/at_options.cpp \
 	src/cli/bench.cpp \
 	src/cli/bench_cases.cpp \
 	src/cli/bench_cases.hpp \
@@ -9,6 +10,8 @@ cli_sources = \
 	src/cli/describe.cpp \
 	src/cli/devices.cpp \
 	src/cli/devices.hpp \
+	src/cli/feed.cpp \
+	src/cli/feed.hpp \
 	src/cli/generate.cpp \
 	src/cli/idle_clock.cpp \
 	src/cli/idle_clock.hpp \

@@ -175,8 +175,12 @@ void complete(const CLI::App& command, AggregateOptions& to) {
         to.query.timing->along = command.count("--along") > 0;
         engine::ticks_of(to.lateness, *to.query.timing);
     }
+    if (command.get_option_no_throw("--at") != nullptr) {
+        complete_at(command, to);
+    }
     complete_selection(to.query, to.selection);
-    to.selection.decodes_labels = to.plot.has_value();
+    find_text_uses(to.query, to.at.selection);
+    to.selection.decodes_labels = to.at.selection.decodes_labels = to.plot.has_value();
     list_folders(to.files, to.read);
     if (to.selection.time) {
         return;
@@ -253,6 +257,7 @@ Options add_rolling(CLI::App& app, AggregateOptions& to) {
     options.flag("--keep", "Copy every input column to the output",
                  [&] { to.selection.keep = true; });
     add_aggregation(options, to);
+    add_at(options, to.at);
     return options;
 }
 

@@ -70,6 +70,9 @@ private:
 Type parse_type(const std::string& text);
 void add_destination(Options& options, Destination& output);
 void add_pattern(const Options& options, lab::Sample& to);
+void add_at(Options& options, AtOptions& to);
+// For when the other options of `command`, which is rolling, are complete but for the selection.
+void complete_at(const CLI::App& command, AggregateOptions& options);
 void add_memory(const Options& options, std::int64_t& memory);
 // Where a query's results go, and how it runs.
 void add_execution(Options& options, AggregateOptions& to);

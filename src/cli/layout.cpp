@@ -31,6 +31,7 @@ io::TimeStyle style_for(const engine::ResultKind& result, const engine::Query& q
     if (query.timing) {
         io::TimeStyle style = input.columns()[input.with(Role::time).lo].type.time;
         style.dates = false;
+        style.ticks_per_second = clock.ticks_per_second;
         return style;
     }
     const auto is_time = [](const io::InputColumn& of) { return of.type.kind == io::Kind::time; };
@@ -105,16 +106,14 @@ bool positions_matter(const engine::Query& query) {
 }
 
 // The other columns of times must fit the time column, or else stand in for it.
-void add_other_times(const io::Input& input, engine::Query& query) {
-    engine::Timing& clock = query.timing ? *query.timing : query.untimed;
-    clock.zone = input.zone();
+void add_other_times(const io::Input& input, engine::Timing& clock) {
     for (const io::InputColumn& column : input.columns()) {
         if (column.role != Role::value || column.type.kind != io::Kind::time ||
             column.type.time.dates) {
             continue;
         }
         const bool has_offsets = column.type.time.origin != io::Origin::wall;
-        if (!clock.zone && clock.has_offsets == !has_offsets) {
+        if (!input.zone() && clock.has_offsets == !has_offsets) {
             throw Failure(Cause::data,
                           "the times of '{}' have {} offset from UTC, unlike others; give --tz to "
                           "say where those without one are",
@@ -124,7 +123,7 @@ void add_other_times(const io::Input& input, engine::Query& query) {
     }
 }
 
-// The names that can only be those of input columns.
+// The names in its expressions that can only be those of input columns.
 std::vector<std::string> needed_columns(engine::Query query, const io::Selection& selection) {
     query.then.clear();
     query.having.reset();
@@ -133,11 +132,6 @@ std::vector<std::string> needed_columns(engine::Query query, const io::Selection
         return selection.words.contains(name) || name == "null" ||
                std::ranges::count(query.definitions, name, &engine::Definition::name) > 0;
     });
-    for (const auto* const more : {&selection.values, &selection.keys}) {
-        names.insert(names.end(), more->begin(), more->end());
-    }
-    const std::vector<std::string> time = split_at_commas(selection.time.value_or(""));
-    names.insert(names.end(), time.begin(), selection.time ? time.end() : time.begin());
     return names;
 }
 
@@ -156,41 +150,129 @@ engine::StreamColumn column_of(const io::InputColumn& field) {
             field.files[0].evidence.duration_unit != 0};
 }
 
-} // namespace
-
-io::Input open_input(const AggregateOptions& options, bool awaited, bool* guessed) {
+// `read` has what only one of the two tables needs.
+io::Input open_table(const AggregateOptions& options, const std::vector<std::string>& files,
+                     const io::Selection& selection, io::ReadOptions read, bool awaited,
+                     bool* guessed) {
     constexpr int reader_share = 8; // of --memory
-    io::ReadOptions read = options.read;
     read.awaited = awaited;
     read.guessed = guessed;
-    read.types_copies = options.selection.keep && !io::is_text(options.output.format);
+    read.types_copies = selection.keep && !io::is_text(options.output.format);
     read.copies_to = options.output.format;
-    const io::Selection& selection = options.selection;
     read.text.keys = selection.keys;
     std::ranges::copy_if(selection.named, std::back_inserter(read.text.named),
                          [&](const std::string& name) { return !selection.words.contains(name); });
     for (const auto* const names : {&selection.values, &selection.keys}) {
         read.text.named.insert(read.text.named.end(), names->begin(), names->end());
+        read.text.needed.insert(read.text.needed.end(), names->begin(), names->end());
     }
-    read.text.named.insert(read.text.named.end(), selection.time ? 1 : 0,
-                           selection.time.value_or(""));
-    read.text.needed = needed_columns(options.query, selection);
+    if (selection.time) {
+        read.text.named.push_back(*selection.time);
+        std::ranges::copy(split_at_commas(*selection.time), std::back_inserter(read.text.needed));
+    }
     read.text.all_members = selection.all_values || selection.keep;
-    read.may_match = row_test(options);
     read.text.positions_matter = positions_matter(options.query);
-    read.memory = options.memory / reader_share;
+    read.memory = options.memory / reader_share / (options.query.at ? 2 : 1);
     io::TimeOptions times = options.times;
     times.least_ticks_per_second = options.lateness.resolution();
     for (const engine::Duration& length : options.query.durations()) {
         times.least_ticks_per_second = std::max(times.least_ticks_per_second, length.resolution());
         times.within_days |= length.nanoseconds != 0;
     }
-    return {options.files, read, selection, times};
+    return {files, read, selection, times};
 }
 
-engine::SharedPlan plan_for(engine::Query query, const io::Input& input) {
+const io::InputColumn& time_of(const io::Input& input) {
+    return input.columns()[input.with(Role::time).lo];
+}
+
+std::span<const io::InputColumn> columns_in(const io::Input& input, Role role) {
+    return std::span(input.columns()).subspan(input.with(role).lo, input.with(role).size());
+}
+
+engine::Columns values_of(const io::Input& input, const engine::Query& query) {
+    engine::Columns columns;
+    std::set<std::string> seen;
+    for (const io::InputColumn& field : columns_in(input, Role::value)) {
+        if (!seen.insert(field.name).second) {
+            throw Failure(Cause::usage, "two value columns are named '{}'; choose one with -c",
+                          io::shown(field.name));
+        }
+        columns.emplace_back(column_of(field)).aggregated &= !query.computes(field.name);
+    }
+    return columns;
+}
+
+engine::Surroundings surroundings_of(const io::Input& input) {
+    engine::Surroundings surroundings{{}, input.all_names()};
+    std::ranges::transform(columns_in(input, Role::key), std::back_inserter(surroundings.keys),
+                           column_of);
+    return surroundings;
+}
+
+// Whether one table writes a key as 7 and the other as 7.0, as pandas does once a value is missing.
+bool differ_by_a_point(const io::InputColumn& a, const io::InputColumn& b) {
+    const io::Evidence& one = a.files[0].evidence;
+    const io::Evidence& other = b.files[0].evidence;
+    const auto are_numbers = [](const io::Evidence& of) {
+        return !of.stored && of.not_numeric.empty();
+    };
+    const auto have_point = [](const io::Evidence& of) {
+        return ops::is_float(of.numbers.type('.').type);
+    };
+    return are_numbers(one) && are_numbers(other) && have_point(one) != have_point(other);
+}
+
+// The zone of one table says nothing of the other's clocks.
+engine::OtherTable other_table(const io::Input& at, const io::Input& input,
+                               const engine::Query& query, bool told_zone) {
+    const io::InputColumn& time = time_of(at);
+    const bool wall = time.type.time.origin == io::Origin::wall;
+    const auto has_times = [](const io::InputColumn& of) {
+        return std::ranges::any_of(of.files, [](const io::Witness& file) {
+            return file.evidence.stored || file.evidence.times.origin;
+        });
+    };
+    if (!told_zone && has_times(time) && has_times(time_of(input)) &&
+        wall != (time_of(input).type.time.origin == io::Origin::wall)) {
+        throw Failure(Cause::data,
+                      "the times of {} have no offset from UTC, unlike those of {}; give --tz to "
+                      "say where they are",
+                      (wall ? time : time_of(input)).files[0].file,
+                      (wall ? time_of(input) : time).files[0].file);
+    }
+    engine::OtherTable other{values_of(at, query), surroundings_of(at), time.name};
+    other.surroundings.ticks_per_second = time.type.time.ticks_per_second;
+    for (std::size_t k = 0, given = 0; k < query.keys; ++k) {
+        if (!query.computes(query.by[k]) && differ_by_a_point(columns_in(input, Role::key)[given++],
+                                                              columns_in(at, Role::key)[k])) {
+            other.numerals.push_back(k);
+        }
+    }
+    return other;
+}
+
+} // namespace
+
+io::Input open_input(const AggregateOptions& options, bool awaited, bool* guessed) {
+    io::ReadOptions read = options.read;
+    read.text.needed = needed_columns(options.query, options.selection);
+    read.may_match = row_test(options);
+    return open_table(options, options.files, options.selection, read, awaited, guessed);
+}
+
+io::Input open_at(const AggregateOptions& options, bool awaited, bool* guessed) {
+    return open_table(options, options.at.files, options.at.selection, options.at.read, awaited,
+                      guessed);
+}
+
+engine::SharedPlan plan_for(engine::Query query, const io::Input& input, const io::Input* at) {
+    const auto other =
+        at != nullptr
+            ? std::optional(other_table(*at, input, query, query.clock().zone.has_value()))
+            : std::nullopt;
     if (query.timing) {
-        const io::InputColumn& time = input.columns()[input.with(Role::time).lo];
+        const io::InputColumn& time = time_of(input);
         const std::int64_t ticks = time.type.time.ticks_per_second;
         const std::int64_t unit = time.files[0].request.notation.time_unit.value_or(1);
         const bool counts = time.type.time.origin == io::Origin::epoch;
@@ -198,22 +280,15 @@ engine::SharedPlan plan_for(engine::Query query, const io::Input& input) {
                         query.timing->along, time.type.time.origin != io::Origin::wall};
         query.time = time.name;
     }
-    add_other_times(input, query);
-    engine::Columns columns;
-    std::set<std::string> seen;
-    for (std::int64_t i = 0; i < input.with(Role::value).size(); ++i) {
-        const io::InputColumn& field = input.columns()[i];
-        if (!seen.insert(field.name).second) {
-            throw Failure(Cause::usage, "two value columns are named '{}'; choose one with -c",
-                          io::shown(field.name));
-        }
-        columns.emplace_back(column_of(field)).aggregated &= !query.computes(field.name);
+    engine::Timing& clock = query.timing ? *query.timing : query.untimed;
+    clock.zone = input.zone();
+    add_other_times(input, clock);
+    if (at != nullptr) {
+        add_other_times(*at, clock);
     }
-    const Span keys = input.with(Role::key);
-    engine::Surroundings surroundings{{}, input.all_names()};
-    std::ranges::transform(std::span(input.columns()).subspan(keys.lo, keys.size()),
-                           std::back_inserter(surroundings.keys), column_of);
-    return engine::bind_query(std::move(query), std::move(columns), surroundings);
+    engine::Columns columns = values_of(input, query);
+    return engine::bind_query(std::move(query), std::move(columns), surroundings_of(input),
+                              other ? &*other : nullptr);
 }
 
 std::vector<io::OutputColumn> output_columns(const AggregateOptions& options,

@@ -19,6 +19,13 @@ struct Destination {
     Destination for_people() const;
 };
 
+// The table of rolling --at. Without `files` there is none.
+struct AtOptions {
+    std::vector<std::string> files;
+    io::Selection selection;
+    io::ReadOptions read;
+};
+
 // reduce, rolling and bucket.
 struct AggregateOptions {
     engine::Query query;
@@ -29,6 +36,7 @@ struct AggregateOptions {
     bool drop_late = false;
     std::optional<engine::Duration> idle;
     io::ReadOptions read;
+    AtOptions at;
     Destination output;
     runtime::Device device = runtime::Device::automatic;
     std::int64_t partition_rows = 0;

@@ -1,5 +1,7 @@
 #include "src/cli/outlet.hpp"
 
+#include <numeric>
+
 #include "src/cli/process.hpp"
 #include "src/runtime/arrange.hpp"
 
@@ -23,13 +25,28 @@ lab::plot::Plot plot_of(const engine::Plan& plan, const std::vector<io::OutputCo
     std::size_t x = 0;
     for (std::size_t k = 0; k < query.keys && !whole; ++k) {
         // Under `rolling`, a key that is an expression is among the results.
-        const bool result = plan.rolls() && query.computes(query.by[k]);
+        const bool result = plan.rolls() && !query.at && query.computes(query.by[k]);
         keys.push_back(result ? std::ranges::find(written, query.by[k], &io::OutputColumn::name) -
                                     written.begin()
                               : x++);
     }
     return {written, keys, placed ? std::optional(x) : std::nullopt, plan.results.size(),
             notice_once};
+}
+
+std::vector<std::size_t> in_file_order(std::span<const io::InputColumn> columns) {
+    std::vector<std::size_t> order(columns.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::stable_sort(order, {}, [&](std::size_t c) { return columns[c].field; });
+    return order;
+}
+
+// Those that `order` does not reach stay last.
+template <class T>
+std::vector<T> reordered(std::vector<T> all, const std::vector<std::size_t>& order) {
+    const std::vector<T> first(all.begin(), all.begin() + std::ssize(order));
+    std::ranges::transform(order, all.begin(), [&](std::size_t c) { return first[c]; });
+    return all;
 }
 
 } // namespace
@@ -52,6 +69,10 @@ Outlet::Outlet(const AggregateOptions& options, const engine::Plan& plan, const 
     passes_through_ = labelled_ && options.query.window.shape == engine::Shape::rolling;
     if (options.plot) {
         plot_.emplace(plot_of(plan, written));
+    }
+    if (plan.query.at) {
+        order_ = in_file_order(std::span(input.columns()).subspan(skipped_));
+        written = reordered(std::move(written), order_);
     }
     writer_ =
         options.plot == "-" && options.output.path == "-"
@@ -129,7 +150,7 @@ void Outlet::emit(Batch batch) {
     if (plot_) {
         plot_->add(batch);
     }
-    writer_->write(std::move(batch));
+    writer_->write({batch.rows, reordered(std::move(batch.columns), order_)});
 }
 
 void Outlet::join(const engine::Results& results) {

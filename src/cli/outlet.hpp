@@ -9,6 +9,7 @@ namespace windrow::cli {
 
 class Outlet {
 public:
+    // `input` is the table whose rows the results are of.
     Outlet(const AggregateOptions& options, const engine::Plan& plan, const io::Input& input,
            const io::OutputFile& output, const io::Coauthors& coauthors = {});
     Outlet(const Outlet&) = delete;
@@ -49,6 +50,7 @@ private:
     bool passes_through_;
     // The columns of --along, which the engine has as times, and their ticks in a unit.
     std::vector<std::pair<std::size_t, double>> positions_;
+    std::vector<std::size_t> order_; // of the columns of --at, which go out as their file has them
     std::unique_ptr<io::Writer> writer_;
     std::optional<lab::plot::Plot> plot_;
     engine::Passthrough passthrough_;

@@ -9,8 +9,9 @@
 namespace windrow::cli {
 
 Reports::Reports(const AggregateOptions& options, bool leads) {
-    check_overwrites(options.files.empty() ? std::vector<std::string>{"-"} : options.files,
-                     options.output.path,
+    std::vector inputs = options.files.empty() ? std::vector<std::string>{"-"} : options.files;
+    inputs.insert(inputs.end(), options.at.files.begin(), options.at.files.end());
+    check_overwrites(inputs, options.output.path,
                      {{"--stats", leads ? options.stats : std::nullopt},
                       {"--trace", options.trace},
                       {"--plot", options.plot}},

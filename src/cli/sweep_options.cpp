@@ -47,8 +47,10 @@ void add_sweep_options(Options& options, SweepOptions& to) {
     CLI::App& command = options.command();
     command.footer("All rows are held in memory. 'windrow sweep --help' has an example.");
     command.get_option("FILE")->description("As for the command itself; default: generated data");
-    if (CLI::Option* const keep = command.get_option_no_throw("--keep")) {
-        command.remove_option(keep);
+    for (CLI::Option* const option : command.get_options()) {
+        if (option->check_name("--keep") || option->get_name().starts_with("--at")) {
+            command.remove_option(option);
+        }
     }
     options.group(generated_group);
     options.count("--rows", "Default 2^24", 1, to.sample.rows);

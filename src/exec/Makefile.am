@@ -1,6 +1,8 @@
 exec_sources = \
 	src/exec/budget.cpp \
 	src/exec/budget.hpp \
+	src/exec/intake.cpp \
+	src/exec/intake.hpp \
 	src/exec/packet.cpp \
 	src/exec/packet.hpp \
 	src/exec/partitioning.cpp \
@@ -14,6 +16,7 @@ exec_sources = \
 	src/exec/stream.hpp \
 	src/exec/submission.cpp \
 	src/exec/submission.hpp \
+	src/exec/table_at.cpp \
 	src/exec/table_graph.cpp \
 	src/exec/table_graph.hpp \
 	src/exec/table_keys.cpp \

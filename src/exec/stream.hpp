@@ -17,6 +17,12 @@ struct Results {
     std::int64_t rows_passed = 0; // rolling: no later result is for an input row before this
 };
 
+// All rows of a query, as a stream takes them.
+struct Tables {
+    std::vector<Batch> input;
+    std::vector<Batch> at = {};
+};
+
 // The labels, and then the results.
 Batch batch_of(const Results& results);
 
@@ -25,6 +31,7 @@ struct LateRow {
     std::int64_t number;
     std::int64_t ticks; // how far it lies before the latest time so far
     bool stray = false; // it lies far ahead instead; see strays.hpp
+    bool at = false;    // it is of the other table
 };
 
 // What a query may use when nobody says: most of what the machine or its container has.
@@ -50,7 +57,8 @@ struct StreamOptions {
     // results come until it is finished. What the caller holds for those should go there too.
     std::function<void()> on_spill = [] {};
 
-    std::int64_t lateness = 0; // ticks
+    std::int64_t lateness = 0;    // ticks
+    std::int64_t at_lateness = 0; // of the other table
     bool drops_strays = false;
     // Throws, or else the row is dropped. One of the last Strays::most_undecided rows of earlier
     // batches may be among them.
@@ -75,6 +83,11 @@ public:
     // in flight. If the batch's memory is `lasting`, meaning that it stays unchanged while it is
     // referred to, it need not be copied.
     virtual void push(const Batch& batch, bool lasting, bool last) = 0;
+    // For a plan with another table. These two take its rows, which must be lasting, and hear that
+    // either table has no more. Memory is least if each batch is of the table that is behind.
+    virtual void push_at(const Batch& /*batch*/) {}
+    virtual void end_table(bool /*at*/) {}
+    virtual std::int64_t at_watermark() const { return INT64_MAX; }
     // Takes `totals` in place of the next rows. They must be whole partitions, unless the query
     // runs in rounds: then this may be called only once, and a row must follow that the same
     // windows hold.

@@ -42,7 +42,11 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_pa
     using Graph = TableGraph;
     parts_ = {&Graph::group_round, &Graph::number, &Graph::order, &Graph::sort};
     parts_.insert(parts_.end(), plan_->expiry != max_time ? 1 : 0, &Graph::expire);
+    bool holds_back = false;
     for (const Step& step : plan_->steps) {
+        if (step.windows && step.windows->query.at && !std::exchange(holds_back, true)) {
+            parts_.push_back(&Graph::hold_back);
+        }
         static const Plan none;
         aggregators_.emplace_back(step.windows ? *step.windows : none, flag_floats_);
         if (step.windows) {
@@ -60,6 +64,9 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_pa
     if (!plan_->query.timing && plan_->query.keys > 0 && !is_part) {
         expect_order();
     }
+    for (std::size_t i = 0; plan_->at_rows && plan_->picks && i < plan_->picks->size(); ++i) {
+        unheld_[(*plan_->picks)[i]] = i;
+    }
 }
 
 void TableGraph::expect_order() {
@@ -67,7 +74,7 @@ void TableGraph::expect_order() {
         return window.shape == Shape::rolling && window.step == 1 &&
                window.anchor == Anchor::trailing && window.shift <= 0;
     };
-    in_step_ = plan_->expiry == max_time && trails(plan_->query.window) &&
+    in_step_ = plan_->expiry == max_time && !plan_->at_rows && trails(plan_->query.window) &&
                std::ranges::all_of(plan_->steps, [&](const Step& step) {
                    return !step.windows || trails(step.windows->query.window);
                });
@@ -98,6 +105,7 @@ Horizon TableGraph::horizon_of(const RoundInput& input) const {
     }
     horizon.in_step = in_step_ && !input.partitions.empty();
     horizon.expiry = plan_->expiry;
+    horizon.at_watermark = input.last ? max_time : input.at.watermark;
     return horizon;
 }
 
@@ -137,38 +145,50 @@ void TableGraph::spread(Submission& step, JobKind kind, std::size_t count,
     }
 }
 
-void TableGraph::group(std::span<Partition> partitions, Submission& step) const {
-    const auto weight = [&](std::size_t p) {
-        return plan_->query.keys > 0 && !partitions[p].is_grouped() ? partitions[p].batch.rows : 1;
+void TableGraph::group(std::span<Partition> partitions, std::span<Partition> at,
+                       Submission& step) const {
+    const auto group_all = [&](const Plan* plan, std::span<Partition> all) {
+        const auto weight = [&](std::size_t p) {
+            return plan_->query.keys > 0 && !all[p].is_grouped() ? all[p].batch.rows : 1;
+        };
+        spread(step, JobKind::group, all.size(), weight, [this, plan, all](std::size_t p) {
+            if (!all[p].is_grouped()) {
+                all[p].groups = engine::group(*plan, all[p], shards_.size());
+            }
+        });
     };
-    spread(step, JobKind::group, partitions.size(), weight, [this, partitions](std::size_t p) {
-        if (!partitions[p].is_grouped()) {
-            partitions[p].groups = engine::group(*plan_, partitions[p], shards_.size());
-        }
-    });
+    group_all(plan_.get(), partitions);
+    group_all(plan_->at_rows.get(), at);
 }
 
-void TableGraph::group_round(Submission& step) { group(round_->input.partitions, step); }
+void TableGraph::group_round(Submission& step) {
+    group(round_->input.partitions, round_->input.at.partitions, step);
+}
 
 // What fails here fails again in its own round.
-void TableGraph::group_ahead(std::span<Partition> partitions, Submission& submission) const {
+void TableGraph::group_ahead(std::span<Partition> partitions, std::span<Partition> at,
+                             Submission& submission) const {
     Placement later = placement_;
     later.priority -= later.priority > starpu_sched_get_min_priority() ? 1 : 0;
     const auto own = Submission::make(later);
-    own->attempt([&] { group(partitions, *own); });
+    own->attempt([&] { group(partitions, at, *own); });
     own->seal([done = submission.hold()](const Submission& /*ended*/) { done(); });
 }
 
 void TableGraph::number(Submission& step) {
     const auto weight = [&](std::size_t s) {
         std::int64_t groups = shards_[s].series_count() / series_weight;
-        for (const Partition& partition : round_->input.partitions) {
-            groups += partition.groups.of_shard(s).size();
+        for (const auto* const all : {&round_->input.partitions, &round_->input.at.partitions}) {
+            for (const Partition& partition : *all) {
+                groups += partition.groups.of_shard(s).size();
+            }
         }
         return series_weight * groups;
     };
     spread(step, JobKind::group, shards_.size(), weight, [this](std::size_t s) {
-        shards_[s].number(round_->input.partitions, round_->horizon, dormant_.get());
+        shards_[s].number(round_->input.partitions,
+                          plan_->at_rows ? &round_->input.at.partitions : nullptr, round_->horizon,
+                          dormant_.get());
     });
 }
 
@@ -182,8 +202,8 @@ bool TableGraph::allocate_rows(std::int64_t rows, std::int64_t series) {
     ordered.passes = plan_->steps.empty() ? 0 : aggregators_.size();
     ordered.progress.resize(series * static_cast<std::int64_t>(ordered.passes));
     round_->places = rows;
-    if ((plan_->rolls() && !in_step_) || plan_->names_rows || plan_->expiry != max_time ||
-        lists_row_buckets(plan_->query.window)) {
+    if ((plan_->rolls() && !in_step_ && !plan_->at_rows) || plan_->names_rows ||
+        plan_->expiry != max_time || lists_row_buckets(plan_->query.window)) {
         ordered.numbers = Array::allocate(Type::i64, rows);
     }
     const auto is_derived = [&](std::size_t c) {
@@ -229,7 +249,8 @@ void TableGraph::order(Submission& step) {
     // Late rows get spare places after all others.
     for (const Partition& partition : partitions) {
         round.first_rows.push_back(std::exchange(rows, rows + std::ssize(partition.late)));
-        next_number_ = partition.first_number + partition.batch.rows;
+        next_number_ =
+            plan_->at_rows ? next_number_ : partition.first_number + partition.batch.rows;
     }
     const bool moves = allocate_rows(rows, series);
     spread(
@@ -256,13 +277,19 @@ void TableGraph::order(Submission& step) {
                 partition = {};
             }
         });
+    if (plan_->at_rows) {
+        order_at(step);
+    }
 }
 
 void TableGraph::cut_series() {
     const std::span<const ActiveSeries> all = round_->rows.series;
     for (auto first = all.begin(); first != all.end();) {
         const auto weight_to = [&](const ActiveSeries& last) {
-            return last.first + last.held() - first->first + (&last - &*first + 1);
+            const Span series{first - all.begin(), &last - all.data() + 1};
+            const OrderedRows* const at = round_->rows.at.get();
+            return round_->rows.places_of(series).size() + series.size() +
+                   (at != nullptr ? at->places_of(series).size() : 0);
         };
         const auto end = std::partition_point(first + 1, all.end(), [&](const ActiveSeries& last) {
             return weight_to(last) <= partition_rows_;
@@ -275,10 +302,14 @@ void TableGraph::cut_series() {
 void TableGraph::sort(Submission& step) {
     cut_series();
     const std::vector<Round::Chunk>& chunks = round_->chunks;
-    spread(
-        step, JobKind::order, round_->input.disordered ? chunks.size() : 0,
-        [&](std::size_t c) { return chunks[c].weight; },
-        [this, &chunks](std::size_t c) { sort_by_time(round_->rows, chunks[c].series); });
+    const auto sort_all = [&](const OrderedRows* rows, const Arrivals& of) {
+        spread(
+            step, JobKind::order, of.disordered ? chunks.size() : 0,
+            [&](std::size_t c) { return chunks[c].weight; },
+            [rows, &chunks](std::size_t c) { sort_by_time(*rows, chunks[c].series); });
+    };
+    sort_all(&round_->rows, round_->input);
+    sort_all(round_->rows.at.get(), round_->input.at);
 }
 
 void TableGraph::end_round() {
@@ -313,8 +344,8 @@ Holdings TableGraph::holdings() const {
         held.keys += shard.series_count();
         held.key_bytes += static_cast<std::int64_t>(shard.bytes());
         held.watched += shard.watched();
-        held.rows += shard.held_rows();
-        held.carried += shard.carried();
+        held.rows += shard.held_rows() + shard.waiting().size();
+        held.carried += shard.carried() + shard.waiting().size();
     }
     return held;
 }

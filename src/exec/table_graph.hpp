@@ -4,6 +4,7 @@
 //     order      partition -> its rows in those places, behind the rows that the shards have held
 //     expire     those series -> cut where a key has expired, if the query asks for that
 //     steps      those rows -> more columns, layer by layer; see table_steps.cpp
+//                and for another table's rows, table_at.cpp
 //     bounds     some series -> their complete windows, and what they keep for later ones
 //     aggregate  some windows -> results;  rows that later windows hold whole -> tree nodes
 //     place      results -> bins -> results in order
@@ -24,13 +25,18 @@
 
 namespace windrow::engine {
 
-struct RoundInput {
+// The new rows of one table.
+struct Arrivals {
     std::vector<Partition> partitions = {};
     std::int64_t watermark = max_time; // no later row has an earlier time
     bool disordered = false;           // a time may be earlier than one before it
+};
+
+struct RoundInput : Arrivals {
     bool last = false;
     // If there are more series than this at the end, further rounds deliver theirs in slices.
     std::int64_t most_series = ops::endless;
+    Arrivals at = {}; // of the other table, if the plan has one
 };
 
 inline bool lists_row_buckets(const Window& window) {
@@ -59,7 +65,8 @@ public:
     bool runs_in_step() const { return in_step_; }
 
     // Begins on the partitions of a later round, in tasks that fill the gaps between steps.
-    void group_ahead(std::span<Partition> partitions, Submission& submission) const;
+    void group_ahead(std::span<Partition> partitions, std::span<Partition> at,
+                     Submission& submission) const;
     // The round is over when `submission` is done. After a failure, only destruction is allowed.
     void submit(RoundInput input, Deliver deliver, Submission& submission);
     // Whether windows are complete that the last round has left to a further one, without rows.
@@ -91,6 +98,12 @@ public:
     // Gives up the rows after the last round's watermark, as a stream takes them. They come with
     // their numbers, if the plan needs those.
     void evict_rows(std::int64_t watermark, const std::function<void(Batch, const Array&)>& take);
+    // Likewise, all rows of the other table.
+    void evict_waiting(const std::function<void(Batch, const Array&)>& take);
+    // The types that its columns have now, in arrays without rows.
+    std::span<const Array> types() const {
+        return std::span(latest_types_).first(plan_->columns.size());
+    }
     // A graph for some of the keys, which goes on with shard `index` if there is one. Its rows will
     // be `like` those columns, if any are given. It delivers results at once and in no order, and
     // their labels begin with their SortKeys.
@@ -114,6 +127,9 @@ private:
     void collect(Submission& step);
     void end_round();
 
+    void order_at(Submission& step);
+    void hold_back(Submission& step);
+
     void begin_layer(Submission& step);
     void derive(Submission& step);
     void end_windows(Submission& step);
@@ -122,8 +138,10 @@ private:
     void derive_piece(const Derivation& derivation, Span places) const;
     void begin_windows();
     void view_series(Span series) const;
+    // Whether the windows in hand are those of the round's results, in their order.
+    bool writes_results();
     void allocate_picked(std::int64_t count);
-    // For the results of some of the windows in hand, in step.
+    // For the results of some of the windows in hand, if it `writes_results`.
     std::vector<Array> room_for(Span windows) const;
     void keep_results(const Frames& frames, const std::vector<Array>& results) const;
     void pick(const Frames& frames, std::vector<Array>& results) const;
@@ -138,7 +156,7 @@ private:
     };
     Pass pass();
 
-    void group(std::span<Partition> partitions, Submission& step) const;
+    void group(std::span<Partition> partitions, std::span<Partition> at, Submission& step) const;
     bool allocate_rows(std::int64_t rows, std::int64_t series);
     void cut_series();
     void list_chunk(std::size_t index);
@@ -167,7 +185,7 @@ private:
     Placer placer_;
     std::vector<Array> latest_types_; // of OrderedRows::columns, without rows
     // For each of those that has no rows, which result it is. In step, one that is only picked
-    // goes straight there.
+    // goes straight there, as does one for another table's rows.
     std::vector<std::optional<std::size_t>> unheld_;
     std::unique_ptr<Round> round_;
     std::int64_t next_number_;

@@ -62,6 +62,7 @@ void TableGraph::take_back(Submission& step) {
 void TableGraph::distribute(Submission& step) {
     Round& round = *round_;
     if (!round.horizon.in_step) {
+        round.in_step.clear(); // the shares have their parts
         start_placing();
     }
     round.shares.clear();
@@ -72,7 +73,8 @@ void TableGraph::distribute(Submission& step) {
     spread(
         step, JobKind::order, round.keeps() ? shards_.size() : 0,
         [&](std::size_t s) {
-            return std::min(shards_[s].active_rows(), partition_rows_ / 16) +
+            return std::min(shards_[s].active_rows() + shards_[s].waiting().active_rows(),
+                            partition_rows_ / 16) +
                    series_weight * shards_[s].active_series();
         },
         [this, &round](std::size_t s) { shards_[s].store(round.rows, round.first_series[s]); });

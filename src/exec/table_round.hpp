@@ -34,6 +34,7 @@ struct TableGraph::Round {
     Horizon horizon;
     std::vector<std::int64_t> first_series = {}; // of each shard
     std::vector<std::int64_t> first_rows = {};
+    std::vector<std::int64_t> first_at_rows = {};
     OrderedRows rows = {};
     std::int64_t places = 0;       // in each of their columns
     std::size_t step = 0;          // of the plan, or after the last for the table's own windows
@@ -44,7 +45,8 @@ struct TableGraph::Round {
     std::atomic<std::size_t> next_share = 0;
     bool cut = false;
     SortKey pending = last_key;
-    std::vector<Array> in_step = {};   // the results of the new rows, series by series
+    std::vector<Array> in_step =
+        {}; // the results of the new or the answered rows, series by series
     std::vector<Batch> unordered = {}; // the results of a part
     std::int64_t outputs = 0;          // that it delivers
 

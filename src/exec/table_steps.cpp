@@ -18,10 +18,6 @@ void give_type(Array& column, std::int64_t rows, Type type, bool flag_floats) {
     }
 }
 
-Span places_of(std::span<const ActiveSeries> all, Span series) {
-    return {all[series.lo].first, all[series.hi - 1].first + all[series.hi - 1].held()};
-}
-
 // The end of the rows from `first` up to `end` that have a value.
 std::int64_t after_last_value(const Array& column, const Series& series, Span rows) {
     const auto lacks = [&](std::int64_t place) {
@@ -62,7 +58,7 @@ void TableGraph::begin_layer(Submission& step) {
     // Rows that are not ready yet are computed too, and again when they are.
     std::vector<Span> pieces;
     for (const Round::Chunk& chunk : round.chunks) {
-        const Span places = places_of(round.rows.series, chunk.series);
+        const Span places = round.rows.places_of(chunk.series);
         for (std::int64_t first = places.lo; first < places.hi && !derivations.empty();
              first += 2 * partition_rows_) {
             pieces.push_back(places.overlap({first, first + 2 * partition_rows_}));
@@ -133,6 +129,7 @@ void TableGraph::begin_windows() {
     round.view.numbers = own.windows->names_rows ? round.rows.numbers : Array{};
     round.view.timed = round.rows.timed;
     round.view.ended = round.rows.ended;
+    round.view.at = round.rows.at;
 }
 
 // An expanding window's hole is rows that the table may hold all the same.
@@ -155,7 +152,9 @@ void TableGraph::view_series(Span series) const {
     }
 }
 
-// In step, a round's windows are those of its new rows in every step, as in the table's results.
+// In step, a round's windows are those of its new rows in every step.
+bool TableGraph::writes_results() { return round_->horizon.in_step || pass().plan.query.at; }
+
 void TableGraph::allocate_picked(std::int64_t count) {
     const std::vector<Array> like = aggregators_[round_->step].allocate_results(0);
     round_->in_step.resize(plan_->results.size());
@@ -199,7 +198,8 @@ void TableGraph::end_windows(Submission& step) {
     Round& round = *round_;
     round.shares.clear();
     round.next_share = 0;
-    const auto note = [&round, index = round.step++](std::size_t c) {
+    const bool at = step_in_hand()->windows->query.at;
+    const auto note = [&round, at, index = round.step++](std::size_t c) {
         Round::Chunk& chunk = round.chunks[c];
         chunk = {chunk.series, chunk.weight};
         for (std::int64_t s = chunk.series.lo; s < chunk.series.hi; ++s) {
@@ -208,7 +208,7 @@ void TableGraph::end_windows(Submission& step) {
             const std::int64_t next = std::max<std::int64_t>(own.next, 0);
             round.rows.progress_of(s, index) = {next, from, hole.hi, carry};
             Wait& wait = round.rows.waits[s];
-            wait.ready = std::min(wait.ready, next);
+            wait.ready = at ? wait.ready : std::min(wait.ready, next);
             wait.needed = std::min(wait.needed, std::max(from, hole.hi));
             wait.due = std::min(wait.due, outlook.due);
         }

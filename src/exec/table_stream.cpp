@@ -1,9 +1,5 @@
 #include "src/exec/table_stream.hpp"
 
-#include <numeric>
-
-#include "src/exec/stages/order.hpp"
-
 namespace windrow::engine {
 namespace {
 
@@ -24,129 +20,41 @@ constexpr std::int64_t held_per_new_row = 128;
 TableStream::TableStream(const SharedPlan& plan, StreamOptions options, Sink sink)
     : plan_(*plan), options_(std::move(options)), sink_(std::move(sink)),
       budget_(plan_, options_.memory), pinning_(options_.placement.allows_cuda(), 0),
-      graph_(plan, options_), then_(plan_, options_) {
-    rows_ = taken_ = options_.portion.first_row;
-    if (options_.drops_strays && plan_.query.timing) {
-        strays_.emplace(options_.lateness, 60 * plan_.query.timing->ticks_per_second, rows_);
+      graph_(plan, options_), then_(plan_, options_), intake_(intake_for(plan_, false)) {
+    rows_ = options_.portion.first_row;
+    if (plan_.at_rows) {
+        at_.emplace(intake_for(*plan_.at_rows, true));
     }
     running_horizon_.watermark = watermark(); // in case it spills before its first round
     retire();
 }
 
+Intake TableStream::intake_for(const Plan& plan, bool at) {
+    return {plan, options_, at, [this] { return round_rows_ - coming_rows_; },
+            std::bind_front(&TableStream::count, this)};
+}
+
+void TableStream::count(std::int64_t rows) {
+    coming_rows_ += rows;
+    if (coming_rows_ >= round_rows_) {
+        retire(); // which may ask for more
+    }
+    if (coming_rows_ >= round_rows_ ||
+        intake_.partitions() + (at_ ? at_->partitions() : 0) >=
+            most_partitions_in_round + coming_rows_ / ops::block_rows) {
+        start_round(false);
+    }
+}
+
 void TableStream::push(const Batch& batch, bool lasting, bool /*last*/) {
     then_.keep(std::exchange(rows_, rows_ + batch.rows), batch, lasting);
-    if (!strays_ || batch.rows == 0) {
-        return feed(batch, lasting);
-    }
-    const Array& times = batch.columns[plan_.time_column()];
-    time_range(times, batch.rows, rows_ - batch.rows); // which refuses a missing one
-    strays_->see({times.as<std::int64_t>(), times.as<std::int64_t>() + batch.rows});
-    feed_decided();
-    const std::int64_t decided =
-        std::max<std::int64_t>(batch.rows - (rows_ - strays_->decided()), 0);
-    feed(rows_in(batch, {0, decided}), lasting);
-    if (decided < batch.rows) {
-        std::vector<std::int64_t> rest(batch.rows - decided);
-        std::iota(rest.begin(), rest.end(), decided);
-        undecided_.push_back(gathered(batch, rest));
-    }
-}
-
-void TableStream::feed_decided() {
-    while (strays_ && !undecided_.empty() && taken_ < strays_->decided()) {
-        const Batch held = undecided_.front();
-        const std::int64_t rows = std::min(held.rows, strays_->decided() - taken_);
-        undecided_.pop_front();
-        if (rows < held.rows) {
-            undecided_.push_front(rows_in(held, {rows, held.rows}));
-        }
-        feed(rows_in(held, {0, rows}), true);
-    }
-}
-
-void TableStream::feed(const Batch& batch, bool lasting) {
-    const std::size_t columns = plan_.time_column() + (plan_.query.timing ? 1 : 0);
-    for (std::int64_t done = 0; done < batch.rows;) {
-        Batch piece{std::min({batch.rows - done, partition_rows(), round_rows_ - coming_rows_}),
-                    {}};
-        for (const Array& column : std::span(batch.columns).first(columns)) {
-            piece.columns.push_back(column.from(done));
-        }
-        take_in(piece, lasting);
-        done += piece.rows;
-        if (coming_rows_ >= round_rows_) {
-            retire(); // which may ask for more
-        }
-        if (coming_rows_ >= round_rows_ ||
-            coming_.partitions.size() >=
-                most_partitions_in_round + coming_rows_ / ops::block_rows) {
-            start_round(false);
-        }
-    }
-}
-
-// Rows that cannot be kept as they are, or are too few for a partition, are copied together.
-void TableStream::take_in(const Batch& batch, bool lasting) {
-    const bool text =
-        std::ranges::any_of(batch.columns, [](const Array& of) { return of.strings != nullptr; });
-    const bool copies = !lasting || (batch.rows < ops::block_rows && !text);
-    if (!copies || (!copies_.empty() &&
-                    coming_.partitions.back().batch.rows + batch.rows > partition_rows())) {
-        close_copies();
-    }
-    if (copies_.empty()) {
-        coming_.partitions.push_back({taken_, {0, copies ? std::vector<Array>() : batch.columns}});
-        copies_.resize(copies ? batch.columns.size() : 0);
-    }
-    Partition& partition = coming_.partitions.back();
-    if (plan_.query.timing) {
-        check_times(batch.columns.back(), batch.rows, partition);
-    }
-    for (std::size_t c = 0; c < copies_.size(); ++c) {
-        copies_[c].append(batch.columns[c], batch.rows);
-    }
-    partition.batch.rows += batch.rows;
-    coming_rows_ += batch.rows;
-    taken_ += batch.rows;
-}
-
-void TableStream::close_copies() {
-    for (const ArrayBuilder& column : std::exchange(copies_, {})) {
-        coming_.partitions.back().batch.columns.push_back(column.array());
-    }
-}
-
-// For rows that are about to join `partition`.
-void TableStream::check_times(const Array& times, std::int64_t rows, Partition& partition) {
-    const auto next_stray = [&] {
-        return strays_ && !strays_->found.empty() ? strays_->found.front() - taken_ : rows;
-    };
-    if (const TimeRange range = time_range(times, rows, taken_);
-        range.sorted && range.least >= newest_ && next_stray() >= rows) {
-        newest_ = range.most;
-        return;
-    }
-    for (std::int64_t row = 0; row < rows; ++row) {
-        const std::int64_t time = times.as<std::int64_t>()[row];
-        if (strays_ && row == next_stray()) {
-            strays_->found.pop_front();
-            options_.on_late({taken_ + row, 0, true});
-            partition.late.push_back(partition.batch.rows + row);
-        } else if (time >= newest_) {
-            newest_ = time;
-        } else if (WideTicks{newest_} - time <= options_.lateness) {
-            coming_.disordered = true;
-        } else {
-            options_.on_late({taken_ + row, saturated(WideTicks{newest_} - time)});
-            partition.late.push_back(partition.batch.rows + row);
-        }
-    }
+    intake_.push(batch, lasting, partition_rows());
 }
 
 void TableStream::skip(const Totals& totals) {
     flush();
     graph_.skip(totals);
-    rows_ = taken_ = totals.rows.hi;
+    intake_.skip_to(rows_ = totals.rows.hi);
 }
 
 void TableStream::flush() {
@@ -157,32 +65,25 @@ void TableStream::flush() {
 }
 
 void TableStream::advance_to(std::int64_t watermark) {
-    const std::int64_t newest =
-        std::min(saturated(WideTicks{watermark} + options_.lateness), max_time - 1);
-    if (strays_) {
-        strays_->pause(newest);
-        feed_decided();
-    }
-    newest_ = watermark > min_time ? std::max(newest_, newest) : newest_;
+    intake_.advance_to(watermark);
     flush();
 }
 
 std::int64_t TableStream::earliest_to_come() const {
-    return spilled_ || !undecided_.empty() ? min_time : graph_.earliest_to_come(watermark());
+    return spilled_ || !intake_.undecided().empty()
+               ? min_time
+               : graph_.earliest_to_come(at_ ? at_watermark() : watermark());
 }
 
 void TableStream::list_held(const TextCodes::Visit& visit) const {
     graph_.list_held(visit);
-    for (const Batch& held : undecided_) {
+    for (const Batch& held : intake_.undecided()) {
         std::ranges::for_each(held.columns, [&](const Array& column) { visit(column, held.rows); });
     }
 }
 
 void TableStream::finish() {
-    if (strays_) {
-        strays_->pause(max_time);
-        feed_decided();
-    }
+    intake_.end();
     start_round(true);
     retire();
     if (spilled_) {
@@ -190,23 +91,14 @@ void TableStream::finish() {
     }
 }
 
-std::int64_t TableStream::watermark() const {
-    return plan_.query.timing ? saturated(WideTicks{newest_} - options_.lateness) : max_time;
-}
-
 void TableStream::start_round(bool last) {
     retire();
-    close_copies();
     coming_rows_ = 0;
-    RoundInput input = std::exchange(coming_, {});
+    RoundInput input{intake_.take(), last, round_rows_, at_ ? at_->take() : Arrivals{}};
     if (spilled_) {
-        std::ranges::for_each(input.partitions, [this](const Partition& of) { spilled_->add(of); });
-        return;
+        return spilled_->add(input);
     }
-    input.watermark = watermark();
-    input.last = last;
-    input.most_series = round_rows_;
-    running_horizon_ = {{}, input.watermark, false, last, input.most_series};
+    running_horizon_ = {{{}, input.watermark}, last, input.most_series};
     running_ = std::make_unique<RoundUnderWay>(graph_, std::move(input));
 }
 
@@ -245,7 +137,7 @@ void TableStream::size_round() {
     held.elsewhere = elsewhere;
     options_.on_waiting(held.results);
     // The rows of one series in order are held only for its windows.
-    if (!budget_.fits(held) && (plan_.query.keys > 0 || options_.lateness > 0)) {
+    if (!budget_.fits(held) && (plan_.query.keys > 0 || options_.lateness > 0 || at_)) {
         return spill();
     }
     budget_.check(held, false);

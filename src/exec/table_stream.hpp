@@ -2,9 +2,9 @@
 // round before run. Once the graph holds more than the budget, the rest of the table spills.
 #pragma once
 
+#include "src/exec/intake.hpp"
 #include "src/exec/spill/spilled_table.hpp"
 #include "src/exec/stages/compute.hpp"
-#include "src/exec/strays.hpp"
 
 namespace windrow::engine {
 
@@ -14,10 +14,13 @@ public:
 
     // Keys that are text must be `lasting`.
     void push(const Batch& batch, bool lasting, bool last) override;
+    void push_at(const Batch& batch) override { at_.value().push(batch, true, partition_rows()); }
+    void end_table(bool at) override { (at ? at_.value() : intake_).end(); }
+    std::int64_t at_watermark() const override { return at_ ? at_->watermark() : max_time; }
     void skip(const Totals& totals) override;
     void flush() override;
     void advance_to(std::int64_t watermark) override;
-    std::int64_t watermark() const override;
+    std::int64_t watermark() const override { return intake_.watermark(); }
     // These two are as a TableGraph's, after a flush.
     void list_held(const TextCodes::Visit& visit) const;
     std::int64_t earliest_to_come() const;
@@ -25,11 +28,8 @@ public:
     std::int64_t partition_rows() const override { return graph_.partition_rows(); }
 
 private:
-    void feed_decided();
-    void feed(const Batch& batch, bool lasting);
-    void take_in(const Batch& batch, bool lasting);
-    void check_times(const Array& times, std::int64_t rows, Partition& partition);
-    void close_copies();
+    Intake intake_for(const Plan& plan, bool at);
+    void count(std::int64_t rows);
     void start_round(bool last);
     void retire();
     void deliver(Results results);
@@ -45,14 +45,10 @@ private:
     TableGraph graph_;
     ThenColumns then_;
 
-    std::optional<Strays> strays_;
-    std::deque<Batch> undecided_; // the rows that those hold back
-    std::int64_t taken_ = 0;      // the number of the next row for a round
-    RoundInput coming_;
+    Intake intake_;
+    std::optional<Intake> at_;
     std::int64_t coming_rows_ = 0;
     std::int64_t round_rows_ = 0;
-    std::vector<ArrayBuilder> copies_; // the columns of its last partition, while that is open
-    std::int64_t newest_ = min_time;
 
     std::unique_ptr<RoundUnderWay> running_;
     RoundInput running_horizon_;    // without its rows

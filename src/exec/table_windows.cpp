@@ -105,9 +105,9 @@ void TableGraph::aggregate(Submission& step) {
         round.pending = std::min(round.pending, own ? chunk.pending : last_key);
     }
     in_hand.aggregator.begin(in_hand.rows, nodes, keeps);
-    if (own && round.horizon.in_step) {
+    if (own && writes_results()) {
         round.in_step = allocate_results(round.outputs = windows);
-    } else if (round.horizon.in_step) {
+    } else if (writes_results()) {
         allocate_picked(windows);
     }
     // Few are under way at a time, so that their ranges are still in a cache when they are read.
@@ -130,7 +130,7 @@ void TableGraph::start_share(Submission& step) {
             }
             share.frames = make_bounds(plan.query, horizon)
                                ->complete(plan, rows, share.chunk->frames, share.outputs);
-            if (round_->horizon.in_step) {
+            if (writes_results()) {
                 share.tasks.results =
                     room_for({share.earlier + share.outputs.lo, share.earlier + share.outputs.hi});
             }

@@ -14,43 +14,28 @@ constexpr std::int64_t partitions_in_round = 4;
 // A round spends as long on a key as on several of its rows.
 constexpr std::int64_t rows_per_key = 32;
 
-class WholeTable {
-public:
-    WholeTable(const SharedPlan& plan, const std::vector<Batch>& batches,
-               const StreamOptions& options, Stream::Sink sink, std::int64_t* delivered)
-        : plan_(*plan), budget_(plan_, options.memory), graph_(plan, options),
-          then_(plan_, options), sink_(std::move(sink)), delivered_(delivered) {
+// The rows of one table, which rounds take in turn.
+struct Backlog {
+    Backlog(const std::vector<Batch>& batches, std::int64_t partition_rows) {
         std::int64_t number = 0;
         for (const Batch& batch : batches) {
-            then_.keep(number, batch, true);
-            for (std::int64_t done = 0; done < batch.rows; done += graph_.partition_rows()) {
-                const Span rows{done, std::min(done + graph_.partition_rows(), batch.rows)};
-                partitions_.push_back({number + done, rows_in(batch, rows)});
+            for (std::int64_t done = 0; done < batch.rows; done += partition_rows) {
+                const Span rows{done, std::min(done + partition_rows, batch.rows)};
+                partitions.push_back({number + done, rows_in(batch, rows)});
             }
             number += batch.rows;
         }
+        times.resize(partitions.size());
     }
 
-    void start(Submission& submission) {
-        submission.nest(std::bind_front(&WholeTable::survey_times, this),
-                        [this, &submission](bool succeeded) {
-                            if (succeeded) {
-                                find_watermarks();
-                                run_round(submission);
-                            }
-                        });
-    }
-
-private:
     void survey_times(Submission& step) {
-        times_.resize(partitions_.size());
-        for (std::size_t p = 0; plan_.query.timing && p < partitions_.size(); ++p) {
-            const Partition& partition = partitions_[p];
+        for (std::size_t p = 0; p < partitions.size(); ++p) {
+            const Partition& partition = partitions[p];
             step.run(
                 runtime::JobKind::order, partition.batch.rows / 8,
                 [this, &partition, p] {
-                    times_[p] = time_range(partition.batch.columns.back(), partition.batch.rows,
-                                           partition.first_number);
+                    times[p] = time_range(partition.batch.columns.back(), partition.batch.rows,
+                                          partition.first_number);
                 },
                 p);
         }
@@ -60,33 +45,84 @@ private:
     // order.
     void find_watermarks() {
         std::int64_t newest = min_time;
-        for (TimeRange& range : times_) {
+        for (TimeRange& range : times) {
             range.sorted &= range.least >= newest;
             newest = std::max(newest, range.most);
-            disordered_ |= !range.sorted;
+            disordered |= !range.sorted;
         }
-        if (!disordered_) {
-            graph_.expect_order();
-        }
-        times_.emplace_back();
-        for (std::size_t p = partitions_.size(); p-- > 0;) {
-            times_[p].least = std::min(times_[p].least, times_[p + 1].least);
+        times.emplace_back();
+        for (std::size_t p = partitions.size(); p-- > 0;) {
+            times[p].least = std::min(times[p].least, times[p + 1].least);
         }
     }
 
+    bool ended() const { return next == partitions.size(); }
+    std::int64_t watermark() const { return times[next].least; }
+
+    // Returns the rows of the partition that it has moved.
+    std::int64_t give_next(Arrivals& to) {
+        to.disordered |= !times[next].sorted;
+        return to.partitions.emplace_back(std::move(partitions[next++])).batch.rows;
+    }
+
+    // As many partitions as `round` has.
+    std::span<Partition> after(const Arrivals& round) {
+        return std::span(partitions)
+            .subspan(next, std::min(partitions.size() - next, round.partitions.size()));
+    }
+
+    std::vector<Partition> partitions;
+    std::vector<TimeRange> times;
+    bool disordered = false;
+    std::size_t next = 0;
+};
+
+class WholeTable {
+public:
+    WholeTable(const SharedPlan& plan, const Tables& tables, const StreamOptions& options,
+               Stream::Sink sink, std::int64_t* delivered)
+        : plan_(*plan), budget_(plan_, options.memory), graph_(plan, options),
+          then_(plan_, options), sink_(std::move(sink)), delivered_(delivered),
+          own_(tables.input, graph_.partition_rows()), at_(tables.at, graph_.partition_rows()) {
+        std::int64_t number = 0;
+        for (const Batch& batch : tables.input) {
+            then_.keep(std::exchange(number, number + batch.rows), batch, true);
+        }
+    }
+
+    void start(Submission& submission) {
+        const auto survey = [this](Submission& step) {
+            if (plan_.query.timing) {
+                own_.survey_times(step);
+                at_.survey_times(step);
+            }
+        };
+        submission.nest(survey, [this, &submission](bool succeeded) {
+            if (succeeded) {
+                own_.find_watermarks();
+                at_.find_watermarks();
+                if (!own_.disordered) {
+                    graph_.expect_order();
+                }
+                run_round(submission);
+            }
+        });
+    }
+
+private:
     // Buckets of one series in order read its rows where they are, so those can all come at once.
     std::int64_t next_round_rows() const {
         const bool in_place = plan_.query.keys == 0 && plan_.query.window.over_time() &&
                               !plan_.rolls() && !plan_.names_rows && plan_.steps.empty() &&
-                              !disordered_ && next_ == 0 && are_contiguous(partitions_);
+                              !own_.disordered && own_.next == 0 && are_contiguous(own_.partitions);
         if (in_place) {
             return ops::endless;
         }
         const Holdings held = graph_.holdings();
-        budget_.check(held, disordered_);
+        budget_.check(held, own_.disordered || at_.disordered);
         // Keys that do not come back are not visited again, and need not be repaid.
         const bool return_later =
-            next_ > 0 && held.keys < partitions_[next_ - 1].first_number / 16 * 15;
+            own_.next > 0 && held.keys < own_.partitions[own_.next - 1].first_number / 16 * 15;
         return budget_.round_rows(held, partitions_in_round * graph_.usual_round_rows(),
                                   held.results + held.nodes +
                                       (return_later ? held.rows + rows_per_key * held.keys
@@ -96,37 +132,39 @@ private:
     // Adds the further rows that have the round's last time.
     void take_ties(RoundInput& input) {
         Holdings held = graph_.holdings();
-        for (const std::int64_t time = times_[next_ - 1].most; times_[next_].least == time;) {
-            Partition& rest = partitions_[next_];
+        for (const std::int64_t time = own_.times[own_.next - 1].most;
+             own_.times[own_.next].least == time;) {
+            Partition& rest = own_.partitions[own_.next];
             const Places times(rest.batch.columns.back().as<std::int64_t>(), rest.batch.rows);
             const std::int64_t ties = std::ranges::upper_bound(times, time) - times.begin();
             input.partitions.push_back({rest.first_number, rows_in(rest.batch, {0, ties})});
             held.rows += ties;
             if (ties == rest.batch.rows) {
-                ++next_;
+                ++own_.next;
             } else {
                 rest = {rest.first_number + ties, rows_in(rest.batch, {ties, rest.batch.rows})};
-                times_[next_].least = times[ties];
+                own_.times[own_.next].least = times[ties];
             }
         }
         budget_.check(held, false);
     }
 
+    bool ended() const { return own_.ended() && at_.ended(); }
+
     void run_round(Submission& submission) {
         RoundInput input;
-        for (std::int64_t room = graph_.has_more() ? 0 : next_round_rows();
-             room > 0 && next_ < partitions_.size(); ++next_) {
-            room -= partitions_[next_].batch.rows;
-            input.disordered |= !times_[next_].sorted;
-            input.partitions.push_back(std::move(partitions_[next_]));
+        for (std::int64_t room = graph_.has_more() ? 0 : next_round_rows(); room > 0 && !ended();) {
+            room -= at_.watermark() < own_.watermark() ? at_.give_next(input.at)
+                                                       : own_.give_next(input);
         }
         if (graph_.runs_in_step() && plan_.query.timing && !input.partitions.empty()) {
             take_ties(input);
         }
-        const std::span later = std::span(partitions_).subspan(next_);
-        const std::span ahead = later.first(std::min(later.size(), input.partitions.size()));
-        input.watermark = times_[next_].least;
-        input.last = next_ == partitions_.size();
+        const std::span ahead = own_.after(input);
+        const std::span at_ahead = at_.after(input.at);
+        input.watermark = own_.watermark();
+        input.at.watermark = at_.watermark();
+        input.last = ended();
         input.most_series = partitions_in_round * graph_.usual_round_rows();
         const auto deliver = [this](std::size_t /*piece*/, Results results) {
             then_.extend(results);
@@ -134,11 +172,11 @@ private:
         };
         const auto fill = [&](Submission& round) {
             graph_.submit(std::move(input), deliver, round);
-            graph_.group_ahead(ahead, round);
+            graph_.group_ahead(ahead, at_ahead, round);
         };
         submission.nest(fill, [this, &submission](bool succeeded) {
             *delivered_ = graph_.delivered();
-            if (succeeded && (graph_.has_more() || next_ < partitions_.size())) {
+            if (succeeded && (graph_.has_more() || !ended())) {
                 run_round(submission);
             }
         });
@@ -150,19 +188,16 @@ private:
     ThenColumns then_;
     Stream::Sink sink_;
     std::int64_t* delivered_;
-    std::vector<Partition> partitions_;
-    std::vector<TimeRange> times_;
-    bool disordered_ = false;
-    std::size_t next_ = 0;
+    Backlog own_;
+    Backlog at_;
 };
 
 } // namespace
 
-void submit_whole_table(const SharedPlan& plan, const std::vector<Batch>& batches,
-                        const StreamOptions& options, Stream::Sink sink, std::int64_t* delivered,
-                        Submission& submission) {
+void submit_whole_table(const SharedPlan& plan, const Tables& tables, const StreamOptions& options,
+                        Stream::Sink sink, std::int64_t* delivered, Submission& submission) {
     if (!plan->sections.empty()) {
-        const auto run_table = [plan, options](std::size_t section, const std::vector<Batch>& rows,
+        const auto run_table = [plan, options](std::size_t section, const Tables& rows,
                                                Stream::Sink take, std::int64_t* count,
                                                Submission& step) {
             submit_whole_table(plan->sections[section].table, rows, options, std::move(take), count,
@@ -171,14 +206,14 @@ void submit_whole_table(const SharedPlan& plan, const std::vector<Batch>& batche
         const auto chain = std::make_shared<SectionChain>(plan, options.flag_floats, run_table);
         return submission.nest(
             [&](Submission& own) {
-                chain->submit(batches, std::move(sink), &(*delivered = 0), own);
+                chain->submit(tables, std::move(sink), &(*delivered = 0), own);
             },
             [chain](bool /*succeeded*/) {});
     }
     auto table = std::make_shared<std::optional<WholeTable>>();
     submission.nest(
         [&](Submission& own) {
-            table->emplace(plan, batches, options, std::move(sink), delivered).start(own);
+            table->emplace(plan, tables, options, std::move(sink), delivered).start(own);
         },
         // Its handles must be gone by the time that anyone hears of the end.
         [table](bool /*succeeded*/) { table->reset(); });

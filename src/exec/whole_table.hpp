@@ -8,8 +8,7 @@ namespace windrow::engine {
 // Submits the first tasks, whose callbacks submit the others, into `submission`. The batches are as
 // a stream takes them, and must stay unchanged until it is done. Workers call `sink`, several at
 // once. All of the first `*delivered` results have gone there, whether or not it fails.
-void submit_whole_table(const SharedPlan& plan, const std::vector<Batch>& batches,
-                        const StreamOptions& options, Stream::Sink sink, std::int64_t* delivered,
-                        Submission& submission);
+void submit_whole_table(const SharedPlan& plan, const Tables& tables, const StreamOptions& options,
+                        Stream::Sink sink, std::int64_t* delivered, Submission& submission);
 
 } // namespace windrow::engine

@@ -49,6 +49,7 @@ struct ReadOptions {
     bool awaited = true;      // someone may be waiting for the results of a pipe's first rows
     // --time-unit, as ticks per second: what a time that is a number counts.
     std::optional<std::int64_t> time_unit;
+    bool unit_of_numbers = false; // it says nothing of other times, whose resolution it else is
     Format copies_to = Format::csv;
     bool types_copies = false; // there are some, and that format has types
     std::int64_t memory = 0;   // bytes that the reader may have in flight; 0 for no limit

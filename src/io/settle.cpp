@@ -269,6 +269,10 @@ void settle(InputColumn& column, const ReadOptions& options, const std::optional
                           "give --time-format with %z",
                           file, shown(column.name));
         } else if (kind == Kind::time) {
+            if (options.unit_of_numbers &&
+                evidence.times.origin.value_or(Origin::epoch) != Origin::epoch) {
+                notation.time_unit.reset();
+            }
             read_as_times(evidence.times, notation);
         }
         notation.type.kind = kind;

@@ -16,8 +16,9 @@ void check_query(const cli::AggregateOptions& options) {
     if (options.query.keys > 0) {
         throw unsupported("group by keys (--by)");
     }
-    if (options.query.expire || options.read.text.bad_rows != io::BadRows::error || options.plot) {
-        throw unsupported("use --expire, --bad-rows or --plot");
+    if (options.query.at || options.query.expire ||
+        options.read.text.bad_rows != io::BadRows::error || options.plot) {
+        throw unsupported("use --at, --expire, --bad-rows or --plot");
     }
     if (options.query.window.expanding() && options.query.needs_rows()) {
         throw unsupported("take a quantile or rank of a whole column or an expanding window");

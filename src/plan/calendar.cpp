@@ -44,6 +44,12 @@ ops::RollingEnds Calendar::ends_of(const Window& window) const {
     return {shift_of(-half), shift_of(half), far || odd, near || odd};
 }
 
+ops::WindowAt Calendar::window_at(const Window& window) const {
+    const bool omits_near = window.closed == Closed::left || window.closed == Closed::neither;
+    return {window.over_time(), ends_of(window), window.ranges(ops::endless),
+            (window.anchor == Anchor::forward) != omits_near};
+}
+
 Steps::Steps(WideTicks origin, WideTicks step, const Timing& clock)
     : origin_(origin), step_(step), ticks_per_second_(clock.ticks_per_second),
       zone_(clock.zone.value_or(Zone())), runs_{{origin - zone_.offset_at(prehistory) *

@@ -40,6 +40,8 @@ public:
     }
     // Of a rolling window over time.
     ops::RollingEnds ends_of(const Window& window) const;
+    // Of any rolling window, for the rows of another table.
+    ops::WindowAt window_at(const Window& window) const;
 };
 
 // Numbers the moments at which a clock shows `origin` plus a multiple of `step`. Those that it

@@ -71,7 +71,7 @@ bool is_bare_list(const Query& query, const Columns& columns) {
         const Named named = look_up(query, text, Type::i64);
         return named.aggregate.op.cpu.evaluate != nullptr && !named.partner && text != "rows";
     };
-    return !query.has_terms() && !query.widths &&
+    return !query.has_terms() && !query.widths && !query.at &&
            query.window.span.value_or(Duration{}).endless == 0 &&
            std::ranges::all_of(query.aggregates, slides) &&
            std::ranges::count(columns, Meaning::number, &StreamColumn::meaning) ==
@@ -94,13 +94,22 @@ void require_streamable(const Plan& plan, std::string_view advice) {
     }
 }
 
-SharedPlan bind_query(Query query, Columns columns, const Surroundings& surroundings) {
+SharedPlan bind_query(Query query, Columns columns, Surroundings surroundings,
+                      const OtherTable* at) {
+    query.at = at != nullptr;
+    if (at != nullptr && query.timing) {
+        Timing& clock = *query.timing;
+        surroundings.ticks_per_second = clock.ticks_per_second;
+        clock.ticks_per_second =
+            std::max(clock.ticks_per_second, at->surroundings.ticks_per_second);
+        clock.ticks_per_number *= clock.ticks_per_second / surroundings.ticks_per_second;
+    }
     query.check();
     Plan plan{std::move(query), std::move(columns)};
     plan.expiry = plan.query.expiry();
     if (std::optional<Flow> flow = !surroundings.position && is_bare_list(plan.query, plan.columns)
                                        ? std::nullopt
-                                       : lower(plan.query, plan.columns, surroundings)) {
+                                       : lower(plan.query, plan.columns, surroundings, at)) {
         add_sections(std::move(*flow), plan);
         return std::make_shared<const Plan>(std::move(plan));
     }

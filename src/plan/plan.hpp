@@ -45,6 +45,10 @@ struct Plan {
     std::vector<ResultKind> keys = {};   // as it gives them, if it does not roll
     std::vector<std::string> texts = {}; // the first entries of its dictionary
     bool has_coded_keys = false;         // a table knows some keys by their numbers in that
+    // With Query::at. From a batch of the other table to its keys and time, and which of its
+    // columns follow the first table's results into the next section.
+    Rowwise at_rowwise = {};
+    std::vector<std::size_t> at_passed = {};
     // The first call whose window holds back every result until the input ends.
     std::optional<Place> unending = {};
 
@@ -59,6 +63,9 @@ struct Plan {
     std::optional<std::size_t> input_rows = {};
     bool of_results = false; // and whether its rows are another table's results
     Timing calendar = {};    // of the times among its columns, even if its rows have none
+    // With Query::at: the plan of those rows, which have no columns. Its last steps and its own
+    // windows are theirs.
+    SharedPlan at_rows = {};
 
     // A batch has the value columns, then the keys that are no expressions, then the time.
     std::size_t key_column(std::size_t key) const { return columns.size() + key; }
@@ -75,10 +82,23 @@ struct Surroundings {
     std::vector<std::string> names = {}; // of all its columns, for messages
     // Set if the time comes as positions of this type, and not as ticks.
     std::optional<Type> position = {};
+    std::int64_t ticks_per_second = 0; // of the time, if not as the query says
 };
 
-// Throws a usage Failure for a bad query.
-SharedPlan bind_query(Query query, Columns columns, const Surroundings& surroundings = {});
+// The table at whose times the windows of a query lie. Its batches are laid out as the input's, and
+// no key of its is an expression.
+struct OtherTable {
+    Columns columns;
+    Surroundings surroundings;
+    std::string time;
+    // The keys that are text in both tables, and yet match as the numbers that they spell.
+    std::vector<std::size_t> numerals = {};
+};
+
+// Throws a usage Failure for a bad query. The plan's query counts the finer ticks of the two
+// tables.
+SharedPlan bind_query(Query query, Columns columns, Surroundings surroundings = {},
+                      const OtherTable* at = nullptr);
 
 // For a caller that awaits results while rows still come. Throws a usage Failure with `advice`.
 void require_streamable(const Plan& plan, std::string_view advice);

@@ -60,6 +60,26 @@ void resolve(std::vector<std::string>& names, const std::vector<Definition>& def
     }
 }
 
+// Sorts a definition's names by whether an aggregate holds them.
+void split_columns(const Term& term, std::vector<std::string>& inside,
+                   std::vector<std::string>& outside) {
+    if (term.symbol.empty() || (term.is_call && function_of(term) == nullptr)) {
+        return collect_columns(term, term.is_call ? inside : outside);
+    }
+    for (const Term& operand : term.operands) {
+        split_columns(operand, inside, outside);
+    }
+}
+
+void check_at(const Query& query) {
+    require(query.window.shape == Shape::rolling,
+            "only rolling windows can lie at another table's times");
+    require(query.timing.has_value(), "windows at another table's times need a time column");
+    require(query.window.step == 1, "windows at another table's times have no stride");
+    require(!query.expire, "keys cannot expire in windows at another table's times; give the "
+                           "windows a width instead");
+}
+
 void check_names(const Query& query) {
     std::set<std::string_view> asked;
     for (const std::string& name : query.aggregates) {
@@ -125,7 +145,7 @@ bool Query::runs_in_rounds() const {
 
 std::size_t Query::label_count() const {
     if (window.shape == Shape::rolling) {
-        return (on_table() && window.step > 1) || where || having ? 1 : 0;
+        return (on_table() && window.step > 1) || (where && !at) || having ? 1 : 0;
     }
     return keys + (on_table() && window.shape == Shape::bucket ? 2 : 0);
 }
@@ -154,7 +174,7 @@ std::vector<std::string> Query::named_columns() const {
             collect_columns({{}, {}, *named.partner}, names);
         }
     }
-    if (window.shape == Shape::rolling) {
+    if (window.shape == Shape::rolling && !at) {
         if (having) {
             collect_columns(*having, names);
         }
@@ -162,13 +182,32 @@ std::vector<std::string> Query::named_columns() const {
             collect_columns(definition.term, names);
         }
     }
-    for (const Definition& definition : definitions) {
-        collect_columns(definition.term, names);
+    for (std::vector<std::string> others; const Definition& definition : definitions) {
+        split_columns(definition.term, names, at ? others : names);
     }
     if (where) {
         collect_columns(*where, names);
     }
     resolve(names, expressions, true);
+    return names;
+}
+
+std::vector<std::string> Query::at_columns() const {
+    std::vector<std::string> names;
+    for (std::vector<std::string> others; const Definition& definition : definitions) {
+        split_columns(definition.term, others, names);
+    }
+    for (const Definition& definition : then) {
+        collect_columns(definition.term, names);
+    }
+    if (having) {
+        collect_columns(*having, names);
+    }
+    for (const std::string& name : std::vector(names)) {
+        if (name.starts_with(at_prefix)) {
+            collect_columns({.leaf = name.substr(at_prefix.size())}, names);
+        }
+    }
     return names;
 }
 
@@ -295,6 +334,9 @@ void Query::check() const {
     if (window.over_time()) {
         require(timing.has_value(), "a window over time needs a time column");
         check_durations(window, timing.value_or(Timing{}));
+    }
+    if (at) {
+        check_at(*this);
     }
     if (expire) {
         require(timing.has_value(), "keys can expire only with a time column");

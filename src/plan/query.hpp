@@ -67,6 +67,9 @@ struct CustomAggregate {
     codelets::Aggregate aggregate;
 };
 
+// Before a name, it means the other table's column, whatever else has that name.
+constexpr std::string_view at_prefix = "at.";
+
 struct Query {
     Window window = {};
     std::vector<std::string> aggregates = {};
@@ -89,6 +92,7 @@ struct Query {
     // query's own window then has one row.
     std::optional<std::vector<std::pair<std::string, Window>>> widths = {};
     std::optional<Duration> expire = {}; // a key without a row for longer than this begins anew
+    bool at = false; // its rolling windows lie at the times of another table's rows
 
     // Of a rolling window: none, one, or several with their names.
     void use_widths(std::vector<std::pair<std::string, Window>> all);
@@ -111,6 +115,8 @@ struct Query {
     void for_each_term(const std::function<void(const Term&)>& visit) const;
     // The names in its expressions and its aggregates' arguments, any of which may be an input's.
     std::vector<std::string> named_columns() const;
+    // Likewise for that other table: the names outside aggregates, with and without `at_prefix`.
+    std::vector<std::string> at_columns() const;
     // The names in `then` that may be input columns, also by way of an expression.
     std::vector<std::string> then_columns() const;
     // Whether a key of that name is an expression.

@@ -18,6 +18,7 @@ struct Derivation {
         row_number, // in the input
         encode,     // text -> its number in the query's dictionary
         decode,
+        spell,     // a key -> text that is the same for the same value
         test,      // text -> 1 or 0
         read_time, // text -> ticks
         try_time,  // likewise, but other text is no error
@@ -26,7 +27,8 @@ struct Derivation {
     };
 
     Kind kind = Kind::formula;
-    // A formula, or else only the name of a test or a field. Its own name is for messages.
+    // A formula, or else only the name of a test, a field or a spelling. Its own name is for
+    // messages.
     Definition definition = {};
     std::vector<std::string> words = {}; // what a formula calls its inputs, or a test looks for
     std::vector<std::size_t> inputs = {};

@@ -66,7 +66,7 @@ Array gathered(const Array& from, Places places) {
 Batch gathered(const Batch& from, Places places) {
     Batch to{std::ssize(places), {}};
     for (const Array& column : from.columns) {
-        to.columns.push_back(gathered(column, places));
+        to.columns.push_back(column.values || places.empty() ? gathered(column, places) : column);
     }
     return to;
 }

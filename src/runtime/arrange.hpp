@@ -14,6 +14,7 @@ using Codes = std::span<const std::uint32_t>;
 
 // Row i of the result is row `places[i]` of `from`.
 Array gathered(const Array& from, Places places);
+// A column without memory stays so.
 Batch gathered(const Batch& from, Places places);
 // Some of its rows, in the same memory.
 Batch rows_in(const Batch& batch, Span rows);

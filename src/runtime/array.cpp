@@ -91,6 +91,14 @@ Array converted(const Array& array, std::int64_t rows, Type type) {
     return copy;
 }
 
+std::int64_t count_rows(const std::vector<Batch>& batches) {
+    std::int64_t rows = 0;
+    for (const Batch& batch : batches) {
+        rows += batch.rows;
+    }
+    return rows;
+}
+
 std::int64_t bytes_in(const Batch& batch) {
     std::size_t bytes = 0;
     const Strings* shared = nullptr;

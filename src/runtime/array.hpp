@@ -83,6 +83,7 @@ struct Batch {
     std::vector<Array> columns;
 };
 
+std::int64_t count_rows(const std::vector<Batch>& batches);
 // The memory that a batch takes.
 std::int64_t bytes_in(const Batch& batch);
 

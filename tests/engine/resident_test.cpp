@@ -157,7 +157,7 @@ TableAnswer answer_in_rounds(const TableQuestion& question, std::int64_t room) {
     options.flag_floats = true;
     const auto submission = engine::Submission::make(options.placement);
     submission->fill_and_seal([&] {
-        engine::submit_whole_table(question.plan, {question.inputs}, options,
+        engine::submit_whole_table(question.plan, {{question.inputs}}, options,
                                    engine::sink_into(columns), &answer.rows, *submission);
     });
     submission->wait_for_success();

@@ -293,7 +293,7 @@ Outcome run_whole_table(const engine::Query& query, const Table& table, const Se
     const auto submission = engine::Submission::make(options.placement);
     submission->fill_and_seal([&] {
         engine::submit_whole_table(engine::bind_query(query, {{"x", table.values.type}}),
-                                   batches_of(table, setup.batch_rows), options, sink, &delivered,
+                                   {batches_of(table, setup.batch_rows)}, options, sink, &delivered,
                                    *submission);
     });
     submission->wait_for_success();

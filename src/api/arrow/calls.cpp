@@ -7,10 +7,12 @@
 namespace windrow::api {
 namespace {
 
+using Arrays = std::span<const ArrowArray* const>;
+
 // Those that a task converts. Their text is numbered while it is in the cache.
 constexpr std::int64_t imported_rows = 1 << 17;
 
-std::vector<Batch> imported(const windrow_plan& plan, std::span<const ArrowArray* const> arrays,
+std::vector<Batch> imported(const windrow_plan& plan, Arrays arrays, bool at,
                             const engine::Placement& placement) {
     std::deque<ImportedBatch> sources;
     std::deque<Batch> batches;
@@ -18,7 +20,7 @@ std::vector<Batch> imported(const windrow_plan& plan, std::span<const ArrowArray
         std::int64_t first = 0;
         for (const ArrowArray* const array : arrays) {
             const ImportedBatch& source =
-                sources.emplace_back(plan, required(array, "an Arrow array"), first, false);
+                sources.emplace_back(plan, required(array, "an Arrow array"), first, false, at);
             const bool native = source.is_native();
             for (Span rows; rows.hi < source.rows(); first += rows.size()) {
                 rows = {rows.hi,
@@ -34,7 +36,7 @@ std::vector<Batch> imported(const windrow_plan& plan, std::span<const ArrowArray
 }
 
 // In any number of pieces.
-std::vector<Batch> gathered_results(const windrow_plan& plan, const std::vector<Batch>& inputs,
+std::vector<Batch> gathered_results(const windrow_plan& plan, const engine::Tables& inputs,
                                     const engine::StreamOptions& setup) {
     std::mutex mutex;
     std::map<std::int64_t, Batch> pieces;
@@ -50,14 +52,15 @@ std::vector<Batch> gathered_results(const windrow_plan& plan, const std::vector<
     return all;
 }
 
-ArrowArray compute_arrow(const windrow_plan& plan, std::span<const ArrowArray* const> arrays,
+ArrowArray compute_arrow(const windrow_plan& plan, Arrays arrays, Arrays at,
                          const Options& options) {
     runtime::Session session(options.device, runtime::Session::Use::call);
     session.set_busy(true);
     const engine::StreamOptions setup = options.stream();
-    const std::vector<Batch> inputs = imported(plan, arrays, setup.placement);
-    std::int64_t rows = 0;
-    std::ranges::for_each(inputs, [&](const Batch& batch) { rows += batch.rows; });
+    const engine::Tables inputs{imported(plan, arrays, false, setup.placement),
+                                at.empty() ? std::vector<Batch>()
+                                           : imported(plan, at, true, setup.placement)};
+    std::int64_t rows = count_rows(plan.at_inputs > 0 ? inputs.at : inputs.input);
 
     const engine::Query& query = plan.bound->query;
     const bool sized = rows > 0 && plan.has_fixed_rows() &&
@@ -78,6 +81,22 @@ ArrowArray compute_arrow(const windrow_plan& plan, std::span<const ArrowArray* c
     return results.take();
 }
 
+windrow_status compute_arrow(const windrow_plan* plan, const ArrowArray* const* batches,
+                             std::size_t count, const ArrowArray* const* at,
+                             std::optional<std::size_t> at_count, ArrowArray* results,
+                             const windrow_options* options) {
+    const auto arrays = [](const ArrowArray* const* first, std::size_t size) {
+        return Arrays(size > 0 ? &required(first, "batches") : nullptr, size);
+    };
+    return guarded([&] {
+        required(results, "results") = {};
+        require_outside_tasks();
+        require_tables(for_arrow(plan), at_count.has_value(), "windrow_compute_arrow_at");
+        *results = compute_arrow(*plan, arrays(batches, count), arrays(at, at_count.value_or(0)),
+                                 Options(options));
+    });
+}
+
 } // namespace
 } // namespace windrow::api
 
@@ -93,13 +112,14 @@ windrow_status windrow_plan_result_schema(const windrow_plan* plan, ArrowSchema*
 windrow_status windrow_compute_arrow(const windrow_plan* plan, const ArrowArray* const* batches,
                                      size_t batch_count, ArrowArray* results,
                                      const windrow_options* options) {
-    return api::guarded([&] {
-        api::required(results, "results") = {};
-        api::require_outside_tasks();
-        const auto* const first = batch_count > 0 ? &api::required(batches, "batches") : nullptr;
-        *results =
-            api::compute_arrow(api::for_arrow(plan), {first, batch_count}, api::Options(options));
-    });
+    return api::compute_arrow(plan, batches, batch_count, nullptr, std::nullopt, results, options);
+}
+
+windrow_status windrow_compute_arrow_at(const windrow_plan* plan, const ArrowArray* const* batches,
+                                        size_t batch_count, const ArrowArray* const* at,
+                                        size_t at_count, ArrowArray* results,
+                                        const windrow_options* options) {
+    return api::compute_arrow(plan, batches, batch_count, at, at_count, results, options);
 }
 
 windrow_status windrow_stream_create_arrow(windrow_stream** stream, const windrow_plan* plan,

@@ -280,20 +280,21 @@ Array as_ticks(const Array& stored, const ArrowColumn& of, Span rows) {
 } // namespace
 
 ImportedBatch::ImportedBatch(const windrow_plan& plan, const ArrowArray& batch, std::int64_t first,
-                             bool copies)
-    : plan_(plan), batch_(batch), first_(first), copies_(copies) {
+                             bool copies, bool at)
+    : plan_(plan), batch_(batch), first_(first), copies_(copies), at_(at) {
+    const std::size_t children = plan.arrow->children.at(at ? 1 : 0);
     if (batch.release == nullptr || batch.length < 0 || batch.length >= ops::endless ||
-        batch.offset < 0 || std::cmp_not_equal(batch.n_children, plan.arrow->children) ||
+        batch.offset < 0 || std::cmp_not_equal(batch.n_children, children) ||
         batch.children == nullptr || (batch.n_buffers > 0 && batch.buffers == nullptr)) {
         throw Failure(Cause::usage,
                       "the Arrow array is released, or is not a struct of the plan's {} columns",
-                      plan.arrow->children);
+                      children);
     }
     if (has_nulls(batch)) {
         throw Failure(Cause::usage,
                       "the Arrow struct has null rows; only its columns may have nulls");
     }
-    for (const std::size_t input : plan.order) {
+    for (const std::size_t input : plan.order_of(at)) {
         const ArrowColumn& of = plan.arrow->columns[input];
         const ArrowArray* const array = batch.children[of.child];
         check_shape(array, of.indices.value_or(of.values), batch.offset + batch.length,
@@ -307,7 +308,7 @@ ImportedBatch::ImportedBatch(const windrow_plan& plan, const ArrowArray& batch, 
 }
 
 bool ImportedBatch::is_native() const {
-    return std::ranges::all_of(plan_.order, [&](std::size_t input) {
+    return std::ranges::all_of(plan_.order_of(at_), [&](std::size_t input) {
         const ArrowColumn& of = plan_.arrow->columns[input];
         return !of.indices && of.factor == 1 && !of.wall_zone && !has_nulls(child(of)) &&
                Cells(child(of), of.values, {}).are(of.column.type);
@@ -328,12 +329,12 @@ Array ImportedBatch::read(std::size_t input, Span rows) const {
 
 Batch ImportedBatch::read(Span rows) const {
     Batch all{rows.size(), std::vector<Array>(plan_.inputs.size())};
-    for (const std::size_t input : plan_.order) {
+    for (const std::size_t input : plan_.order_of(at_)) {
         if (!all.columns[input].values) {
             all.columns[input] = read(input, rows);
         }
     }
-    return plan_.ordered(all);
+    return plan_.ordered(all, at_);
 }
 
 } // namespace windrow::api

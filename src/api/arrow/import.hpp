@@ -11,9 +11,9 @@ namespace windrow::api {
 class ImportedBatch {
 public:
     // `first` is the number of its first row, for messages. With `copies`, no rows that it gives
-    // refer to the array. Throws if that does not fit the schema.
+    // refer to the array. Throws if that does not fit the schema, of the other table if it is `at`.
     ImportedBatch(const windrow_plan& plan, const ArrowArray& batch, std::int64_t first,
-                  bool copies);
+                  bool copies, bool at = false);
 
     std::int64_t rows() const { return batch_.length; }
     // Whether all its columns can be read where they are.
@@ -31,6 +31,7 @@ private:
     const ArrowArray& batch_;
     std::int64_t first_;
     bool copies_;
+    bool at_;
     std::map<std::size_t, Array> dictionaries_; // by input
 };
 

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "src/api/boundary.hpp"
+#include "src/api/queries.hpp"
 
 namespace windrow::api {
 namespace {
@@ -142,50 +143,84 @@ void settle_zone(std::span<ArrowColumn* const> used, const ArrowColumn* time,
     }
 }
 
-} // namespace
-
-ArrowTable read_schema(const ArrowSchema& schema, engine::Query& query,
-                       const std::vector<std::string>& chosen, std::int64_t resolution) {
+// `named` has the keys and the time too.
+void add_columns(const ArrowSchema& schema, bool at, const std::vector<std::string>& named,
+                 std::span<const std::string> keys, const std::string& time, ArrowTable& table) {
     if (schema.release == nullptr || format_of(schema) != "+s" || schema.n_children < 0) {
         throw Failure(Cause::usage, "the Arrow schema is released, or is not that of a struct");
     }
+    const std::size_t children = table.children.at(at ? 1 : 0) = schema.n_children;
+    for (std::size_t child = 0; child < children; ++child) {
+        const ArrowSchema& own = required(
+            (&required(schema.children, "the schema's children"))[child], "a child schema");
+        const bool has_name = own.name != nullptr && *own.name != 0;
+        const std::string name = has_name ? own.name : default_name(child, children);
+        ArrowColumn column{.column = {name}, .child = child, .is_own_time = name == time, .at = at};
+        if (!read_format(own, column)) {
+            if (std::ranges::count(named, name) > 0) {
+                throw Failure(Cause::usage,
+                              "the input '{}' has the Arrow format '{}', which windrow cannot read",
+                              name, format_of(own.dictionary != nullptr ? *own.dictionary : own));
+            }
+        } else if (column.rounds && std::ranges::count(keys, name) > 0) {
+            throw Failure(Cause::usage,
+                          "the key '{}' has more digits than a float; cast it to text", name);
+        } else {
+            table.columns.push_back(std::move(column));
+        }
+    }
+}
+
+// The zone of one table says nothing of the other's clocks.
+void check_comparable(const ArrowColumn& time, const ArrowColumn& other, bool told_zone) {
+    if (time.column.is_duration != other.column.is_duration) {
+        throw Failure(Cause::usage,
+                      "the times of one table are durations, and those of the other are not");
+    }
+    const auto has_offsets = [](const ArrowColumn& of) {
+        return !is_time(&of) || !of.zone.empty();
+    };
+    if (!told_zone && has_offsets(time) != has_offsets(other)) {
+        throw Failure(Cause::usage,
+                      "the times of the other table have {} zone, unlike the input's; give `tz` to "
+                      "say where those without one are",
+                      has_offsets(other) ? "a" : "no");
+    }
+}
+
+} // namespace
+
+ArrowTable read_schemas(const ArrowSchema& schema, const ArrowSchema* at,
+                        const windrow_query& given, engine::Query& query) {
+    const std::vector<std::string> chosen = names_in(given.columns);
     std::vector<std::string> named = query.named_columns();
     named.insert(named.end(), chosen.begin(), chosen.end());
     named.insert(named.end(), query.by.begin(), query.by.end());
     named.insert(named.end(), query.timing ? 1 : 0, query.time);
-
-    ArrowTable table{{}, static_cast<std::size_t>(schema.n_children)};
-    for (std::size_t child = 0; child < table.children; ++child) {
-        const ArrowSchema& own = required(
-            (&required(schema.children, "the schema's children"))[child], "a child schema");
-        const bool has_name = own.name != nullptr && *own.name != 0;
-        ArrowColumn column{{has_name ? own.name : default_name(child, table.children)}, child};
-        if (read_format(own, column)) {
-            table.columns.push_back(std::move(column));
-        } else if (std::ranges::count(named, column.column.name) > 0) {
-            throw Failure(
-                Cause::usage, "the input '{}' has the Arrow format '{}', which windrow cannot read",
-                column.column.name, format_of(own.dictionary != nullptr ? *own.dictionary : own));
-        }
+    ArrowTable table;
+    add_columns(schema, false, named, query.by, query.time, table);
+    std::vector<std::string> at_named = query.at_columns();
+    if (at != nullptr) {
+        const std::vector<std::string> labels = at_labels(given, query);
+        at_named.insert(at_named.end(), labels.begin(), labels.end());
+        add_columns(*at, true, at_named, std::span(labels).first(labels.size() - 1), labels.back(),
+                    table);
     }
 
     std::vector<ArrowColumn*> used;
     const ArrowColumn* time = nullptr;
     for (ArrowColumn& own : table.columns) {
-        own.is_own_time = query.timing && own.column.name == query.time;
-        time = own.is_own_time ? &own : time;
-        if (own.rounds && std::ranges::count(query.by, own.column.name) > 0) {
-            throw Failure(Cause::usage,
-                          "the key '{}' has more digits than a float; cast it to text",
-                          own.column.name);
+        if (own.is_own_time && own.at && time != nullptr) {
+            check_comparable(*time, own, query.clock().zone.has_value());
         }
-        if (std::ranges::count(named, own.column.name) > 0 ||
-            (chosen.empty() && query.takes_all_columns() &&
+        time = own.is_own_time && !own.at ? &own : time;
+        if (std::ranges::count(own.at ? at_named : named, own.column.name) > 0 ||
+            (!own.at && chosen.empty() && query.takes_all_columns() &&
              own.column.meaning == Meaning::number)) {
-            used.insert(own.is_own_time ? used.begin() : used.end(), &own);
+            used.insert(&own == time ? used.begin() : used.end(), &own);
         }
     }
-    settle_units(used, time, query, resolution);
+    settle_units(used, time, query, lateness_of(given).resolution());
     settle_zone(used, time, query.timing ? *query.timing : query.untimed);
     return table;
 }

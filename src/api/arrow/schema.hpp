@@ -2,6 +2,7 @@
 #pragma once
 
 #include <windrow/arrow_abi.h>
+#include <windrow/windrow.h>
 
 #include "src/plan/measure.hpp"
 
@@ -32,17 +33,17 @@ struct ArrowColumn {
     // reading.
     std::optional<Zone> wall_zone = {};
     bool is_own_time = false;
+    bool at = false; // it is of the other table
 };
 
 struct ArrowTable {
-    std::vector<ArrowColumn> columns; // those that can be read
-    std::size_t children = 0;
+    std::vector<ArrowColumn> columns;         // those that can be read
+    std::array<std::size_t, 2> children = {}; // of the input, and of the other table
 };
 
-// Gives `query` the unit and the zone of its times. `chosen` are the query's `columns`, and
-// `resolution` is the ticks in a second that its lateness needs. Throws a usage Failure.
-ArrowTable read_schema(const ArrowSchema& schema, engine::Query& query,
-                       const std::vector<std::string>& chosen, std::int64_t resolution);
+// Gives `query` the unit and the zone of its times. `at` may be null. Throws a usage Failure.
+ArrowTable read_schemas(const ArrowSchema& schema, const ArrowSchema* at,
+                        const windrow_query& given, engine::Query& query);
 
 // The format of times that follow `clock`.
 std::string time_format(const engine::Timing& clock);

@@ -82,29 +82,38 @@ void compute_tensors(const windrow_plan& plan, const windrow_tensor* inputs,
     for (const std::int64_t length : shape.first(shape.size() - 1)) {
         call.series = times_series(length, call.series);
     }
+    require_tables(plan, layout.at_rows != WINDROW_DEFAULT,
+                   "windrow_compute_at, or a layout with `at_rows`");
+    if (shape.size() > 1 && plan.at_inputs > 0) {
+        throw Failure(Cause::usage, "with another table, tensors have only one axis");
+    }
     if (shape.size() > 1 && !plan.has_fixed_rows()) {
         throw Failure(Cause::usage, "with keys, times or a filter, each series could have its own "
                                     "number of results; this query takes only one axis");
     }
-    const bool has_values = times_series(call.rows, call.series) > 0;
-    const std::int64_t room = room_for(plan, call.rows, options);
+    const Shape at_shape = plan.at_inputs > 0 ? Shape(&layout.at_rows, 1) : shape;
+    check_rows(call.rows);
+    check_rows(at_shape.back());
+    const std::int64_t room = room_for(plan, at_shape.back(), options);
     call.results = borrowed_batch(plan.results, results, times_series(room, call.series));
     call.results.rows = room;
     call.inputs.reserve(plan.inputs.size());
     const windrow_tensor* given = &required(inputs, "the array of columns");
     for (const windrow_field& field : plan.inputs) {
         const auto [values, strides, valid, valid_strides] = *given++;
-        if (has_values && values == nullptr) {
+        const Shape own = plan.is_at(call.inputs.size()) ? at_shape : shape;
+        if (times_series(own.back(), call.series) > 0 && values == nullptr) {
             throw Failure(Cause::usage, "the values of '{}' are NULL", field.name);
         }
         call.inputs.push_back({type_of(field),
-                               {values, strides, ops::size_of(type_of(field)), shape},
-                               {valid, valid_strides, 1, shape}});
+                               own.back(),
+                               {values, strides, ops::size_of(type_of(field)), own},
+                               {valid, valid_strides, 1, own}});
     }
 
     std::int64_t unwanted = 0;
     std::int64_t& written = result_rows != nullptr ? *result_rows : unwanted;
-    written = plan.has_fixed_rows() ? plan.bound->query.window.output_count(call.rows) : 0;
+    written = plan.has_fixed_rows() ? plan.bound->query.window.output_count(at_shape.back()) : 0;
     if (written > room) {
         throw no_room(written, room);
     }
@@ -127,7 +136,7 @@ windrow_status windrow_compute_tensors(const windrow_plan* plan, const windrow_t
         api::compute_tensors(api::for_plain(plan), inputs,
                              api::sized<windrow_layout>(api::required(layout, "layout"),
                                                         "windrow_layout", WINDROW_LAYOUT_INIT,
-                                                        sizeof(windrow_layout)),
+                                                        offsetof(windrow_layout, at_rows)),
                              results, result_rows, api::Options(options));
     });
 }

@@ -8,6 +8,7 @@ namespace windrow::api {
 
 struct Tensor {
     Type type;
+    std::int64_t rows;
     Strided values;
     Strided valid;
 };

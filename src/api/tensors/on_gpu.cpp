@@ -15,11 +15,12 @@ int node_of(int gpu) {
 }
 
 void check_layout(const TensorCall& call) {
-    if (std::max({call.series, call.rows, call.results.rows}) > UINT32_MAX) {
+    if (std::max({call.series, call.rows, call.inputs.back().rows, call.results.rows}) >
+        UINT32_MAX) {
         throw Failure(Cause::usage, "on a GPU, a tensor has under 2^32 rows and series");
     }
     for (std::size_t i = 0; i < call.inputs.size(); ++i) {
-        const auto& [type, values, valid] = call.inputs[i];
+        const auto& [type, rows, values, valid] = call.inputs[i];
         if (!values.in_c_order() || !valid.in_c_order() || !values.has_dense_series()) {
             throw Failure(Cause::usage, "'{}' is on a GPU, so it must be aligned and in C order",
                           call.plan.inputs[i].name);
@@ -67,9 +68,9 @@ void compute_lines(const TensorCall& call, int node, Span series, std::int64_t& 
     std::vector<engine::HandleColumn> inputs;
     std::vector<engine::HandleColumn> results;
     inputs.reserve(call.inputs.size());
-    for (const auto& [type, values, valid] : call.inputs) {
+    for (const auto& [type, rows, values, valid] : call.inputs) {
         const Array array = Array::borrow(type, values.series(series.lo), valid.series(series.lo));
-        inputs.push_back(registered.column(array, call.rows, call.rows));
+        inputs.push_back(registered.column(array, rows, rows));
     }
     const Batch own = call.results_of(series.lo);
     for (const Array& array : own.columns) {

@@ -25,24 +25,27 @@ public:
 
     void gather(Span rows) const {
         for_each_part([&](std::size_t index, const Strided& part) {
-            if (std::byte* const copy = copy_of(index)) {
-                part.gather(series_, rows, copy);
+            const Span own = rows.overlap({0, call_.inputs[call_.plan.order[index / 2]].rows});
+            if (std::byte* const copy = own.empty() ? nullptr : copy_of(index)) {
+                part.gather(series_, own, copy);
             }
         });
     }
 
-    // In the plan's order.
-    Batch inputs_of(std::int64_t number) const {
+    // Those of one table, in the plan's order.
+    Batch inputs_of(std::int64_t number, bool at = false) const {
         const auto place = [&](std::size_t index, const Strided& part) {
             const std::byte* const copy = copy_of(index);
             return copy != nullptr ? copy + (number - series_.lo) * part.series_bytes()
                                    : part.series(number);
         };
-        Batch batch{call_.rows, {}};
-        batch.columns.reserve(call_.plan.order.size());
-        for (const std::size_t input : call_.plan.order) {
-            const auto& [type, values, valid] = call_.inputs[input];
-            const std::size_t index = 2 * batch.columns.size();
+        const std::span order = call_.plan.order_of(at);
+        Batch batch;
+        batch.columns.reserve(order.size());
+        for (const std::size_t& input : order) {
+            const auto& [type, rows, values, valid] = call_.inputs[input];
+            const auto index = static_cast<std::size_t>(2 * (&input - call_.plan.order.data()));
+            batch.rows = rows;
             batch.columns.push_back(
                 Array::borrow(type, place(index, values), place(index + 1, valid)));
         }
@@ -103,15 +106,16 @@ void compute_in_turn(const TensorCall& call, const engine::StreamOptions& setup,
     for_each_stretch({0, call.series}, SeriesGroup::most, [&](Span series) {
         const SeriesGroup group(call, series);
         run_tasks(setup.placement, [&](engine::Submission& submission) {
-            for_each_stretch({0, group.has_copies() ? call.rows : 0},
-                             gathered_values / series.size(), [&](Span rows) {
-                                 submission.run(runtime::JobKind::order,
-                                                series.size() * rows.size(),
-                                                [&group, rows] { group.gather(rows); });
-                             });
+            for_each_stretch(
+                {0, group.has_copies() ? std::max(call.rows, call.inputs.back().rows) : 0},
+                gathered_values / series.size(), [&](Span rows) {
+                    submission.run(runtime::JobKind::order, series.size() * rows.size(),
+                                   [&group, rows] { group.gather(rows); });
+                });
         });
         for (std::int64_t s = series.lo; s < series.hi; ++s) {
-            compute_into(call.plan, {group.inputs_of(s)}, call.results_of(s), setup, result_rows);
+            compute_into(call.plan, {{group.inputs_of(s)}, {group.inputs_of(s, true)}},
+                         call.results_of(s), setup, result_rows);
         }
     });
 }

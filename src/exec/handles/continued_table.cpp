@@ -65,7 +65,7 @@ TimeRange ContinuedTable::check_times(Partition& partition) const {
 }
 
 RoundInput ContinuedTable::first_round() {
-    RoundInput input{std::exchange(partitions_, {})};
+    RoundInput input{{std::exchange(partitions_, {})}};
     for (std::size_t p = 0; p < input.partitions.size(); ++p) {
         then_.keep(input.partitions[p].first_number, input.partitions[p].batch, true);
         const bool steps_back = !times_[p].sorted || times_[p].least < newest_;

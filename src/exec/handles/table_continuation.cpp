@@ -90,8 +90,8 @@ private:
             }
         };
         const auto fill = [&](Submission& own) {
-            chain_ ? chain_->submit(batches, wait, &delivered_, own)
-                   : run_table(0, batches, wait, &delivered_, own);
+            chain_ ? chain_->submit({batches}, wait, &delivered_, own)
+                   : run_table(0, {batches}, wait, &delivered_, own);
         };
         submission.nest(fill, [this](bool succeeded) {
             for (const ContinuedTable& table : tables_) {
@@ -100,12 +100,12 @@ private:
         });
     }
 
-    void run_table(std::size_t section, const std::vector<Batch>& batches, Stream::Sink sink,
+    void run_table(std::size_t section, const Tables& rows, Stream::Sink sink,
                    std::int64_t* delivered, Submission& submission) {
         if (section > 0 && rolls_) {
             tables_[section].follow(tables_[section - 1]);
         }
-        tables_[section].submit(batches, ended_, std::move(sink), delivered, submission);
+        tables_[section].submit(rows.input, ended_, std::move(sink), delivered, submission);
     }
 
     void hand_out(const std::vector<HostColumn>& results, std::int64_t ready, bool last,

@@ -3,6 +3,8 @@ exec_sources += \
 	src/exec/resident/device_column.hpp \
 	src/exec/resident/device_formulas.cpp \
 	src/exec/resident/device_formulas.hpp \
+	src/exec/resident/device_order.cpp \
+	src/exec/resident/device_order.hpp \
 	src/exec/resident/device_windows.cpp \
 	src/exec/resident/device_windows.hpp \
 	src/exec/resident/gpu_claim.hpp \

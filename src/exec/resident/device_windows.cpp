@@ -42,14 +42,15 @@ kernels::FrameArrays FrameHandles::arrays() const {
 }
 
 kernels::OrderedTable DeviceWindows::table() const {
-    return {order_.rows,           order_.grouping(), local(order_.times),
-            local(order_.numbers), local(opened_),    local<Span>(filled_)};
+    kernels::OrderedTable own = owners_.table();
+    own.opened = local(opened_);
+    own.filled = local<Span>(filled_);
+    return own;
 }
 
 KernelTask DeviceWindows::reader(std::int64_t size) const {
-    return KernelTask(JobKind::bounds, size)
-        .uses(STARPU_R,
-              {order_.series, order_.offsets, order_.first_numbers, order_.times, order_.numbers});
+    KernelTask task(JobKind::bounds, size);
+    return owners_.read_by(task);
 }
 
 // Whether its operators have the kernels of a plain column.
@@ -62,13 +63,13 @@ bool DeviceWindows::slides() const {
 }
 
 void DeviceWindows::prepare(Submission& step) {
-    const auto work = [this] { windows_ = list_window(query_, times_, order_.rows); };
+    const auto work = [this] { windows_ = list_window(query_, owners_.time_extent, order_.rows); };
     const bool zoned = query_.timing && query_.timing->zone;
     zoned ? step.run(JobKind::bounds, order_.rows / 16, work) : work();
 }
 
 void DeviceWindows::count(Submission& step) {
-    const std::int64_t rows = order_.rows;
+    const std::int64_t rows = owners_.rows;
     counts_.windows = query_.window.output_count(rows);
     if (!query_.on_table() || (one_a_row() && query_.keys == 0)) {
         return;
@@ -97,7 +98,7 @@ void DeviceWindows::allocate_frames() {
     const auto words = [&](bool needed) { return needed ? temporary(counts_.windows) : nullptr; };
     const bool by_keys = query_.keys > 0 && !plan_.rolls();
     const bool buckets = query_.window.shape == Shape::bucket;
-    const bool ruled = one_a_row() && !query_.window.over_time() && !plan_.needs_rows;
+    const bool ruled = one_a_row() && !query_.window.over_time() && !plan_.needs_rows && !query_.at;
     frames_ = {temporary(counts_.series, sizeof(ops::Segment)),
                ruled ? nullptr : temporary(counts_.windows, sizeof(Span)),
                words(plan_.ranks),
@@ -114,14 +115,16 @@ std::optional<Span> DeviceWindows::searched_reach() const {
     const auto reads_time = [&](const std::vector<Measure>& own) {
         return std::ranges::count(own.front().inputs(), time_input_) > 0;
     };
-    if (rolling == nullptr || rolling->ends.varies() || !one_a_row() || order_.numbers ||
-        plan_.needs_rows || !query_.custom.empty() || order_.rows > ops::most_searched_rows ||
-        !slides() || std::ranges::any_of(plan_.measures, reads_time)) {
+    if (rolling == nullptr || query_.at || rolling->ends.varies() || !one_a_row() ||
+        order_.numbers || plan_.needs_rows || !query_.custom.empty() ||
+        order_.rows > ops::most_searched_rows || !slides() ||
+        std::ranges::any_of(plan_.measures, reads_time)) {
         return std::nullopt;
     }
     const Span near{-ops::farthest_time + 1, ops::farthest_time};
     const Span reach = rolling->ends.around(rolling->clock, 0);
-    return near.holds(reach) && near.holds(Span{times_.least, times_.most + 1})
+    return near.holds(reach) &&
+                   near.holds(Span{owners_.time_extent.least, owners_.time_extent.most + 1})
                ? std::optional(reach)
                : std::nullopt;
 }
@@ -132,6 +135,22 @@ void DeviceWindows::search(Span reach, Submission& step) {
         search_here({local(order_.times), order_.rows, reach, local<ops::ListedRange>(searched_)},
                     device);
     });
+}
+
+void DeviceWindows::list_at(ops::Device device) const {
+    const auto keys_of = [](const DeviceOrder& table) {
+        std::vector<ops::Piece> keys;
+        std::ranges::transform(table.keys(), std::back_inserter(keys),
+                               [](const Slice& key) { return local(key); });
+        return keys;
+    };
+    const kernels::Windows kind = windows_.value().local_kind();
+    const auto* const rolling = std::get_if<kernels::RollingTimes>(&kind);
+    kernels::list_windows_at(order_.table(), {table(), keys_of(owners_), keys_of(order_)},
+                             Calendar(query_.clock()).window_at(query_.window),
+                             rolling != nullptr ? rolling->clock
+                                                : ops::Clock<kernels::ListedZone>{},
+                             counts_, frames_.arrays(), device);
 }
 
 void DeviceWindows::list(Submission& step) {
@@ -146,13 +165,21 @@ void DeviceWindows::list(Submission& step) {
     sizes_ = Shared(std::vector<kernels::Extent>(plan_.needs_rows ? 1 : 0));
     const WindowList& list = windows_.value();
     const auto& [segments, ranges, current, numbers, firsts, seconds, starts, ends] = frames_;
-    reader(counts_.windows)
-        .uses(STARPU_R, {list.handle(), opened_, filled_})
+    KernelTask task = reader(counts_.windows);
+    if (query_.at) {
+        order_.read_by(task);
+        for (const DeviceOrder* const of : {&order_, &owners_}) {
+            task.uses(STARPU_R, std::vector(of->keys().begin(), of->keys().end()));
+        }
+    }
+    task.uses(STARPU_R, {list.handle(), opened_, filled_})
         .uses(STARPU_W,
               {segments, ranges, current, numbers, firsts, seconds, starts, ends, sizes_.handle})
         .scratch(kernels::primitive_scratch(0))
         .submit(step, [this, &list](ops::Device device) {
-            kernels::list_windows(table(), list.local_kind(), counts_, frames_.arrays(), device);
+            query_.at ? list_at(device)
+                      : kernels::list_windows(table(), list.local_kind(), counts_, frames_.arrays(),
+                                              device);
             if (sizes_.handle) {
                 kernels::survey_ranges(frames_.arrays().ranges, counts_.windows,
                                        local<kernels::Extent>(sizes_.handle), device);

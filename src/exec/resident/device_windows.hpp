@@ -2,23 +2,13 @@
 // Each call but `evaluate` must wait for the tasks of the one before.
 #pragma once
 
-#include "codelets/table/bounds.hpp"
+#include "src/exec/resident/device_order.hpp"
 #include "src/exec/resident/window_list.hpp"
 #include "src/plan/plan.hpp"
 
 namespace windrow::engine {
 
-// The handles of an ops::table::OrderedTable.
-struct OrderHandles {
-    std::int64_t rows = 0;
-    runtime::Handle series, offsets, first_numbers, times, numbers;
-
-    ops::table::Grouping grouping() const {
-        return {local(series), local(offsets), local(first_numbers)};
-    }
-};
-
-// And those of ops::table::FrameArrays.
+// The handles of ops::table::FrameArrays.
 struct FrameHandles {
     runtime::Handle segments, ranges, current, numbers, first_keys, second_keys, starts, ends;
 
@@ -28,9 +18,11 @@ struct FrameHandles {
 class DeviceWindows {
 public:
     // It keeps the references. `time_input` is the column that stands for the time in measures.
-    DeviceWindows(const Plan& plan, const OrderHandles& order, ops::table::Extent times,
+    // `at` counts only if the plan's windows lie at its rows.
+    DeviceWindows(const Plan& plan, const DeviceOrder& order, const DeviceOrder& at,
                   std::size_t time_input)
-        : plan_(plan), query_(plan.query), order_(order), times_(times), time_input_(time_input) {}
+        : plan_(plan), query_(plan.query), order_(order), owners_(query_.at ? at : order),
+          time_input_(time_input) {}
 
     bool one_a_row() const { return plan_.rolls() && query_.window.step == 1; }
 
@@ -51,13 +43,14 @@ private:
     ops::table::OrderedTable table() const;
     KernelTask reader(std::int64_t size) const;
     void allocate_frames();
+    void list_at(ops::Device device) const;
     std::optional<Span> searched_reach() const;
     void search(Span reach, Submission& step);
 
     const Plan& plan_;
     const Query& query_;
-    const OrderHandles& order_;
-    ops::table::Extent times_;
+    const DeviceOrder& order_;
+    const DeviceOrder& owners_; // the rows that open the windows
     std::size_t time_input_;
     std::optional<WindowList> windows_;
     runtime::Handle opened_;

@@ -33,7 +33,8 @@ bool suits_a_device(const Plan& plan) {
     const std::vector<Section>& sections = plan.sections;
     return sections.empty() ||
            (sections.size() == 2 && sections[0].rowwise.derivations.empty() &&
-            !sections[1].rowwise.filter && are_formulas(sections[1].rowwise.derivations) &&
+            plan.at_rowwise.derivations.empty() && !sections[1].rowwise.filter &&
+            are_formulas(sections[1].rowwise.derivations) &&
             (plan.rolls() ? plan.query.window.step == 1 : plan.query.on_table()) &&
             std::ranges::all_of(sections[0].table->steps,
                                 [&](const Step& step) { return are_formulas(step.derivations); }));
@@ -72,83 +73,45 @@ public:
     }
 
 private:
-    // The keys, and then the time.
-    std::span<const Slice> labels() const {
-        return std::span(inputs_).subspan(plan_.columns.size());
-    }
-
     void survey(Submission& step) {
         for (const ChunkedColumn& input : table_.inputs) {
             inputs_.push_back(joined(input, step));
         }
-        inputs_ = sections_.empty() ? inputs_ : chosen(inputs_, sections_[0].rowwise.outputs);
-        if (!query_.on_table()) {
-            return;
+        if (query_.at) {
+            const Rowwise& other = table_.plan->at_rowwise;
+            at_inputs_.assign(inputs_.end() - static_cast<std::int64_t>(other.given),
+                              inputs_.end());
+            at_.survey(query_, chosen(at_inputs_, other.outputs), table_.owners(), step);
         }
-        extents_ = Shared(std::vector<kernels::Extent>(labels().size()));
-        KernelTask(JobKind::group, rows_)
-            .uses(STARPU_R, std::vector(labels().begin(), labels().end()))
-            .uses(STARPU_W, {extents_.handle})
-            .scratch(kernels::primitive_scratch(0))
-            .submit(step, [this](ops::Device device) {
-                auto* extent = local<kernels::Extent>(extents_.handle);
-                for (const Slice& column : labels()) {
-                    kernels::survey(local(column), extent++, device);
-                }
-            });
-        step.fetch(extents_.handle);
+        inputs_ = sections_.empty() ? inputs_ : chosen(inputs_, sections_[0].rowwise.outputs);
+        order_.survey(query_, {inputs_.begin() + std::ssize(plan_.columns), inputs_.end()}, rows_,
+                      step);
     }
 
-    void sort(Submission& step) {
-        for (Handle* const array : {&order_.series, &order_.offsets, &order_.first_numbers}) {
-            *array = query_.keys > 0 ? temporary(rows_ + 1) : nullptr;
-        }
-        order_.numbers = temporary(rows_);
-        KernelTask(JobKind::order, rows_)
-            .uses(STARPU_R, std::vector(labels().begin(), labels().end()))
-            .uses(STARPU_W, {order_.numbers, order_.series, order_.offsets, order_.first_numbers})
-            .scratch(kernels::sort_scratch(rows_))
-            .submit(step, [this, order = order_](ops::Device device) {
-                std::vector<kernels::SortColumn> columns;
-                while (columns.size() < query_.keys + (times_.steps_back ? 1 : 0)) {
-                    columns.push_back(
-                        {local(labels()[columns.size()]), extents_.values()[columns.size()]});
-                }
-                kernels::sort_rows(columns, query_.keys, rows_, local(order.numbers),
-                                   order.grouping(), device);
-            });
-    }
+    void order(Submission& step) { declined_ = !order_.sort(step) || !at_.sort(step); }
 
     // A value column, one that a step has derived or, one past those, the time.
     const Slice& ordered(std::size_t column, Submission& step) {
-        const Slice& input = column < plan_.columns.size() ? inputs_[column] : inputs_.back();
         Slice& own = ordered_[column];
-        if (!own.values) {
-            own = order_.numbers ? gathered(input, order_.numbers, rows_, JobKind::order, step)
-                                 : input;
+        if (!own.values && column < plan_.columns.size()) {
+            own = order_.in_order(inputs_[column], step);
+        } else if (!own.values) {
+            order_.order_times(step);
+            own = column_of(order_.times, rows_);
         }
         return own;
     }
 
-    void order(Submission& step) {
-        times_ = query_.timing ? extents_.values().back() : kernels::Extent{0, 0};
-        if (times_.gaps || times_.least == min_time || times_.most == max_time) {
-            declined_ = true;
-            return;
-        }
-        order_.rows = rows_;
-        if (query_.keys > 0 || times_.steps_back) {
-            sort(step);
-        }
-    }
-
     void prepare(Submission& step) {
         const Plan& own = step_ < plan_.steps.size() ? *plan_.steps[step_].windows : plan_;
-        if (query_.timing &&
-            (own.query.window.over_time() || own.query.window.shape == Shape::bucket)) {
-            order_.times = ordered(plan_.ordered_values(), step).values;
+        if (query_.timing && (own.query.window.over_time() ||
+                              own.query.window.shape == Shape::bucket || query_.at)) {
+            order_.order_times(step);
         }
-        windows_ = std::make_unique<DeviceWindows>(own, order_, times_, plan_.ordered_values());
+        if (query_.at) {
+            at_.order_times(step);
+        }
+        windows_ = std::make_unique<DeviceWindows>(own, order_, at_, plan_.ordered_values());
         windows_->prepare(step);
     }
 
@@ -184,7 +147,7 @@ private:
         for (const std::vector<Measure>& measures : own.windows->measures) {
             std::vector<Slice> results;
             for (const ResultKind& kind : measures.front().results()) {
-                results.push_back(ordered_[*column++] = temporary_column(kind.type, rows_, true));
+                results.push_back(ordered_[*column++] = temporary_column(kind.type, count_, true));
             }
             evaluate(measures.front(), results, step);
         }
@@ -218,7 +181,7 @@ private:
 
     void add_labels(Submission& step) {
         const std::int64_t count = count_;
-        for (const Slice& key : labels().first(plan_.rolls() ? 0 : query_.keys)) {
+        for (const Slice& key : order_.keys().first(plan_.rolls() ? 0 : query_.keys)) {
             const Slice to = temporary_column(ops::widened(key.type), count, true);
             KernelTask(JobKind::place, count)
                 .uses(STARPU_R, {key.values, key.valid, windows_->frames().numbers})
@@ -277,6 +240,9 @@ private:
             }
             results_.push_back(own);
         }
+        for (const std::size_t column : table_.plan->at_passed) {
+            results_.push_back(at_.in_order(at_inputs_[column], step));
+        }
         const Rowwise& last = sections_.back().rowwise;
         for (const Derivation& derivation : last.derivations) {
             results_.push_back(
@@ -288,15 +254,16 @@ private:
     // For each result row, which window it is. Null if they are in order.
     Handle result_order(Submission& step) const {
         const std::int64_t count = count_;
-        if (plan_.rolls() ? !order_.numbers : query_.keys == 0) {
+        const Handle numbers = (query_.at ? at_ : order_).numbers;
+        if (plan_.rolls() ? !numbers : query_.keys == 0) {
             return nullptr;
         }
         Handle sources = temporary(count);
         KernelTask task(JobKind::place, count);
         task.uses(STARPU_W, {sources});
         if (windows_->one_a_row()) {
-            task.uses(STARPU_R, {order_.numbers}).submit(step, [=, this](ops::Device device) {
-                kernels::invert(local(order_.numbers), count, local(sources), device);
+            task.uses(STARPU_R, {numbers}).submit(step, [=](ops::Device device) {
+                kernels::invert(local(numbers), count, local(sources), device);
             });
             return sources;
         }
@@ -361,9 +328,9 @@ private:
     bool declined_ = false;
 
     std::vector<Slice> inputs_;
-    Shared<kernels::Extent> extents_;
-    kernels::Extent times_;
-    OrderHandles order_;
+    std::vector<Slice> at_inputs_;
+    DeviceOrder order_;
+    DeviceOrder at_;
     std::map<std::size_t, Slice> ordered_;
     std::size_t step_ = 0;                   // of the plan
     std::unique_ptr<DeviceWindows> windows_; // of that, or after the last of the table
@@ -376,8 +343,9 @@ private:
 } // namespace
 
 bool TableHandles::can_reside() const {
-    return !plan->query.expire && suits_a_device(*plan) && std::min(rows(), room()) > 0 &&
-           std::max(rows(), room()) < kernels::most_rows;
+    return !plan->query.expire && suits_a_device(*plan) &&
+           std::min({rows(), owners(), room()}) > 0 &&
+           std::max({rows(), owners(), room()}) < kernels::most_rows;
 }
 
 std::size_t TableHandles::resident_bytes() const {
@@ -385,8 +353,11 @@ std::size_t TableHandles::resident_bytes() const {
     const std::size_t besides = plan->query.keys > 0 ? 112 : 48; // for each row
     const std::size_t derived =
         plan->sections.empty() ? 0 : plan->sections[0].table->derived.size();
-    return 2 * value * (rows() * (inputs.size() + derived) + room() * results.size()) +
-           besides * std::max(rows(), room());
+    const std::size_t other = plan->at_rowwise.given;
+    return 2 * value *
+               (rows() * (inputs.size() - other) + std::max(rows(), owners()) * derived +
+                owners() * other + room() * results.size()) +
+           besides * (std::max(rows(), room()) + (other > 0 ? owners() : 0));
 }
 
 void submit_resident_table(const TableHandles& table, Submission& submission,

@@ -21,13 +21,17 @@ using ChunkedColumn = std::vector<Slice>;
 
 struct TableHandles {
     SharedPlan plan;
-    std::vector<ChunkedColumn> inputs;  // the columns, then any keys and the time
+    std::vector<ChunkedColumn>
+        inputs; // the columns, any keys and the time; then likewise of another table
     std::vector<ChunkedColumn> results; // any labels, then the plan's
 
-    std::int64_t rows() const { return inputs.front().empty() ? 0 : inputs.front().back().span.hi; }
-    std::int64_t room() const {
-        return results.front().empty() ? 0 : results.front().back().span.hi;
+    static std::int64_t length_of(const ChunkedColumn& column) {
+        return column.empty() ? 0 : column.back().span.hi;
     }
+    std::int64_t rows() const { return length_of(inputs.front()); }
+    // Those that the windows are of: the other table's, if there is one.
+    std::int64_t owners() const { return length_of(inputs.back()); }
+    std::int64_t room() const { return length_of(results.front()); }
     // Whether the kernels can count its rows, and run its plan.
     bool can_reside() const;
     // Its own, and those that its largest task needs besides.

@@ -85,13 +85,15 @@ void with_ring(Placement placement, const std::function<void(Ring&)>& fill) {
     on_cores->wait_for_success();
 }
 
-TableHandles handles_for(const SharedPlan& plan, const std::vector<Batch>& inputs,
-                         std::int64_t rows, const Batch& results) {
+TableHandles handles_for(const SharedPlan& plan, const Tables& tables, const Batch& results) {
     TableHandles table{plan, {}, {}};
-    for (std::size_t c = 0; c < inputs.front().columns.size(); ++c) {
-        const bool gaps =
-            std::ranges::any_of(inputs, [c](const Batch& of) { return !!of.columns[c].valid; });
-        table.inputs.push_back({temporary_column(inputs.front().columns[c].type, rows, gaps)});
+    for (const std::vector<Batch>* const inputs : {&tables.input, &tables.at}) {
+        for (std::size_t c = 0; !inputs->empty() && c < inputs->front().columns.size(); ++c) {
+            const bool gaps = std::ranges::any_of(
+                *inputs, [c](const Batch& of) { return !!of.columns[c].valid; });
+            table.inputs.push_back(
+                {temporary_column(inputs->front().columns[c].type, count_rows(*inputs), gaps)});
+        }
     }
     for (const Array& array : results.columns) {
         table.results.push_back(
@@ -102,19 +104,22 @@ TableHandles handles_for(const SharedPlan& plan, const std::vector<Batch>& input
 
 } // namespace
 
-std::optional<std::int64_t> compute_staged(const SharedPlan& plan, const std::vector<Batch>& inputs,
+std::optional<std::int64_t> compute_staged(const SharedPlan& plan, const Tables& tables,
                                            const Batch& results, const Placement& placement) {
-    std::int64_t rows = 0;
-    std::ranges::for_each(inputs, [&](const Batch& batch) { rows += batch.rows; });
-    const auto is_text = [](const Array& array) { return array.strings != nullptr; };
+    const auto has_text = [](const std::vector<Batch>& batches) {
+        return !batches.empty() &&
+               std::ranges::any_of(batches.front().columns,
+                                   [](const Array& array) { return array.strings != nullptr; });
+    };
     // The cores aggregate buckets about as fast as they copy the rows.
     if (!placement.allows_cuda() || !placement.has_worker(STARPU_CPU_WORKER) ||
-        rows < least_staged_rows || results.rows == 0 ||
-        (plan->sections.empty() && !plan->rolls()) ||
-        std::ranges::any_of(inputs.front().columns, is_text)) {
+        count_rows(tables.input) < least_staged_rows ||
+        (plan->query.at && count_rows(tables.at) == 0) || results.rows == 0 ||
+        (plan->sections.empty() && !plan->rolls()) || has_text(tables.input) ||
+        has_text(tables.at)) {
         return std::nullopt;
     }
-    const TableHandles table = handles_for(plan, inputs, rows, results);
+    const TableHandles table = handles_for(plan, tables, results);
     const GpuClaim claim(runtime::gpu_nodes().front(), table.resident_bytes());
     if (!table.can_reside() || !claim.fits()) {
         return std::nullopt;
@@ -123,12 +128,17 @@ std::optional<std::int64_t> compute_staged(const SharedPlan& plan, const std::ve
     Placement resident = placement.in_this_context();
     resident.stay_on_gpu = true;
     with_ring(resident, [&](Ring& ring) {
-        std::int64_t first = 0;
-        for (const Batch& batch : inputs) {
-            for (std::size_t c = 0; c < batch.columns.size(); ++c) {
-                ring.upload(batch.columns[c], batch.rows, table.inputs[c].front(), first);
+        for (const std::vector<Batch>* const inputs : {&tables.input, &tables.at}) {
+            const std::size_t skipped =
+                inputs == &tables.at ? tables.input.front().columns.size() : 0;
+            std::int64_t first = 0;
+            for (const Batch& batch : *inputs) {
+                for (std::size_t c = 0; c < batch.columns.size(); ++c) {
+                    ring.upload(batch.columns[c], batch.rows, table.inputs[skipped + c].front(),
+                                first);
+                }
+                first += batch.rows;
             }
-            first += batch.rows;
         }
     });
     std::optional<std::int64_t> count;

@@ -8,7 +8,7 @@ namespace windrow::engine {
 
 // Waits for the tasks, and returns the number of result rows. `results` begin with the labels.
 // Returns nothing if the table is better left to a TableGraph, or needs one.
-std::optional<std::int64_t> compute_staged(const SharedPlan& plan, const std::vector<Batch>& inputs,
+std::optional<std::int64_t> compute_staged(const SharedPlan& plan, const Tables& tables,
                                            const Batch& results, const Placement& placement);
 
 } // namespace windrow::engine

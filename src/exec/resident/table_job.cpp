@@ -73,11 +73,17 @@ struct TableJob {
         });
     }
 
+    static Tables tables_of(const Plan& plan, const std::vector<HostColumn>& inputs) {
+        const auto other = inputs.end() - static_cast<std::int64_t>(plan.at_rowwise.given);
+        return {batches_of({inputs.begin(), other}),
+                plan.query.at ? batches_of({other, inputs.end()}) : std::vector<Batch>()};
+    }
+
     // The host's next task gets the whole handles, whatever has become of the job.
     void compute(const SharedPlan& plan, const std::vector<HostColumn>& inputs,
                  const std::vector<HostColumn>& results, Submission& submission) const {
         const auto fill = [&](Submission& own) {
-            submit_whole_table(plan, batches_of(inputs), options, sink_into(results),
+            submit_whole_table(plan, tables_of(*plan, inputs), options, sink_into(results),
                                &(*result_rows = 0), own);
         };
         submission.nest(fill, [*this, results, &submission](bool succeeded) {

@@ -7,9 +7,9 @@
 
 namespace windrow::engine {
 
-// The inputs are as a stream takes them, and the results begin with any labels. Does not block, and
-// returns the tasks sealed. `result_rows` is final when they are done, and the
-// results are missing from there on.
+// The inputs are as a stream takes them, followed by those of any other table, and the results
+// begin with any labels. Does not block, and returns the tasks sealed. `result_rows` is final when
+// they are done, and the results are missing from there on.
 std::shared_ptr<Submission>
 submit_table_job(const SharedPlan& plan, const std::vector<Chunks>& inputs,
                  const std::vector<Chunks>& results, StreamOptions options,

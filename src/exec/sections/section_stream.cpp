@@ -11,14 +11,15 @@ Results results_in(const Plan& plan, const Batch& batch, std::int64_t first) {
 
 SectionStream::SectionStream(SharedPlan plan, StreamOptions options, Sink sink)
     : plan_(std::move(plan)), options_(std::move(options)), sink_(std::move(sink)),
-      deriver_(*plan_, options_.flag_floats) {
+      deriver_(*plan_, options_.flag_floats), others_(*plan_) {
     for (std::size_t s = 0; plan_->sections[s].table; ++s) {
         StreamOptions own = options_;
         own.memory /= std::ssize(plan_->sections) - 1;
         own.held_elsewhere = [this, s] {
-            return s > 0 ? 0 : options_.held_elsewhere() + deriver_.bytes();
+            return s > 0 ? 0 : options_.held_elsewhere() + deriver_.bytes() + others_.held.bytes();
         };
-        own.on_spill = [this] { std::exchange(spilled_, true) ? void() : options_.on_spill(); };
+        own.on_spill = std::bind_front(&SectionStream::spill, this);
+        own.lateness = s > 0 && plan_->query.at ? own.at_lateness : own.lateness;
         own.drops_strays &= s == 0;
         own.on_waiting = s == 0 ? own.on_waiting : StreamOptions().on_waiting;
         own.on_late = [this, s](LateRow row) {
@@ -26,12 +27,32 @@ SectionStream::SectionStream(SharedPlan plan, StreamOptions options, Sink sink)
                 throw Failure(Cause::usage, "a window over results needs their starts in order, "
                                             "which expanding buckets of several keys are not");
             }
-            row.number = plan_->query.where ? kept_[row.number - first_kept_] : row.number;
+            row.number =
+                plan_->query.where && !row.at ? kept_[row.number - first_kept_] : row.number;
             options_.on_late(row);
         };
         tables_.push_back(
             std::make_unique<TableStream>(plan_->sections[s].table, std::move(own),
                                           std::bind_front(&SectionStream::take, this, s + 1)));
+    }
+}
+
+void SectionStream::spill() {
+    if (!std::exchange(spilled_, true)) {
+        others_.held.spill();
+        options_.on_spill();
+    }
+}
+
+void SectionStream::push_at(const Batch& batch) {
+    if (batch.rows == 0) {
+        return;
+    }
+    others_.keep(at_rows_, batch);
+    tables_.front()->push_at(deriver_.run(Deriver::at_section, batch, at_rows_).batch);
+    at_rows_ += batch.rows;
+    if (tables_.size() == 1) {
+        ends_.emplace_back(at_rows_, at_rows_);
     }
 }
 
@@ -48,11 +69,12 @@ void SectionStream::push(const Batch& batch, bool lasting, bool last) {
                            [this](std::int64_t row) { return rows_ + row; });
     table.push(derived, lasting, last);
     rows_ += batch.rows;
-    if (plan_->rolls() && tables_.size() == 1) {
+    if (plan_->rolls() && !plan_->query.at && tables_.size() == 1) {
         ends_.emplace_back(table.rows(), rows_);
     }
     // With few rows kept, the caller would hold the others for long.
-    if (plan_->query.where && options_.held_elsewhere() > flushed_bytes_ + options_.memory / 8) {
+    if (plan_->query.where && !plan_->query.at &&
+        options_.held_elsewhere() > flushed_bytes_ + options_.memory / 8) {
         flush();
         flushed_bytes_ = options_.held_elsewhere();
     }
@@ -76,10 +98,14 @@ void SectionStream::forget_texts() {
 }
 
 void SectionStream::take(std::size_t section, const Results& results) {
-    if (!results.outputs.empty()) {
-        const Batch derived = deriver_.run(section, batch_of(results), results.outputs.lo).batch;
+    const auto go_on = [&](Batch batch, std::int64_t first) {
+        const Batch derived = deriver_.run(section, std::move(batch), first).batch;
         section < tables_.size() ? tables_[section]->push(derived, true, false) : deliver(derived);
+    };
+    if (!results.outputs.empty()) {
+        section == 1 ? others_.join(results, go_on) : go_on(batch_of(results), results.outputs.lo);
     }
+    others_.held.release(section == 1 ? results.rows_passed : 0);
     pass_dropped_rows(results.rows_passed);
 }
 

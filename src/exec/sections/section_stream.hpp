@@ -3,6 +3,7 @@
 
 #include <deque>
 
+#include "src/exec/sections/other_columns.hpp"
 #include "src/exec/stages/derive.hpp"
 #include "src/exec/table_stream.hpp"
 
@@ -13,6 +14,9 @@ public:
     SectionStream(SharedPlan plan, StreamOptions options, Sink sink);
 
     void push(const Batch& batch, bool lasting, bool last) override;
+    void push_at(const Batch& batch) override;
+    void end_table(bool at) override { tables_.front()->end_table(at); }
+    std::int64_t at_watermark() const override { return tables_.front()->at_watermark(); }
     void skip(const Totals& totals) override;
     void flush() override;
     void advance_to(std::int64_t watermark) override;
@@ -22,6 +26,7 @@ public:
     std::int64_t partition_rows() const override { return tables_.front()->partition_rows(); }
 
 private:
+    void spill();
     void take(std::size_t section, const Results& results);
     void deliver(const Batch& batch);
     void forget_texts();
@@ -31,6 +36,8 @@ private:
     StreamOptions options_;
     Sink sink_;
     Deriver deriver_;
+    OtherColumns others_;
+    std::int64_t at_rows_ = 0;
     bool spilled_ = false;
     std::int64_t delivered_ = 0;
 

@@ -28,8 +28,11 @@ void TableGraph::evict_rows(std::int64_t watermark,
     const std::size_t time = plan_->ordered_values();
     const auto with_keys = [&](Batch batch, std::span<const SeriesId> series) {
         std::vector<Array>& columns = batch.columns;
-        // Where no numbers are held, nothing reads them, and the times stand in.
-        const Array numbers = columns.back();
+        // Where no numbers are held, nothing reads them, and zeros stand in.
+        const Array numbers =
+            columns.size() > time + 1
+                ? columns.back()
+                : Array{Type::i64, bytes_of(std::vector<std::int64_t>(batch.rows)), nullptr};
         columns[values] = columns[time];
         columns.resize(values + 1);
         for (std::size_t c = 0; c < values; ++c) {

@@ -16,7 +16,7 @@ constexpr std::int64_t no_time = min_time;
 
 std::vector<std::size_t> row_keys(const Plan& plan, bool disordered) {
     const std::size_t part = plan.time_column() + (plan.query.timing ? 2 : 1);
-    return disordered ? std::vector{part, plan.time_column()} : std::vector{part};
+    return disordered || plan.at_rows ? std::vector{part, plan.time_column()} : std::vector{part};
 }
 
 Sorter result_sorter(const Plan& plan, std::int64_t memory) {
@@ -28,6 +28,13 @@ Array counted_from(std::int64_t first, std::int64_t rows) {
     Array numbers = Array::allocate(Type::i64, rows);
     std::iota(numbers.as<std::int64_t>(), numbers.as<std::int64_t>() + rows, first);
     return numbers;
+}
+
+Array complements(const Array& numbers, std::int64_t rows) {
+    Array all = Array::allocate(Type::i64, rows);
+    std::ranges::transform(Places(numbers.as<std::int64_t>(), rows), all.as<std::int64_t>(),
+                           std::bit_not());
+    return all;
 }
 
 void add_results(Sorter& sorter, const Results& results) {
@@ -50,6 +57,7 @@ SpilledTable::SpilledTable(const Plan& plan, TableGraph& graph, const StreamOpti
     if (disordered_) {
         graph_.evict_rows(watermark, std::bind_front(&SpilledTable::add_rows, this));
     }
+    graph_.evict_waiting(std::bind_front(&SpilledTable::add_at_rows, this));
     if (plan_.query.keys == 0) {
         budget_.check(graph_.holdings(), false);
     }
@@ -65,7 +73,12 @@ void SpilledTable::note_known_keys() {
     });
 }
 
-void SpilledTable::add(const Partition& partition) {
+void SpilledTable::add(const RoundInput& input) {
+    std::ranges::for_each(input.partitions, [this](const Partition& of) { add(of, false); });
+    std::ranges::for_each(input.at.partitions, [this](const Partition& of) { add(of, true); });
+}
+
+void SpilledTable::add(const Partition& partition, bool at) {
     Batch batch = partition.batch;
     const Array numbers = counted_from(partition.first_number, batch.rows);
     // Keys come out in the order of their first rows, which sorting by time would lose.
@@ -82,7 +95,19 @@ void SpilledTable::add(const Partition& partition) {
             times.as<std::int64_t>()[row] = no_time;
         }
     }
-    add_rows(std::move(batch), numbers);
+    at ? add_at_rows(std::move(batch), numbers) : add_rows(std::move(batch), numbers);
+}
+
+// Zeros stand in for the values that they lack.
+void SpilledTable::add_at_rows(Batch batch, const Array& numbers) {
+    const runtime::Bytes zeros = bytes_of(std::vector<std::int64_t>(batch.rows));
+    const std::span<const Array> like = rows_.like().empty() ? graph_.types() : rows_.like();
+    batch.columns.insert(batch.columns.begin(), plan_.columns.size(), {});
+    for (std::size_t c = 0; c < plan_.columns.size(); ++c) {
+        batch.columns[c] = {like[c].type, zeros, nullptr};
+    }
+    const Array marked = complements(numbers, batch.rows);
+    add_rows(std::move(batch), marked);
 }
 
 void SpilledTable::add_rows(Batch batch, const Array& numbers) {
@@ -130,37 +155,54 @@ void SpilledTable::run_parts(const Batch& sorted) {
 void SpilledTable::begin_part(std::int64_t part) {
     while (part_ < part) {
         if (running_) {
-            run_round({.last = true});
+            run_round({{}, true});
         }
         part_ = std::cmp_less(part_ + 1, graph_.shards()) ? part_ + 1 : part;
         running_ = graph_.part(part_, rows_.like());
     }
-    watermark_ = first_watermark_;
+    newest_ = min_time;
+}
+
+// `batch` is as it was sorted.
+void SpilledTable::add_sorted(Batch batch, bool at, Arrivals& to) {
+    if (batch.rows == 0) {
+        return;
+    }
+    Partition& partition = to.partitions.emplace_back();
+    std::vector<Array>& columns = batch.columns;
+    partition.numbers = at ? complements(columns.end()[-2], batch.rows) : columns.end()[-2];
+    columns.resize(columns.size() - 2);
+    columns.erase(columns.begin(), columns.begin() + (at ? std::ssize(plan_.columns) : 0));
+    for (std::int64_t row = 0; plan_.query.timing && row < batch.rows; ++row) {
+        const std::int64_t time = columns.back().as<std::int64_t>()[row];
+        newest_ = std::max(newest_, time);
+        if (time == no_time) {
+            partition.late.push_back(row);
+        }
+    }
+    partition.batch = std::move(batch);
 }
 
 RoundInput SpilledTable::round_of(const Batch& sorted, Span rows) {
-    RoundInput input{.last = rows.hi < sorted.rows};
+    RoundInput input{{}, rows.hi < sorted.rows};
     for (std::int64_t first = rows.lo; first < rows.hi; first += graph_.partition_rows()) {
-        Partition& partition = input.partitions.emplace_back();
-        partition.batch =
+        const Batch some =
             rows_in(sorted, {first, std::min(first + graph_.partition_rows(), rows.hi)});
-        std::vector<Array>& columns = partition.batch.columns;
-        partition.numbers = columns.end()[-2];
-        columns.resize(columns.size() - 2);
-        for (std::int64_t row = 0; plan_.query.timing && row < partition.batch.rows; ++row) {
-            const std::int64_t time = columns.back().as<std::int64_t>()[row];
-            watermark_ = std::max(watermark_, time);
-            if (time == no_time) {
-                partition.late.push_back(row);
-            }
+        std::array<std::vector<std::int64_t>, 2>
+            places; // of the table's own rows, and of the other's
+        for (std::int64_t row = 0; plan_.at_rows && row < some.rows; ++row) {
+            places[some.columns.end()[-2].as<std::int64_t>()[row] < 0 ? 1 : 0].push_back(row);
         }
+        add_sorted(places[1].empty() ? some : gathered(some, places[0]), false, input);
+        add_sorted(gathered(some, places[1]), true, input.at);
     }
-    input.watermark = watermark_;
+    input.watermark = std::max(first_watermark_, newest_);
+    input.at.watermark = newest_;
     return input;
 }
 
 void SpilledTable::run_round(RoundInput input) {
-    const RoundInput further{{}, input.watermark, false, input.last};
+    const RoundInput further{{{}, input.watermark}, input.last};
     Sorter* sorter = &results_;
     do {
         RoundUnderWay round(*running_, std::exchange(input, further));

@@ -25,6 +25,12 @@ exec_sources += \
 	src/exec/stages/series.hpp \
 	src/exec/stages/shard.cpp \
 	src/exec/stages/shard.hpp \
+	src/exec/stages/spelling.cpp \
+	src/exec/stages/spelling.hpp \
 	src/exec/stages/text_codes.cpp \
 	src/exec/stages/text_codes.hpp \
-	src/exec/stages/windows.cpp
+	src/exec/stages/waiting_rows.cpp \
+	src/exec/stages/waiting_rows.hpp \
+	src/exec/stages/windows.cpp \
+	src/exec/stages/windows_at.cpp \
+	src/exec/stages/windows_at.hpp

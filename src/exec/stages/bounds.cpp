@@ -37,7 +37,8 @@ SeriesView::SeriesView(const OrderedRows& rows, std::int64_t index, std::int64_t
     : series(rows.series[index]), settled(series.rows.hi),
       needed(rows.passes > 0 ? rows.progress_of(index, rows.passes - 1).from : series.rows.lo),
       times_(rows.times()), numbers_(rows.numbers.as<std::int64_t>()), hole_start_(series.hole.lo),
-      known_(std::max(series.rows.lo, series.hole.hi)), shift_(series.place_of(known_) - known_) {
+      known_(std::max(series.rows.lo, series.hole.hi)), shift_(series.place_of(known_) - known_),
+      at_(rows.at.get()), index_(index) {
     if (times_ != nullptr && known_ < settled && time(settled - 1) > watermark) {
         settled = first_from(watermark + 1, known_);
     }
@@ -134,7 +135,7 @@ Frames Bounds::complete(const Plan& plan, const OrderedRows& rows, const Frames&
     Frames part;
     part.count = outputs.size();
     if (plan.rolls()) {
-        if (!window.over_time()) {
+        if (!window.over_time() && (!plan.query.at || plan.picks)) {
             part.rule = window.ranges(ops::endless);
         }
         part.ranges.resize(part.rule ? 0 : part.count);
@@ -159,7 +160,8 @@ Frames Bounds::complete(const Plan& plan, const OrderedRows& rows, const Frames&
             if (!part.rule) {
                 fill(view, first, {&part.ranges[places.lo], &part.ranges[places.hi]});
             }
-            name_rows(view, first, std::min(window.step, ops::endless), places, part);
+            name_rows(plan.query.at ? view.at() : view, first, std::min(window.step, ops::endless),
+                      places, part);
         }
     }
     return part;

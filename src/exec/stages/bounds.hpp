@@ -65,6 +65,8 @@ public:
     std::int64_t first_from(std::int64_t least, std::int64_t row) const;
     // The least number of the rows from `row` on, or `max_time`.
     std::int64_t least_number(std::int64_t row) const;
+    // The other table's rows of the same key.
+    SeriesView at() const { return {*at_, index_, max_time}; }
 
     Series& series;
     std::int64_t settled; // the rows before this have their final positions
@@ -81,6 +83,8 @@ private:
     std::int64_t hole_start_;
     std::int64_t known_; // all rows from this one on are held
     std::int64_t shift_;
+    const OrderedRows* at_;
+    std::int64_t index_;
 };
 
 // What the windows that are not listed yet need of a series.

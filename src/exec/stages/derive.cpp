@@ -5,6 +5,7 @@
 #include <fmt/compile.h>
 
 #include "src/core/decimal.hpp"
+#include "src/exec/stages/spelling.hpp"
 #include "src/plan/calendar.hpp"
 #include "src/plan/expression/compiler.hpp"
 
@@ -206,7 +207,7 @@ Array Deriver::times_in(const Derivation& derivation, const Array& text, std::in
 }
 
 Deriver::Derived Deriver::run(std::size_t index, Batch batch, std::int64_t first) {
-    const Rowwise& rowwise = plan_.sections[index].rowwise;
+    const Rowwise& rowwise = index == at_section ? plan_.at_rowwise : plan_.sections[index].rowwise;
     const Timing timing = plan_.query.clock();
     std::vector<Array>& columns = batch.columns;
     columns.resize(rowwise.given);
@@ -215,7 +216,10 @@ Deriver::Derived Deriver::run(std::size_t index, Batch batch, std::int64_t first
     const auto place_of = [&](std::int64_t row) {
         const bool labelled = index == 1 && plan_.rolls() && !plan_.query.where;
         return labelled ? fmt::format("row {}", columns[0].as<std::int64_t>()[row])
-                        : fmt::format("{}row {}", index > 0 ? "result " : "",
+                        : fmt::format("{}row {}",
+                                      index == at_section ? "the other table's "
+                                      : index > 0         ? "result "
+                                                          : "",
                                       first + (filtered ? done.kept[row] : row));
     };
     const auto add = [&](const Derivation& derivation) {
@@ -230,6 +234,10 @@ Deriver::Derived Deriver::run(std::size_t index, Batch batch, std::int64_t first
             return void(own = encoded(inputs[0], rows));
         case Kind::decode:
             return void(own = decoded(inputs[0], rows));
+        case Kind::spell:
+            return void(own = derivation.definition.term.symbol == "time"
+                                  ? spelt_as_times(inputs[0], rows, std::stoll(derivation.words[0]))
+                                  : spelt_as_numbers(inputs[0], rows));
         case Kind::test:
             return void(own = tested(derivation, inputs[0], rows));
         case Kind::read_time:

@@ -23,6 +23,7 @@ public:
         Batch batch;
         Buffer<std::int64_t> kept = {}; // the rows that a filter has let through
     };
+    static constexpr std::size_t at_section = SIZE_MAX; // stands for Plan::at_rowwise
     // For the section `index`. `first` is the number of the batch's first row.
     Derived run(std::size_t index, Batch batch, std::int64_t first);
 

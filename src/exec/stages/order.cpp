@@ -121,7 +121,9 @@ void sort_by_time(const OrderedRows& rows, Span series) {
         std::iota(order.begin(), order.end(), first);
         sort_stably(order, rows.times());
         for (const Array& array : arrays) {
-            copy_rows(gathered(array, order), 0, std::ssize(order), array, first);
+            if (array.values) {
+                copy_rows(gathered(array, order), 0, std::ssize(order), array, first);
+            }
         }
     }
 }

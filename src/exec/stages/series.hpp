@@ -86,10 +86,16 @@ struct OrderedRows {
     std::size_t passes = 0;
     Buffer<Wait> waits = {};
     Buffer<bool> ended = {}; // for each series, if they expire
+    // For each series, the rows of another table that have its key; see table_at.cpp.
+    std::shared_ptr<const OrderedRows> at = {};
 
     bool has_ended(std::int64_t index) const { return ended.size() > 0 && ended[index]; }
     Progress& progress_of(std::int64_t index, std::size_t pass) const {
         return progress.begin()[index * passes + pass];
+    }
+    // The places of the rows of some series.
+    Span places_of(Span some) const {
+        return {series[some.lo].first, series[some.hi - 1].first + series[some.hi - 1].held()};
     }
     const std::int64_t* times() const {
         return timed ? columns.back().as<std::int64_t>() : nullptr;
@@ -112,8 +118,9 @@ struct Horizon {
     // others too. Or else it is a slice: it takes those left whose `first_number` is before this.
     bool takes_all = true;
     std::optional<std::int64_t> slice_end = {};
-    bool in_step = false;           // see TableGraph
-    std::int64_t expiry = max_time; // as in a Plan
+    bool in_step = false;                 // see TableGraph
+    std::int64_t expiry = max_time;       // as in a Plan
+    std::int64_t at_watermark = max_time; // of the other table
 };
 
 } // namespace windrow::engine

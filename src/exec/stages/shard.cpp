@@ -101,39 +101,52 @@ std::int64_t Shard::slice_end(std::size_t count) const {
     return sliced_ + count < series_.size() ? series_[sliced_ + count].first_number : max_time;
 }
 
-void Shard::number(std::span<const Partition> partitions, const Horizon& horizon,
-                   const DormantKeys* dormant) {
-    active_.clear();
-    new_rows_ = 0;
-    const std::size_t known = series_.size();
+// Finds and activates the series of its groups. It counts the rows of the table's `own`.
+void Shard::identify(std::span<const Partition> partitions, bool own, const DormantKeys* dormant) {
     std::vector<Array> keys;
     for (const Partition& partition : partitions) {
         const Groups& of = partition.groups;
-        const Span own = of.of_shard(number_);
-        if (own.empty()) {
+        const Span groups = of.of_shard(number_);
+        if (groups.empty()) {
             continue;
         }
         keys.clear();
         for (const Array& key : of.keys) {
-            keys.push_back(key.from(own.lo));
+            keys.push_back(key.from(groups.lo));
         }
-        keys_.identify(keys.data(), std::span(&of.series[own.lo], own.size()));
+        keys_.identify(keys.data(), std::span(&of.series[groups.lo], groups.size()));
         cursors_.resize(keys_.count());
         const std::vector<Fingerprint> fingerprints =
-            dormant != nullptr ? fingerprints_of(keys, own.size()) : std::vector<Fingerprint>();
-        for (std::int64_t g = own.lo; g < own.hi; ++g) {
-            __builtin_prefetch(&cursors_[of.series[std::min(g + groups_ahead, own.hi - 1)]]);
+            dormant != nullptr ? fingerprints_of(keys, groups.size()) : std::vector<Fingerprint>();
+        for (std::int64_t g = groups.lo; g < groups.hi; ++g) {
+            __builtin_prefetch(&cursors_[of.series[std::min(g + groups_ahead, groups.hi - 1)]]);
             if (of.series[g] == series_.size()) {
                 add_series(partition.number(of.first_rows[g]),
-                           dormant != nullptr ? dormant->find(fingerprints[g - own.lo])
+                           dormant != nullptr ? dormant->find(fingerprints[g - groups.lo])
                                               : std::nullopt);
             }
             activate(of.series[g]);
-            new_rows_ += of.sizes[g];
-            cursors_[of.series[g]] += of.sizes[g];
+            const std::int64_t rows = own ? of.sizes[g] : 0;
+            new_rows_ += rows;
+            cursors_[of.series[g]] += rows;
         }
     }
+}
+
+void Shard::number(std::span<const Partition> partitions, const std::vector<Partition>* at,
+                   const Horizon& horizon, const DormantKeys* dormant) {
+    active_.clear();
+    new_rows_ = 0;
+    const std::size_t known = series_.size();
+    identify(partitions, true, dormant);
+    if (at != nullptr) {
+        identify(*at, false, dormant);
+        std::ranges::for_each(waiting_.runs(), [&](const auto& run) { activate(run.series); });
+    }
     horizon.slice_end ? choose_slice(*horizon.slice_end) : choose_active(horizon);
+    if (at != nullptr) {
+        waiting_.number(*at, number_, active_, series_.size());
+    }
 
     active_rows_ = carried_ = 0;
     for_each_active([&](std::uint32_t index) {
@@ -209,6 +222,9 @@ void Shard::discount_held(std::span<const Partition> partitions) {
 }
 
 void Shard::store(const OrderedRows& from, std::int64_t first_series) {
+    if (from.at) {
+        waiting_.store(*from.at, active_, first_series);
+    }
     const std::vector<Array> arrays = from.all_arrays();
     store_.resize(arrays.size());
     const std::int64_t stored =
@@ -303,6 +319,7 @@ void Shard::shed(std::span<std::uint32_t* const> named, std::vector<DormantKey>*
     }
     std::ranges::for_each(named, [&](std::uint32_t* index) { *index = numbers[*index]; });
     std::ranges::for_each(watched_, [&](auto& watched) { watched.first = numbers[watched.first]; });
+    std::ranges::for_each(waiting_.runs(), [&](auto& run) { run.series = numbers[run.series]; });
     keys_.keep_only(kept);
     series_ = std::move(series);
     progress_ = std::move(progress);
@@ -351,8 +368,9 @@ void Shard::evict(std::size_t time, std::int64_t watermark, std::size_t most,
 }
 
 std::size_t Shard::bytes() const {
-    return keys_.bytes() + series_.bytes() + cursors_.size() * sizeof(cursors_[0]) +
-           watched_.size() * sizeof(watched_[0]) + progress_.size() * sizeof(Progress);
+    return keys_.bytes() + waiting_.bytes() + series_.bytes() +
+           cursors_.size() * sizeof(cursors_[0]) + watched_.size() * sizeof(watched_[0]) +
+           progress_.size() * sizeof(Progress);
 }
 
 std::vector<Array> keys_of(std::span<const Shard> shards, std::span<const SeriesId> series) {

@@ -8,6 +8,7 @@
 #include "src/exec/stages/group.hpp"
 #include "src/exec/stages/keys.hpp"
 #include "src/exec/stages/packed_series.hpp"
+#include "src/exec/stages/waiting_rows.hpp"
 
 namespace windrow::engine {
 
@@ -17,9 +18,10 @@ public:
     Shard(std::uint32_t number, std::size_t keys, const Portion& portion);
 
     // The group stage, second half: finds the series of its groups, chooses the active ones, and
-    // gives each group its place. `dormant` may be null.
-    void number(std::span<const Partition> partitions, const Horizon& horizon,
-                const DormantKeys* dormant);
+    // gives each group its place. `at` has the partitions of another table, if there is one.
+    // `dormant` may be null.
+    void number(std::span<const Partition> partitions, const std::vector<Partition>* at,
+                const Horizon& horizon, const DormantKeys* dormant);
     std::int64_t active_series() const { return std::ssize(active_); }
     std::int64_t active_rows() const { return active_rows_; }
     std::int64_t new_rows() const { return new_rows_; }
@@ -28,6 +30,9 @@ public:
 
     // Puts the active series and their held rows into `to`, from these places on.
     void load(const OrderedRows& to, std::int64_t first_series, std::int64_t first_row);
+    void load_waiting(const OrderedRows& to, std::int64_t first_series, std::int64_t first_row) {
+        waiting_.load(to, active_, first_series, first_row);
+    }
     // Then makes its groups' places count only the new rows.
     void discount_held(std::span<const Partition> partitions);
     // Takes back what they keep.
@@ -43,11 +48,13 @@ public:
     // Gives up the rows after `watermark`, up to `most` at a time, as if they had yet to come.
     // `time` is the place of the times among the arrays.
     void evict(std::size_t time, std::int64_t watermark, std::size_t most, const TakeRows& take);
+    auto evict_waiting() { return waiting_.evict(); }
     // A Horizon::slice_end that takes `count` more of its series, or `max_time` for all the rest.
     std::int64_t slice_end(std::size_t count) const;
 
     // With rows that are no longer held.
     const std::vector<ArrayBuilder>& stored() const { return store_; }
+    const WaitingRows& waiting() const { return waiting_; }
     const Keys& keys() const { return keys_; }
     std::int64_t series_count() const { return std::ssize(cursors_); }
     std::int64_t held_rows() const { return held_rows_; }
@@ -61,6 +68,7 @@ public:
 
 private:
     void add_series(std::int64_t first_number, const std::optional<DormantKey>& known);
+    void identify(std::span<const Partition> partitions, bool own, const DormantKeys* dormant);
     void activate(std::uint32_t index);
     template <class Visit> void for_each_active(const Visit& visit);
     void choose_active(const Horizon& horizon);
@@ -78,6 +86,7 @@ private:
     std::int64_t held_rows_ = 0;
     std::vector<std::pair<std::uint32_t, Outlook>> watched_; // the series that have an outlook
     Outlook outlook_;
+    WaitingRows waiting_;
 
     std::vector<std::uint32_t> active_;
     std::int64_t active_rows_ = 0;

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "src/core/failure.hpp"
+#include "src/exec/stages/windows_at.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -307,6 +308,9 @@ Reach rolling_reach(const Query& query, std::int64_t first, std::int64_t last) {
 std::unique_ptr<Bounds> make_bounds(const Query& query, const Horizon& horizon) {
     const Window& window = query.window;
     const Timing timing = query.timing.value_or(Timing{});
+    if (query.at) {
+        return make_bounds_at(query, horizon);
+    }
     if (window.gap) {
         return std::make_unique<Sessions>(*window.gap, timing, horizon);
     }

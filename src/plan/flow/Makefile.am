@@ -1,6 +1,8 @@
 plan_sources += \
 	src/plan/flow/flow.cpp \
 	src/plan/flow/flow.hpp \
+	src/plan/flow/givens.cpp \
+	src/plan/flow/givens.hpp \
 	src/plan/flow/lowering.cpp \
 	src/plan/flow/lowering.hpp \
 	src/plan/flow/names.cpp \

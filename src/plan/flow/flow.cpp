@@ -27,8 +27,8 @@ std::string spelling_of(const Term& term) {
 
 std::string Frame::key() const {
     const Duration span = window.span.value_or(Duration{});
-    return fmt::format("{}", std::array<std::int64_t, 12>{
-                                 phase, min_count, until_value ? 1 : 0, rolls() ? 1 : 0,
+    return fmt::format("{}", std::array<std::int64_t, 13>{
+                                 phase, min_count, until_value ? 1 : 0, at ? 1 : 0, rolls() ? 1 : 0,
                                  window.width, window.shift, static_cast<int>(window.anchor),
                                  static_cast<int>(window.closed), span.months, span.days,
                                  span.nanoseconds, span.endless});
@@ -96,7 +96,7 @@ Slot Flow::add_derived(Derivation::Kind kind, std::vector<Slot> inputs, Meaning 
         fmt::format("derived {} {} {} {}", static_cast<int>(kind), inputs, symbol, words);
     return add(
         key, {.column = {.name = name,
-                         .type = kind == encode || kind == decode ? Type::u32 : Type::i64,
+                         .type = meaning == Meaning::text ? Type::u32 : Type::i64,
                          .meaning = meaning},
               .phase = phase,
               .derivation = Derivation{

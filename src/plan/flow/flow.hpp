@@ -8,8 +8,9 @@
 namespace windrow::engine {
 
 // The rows of a query pass through these in turn. The second table is for windows over the results
-// of the first, where those are not one for each input row.
-enum Phase { before_first, in_first, before_second, in_second, after_second };
+// of the first, where those are not one for each input row. The rows of an OtherTable have a
+// phase apart, on their way to the first table.
+enum Phase { before_first, in_first, before_second, in_second, after_second, of_other };
 
 // The window of an aggregate.
 struct Frame {
@@ -17,6 +18,7 @@ struct Frame {
     std::int64_t min_count = 1;
     Phase phase = in_first;
     bool until_value = false; // see Step::until
+    bool at = false;          // as Query::at
 
     bool rolls() const { return window.shape == Shape::rolling; }
     // Whether it looks ahead to the series' last row.
@@ -72,8 +74,19 @@ public:
     struct Order {
         std::vector<Slot> keys;
         std::optional<Slot> time;
+
+        std::vector<Slot> all() const {
+            std::vector<Slot> slots = keys;
+            slots.insert(slots.end(), time ? 1 : 0, time.value_or(0));
+            return slots;
+        }
     };
     std::array<Order, 2> orders;
+    Order at_order;
+    // The columns in a batch of the input, and of an OtherTable. Those of that are also given with
+    // the first table's results, after its label.
+    std::size_t width = 0;
+    std::size_t at_width = 0;
     std::optional<Slot> where;
     std::optional<Slot> having;
     std::optional<Place> unending; // see Plan

@@ -4,7 +4,7 @@
 
 #include "src/core/failure.hpp"
 #include "src/plan/expression/functions.hpp"
-#include "src/plan/flow/names.hpp"
+#include "src/plan/flow/givens.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -16,142 +16,40 @@ struct Scope {
 
 class Lowering {
 public:
-    Lowering(const Query& query, const Columns& columns, const Surroundings& surroundings)
-        : query_(query), columns_(columns), surroundings_(surroundings), flow_(query),
+    Lowering(const Query& query, const Columns& columns, const Surroundings& surroundings,
+             const OtherTable* at)
+        : query_(query), columns_(columns), flow_(query),
           values_(flow_, query, [this](const Term& name) { names_.refuse(name); }),
-          rolls_(query.window.shape == Shape::rolling), names_(rolls_, surroundings.names) {}
+          rolls_(query.window.shape == Shape::rolling), names_(query, surroundings.names, at),
+          givens_(query, surroundings, at, flow_, values_, names_) {}
 
     std::optional<Flow> run() {
-        add_inputs();
+        givens_.add_inputs(columns_);
         for (const auto& [name, term] : query_.expressions) {
             values_.name = name;
             const Value value = lower(term, {Grain::row});
             names_.inputs.insert_or_assign(name, value);
         }
         flow_.where = query_.where ? filter("--where", *query_.where, Grain::row) : flow_.where;
-        add_labels();
+        givens_.add_labels();
         add_list();
-        values_.of_results = !rolls_;
-        add_definitions(query_.definitions, rolls_ ? Grain::row : Grain::bucket);
+        values_.of_results = !names_.per_row();
+        add_definitions(query_.definitions, names_.per_row() ? Grain::row : Grain::bucket);
         add_definitions(query_.then, Grain::result);
         flow_.having =
             query_.having ? filter("--having", *query_.having, Grain::result) : flow_.having;
         const bool plain = values_.plain && query_.definitions.empty() && !query_.widths &&
-                           query_.window.span.value_or(Duration{}).endless == 0;
+                           !query_.at && query_.window.span.value_or(Duration{}).endless == 0;
         return plain ? std::nullopt : std::optional(std::move(flow_));
     }
 
 private:
-    void add_inputs() {
-        std::size_t position = 0;
-        for (const StreamColumn& column : columns_) {
-            names_.inputs[column.name] =
-                values_.of_given(flow_.add_given(column, before_first, position++));
-        }
-        for (std::size_t k = 0, given = 0; k < query_.keys; ++k) {
-            if (k >= query_.by.size() || !query_.computes(query_.by[k])) {
-                const StreamColumn key = given < surroundings_.keys.size()
-                                             ? surroundings_.keys[given++]
-                                             : StreamColumn{"key", Type::i64};
-                given_keys_[k] = flow_.add_given(key, before_first, position++);
-            }
-        }
-        if (query_.timing) {
-            const std::optional<Type> as_written = surroundings_.position;
-            Slot time = flow_.add_given(as_written ? StreamColumn{query_.time, *as_written}
-                                                   : time_column(query_.time),
-                                        before_first, position);
-            time = as_written ? flow_.add_derived(Derivation::Kind::ticks, {time}, Meaning::time)
-                              : time;
-            values_.plain &= !as_written;
-            Value value = values_.of_slot(flow_.orders[0].time.emplace(time));
-            const auto written = names_.inputs.find(query_.time);
-            if (written != names_.inputs.end() && written->second.meaning == Meaning::number) {
-                value.numbers = values_.stored(written->second.term);
-                values_.time_counts = true;
-            }
-            names_.inputs.insert_or_assign(query_.time, value);
-            names_.inputs.erase("");
-        }
-    }
-
-    static StreamColumn time_column(const std::string& name) {
-        return {.name = name, .type = Type::i64, .meaning = Meaning::time};
-    }
-
-    Slot without_window(Slot slot, const Place& place, std::string_view what) {
-        if (flow_[slot].depth > 0) {
-            place.refuse(fmt::format("{} comes before all windows, so it can have no window, "
-                                     "aggregate or lag",
-                                     what));
-        }
-        values_.plain = false;
-        return slot;
-    }
-
     Slot filter(const std::string& name, const Term& term, Grain grain) {
         values_.name = name;
         values_.plain = false;
         const Term condition = values_.number(lower(term, {grain}));
         const Slot slot = values_.stored(values_.joined("!=", {condition, Term{}}));
-        return grain == Grain::row ? without_window(slot, term.place, "--where") : slot;
-    }
-
-    Slot key(std::size_t k) {
-        if (given_keys_.contains(k)) {
-            return given_keys_[k];
-        }
-        values_.name = query_.by[k];
-        const Value& value = names_.inputs.at(query_.by[k]);
-        return without_window(values_.stored(values_.any(value), value.meaning), value.place,
-                              "a key");
-    }
-
-    void add_labels() {
-        const bool timed_buckets = !rolls_ && query_.window.over_time();
-        for (std::size_t k = 0; k < query_.keys; ++k) {
-            const Slot slot = flow_.orders[0].keys.emplace_back(key(k));
-            const bool given = given_keys_.contains(k);
-            StreamColumn column = flow_[slot].column;
-            const bool has_strings = given && column.meaning == Meaning::text;
-            column.type = has_strings ? column.type : ops::widened(column.type);
-            const Slot own = rolls_ ? slot : flow_.add_given(column, before_second, k);
-            const Value value = given ? values_.of_given(own) : values_.of_slot(own);
-            flow_.orders[1].keys.push_back(
-                has_strings && rolls_ ? values_.stored(value.term, value.meaning) : own);
-            const Slot shown =
-                given || value.meaning != Meaning::text ? own : values_.presented(value);
-            if (!rolls_) {
-                flow_.labels.push_back(shown);
-                names_.labels[column.name] =
-                    names_.labels[k < query_.by.size() ? query_.by[k] : ""] = value;
-            } else if (!given) {
-                flow_.results.emplace_back(query_.by[k], values_.presented(value));
-            }
-        }
-        if (rolls_) {
-            flow_.orders[1].time = flow_.orders[0].time;
-            flow_.labels = {query_.where ? row_numbers()
-                                         : flow_.add_given({"row", Type::i64}, before_second, 0)};
-        }
-        for (const char* const name : {"start", "end"}) {
-            if (query_.window.shape == Shape::bucket) {
-                const Slot slot = flow_.add_given(timed_buckets ? time_column(name)
-                                                                : StreamColumn{name, Type::i64},
-                                                  before_second, flow_.labels.size());
-                const Value& value = names_.labels[name] = values_.of_slot(slot);
-                flow_.labels.push_back(
-                    timed_buckets && surroundings_.position
-                        ? flow_.add_formula(values_.number(value), Meaning::number, name, true)
-                        : slot);
-                flow_.orders[1].time =
-                    timed_buckets ? flow_.orders[1].time.value_or(slot) : std::optional<Slot>();
-            }
-        }
-    }
-
-    Slot row_numbers() {
-        return flow_.add_derived(Derivation::Kind::row_number, {}, Meaning::number);
+        return grain == Grain::row ? givens_.without_window(slot, term.place, "--where") : slot;
     }
 
     void add_result(const std::string& name, const Value& value) {
@@ -173,6 +71,15 @@ private:
         return all;
     }
 
+    // The frame of an aggregate that gives a result. At a time, all rows so far are a duration.
+    Frame of_results(Frame frame) const {
+        frame.at = query_.at;
+        if (frame.at && frame.window.expanding()) {
+            frame.window.span = Duration{.endless = 1};
+        }
+        return frame;
+    }
+
     void add_list() {
         const auto frames = own_frames();
         for (const std::size_t measure : measures_of(query_, columns_)) {
@@ -189,9 +96,9 @@ private:
                 }
                 for (const auto& [suffix, frame] : frames) {
                     values_.name = name;
-                    add_result(
-                        result_name(name, text, named) + suffix,
-                        aggregate(text.substr(0, text.find(':')), operands, named.length, frame));
+                    add_result(result_name(name, text, named) + suffix,
+                               aggregate(text.substr(0, text.find(':')), operands, named.length,
+                                         of_results(frame)));
                 }
                 values_.plain &= named.aggregate.op.cpu.evaluate != nullptr;
             }
@@ -270,7 +177,8 @@ private:
 
     // Says which table runs it.
     Frame placed(Frame frame, const Term& term, Grain grain) const {
-        const bool second = grain == Grain::result && !(rolls_ && query_.window.step == 1);
+        const bool second =
+            grain == Grain::result && !(names_.per_row() && query_.window.step == 1);
         frame.phase = second ? in_second : in_first;
         if (grain == Grain::bucket) {
             refuse_in_bucket(term);
@@ -282,12 +190,12 @@ private:
     }
 
     Frame frame_for(const Term& call, const Scope& scope) const {
-        if (scope.over) {
-            return placed(*scope.over, call, scope.grain);
-        }
         const auto own = own_frames();
-        if (own.size() == 1 && (rolls_ || scope.grain == Grain::bucket)) {
-            return rolls_ ? placed(own[0].second, call, scope.grain) : own[0].second;
+        if (scope.over || (own.size() == 1 && (rolls_ || scope.grain == Grain::bucket))) {
+            const Frame& frame = scope.over ? *scope.over : own[0].second;
+            return scope.grain == Grain::bucket && (query_.at || !scope.over)
+                       ? of_results(frame)
+                       : placed(frame, call, scope.grain);
         }
         if (query_.window.shape == Shape::whole && scope.grain == Grain::row) {
             return {{.shape = Shape::rolling, .anchor = Anchor::centred}, own[0].second.min_count};
@@ -370,8 +278,8 @@ private:
         }
         // Its table has only the rows that are kept, and counts those.
         if (query_.where && (name == "argmin" || name == "argmax") && !values_.of_results) {
-            return aggregate(name.substr(3) + "_by", {values_.of_slot(row_numbers()), operands[0]},
-                             length, frame);
+            return aggregate(name.substr(3) + "_by",
+                             {values_.of_slot(givens_.row_numbers()), operands[0]}, length, frame);
         }
         const bool orders = name == "min" || name == "max";
         const auto ordered = [&](const Value& value) {
@@ -444,20 +352,19 @@ private:
 
     const Query& query_;
     const Columns& columns_;
-    const Surroundings& surroundings_;
     Flow flow_;
     Values values_;
     bool rolls_;
     Names names_;
-    std::map<std::size_t, Slot> given_keys_;
+    Givens givens_;
     std::size_t calls_ = 0;
 };
 
 } // namespace
 
 std::optional<Flow> lower(const Query& query, const Columns& columns,
-                          const Surroundings& surroundings) {
-    return Lowering(query, columns, surroundings).run();
+                          const Surroundings& surroundings, const OtherTable* at) {
+    return Lowering(query, columns, surroundings, at).run();
 }
 
 } // namespace windrow::engine

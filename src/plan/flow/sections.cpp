@@ -1,5 +1,7 @@
 #include "src/plan/flow/sections.hpp"
 
+#include <climits>
+
 #include "src/core/failure.hpp"
 #include "src/plan/calendar.hpp"
 
@@ -22,22 +24,27 @@ public:
         prepare_ends();
         find_phases();
         Positions given = given_at(before_first);
-        std::size_t width = plan_.columns.size() + (query_.timing ? 1 : 0);
-        for (const Slot key : flow_.orders[0].keys) {
-            width += given.contains(key) && given[key] >= plan_.columns.size() ? 1 : 0;
+        std::size_t width = flow_.width;
+        if (query_.at) {
+            plan_.at_rowwise =
+                rowwise(of_other, given_at(of_other), flow_.at_width, flow_.at_order.all());
         }
         for (Phase phase = before_first; phase < last_; phase = phase_after(phase, 2)) {
             const Flow::Order& order = flow_.orders.at(phase / 2);
             plan_.has_coded_keys |= std::ranges::any_of(order.keys, [&](Slot key) {
-                return flow_[key].column.meaning == Meaning::text && flow_[key].derivation;
+                const std::optional<Derivation>& from = flow_[key].derivation;
+                return flow_[key].column.meaning == Meaning::text && from &&
+                       from->kind != Kind::spell;
             });
             std::vector<Slot> values = entering(phase_after(phase));
             std::vector<Slot> outputs = values;
-            outputs.insert(outputs.end(), order.keys.begin(), order.keys.end());
-            outputs.insert(outputs.end(), order.time ? 1 : 0, order.time.value_or(0));
+            std::ranges::copy(order.all(), std::back_inserter(outputs));
             Section& section =
                 plan_.sections.emplace_back(Section{rowwise(phase, given, width, outputs)});
             section.table = table(phase_after(phase), values, given, width);
+            if (query_.at && phase == before_first) {
+                pass_other_columns(given, width);
+            }
         }
         plan_.sections.push_back({rowwise(last_, given, width, leaving())});
         describe();
@@ -84,12 +91,10 @@ private:
     void find_phases() {
         std::ranges::for_each(leaving(), [&](Slot slot) { use(slot, last_); });
         for (Phase phase = before_first; phase < last_; phase = phase_after(phase, 2)) {
-            const Flow::Order& order = flow_.orders.at(phase / 2);
-            std::ranges::for_each(order.keys, [&](Slot slot) { use(slot, phase); });
-            if (order.time) {
-                use(*order.time, phase);
-            }
+            std::ranges::for_each(flow_.orders.at(phase / 2).all(),
+                                  [&](Slot slot) { use(slot, phase); });
         }
+        std::ranges::for_each(flow_.at_order.all(), [&](Slot slot) { use(slot, of_other); });
         if (flow_.where) {
             use(*flow_.where, before_first);
         }
@@ -138,6 +143,16 @@ private:
             }
         }
         return positions;
+    }
+
+    // Only those that are used wait for the results, and they follow those.
+    void pass_other_columns(Positions& given, std::size_t& width) {
+        for (const auto& [slot, position] : given_at(before_second)) {
+            if (position > 0) {
+                plan_.at_passed.push_back(position - 1);
+                given[slot] = width++;
+            }
+        }
     }
 
     Derivation derivation_of(Slot slot, const Positions& positions) const {
@@ -198,7 +213,7 @@ private:
             for (const Slot call : own) {
                 query.aggregates.push_back(aggregate_text(
                     flow_[call], columns[positions.at(flow_[call].operands.back())].name));
-                to.ranks |= to.rolls() && flow_[call].aggregate == "rank";
+                to.ranks |= to.rolls() && !to.query.at && flow_[call].aggregate == "rank";
                 ordered.push_back(call);
             }
             bind_measures(to, query, columns, positions.at(operand));
@@ -213,6 +228,7 @@ private:
         Plan windows{table.query, {}};
         windows.query.window = frame.window;
         windows.query.min_count = frame.min_count;
+        windows.query.at = frame.at;
         Step step;
         for (const Slot call : bind_calls(calls, positions, columns, windows)) {
             step.results.push_back(positions.at(call));
@@ -223,7 +239,8 @@ private:
         return step;
     }
 
-    // A layer has the derivations of one depth, and then the windows of the next.
+    // A layer has the derivations of one depth, and then the windows of the next. Those at another
+    // table's times come last, since a row of that is answered by all at once.
     void add_steps(const std::vector<Slot>& own, const Positions& positions, const Columns& columns,
                    Plan& table) const {
         struct Layer {
@@ -231,12 +248,17 @@ private:
             std::map<std::string, std::vector<Slot>> windows;
         };
         std::map<int, Layer> layers;
+        if (table.query.at) {
+            layers[INT_MAX];
+        }
         for (const Slot slot : own) {
             const FlowColumn& column = flow_[slot];
             if (column.frame) {
                 const std::string until =
                     column.frame->until_value ? std::to_string(column.operands[0]) : "";
-                layers[column.depth - 1].windows[column.frame->key() + until].push_back(slot);
+                layers[column.frame->at ? INT_MAX : column.depth - 1]
+                    .windows[column.frame->key() + until]
+                    .push_back(slot);
             } else {
                 layers[column.depth].derivations.derivations.push_back(
                     derivation_of(slot, positions));
@@ -270,8 +292,9 @@ private:
                   .keys = query_.keys};
         own.timing = flow_.orders.at(phase / 2).time ? query_.timing : std::nullopt;
         if (phase == in_first) {
-            own.window =
-                plan_.rolls() ? Window{Shape::rolling, 1, query_.window.step} : query_.window;
+            own.at = query_.at;
+            own.window = plan_.rolls() ? Window{Shape::rolling, own.at ? 0 : 1, query_.window.step}
+                                       : query_.window;
         }
         return own;
     }
@@ -282,6 +305,7 @@ private:
         const std::vector<Slot> own = slots([=](const FlowColumn& /*column*/, Phase phase,
                                                 Phase /*last_use*/) { return phase == wanted; });
         Plan made{table_query(wanted), {}};
+        made.at_rows = made.query.at ? std::make_shared<const Plan>(Plan{made.query}) : nullptr;
         made.calendar = query_.clock();
         made.of_results = wanted == in_second;
         // The starts of two buckets lie up to a step further apart than their rows.
