@@ -123,6 +123,7 @@ PARTS = [
     Part("gpu-tables", "Tables on the GPU", timed(rate_table)),
     Part("panel", "Many short columns", timed(rate_table), "processor"),
     Part("python", "From Python", timed(rate_table)),
+    Part("joins", "Window joins", timed(seconds_table)),
     Part("whole-process", "File to file", timed(seconds_table), "processor"),
     Part("group-by", "db-benchmark's groups", timed(seconds_table), "processor"),
     Part("rollbench", "data.table's rolling benchmark", timed(seconds_table)),

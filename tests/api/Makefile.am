@@ -14,6 +14,7 @@ api_test_sources = \
 	tests/api/guest_series_test.cpp \
 	tests/api/guest_tables_test.cpp \
 	tests/api/guest_test.cpp \
+	tests/api/joins_test.cpp \
 	tests/api/panel_test.cpp \
 	tests/api/queries_test.cpp \
 	tests/api/refused.hpp \

@@ -16,6 +16,7 @@ struct TableQuestion {
     engine::SharedPlan plan;
     Batch inputs;
     std::vector<Type> result_types;
+    Batch at = {};
 };
 
 struct TableAnswer {
@@ -145,7 +146,50 @@ TableQuestion random_question(Random& random, bool nested) {
     return question;
 }
 
-TableAnswer answer_in_rounds(const TableQuestion& question, std::int64_t room) {
+// The two tables are cut from one, so they share keys, and their times overlap.
+TableQuestion random_join(Random& random, bool nested) {
+    const std::int64_t rows = 2 + edge_size(random, random() % 10 == 0 ? 90'000 : 3000);
+    const auto pace = one_of<std::int64_t>(random, {2, 100, 20'000});
+    const Type type = one_of(random, all_types);
+    Batch both{rows, {random_column(random, type, rows, true).array()}};
+    engine::Query query{{}, {"max", "std", "argmin", "count", "ewma:1h"}};
+    while (query.window.shape != engine::Shape::rolling) {
+        query.window =
+            random() % 3 != 0 ? random_calendar_window(random, pace) : random_window(random, 300);
+    }
+    query.window.step = 1;
+    engine::Surroundings surroundings;
+    for (; query.keys < 3 && random() % 3 != 0; ++query.keys) {
+        surroundings.keys.push_back(
+            {"k", both.columns.emplace_back(random_keys(random, rows)).type});
+    }
+    both.columns.push_back(random_seconds(random, rows, pace));
+    query.timing = {1, random() % 2 == 0 ? std::optional(Zone("Pacific/Apia")) : std::nullopt};
+    if (random() % 3 == 0) {
+        query.aggregates.insert(query.aggregates.end(), {"median", "rank", "cov:x"});
+    }
+    if (nested) {
+        add_nested_windows(query);
+    }
+    query.definitions.push_back(engine::parse_definitions("h = x / last(x) over inf")[0]);
+
+    std::array<std::vector<std::int64_t>, 2> places{{{0}, {1}}};
+    for (std::int64_t row = 2, share = one_of(random, {1, 50, 97}); row < rows; ++row) {
+        places.at(between(random, 0, 99) < share ? 1 : 0).push_back(row);
+    }
+    const engine::OtherTable at{{{"x", type}}, surroundings, "t"};
+    TableQuestion question{engine::bind_query(query, at.columns, surroundings, &at),
+                           gathered(both, places[0]),
+                           {},
+                           gathered(both, places[1])};
+    for (const engine::ResultKind& kind : question.plan->results) {
+        question.result_types.push_back(kind.type);
+    }
+    return question;
+}
+
+TableAnswer answer_in_rounds(const TableQuestion& question, std::int64_t room,
+                             std::int64_t partition_rows = 0) {
     TableAnswer answer(question, room);
     std::vector<engine::HostColumn> columns;
     columns.reserve(answer.columns.size());
@@ -155,9 +199,10 @@ TableAnswer answer_in_rounds(const TableQuestion& question, std::int64_t room) {
     engine::StreamOptions options;
     options.placement.device = runtime::Device::cpu;
     options.flag_floats = true;
+    options.partition_rows = partition_rows;
     const auto submission = engine::Submission::make(options.placement);
     submission->fill_and_seal([&] {
-        engine::submit_whole_table(question.plan, {{question.inputs}}, options,
+        engine::submit_whole_table(question.plan, {{question.inputs}, {question.at}}, options,
                                    engine::sink_into(columns), &answer.rows, *submission);
     });
     submission->wait_for_success();
@@ -277,6 +322,24 @@ TEST_P(Resident, AnyQueryGivesTheBytesOfRounds) {
         for (const Column& rest : got.words({wanted.rows, room})) {
             ASSERT_EQ(std::ranges::count(rest.present, 0), rest.rows()) << "round " << round;
         }
+    }
+}
+
+TEST_P(Resident, AnyJoinGivesTheBytesOfRounds) {
+    Random random(43);
+    for (int round = 0; round < rounds(150); ++round) {
+        const TableQuestion question = random_join(random, round % 5 == 4);
+        const Span all{0, question.at.rows};
+        const TableAnswer wanted = answer_in_rounds(question, all.hi, ops::block_rows);
+        const TableAnswer got(question, all.hi);
+        std::vector inputs = in_chunks(random, question.inputs.columns, question.inputs.rows);
+        std::ranges::move(in_chunks(random, question.at.columns, all.hi),
+                          std::back_inserter(inputs));
+        const std::optional<std::int64_t> rows =
+            (device() == runtime::Device::cuda ? run_on_a_gpu : run_on_a_core)(
+                {question.plan, inputs, in_chunks(random, got.columns, all.hi)});
+        EXPECT_EQ(rows, all.hi) << "round " << round;
+        ASSERT_TRUE(same_bits(got.words(all), wanted.words(all))) << "round " << round;
     }
 }
 

@@ -59,6 +59,23 @@ def test_a_dict_of_them_has_keys_and_times(random, moved):
             assert_array_equal(back(found[name]), expected, strict=True)
 
 
+def test_windows_lie_at_the_times_of_another_dict(random, moved):
+    there, back = moved
+    quotes, trades = (
+        {
+            "t": random.integers(0, 10**6, rows),
+            "k": random.integers(0, 500, rows),
+            "v": random.normal(size=rows),
+        }
+        for rows in (200_000, 70_000)
+    )
+    query = wr.Query.rolling("d=v-mean(v); m=median(v)", "1d", time="t", time_unit="s", by="k")
+    given, at = ({name: there(column) for name, column in own.items()} for own in (quotes, trades))
+    found = query(given, at=at)
+    for name, expected in query(quotes, at=trades).items():
+        assert_array_equal(back(found[name]), expected, strict=True)
+
+
 def test_work_on_the_callers_stream_comes_first():
     torch = torch_on("cuda")
     wr.reduce(torch.ones(9, device="cuda"), "sum")

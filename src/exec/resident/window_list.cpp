@@ -9,7 +9,8 @@ using ops::table::Extent;
 template <class Kind>
 std::optional<WindowList> on_clock(Kind kind, const Calendar& calendar, const Duration& length,
                                    const Extent& times, std::int64_t longest) {
-    const WideTicks reach = calendar.nominal(length) + 4 * calendar.day();
+    const WideTicks reach =
+        (length.endless != 0 ? 0 : calendar.nominal(length)) + 4 * calendar.day();
     const Span all{saturated(times.least - reach), saturated(times.most + reach)};
     if (all.lo == min_time || all.hi == max_time) {
         return std::nullopt;
