@@ -165,9 +165,10 @@ void list_windows_at(const OrderedTable& table, const OtherRows& at, const Windo
         const std::int64_t* const times = table.times + frames.segments[series].first;
         const Span places = places_in(others, series);
         const std::int64_t near = (place - places.lo) * rows.hi / places.size();
-        const Span range =
-            window.range(clock, others.times[place],
-                         [times](std::int64_t row) { return times[row]; }, rows, {near, near});
+        const auto first_from = [&](std::int64_t least, std::int64_t /*row*/) {
+            return first_near([times](std::int64_t row) { return times[row]; }, least, near, rows);
+        };
+        const Span range = window.range(clock, others.times[place], first_from, {});
         frames.ranges[place] = {lesser(range.lo, rows.hi), lesser(range.hi, rows.hi)};
     });
 }

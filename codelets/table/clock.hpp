@@ -152,19 +152,18 @@ struct WindowAt {
     RowRanges of_rows;
     bool leads;
 
-    // Among `rows`, and not cut at their end if it counts them. Most are `near` an earlier one.
-    template <class Zone, class Time>
-    WINDROW_INLINE Span range(const Clock<Zone>& clock, std::int64_t time, const Time& time_of,
-                              Span rows, Span near) const {
-        const auto first_from = [&](std::int64_t least, std::int64_t row) {
-            return first_near(time_of, least, lesser(greater(row, rows.lo), rows.hi), rows);
-        };
+    // `first_from(time, row)` is the first row from a time on, for which `row` is a guess. So is
+    // `near` for the result, which is not cut at the series' end.
+    template <class Zone, class Search>
+    WINDROW_INLINE Span range(const Clock<Zone>& clock, std::int64_t time, const Search& first_from,
+                              Span near) const {
         if (over_time) {
             const Span times = ends.around(clock, time);
             return {first_from(times.lo, near.lo), first_from(times.hi, near.hi)};
         }
         const std::int64_t before = leads ? 0 : 1;
-        return of_rows.at(first_from(saturated(WideTicks{time} + before), near.hi) - before);
+        return of_rows.at(first_from(time + before, near.hi - of_rows.start(of_rows.width)) -
+                          before);
     }
 };
 

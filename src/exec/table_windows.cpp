@@ -43,11 +43,16 @@ void TableGraph::list_chunk(std::size_t index) {
     // Reading a window is the price of a task, so it should do as much again.
     if (const std::int64_t count = chunk.frames.count; count > 0) {
         std::int64_t enough = partition_rows_;
+        // At another table's times, no window slides, and each costs as much as reading many rows.
+        const auto tasks = static_cast<std::int64_t>(runtime::pipeline_depth());
+        const std::int64_t dearer =
+            plan.query.at && !plan.needs_rows ? std::clamp<std::int64_t>(tasks / 4, 1, 8) : 1;
         for (const std::int64_t output : {std::int64_t{0}, count / 2, count - 1}) {
             const Frames one = bounds->complete(plan, rows, chunk.frames, {output, output + 1});
             const Span hole = rows.series[one.groups[0].series].hole;
             const Span range = one.range(rows, one.groups[0], 0);
-            enough = std::max(enough, range.size() - (range.holds(hole) ? hole.size() : 0));
+            enough =
+                std::max(enough, (range.size() - (range.holds(hole) ? hole.size() : 0)) / dearer);
         }
         chunk.shares = std::min(count, ops::divide_up(count + chunk.weight, 2 * enough));
     }

@@ -3,6 +3,44 @@
 namespace windrow::engine {
 namespace {
 
+// Finds the first row of a series from a time on.
+class Search {
+public:
+    // It keeps the reference.
+    explicit Search(const SeriesView& rows)
+        : rows_(rows), held_{std::max(rows.series.rows.lo, rows.series.hole.hi),
+                             rows.series.rows.hi},
+          times_(rows.times_from(held_.lo)) {}
+
+    // An end mostly moves by a few rows, and by how many is hard to predict.
+    std::int64_t operator()(std::int64_t time, std::int64_t row) const {
+        constexpr int few = 16;
+        if (time <= min_time + 1) {
+            return rows_.series.rows.lo;
+        }
+        if (row > held_.lo && row + few <= held_.hi) {
+            if (const std::int64_t* at = times_ + (row - held_.lo);
+                at[-1] < time && at[few - 1] >= time) {
+                const int quarters = (at[3] < time) + (at[7] < time) + (at[11] < time);
+                at += 4L * quarters;
+                return row + 4L * quarters + (at[0] < time) + (at[1] < time) + (at[2] < time);
+            }
+        }
+        return far_from(time, row);
+    }
+
+private:
+    [[gnu::noinline]] std::int64_t far_from(std::int64_t time, std::int64_t row) const {
+        const Span all = rows_.series.rows;
+        return ops::first_near([this](std::int64_t i) { return rows_.time(i); }, time,
+                               std::clamp(row, all.lo, all.hi), all);
+    }
+
+    const SeriesView& rows_;
+    Span held_; // after any hole
+    const std::int64_t* times_;
+};
+
 class WindowsAt final : public Bounds {
 public:
     WindowsAt(const Query& query, const Horizon& horizon)
@@ -15,7 +53,8 @@ public:
         if (window_.over_time) {
             return around(time).hi + calendar_.slack(window_.ends.ahead) <= watermark;
         }
-        return time < watermark && range(rows, time, {ready, ready}).hi <= ready;
+        return time < watermark &&
+               window_.range(calendar_, time, Search(rows), {ready, ready}).hi <= ready;
     }
 
     Need list(const SeriesView& rows, Frames& frames) override {
@@ -55,21 +94,26 @@ public:
 
     [[gnu::flatten]] void fill(const SeriesView& rows, std::int64_t first,
                                std::span<Span> ranges) override {
-        const std::int64_t* time = rows.at().times_from(first);
-        Span near;
-        for (Span& own : ranges) {
-            near = range(rows, *time++, near);
-            own = {std::min(near.lo, rows.series.rows.hi), std::min(near.hi, rows.series.rows.hi)};
+        const std::int64_t* const times = rows.at().times_from(first);
+        const Search search(rows);
+        const ops::WindowAt window = window_;
+        const auto find = [&, end = rows.series.rows.hi](std::size_t i, Span near) {
+            near = window.range(calendar_, times[i], search, near);
+            ranges[i] = {std::min(near.lo, end), std::min(near.hi, end)};
+            return near;
+        };
+        // Each search waits for the one before, so two halves take turns.
+        const std::size_t half = (ranges.size() + 1) / 2;
+        Span early;
+        Span late;
+        for (std::size_t i = 0; i < half; ++i) {
+            early = find(i, early);
+            late = find(ranges.size() - half + i, late);
         }
     }
 
 private:
     Span around(std::int64_t time) const { return window_.ends.around(calendar_, time); }
-    Span range(const SeriesView& rows, std::int64_t time, Span near) const {
-        return window_.range(
-            calendar_, time, [&](std::int64_t row) { return rows.time(row); }, rows.series.rows,
-            near);
-    }
 
     Calendar calendar_;
     ops::WindowAt window_;
