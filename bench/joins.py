@@ -199,7 +199,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("windrow", help="the executable")
     parser.add_argument("--trades", type=int, default=50_000_000, help="0 leaves that size out")
-    parser.add_argument("--peer-trades", type=int, default=5_000_000, help="likewise")
+    parser.add_argument("--peer-trades", type=int, default=2_000_000, help="likewise")
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--csv", type=Path)
     arguments = parser.parse_args()
