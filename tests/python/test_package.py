@@ -77,7 +77,7 @@ def test_the_examples_in_docstrings():
     assert sum(own.attempted for own in results) > 30
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md", "docs/joins.md"])
 def test_the_examples_in_the_manual(page):
     blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert blocks
