@@ -17,15 +17,16 @@ class JoinedTables:
     def __init__(
         self, data: Any, library: TableLibrary, at: Any, at_library: TableLibrary, spec: Spec
     ) -> None:
-        if spec.position is None and (time := library.own_time(library.adopt(data))):
+        spec = dataclasses.replace(spec, joins=True)
+        rows, frame = library.adopt(data), at_library.adopt(at)  # a reader gives its rows only once
+        if spec.position is None and (time := library.own_time(rows)):
             spec = spec.with_members(time=time)
-        frame = at_library.adopt(at)
         named = "at_time" in spec.members or at_library.has_column(frame, spec.position or "")
         if not named and (time := at_library.own_time(frame)):
             spec = spec.with_members(at_time=time)
         self.spec = spec
-        self.source = TableInput(data, library, spec)
-        self.at = TableInput(at, at_library, spec.of_other_table())
+        self.source = TableInput(data, library, spec, rows)
+        self.at = TableInput(at, at_library, spec.of_other_table(), frame)
         self.signature = (self.source.signature, self.at.signature, self.at.spec.position)
 
     def bind(self) -> _core.Plan:

@@ -111,6 +111,7 @@ class Spec:
     device: int = 0
     memory: int = DEFAULT
     partition_rows: int = DEFAULT
+    joins: bool = False  # its keys meet those of another table
 
     @property
     def shape(self) -> int:

@@ -62,7 +62,7 @@ class Pandas(TableLibrary):
             # Python's objects take long to convert, and may be anything.
             if self._is_plain(column.dtype) or spec.mentions(name):
                 names.append(name)
-                arrays.append(self._to_arrow(name, column, name in spec.keys))
+                arrays.append(self._to_arrow(name, column, spec))
         return pyarrow_module().table(arrays, names=names)
 
     def _is_plain(self, dtype: Any) -> bool:
@@ -74,11 +74,11 @@ class Pandas(TableLibrary):
         kind = self.module.api.types.infer_dtype(values)
         return values.dtype.kind not in "biufmM" and kind not in ("string", "boolean", "empty")
 
-    def _to_arrow(self, name: str, column: Any, is_key: bool) -> Any:
+    def _to_arrow(self, name: str, column: Any, spec: Spec) -> Any:
         arrow = pyarrow_module()
-        if is_key and self._is_spelt(column):
+        if name in spec.keys and self._is_spelt(column):
             codes, keys = self.module.factorize(column)
-            spelt = list(map(repr, keys))
+            spelt = list(map(str if spec.joins else repr, keys))
             self._spelt.update(zip(spelt, keys, strict=True))
             texts = arrow.array(spelt, "string")
             return arrow.DictionaryArray.from_arrays(codes.astype("i4"), texts, mask=codes < 0)

@@ -28,11 +28,11 @@ def table_library_of(data: object) -> TableLibrary | None:
 
 
 class TableInput:
-    def __init__(self, data: Any, library: TableLibrary, spec: Spec) -> None:
+    def __init__(self, data: Any, library: TableLibrary, spec: Spec, frame: Any = None) -> None:
         self.data = data
         self.library = library
         self.spec = spec
-        self.frame = library.adopt(data)
+        self.frame = library.adopt(data) if frame is None else frame
         self.table = _core.InputTable(library.export(self.frame, spec))
         self.signature = self.table.signature
 

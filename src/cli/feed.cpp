@@ -18,11 +18,13 @@ template <class Read> auto reading(const AggregateOptions& options, bool at, con
     return read();
 } catch (const Failure& failure) {
     const auto says = [&](std::string_view words) { return io::contains(failure.what(), words); };
+    const bool of_options =
+        says(" has no column ") ||
+        (says(" --") && !says("--tz") && !says("--ambiguous") && !says("--bad-rows")) ||
+        says("--time");
     const char* const advice =
-        at && says(" has no column ") ? "--at-time and --at-by name those of --at"
-        : at && says("--time-unit")   ? "for --at alone, that is --at-time-unit"
-        : at && says(" --") && !says("--tz") && !says("--ambiguous") && !says("--bad-rows")
-            ? "for --at, such options go inside --at-options"
+        at && of_options ? "for --at, the options are --at-time, --at-by, --at-time-unit and, "
+                           "around any others, --at-options"
         : failure.cause() == Cause::data && says("say --") && reads_only_files(options)
             ? "'windrow describe' shows how a file is read"
             : nullptr;

@@ -210,19 +210,6 @@ engine::Surroundings surroundings_of(const io::Input& input) {
     return surroundings;
 }
 
-// Whether one table writes a key as 7 and the other as 7.0, as pandas does once a value is missing.
-bool differ_by_a_point(const io::InputColumn& a, const io::InputColumn& b) {
-    const io::Evidence& one = a.files[0].evidence;
-    const io::Evidence& other = b.files[0].evidence;
-    const auto are_numbers = [](const io::Evidence& of) {
-        return !of.stored && of.not_numeric.empty();
-    };
-    const auto have_point = [](const io::Evidence& of) {
-        return ops::is_float(of.numbers.type('.').type);
-    };
-    return are_numbers(one) && are_numbers(other) && have_point(one) != have_point(other);
-}
-
 // The zone of one table says nothing of the other's clocks.
 engine::OtherTable other_table(const io::Input& at, const io::Input& input,
                                const engine::Query& query, bool told_zone) {
@@ -243,12 +230,6 @@ engine::OtherTable other_table(const io::Input& at, const io::Input& input,
     }
     engine::OtherTable other{values_of(at, query), surroundings_of(at), time.name};
     other.surroundings.ticks_per_second = time.type.time.ticks_per_second;
-    for (std::size_t k = 0, given = 0; k < query.keys; ++k) {
-        if (!query.computes(query.by[k]) && differ_by_a_point(columns_in(input, Role::key)[given++],
-                                                              columns_in(at, Role::key)[k])) {
-            other.numerals.push_back(k);
-        }
-    }
     return other;
 }
 

@@ -28,6 +28,10 @@ public:
     std::int64_t memory() const { return memory_; }
     // Whether its keys leave less room for rounds than they should.
     bool is_crowded(const Holdings& held) const { return for_keys(held) > memory_ / 4; }
+    // Whether there is room for many rounds of that size at once.
+    bool is_ample(const Holdings& held, std::int64_t rows) const {
+        return spare(held) / new_row_ / 16 > rows;
+    }
     bool fits(const Holdings& held) const { return spare(held) >= 0; }
     // Throws unless it fits, and says what takes the most.
     void check(const Holdings& held, bool disordered) const;

@@ -96,7 +96,7 @@ void Intake::check_times(const Array& times, std::int64_t rows, Partition& parti
     const auto next_stray = [&] {
         return strays_ && !strays_->found.empty() ? strays_->found.front() - taken_ : rows;
     };
-    if (const TimeRange range = time_range(times, rows, taken_);
+    if (const TimeRange range = time_range(times, rows, taken_, at_);
         range.sorted && range.least >= newest_ && next_stray() >= rows) {
         newest_ = range.most;
         return;

@@ -37,13 +37,14 @@ Intake TableStream::intake_for(const Plan& plan, bool at) {
 void TableStream::count(std::int64_t rows) {
     coming_rows_ += rows;
     if (coming_rows_ >= round_rows_) {
-        retire(); // which may ask for more
+        retire(ample_); // which may ask for more
     }
     if (coming_rows_ >= round_rows_ ||
         intake_.partitions() + (at_ ? at_->partitions() : 0) >=
             most_partitions_in_round + coming_rows_ / ops::block_rows) {
         start_round(false);
     }
+    deliver_retired();
 }
 
 void TableStream::push(const Batch& batch, bool lasting, bool /*last*/) {
@@ -92,7 +93,9 @@ void TableStream::finish() {
 }
 
 void TableStream::start_round(bool last) {
-    retire();
+    if (retired_.empty()) {
+        retire();
+    }
     coming_rows_ = 0;
     RoundInput input{intake_.take(), last, round_rows_, at_ ? at_->take() : Arrivals{}};
     if (spilled_) {
@@ -102,18 +105,27 @@ void TableStream::start_round(bool last) {
     running_ = std::make_unique<RoundUnderWay>(graph_, std::move(input));
 }
 
-// Waits for the running round, delivers its results, and sizes the next.
-void TableStream::retire() {
+// Waits for the running round, delivers its results, and sizes the next. If it `defers` the last
+// of those, the next round can run while the sink has them.
+void TableStream::retire(bool defers) {
     while (running_) {
-        for (auto& [piece, results] : std::exchange(running_, nullptr)->wait()) {
-            deliver(std::move(results));
-        }
+        retired_ = std::exchange(running_, nullptr)->wait();
         if (graph_.has_more()) {
+            deliver_retired();
             running_ = std::make_unique<RoundUnderWay>(graph_, running_horizon_);
         }
     }
+    if (!defers) {
+        deliver_retired();
+    }
     if (!running_horizon_.last) {
         size_round();
+    }
+}
+
+void TableStream::deliver_retired() {
+    for (auto& [piece, results] : std::exchange(retired_, {})) {
+        deliver(std::move(results));
     }
 }
 
@@ -151,6 +163,7 @@ void TableStream::size_round() {
         const std::int64_t rows = (held.keys + held.rows) / held_per_new_row + held.watched;
         round_rows_ = std::min(round_rows_, std::max(rows, small_round_rows));
     }
+    ample_ = budget_.is_ample(held, round_rows_);
 }
 
 // Tables that grow leave memory behind, in pieces too small for them to use again.
@@ -162,6 +175,7 @@ void TableStream::tidy(std::int64_t bytes) {
 }
 
 void TableStream::spill() {
+    deliver_retired();
     options_.on_spill();
     then_.spill();
     spilled_.emplace(plan_, graph_, options_, running_horizon_.watermark);

@@ -31,7 +31,8 @@ private:
     Intake intake_for(const Plan& plan, bool at);
     void count(std::int64_t rows);
     void start_round(bool last);
-    void retire();
+    void retire(bool defers = false);
+    void deliver_retired();
     void deliver(Results results);
     void size_round();
     void tidy(std::int64_t bytes);
@@ -51,7 +52,9 @@ private:
     std::int64_t round_rows_ = 0;
 
     std::unique_ptr<RoundUnderWay> running_;
-    RoundInput running_horizon_;    // without its rows
+    RoundInput running_horizon_; // without its rows
+    std::map<std::size_t, Results> retired_;
+    bool ample_ = false;
     std::int64_t tidied_bytes_ = 0; // what was held when idle memory was last returned
     std::optional<SpilledTable> spilled_;
 };

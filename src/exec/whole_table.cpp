@@ -28,14 +28,14 @@ struct Backlog {
         times.resize(partitions.size());
     }
 
-    void survey_times(Submission& step) {
+    void survey_times(bool at, Submission& step) {
         for (std::size_t p = 0; p < partitions.size(); ++p) {
             const Partition& partition = partitions[p];
             step.run(
                 runtime::JobKind::order, partition.batch.rows / 8,
-                [this, &partition, p] {
+                [this, &partition, p, at] {
                     times[p] = time_range(partition.batch.columns.back(), partition.batch.rows,
-                                          partition.first_number);
+                                          partition.first_number, at);
                 },
                 p);
         }
@@ -93,8 +93,8 @@ public:
     void start(Submission& submission) {
         const auto survey = [this](Submission& step) {
             if (plan_.query.timing) {
-                own_.survey_times(step);
-                at_.survey_times(step);
+                own_.survey_times(false, step);
+                at_.survey_times(true, step);
             }
         };
         submission.nest(survey, [this, &submission](bool succeeded) {

@@ -220,7 +220,7 @@ InputColumns choose(const Reader& reader, const Selection& selection, bool to_ar
     return choices;
 }
 
-void find_again(Reader& reader, InputColumns& choices, const Notice& notice) {
+void find_again(Reader& reader, InputColumns& choices, bool copies, const Notice& notice) {
     // In JSON, a position would mean another member in each file.
     const bool json = reader.layout() && reader.layout()->is_json;
     for (InputColumn& choice : choices) {
@@ -229,10 +229,8 @@ void find_again(Reader& reader, InputColumns& choices, const Notice& notice) {
             reader.borrow({.name = choice.sought, .blank = true});
         }
     }
-    bool copies = false;
     for (InputColumn& choice : choices) {
         choice.field = find_field(reader, choice.sought, Cause::data);
-        copies |= choice.role == Role::copy;
     }
     std::vector<Field> extra;
     for (const std::size_t i : other_fields(reader, choices)) {

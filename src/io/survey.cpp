@@ -91,7 +91,7 @@ bool conventions_differ(const InputColumn& column) {
 
 // Gives the survey's columns a witness for each file; with `likeness`, for each that is unlike the
 // first.
-void hear_files(InputFiles& files, const TimeOptions& times, bool likeness, Survey& to) {
+void hear_files(InputFiles& files, bool keep, const TimeOptions& times, bool likeness, Survey& to) {
     struct Heard {
         InputColumns columns = {}; // none if it is like the first
         std::optional<std::int64_t> rows = {};
@@ -104,7 +104,7 @@ void hear_files(InputFiles& files, const TimeOptions& times, bool likeness, Surv
         Reader& reader = files.open(index);
         Heard heard{chosen, reader.rows(), reader.rereadable(), reader.manner()};
         if (index > 0) {
-            find_again(reader, heard.columns, options.notice);
+            find_again(reader, heard.columns, keep, options.notice);
         }
         hear(reader, heard.columns, options, times.within_days);
         return heard;
@@ -197,12 +197,12 @@ Survey survey(InputFiles& files, const Selection& selection, const TimeOptions& 
         choose(files.open(0), selection, needs_arrow(options.copies_to), skipped);
     std::ranges::transform(files.open(0).fields(), std::back_inserter(result.names), &Field::name);
 
-    hear_files(files, times, files.size() > 1, result);
+    hear_files(files, selection.keep, times, files.size() > 1, result);
     if (!columns.empty() && columns[0].files.size() < files.size() &&
         std::ranges::any_of(columns, conventions_differ)) {
         std::ranges::for_each(columns, [](InputColumn& column) { column.files.clear(); });
         result.manners.clear();
-        hear_files(files, times, false, result);
+        hear_files(files, selection.keep, times, false, result);
     }
 
     std::erase_if(columns, [&](const InputColumn& column) {

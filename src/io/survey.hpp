@@ -36,8 +36,8 @@ struct Selection {
 InputColumns choose(const Reader& reader, const Selection& selection, bool to_arrow,
                     std::vector<std::string>& skipped);
 
-// Finds the same columns in a later file.
-void find_again(Reader& reader, InputColumns& choices, const Notice& notice);
+// Finds the same columns in a later file. With `copies`, all of its columns are wanted.
+void find_again(Reader& reader, InputColumns& choices, bool copies, const Notice& notice);
 
 struct TimeOptions {
     std::optional<Zone> zone;

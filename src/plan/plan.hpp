@@ -91,8 +91,6 @@ struct OtherTable {
     Columns columns;
     Surroundings surroundings;
     std::string time;
-    // The keys that are text in both tables, and yet match as the numbers that they spell.
-    std::vector<std::size_t> numerals = {};
 };
 
 // Throws a usage Failure for a bad query. The plan's query counts the finer ticks of the two

@@ -19,6 +19,7 @@ struct Derivation {
         encode,     // text -> its number in the query's dictionary
         decode,
         spell,     // a key -> text that is the same for the same value
+        refine,    // ticks -> those of a finer unit, which `words` has the factor of
         test,      // text -> 1 or 0
         read_time, // text -> ticks
         try_time,  // likewise, but other text is no error

@@ -29,6 +29,24 @@ KeepCurrentGpu::~KeepCurrentGpu() {
     }
 }
 
+std::size_t obtainable_memory([[maybe_unused]] unsigned node) {
+#ifdef WINDROW_CUDA
+    const KeepCurrentGpu keep;
+    for (int worker = 0; worker < static_cast<int>(starpu_worker_get_count()); ++worker) {
+        std::size_t free = 0;
+        std::size_t total = 0;
+        if (starpu_worker_get_memory_node(worker) == node &&
+            cudaSetDevice(starpu_worker_get_devid(worker)) == cudaSuccess &&
+            cudaMemGetInfo(&free, &total) == cudaSuccess) {
+            // StarPU allocates only what leaves a tenth free.
+            return free / 10 * 9 +
+                   (starpu_memory_get_total(node) - starpu_memory_get_available(node));
+        }
+    }
+#endif
+    return SIZE_MAX;
+}
+
 void wait_for_stream([[maybe_unused]] int gpu, [[maybe_unused]] void* stream) {
 #ifdef WINDROW_CUDA
     const KeepCurrentGpu keep;

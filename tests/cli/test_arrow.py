@@ -283,6 +283,20 @@ def test_an_index_outside_its_dictionary(arrow, values):
     arrow.fails(1, [path, "damaged"], "reduce", path, "--by", "k", "-a", "sum")
 
 
+def test_row_groups_that_are_encoded_side_by_side_make_one_file(arrow, polars):
+    rows = np.arange(600_000)
+    table = pa.table({"n": rows, "word": pa.array((rows % 7).astype(str)), "v": rows / 4})
+    query = ["rolling", save(table, "parquet"), "--keep", "-w", 1, "-c", "v", "-a", "max"]
+    arrow(*query, "-o", "out.parquet")
+    written = pq.ParquetFile("out.parquet", page_checksum_verification=True)
+    assert written.num_row_groups > 2
+    assert written.read() == table.append_column("v_max", table["v"])
+    last = polars.scan_parquet("out.parquet").filter(polars.col("n") == 599_999).collect()
+    assert last.rows() == [(599_999, "1", 149_999.75, 149_999.75)]
+    alone = arrow.bytes(*query, "--to", "parquet", env={"STARPU_NCPU": "1"})
+    assert alone == Path("out.parquet").read_bytes()
+
+
 def test_large_groups_within_a_small_memory(arrow):
     table = {"v": np.ones(4_000_000)}
     args = ["reduce", "-a", "sum", "--memory", "32M"]

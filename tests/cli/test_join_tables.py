@@ -116,11 +116,39 @@ def test_text_has_the_value_of_the_number_that_it_spells(windrow):
     assert windrow.table("rolling", "real.npy", *query)["v_last"] == [""] * 6 + ["5", "6"]
 
 
-def test_text_matches_text_as_it_is_written_but_for_the_point_that_pandas_adds(windrow):
-    query = [*SECONDS, "--by", "k", *AS_OF]
-    rows = "t,k,v\n0,007,1\n0,8,2\n0,,3\n"
-    assert join(windrow, rows, "t,k\n0,7\n0,007\n0,\n", *query)[1:] == ["0,7,", "0,007,1", "0,,3"]
-    assert join(windrow, rows, "t,k\n0,8.0\n0,9.0\n", *query)[1:] == ["0,8.0,2", "0,9.0,"]
+def test_text_matches_text_however_programs_write_one_value(windrow):
+    keys = ["007", "8", "", "2.0", "1.10", "True", "2031-05-14", "x"]
+    rows = "t,k,v\n" + "".join(f"0,{key},{i}\n" for i, key in enumerate(keys))
+    found = {"7": "", "007": "0", "8.0": "1", "": "2", "2": "3", "1.1": "", "TRUE": "5", "1": ""}
+    found |= {"true": "5", "2031-05-14 00:00:00.000": "6", "X": ""}
+    others = "t,k\n" + "".join(f"0,{key}\n" for key in found)
+    lines = join(windrow, rows, others, *SECONDS, "--by", "k", *AS_OF)
+    assert lines[1:] == [f"0,{key},{value}" for key, value in found.items()]
+
+
+def test_truth_values_match_as_numbers(windrow):
+    np.save("in.npy", np.array([(0, True, 1), (0, False, 2)], "i8,?,i8"))
+    Path("at.csv").write_text("f0,f1\n0,FALSE\n0,True\n")
+    query = ["--time", "f0", "--time-unit", "s", "--by", "f1", "-w", "inf", "-a", "last"]
+    assert windrow.table("rolling", "in.npy", "--at", "at.csv", *query)["f2_last"] == ["2", "1"]
+
+
+def test_json_values_and_the_columns_of_later_files(windrow):
+    Path("in.csv").write_text("t,v\n0,1\n")
+    Path("at.jsonl").write_text('{"t":0,"ok":true,"list":[1],"n":"7"}\n')
+    query = ["rolling", "in.csv", *SECONDS, *AS_OF]
+    found = in_seconds(windrow(*query, "--at", "at.jsonl", "--to", "jsonl"))
+    assert found == '{"t":"0","ok":true,"list":[1],"n":"7","v_last":1}\n'
+    Path("a.csv").write_text("t\n0\n")
+    Path("b.csv").write_text("t,more\n1,x\n")
+    assert "no such column: more" in windrow.run(*query, "--at", "a.csv", "--at", "b.csv").stderr
+
+
+def test_a_time_that_the_finer_unit_cannot_reach(windrow):
+    Path("in.csv").write_text("t,v\n2031-05-14 10:00,1\n")
+    Path("at.csv").write_text("t\n2031-05-15\n9999-12-31\n")
+    query = ["rolling", "in.csv", "--at", "at.csv", "--time", "t", *AS_OF]
+    windrow.fails(1, ["the other table's row 1", "1678 to 2261"], *query)
 
 
 def test_computed_keys_and_several(windrow):

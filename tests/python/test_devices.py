@@ -98,6 +98,21 @@ def test_a_first_start_leaves_the_gpus_memory_alone(output_of, tmp_path, monkeyp
     assert output_of(code).split() == ["1048576.0"] * 3
 
 
+def test_a_table_goes_by_the_host_if_pytorch_has_filled_the_gpu(output_of):
+    torch_on("cuda")
+    code = """
+        import torch
+        rows = torch.arange(1 << 24, device="cuda")
+        table = {"k": rows % 1000, "v": rows.double()}
+        wr.reduce(rows[:9], "sum")
+        room = torch.cuda.mem_get_info()[0] - (400 << 20)
+        filling = torch.empty(room, dtype=torch.uint8, device="cuda")
+        sums = wr.rolling(table, "sum", 2, by="k")["v_sum"]
+        print(sums.is_cuda, sums[-1].item() == 2 * len(rows) - 1002)
+        """
+    assert output_of(code) == "True True"
+
+
 @pytest.mark.parametrize("imports", ["import torch, windrow", "import windrow, torch"])
 def test_beside_pytorch_in_either_order(output_of, imports):
     torch_on("cpu")

@@ -1,6 +1,9 @@
+from decimal import Decimal
+
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import windrow as wr
 from numpy.testing import assert_array_equal
@@ -66,6 +69,20 @@ def test_names_units_and_kinds_of_keys_may_differ():
     found = wr.rolling({name: rows[name].to_numpy() for name in "tkv"}, "last", 1, at=at, **roles)
     assert list(found) == ["when", "id", "v_last"]
     assert_array_equal(found["v_last"], [10, np.nan])
+
+
+def test_a_reader_and_keys_that_are_objects():
+    days = pd.date_range("2031-01-01", periods=2)
+    rows = pd.DataFrame(
+        {"t": days, "day": days.date, "cost": [Decimal("1.5"), Decimal("2.0")], "v": [1, 2]}
+    )
+    table = pa.Table.from_pandas(rows)
+    for key in ("day", "cost"):
+        for at in (table.to_reader(), pl.from_arrow(table), rows.assign(day=days, cost=[1.5, 2])):
+            assert cells(wr.rolling(rows, "s=sum(v)", "inf", at=at, time="t", by=key))["s"] == [
+                1,
+                2,
+            ]
 
 
 def test_a_zone_in_only_one_table_needs_tz():

@@ -182,9 +182,10 @@ void check_comparable(const ArrowColumn& time, const ArrowColumn& other, bool to
     };
     if (!told_zone && has_offsets(time) != has_offsets(other)) {
         throw Failure(Cause::usage,
-                      "the times of the other table have {} zone, unlike the input's; give `tz` to "
-                      "say where those without one are",
-                      has_offsets(other) ? "a" : "no");
+                      "the times of {} are instants or plain numbers, and those of {} have no "
+                      "zone; give `tz` to say where they are",
+                      has_offsets(other) ? "the other table" : "the input",
+                      has_offsets(other) ? "the input" : "the other table");
     }
 }
 

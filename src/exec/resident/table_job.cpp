@@ -8,14 +8,18 @@
 namespace windrow::engine {
 namespace {
 
-// Null if the table does not fit.
-std::unique_ptr<GpuClaim> claim_gpu(const TableHandles& table) {
+// Null if the table does not fit. Then it may also keep the rounds off the GPU.
+std::unique_ptr<GpuClaim> claim_gpu(const TableHandles& table, Placement& placement) {
     const std::vector<unsigned> nodes = runtime::gpu_nodes();
     const auto holder = std::ranges::find_if(nodes, [&](unsigned node) {
         return runtime::valid_on(table.inputs.back().front().values.get(), node);
     });
     auto claim = std::make_unique<GpuClaim>(holder != nodes.end() ? *holder : nodes.front(),
                                             table.resident_bytes());
+    if (claim->is_crowded() && placement.device != runtime::Device::cuda &&
+        placement.has_worker(STARPU_CPU_WORKER)) {
+        placement.device = runtime::Device::cpu;
+    }
     return claim->fits() ? std::move(claim) : nullptr;
 }
 
@@ -127,8 +131,8 @@ submit_table_job(const SharedPlan& plan, const std::vector<Chunks>& inputs,
     const bool resides = options.placement.allows_cuda() && table.can_reside() &&
                          (options.placement.device == runtime::Device::cuda ||
                           !std::ranges::all_of(inputs, &Chunks::settled_on_host));
-    const auto gpu =
-        std::make_shared<std::unique_ptr<GpuClaim>>(resides ? claim_gpu(table) : nullptr);
+    const auto gpu = std::make_shared<std::unique_ptr<GpuClaim>>(
+        resides ? claim_gpu(table, options.placement) : nullptr);
     Placement placement = options.placement;
     placement.stay_on_gpu = *gpu != nullptr;
     const TableJob job{std::move(options), std::move(result_rows)};

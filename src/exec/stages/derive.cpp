@@ -103,6 +103,24 @@ Array of_strings(const Array& text, std::int64_t rows, const Number& number_of) 
     return numbers;
 }
 
+Array refined(const Derivation& derivation, const Array& times, std::int64_t rows,
+              const std::function<std::string(std::int64_t)>& place_of) {
+    const std::int64_t factor = std::stoll(derivation.words[0]);
+    Array finer = Array::allocate(Type::i64, rows, true);
+    map_rows(times, {0, rows}, finer, [&](std::int64_t row) {
+        const std::int64_t time = times.as<std::int64_t>()[row];
+        const std::int64_t ticks = saturated(WideTicks{time} * factor);
+        if (ticks != time && (ticks == min_time || ticks == max_time)) {
+            throw Failure(Cause::data,
+                          "'{}' at {} (from 0) is too far from 1970 for the finer unit of the two "
+                          "tables' times; nanoseconds reach from 1678 to 2261",
+                          derivation.definition.name, place_of(row));
+        }
+        return ticks;
+    });
+    return finer;
+}
+
 Array tested(const Derivation& test, const Array& text, std::int64_t rows) {
     const std::string& how = test.definition.term.symbol;
     const std::string& word = test.words.front();
@@ -235,9 +253,10 @@ Deriver::Derived Deriver::run(std::size_t index, Batch batch, std::int64_t first
         case Kind::decode:
             return void(own = decoded(inputs[0], rows));
         case Kind::spell:
-            return void(own = derivation.definition.term.symbol == "time"
-                                  ? spelt_as_times(inputs[0], rows, std::stoll(derivation.words[0]))
-                                  : spelt_as_numbers(inputs[0], rows));
+            return void(own = spelt(inputs[0], rows, derivation.definition.term.symbol,
+                                    std::stoll(derivation.words[0])));
+        case Kind::refine:
+            return void(own = refined(derivation, inputs[0], rows, place_of));
         case Kind::test:
             return void(own = tested(derivation, inputs[0], rows));
         case Kind::read_time:

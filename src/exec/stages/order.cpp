@@ -26,7 +26,7 @@ Buffer<std::int64_t> first_places(const Groups& groups, Places shard_starts, std
 
 } // namespace
 
-TimeRange time_range(const Array& times, std::int64_t rows, std::int64_t first_number) {
+TimeRange time_range(const Array& times, std::int64_t rows, std::int64_t first_number, bool at) {
     const Places ticks(times.as<std::int64_t>(), rows);
     if (ticks.empty()) {
         return {};
@@ -38,7 +38,8 @@ TimeRange time_range(const Array& times, std::int64_t rows, std::int64_t first_n
          ++row) {
         if (ticks[row] == min_time || ticks[row] == max_time ||
             (times.valid && times.validity()[row] == 0)) {
-            throw Failure(Cause::data, "row {} (from 0) has no time", first_number + row);
+            throw Failure(Cause::data, "row {} (from 0){} has no time", first_number + row,
+                          at ? " of the other table" : "");
         }
     }
     return {least, most, sorted};

@@ -13,8 +13,10 @@ struct TimeRange {
     bool sorted = true;
 };
 
-// Throws a data Failure if a row has no time. The first has the number `first_number`.
-TimeRange time_range(const Array& times, std::int64_t rows, std::int64_t first_number);
+// Throws a data Failure if a row has no time. The first has the number `first_number`, in the other
+// table if they are `at`.
+TimeRange time_range(const Array& times, std::int64_t rows, std::int64_t first_number,
+                     bool at = false);
 
 // The value columns of a partition, and then its time: as in OrderedRows.
 std::vector<Array> ordered_columns(const Plan& plan, const Partition& partition);

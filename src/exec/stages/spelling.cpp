@@ -47,8 +47,18 @@ template <class T> std::string number_spelt(T number) {
     }
 }
 
+// As JSON, pandas and spreadsheets write one.
+std::optional<bool> truth_in(std::string_view text) {
+    return text == "true" || text == "True" || text == "TRUE"      ? std::optional(true)
+           : text == "false" || text == "False" || text == "FALSE" ? std::optional(false)
+                                                                   : std::nullopt;
+}
+
 // Integers keep all their digits, even with zeros after a point.
 std::string number_spelt(std::string_view text) {
+    if (const std::optional<bool> truth = truth_in(text)) {
+        return *truth ? "1" : "0";
+    }
     const std::string_view plain = text.substr(text.starts_with('+') ? 1 : 0);
     const std::size_t point = std::min(plain.find('.'), plain.size());
     const std::optional<WideDecimal> whole = scaled_decimal(plain, 1);
@@ -63,28 +73,55 @@ std::string number_spelt(std::string_view text) {
     return fits ? number_spelt(number) : std::string(text);
 }
 
-} // namespace
+// The line break keeps it apart from digits in text.
+std::string time_spelt(WideTicks nanoseconds) { return fmt::format("\n{}", nanoseconds); }
 
-Array spelt_as_numbers(const Array& keys, std::int64_t rows) {
-    return respelt(keys, rows, [narrow = keys.type == Type::f32]<class T>(T key) {
-        if constexpr (std::is_floating_point_v<T>) {
-            return narrow ? number_spelt(std::string_view(fmt::to_string(static_cast<float>(key))))
-                          : number_spelt(key);
-        } else {
-            return number_spelt(key);
-        }
-    });
+// Null for text that stays as it is: 007 and 1.10 may be names, but 7.0 is how pandas writes 7.
+std::optional<std::string> text_spelt(std::string_view text) {
+    if (const std::optional<bool> truth = truth_in(text)) {
+        return *truth ? "true" : "false";
+    }
+    const std::size_t point = text.find_first_not_of("0123456789", text.starts_with('-') ? 1 : 0);
+    if (point == text.npos || point == 0) {
+        return std::nullopt;
+    }
+    if (text.substr(point) == ".0") {
+        return std::string(text.substr(0, point));
+    }
+    const std::optional<WrittenTime> time = time_written(text, {});
+    return time && time->ticks != min_time && time->ticks != max_time
+               ? std::optional(time_spelt(time->ticks))
+               : std::nullopt;
 }
 
-// The line break keeps them apart from digits in text.
-Array spelt_as_times(const Array& keys, std::int64_t rows, std::int64_t ticks_per_second) {
-    const auto spelt = [](WideTicks nanoseconds) { return fmt::format("\n{}", nanoseconds); };
+bool stay_as_they_are(const Strings& strings) {
+    for (std::uint32_t i = 0; i < strings.size(); ++i) {
+        if (text_spelt(strings[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+} // namespace
+
+Array spelt(const Array& keys, std::int64_t rows, std::string_view beside,
+            std::int64_t ticks_per_second) {
+    const bool as_numbers = beside == "number";
+    if (!as_numbers && keys.strings && keys.strings->size() <= rows &&
+        stay_as_they_are(*keys.strings)) {
+        return keys;
+    }
     return respelt(keys, rows, [&]<class T>(T key) {
-        if constexpr (std::is_arithmetic_v<T>) {
-            return spelt(static_cast<WideTicks>(key) * (nanoseconds_per_second / ticks_per_second));
+        if constexpr (!std::is_arithmetic_v<T>) {
+            return as_numbers ? number_spelt(key) : text_spelt(key).value_or(std::string(key));
+        } else if (!as_numbers) {
+            return time_spelt(static_cast<WideTicks>(key) *
+                              (nanoseconds_per_second / ticks_per_second));
+        } else if (keys.type == Type::f32) {
+            return number_spelt(std::string_view(fmt::to_string(static_cast<float>(key))));
         } else {
-            const std::optional<WrittenTime> time = time_written(key, {});
-            return time ? spelt(time->ticks) : std::string(key);
+            return number_spelt(key);
         }
     });
 }

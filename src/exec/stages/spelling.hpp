@@ -5,9 +5,8 @@
 
 namespace windrow::engine {
 
-// Text that spells no number stays as it is, here and for times.
-Array spelt_as_numbers(const Array& keys, std::int64_t rows);
-// Unless they are text, they are ticks.
-Array spelt_as_times(const Array& keys, std::int64_t rows, std::int64_t ticks_per_second);
+// `beside` says what either table has: "number", "time", or in both "text". Times are ticks.
+Array spelt(const Array& keys, std::int64_t rows, std::string_view beside,
+            std::int64_t ticks_per_second);
 
 } // namespace windrow::engine

@@ -9,13 +9,28 @@ namespace windrow::io {
 
 using ByteSink = std::function<void(std::string_view)>;
 
+// Takes arrays that have the types of its columns. It cuts their rows into groups by their contents
+// alone, so the bytes do not depend on the batches.
+class Encoder {
+public:
+    // Passes on a group's bytes. These are called in the groups' order, one at a time.
+    using Ready = std::function<void()>;
+    // Does what it can beside other groups, in any thread.
+    using Group = std::function<Ready()>;
+
+    virtual ~Encoder() = default;
+
+    // Returns the groups that this fills, or for null the rest.
+    virtual std::vector<Group> add(const Batch* batch) = 0;
+    // After the last group.
+    virtual void finish() = 0;
+};
+
 struct ArrowModule {
     std::string version;
     // `memory` is as in ReadOptions.
     std::unique_ptr<Table> (*table)(const Source&, Format, std::int64_t memory);
-    // For arrays that have the types of the columns. It cuts the rows into groups by their contents
-    // alone, so the bytes do not depend on the batches.
-    std::unique_ptr<Writer> (*encoder)(Format, const std::vector<OutputColumn>&, const ByteSink&);
+    std::unique_ptr<Encoder> (*encoder)(Format, const std::vector<OutputColumn>&, const ByteSink&);
 };
 
 // Loads the module, or throws a Failure that says how to get it. `file` is what needs it.

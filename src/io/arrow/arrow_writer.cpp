@@ -1,5 +1,5 @@
-// Writes Parquet and Arrow files, one task at a time. They state their types first, so when a
-// column widens, the rows so far are read back and written again.
+// Writes Parquet and Arrow files, a task for each group of rows. They state their types first, so
+// when a column widens, the rows so far are read back and written again.
 #include "src/io/arrow/arrow_files.hpp"
 #include "src/runtime/jobs.hpp"
 
@@ -12,58 +12,76 @@ public:
                 std::size_t memory)
         : module_(arrow_module(output.file().name())), columns_(std::move(columns)),
           format_(format), draft_(output, std::ranges::any_of(columns_, &OutputColumn::may_widen)),
-          most_waiting_bytes_(std::min<std::size_t>(memory / 4, 8 << 20)) {}
+          most_groups_(
+              std::clamp<std::size_t>(memory / group_memory, 1, runtime::pipeline_depth())) {}
 
-    // Batches wait while a task compresses a row group, so that the caller need not.
     void write(Batch batch) override {
-        waiting_bytes_ += bytes_in(batch);
-        waiting_.push_back(std::move(batch));
-        if (jobs_.empty() || jobs_.ready() ||
-            std::cmp_greater(waiting_bytes_, most_waiting_bytes_)) {
-            submit_waiting();
-        }
-    }
-
-    void flush() override {
-        while (!jobs_.empty() || !waiting_.empty()) {
-            submit_waiting();
-        }
-    }
-
-    void finish() override {
-        flush();
-        encoder_->finish();
-        draft_.release();
-    }
-
-private:
-    // After the task before it has ended.
-    void submit_waiting() {
-        if (!jobs_.empty()) {
-            jobs_.take();
-        }
-        if (!waiting_.empty()) {
-            jobs_.submit(std::exchange(waiting_bytes_, 0) / 8,
-                         [this, batches = std::exchange(waiting_, {})] {
-                             std::ranges::for_each(batches,
-                                                   std::bind_front(&ArrowWriter::take, this));
-                             return true;
-                         });
-        }
-    }
-
-    void take(const Batch& batch) {
         bool widened = false;
         for (std::size_t i = 0; i < batch.columns.size(); ++i) {
             widened |= columns_[i].widen(batch.columns[i].type);
         }
         if (widened) {
+            end_file();
             rewrite();
         }
-        encode(batch);
+        encode(std::move(batch));
     }
 
-    std::unique_ptr<Writer> new_encoder() {
+    void flush() override {
+        while (!encoding_.empty()) {
+            place_next();
+        }
+        await_placed();
+    }
+
+    void finish() override {
+        end_file();
+        draft_.release();
+    }
+
+private:
+    // What a group holds on its way, at most.
+    static constexpr std::size_t group_memory = 16 << 20;
+
+    void submit(std::vector<Encoder::Group> groups) {
+        for (Encoder::Group& group : groups) {
+            if (encoding_.size() == most_groups_) {
+                place_next();
+            }
+            encoding_.submit(group_memory / 16, std::move(group));
+        }
+        while (encoding_.ready() && (placing_.empty() || placing_.ready())) {
+            place_next();
+        }
+    }
+
+    // In a task too, so that the caller need not wait for the disk. It takes all that are ready.
+    void place_next() {
+        std::vector ready{encoding_.take()};
+        await_placed();
+        while (encoding_.ready()) {
+            ready.push_back(encoding_.take());
+        }
+        const auto size = static_cast<std::int64_t>(ready.size() * group_memory / 128);
+        placing_.submit(size, [ready = std::move(ready)] {
+            std::ranges::for_each(ready, [](const Encoder::Ready& place) { place(); });
+            return true;
+        });
+    }
+
+    void await_placed() {
+        if (!placing_.empty()) {
+            placing_.take();
+        }
+    }
+
+    void end_file() {
+        submit(encoder_->add(nullptr));
+        flush();
+        encoder_->finish();
+    }
+
+    std::unique_ptr<Encoder> new_encoder() {
         size_ = 0;
         return module_.encoder(format_, columns_, [this](std::string_view bytes) {
             draft_.append(std::exchange(size_, size_ + std::ssize(bytes)), bytes);
@@ -76,11 +94,10 @@ private:
                 batch.columns[i] = converted(batch.columns[i], batch.rows, columns_[i].type);
             }
         }
-        encoder_->write(batch);
+        submit(encoder_->add(&batch));
     }
 
     void rewrite() {
-        encoder_->finish();
         Source old(draft_.file());
         old.spool();
         draft_.file().truncate(0);
@@ -112,12 +129,11 @@ private:
     std::vector<OutputColumn> columns_;
     Format format_;
     Draft draft_;
-    std::size_t most_waiting_bytes_;
-    std::vector<Batch> waiting_;
-    std::int64_t waiting_bytes_ = 0;
+    std::size_t most_groups_;
     std::int64_t size_ = 0;
-    std::unique_ptr<Writer> encoder_ = new_encoder();
-    runtime::OrderedJobs<bool> jobs_{runtime::JobKind::format};
+    std::unique_ptr<Encoder> encoder_ = new_encoder();
+    runtime::OrderedJobs<Encoder::Ready> encoding_{runtime::JobKind::format};
+    runtime::OrderedJobs<bool> placing_{runtime::JobKind::format};
 };
 
 } // namespace

@@ -129,14 +129,16 @@ public:
                 found = see_sample(requests);
             }
         }
+        for (std::size_t i = 0; i < requests.size(); ++i) {
+            found[i].verbatim =
+                requests[i].role == Role::copy && layout_.is_json && is_json(options_.copies_to);
+        }
         std::vector<Request> open;
         std::vector<Evidence*> growing;
         for (std::size_t i = 0; i < requests.size() && !file_.sampled_all(); ++i) {
             const Role role = requests[i].role;
             const NumberEvidence& numbers = found[i].numbers;
             found[i].unseen = file_.repeatable() ? Unseen::not_needed : Unseen::to_come;
-            found[i].verbatim =
-                role == Role::copy && layout_.is_json && is_json(options_.copies_to);
             if (!file_.repeatable() || role == Role::key || found[i].verbatim ||
                 (role == Role::copy && is_text(options_.copies_to)) ||
                 !is_open(found[i], requests[i])) {

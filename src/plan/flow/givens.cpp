@@ -48,11 +48,12 @@ Slot Givens::add_time(const std::string& name, const Surroundings& of, Phase pha
         return flow_.add_derived(
             Kind::ticks, {flow_.add_given({name, *of.position}, phase, position)}, Meaning::time);
     }
-    StreamColumn column = time_column(name);
-    column.ticks_per_second = of.ticks_per_second;
-    values_.name = name;
-    return values_.stored(values_.of_given(flow_.add_given(column, phase, position)).term,
-                          Meaning::time);
+    const Slot given = flow_.add_given(time_column(name), phase, position);
+    const std::int64_t factor =
+        of.ticks_per_second != 0 ? query_.clock().ticks_per_second / of.ticks_per_second : 1;
+    return factor == 1 ? given
+                       : flow_.add_derived(Kind::refine, {given}, Meaning::time, "",
+                                           {std::to_string(factor)});
 }
 
 void Givens::name_time(const std::string& name, Slot time, Names::Table& among) {
@@ -172,7 +173,7 @@ void Givens::add_other_table() {
     }
 }
 
-// Keys that are stored in two ways meet as text.
+// Keys that can be stored in two ways meet as text.
 void Givens::match_key(std::size_t k, Slot other) {
     Slot own = key(k);
     if (!given_keys_.contains(k) && flow_[own].column.meaning == Meaning::text) {
@@ -186,15 +187,16 @@ void Givens::match_key(std::size_t k, Slot other) {
         throw Failure(Cause::usage, "of the keys '{}' and '{}', one is times and the other numbers",
                       columns[0].name, columns[1].name);
     }
-    const bool alike =
-        are_alike(columns[0], columns[1]) && std::ranges::count(at_->numerals, k) == 0;
+    const bool alike = are_alike(columns[0], columns[1]) && !has(Meaning::text);
+    const char* const spelling = has(Meaning::time)     ? "time"
+                                 : has(Meaning::number) ? "number"
+                                                        : "text";
     const auto matched = [&](Slot slot) {
         const std::int64_t ticks = flow_[slot].column.ticks_per_second;
-        return alike
-                   ? slot
-                   : flow_.add_derived(
-                         Kind::spell, {slot}, Meaning::text, has(Meaning::time) ? "time" : "number",
-                         {std::to_string(ticks != 0 ? ticks : query_.clock().ticks_per_second)});
+        return alike ? slot
+                     : flow_.add_derived(
+                           Kind::spell, {slot}, Meaning::text, spelling,
+                           {std::to_string(ticks != 0 ? ticks : query_.clock().ticks_per_second)});
     };
     flow_.orders[0].keys.push_back(matched(own));
     flow_.at_order.keys.push_back(matched(other));

@@ -7,12 +7,9 @@
 #include <arrow/array/builder_primitive.h>
 #include <arrow/array/concatenate.h>
 #include <arrow/array/util.h>
-#include <arrow/io/memory.h>
 #include <arrow/ipc/writer.h>
-#include <arrow/util/compression.h>
-#include <parquet/arrow/writer.h>
 
-#include "src/io/arrow/module/parts.hpp"
+#include "src/io/arrow/module/parquet_groups.hpp"
 
 namespace windrow::io {
 namespace {
@@ -150,127 +147,135 @@ private:
     arrow::ArrayVector slices_;
 };
 
-// Holds Arrow's output until it can be passed on, so that no exception of ours goes through Arrow.
-// The base class keeps count of the bytes.
-struct Outbox final : arrow::io::MockOutputStream {
-    using MockOutputStream::Write;
-    arrow::Status Write(const void* from, std::int64_t count) override {
-        bytes.append(static_cast<const char*>(from), count);
-        return MockOutputStream::Write(from, count);
-    }
+// Whether its rows can differ in size. A dictionary's are stored once.
+bool varies(Kind kind, const arrow::DataType& type) {
+    return kind == Kind::text || (kind == Kind::arrow && !arrow::is_fixed_width(type.id()));
+}
 
-    std::string bytes;
-};
-
-class Encoder final : public Writer {
+class GroupEncoder final : public Encoder {
 public:
-    Encoder(Format format, const std::vector<OutputColumn>& columns, ByteSink sink)
-        : sink_(std::move(sink)),
+    GroupEncoder(Format format, const std::vector<OutputColumn>& columns, ByteSink sink)
+        : sink_(std::move(sink)), extends_(format == Format::arrow),
           group_rows_(std::bit_ceil(group_bytes / 16 / columns.size() + 1)) {
         arrow::FieldVector fields;
         for (const OutputColumn& column : columns) {
-            if (column.kind == Kind::text || column.kind == Kind::arrow) {
-                texts_.emplace_back(fields.size(), column.kind);
-            }
             const auto* const kept = static_cast<const arrow::Field*>(column.arrow.field.get());
             fields.push_back(column.kind == Kind::arrow
                                  ? kept->WithName(column.name)->WithNullable(true)
                                  : arrow::field(column.name, arrow_type(column)));
-            builders_.emplace_back(column.kind, fields.back()->type(), format == Format::arrow);
+            if (varies(column.kind, *fields.back()->type())) {
+                varying_.push_back(kinds_.size());
+            }
+            kinds_.push_back(column.kind);
         }
         schema_ = arrow::schema(std::move(fields));
         if (format == Format::parquet) {
-            open_parquet();
+            parquet_.emplace(schema_, columns, sink_);
             return;
         }
+        ipc_builders_ = new_builders();
         group_rows_ = std::min(group_rows_, most_ipc_rows);
         arrow::ipc::IpcWriteOptions options;
         options.use_threads = false;
-        options.emit_dictionary_deltas = format == Format::arrow;
+        options.emit_dictionary_deltas = extends_;
         options.memory_pool = arrow_pool();
-        ipc_ = checked(format == Format::arrow
-                           ? arrow::ipc::MakeFileWriter(outbox_, schema_, options)
-                           : arrow::ipc::MakeStreamWriter(outbox_, schema_, options));
+        ipc_ = checked(extends_ ? arrow::ipc::MakeFileWriter(outbox_, schema_, options)
+                                : arrow::ipc::MakeStreamWriter(outbox_, schema_, options));
     }
 
-    void write(Batch batch) override {
-        for (Span rows{}; rows.hi < batch.rows;) {
-            for (rows.lo = rows.hi; rows.hi < batch.rows && !is_full(); ++rows.hi, ++rows_) {
-                for (const auto& [index, kind] : texts_) {
-                    text_bytes_ += varying_bytes(batch.columns[index], kind, rows.hi);
+    std::vector<Group> add(const Batch* batch) override {
+        std::vector<Group> groups;
+        for (Span rows{}; batch != nullptr && rows.hi < batch->rows;) {
+            rows = {rows.hi, std::min(batch->rows, rows.hi + group_rows_ - rows_)};
+            for (std::int64_t row = rows.lo; !varying_.empty() && row < rows.hi; ++row) {
+                for (const std::size_t c : varying_) {
+                    text_bytes_ += varying_bytes(batch->columns[c], kinds_[c], row);
                 }
+                rows.hi = text_bytes_ >= group_bytes ? row + 1 : rows.hi;
             }
-            for (std::size_t i = 0; i < builders_.size(); ++i) {
-                builders_[i].append(batch.columns[i], rows);
-            }
-            if (is_full()) {
-                write_group();
+            pieces_.emplace_back(batch->columns, rows);
+            rows_ += rows.size();
+            if (rows_ == group_rows_ || text_bytes_ >= group_bytes) {
+                groups.push_back(take_group());
             }
         }
+        if (batch == nullptr && rows_ > 0) {
+            groups.push_back(take_group());
+        }
+        return groups;
     }
 
     void finish() override {
-        if (rows_ > 0) {
-            write_group();
+        if (parquet_) {
+            return parquet_->finish();
         }
-        check(ipc_ ? ipc_->Close() : parquet_->Close());
+        check(ipc_->Close());
         sink_(outbox_->bytes);
     }
 
 private:
-    void open_parquet() {
-        parquet::WriterProperties::Builder pages;
-        pages.memory_pool(arrow_pool())->enable_page_checksum()->disable_dictionary();
-        if (arrow::util::Codec::IsAvailable(arrow::Compression::SNAPPY)) {
-            pages.compression(arrow::Compression::SNAPPY);
+    using Pieces = std::vector<std::pair<std::vector<Array>, Span>>;
+
+    std::vector<ColumnBuilder> new_builders() const {
+        std::vector<ColumnBuilder> all;
+        for (const auto& field : schema_->fields()) {
+            all.emplace_back(kinds_[all.size()], field->type(), extends_);
         }
-        for (const auto& [index, kind] : texts_) {
-            pages.enable_dictionary(schema_->field(static_cast<int>(index))->name());
-        }
-        // The Arrow schema keeps the names of the zones.
-        parquet_ = checked(parquet::arrow::FileWriter::Open(
-            *schema_, arrow_pool(), outbox_, pages.build(),
-            parquet::ArrowWriterProperties::Builder().store_schema()->build()));
+        return all;
     }
 
-    bool is_full() const { return rows_ == group_rows_ || text_bytes_ >= group_bytes; }
-
-    void write_group() {
+    static arrow::ArrayDataVector built(const Pieces& pieces, std::span<ColumnBuilder> builders) {
         arrow::ArrayDataVector arrays;
-        for (ColumnBuilder& builder : builders_) {
+        for (ColumnBuilder& builder : builders) {
+            for (const auto& [columns, rows] : pieces) {
+                builder.append(columns[arrays.size()], rows);
+            }
             arrays.push_back(builder.take());
         }
-        if (ipc_) {
-            check(ipc_->WriteRecordBatch(*arrow::RecordBatch::Make(schema_, rows_, arrays)));
-        } else {
-            check(parquet_->NewRowGroup());
-            for (const auto& column : arrays) {
-                replace_coded_views(*column);
-                check(parquet_->WriteColumnChunk(*arrow::MakeArray(column)));
+        return arrays;
+    }
+
+    // A record batch has nothing to compress, and its dictionaries follow those before.
+    Group take_group() {
+        text_bytes_ = 0;
+        return [this, rows = std::exchange(rows_, 0),
+                pieces = std::exchange(pieces_, {})]() -> Ready {
+            if (!parquet_) {
+                return [this, rows, pieces] {
+                    check(ipc_->WriteRecordBatch(
+                        *arrow::RecordBatch::Make(schema_, rows, built(pieces, ipc_builders_))));
+                    sink_(std::exchange(outbox_->bytes, {}));
+                };
             }
-        }
-        rows_ = text_bytes_ = 0;
-        sink_(outbox_->bytes);
-        outbox_->bytes.clear();
+            std::vector<ColumnBuilder> builders = new_builders();
+            const arrow::ArrayDataVector arrays = built(pieces, builders);
+            std::ranges::for_each(arrays, [](const auto& column) { replace_coded_views(*column); });
+            return parquet_->encode(*arrow::RecordBatch::Make(schema_, rows, arrays));
+        };
     }
 
     ByteSink sink_;
+    bool extends_;
     std::shared_ptr<arrow::Schema> schema_;
-    std::vector<std::pair<std::size_t, Kind>> texts_; // columns whose rows may vary in size
-    std::vector<ColumnBuilder> builders_;
+    std::vector<Kind> kinds_;
+    std::vector<std::size_t> varying_; // columns
     std::int64_t group_rows_;
-    std::int64_t rows_ = 0; // in the builders
+
+    Pieces pieces_; // of the open group
+    std::int64_t rows_ = 0;
     std::int64_t text_bytes_ = 0;
+
+    std::optional<ParquetGroups> parquet_;
+    std::vector<ColumnBuilder> ipc_builders_;
     std::shared_ptr<Outbox> outbox_ = std::make_shared<Outbox>();
     std::shared_ptr<arrow::ipc::RecordBatchWriter> ipc_;
-    std::unique_ptr<parquet::arrow::FileWriter> parquet_;
 };
 
 } // namespace
 
-std::unique_ptr<Writer> make_encoder(Format format, const std::vector<OutputColumn>& columns,
-                                     const ByteSink& sink) {
-    return std::make_unique<Encoder>(format, columns, sink);
+std::unique_ptr<Encoder> make_encoder(Format format, const std::vector<OutputColumn>& columns,
+                                      const ByteSink& sink) {
+    return std::make_unique<GroupEncoder>(format, columns, sink);
 }
 
 } // namespace windrow::io

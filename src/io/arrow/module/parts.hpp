@@ -58,6 +58,22 @@ struct KeptArray final : Strings {
     std::size_t size = 0;
 };
 
+// Holds Arrow's output until it can be passed on, so that no exception of ours goes through Arrow.
+struct Outbox final : arrow::io::OutputStream {
+    using OutputStream::Write;
+    arrow::Status Write(const void* from, std::int64_t count) override {
+        bytes.append(static_cast<const char*>(from), count);
+        position += count;
+        return arrow::Status::OK();
+    }
+    arrow::Result<std::int64_t> Tell() const override { return position; }
+    arrow::Status Close() override { return arrow::Status::OK(); }
+    bool closed() const override { return false; }
+
+    std::string bytes;
+    std::int64_t position = 0; // in the file
+};
+
 // What the tables of Parquet and of IPC have in common.
 class ArrowTable : public Table {
 public:
@@ -110,7 +126,7 @@ protected:
 
 std::unique_ptr<ArrowTable> parquet_table(const Source&, Format, std::int64_t memory);
 std::unique_ptr<ArrowTable> ipc_table(const Source&, Format, std::int64_t memory);
-std::unique_ptr<Writer> make_encoder(Format format, const std::vector<OutputColumn>& columns,
-                                     const ByteSink& sink);
+std::unique_ptr<Encoder> make_encoder(Format format, const std::vector<OutputColumn>& columns,
+                                      const ByteSink& sink);
 
 } // namespace windrow::io
