@@ -221,6 +221,10 @@ Runtime::Runtime(Device device, const Workers& workers) {
     const bool binding_asked = is_set("STARPU_WORKERS_CPUID") || is_set("STARPU_WORKERS_COREID") ||
                                is_set("STARPU_WORKERS_GETBIND");
     const Default unbound("STARPU_WORKERS_NOBIND", binding_asked ? "0" : "1");
+    // Listing the PCI devices is half of a short run, and only tells where GPUs are.
+    if (listed_gpus() == 0) {
+        chosen.emplace_back("HWLOC_COMPONENTS", "-linuxio,-pci,-opencl,-gl");
+    }
 
     // StarPU is handed the policy itself, and would warn about a name that it does not know.
     const Default unnamed("STARPU_SCHED", "");

@@ -27,7 +27,8 @@ public:
             return take(batch_of(results), first);
         }
         held.join({results.outputs, batch_of(results).columns, results.labels}, [&](Batch batch) {
-            std::ranges::rotate(batch.columns, batch.columns.begin() + std::ssize(passed_));
+            std::rotate(batch.columns.begin(), batch.columns.begin() + std::ssize(passed_),
+                        batch.columns.end());
             const std::int64_t own = std::exchange(first, first + batch.rows);
             take(std::move(batch), own);
         });
