@@ -329,11 +329,15 @@ def spec_of(
     if shape != ROLLING and (keep or "step" in given):
         raise ValueError("`keep` and `step` are for rolling windows")
     members["anchor"] = center + 2 * forward
+    memory, partition_rows = (
+        _count(k, given[k]) if k in given else DEFAULT for k in ("memory", "partition_rows")
+    )
     return Spec(
         members,
         _names(given["by"]) if "by" in members else (),
         listed,
         bool(keep),
         _choice("device", given.get("device", "auto"), DEVICES),
-        *(_count(k, given[k]) if k in given else DEFAULT for k in ("memory", "partition_rows")),
+        memory,
+        partition_rows,
     )

@@ -50,7 +50,11 @@ class TableInput:
         """With a `source`, the windows are of that table, and lie at this one's rows."""
         fronts = _Fronts(self, plan)
         fronts.add(self.frame)
-        results = plan.compute_arrow(*([source.table] if source else []), self.table)
+        results = (
+            plan.compute_arrow(source.table, self.table)
+            if source
+            else plan.compute_arrow(self.table)
+        )
         return self.present(fronts.label(self.library.wrap(results)))
 
     def feed(self, plan: _core.Plan) -> "TableFeed":
