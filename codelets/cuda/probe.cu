@@ -8,15 +8,10 @@ __global__ void nothing() {}
 } // namespace
 
 std::string probe_gpu(int index) {
-    int before = 0;
-    cudaGetDevice(&before);
     cudaFuncAttributes compiled{};
     cudaError_t error = cudaSetDevice(index);
     const bool opened = error == cudaSuccess;
     error = opened ? cudaFuncGetAttributes(&compiled, nothing) : error;
-    if (before != index) {
-        cudaSetDevice(before);
-    }
     if (error == cudaSuccess) {
         return {};
     }

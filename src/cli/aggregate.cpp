@@ -147,7 +147,8 @@ private:
     }
 
     void flush() {
-        if (idle_) {
+        // The input may have rows that are not read yet, while the other table catches up.
+        if (idle_ && feed_behind() == &feed_ && feed_.input.is_live()) {
             idle_->tick(*stream_);
         }
         stream_->flush();

@@ -86,7 +86,8 @@ void TableGraph::expect_order() {
 TableGraph::~TableGraph() = default;
 
 std::int64_t TableGraph::usual_round_rows() const {
-    return partition_rows_ * static_cast<std::int64_t>(runtime::pipeline_depth());
+    const std::int64_t tables = plan_->at_rows ? 2 : 1;
+    return tables * partition_rows_ * static_cast<std::int64_t>(runtime::pipeline_depth());
 }
 
 Horizon TableGraph::horizon_of(const RoundInput& input) const {

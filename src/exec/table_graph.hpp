@@ -56,7 +56,7 @@ public:
 
     const Placement& placement() const { return placement_; }
     std::int64_t partition_rows() const { return partition_rows_; }
-    // Enough to keep every worker busy.
+    // Enough to keep every worker busy with the rows of each table.
     std::int64_t usual_round_rows() const;
 
     // Promises, before the first round, that rows come in order of time, and that no time has rows

@@ -131,11 +131,18 @@ Delivery Input::next(std::int64_t batch_rows) {
             });
         }
         std::optional<std::deque<Delivery>> small = ahead_ ? ahead_->next() : std::nullopt;
-        small ? void(read_ = std::move(*small)) : void(begin(current_, batch_rows));
+        if (small) {
+            read_ = std::move(*small);
+        } else {
+            begin(current_, batch_rows);
+        }
         live_ = !small && !file.reader->rereadable();
     }
-    Delivery delivery = read_.empty() ? file.reader->next() : std::move(read_.front());
-    read_.erase(read_.begin(), read_.begin() + (read_.empty() ? 0 : 1));
+    if (read_.empty()) {
+        read_.push_back(file.reader->next());
+    }
+    Delivery delivery = std::move(read_.front());
+    read_.pop_front();
     conform(delivery);
     const std::size_t files = files_.size();
     if (delivery.share) {

@@ -108,6 +108,7 @@ Gpus find_gpus(Device device) {
     }
     count = std::min({count, limit.value_or(count), STARPU_MAXCUDADEVS});
     // StarPU takes the first few.
+    const KeepCurrentGpu keep;
     for (int index = 0; index < count; ++index) {
         if (std::string why = ops::probe_gpu(index); !why.empty()) {
             return {index, std::move(why)};

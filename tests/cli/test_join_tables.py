@@ -236,6 +236,26 @@ def test_results_come_while_a_pipe_is_open(windrow, files, lines, results):
         assert process.wait() == 0
 
 
+def test_a_file_is_not_idle_while_the_other_table_is(windrow):
+    np.save("in.npy", np.rec.fromarrays([np.arange(50_000)] * 2, names="t,v"))
+    query = ["rolling", "in.npy", "--at", "-", *SECONDS, *AS_OF, "--idle", "1ms"]
+    with windrow.start(*query, "--partition-rows", 4096, bufsize=0) as process:
+        process.stdin.write(b"t,n\n4,0\n")
+        assert [read_line(process)[-1] for _ in range(2)] == ["v_last", "4"]
+        assert not select.select([process.stdout], [], [], 1.2)[0]
+        assert process.communicate(b"40000,0\n")[0].endswith(b",40000\n")
+
+
+def test_arrow_columns_wait_for_results_that_spill(windrow, pyarrow):
+    rows = np.arange(60_000)[::-1]
+    table = pyarrow.table({"list": [[n] for n in rows], "t": rows, "k": rows % 9000, "v": rows})
+    pyarrow.parquet.write_table(table, "a.parquet")
+    query = ["rolling", "a.parquet", "--at", "a.parquet", *SECONDS, "--by", "k", "-w", "inf"]
+    windrow(*query, "-a", "d=v-first(v)", "--memory", "1M", "-o", "out.parquet")
+    wanted = table.append_column("d", [rows - rows % 9000])
+    assert pyarrow.parquet.read_table("out.parquet").to_pydict() == wanted.to_pydict()
+
+
 def test_late_rows_of_the_other_table(windrow):
     Path("in.csv").write_text("t,v\n1,10\n6,60\n")
     query = ["rolling", "in.csv", "--at", "-", *SECONDS, "-w", "inf", "-a", "d=last(v)+n"]
