@@ -5,7 +5,7 @@
 
 namespace windrow::ops {
 
-// What is wrong with it, or nothing.
+// What is wrong with it, or nothing. It becomes the calling thread's current GPU.
 std::string probe_gpu(int index);
 
 } // namespace windrow::ops
