@@ -112,11 +112,11 @@ def full_size(windrow: str, count: int, repeats: int) -> Iterator[Timing]:
 
 def together(prices: pl.DataFrame, trades: pl.DataFrame) -> pl.LazyFrame:
     """Polars has no window join, so trades become prices without values, a second later."""
+    missing = pl.lit(None, pl.Float64)
     later = trades.lazy().select(
-        pl.col.ts + pl.duration(seconds=1), "symbol", bid=None, ask=None, trade=True
+        pl.col.ts + pl.duration(seconds=1), "symbol", bid=missing, ask=missing, trade=True
     )
-    own = prices.lazy().with_columns(trade=False)
-    return own.merge_sorted(later.cast(dict(own.collect_schema())), "ts")  # type: ignore[arg-type]
+    return prices.lazy().with_columns(trade=False).merge_sorted(later, "ts")
 
 
 def polars_by_expressions(prices: pl.DataFrame, trades: pl.DataFrame) -> pl.DataFrame:
