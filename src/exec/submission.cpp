@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "codelets/codelet.hpp"
 #include "codelets/environment.hpp"
@@ -292,11 +293,13 @@ void Submission::run_on(bool gpu, runtime::JobKind kind, std::int64_t size, cons
 void Submission::nest(const std::function<void(Submission&)>& fill,
                       std::function<void(bool)> then) {
     const std::shared_ptr<Submission> inner(new Submission(placement_, allows_cuda_));
-    Callback when_done = [this, then = std::move(then), done = hold()](const Submission& ended) {
+    Callback when_done = [this, then = std::move(then),
+                          done = hold()](const Submission& ended) mutable {
         if (ended.failure_) {
             record(*ended.failure_, ended.failure_rank_);
         }
-        attempt([&] { then(!ended.failure_); });
+        // Whoever hears of the end may stop StarPU, so the handles that `then` holds go first.
+        attempt([&] { std::exchange(then, nullptr)(!ended.failure_); });
         done();
     };
     inner->attempt([&] { fill(*inner); });

@@ -14,6 +14,7 @@ engine_test_sources = \
 	tests/engine/resident_test.cpp \
 	tests/engine/statistics_test.cpp \
 	tests/engine/stream_test.cpp \
+	tests/engine/submission_test.cpp \
 	tests/engine/table_test.cpp \
 	tests/engine/team_test.cpp
 tests_engine_tests_SOURCES =
