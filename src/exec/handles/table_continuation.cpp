@@ -178,11 +178,8 @@ TableContinuation::submit(const std::vector<Chunks>& inputs, const std::vector<C
             held.nest([&](Submission& acquiring) { acquiring.acquire(uses, STARPU_MAIN_RAM); },
                       [take, &held](bool /*acquired*/) { take(held); });
         },
-        // The table's handles must be gone by the time that anyone hears of the end.
-        [uses, result_rows,
-         kept = std::make_shared<std::shared_ptr<Table>>(table_)](bool /*succeeded*/) {
+        [uses, result_rows, kept = table_](bool /*succeeded*/) {
             Submission::release(uses, STARPU_MAIN_RAM);
-            kept->reset();
         });
     submission->seal(std::move(when_done));
     return submission;
