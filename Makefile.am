@@ -62,7 +62,7 @@ libcli_la_SOURCES += $(cli_sources)
 endif
 # Commands, binding and tests need not be fast, and compile in half the time this way.
 COLD_CXXFLAGS ?= -O1
-joined-cli.lo joined-plan.lo: CXXFLAGS += $(COLD_CXXFLAGS)
+joined-cli.lo joined-plan.lo joined-sweep.lo: CXXFLAGS += $(COLD_CXXFLAGS)
 # These gain little from -O3.
 joined-api.lo windrow_arrow_la-joined-arrow.lo codelets/cpu/one_lane.lo: CXXFLAGS := $(CXXFLAGS:-O3=-O2)
 
@@ -84,6 +84,7 @@ include include/windrow/Makefile.am
 include src/io/Makefile.am
 include src/lab/Makefile.am
 include src/mpi/Makefile.am
+include src/sim/Makefile.am
 include packaging/Makefile.am
 include tests/Makefile.am
 include python/Makefile.am

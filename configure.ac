@@ -22,6 +22,7 @@ WINDROW_LIBRARIES
 WINDROW_STARPU
 WINDROW_FIND_CUDA
 WINDROW_MPI
+WINDROW_SIMGRID
 WINDROW_ARROW
 WINDROW_TEST_TOOLS
 
@@ -41,6 +42,7 @@ AC_MSG_NOTICE([
   StarPU          $starpu_version, for up to $starpu_max_cpus CPU workers
   CUDA            $cuda_summary
   windrow-mpi     $mpi_summary
+  windrow-sim     $simgrid_summary
   Parquet, Arrow  $arrow_summary
   engine tests    $gtest_summary
   command tests   $pytest_summary

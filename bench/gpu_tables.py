@@ -11,11 +11,9 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
-import numpy as np
-
 from records import save, say, versions
 from report import rate_table
-from tables import make_table
+from tables import save_table
 from timing import Timing
 
 BY_KEY = ["--by", "k"]
@@ -51,9 +49,7 @@ def resident_seconds(windrow: str, query: list[str], repeats: int) -> float:
 def measure(arguments: argparse.Namespace, path: Path) -> Iterator[Timing]:
     repeats = ["--repeats", str(arguments.repeats)]
     for keys in arguments.keys:
-        table = make_table(arguments.rows, keys, False)
-        layout = np.dtype([(name, column.dtype) for name, column in table.items()])
-        np.save(path, np.rec.fromarrays(list(table.values()), layout))
+        save_table(path, arguments.rows, keys)
         for name, query in RESIDENT.items():
             if "--by" in query or keys == arguments.keys[0]:
                 case = f"{name} by {keys:,} keys" if "--by" in query else name

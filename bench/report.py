@@ -1,6 +1,7 @@
 """Writes report.md and speed.svg from whichever parts' CSV files a folder has."""
 
 import argparse
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -98,6 +99,32 @@ def reduce_table(records: Sequence[Record]) -> str:
     )
 
 
+def scheduling_table(points: Sequence[Record]) -> str:
+    """Policies in the order of their geometric mean, which a lost point makes infinite."""
+    names = list(dict.fromkeys(point["workload"] for point in points))
+    times: dict[str, dict[str, float]] = {"(bound)": {}}
+    for point in points:
+        own = times.setdefault(point["policy"], {})
+        own[point["workload"]] = float(point["median_ms"] or "inf")
+        if point["bound_ms"]:
+            times["(bound)"][point["workload"]] = float(point["bound_ms"])
+    means = {policy: math.prod(own.values()) ** (1 / len(names)) for policy, own in times.items()}
+    unit = means.get("windrow", 1)
+    rows = [
+        [
+            policy,
+            *(figure(times[policy].get(name, math.inf)) for name in names),
+            f"{means[policy] / unit:.2f}",
+        ]
+        for policy in sorted(means, key=means.__getitem__)
+    ]
+    simulated = points[0]["simulated"] and f", simulated on {points[0]['simulated']}"
+    return paragraphs(
+        markdown(["policy", *names, "geometric mean"], rows),
+        f"Milliseconds with {points[0]['workers']} workers{simulated}. The mean is over windrow's.",
+    )
+
+
 def timings_of(records: Sequence[Record]) -> list[Timing]:
     return list(map(Timing.parse, records))
 
@@ -129,6 +156,7 @@ PARTS = [
     Part("rollbench", "data.table's rolling benchmark", timed(seconds_table)),
     Part("accuracy", "Accuracy", accuracy_table),
     Part("files", "The choice of device", timed(devices_table)),
+    Part("scheduling", "Scheduling policies", scheduling_table),
     Part("suite", "Beside the hardware's ceilings", suite_table),
     Part("reduce", "Ways to reduce", reduce_table),
 ]

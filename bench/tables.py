@@ -80,6 +80,12 @@ def make_table(rows: int, keys: int, skewed: bool) -> Table:
     return {"k": key, "t": time, "v": random.random(rows)}
 
 
+def save_table(path: Path, rows: int, keys: int) -> None:
+    table = make_table(rows, keys, False)
+    layout = np.dtype([(name, column.dtype) for name, column in table.items()])
+    np.save(path, np.rec.fromarrays(list(table.values()), layout))
+
+
 def by_label(labels: NDArray[Any], means: NDArray[Any]) -> NDArray[Any]:
     return means[np.argsort(labels, kind="stable")]
 

@@ -1,14 +1,13 @@
 #include "codelets/effort.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 
+#include <fmt/format.h>
+
 namespace windrow::codelets {
-namespace {
 
-constexpr Effort for_a_task{10e-6, 25e-6};
-
-// The rows that a task reads.
 std::int64_t rows_read(const Arguments& arguments) {
     if (arguments.stage >= Stage::segments) {
         return arguments.table.shape.rows;
@@ -16,7 +15,31 @@ std::int64_t rows_read(const Arguments& arguments) {
     return arguments.spans[0].size() + arguments.spans[1].size();
 }
 
-} // namespace
+std::string label_of(const Arguments& arguments) {
+    const auto about = [](std::int64_t count) { return std::bit_ceil<std::uint64_t>(count); };
+    const VectorBuffers& input = arguments.inputs[0].pieces[0];
+#define WINDROW_NAME(name, T) #name,
+    std::string label = std::array { WINDROW_TYPES(WINDROW_NAME) }
+    .at(static_cast<int>(input.type));
+#undef WINDROW_NAME
+    label += input.valid != no_buffer ? " with gaps" : "";
+    for (const Pass& pass : passes_of(arguments)) {
+        label += fmt::format(" {}", pass.op.name);
+    }
+    const auto add = [&](std::string_view name, std::uint64_t count) {
+        label += count > 1 ? fmt::format(", {} {}", name, count) : "";
+    };
+    add("results", arguments.result_count * plans_of(arguments).size());
+    add("operations", arguments.program.size);
+    add("series", arguments.series.size());
+    if (arguments.stage == Stage::evaluate) {
+        add("width", about(std::min(arguments.ranges.width, ops::endless)));
+        add("stride", about(std::min(arguments.ranges.step, ops::endless)));
+    } else if (arguments.stage >= Stage::segments) {
+        add("longest", about(arguments.table.shape.longest));
+    }
+    return label;
+}
 
 std::uint32_t footprint_of(starpu_task* task) {
     const Arguments& arguments = *static_cast<const Arguments*>(task->cl_arg);
@@ -83,11 +106,6 @@ Effort effort_of(const Arguments& first) {
         }
     }
     return effort;
-}
-
-Effort effort_to_read(std::size_t bytes) {
-    const auto size = static_cast<double>(bytes);
-    return {for_a_task.on_core + size / 5e9, for_a_task.on_gpu + size / 1e12};
 }
 
 } // namespace windrow::codelets

@@ -5,6 +5,7 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 # shellcheck disable=SC2034 # used by the scripts that source this file
 {
     private_starpu=$root/.deps/starpu
+    simulating_starpu=$root/.deps/starpu-simgrid
     private_arrow=$root/.deps/arrow
     private_polars=$root/.deps/polars
     venv=$root/.deps/python

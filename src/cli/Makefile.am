@@ -43,9 +43,10 @@ cli_sources = \
 	src/cli/sweep_data.cpp \
 	src/cli/sweep_design.cpp \
 	src/cli/sweep_options.cpp \
+	src/cli/sweep_variables.cpp \
 	src/cli/text_uses.cpp \
 	src/cli/text_uses.hpp \
-	src/cli/trace_file.cpp \
-	src/cli/trace_file.hpp \
+	src/cli/trace_files.cpp \
+	src/cli/trace_files.hpp \
 	src/cli/values.cpp \
 	src/cli/values.hpp

@@ -143,6 +143,7 @@ private:
 
     bool await_input(const Feed& feed) const {
         const runtime::Pause asleep;
+        const runtime::Waiting waiting;
         return feed.input.wait(idle_ && &feed == &feed_ ? idle_->due() : no_deadline);
     }
 

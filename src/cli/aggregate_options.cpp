@@ -326,8 +326,9 @@ void add_execution(Options& options, AggregateOptions& to) {
     add_memory(options, to.memory);
     options.path("--stats", "How the work was split, as JSON; '-': a table on standard error",
                  to.stats);
-    options.path("--trace", "Every task and its wait for data, as .json (Perfetto) or .svg (Gantt)",
+    options.path("--trace", "Every task and transfer, as .json (Perfetto) or .svg (Gantt)",
                  to.trace);
+    options.path("--graph", "The task graph, as .dot (Graphviz)", to.graph);
 }
 
 void add_aggregate_commands(CLI::App& app, AggregateOptions& to,

@@ -1,6 +1,8 @@
 // Declares commands and their options to CLI11.
 #pragma once
 
+#include <span>
+
 #include <CLI/CLI.hpp>
 
 #include "src/cli/options.hpp"
@@ -80,7 +82,7 @@ void add_execution(Options& options, AggregateOptions& to);
 void add_aggregate_commands(CLI::App& app, AggregateOptions& to,
                             const std::function<void(Options&)>& add_more);
 // Returns what to run once the command line has been parsed.
-Command add_sweep(CLI::App& app);
+Command add_sweep(CLI::App& app, std::span<const char* const> arguments);
 void add_device(const Options& options, runtime::Device& device);
 // Returns what to run once the command line has been parsed.
 Command add_bench(CLI::App& app);

@@ -9,6 +9,7 @@
 #include "src/cli/commands.hpp"
 #include "src/cli/process.hpp"
 #include "src/io/arrow/arrow_files.hpp"
+#include "src/lab/simulation/simulate.hpp"
 #include "src/runtime/topology.hpp"
 
 namespace windrow::cli {
@@ -78,6 +79,13 @@ void run(const InfoOptions& /*options*/) {
     line("policy", runtime::running_policy());
     line("policies", fmt::format("{}", fmt::join(runtime::policy_names(), " ")));
     line("Parquet", io::arrow_status());
+    std::vector<std::string> machines;
+    for (const lab::simulation::Machine& known : lab::simulation::known_machines()) {
+        machines.push_back(known.name);
+    }
+    line("machines",
+         fmt::format("{}{}", fmt::join(machines, " "),
+                     lab::simulation::find_simulator() ? "" : " (after scripts/setup-simgrid)"));
     line("models", started->models().path().string());
     print(text);
     warn_about_unused_hardware(why_no_gpu);

@@ -149,7 +149,7 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
         app.get_subcommands([&](const CLI::App* command) { return command->get_name() == argv[1]; })
             .empty()) {
         add_describe(app, describe);
-        sweep = add_sweep(app);
+        sweep = add_sweep(app, std::span(argv, argc).subspan(std::min(argc, 1)));
         add_generate(app, generate);
         bench = add_bench(app);
         app.add_subcommand("info", "Show the machine, the workers and how windrow was built");

@@ -43,6 +43,7 @@ struct AggregateOptions {
     std::int64_t memory = 0; // bytes
     std::optional<std::string> stats;
     std::optional<std::string> trace;
+    std::optional<std::string> graph;
     std::optional<std::string> plot;
 };
 

@@ -22,14 +22,20 @@ constexpr std::array report_heads{
     R"({"displayTimeUnit":"ns","traceEvents":\[)"
     "\n"
     R"({"ph":"M","pid":1,"name":"process_name","args":{"name":"windrow, policy *)",
+    // --graph
+    "digraph windrow {\n  label=\"windrow, policy *",
     // every chart
     R"(<svg xmlns="http://www.w3.org/2000/svg" width="960" height="*" viewBox="0 0 960 *" )"
     R"(font-family="Helvetica, Arial, sans-serif" font-size="12" fill="#24292f">)"
     "\n<rect *>\n"
     R"(<text x="20" y="28" font-size="16" font-weight="bold">*)",
     // --csv of sweep, bench and bench reduce
-    "data,workers,policy,partition,median_ms,min_ms,max_ms,gb_per_s,cpu_tasks,cuda_tasks,"
-    "to_gpu_MB,from_gpu_MB,calibrated,checksum\n*",
+    "data,workers,policy,partition,*median_ms,min_ms,max_ms,gb_per_s,cpu_tasks,cuda_tasks,"
+    "to_gpu_MB,from_gpu_MB,calibrated,checksum[\n,]*",
+    // --calibrate
+    "{\n  \"windrow_machine\": *",
+    // --runs
+    "data,workers,policy,partition,*round,status,ms,*",
     "case,bytes,ms,spread,gb_per_s,mrows_per_s,ratio,ceiling,check\n*",
     "workload,way,transfers,rows,seconds,least_seconds,most_seconds,gb_per_s,check\n*",
 };

@@ -14,10 +14,11 @@ Reports::Reports(const AggregateOptions& options, bool leads) {
     check_overwrites(inputs, options.output.path,
                      {{"--stats", leads ? options.stats : std::nullopt},
                       {"--trace", options.trace},
+                      {"--graph", options.graph},
                       {"--plot", options.plot}},
                      copies_first_input(options));
-    if (options.trace) {
-        trace_file_.emplace(*options.trace);
+    if (options.trace || options.graph) {
+        trace_files_.emplace(options);
     }
     if (const std::string plot = options.plot.value_or("-"); plot != "-") {
         if (!has_extension(plot, ".svg")) {
@@ -32,7 +33,7 @@ Reports::Reports(const AggregateOptions& options, bool leads) {
 }
 
 engine::Tally* Reports::begin() {
-    if (trace_file_) {
+    if (trace_files_) {
         trace_.emplace();
     }
     return stats_ ? stats_->begin() : nullptr;
@@ -43,8 +44,8 @@ void Reports::write(std::int64_t rows, std::int64_t partition_rows,
     if (stats_) {
         stats_->report(rows, partition_rows, ranks ? std::optional(ranks()) : std::nullopt);
     }
-    if (trace_ && trace_file_) {
-        trace_file_->write(trace_->schedule());
+    if (trace_ && trace_files_) {
+        trace_files_->write(trace_->finish());
     }
 }
 
@@ -65,8 +66,8 @@ void Reports::commit() {
     if (stats_) {
         stats_->commit();
     }
-    if (trace_file_) {
-        trace_file_->commit();
+    if (trace_files_) {
+        trace_files_->commit();
     }
 }
 

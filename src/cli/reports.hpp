@@ -1,10 +1,12 @@
-// What a run of reduce, rolling or bucket writes beside its results: --stats, --trace and --plot.
+// What a run of reduce, rolling or bucket writes beside its results: --stats, --trace, --graph
+// and --plot.
 #pragma once
 
 #include "src/cli/options.hpp"
 #include "src/cli/stats.hpp"
-#include "src/cli/trace_file.hpp"
+#include "src/cli/trace_files.hpp"
 #include "src/lab/plot/plot.hpp"
+#include "src/runtime/trace.hpp"
 
 namespace windrow::cli {
 
@@ -24,7 +26,7 @@ public:
     void commit();
 
 private:
-    std::optional<TraceFile> trace_file_;
+    std::optional<TraceFiles> trace_files_;
     std::optional<io::OutputFile> plot_file_; // null for the terminal
     std::optional<Stats> stats_;
     std::optional<runtime::Trace> trace_;

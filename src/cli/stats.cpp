@@ -6,7 +6,7 @@
 
 #include "codelets/cpu/kernels.hpp"
 #include "src/cli/process.hpp"
-#include "src/runtime/trace.hpp"
+#include "src/runtime/profile.hpp"
 
 namespace windrow::cli {
 namespace {

@@ -1,4 +1,8 @@
 // The rows of a sweep, from files or generated.
+#include <unistd.h>
+
+#include <filesystem>
+
 #include "src/cli/layout.hpp"
 #include "src/cli/process.hpp"
 #include "src/cli/progress.hpp"
@@ -63,11 +67,7 @@ std::vector<std::size_t> choose_generated(const io::Selection& selection, const 
     return chosen;
 }
 
-} // namespace
-
-lab::sweep::Workload generate_workload(const SweepOptions& options) {
-    const AggregateOptions& aggregate = options.aggregate;
-    lab::Sample sample = options.sample;
+lab::sweep::Workload generate_workload(const AggregateOptions& aggregate, lab::Sample sample) {
     sample.type = aggregate.read.type.value_or(sample.type);
     engine::Columns columns;
     const std::vector<std::size_t> chosen = choose_generated(aggregate.selection, sample, columns);
@@ -87,7 +87,7 @@ lab::sweep::Workload generate_workload(const SweepOptions& options) {
     return workload;
 }
 
-lab::sweep::Workload load_workload(const AggregateOptions& options) {
+lab::sweep::Workload read_workload(const AggregateOptions& options) {
     constexpr std::int64_t batch_rows = 1 << 18;
     const runtime::ReuseBuffers reuse(false, options.memory / 8);
     io::Input input = open_input(options, false);
@@ -97,7 +97,7 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
     const bool joined = !options.query.on_table() && workload.plan->sections.empty();
     std::vector<ArrayBuilder> builders(joined ? workload.plan->columns.size() : 0);
     Progress progress(true);
-    io::BadTally bad(notice);
+    io::BadTally bad(notice_once);
     std::int64_t rows = 0;
     std::int64_t bytes = 0;
     for (io::Delivery delivery; !delivery.last;) {
@@ -118,7 +118,7 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
             input.wait(no_deadline);
         }
     }
-    bad.report(notice);
+    bad.report(notice_once);
     if (rows == 0) {
         throw Failure(Cause::data, "the input has no rows, so there is nothing to measure");
     }
@@ -127,6 +127,57 @@ lab::sweep::Workload load_workload(const AggregateOptions& options) {
         std::ranges::transform(builders, std::back_inserter(all.columns), &ArrayBuilder::array);
         workload.plan = lab::sweep::bound_to(*workload.plan, all);
     }
+    return workload;
+}
+
+// Text takes more room than its rows will, but a pipe without end must not fill the disk.
+File copy_of(const File& pipe, std::int64_t memory) {
+    const std::int64_t most =
+        std::clamp(engine::default_memory(), memory, std::min(memory, INT64_MAX / 16) * 16);
+    File copy = File::scratch();
+    std::string piece(1 << 20, '\0');
+    std::int64_t bytes = 0;
+    while (const std::size_t count = pipe.read_some(piece.data(), piece.size())) {
+        if ((bytes += static_cast<std::int64_t>(count)) > most) {
+            throw engine::out_of_memory(memory, "all rows of a sweep");
+        }
+        copy.write({piece.data(), count});
+    }
+    return copy;
+}
+
+} // namespace
+
+void Rereadable::keep(AggregateOptions& options) {
+    for (std::string& path : options.files) {
+        if (path == "-" && !start_of_standard_input_) {
+            if (const File input = File::open(path); !input.size()) {
+                dup2(copy_of(input, options.memory).descriptor(), STDIN_FILENO);
+                lseek(STDIN_FILENO, 0, SEEK_SET);
+            }
+            start_of_standard_input_ = lseek(STDIN_FILENO, 0, SEEK_CUR);
+        } else if (std::error_code error; path != "-" && std::filesystem::is_other(path, error)) {
+            if (!copies_.contains(path)) {
+                copies_.emplace(path, copy_of(File::open(path), options.memory));
+            }
+            options.read.format =
+                options.read.format ? options.read.format : io::format_of_path(path);
+            path = fmt::format("/dev/fd/{}", copies_.at(path).descriptor());
+        }
+    }
+}
+
+void Rereadable::rewind() const {
+    if (start_of_standard_input_) {
+        lseek(STDIN_FILENO, *start_of_standard_input_, SEEK_SET);
+    }
+}
+
+lab::sweep::Workload load_workload(const SweptQuery& query) {
+    lab::sweep::Workload workload = query.aggregate.files.empty()
+                                        ? generate_workload(query.aggregate, query.sample)
+                                        : read_workload(query.aggregate);
+    workload.rate = query.rate;
     return workload;
 }
 

@@ -33,7 +33,7 @@ std::int64_t Budget::partition_rows(const StreamOptions& options) const {
     // A GPU launches dozens of kernels for order statistics, which fewer rows do not repay.
     const std::int64_t on_gpu = needs_rows_ ? 1 << 19 : 1 << 17;
     const std::int64_t usual =
-        options.placement.allows_cuda() ? std::min(on_gpu, most_gpu_rows()) : 1 << 16;
+        options.placement.cuts_for_gpu() ? std::min(on_gpu, most_gpu_rows()) : 1 << 16;
     return whole_blocks(options.partition_rows > 0 ? options.partition_rows
                                                    : std::min(usual, affordable / tasks));
 }

@@ -79,7 +79,7 @@ std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
     if (asked > 0) {
         return whole_blocks(asked);
     }
-    const bool with_gpu = placement.allows_cuda();
+    const bool with_gpu = placement.cuts_for_gpu();
     const std::size_t largest =
         arrays == 0 ? in_place_rows : buffered_rows(arrays, with_gpu, memory);
     std::size_t chosen = largest;

@@ -35,7 +35,7 @@ std::int64_t compute_in_place(const SharedPlan& plan, const Batch& inputs, const
                               StreamOptions options) {
     // Tasks that need no memory for their rows may be large.
     const bool light = plan->query.expressions.empty() && !plan->needs_rows;
-    if (options.partition_rows == 0 && plan->needs_rows && options.placement.allows_cuda()) {
+    if (options.partition_rows == 0 && plan->needs_rows && options.placement.cuts_for_gpu()) {
         // A GPU ranks fewer rows than this at half its speed.
         options.partition_rows =
             std::min<std::int64_t>({1 << 22, inputs.rows / 16, most_gpu_rows()});

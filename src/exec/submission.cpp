@@ -10,7 +10,6 @@
 #include "codelets/environment.hpp"
 #include "src/exec/packet.hpp"
 #include "src/runtime/topology.hpp"
-#include "src/runtime/trace.hpp"
 
 namespace windrow::engine {
 namespace {
@@ -76,10 +75,13 @@ Task withdrawal(const Slice& result, Span outputs, starpu_data_access_mode mode)
 // Passes a closure through StarPU's void*. It is called once, and then destroyed.
 struct Once {
     std::function<void()> function;
+    runtime::Mark cause;
 
-    static void call(void* once) {
+    static void call(void* passed) {
         const codelets::StandardEnvironment standard;
-        std::unique_ptr<Once>(static_cast<Once*>(once))->function();
+        const std::unique_ptr<Once> once(static_cast<Once*>(passed));
+        const runtime::Following following(once->cause);
+        once->function();
     }
 };
 
@@ -154,11 +156,13 @@ void Submission::submit(const Task& task) {
     made->callback_func = [](void* ended) {
         const codelets::StandardEnvironment standard;
         const auto self = std::move(Packet::Owner(static_cast<Packet*>(ended))->submission);
-        runtime::trace_current_task();
+        const runtime::Following following(runtime::Following::InCallback{});
         self->count_finished_task();
         self->arrive();
     };
     made->callback_arg = packet.get();
+    runtime::trace_submission(*made, task.buffers,
+                              on_cuda || (runtime::AssumedWorkers::have_gpu() && !stays_home));
     ++pending_;
     // StarPU takes a task that may run nowhere for an empty one, and calls it done.
     if (const int error = made->where == 0 ? -ENODEV : starpu_task_submit(made.get()); error != 0) {
@@ -177,15 +181,16 @@ void Submission::read_on_host(const runtime::Handle& handle,
     waits_for_data_ = true;
     auto* const ready =
         new Once{[self = shared_from_this(), raw = handle.get(), reader = std::move(reader)] {
-            reader(starpu_data_handle_to_pointer(raw, STARPU_MAIN_RAM));
-            release_handle(raw, STARPU_MAIN_RAM);
-            self->arrive();
-        }};
+                     reader(starpu_data_handle_to_pointer(raw, STARPU_MAIN_RAM));
+                     release_handle(raw, STARPU_MAIN_RAM);
+                     self->arrive();
+                 },
+                 runtime::trace_fetch(handle, STARPU_R)};
     starpu_data_acquire_cb(handle.get(), STARPU_R, Once::call, ready);
 }
 
 void Submission::fetch(const runtime::Handle& handle) {
-    if (handle && allows_cuda_) {
+    if (handle && (allows_cuda_ || runtime::AssumedWorkers::have_gpu())) {
         read_on_host(handle, [](const void* /*data*/) {});
     }
 }
@@ -283,7 +288,7 @@ void Submission::run_on(bool gpu, runtime::JobKind kind, std::int64_t size, cons
         task->where = gpu ? STARPU_CUDA : STARPU_CPU;
         task->priority = placement_.priority;
         task->sched_ctx = placement_.context.value_or(task->sched_ctx);
-        runtime::submit_job(task);
+        runtime::submit_job(task, buffers);
     } catch (...) {
         done();
         throw;
@@ -308,8 +313,10 @@ void Submission::nest(const std::function<void(Submission&)>& fill,
 
 void Submission::acquire(const Buffers& buffers, unsigned node) {
     for (const auto& [handle, mode] : buffers) {
+        const runtime::Mark fetch =
+            node == STARPU_MAIN_RAM ? runtime::trace_fetch(handle, mode) : 0;
         starpu_data_acquire_on_node_cb(handle.get(), static_cast<int>(node), mode, Once::call,
-                                       new Once{hold()});
+                                       new Once{hold(), fetch});
     }
 }
 
@@ -382,7 +389,9 @@ void Submission::fill_and_seal(const std::function<void()>& fill) {
 }
 
 void Submission::arrive() {
+    causes_.add();
     if (--pending_ == 0) {
+        const runtime::Following following(causes_.joined());
         if (cancelled()) { // any other failure may come from a task that did nothing
             const std::lock_guard lock(mutex_);
             failure_ = Failure(Cause::cancelled, "the call was cancelled");
@@ -403,6 +412,7 @@ void Submission::arrive() {
 }
 
 void Submission::wait() const {
+    const runtime::Waiting waiting(&causes_);
     // Waking a thread takes a fifth of the time that a GPU needs to read a gigabyte. The cores are
     // idle meanwhile, so watch for a moment first. Yielding would give away a whole time slice.
     if (placement_.stay_on_gpu && runtime::topology().usable_cores > 2 * runtime::cuda_workers()) {
@@ -418,6 +428,10 @@ void Submission::wait() const {
 
 void Submission::wait_for_success() const {
     wait();
+    throw_failure();
+}
+
+void Submission::throw_failure() const {
     if (const std::optional<Failure> found = failure()) {
         throw Failure(*found);
     }

@@ -37,6 +37,8 @@ struct Placement {
 
     // True when a CUDA worker might get a task.
     bool allows_cuda() const;
+    // The same, or a simulated one might.
+    bool cuts_for_gpu() const { return allows_cuda() || runtime::AssumedWorkers::have_gpu(); }
     bool has_worker(starpu_worker_archtype type) const;
     // For tasks that other threads will submit, which do not share this one's current context.
     Placement in_this_context() const;
@@ -105,6 +107,8 @@ public:
     void wait() const;
     // The same, and then throws its failure.
     void wait_for_success() const;
+    // For one that happens to be done, and so was not waited for.
+    void throw_failure() const;
     // The first thing that went wrong. Final once done.
     std::optional<Failure> failure() const;
 
@@ -126,6 +130,7 @@ private:
     std::atomic<std::int64_t> pending_ = 1;
     std::vector<runtime::Handle> watched_; // until it is sealed
     Callback when_done_;
+    mutable runtime::Causes causes_;
     mutable std::mutex mutex_;
     mutable std::condition_variable finished_;
     std::atomic<bool> done_ = false;

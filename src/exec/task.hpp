@@ -20,7 +20,7 @@ struct Slice {
     std::int64_t series = 0; // the lines of handles that are matrices
 };
 
-using Buffers = std::vector<std::pair<runtime::Handle, starpu_data_access_mode>>;
+using runtime::Buffers;
 
 struct Task {
     codelets::Arguments arguments;

@@ -1,4 +1,8 @@
 lab_sources = \
+	src/lab/bound.cpp \
+	src/lab/bound.hpp \
+	src/lab/dot.cpp \
+	src/lab/dot.hpp \
 	src/lab/gantt.cpp \
 	src/lab/gantt.hpp \
 	src/lab/lanes.cpp \
@@ -11,18 +15,22 @@ lab_sources = \
 	src/lab/samples.hpp \
 	src/lab/svg.cpp \
 	src/lab/svg.hpp \
+	src/lab/task_times.cpp \
+	src/lab/task_times.hpp \
 	src/lab/timing.cpp \
 	src/lab/timing.hpp
+sweep_sources =
 
 noinst_LTLIBRARIES += liblab.la
 liblab_la_SOURCES =
 if UNITY
-nodist_liblab_la_SOURCES = joined-lab.cpp
+nodist_liblab_la_SOURCES = joined-lab.cpp joined-sweep.cpp
 else
-liblab_la_SOURCES += $(lab_sources)
+liblab_la_SOURCES += $(lab_sources) $(sweep_sources)
 endif
-EXTRA_DIST += $(lab_sources)
+EXTRA_DIST += $(lab_sources) $(sweep_sources)
 
 include src/lab/bench/Makefile.am
 include src/lab/plot/Makefile.am
+include src/lab/simulation/Makefile.am
 include src/lab/sweep/Makefile.am

@@ -15,7 +15,7 @@ namespace windrow::lab {
 namespace {
 
 // The last stands for any other kind.
-constexpr std::array<Swatch, 13> task_swatches{{{"read", "#8cb8dc"},
+constexpr std::array<Swatch, 16> task_swatches{{{"read", "#8cb8dc"},
                                                 {"parse", "#4fa8a0"},
                                                 {"group", "#c9b458"},
                                                 {"order", "#9c8a2e"},
@@ -27,6 +27,9 @@ constexpr std::array<Swatch, 13> task_swatches{{{"read", "#8cb8dc"},
                                                 {"fold", "#96684e"},
                                                 {"place", "#b5527f"},
                                                 {"format", "#dd9ac2"},
+                                                {callers_work, "#3d4651"},
+                                                {callback_work, "#b8bfc7"},
+                                                {transfer_work, "#e3a0a0"},
                                                 {"other", "#7d8590"}}};
 constexpr Swatch wait_swatch{"waiting for data", "#d62f2f"};
 
@@ -38,7 +41,7 @@ const Swatch& swatch_of(std::string_view kind) {
 std::vector<Swatch> legend_of(const std::vector<Lane>& lanes) {
     std::set<const Swatch*> used;
     for (const Lane& lane : lanes) {
-        for (const Interval& task : lane.tasks) {
+        for (const Interval& task : lane.busy) {
             used.insert(&swatch_of(task.kind));
         }
     }
@@ -49,12 +52,6 @@ std::vector<Swatch> legend_of(const std::vector<Lane>& lanes) {
     }
     legend.push_back(wait_swatch);
     return legend;
-}
-
-std::string duration_text(double nanoseconds) {
-    return nanoseconds < 1e6   ? fmt::format("{:.4g} µs", nanoseconds / 1e3)
-           : nanoseconds < 1e9 ? fmt::format("{:.4g} ms", nanoseconds / 1e6)
-                               : fmt::format("{:.4g} s", nanoseconds / 1e9);
 }
 
 // What some consecutive intervals add up to.
@@ -84,6 +81,7 @@ struct Strip {
     double nanoseconds; // across it
     std::size_t most_bars;
     bool of_waits;
+    std::string_view plural = "tasks";
 
     void draw(Svg& svg, std::span<const Interval> rest) const {
         // Any two bars in a row span more than this.
@@ -112,7 +110,8 @@ struct Strip {
         }
         const std::string what =
             intervals.size() > 1
-                ? fmt::format("{} tasks, mostly {}", intervals.size(), stretch.kind)
+                ? fmt::format("{} {}, mostly {}", intervals.size(), plural, stretch.kind)
+            : stretch.kind == transfer_work ? fmt::format("transfer of {} bytes", first.bytes)
             : first.workers > 1 ? fmt::format("{} on {} workers", stretch.kind, first.workers)
                                 : std::string(stretch.kind);
         const double gap = intervals.size() == 1 && width > 4 * hair ? hair : 0;
@@ -131,12 +130,19 @@ std::string gantt_svg(const runtime::Schedule& schedule) {
     const double nanoseconds = std::max((schedule.end - schedule.start) * 1e3, 1.0);
     const std::size_t most_bars = std::max<std::size_t>(4000 / lanes.size(), 100);
     const double pitch = lanes.size() <= 8 ? 32 : 22;
-    const Box plot{Svg::margin + 56, Svg::top + 8, Svg::width - 2 * Svg::margin - 100,
+    double names = 0;
+    for (const Lane& lane : lanes) {
+        names = std::max(names, Svg::width_of(lane.name) + 12);
+    }
+    const std::vector<Swatch> legend = legend_of(lanes);
+    const std::size_t count = schedule.tasks().size();
+    const Box plot{Svg::margin + names, std::max(Svg::top, Svg::legend_end(legend)) + 8,
+                   Svg::width - 2 * Svg::margin - 44 - names,
                    pitch * static_cast<double>(lanes.size())};
-    Svg svg(plot.bottom() + Svg::foot, "Policy " + schedule.policy,
-            fmt::format("{} task{} in {}", schedule.tasks.size(),
-                        schedule.tasks.size() == 1 ? "" : "s", duration_text(nanoseconds)),
-            legend_of(lanes));
+    Svg svg(
+        plot.bottom() + Svg::foot, "Trace of " + title_of(schedule),
+        fmt::format("{} task{} in {}", count, count == 1 ? "" : "s", duration_text(nanoseconds)),
+        legend);
     const bool in_seconds = nanoseconds >= 5e9;
     svg.axis(plot, nanoseconds / (in_seconds ? 1e9 : 1e6), in_seconds ? "seconds" : "milliseconds");
     svg.text(Svg::width - Svg::margin, plot.y - 8, "busy", Svg::Align::end);
@@ -144,12 +150,13 @@ std::string gantt_svg(const runtime::Schedule& schedule) {
     Box tasks{plot.x, plot.y + 2, plot.width, pitch - 9};
     for (const Lane& lane : lanes) {
         const double middle = tasks.y + tasks.height / 2;
-        svg.text(Svg::margin, middle, lane.worker.name);
+        svg.text(Svg::margin, middle, lane.name);
         svg.text(Svg::width - Svg::margin, middle,
-                 fmt::format("{:.0f}%", 100 * Stretch(lane.tasks).busy / nanoseconds),
+                 fmt::format("{:.0f}%", 100 * Stretch(lane.busy).busy / nanoseconds),
                  Svg::Align::end);
         svg.box(tasks, "#f0f2f5");
-        Strip{tasks, nanoseconds, most_bars, false}.draw(svg, lane.tasks);
+        Strip{tasks, nanoseconds, most_bars, false, lane.actor < Actor::caller ? "tasks" : "pieces"}
+            .draw(svg, lane.busy);
         const Box waits{plot.x, tasks.bottom() + 1, plot.width, 4};
         Strip{waits, nanoseconds, most_bars, true}.draw(svg, lane.waits);
         tasks.y += pitch;

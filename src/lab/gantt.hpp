@@ -1,12 +1,12 @@
 // A trace as a Gantt chart.
 #pragma once
 
-#include "src/runtime/trace.hpp"
+#include "src/runtime/schedule.hpp"
 
 namespace windrow::lab {
 
-// One lane for each worker, with its waits for data in a strip below its tasks. Where a lane has
-// very many tasks, short neighbours share a bar, which bounds the size.
+// The lanes of lanes.hpp, with a worker's waits for data in a strip below its tasks. Where a lane
+// has very many tasks, short neighbours share a bar, which bounds the size.
 std::string gantt_svg(const runtime::Schedule& schedule);
 
 } // namespace windrow::lab

@@ -1,21 +1,22 @@
 #include "src/lab/perfetto.hpp"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include "src/lab/lanes.hpp"
 
 namespace windrow::lab {
 namespace {
 
-// All names are windrow's or StarPU's own, and need no escapes.
+// Only the title can hold a user's text.
 class Events {
 public:
-    explicit Events(const std::string& policy)
+    explicit Events(const std::string& title)
         : text_(fmt::format(R"({{"displayTimeUnit":"ns","traceEvents":[)"
                             "\n"
                             R"({{"ph":"M","pid":1,"name":"process_name",)"
-                            R"("args":{{"name":"windrow, policy {}"}}}})",
-                            policy)) {}
+                            R"("args":{{"name":{}}}}})",
+                            nlohmann::json("windrow, " + title).dump())) {}
 
     void begin_thread(const std::string& name) {
         ++thread_;
@@ -25,10 +26,10 @@ public:
 
     void add_slice(std::string_view category, std::string_view name, const Interval& interval) {
         add("X", fmt::format(R"("cat":"{}","name":"{}","ts":{:.3f},"dur":{:.3f},)"
-                             R"("args":{{"task":"{}","workers":{}}})",
+                             R"("args":{{"task":"{}","workers":{},"bytes":{}}})",
                              category, name, static_cast<double>(interval.start) / 1e3,
                              static_cast<double>(interval.end - interval.start) / 1e3,
-                             interval.kind, interval.workers));
+                             interval.kind, interval.workers, interval.bytes));
     }
 
     std::string finish() && { return std::move(text_) + "\n]}\n"; }
@@ -47,14 +48,18 @@ private:
 } // namespace
 
 std::string perfetto_json(const runtime::Schedule& schedule) {
-    Events events(schedule.policy);
+    Events events(title_of(schedule));
     for (const Lane& lane : lanes_of(schedule)) {
-        events.begin_thread(lane.worker.name);
-        for (const Interval& task : lane.tasks) {
-            events.add_slice("task", task.kind, task);
+        events.begin_thread(lane.name);
+        for (const Interval& one : lane.busy) {
+            const bool is_work = one.kind == callers_work || one.kind == callback_work;
+            events.add_slice(is_work                     ? "work"
+                             : lane.actor == Actor::link ? "transfer"
+                                                         : "task",
+                             one.kind, one);
         }
-        if (lane.worker.is_gpu) {
-            events.begin_thread(lane.worker.name + " waits");
+        if (lane.actor == Actor::gpu) {
+            events.begin_thread(lane.name + " waits");
         }
         for (const Interval& wait : lane.waits) {
             events.add_slice("wait", "wait for data", wait);

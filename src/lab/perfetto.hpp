@@ -1,7 +1,7 @@
 // A trace in Chrome's trace event format, which Perfetto reads.
 #pragma once
 
-#include "src/runtime/trace.hpp"
+#include "src/runtime/schedule.hpp"
 
 namespace windrow::lab {
 

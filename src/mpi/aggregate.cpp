@@ -151,6 +151,7 @@ std::optional<std::string> trace_path(const World& world, const std::optional<st
 void run(const World& world, AggregateOptions options) {
     check_query(options);
     options.trace = trace_path(world, options.trace);
+    options.graph = trace_path(world, options.graph);
     if (options.times.ambiguous == io::Ambiguous::infer) {
         options.times.ambiguous = io::Ambiguous::refuse;
     }

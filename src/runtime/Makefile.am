@@ -10,6 +10,8 @@ runtime_sources += \
 	src/runtime/dispatcher.cpp \
 	src/runtime/dispatcher.hpp \
 	src/runtime/distinct_strings.hpp \
+	src/runtime/guess.cpp \
+	src/runtime/guess.hpp \
 	src/runtime/handle.cpp \
 	src/runtime/handle.hpp \
 	src/runtime/jobs.cpp \
@@ -20,17 +22,25 @@ runtime_sources += \
 	src/runtime/model_files.hpp \
 	src/runtime/model_folder.cpp \
 	src/runtime/model_folder.hpp \
+	src/runtime/nodes.cpp \
+	src/runtime/nodes.hpp \
 	src/runtime/policies.cpp \
 	src/runtime/policies.hpp \
 	src/runtime/policy.cpp \
 	src/runtime/policy.hpp \
 	src/runtime/pricing.cpp \
 	src/runtime/pricing.hpp \
+	src/runtime/profile.cpp \
+	src/runtime/profile.hpp \
 	src/runtime/runtime.cpp \
 	src/runtime/runtime.hpp \
+	src/runtime/schedule.hpp \
 	src/runtime/session.cpp \
 	src/runtime/session.hpp \
+	src/runtime/sync.hpp \
 	src/runtime/topology.cpp \
 	src/runtime/topology.hpp \
 	src/runtime/trace.cpp \
-	src/runtime/trace.hpp
+	src/runtime/trace.hpp \
+	src/runtime/transfer_clock.cpp \
+	src/runtime/transfer_clock.hpp

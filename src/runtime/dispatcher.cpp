@@ -2,36 +2,92 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace windrow::runtime {
+namespace {
+
+template <class Queue> auto first_in(Queue& queue, const Dispatcher::Filter& filter) {
+    return std::ranges::find_if(queue,
+                                [&](const auto& entry) { return filter(entry.second.task); });
+}
+
+} // namespace
 
 void Dispatcher::set_workers(int device, int workers) {
     devices_.resize(std::max<std::size_t>(devices_.size(), device + 1));
     devices_[device].workers = workers;
     if (workers == 0) {
-        shared_.merge(devices_[device].bound);
+        for (auto& [place, ticket] : std::exchange(devices_[device].bound, {})) {
+            share(place, std::move(ticket));
+        }
     }
 }
 
 void Dispatcher::add(Ticket ticket, double now) {
-    Queue& queue = ticket.bound ? devices_.at(*ticket.bound).bound : shared_;
     shared_moved_ = shared_.empty() ? now : shared_moved_;
-    queue.emplace(Place{ticket.priority, arrivals_++}, std::move(ticket));
+    const Place place{ticket.priority, arrivals_++};
+    if (const std::optional<int> device = ticket.bound) {
+        devices_.at(*device).bound.emplace(place, std::move(ticket));
+    } else {
+        share(place, std::move(ticket));
+    }
+}
+
+void Dispatcher::share(Place place, Ticket ticket) {
+    Queue& alike = shared_[ticket.kind];
+    alike.emplace(place, std::move(ticket));
+}
+
+// Age decides among kinds that suit a device about equally, since results leave in order.
+std::optional<Dispatcher::Queue::iterator> Dispatcher::choose_shared(int device,
+                                                                     const Filter& filter) {
+    constexpr double much = 2;
+    std::vector<std::pair<Queue::iterator, double>> firsts;
+    for (auto& [kind, queue] : shared_) {
+        if (const auto first = first_in(queue, filter); first != queue.end()) {
+            firsts.emplace_back(first, shared_.size() > 1 ? handicap(device, first->second) : 0);
+        }
+    }
+    std::ranges::sort(firsts,
+                      [](const auto& a, const auto& b) { return a.first->first < b.first->first; });
+    std::optional<Queue::iterator> chosen;
+    double its_handicap = 0;
+    for (const auto& [first, own] : firsts) {
+        if (!chosen ||
+            (first->first.priority == (*chosen)->first.priority && much * own < its_handicap)) {
+            chosen = first;
+            its_handicap = own;
+        }
+    }
+    return chosen;
+}
+
+// How many times as long as on a core it takes on this GPU, or as on the best GPU on a core.
+double Dispatcher::handicap(int device, const Ticket& ticket) const {
+    double rival = std::numeric_limits<double>::infinity();
+    for (int other = 0; other < std::ssize(devices_); ++other) {
+        if ((other == cores_device) != (device == cores_device) && devices_[other].workers > 0) {
+            rival = std::min(rival, busy(other, ticket));
+        }
+    }
+    const double own = busy(device, ticket);
+    return std::isfinite(own) && rival > 0 ? own / rival : 0;
 }
 
 void* Dispatcher::take(int device, double now, const Filter& filter, bool ahead) {
     Device& own = devices_.at(device);
-    const auto first_in = [&](Queue& queue) {
-        return std::find_if(queue.begin(), queue.end(),
-                            [&](const auto& entry) { return filter(entry.second.task); });
-    };
-    const auto bound = first_in(own.bound);
-    const auto shared = first_in(shared_);
+    const auto bound = first_in(own.bound, filter);
+    const std::optional<Queue::iterator> shared = choose_shared(device, filter);
     const bool has_bound = bound != own.bound.end();
     Ticket ticket;
-    if (shared != shared_.end() && (!has_bound || shared->first < bound->first) &&
-        should_take(device, shared->second, now)) {
-        ticket = std::move(shared_.extract(shared).mapped());
+    if (shared && (!has_bound || (*shared)->first < bound->first) &&
+        should_take(device, (*shared)->second, now)) {
+        const auto alike = shared_.find((*shared)->second.kind);
+        ticket = std::move(alike->second.extract(*shared).mapped());
+        if (alike->second.empty()) {
+            shared_.erase(alike);
+        }
         shared_moved_ = now;
     } else if (has_bound && !ahead) {
         ticket = std::move(own.bound.extract(bound).mapped());
@@ -41,7 +97,7 @@ void* Dispatcher::take(int device, double now, const Filter& filter, bool ahead)
     if (device < std::ssize(ticket.costs)) {
         own.link_free = std::max(own.link_free, now) + ticket.costs[device].write_back;
     }
-    constexpr int most_per_gpu_worker = 5;
+    constexpr int most_per_gpu_worker = 12;
     if (const int room = own.workers * (device == cores_device ? 1 : most_per_gpu_worker);
         std::ssize(own.running) >= std::max(room, 1)) {
         own.running.pop_front(); // its end was not reported
@@ -107,7 +163,7 @@ bool Dispatcher::should_take(int device, const Ticket& ticket, double now) const
         return true; // its worker joined after it was priced
     }
     const double write_back = ticket.costs[device].write_back;
-    constexpr double results_in_flight = 3;
+    static const double results_in_flight = getenv("STARPU_XF") ? atoi(getenv("STARPU_XF")) : 3;
     if (write_back > 0 && devices_[device].link_free - now > results_in_flight * write_back &&
         others_are_working(device)) {
         return false;
@@ -136,7 +192,7 @@ bool Dispatcher::others_finish_by(int device, double deadline, double now) const
         }
     }
     std::vector<double> costs(devices_.size());
-    for (const auto& [place, ticket] : shared_) {
+    const auto fits = [&](const Ticket& ticket) {
         for (int other = 0; other < std::ssize(devices_); ++other) {
             costs[other] = busy(other, ticket);
         }
@@ -148,8 +204,11 @@ bool Dispatcher::others_finish_by(int device, double deadline, double now) const
             return false;
         }
         best->free = end_on(*best);
-    }
-    return true;
+        return true;
+    };
+    return std::ranges::all_of(shared_, [&](const auto& alike) {
+        return std::ranges::all_of(alike.second, [&](const auto& one) { return fits(one.second); });
+    });
 }
 
 } // namespace windrow::runtime

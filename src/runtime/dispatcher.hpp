@@ -1,6 +1,7 @@
 // Decides which device gets which ready task. It knows neither StarPU, nor threads, nor a clock.
 //
-// Workers ask for tasks, so each device gets as many as it can take. Three rules hold them back:
+// Workers ask for tasks, so each device gets as many as it can take. Of those with the highest
+// priority it gets the oldest, unless another kind suits it much better. Three rules hold it back:
 //
 // - A task whose input is on a GPU waits for that GPU.
 // - A GPU gets no task with data in host memory while its link is busy with earlier results.
@@ -78,6 +79,9 @@ private:
         std::unordered_map<std::uint64_t, double> timed; // by kind
     };
 
+    void share(Place place, Ticket ticket);
+    std::optional<Queue::iterator> choose_shared(int device, const Filter& filter);
+    double handicap(int device, const Ticket& ticket) const;
     double busy(int device, const Ticket& ticket) const;
     std::vector<double> free_times(int device, double now) const;
     bool should_take(int device, const Ticket& ticket, double now) const;
@@ -85,9 +89,9 @@ private:
     bool others_finish_by(int device, double deadline, double now) const;
 
     std::vector<Device> devices_{1};
-    Queue shared_;
+    std::map<std::uint64_t, Queue> shared_; // by kind; none is empty
     std::uint64_t arrivals_ = 0;
-    double shared_moved_ = 0; // when the first in `shared_` last changed
+    double shared_moved_ = 0; // when a shared task was last taken, or the first came
 };
 
 } // namespace windrow::runtime

@@ -7,11 +7,14 @@
 #include <starpu.h>
 
 #include "src/runtime/memory.hpp"
+#include "src/runtime/nodes.hpp"
 
 namespace windrow::runtime {
 
 // Unregistered, in the way that suits its kind, when the last copy goes.
 using Handle = std::shared_ptr<std::remove_pointer_t<starpu_data_handle_t>>;
+
+using Buffers = std::vector<std::pair<Handle, starpu_data_access_mode>>;
 
 // One that its owner unregisters.
 inline Handle borrowed(starpu_data_handle_t handle) { return {Handle(), handle}; }
@@ -31,17 +34,7 @@ Handle alias_on(unsigned node, const Handle& vector);
 // Memory that StarPU allocates wherever a task writes it. Releasing it does not wait.
 Handle temporary_vector(std::int64_t count, std::size_t element_bytes);
 
-bool is_gpu(unsigned node);
-std::vector<unsigned> gpu_nodes();
-// The bytes that StarPU may use on the smallest GPU; `SIZE_MAX` if there is no such limit.
-std::size_t gpu_memory();
-
 // Waits until a memory node has the handle's value, or for STARPU_W its only memory.
 void bring_to(unsigned node, const Handle& handle, starpu_data_access_mode mode = STARPU_R);
-
-// Whether a memory node, or any GPU, holds the handle's current value. Only a hint while its tasks
-// can still run.
-bool valid_on(starpu_data_handle_t handle, unsigned node);
-bool valid_on_gpu(starpu_data_handle_t handle);
 
 } // namespace windrow::runtime

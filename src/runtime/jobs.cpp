@@ -7,7 +7,6 @@
 #include "codelets/environment.hpp"
 #include "src/core/failure.hpp"
 #include "src/runtime/runtime.hpp"
-#include "src/runtime/trace.hpp"
 
 namespace windrow::runtime {
 namespace {
@@ -20,6 +19,7 @@ struct Job {
 
 void run(void** /*buffers*/, void* job) {
     const codelets::StandardEnvironment standard;
+    const Following following(Following::InTask{});
     static_cast<Job*>(job)->work();
 }
 
@@ -49,7 +49,7 @@ starpu_task* job_task(JobKind kind, std::int64_t size, std::function<void()> wor
     task->callback_func = [](void* ended) {
         const codelets::StandardEnvironment standard;
         const std::unique_ptr<Job> job(static_cast<Job*>(ended));
-        trace_current_task();
+        const Following following(Following::InCallback{});
         job->work = {};
         if (job->done) {
             job->done();
@@ -58,7 +58,9 @@ starpu_task* job_task(JobKind kind, std::int64_t size, std::function<void()> wor
     return task;
 }
 
-void submit_job(starpu_task* task) {
+void submit_job(starpu_task* task, const Buffers& buffers) {
+    trace_submission(*task, buffers, task->where == STARPU_CUDA,
+                     static_cast<Job*>(task->cl_arg)->size);
     if (const int error = starpu_task_submit(task); error != 0) {
         delete static_cast<Job*>(task->cl_arg);
         task->destroy = 0;
@@ -78,6 +80,9 @@ void submit_job(JobKind kind, std::int64_t size, std::function<void()> work) {
     submit_job(task);
 }
 
-std::size_t pipeline_depth() { return cpu_workers() + 4 * cuda_workers() + 2; }
+std::size_t pipeline_depth() {
+    const Mix mix = AssumedWorkers::mix().value_or(Mix{cpu_workers(), cuda_workers()});
+    return mix.cpus + 4 * mix.gpus + 2;
+}
 
 } // namespace windrow::runtime

@@ -8,7 +8,7 @@
 #include <memory>
 #include <optional>
 
-struct starpu_task;
+#include "src/runtime/trace.hpp"
 
 namespace windrow::runtime {
 
@@ -18,7 +18,8 @@ enum class JobKind { read, parse, format, generate, group, order, bounds, place,
 // cost grows with, for the performance model. It is for cores, but a GPU's worker can run it too.
 starpu_task* job_task(JobKind kind, std::int64_t size, std::function<void()> work,
                       std::function<void()> done = {});
-void submit_job(starpu_task* task);
+// `buffers` are those that it has been given.
+void submit_job(starpu_task* task, const Buffers& buffers = {});
 
 // Submits one, or runs `work` at once in a worker, or when there is no CPU worker.
 void submit_job(JobKind kind, std::int64_t size, std::function<void()> work);
@@ -31,8 +32,8 @@ public:
     explicit OrderedJobs(JobKind kind) : kind_(kind) {}
     // Jobs may refer to members declared before this one.
     ~OrderedJobs() {
-        for (const auto& [result, bytes] : results_) {
-            result.wait();
+        for (const Pending& job : results_) {
+            job.result.wait();
         }
     }
     OrderedJobs(const OrderedJobs&) = delete;
@@ -41,19 +42,21 @@ public:
     // The job counts as holding `bytes` until it is taken.
     template <class Work> void submit(std::int64_t size, Work work, std::size_t bytes = 0) {
         auto promise = std::make_shared<std::promise<Result>>();
-        auto result = promise->get_future();
+        Pending job{promise->get_future(), bytes};
         // What `work` holds is released before its result shows, not whenever StarPU gets to it.
-        submit_job(kind_, size, [promise, work = std::make_optional(std::move(work))]() mutable {
-            try {
-                Result value = (*work)();
-                work.reset();
-                promise->set_value(std::move(value));
-            } catch (...) {
-                work.reset();
-                promise->set_exception(std::current_exception());
-            }
-        });
-        results_.emplace_back(std::move(result), bytes);
+        submit_job(kind_, size,
+                   [promise, end = job.end, work = std::make_optional(std::move(work))]() mutable {
+                       try {
+                           Result value = (*work)();
+                           work.reset();
+                           end->add();
+                           promise->set_value(std::move(value));
+                       } catch (...) {
+                           work.reset();
+                           promise->set_exception(std::current_exception());
+                       }
+                   });
+        results_.push_back(std::move(job));
         held_ += bytes;
     }
 
@@ -62,21 +65,28 @@ public:
     bool empty() const { return results_.empty(); }
     bool full() const { return results_.size() >= pipeline_depth(); }
     bool ready() const {
-        return !empty() && results_.front().first.wait_for(std::chrono::seconds(0)) ==
+        return !empty() && results_.front().result.wait_for(std::chrono::seconds(0)) ==
                                std::future_status::ready;
     }
 
     // Waits for the oldest job. Rethrows what it threw.
     Result take() {
-        auto [oldest, bytes] = std::move(results_.front());
-        held_ -= bytes;
+        Pending oldest = std::move(results_.front());
+        held_ -= oldest.bytes;
         results_.pop_front();
-        return oldest.get();
+        const Waiting waiting(oldest.end.get());
+        return oldest.result.get();
     }
 
 private:
+    struct Pending {
+        std::future<Result> result;
+        std::size_t bytes;
+        std::shared_ptr<Causes> end = std::make_shared<Causes>();
+    };
+
     JobKind kind_;
-    std::deque<std::pair<std::future<Result>, std::size_t>> results_;
+    std::deque<Pending> results_;
     std::size_t held_ = 0;
 };
 

@@ -4,13 +4,12 @@
 #include <atomic>
 #include <chrono>
 #include <climits>
-#include <condition_variable>
-#include <mutex>
 #include <span>
 #include <utility>
 
 #include "codelets/environment.hpp"
 #include "src/runtime/pricing.hpp"
+#include "src/runtime/sync.hpp"
 
 namespace windrow::runtime {
 namespace {
@@ -25,16 +24,11 @@ constexpr double gpu_lull = 0.1;
 // How long a GPU's worker, which spins, stays away from the lock when nothing has changed.
 constexpr double gpu_pause = 20e-6;
 
-double seconds_now() {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
-        .count();
-}
-
 // While a worker is in the policy, others that need to look at it wait, unless it is relaxed. The
 // holder of the policy's lock may be one of those, so a worker relaxes before it asks for that.
-class RelaxedLock : public std::unique_lock<std::mutex> {
+class RelaxedLock : public std::unique_lock<Mutex> {
 public:
-    explicit RelaxedLock(std::mutex& mutex) : unique_lock(mutex, std::defer_lock) {
+    explicit RelaxedLock(Mutex& mutex) : unique_lock(mutex, std::defer_lock) {
         starpu_worker_relax_on();
         lock();
     }
@@ -65,7 +59,7 @@ public:
             std::erase(members_[device], worker);
             members_[device].insert(members_[device].end(), join ? 1 : 0, worker);
             dispatcher_.set_workers(device, static_cast<int>(members_[device].size()));
-            if (starpu_task* const held = std::exchange(lanes_.at(worker).next, nullptr)) {
+            for (starpu_task* const held : std::exchange(lanes_.at(worker).coming, {})) {
                 dispatcher_.finish(device, held, seconds_now());
                 dispatcher_.add(price(held, members_), seconds_now());
             }
@@ -125,7 +119,7 @@ public:
 private:
     // What a GPU's worker keeps from one call to the next.
     struct Lane {
-        starpu_task* next = nullptr; // whose data is on its way
+        std::vector<starpu_task*> coming; // whose data is on its way
         std::uint64_t changes_seen = 0;
         double last_look = 0;
     };
@@ -167,7 +161,7 @@ private:
     }
 
     // StarPU starts a task's transfers only when those of the one before have ended, which leaves
-    // the link idle in between. So a worker holds one more task, and has that fetched meanwhile.
+    // the link idle in between. So a worker holds some more tasks, and has those fetched meanwhile.
     starpu_task* pop_for_gpu(int worker, int device) {
         Lane& lane = lanes_.at(worker);
         const double now = seconds_now();
@@ -175,34 +169,39 @@ private:
             return nullptr;
         }
         RelaxedLock lock(mutex_);
-        starpu_task* const task = lane.next != nullptr ? lane.next : take(worker, device);
-        if (task == nullptr) {
-            lane = {nullptr, changes_, now};
+        static const std::size_t tasks_ahead = getenv("STARPU_XA") ? atoi(getenv("STARPU_XA")) : 1;
+        while (lane.coming.size() <= tasks_ahead) {
+            starpu_task* const next = take(worker, device, !lane.coming.empty());
+            if (next == nullptr) {
+                break;
+            }
+            lane.coming.push_back(next);
+        }
+        if (lane.coming.empty()) {
+            lane = {{}, changes_, now};
             if (!roused_ && now - last_activity_ > gpu_lull) {
                 gpus_.wait_for(lock, nap);
             }
             return nullptr;
         }
-        starpu_task* const next = take(worker, device, true);
-        lane = {next};
+        const std::vector<starpu_task*> held = lane.coming;
+        lane = {{held.begin() + 1, held.end()}};
         lock.unlock();
-        if (next != nullptr && starpu_get_prefetch_flag() != 0) {
-            for (starpu_task* const coming : {task, next}) {
-                if (coming->prefetched == 0) {
-                    starpu_prefetch_task_input_on_node(coming, device);
-                }
+        for (starpu_task* const task : held) {
+            if (held.size() > 1 && task->prefetched == 0 && starpu_get_prefetch_flag() != 0) {
+                starpu_prefetch_task_input_on_node(task, device);
             }
         }
-        return task;
+        return held.front();
     }
 
-    std::mutex mutex_;
+    Mutex mutex_;
     std::vector<std::vector<int>> members_{1}; // by device
     Dispatcher dispatcher_;
     std::array<Lane, STARPU_NMAXWORKERS> lanes_;
     std::atomic<std::uint64_t> changes_ = 1;
-    std::condition_variable cores_;
-    std::condition_variable gpus_;
+    Condition cores_;
+    Condition gpus_;
     double last_activity_ = seconds_now();
     bool roused_ = false;
 };

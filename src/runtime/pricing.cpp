@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "codelets/codelet.hpp"
-#include "codelets/effort.hpp"
 #include "codelets/environment.hpp"
-#include "src/runtime/handle.hpp"
+#include "src/runtime/guess.hpp"
+#include "src/runtime/nodes.hpp"
 
 namespace windrow::runtime {
 namespace {
@@ -19,9 +18,15 @@ struct Movement {
     double write_back = 0;
 };
 
-// From StarPU's own measure of the bus, which it takes at its first start.
+// From StarPU's own measure of the bus, which it takes at its first start, one way at a time. Its
+// prediction would multiply that by twice the number of GPUs.
 double link_seconds(unsigned from, unsigned to, std::size_t bytes) {
-    const double micros = from == to ? 0 : starpu_transfer_predict(from, to, bytes);
+    static const double with_traffic_both_ways =
+        getenv("STARPU_XW") ? atoi(getenv("STARPU_XW")) / 10.0 : 1.3;
+    const double micros = from == to ? 0
+                                     : starpu_transfer_latency(from, to) +
+                                           with_traffic_both_ways * static_cast<double>(bytes) /
+                                               starpu_transfer_bandwidth(from, to);
     return std::isfinite(micros) ? micros * 1e-6 : 0;
 }
 
@@ -69,14 +74,14 @@ Ticket price(starpu_task* task, const std::vector<std::vector<int>>& workers) {
         ticket.costs[cores_device].busy = 0; // there is nothing to weigh
         return ticket;
     }
-    const bool ours = codelets::takes_arguments(*task->cl);
+    const std::optional<Guess> ours = guess_for(*task);
     const auto theirs = [&] {
         const starpu_perfmodel* const model = task->cl->model;
         return model != nullptr && model->footprint != nullptr ? model->footprint(task)
                                                                : starpu_task_data_footprint(task);
     };
     ticket.kind = (reinterpret_cast<std::uintptr_t>(task->cl) << 16) ^
-                  (ours ? codelets::footprint_of(task) : codelets::as_host(theirs));
+                  (ours ? ours->footprint : codelets::as_host(theirs));
     std::vector<int> able;
     std::vector<int> holders; // of most of its input
     for (int device = 0; device < std::ssize(workers); ++device) {
@@ -87,8 +92,7 @@ Ticket price(starpu_task* task, const std::vector<std::vector<int>>& workers) {
         able.push_back(device);
         const Movement movement = movement_to(task, device);
         const codelets::Effort effort =
-            ours ? codelets::effort_of(*static_cast<const codelets::Arguments*>(task->cl_arg))
-                 : codelets::effort_to_read(movement.read);
+            ours ? ours->effort : codelets::effort_to_read(movement.read);
         Cost& cost = ticket.costs[device];
         if (device == cores_device) {
             cost.busy = movement.fetch + effort.on_core;

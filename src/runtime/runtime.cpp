@@ -26,6 +26,7 @@ namespace windrow::runtime {
 namespace {
 
 std::atomic<bool> runtime_is_ours = false;
+std::optional<Mix> assumed_mix;
 
 bool is_set(const char* name) { return std::getenv(name) != nullptr; }
 
@@ -275,6 +276,12 @@ bool Runtime::running() { return runtime_is_ours; }
 Pause::Pause() { starpu_pause(); }
 
 Pause::~Pause() { starpu_resume(); }
+
+AssumedWorkers::AssumedWorkers(Mix mix) { assumed_mix = mix; }
+
+AssumedWorkers::~AssumedWorkers() { assumed_mix.reset(); }
+
+std::optional<Mix> AssumedWorkers::mix() { return assumed_mix; }
 
 StarpuBuild starpu_build() {
     StarpuBuild build{

@@ -62,6 +62,19 @@ public:
     Pause& operator=(const Pause&) = delete;
 };
 
+// While one lives, work is cut into tasks as it would be for other workers, so that a simulation
+// gets their task graph. The tasks still run on the workers that there are.
+class AssumedWorkers {
+public:
+    explicit AssumedWorkers(Mix mix);
+    ~AssumedWorkers();
+    AssumedWorkers(const AssumedWorkers&) = delete;
+    AssumedWorkers& operator=(const AssumedWorkers&) = delete;
+
+    static std::optional<Mix> mix();
+    static bool have_gpu() { return mix().value_or(Mix{}).gpus > 0; }
+};
+
 // Facts about the StarPU that windrow was built with.
 struct StarpuBuild {
     std::string version;

@@ -40,12 +40,12 @@ def test_perfetto_has_every_task_on_each_of_its_workers(windrow, policy):
     env = {"STARPU_SCHED": policy, "STARPU_NCPU": "4", "STARPU_NCUDA": "0"}
     assert windrow(*ROLLING, "--trace", "t.json", env=env) == windrow(*ROLLING)
     threads = threads_of("t.json")
-    assert list(threads) == ["CPU 0", "CPU 1", "CPU 2", "CPU 3"]
+    assert list(threads) == ["CPU 0", "CPU 1", "CPU 2", "CPU 3", "caller"]
     counts = Counter()
     for event in itertools.chain(*threads.values()):
         counts[event["name"]] += 1 / event["args"]["workers"]
     assert counts["evaluate"] == pytest.approx(20)
-    assert {"read", "format", "wait for data"} <= set(counts)
+    assert {"read", "format", "wait for data", "calling thread"} <= set(counts)
 
 
 def test_every_stage_of_a_table_is_a_task(windrow):
@@ -91,8 +91,10 @@ def test_gantt_joins_the_bars_of_many_tasks(windrow):
     windrow(*args, "--workers", "1+0", "--warm-ups", 0, "--repeats", 1, "--trace", "t.svg")
     assert any(text.startswith("6000 tasks") for text in texts_of("t.svg", "text"))
     tips = [tip for tip in texts_of("t.svg", "title") if not tip.startswith("waiting")]
-    assert len(tips) <= 4001
-    assert sum(int(tip.split()[0]) if "mostly" in tip else 1 for tip in tips) == 6000
+    assert len(tips) <= 4002
+    tips = [tip for tip in tips if "calling thread" not in tip]
+    callbacks = sum(int(tip.split()[0]) if "mostly" in tip else 1 for tip in tips) - 6000
+    assert 0 <= callbacks < 1000  # only slow ones show
 
 
 @pytest.mark.parametrize(

@@ -176,6 +176,27 @@ TEST(Dispatcher, PriorityComesBeforeAgeAndFiltersAreObeyed) {
     EXPECT_FALSE(dispatcher.has_waiting(0));
 }
 
+TEST(Dispatcher, EachDeviceTakesTheKindThatSuitsIt) {
+    runtime::Dispatcher dispatcher;
+    dispatcher.set_workers(0, 200);
+    dispatcher.set_workers(1, 1);
+    // A sum is as fast on a core as on the GPU, a total a little slower and a median much.
+    const std::map<char, double> on_core{{'s', 1}, {'t', 1.5}, {'m', 100}};
+    std::string tasks = "mtsmts" + std::string(500, 's') + "mm";
+    for (char& task : tasks) {
+        dispatcher.add({&task, 0, std::uint64_t(task), {{on_core.at(task)}, {1}}, {}}, 0);
+    }
+    const auto next_four = [&](int device) {
+        std::string order;
+        while (order.size() < 4) {
+            order += *static_cast<char*>(dispatcher.take(device, 0, [](void*) { return true; }));
+        }
+        return order;
+    };
+    EXPECT_EQ(next_four(0), "tsts");
+    EXPECT_EQ(next_four(1), "mmmm");
+}
+
 TEST(StartingAGpu, PaysOnlyForMuchCostlyWorkOnFewCores) {
     engine::Query query;
     query.window = {engine::Shape::rolling, 1000};

@@ -6,6 +6,7 @@
 #include "src/exec/resident/table_job.hpp"
 #include "src/exec/whole_table.hpp"
 #include "src/runtime/arrange.hpp"
+#include "src/runtime/profile.hpp"
 #include "src/runtime/trace.hpp"
 #include "tests/engine/harness.hpp"
 
@@ -255,7 +256,7 @@ std::optional<std::int64_t> run_on_a_gpu(const engine::TableHandles& table) {
             runtime::bring_to(gpu, chunk.values, STARPU_RW);
         }
     }
-    const runtime::Trace trace;
+    runtime::Trace trace;
     runtime::take_traffic();
     const auto rows = std::make_shared<std::int64_t>();
     engine::StreamOptions options;
@@ -263,9 +264,11 @@ std::optional<std::int64_t> run_on_a_gpu(const engine::TableHandles& table) {
     engine::submit_table_job(table.plan, as_a_programs(table.inputs), as_a_programs(table.results),
                              options, rows)
         ->wait_for_success();
-    const runtime::Schedule schedule = trace.schedule();
-    const auto on_cores = std::ranges::count_if(
-        schedule.tasks, [&](const auto& task) { return !schedule.workers[task.worker].is_gpu; });
+    const runtime::Schedule schedule = trace.finish();
+    const auto on_cores =
+        std::ranges::count_if(schedule.tasks(), [&](const runtime::Activity& task) {
+            return !schedule.workers[task.worker].is_gpu;
+        });
     const std::optional<engine::Timing>& timing = table.plan->query.timing;
     const auto& sections = table.plan->sections;
     const std::int64_t steps = sections.empty() ? 0 : std::ssize(sections[0].table->steps);
@@ -275,7 +278,7 @@ std::optional<std::int64_t> run_on_a_gpu(const engine::TableHandles& table) {
                         Span{zoned * int{steps == 0}, zoned * (1 + steps) + 1}.holds(on_cores);
     if (!stayed) {
         std::cout << fmt::format("{} of {} tasks ran on cores, and {} bytes left the GPU\n",
-                                 on_cores, schedule.tasks.size(), fetched);
+                                 on_cores, schedule.tasks().size(), fetched);
     }
     for (const engine::ChunkedColumn& column : table.results) {
         for (const engine::Slice& chunk : column) {

@@ -228,9 +228,12 @@ void RowStream::run_step(const std::function<void(Step&)>& fill) {
 // Delivers the steps that are done, and waits for more until at most `steps_left` are in flight.
 void RowStream::retire(std::size_t steps_left) {
     while (!steps_.empty() && (steps_.size() > steps_left || steps_.front().submission->done())) {
+        if (steps_.size() > steps_left) {
+            steps_.front().submission->wait();
+        }
         Step step = std::move(steps_.front());
         steps_.pop_front();
-        step.submission->wait_for_success();
+        step.submission->throw_failure();
         step.handles.clear();
         if (step.results) {
             deliver(std::move(*step.results));

@@ -1,5 +1,7 @@
 #include "src/exec/stages/carries.hpp"
 
+#include "src/runtime/trace.hpp"
+
 #include <cstring>
 
 #include "codelets/codelet.hpp"
@@ -11,7 +13,8 @@ namespace {
 // `mode` says whether the summary is read or written.
 void copy_states(const codelets::Arguments& arguments, Span rows, const runtime::Handle& summary,
                  starpu_data_access_mode mode, std::byte* carry) {
-    if (starpu_data_acquire(summary.get(), mode) != 0) {
+    if (const runtime::Waiting waiting(summary, mode);
+        starpu_data_acquire(summary.get(), mode) != 0) {
         throw Failure(Cause::system, "StarPU could not bring some totals to the host");
     }
     auto* slots =

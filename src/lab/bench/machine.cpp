@@ -24,15 +24,19 @@ std::int64_t gpu_memory() {
 
 } // namespace
 
-std::string describe_machine() {
+std::string describe_host() {
     std::array<char, 256> gpu{"no GPU"};
     if (runtime::cuda_workers() > 0) {
         starpu_worker_get_name(gpu_worker(), gpu.data(), gpu.size());
     }
-    return fmt::format("{}, {} cores, {}; {}\nStarPU {}, policy {}, workers: {} CPU, {} CUDA\n",
-                       runtime::topology().cpu_model, runtime::topology().usable_cores,
-                       ops::simd_target(), gpu.data(), runtime::starpu_build().version,
-                       runtime::running_policy(), runtime::cpu_workers(), runtime::cuda_workers());
+    return fmt::format("{}, {} cores, {}; {}", runtime::topology().cpu_model,
+                       runtime::topology().usable_cores, ops::simd_target(), gpu.data());
+}
+
+std::string describe_machine() {
+    return fmt::format("{}\nStarPU {}, policy {}, workers: {} CPU, {} CUDA\n", describe_host(),
+                       runtime::starpu_build().version, runtime::running_policy(),
+                       runtime::cpu_workers(), runtime::cuda_workers());
 }
 
 std::unique_ptr<Gpu> open_gpu() {

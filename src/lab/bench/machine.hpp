@@ -6,7 +6,9 @@
 
 namespace windrow::lab::bench {
 
-// A line for the top of a report.
+// Its processor and its GPU.
+std::string describe_host();
+// That and its workers, for the top of a report.
 std::string describe_machine();
 
 // Null without one.

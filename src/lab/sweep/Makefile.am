@@ -1,14 +1,30 @@
-lab_sources += \
+sweep_sources += \
+	src/lab/sweep/channel.cpp \
+	src/lab/sweep/channel.hpp \
 	src/lab/sweep/chart.cpp \
 	src/lab/sweep/chart.hpp \
 	src/lab/sweep/checksum.cpp \
 	src/lab/sweep/checksum.hpp \
+	src/lab/sweep/child.cpp \
+	src/lab/sweep/child.hpp \
+	src/lab/sweep/design.cpp \
+	src/lab/sweep/design.hpp \
 	src/lab/sweep/host_runner.cpp \
+	src/lab/sweep/latency.cpp \
+	src/lab/sweep/latency.hpp \
+	src/lab/sweep/ranking.cpp \
+	src/lab/sweep/ranking.hpp \
 	src/lab/sweep/resident_runner.cpp \
+	src/lab/sweep/rig.cpp \
+	src/lab/sweep/rig.hpp \
 	src/lab/sweep/runner.hpp \
 	src/lab/sweep/summary.cpp \
 	src/lab/sweep/summary.hpp \
 	src/lab/sweep/sweep.cpp \
 	src/lab/sweep/sweep.hpp \
+	src/lab/sweep/trial.cpp \
+	src/lab/sweep/trial.hpp \
+	src/lab/sweep/turn.hpp \
+	src/lab/sweep/wire.hpp \
 	src/lab/sweep/workload.cpp \
 	src/lab/sweep/workload.hpp

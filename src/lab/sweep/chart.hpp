@@ -5,8 +5,8 @@
 
 namespace windrow::lab::sweep {
 
-// One bar for each point, of which there must be one, grouped by data and workers.
-std::string chart_svg(const Workload& workload, const Design& design,
-                      const std::vector<Point>& points);
+// One bar for each point, grouped by data, workers and rate. It shows throughput, or if every point
+// is a stream with a rate, latency.
+std::string chart_svg(const Design& design, const Findings& findings);
 
 } // namespace windrow::lab::sweep

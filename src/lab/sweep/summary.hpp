@@ -1,4 +1,4 @@
-// The points of a sweep as a table, as CSV and as a chart.
+// What a sweep found, as tables.
 #pragma once
 
 #include "src/lab/report.hpp"
@@ -6,23 +6,22 @@
 
 namespace windrow::lab::sweep {
 
-class Summary {
-public:
-    Summary(const Workload& workload, const Design& design);
+// The least bound of all repeats of all points that have the tasks and workers of `point`.
+double shared_bound(const Findings& findings, const Point& point);
 
-    // Returns its line of the table.
-    std::string add(const Point& point);
-    const Report& report() const { return report_; }
-    std::string chart() const;
+// A row for each point.
+Report summary_of(const Design& design, const Findings& findings);
 
-    // Throws unless all points have the same checksum.
-    void check_agreement() const;
-
-private:
-    const Workload& workload_;
-    const Design& design_;
-    Report report_;
-    std::vector<Point> points_;
+// What it takes to repeat a sweep, besides the machine.
+struct Provenance {
+    std::string command;
+    std::vector<std::string> variables; // NAME=VALUE, other than those that are swept
 };
+
+// A row for each repeat, in the order in which they ran, and for each that was lost.
+Report runs_of(const Design& design, const Findings& findings, const Provenance& provenance);
+
+// Throws unless all points have the same checksum.
+void check_agreement(const Design& design, const Findings& findings);
 
 } // namespace windrow::lab::sweep

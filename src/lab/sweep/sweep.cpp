@@ -1,155 +1,154 @@
 #include "src/lab/sweep/sweep.hpp"
 
-#include <algorithm>
-#include <deque>
+#include <fmt/ranges.h>
 
-#include "src/lab/sweep/checksum.hpp"
-#include "src/lab/sweep/runner.hpp"
+#include "src/lab/sweep/child.hpp"
+#include "src/lab/sweep/wire.hpp"
 
 namespace windrow::lab::sweep {
 namespace {
 
-// StarPU wants ten samples of a task on each kind of worker, and some tasks come once in a run.
-// Noise makes it discard samples, so there may never be enough.
-constexpr std::int64_t most_calibration_runs = 30;
-constexpr double most_calibration_seconds = 3;
+using Purpose = Turn::Purpose;
 
-// In the order that restarts StarPU least often.
-std::vector<Setting> settings_of(const Design& design) {
-    std::vector<Setting> settings;
-    for (const runtime::Mix mix : design.mixes) {
-        for (const std::string& policy : design.policies) {
-            for (const Data data : design.data) {
-                for (const std::int64_t rows : design.partition_rows) {
-                    if (data == Data::host || mix.gpus > 0) {
-                        settings.push_back({data, mix, policy, rows});
-                    }
-                }
-            }
-        }
-    }
-    return settings;
-}
-
-// The runner must be prepared.
-Repeat time_one_run(Runner& runner, runtime::Device device) {
-    engine::Tally tally;
-    Repeat repeat;
-    runtime::take_traffic();
-    repeat.seconds = seconds_of([&] {
-        repeat.partition_rows = runner.run({device, {}, STARPU_DEFAULT_PRIO, &tally});
-    });
-    starpu_task_wait_for_all(); // their callbacks, and what frees their temporary handles
-    repeat.traffic = runtime::take_traffic();
-    repeat.cpu_tasks = tally.cpu_tasks;
-    repeat.cuda_tasks = tally.cuda_tasks;
-    repeat.predicted = tally.all_predicted();
-    return repeat;
-}
-
-void warm_up(const std::function<Repeat()>& repeat, std::optional<std::int64_t> asked) {
-    const std::int64_t most =
-        asked.value_or(runtime::policy_predicts() ? most_calibration_runs : 1);
-    double seconds = 0;
-    for (std::int64_t runs = 0; runs < most; ++runs) {
-        const Repeat done = repeat();
-        seconds += done.seconds;
-        if (!asked && (done.predicted || seconds > most_calibration_seconds)) {
-            return;
-        }
-    }
-}
-
-Point measure_point(Runner& runner, const Setting& setting, const Design& design) {
-    const runtime::Device device = device_of(setting.mix);
-    const auto repeat = [&] {
-        runner.prepare();
-        return time_one_run(runner, device);
-    };
-    warm_up(repeat, design.warm_ups);
-    std::vector<Repeat> repeats;
-    std::vector<double> seconds;
-    while (std::ssize(repeats) < design.repeats) {
-        seconds.push_back(repeats.emplace_back(repeat()).seconds);
-    }
-    std::sort(repeats.begin(), repeats.end(),
-              [](const Repeat& a, const Repeat& b) { return a.seconds < b.seconds; });
-    const bool predicted =
-        std::all_of(repeats.begin(), repeats.end(), std::mem_fn(&Repeat::predicted));
-    return {setting, Timing::of(seconds), repeats[(repeats.size() - 1) / 2],
-            runtime::policy_predicts() ? std::optional(predicted) : std::nullopt,
-            runner.checksum({device, {}})};
-}
-
-// Keeps a StarPU running that suits the setting, and a workload's memory pinned for its GPUs.
-class Rig {
+class Supervisor {
 public:
-    Rig(const Workload& workload, const Starter& start)
-        : workload_(workload), start_(start),
-          results_(workload.plan->is_plain() ? allocate_results(workload) : Batch{}) {}
+    Supervisor(const Design& design, const Supplies& supplies, const Listener& listener)
+        : design_(design), supplies_(supplies), listener_(listener) {}
 
-    std::unique_ptr<Runner> runner_for(const Setting& setting) {
-        // Pinning takes longer than a run, and outlasts a restart of StarPU unless that calibrates
-        // the bus, as it may for another number of GPUs.
-        if (setting.mix.gpus != mix_.gpus) {
-            pins_.clear();
-        }
-        if (setting.mix != mix_ || setting.policy != policy_) {
-            reuse_.reset();
-            runtime_.reset();
-            runtime_ = start_(mix_ = setting.mix, policy_ = setting.policy);
-            reuse_.emplace(mix_.gpus > 0, workload_.memory / 8); // as a session does
-        }
-        {
-            const runtime::Pause idle;
-            scrub(results_);
-            if (pins_.empty() && !workload_.plan->query.on_table()) { // a table's rows are copied
-                pin(workload_.batches.front());
-                pin(results_);
+    std::vector<Point> survey() {
+        std::vector<Point> points;
+        for (const std::vector<std::string>& values : environments_of(design_)) {
+            try {
+                start({values});
+                for (Setting& setting : ask<std::vector<Setting>>({Purpose::survey, {values}})) {
+                    points.push_back({std::move(setting)});
+                }
+            } catch (const Lost&) {
+                throw Failure(Cause::usage, "StarPU refused to start; check {}",
+                              values.empty()
+                                  ? "the STARPU_ variables in the environment"
+                                  : fmt::to_string(fmt::join(assignments(design_, values), " ")));
             }
         }
-        return (setting.data == Data::host ? host_runner : resident_runner)(workload_, results_,
-                                                                            setting.partition_rows);
+        child_.reset();
+        return points;
     }
+
+    // Nothing if the point is lost.
+    std::optional<Outcome> take_turn(Point& point, Purpose purpose, std::int64_t repeats) {
+        const Setting& setting = point.setting;
+        // Pinned memory outlasts a restart of StarPU, unless that measures the bus, as it may for
+        // another number of GPUs.
+        if (!child_ || setting.values != started_for_.values ||
+            (setting.mix.gpus != started_for_.mix.gpus && !design_.machine)) {
+            start(setting);
+            subject_ =
+                ask<Subject>({subject_.rows == 0 ? Purpose::load : Purpose::reload, setting});
+        }
+        try {
+            return ask<Outcome>({purpose, setting, repeats, point.first.times});
+        } catch (const Lost& lost) {
+            lose(point, lost.hung ? Status::hung : Status::failed, lost);
+        } catch (const Failure& failure) {
+            if (failure.cause() != Cause::system && failure.cause() != Cause::memory) {
+                throw;
+            }
+            lose(point, Status::failed, failure);
+        }
+        return std::nullopt;
+    }
+
+    const Subject& subject() const { return subject_; }
 
 private:
-    void pin(const Batch& batch) {
-        for (const Buffer& buffer : buffers_of(batch)) {
-            pins_.emplace_back(buffer.memory, buffer.size);
-        }
+    void start(const Setting& setting) {
+        started_for_ = setting;
+        child_.reset();
+        child_.emplace(
+            [&](Channel& channel) { serve(channel, design_, setting.values, supplies_); });
     }
 
-    const Workload& workload_;
-    const Starter& start_;
-    Batch results_;
-    runtime::Mix mix_;
-    std::string policy_;
-    std::unique_ptr<runtime::Runtime> runtime_;
-    std::optional<runtime::ReuseBuffers> reuse_;
-    std::deque<runtime::Pinned> pins_;
+    template <class Answer> Answer ask(const Turn& turn) {
+        return unpacked<Answer>(child_->ask(packed(turn), design_.timeout));
+    }
+
+    void lose(Point& point, Status status, const Failure& failure) {
+        child_.reset();
+        point.status = status;
+        listener_.on_loss(fmt::format("a point {} ({}): {}",
+                                      status == Status::hung ? "hung" : "failed",
+                                      describe(design_, point.setting), failure.what()));
+    }
+
+    const Design& design_;
+    const Supplies& supplies_;
+    const Listener& listener_;
+    std::optional<Child> child_;
+    Setting started_for_;
+    Subject subject_;
 };
+
+template <class Figure>
+std::vector<double> of_each(const std::vector<Repeat>& repeats, const Figure& figure) {
+    std::vector<double> figures(repeats.size());
+    std::ranges::transform(repeats, figures.begin(), figure);
+    return figures;
+}
 
 } // namespace
 
-runtime::Device device_of(runtime::Mix mix) {
-    using runtime::Device;
-    return mix.gpus == 0 ? Device::cpu : mix.cpus == 0 ? Device::cuda : Device::all;
+Timing Point::timing() const { return Timing::of(of_each(repeats, &Repeat::seconds)); }
+
+const Repeat& Point::typical() const {
+    std::vector<std::reference_wrapper<const Repeat>> sorted(repeats.begin(), repeats.end());
+    std::ranges::sort(sorted, {}, &Repeat::seconds);
+    return sorted.at((sorted.size() - 1) / 2);
 }
 
-void measure(const Workload& workload, const Design& design, const Starter& start,
-             const std::function<void(const Point&)>& report, runtime::Schedule* traced) {
-    const std::vector<Setting> settings = settings_of(design);
-    Rig rig(workload, start);
-    for (const Setting& setting : settings) {
-        const std::unique_ptr<Runner> runner = rig.runner_for(setting);
-        report(measure_point(*runner, setting, design));
-        if (traced != nullptr && &setting == &settings.back()) {
-            runner->prepare();
-            const runtime::Trace trace;
-            time_one_run(*runner, device_of(setting.mix));
-            *traced = trace.schedule();
+std::vector<double> Point::scores() const {
+    return of_each(repeats, [](const Repeat& repeat) {
+        return repeat.latency().value_or(Latency{0, repeat.seconds}).tail;
+    });
+}
+
+Findings measure(const Design& design, const Supplies& supplies, bool traced,
+                 const Listener& listener) {
+    Supervisor supervisor(design, supplies, listener);
+    Findings findings{{}, supervisor.survey(), {}};
+    std::vector<Point>& points = findings.points;
+    // Rounds go forth and back, so that a steady drift costs each point the same.
+    const std::int64_t count = std::ssize(points);
+    const std::int64_t rounds = count > 1 ? design.repeats : 1;
+    for (std::int64_t turn = 0; turn < rounds * count; ++turn) {
+        listener.on_progress(static_cast<double>(turn) / static_cast<double>(rounds * count),
+                             turn * supervisor.subject().rows);
+        const std::int64_t round = turn / count;
+        Point& point = points[round % 2 == 0 ? turn % count : count - 1 - turn % count];
+        if (point.status != Status::ok) {
+            continue;
+        }
+        if (auto outcome = supervisor.take_turn(point, round == 0 ? Purpose::first : Purpose::later,
+                                                design.repeats / rounds)) {
+            std::ranges::move(std::exchange(outcome->repeats, {}),
+                              std::back_inserter(point.repeats));
+            if (round == 0) {
+                point.first = std::move(*outcome);
+            } else {
+                point.first.times = std::move(outcome->times);
+            }
         }
     }
+    for (auto last = points.rbegin(); traced && !findings.schedule && last != points.rend();
+         ++last) {
+        if (last->status != Status::ok) {
+            continue;
+        }
+        if (auto outcome = supervisor.take_turn(*last, Purpose::trace, 1)) {
+            findings.schedule = std::move(outcome->schedule);
+        }
+    }
+    findings.subject = supervisor.subject();
+    return findings;
 }
 
 } // namespace windrow::lab::sweep

@@ -1,60 +1,42 @@
-// Measures one workload under every combination of some lists.
+// Measures some queries under every combination of some lists. StarPU runs in other processes, so
+// that it reads its variables afresh, and a point that crashes or hangs loses only itself.
 #pragma once
 
-#include "src/lab/sweep/workload.hpp"
+#include "src/lab/sweep/rig.hpp"
 #include "src/lab/timing.hpp"
-#include "src/runtime/trace.hpp"
 
 namespace windrow::lab::sweep {
 
-// Where the rows are before a run, and the results after it.
-enum class Data { host, resident };
-
-struct Design {
-    std::vector<runtime::Mix> mixes;
-    std::vector<std::string> policies;
-    std::vector<Data> data{Data::host};          // resident is skipped for a mix without a GPU
-    std::vector<std::int64_t> partition_rows{0}; // 0 lets windrow choose
-    std::int64_t repeats = 5;
-    std::optional<std::int64_t> warm_ups; // default: as many as the policy needs
-};
-
-struct Setting {
-    Data data;
-    runtime::Mix mix;
-    std::string policy;
-    std::int64_t partition_rows;
-
-    std::string_view data_name() const { return data == Data::host ? "host" : "resident"; }
-    std::string mix_name() const { return fmt::format("{}+{}", mix.cpus, mix.gpus); }
-};
-
-struct Repeat {
-    double seconds = 0;
-    std::int64_t partition_rows = 0;
-    std::int64_t cpu_tasks = 0;
-    std::int64_t cuda_tasks = 0;
-    bool predicted = false; // every task had a calibrated model
-    runtime::Traffic traffic;
-};
+enum class Status { ok, failed, hung };
 
 struct Point {
     Setting setting;
-    Timing timing;
-    Repeat typical;                 // the one with the median time
-    std::optional<bool> calibrated; // in every repeat, if the policy predicts
-    std::uint64_t checksum = 0;
+    Status status = Status::ok;
+    std::vector<Repeat> repeats = {}; // by round; those before it was lost
+    Outcome first = {};               // less its repeats, and with the times of all turns
+
+    // The rest is for one that is ok.
+    Timing timing() const;
+    // The one with the median time.
+    const Repeat& typical() const;
+    // Of each repeat, what points are compared by: the tail of its latency, or else its time.
+    std::vector<double> scores() const;
 };
 
-using Starter =
-    std::function<std::unique_ptr<runtime::Runtime>(runtime::Mix, const std::string& policy)>;
+struct Findings {
+    Subject subject;
+    std::vector<Point> points;
+    std::optional<runtime::Schedule> schedule; // of the last point that is ok, if one was asked for
+};
 
-// The Device that uses all workers of a mix.
-runtime::Device device_of(runtime::Mix mix);
+struct Listener {
+    std::function<void(double share, std::int64_t rows)> on_progress;
+    std::function<void(const std::string& message)> on_loss;
+};
 
-// Calls `start` for each mix and policy, and `report` for each point once it is measured. `traced`,
-// if given, gets one more repeat of the last point.
-void measure(const Workload& workload, const Design& design, const Starter& start,
-             const std::function<void(const Point&)>& report, runtime::Schedule* traced);
+// Throws what is wrong for all points, such as the input. This process must not have started
+// StarPU, CUDA or any thread.
+Findings measure(const Design& design, const Supplies& supplies, bool traced,
+                 const Listener& listener);
 
 } // namespace windrow::lab::sweep

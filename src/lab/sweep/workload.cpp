@@ -1,8 +1,14 @@
 #include "src/lab/sweep/workload.hpp"
 
+#include <array>
+#include <bit>
+
+#include <fmt/ranges.h>
+
 #include "src/exec/passthrough.hpp"
 
 namespace windrow::lab::sweep {
+
 std::int64_t Workload::rows() const {
     std::int64_t rows = 0;
     for (const Batch& batch : batches) {
@@ -25,6 +31,26 @@ std::int64_t Workload::lateness() const {
         disorder.see(batch.columns.back(), plan->query.timing ? batch.rows : 0);
     }
     return disorder.ticks();
+}
+
+std::string Workload::title() const {
+    constexpr std::array commands{"reduce", "rolling", "bucket"};
+    const engine::Window& window = plan->query.window;
+    std::string title = fmt::format("{} -a {}", commands.at(static_cast<std::size_t>(window.shape)),
+                                    fmt::join(plan->query.aggregates, ","));
+    if (window.width < ops::endless) {
+        title += fmt::format(" -w {}", count_text(window.width));
+    }
+    const engine::Columns& columns = plan->columns;
+    return fmt::format("{}: {} rows of {}", title, count_text(rows()),
+                       columns.size() == 1 ? std::string(name_of(columns.front().type))
+                                           : fmt::format("{} columns", columns.size()));
+}
+
+std::string count_text(std::int64_t count) {
+    const auto bits = static_cast<std::uint64_t>(count);
+    return count >= 4096 && std::has_single_bit(bits) ? fmt::format("2^{}", std::countr_zero(bits))
+                                                      : std::to_string(count);
 }
 
 engine::SharedPlan bound_to(const engine::Plan& plan, const Batch& all) {

@@ -10,15 +10,19 @@ struct Workload {
     engine::SharedPlan plan;
     // As a stream takes them. Without keys or a time there is exactly one.
     std::vector<Batch> batches;
-    std::int64_t memory = 0; // the budget, in bytes
+    std::int64_t memory = 0;               // the budget, in bytes
+    std::optional<std::int64_t> rate = {}; // in place of the point's
 
     std::int64_t rows() const;
     std::int64_t bytes() const;
     // That lets all its rows in.
     std::int64_t lateness() const;
-    // In GB of input per second.
-    double rate(double seconds) const { return gigabytes_per_second(bytes(), seconds); }
+    // Its query and its size, in short.
+    std::string title() const;
 };
+
+// A large power of two as such.
+std::string count_text(std::int64_t count);
 
 // The same query, for columns that have their final types in `all`.
 engine::SharedPlan bound_to(const engine::Plan& plan, const Batch& all);

@@ -1,0 +1,12 @@
+// A trace as a graph for Graphviz.
+#pragma once
+
+#include "src/runtime/schedule.hpp"
+
+namespace windrow::lab {
+
+// A box for each task, and an edge from each that it had to wait for. Where a thread or a callback
+// waited for several, their edges meet in a point.
+std::string graph_dot(const runtime::Schedule& schedule);
+
+} // namespace windrow::lab
