@@ -100,7 +100,7 @@ def reduce_table(records: Sequence[Record]) -> str:
 
 
 def scheduling_table(points: Sequence[Record]) -> str:
-    """Policies in the order of their geometric mean, which a lost point makes infinite."""
+    """Policies by their geometric mean, which a lost point makes infinite. Later points count."""
     names = list(dict.fromkeys(point["workload"] for point in points))
     times: dict[str, dict[str, float]] = {"(bound)": {}}
     for point in points:

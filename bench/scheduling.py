@@ -7,7 +7,6 @@ import argparse
 import csv
 import subprocess
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 from records import Record, save, say, versions
@@ -43,29 +42,70 @@ def sweep(windrow: str, arguments: list[str]) -> list[Record]:
     return list(csv.DictReader(output.splitlines()))
 
 
-def measure(arguments: argparse.Namespace, more: list[str], folder: Path) -> Iterator[Record]:
-    for name, query in workloads(folder, arguments.shrink).items():
-        if name in (arguments.only or [name]):
-            for point in sweep(
-                arguments.windrow, [*query, "--policies", arguments.policies, *more]
-            ):
-                kept = ("workers", "policy", "median_ms", "bound_ms", "rank", "tied_with", "status")
-                yield {"workload": name, "simulated": point.get("simulated", "")} | {
-                    column: point[column] for column in kept
-                }
+def measure(windrow: str, name: str, arguments: list[str]) -> list[Record]:
+    kept = (
+        "workers",
+        "simulated",
+        "policy",
+        "median_ms",
+        "bound_ms",
+        "rank",
+        "tied_with",
+        "status",
+    )
+    return [
+        {"workload": name} | {column: point.get(column, "") for column in kept}
+        for point in sweep(windrow, arguments)
+    ]
+
+
+def finalists(points: list[Record], name: str, count: int) -> list[str]:
+    """windrow, and the best of the others: on this workload, and on all."""
+    own: dict[str, float] = {}
+    overall: dict[str, float] = {}
+    for point in points:
+        policy, time = point["policy"], float(point["median_ms"] or "inf")
+        if policy != "windrow":
+            overall[policy] = overall.get(policy, 1) * time
+            own |= {policy: time} if point["workload"] == name else {}
+    best = [sorted(times, key=times.__getitem__)[:count] for times in (own, overall)]
+    return list(dict.fromkeys(["windrow", *best[0], *best[1]]))
+
+
+def compare(arguments: argparse.Namespace, more: list[str], folder: Path) -> list[Record]:
+    """The best of many noisy figures is too good, so finalists are timed afresh."""
+    queries = {
+        name: [*query, *more]
+        for name, query in workloads(folder, arguments.shrink).items()
+        if name in (arguments.only or [name])
+    }
+    heat = ["--policies", arguments.policies, *(["--repeats", "1"] if arguments.finalists else [])]
+    points = [
+        point
+        for name, query in queries.items()
+        for point in measure(arguments.windrow, name, [*query, *heat])
+    ]
+    finals: list[Record] = []
+    for name, query in queries.items() if arguments.finalists else []:
+        policies = ",".join(finalists(points, name, arguments.finalists))
+        finals += measure(
+            arguments.windrow, name, [*query, "--policies", policies, "--repeats", "11"]
+        )
+    return points + finals
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, epilog="Other options go to the sweeps.")
     parser.add_argument("windrow", help="the path of the executable")
     parser.add_argument("--policies", default="all")
+    parser.add_argument("--finalists", type=int, default=0, help="after one run of each policy")
     parser.add_argument("--only", nargs="+", help="workloads")
     parser.add_argument("--shrink", type=int, default=1, help="divides the rows")
     parser.add_argument("--csv", type=Path)
     arguments, more = parser.parse_known_args()
 
     with tempfile.TemporaryDirectory() as folder:
-        points = list(measure(arguments, more, Path(folder)))
+        points = compare(arguments, more, Path(folder))
     print(scheduling_table(points))
     save(arguments.csv, points, versions(["NumPy"]))
 

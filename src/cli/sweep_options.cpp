@@ -140,6 +140,7 @@ SweptQuery parse_also(const std::string& text, const SweptQuery& first) {
     app.require_subcommand(0, 1);
     add_aggregate_commands(app, query.aggregate, [&](Options& options) {
         add_source(options, query);
+        options.group("Sweep");
         options.value("--rate", "N", "",
                       [&](const std::string& rate) { query.rate = parse_rate(rate); });
     });

@@ -63,7 +63,7 @@ void TableGraph::evict_waiting(const std::function<void(Batch, const Array&)>& t
     for (std::uint32_t s = 0; s < shards_.size(); ++s) {
         const auto [all, series] = shards_[s].evict_waiting();
         for (Span rows; rows.hi < all.rows;) {
-            rows = {rows.hi, std::min(rows.hi + partition_rows_, all.rows)};
+            rows = {rows.hi, std::min(rows.hi + task_rows_, all.rows)};
             Batch some{rows.size(), shards_[s].keys().values_of(
                                         std::span(series).subspan(rows.lo, rows.size()))};
             some.columns.push_back(all.columns[0].from(rows.lo));

@@ -24,6 +24,7 @@ TableGraph::TableGraph(SharedPlan plan, const StreamOptions& options, bool is_pa
     : plan_(std::move(plan)), placement_(options.placement.in_this_context()), is_part_(is_part),
       portion_(options.portion),
       partition_rows_(Budget(*plan_, options.memory).partition_rows(options)),
+      is_live_(options.open_ended && !placement_.cuts_for_gpu()),
       reuse_(false, is_part ? 0 : std::min(options.memory / 8, most_left_bytes)),
       flag_floats_(options.flag_floats), placer_(!plan_->rolls(), portion_.first_row),
       next_number_(portion_.first_row),
@@ -110,7 +111,32 @@ Horizon TableGraph::horizon_of(const RoundInput& input) const {
     return horizon;
 }
 
+// Someone waits for a small round, which takes as long as one task of each of its steps.
+void TableGraph::cut_finer(std::vector<Partition>& partitions) {
+    const auto share_of = [this](std::int64_t rows) {
+        const auto tasks = static_cast<std::int64_t>(runtime::pipeline_depth());
+        return std::min(std::max(rows / tasks, 2 * ops::block_rows), partition_rows_);
+    };
+    std::int64_t rows = 0;
+    std::ranges::for_each(partitions, [&](const Partition& of) { rows += of.batch.rows; });
+    task_rows_ = share_of(rows + holdings().rows);
+    for (Partition& whole : std::exchange(partitions, {})) {
+        const std::int64_t count = whole.batch.rows / share_of(rows);
+        if (count < 2 || whole.is_grouped() || !whole.late.empty() || whole.numbers.values) {
+            partitions.push_back(std::move(whole));
+            continue;
+        }
+        for (std::int64_t i = 0; i < count; ++i) {
+            const Span own{whole.batch.rows * i / count, whole.batch.rows * (i + 1) / count};
+            partitions.push_back({whole.first_number + own.lo, rows_in(whole.batch, own)});
+        }
+    }
+}
+
 void TableGraph::submit(RoundInput input, Deliver deliver, Submission& submission) {
+    if (is_live_) {
+        cut_finer(input.partitions);
+    }
     const Horizon horizon = horizon_of(input);
     round_.reset(new Round{std::move(input), std::move(deliver), horizon});
     take_step(0, submission);
@@ -133,7 +159,7 @@ void TableGraph::spread(Submission& step, JobKind kind, std::size_t count,
                         const std::function<void(std::size_t)>& work) const {
     for (std::size_t first = 0, end = 0; first < count; first = end) {
         std::int64_t rows = 0;
-        while (end < count && rows < partition_rows_ / 4) {
+        while (end < count && rows < task_rows_ / 4) {
             rows += rows_of(end++);
         }
         const auto some = [work, first, end] {
@@ -293,7 +319,7 @@ void TableGraph::cut_series() {
                    (at != nullptr ? at->places_of(series).size() : 0);
         };
         const auto end = std::partition_point(first + 1, all.end(), [&](const ActiveSeries& last) {
-            return weight_to(last) <= partition_rows_;
+            return weight_to(last) <= task_rows_;
         });
         round_->chunks.push_back({{first - all.begin(), end - all.begin()}, weight_to(end[-1])});
         first = end;

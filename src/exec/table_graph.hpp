@@ -115,6 +115,7 @@ private:
     TableGraph(SharedPlan plan, const StreamOptions& options, bool is_part);
     Horizon horizon_of(const RoundInput& input) const;
 
+    void cut_finer(std::vector<Partition>& partitions);
     void take_step(std::size_t step, Submission& submission);
     void group_round(Submission& step);
     void number(Submission& step);
@@ -175,6 +176,8 @@ private:
     bool is_part_;
     Portion portion_;
     std::int64_t partition_rows_;
+    bool is_live_;
+    std::int64_t task_rows_ = partition_rows_; // in this round
     runtime::ReuseBuffers reuse_;
     std::vector<Shard> shards_;
     std::shared_ptr<DormantKeys> dormant_; // null until there are some

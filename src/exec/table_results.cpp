@@ -29,8 +29,7 @@ void TableGraph::start_placing() {
     } else {
         // Buckets are few, and each costs a sort and its keys.
         placer_.begin(std::move(results), std::move(like), round.pending,
-                      plan_->rolls() ? partition_rows_
-                                     : std::max(partition_rows_ / 8, ops::block_rows));
+                      plan_->rolls() ? task_rows_ : std::max(task_rows_ / 8, ops::block_rows));
     }
 }
 
@@ -74,7 +73,7 @@ void TableGraph::distribute(Submission& step) {
         step, JobKind::order, round.keeps() ? shards_.size() : 0,
         [&](std::size_t s) {
             return std::min(shards_[s].active_rows() + shards_[s].waiting().active_rows(),
-                            partition_rows_ / 16) +
+                            task_rows_ / 16) +
                    series_weight * shards_[s].active_series();
         },
         [this, &round](std::size_t s) { shards_[s].store(round.rows, round.first_series[s]); });

@@ -60,8 +60,8 @@ void TableGraph::begin_layer(Submission& step) {
     for (const Round::Chunk& chunk : round.chunks) {
         const Span places = round.rows.places_of(chunk.series);
         for (std::int64_t first = places.lo; first < places.hi && !derivations.empty();
-             first += 2 * partition_rows_) {
-            pieces.push_back(places.overlap({first, first + 2 * partition_rows_}));
+             first += 2 * task_rows_) {
+            pieces.push_back(places.overlap({first, first + 2 * task_rows_}));
         }
     }
     const bool is_first = round.step++ == 0;

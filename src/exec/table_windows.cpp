@@ -42,7 +42,7 @@ void TableGraph::list_chunk(std::size_t index) {
     }
     // Reading a window is the price of a task, so it should do as much again.
     if (const std::int64_t count = chunk.frames.count; count > 0) {
-        std::int64_t enough = partition_rows_;
+        std::int64_t enough = task_rows_;
         // At another table's times, no window slides, and each costs as much as reading many rows.
         const auto tasks = static_cast<std::int64_t>(runtime::pipeline_depth());
         const std::int64_t dearer =

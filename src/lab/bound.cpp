@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <set>
 #include <utility>
 
 namespace windrow::lab {
@@ -32,11 +33,19 @@ public:
     double critical_path() const {
         std::vector<double> starts;
         std::vector<double> ends;
+        std::vector<int> sources; // each one's last task, if a plain chain leads there
         for (const Activity& activity : schedule_.activities) {
             double start = 0;
+            std::set<int> awaited;
             for (const int earlier : activity.after) {
                 start = std::max(start, ends[earlier]);
+                awaited.insert(sources[earlier]);
             }
+            awaited.erase(nobody);
+            start = std::max(start, end_of_all(awaited, starts));
+            sources.push_back(activity.ran()        ? static_cast<int>(starts.size())
+                              : awaited.size() == 1 ? *awaited.begin()
+                                                    : nobody);
             if (const int task = activity.inside; task != nobody) {
                 const double into = (activity.start - schedule_.activities[task].start) * 1e-6;
                 start = std::max(start, std::min(starts[task] + into, ends[task]));
@@ -90,6 +99,19 @@ private:
         const runtime::TaskKind& kind = schedule_.kinds[activity.kind];
         return {kind.on_cores && cores_ > 0 ? durations_[index].on_core : never,
                 kind.on_gpus && gpus_ > 0 ? durations_[index].on_gpu : never};
+    }
+
+    // Those that only cores can run have to share them.
+    double end_of_all(const std::set<int>& tasks, const std::vector<double>& starts) const {
+        double first = never;
+        double work = 0;
+        for (const int task : tasks) {
+            if (const codelets::Effort seconds = allowed(task); seconds.on_gpu == never) {
+                first = std::min(first, starts[task]);
+                work += seconds.on_core;
+            }
+        }
+        return work > 0 ? first + work / cores_ : 0;
     }
 
     // A value that the host made crosses once, so its readers share it. A value that the host needs

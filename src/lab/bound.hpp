@@ -14,7 +14,8 @@ Durations durations_in(const runtime::Schedule& schedule, const TaskTimes& other
 
 // In seconds.
 struct Bound {
-    // The longest chain of activities, with each task on the worker that suits it.
+    // The longest chain of activities, with each task on the worker that suits it. What waits for
+    // many tasks that need cores waits for their share of those.
     double critical_path = 0;
     // The best division of the tasks, in any fractions, among cores, GPUs and the GPUs' links.
     double shared_work = 0;

@@ -97,7 +97,7 @@ void* Dispatcher::take(int device, double now, const Filter& filter, bool ahead)
     if (device < std::ssize(ticket.costs)) {
         own.link_free = std::max(own.link_free, now) + ticket.costs[device].write_back;
     }
-    constexpr int most_per_gpu_worker = 12;
+    constexpr int most_per_gpu_worker = 8;
     if (const int room = own.workers * (device == cores_device ? 1 : most_per_gpu_worker);
         std::ssize(own.running) >= std::max(room, 1)) {
         own.running.pop_front(); // its end was not reported
@@ -163,7 +163,7 @@ bool Dispatcher::should_take(int device, const Ticket& ticket, double now) const
         return true; // its worker joined after it was priced
     }
     const double write_back = ticket.costs[device].write_back;
-    static const double results_in_flight = getenv("STARPU_XF") ? atoi(getenv("STARPU_XF")) : 3;
+    constexpr double results_in_flight = 5;
     if (write_back > 0 && devices_[device].link_free - now > results_in_flight * write_back &&
         others_are_working(device)) {
         return false;

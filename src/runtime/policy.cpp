@@ -169,7 +169,7 @@ private:
             return nullptr;
         }
         RelaxedLock lock(mutex_);
-        static const std::size_t tasks_ahead = getenv("STARPU_XA") ? atoi(getenv("STARPU_XA")) : 1;
+        constexpr std::size_t tasks_ahead = 2;
         while (lane.coming.size() <= tasks_ahead) {
             starpu_task* const next = take(worker, device, !lane.coming.empty());
             if (next == nullptr) {

@@ -21,8 +21,7 @@ struct Movement {
 // From StarPU's own measure of the bus, which it takes at its first start, one way at a time. Its
 // prediction would multiply that by twice the number of GPUs.
 double link_seconds(unsigned from, unsigned to, std::size_t bytes) {
-    static const double with_traffic_both_ways =
-        getenv("STARPU_XW") ? atoi(getenv("STARPU_XW")) / 10.0 : 1.3;
+    constexpr double with_traffic_both_ways = 1.3;
     const double micros = from == to ? 0
                                      : starpu_transfer_latency(from, to) +
                                            with_traffic_both_ways * static_cast<double>(bytes) /

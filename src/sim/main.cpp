@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <cstring>
+#include <utility>
 
 #include "src/lab/sweep/channel.hpp"
 #include "src/lab/sweep/wire.hpp"
@@ -26,10 +27,25 @@ starpu_sched_policy polling(starpu_sched_policy policy) {
     return policy;
 }
 
+// Another library's may rely on that.
+starpu_sched_policy waking(starpu_sched_policy policy) {
+    static const auto push = policy.push_task;
+    policy.push_task = [](starpu_task* task) {
+        const int status = push(task);
+        for (int worker = 0; std::cmp_less(worker, starpu_worker_get_count()); ++worker) {
+            starpu_wake_worker_relax_light(worker);
+        }
+        return status;
+    };
+    return policy;
+}
+
 void start_starpu(const std::string& policy_name) {
     static starpu_sched_policy policy = runtime::policy_named(policy_name);
     if (policy.pop_task == runtime::windrow_policy().pop_task) {
         policy = polling(policy);
+    } else if (std::getenv("STARPU_SCHED_LIB") != nullptr) {
+        policy = waking(policy);
     }
     starpu_conf conf{};
     starpu_conf_init(&conf);

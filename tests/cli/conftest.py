@@ -94,6 +94,22 @@ def ranks(windrow, monkeypatch):
     return lambda count, *launch: Windrow("mpirun", "-n", str(count), *launch, f"{BINARY}-mpi")
 
 
+@pytest.fixture
+def policy_library(windrow):
+    """Compiles C for the StarPU that a variable of the build names, and gives its environment."""
+    makefile = Path(BINARY).with_name("Makefile")
+    if not makefile.exists():
+        pytest.skip("needs the build's folder")
+
+    def build(source, variable):
+        flags = re.search(rf"^{variable} = (.*)", makefile.read_text(), re.M)[1].split()
+        command = ["cc", "-shared", "-fPIC", *flags, "-xc", "-", "-o", "policies.so"]
+        subprocess.run(command, input=source, text=True, check=True)
+        return {"STARPU_SCHED_LIB": os.path.abspath("policies.so")}
+
+    return build
+
+
 @pytest.fixture(scope="session")
 def has_gpu():
     return " 0 CUDA" not in Windrow()("info")

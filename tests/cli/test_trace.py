@@ -2,7 +2,8 @@
 
 import itertools
 import json
-from collections import Counter
+import re
+from collections import Counter, defaultdict
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -10,6 +11,8 @@ import numpy as np
 import pytest
 
 ROLLING = ["rolling", "x.npy", "-w", 3, "-a", "sum", "--partition-rows", 4096]
+
+LINKS = ["host to CUDA 0", "CUDA 0 to host"]
 
 
 @pytest.fixture(autouse=True)
@@ -62,6 +65,36 @@ def test_a_gpu_waits_on_a_thread_of_its_own(windrow, gpu):
     threads = threads_of("t.json")
     assert [event["name"] for event in threads["CUDA 0"]] == ["evaluate"] * 20
     assert {event["name"] for event in threads["CUDA 0 waits"]} == {"wait for data"}
+    moved = {name: sum(event["args"]["bytes"] for event in threads[name]) for name in LINKS}
+    assert min(moved.values()) >= 20 * 4096 * 8, moved
+
+
+def graph_of(path):
+    """The tasks' attributes, and for each task those that it waits for, however indirectly."""
+    text = Path(path).read_text()
+    tasks = {
+        name: dict(re.findall(r'(\w+)="?([^",]*)', attributes))
+        for name, attributes in re.findall(r"^  (t\d+) \[(.*)\];", text, re.M)
+    }
+    before = defaultdict(set)
+    for earlier, later in re.findall(r"(\w+) -> (\w+);", text):
+        before[later] |= {earlier} | before[earlier]
+    return tasks, {name: before[name] & tasks.keys() for name in tasks}
+
+
+def test_the_graph_has_each_task_with_what_it_waits_for(windrow):
+    args = ["reduce", "x.npy", "-a", "sum", "--partition-rows", 4096]
+    assert windrow(*args, "--graph", "g.dot") == windrow(*args)
+    tasks, before = graph_of("g.dot")
+    named = defaultdict(set)
+    for name, task in tasks.items():
+        named[task["codelet"].removeprefix("windrow_")].add(name)
+        assert float(task["microseconds"]) > 0
+    assert len(named["summarise"]) >= 18
+    assert all(int(tasks[name]["bytes"]) >= 4096 * 8 for name in named["summarise"])
+    assert all(before[name] & named["read"] for name in named["summarise"])
+    (last,) = named["evaluate"]
+    assert named["summarise"] <= before[last]
 
 
 def test_gantt_has_a_lane_for_idle_workers_too(windrow):
@@ -102,6 +135,7 @@ def test_gantt_joins_the_bars_of_many_tasks(windrow):
     [
         (["--trace", "t.txt"], [".json", ".svg", "t.txt"]),
         (["--trace", "-"], [".json"]),
+        (["--graph", "g.txt"], [".dot", "g.txt"]),
         (["--trace", "t.json", "--stats", "./t.json"], ["--stats and --trace"]),
         (["--trace", "t.svg", "-o", "t.svg", "--to", "csv"], ["-o and --trace"]),
     ],

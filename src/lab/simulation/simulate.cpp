@@ -9,10 +9,19 @@
 namespace windrow::lab::simulation {
 namespace {
 
-// Where the machine has no measurement, a core takes what one took here, and a GPU what
-// windrow's policy would guess.
+// Where the machine has no measurement, a core takes what one took here, slowed down as the tasks
+// that it has measured are. A GPU takes what windrow's policy would guess.
 Durations durations_on(const Machine& machine, const runtime::Schedule& recorded) {
     Durations durations = durations_in(recorded, {});
+    const double of_cores = machine.times.slowness_of_cores(recorded);
+    const double of_caller = machine.times.slowness_of_caller(recorded);
+    for (std::size_t i = 0; i < durations.size(); ++i) {
+        const runtime::Activity& activity = recorded.activities[i];
+        const double factor = activity.ran()                       ? of_cores
+                              : activity.caller != runtime::nobody ? of_caller
+                                                                   : 1;
+        durations[i] = {factor * durations[i].on_core, factor * durations[i].on_gpu};
+    }
     for (const runtime::Activity& task : recorded.tasks()) {
         const runtime::TaskKind& kind = recorded.kinds[task.kind];
         auto& [on_core, on_gpu] = durations[&task - recorded.activities.data()];
@@ -76,12 +85,6 @@ Prediction simulate(const Machine& machine, runtime::Mix mix, const std::string&
         simulator.ask(sweep::packed(Recording{policy, std::move(recorded), durations}), timeout))};
     predicted.schedule.simulated = machine.name;
     predicted.bound = bound_of(predicted.schedule, durations, machine.links_of(mix.gpus)).seconds();
-    {
-        auto b = bound_of(predicted.schedule, durations, machine.links_of(mix.gpus));
-        if (getenv("DBG"))
-            fmt::print(stderr, "cp {} sw {} t {}\n", b.critical_path, b.shared_work,
-                       predicted.schedule.seconds());
-    }
     predicted.assumed = assumed_share(machine, predicted.schedule);
     return predicted;
 }

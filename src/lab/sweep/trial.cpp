@@ -111,7 +111,9 @@ void Trial::time_each_kind_alone(TaskTimes& times) {
     for (const runtime::Device alone : {runtime::Device::cpu, runtime::Device::cuda}) {
         device_ = alone;
         try {
-            times.add(run().schedule);
+            TaskTimes own;
+            own.add(run().schedule);
+            times.fill_in(own);
         } catch (const Failure&) { // NOLINT(bugprone-empty-catch): it needs both kinds
         }
     }
