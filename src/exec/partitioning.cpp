@@ -85,11 +85,12 @@ std::int64_t choose_partition_rows(std::int64_t asked, std::size_t arrays,
     std::size_t chosen = largest;
     if (rows) {
         // Enough tasks for all workers to end at about the same time, but not so small that they
-        // cost more to hand over than to do: a core's own cache, or what fills a GPU's link.
-        const std::size_t tasks =
-            runtime::pipeline_depth() * (arrays > 0                        ? 1
-                                         : with_gpu && getenv("WINDROW_X") ? 4
-                                                                           : 8);
+        // cost more to hand over than to do: a core's own cache, or what fills a GPU's link. With
+        // GPUs, many more than a hundred would be done faster than the caller submits them.
+        const std::size_t depth = runtime::pipeline_depth();
+        const std::size_t tasks = arrays > 0 ? depth
+                                  : with_gpu ? std::clamp<std::size_t>(96, 2 * depth, 8 * depth)
+                                             : 8 * depth;
         const std::size_t least_bytes = with_gpu ? 4 << 20 : own_cache_bytes() / 2;
         chosen = std::min(largest, std::max(*rows / tasks, least_bytes / sizeof(double)));
         if (arrays == 0 && !with_gpu) {

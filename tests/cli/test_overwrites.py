@@ -65,7 +65,7 @@ def test_a_report_replaces_only_a_report_or_an_empty_file(windrow, args, name):
     assert report.stat().st_ino != first.st_ino
 
 
-@pytest.mark.parametrize("name", ["gantt.svg", "policies.svg"])
+@pytest.mark.parametrize("name", ["gantt.svg", "mix.svg"])
 def test_a_chart_of_an_earlier_release_is_a_report(windrow, name):
     shutil.copyfile(Path(__file__).parents[2] / "docs/figures" / name, name)
     windrow(*SUM, "x.csv", "--stats", name)

@@ -30,9 +30,14 @@ constexpr std::int64_t ranking_bytes = 96;
 
 Partitioning partitioning_for(const Plan& plan, const StreamOptions& options) {
     const Query& query = plan.query;
-    const std::int64_t rows =
+    std::int64_t rows =
         choose_partition_rows(options.partition_rows, plan.columns.size() + plan.results.size(),
                               options.rows, options.placement, options.memory);
+    // Someone waits for a stream's results, and a core ranks this many rows in half a millisecond.
+    if (plan.needs_rows && options.open_ended && options.partition_rows == 0 &&
+        !options.placement.cuts_for_gpu()) {
+        rows = std::min(rows, 4 * ops::block_rows);
+    }
     // A task ranks its partition and a window more, which should not be most of its work.
     const std::int64_t width =
         query.window.width * (options.partition_rows > 0 || query.window.step > 1 ? 1 : 2);

@@ -17,7 +17,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr int format_version = 1;
 
-// As bench/calibrate writes it.
+// As bench/calibrate.py writes it.
 constexpr std::string_view h100_json =
 #include "src/lab/simulation/h100.inc"
     ;
