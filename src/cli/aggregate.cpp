@@ -39,7 +39,7 @@ public:
                                : nullptr),
           shown_(at_ ? *at_ : feed_),
           plan_(plan_for(options.query, feed_.input, at_ ? &at_->input : nullptr)),
-          query_(plan_->query), outlet_(options, *plan_, shown_.input, output) {
+          query_(plan_->query), outlet_(options, *plan_, shown_.input, &output) {
         if (awaited_ && !feed_.input.rereadable()) {
             engine::require_streamable(*plan_, "read a file, or write to one with -o");
         }

@@ -80,7 +80,7 @@ public:
                                                       std::bind_front(&Description::take, this));
         for (io::Delivery delivery; !delivery.last;) {
             delivery = input_.next(1 << 16);
-            tally_.see(delivery);
+            tally_.see(delivery.bad);
             dropped_ |= delivery.dropped;
             const Batch numbers = see(delivery.batch);
             stream ? stream->push(numbers, true, delivery.last) : void();

@@ -5,7 +5,7 @@
 namespace windrow::cli {
 
 void Losses::see(const io::Delivery& delivery, std::int64_t first) {
-    bad_.see(delivery);
+    bad_.see(delivery.bad);
     if (delivery.batch.rows > 0) {
         places_.emplace_front(first, delivery.place);
         places_.resize(

@@ -58,13 +58,29 @@ void refuse_unknown_arguments(const CLI::App& app) {
         throw Failure(Cause::usage, "unknown command '{}'; choose from {}", unknown[0],
                       fmt::join(names, ", "));
     }
-    std::string path = "windrow";
+    std::string path = app.get_name();
     for (const CLI::App* command = &app; !command->get_subcommands().empty();) {
         command = command->get_subcommands()[0];
         path += " " + command->get_name();
     }
     throw Failure(Cause::usage, "unknown {} '{}'; see '{} --help'",
                   unknown[0].starts_with('-') ? "option" : "argument", unknown[0], path);
+}
+
+// Several ranks read only files.
+void suit_to_ranks(CLI::App& command) {
+    command.get_option("FILE")->required()->description(
+        "CSV, JSON Lines, NPY, Parquet, Arrow or raw files, or folders of them, that all ranks "
+        "see");
+    command.get_option("-o")->description(
+        "A file, as its extension says, or FOLDER/ for a part from each rank");
+    command.get_option("--memory")
+        ->description("Of each rank, such as 512M; default: its share of 3/4 of the host's");
+    for (const char* const of_pipes : {"--lateness", "--late", "--idle"}) {
+        command.get_option(of_pipes)->group("");
+    }
+    std::string footer = command.get_footer();
+    command.footer(footer.replace(footer.find("windrow"), 7, "mpirun -n 4 windrow-mpi"));
 }
 
 } // namespace
@@ -130,12 +146,15 @@ void add_device(const Options& options, runtime::Device& device) {
         });
 }
 
-CommandLine parse_command_line(int argc, const char* const* argv) {
-    CLI::App app("Rolling, tumbling and whole-column statistics on CPU cores and GPUs.", "windrow");
+CommandLine parse_command_line(int argc, const char* const* argv, Program program) {
+    const bool alone = program == Program::windrow;
+    CLI::App app("Rolling, tumbling and whole-column statistics on CPU cores and GPUs.",
+                 alone ? "windrow" : "windrow-mpi");
     app.set_version_flag("--version", "windrow " PACKAGE_VERSION);
     app.require_subcommand(0, 1);
     app.get_formatter()->column_width(26);
-    app.footer("'windrow COMMAND --help' lists a command's options.\n"
+    app.footer("'" + app.get_name() +
+               " COMMAND --help' lists a command's options.\n"
                "Exit status: 0; 1 for bad data or a failed read or write; 2 for bad usage.");
     AggregateOptions aggregate;
     DescribeOptions describe;
@@ -145,9 +164,12 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
     // Declaring the other commands would be a good part of a short run.
     Command sweep;
     Command bench;
-    if (argc < 2 ||
-        app.get_subcommands([&](const CLI::App* command) { return command->get_name() == argv[1]; })
-            .empty()) {
+    if (!alone) {
+        std::ranges::for_each(app.get_subcommands({}), [](CLI::App* one) { suit_to_ranks(*one); });
+    } else if (argc < 2 || app.get_subcommands([&](const CLI::App* command) {
+                                  return command->get_name() == argv[1];
+                              })
+                               .empty()) {
         add_describe(app, describe);
         sweep = add_sweep(app, std::span(argv, argc).subspan(std::min(argc, 1)));
         add_generate(app, generate);
@@ -170,21 +192,21 @@ CommandLine parse_command_line(int argc, const char* const* argv) {
     }
     const std::string chosen = app.get_subcommands().front()->get_name();
     if (chosen == "sweep") {
-        return {sweep, chosen};
+        return {sweep};
     }
     if (chosen == "info") {
-        return {running(InfoOptions{}), chosen};
+        return {running(InfoOptions{})};
     }
     if (chosen == "describe") {
-        return {running(describe), chosen};
+        return {running(describe)};
     }
     if (chosen == "generate") {
-        return {running(generate), chosen};
+        return {running(generate)};
     }
     if (chosen == "bench") {
-        return {bench, chosen};
+        return {bench};
     }
-    return {running(aggregate), chosen, aggregate};
+    return {running(aggregate), aggregate};
 }
 
 } // namespace windrow::cli

@@ -63,13 +63,15 @@ struct InfoOptions {};
 // Throws a Failure when it cannot do its job.
 using Command = std::function<void()>;
 
+enum class Program { windrow, on_ranks };
+
 struct CommandLine {
     Command run;
-    std::string name = {}; // of the command; empty for help and the version
     std::optional<AggregateOptions> aggregate = {};
 };
 
 // Throws a usage Failure.
-CommandLine parse_command_line(int argc, const char* const* argv);
+CommandLine parse_command_line(int argc, const char* const* argv,
+                               Program program = Program::windrow);
 
 } // namespace windrow::cli

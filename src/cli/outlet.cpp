@@ -8,7 +8,7 @@
 namespace windrow::cli {
 namespace {
 
-// For results whose place a plot takes.
+// For results whose place a plot takes, or that another rank writes.
 class NoWriter final : public io::Writer {
 public:
     void write(Batch /*batch*/) override {}
@@ -52,7 +52,7 @@ std::vector<T> reordered(std::vector<T> all, const std::vector<std::size_t>& ord
 } // namespace
 
 Outlet::Outlet(const AggregateOptions& options, const engine::Plan& plan, const io::Input& input,
-               const io::OutputFile& output, const io::Coauthors& coauthors)
+               const io::OutputFile* output, const io::Coauthors& coauthors)
     : options_(options), skipped_(input.with(io::Role::value).size()) {
     skipped_ += std::count_if(input.columns().begin(), input.columns().end(),
                               [](const io::InputColumn& column) { return column.hidden; });
@@ -75,9 +75,9 @@ Outlet::Outlet(const AggregateOptions& options, const engine::Plan& plan, const 
         written = reordered(std::move(written), order_);
     }
     writer_ =
-        options.plot == "-" && options.output.path == "-"
+        output == nullptr || (options.plot == "-" && options.output.path == "-")
             ? std::make_unique<NoWriter>()
-            : io::make_writer(output, options.output.format, written, notice_once,
+            : io::make_writer(*output, options.output.format, written, notice_once,
                               std::min<std::int64_t>(options.memory / writer_share, 256 << 20),
                               coauthors);
 }
@@ -91,7 +91,7 @@ engine::StreamOptions Outlet::stream_options(engine::Tally* tally) {
     setup.flag_floats = io::is_text(format) || io::needs_arrow(format);
     setup.labelled = labelled_;
     setup.memory = options_.memory;
-    setup.held_elsewhere = [this] { return passthrough_.bytes(); };
+    setup.held_elsewhere = [this] { return held_bytes(); };
     setup.on_spill = [this] { spill(); };
     return setup;
 }
@@ -140,7 +140,10 @@ void Outlet::reread_to(std::int64_t row, Rereading& rereading) {
     }
 }
 
-void Outlet::emit(Batch batch) {
+void Outlet::emit(Batch batch, bool writes) {
+    if (forward_) {
+        forward_(batch);
+    }
     for (const auto& [column, ticks] : positions_) {
         batch.columns[column] = converted(batch.columns[column], batch.rows, Type::f64);
         for (double& position : std::span(batch.columns[column].as<double>(), batch.rows)) {
@@ -150,7 +153,9 @@ void Outlet::emit(Batch batch) {
     if (plot_) {
         plot_->add(batch);
     }
-    writer_->write({batch.rows, reordered(std::move(batch.columns), order_)});
+    if (writes) {
+        writer_->write({batch.rows, reordered(std::move(batch.columns), order_)});
+    }
 }
 
 void Outlet::join(const engine::Results& results) {

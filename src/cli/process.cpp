@@ -11,6 +11,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <set>
+#include <utility>
 
 #include "src/io/files/source.hpp"
 
@@ -18,6 +19,7 @@ namespace windrow::cli {
 namespace {
 
 bool others_give_notices = false;
+std::vector<std::string> unsaid_notices;
 
 // Zero during a commit, until a signal leaves its number here. Any thread may get that signal.
 constexpr int not_committing = -1;
@@ -60,12 +62,14 @@ void notice(const std::string& message) {
 
 void notice_once(const std::string& message) {
     static std::set<std::string> told;
-    if (told.insert(message).second && !others_give_notices) {
-        notice(message);
+    if (told.insert(message).second) {
+        others_give_notices ? unsaid_notices.push_back(message) : notice(message);
     }
 }
 
 void leave_notices_to_others() { others_give_notices = true; }
+
+std::vector<std::string> take_unsaid_notices() { return std::exchange(unsaid_notices, {}); }
 
 Ending ending_after(const std::exception_ptr& thrown) {
     try {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "src/io/files/output_file.hpp"
 #include "src/runtime/runtime.hpp"
@@ -20,6 +21,8 @@ void notice(const std::string& message);
 void notice_once(const std::string& message);
 // Makes notice_once() silent, where another process says the same.
 void leave_notices_to_others();
+// What it has not said since then, or since the last call.
+std::vector<std::string> take_unsaid_notices();
 
 struct Ending {
     int status;

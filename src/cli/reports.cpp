@@ -8,16 +8,23 @@
 
 namespace windrow::cli {
 
-Reports::Reports(const AggregateOptions& options, bool leads) {
+Reports::Reports(const AggregateOptions& options, bool leads)
+    : traces_(options.trace || options.graph) {
+    if (!leads) {
+        if (options.stats) {
+            stats_.emplace("-");
+        }
+        return;
+    }
     std::vector inputs = options.files.empty() ? std::vector<std::string>{"-"} : options.files;
     inputs.insert(inputs.end(), options.at.files.begin(), options.at.files.end());
     check_overwrites(inputs, options.output.path,
-                     {{"--stats", leads ? options.stats : std::nullopt},
+                     {{"--stats", options.stats},
                       {"--trace", options.trace},
                       {"--graph", options.graph},
                       {"--plot", options.plot}},
                      copies_first_input(options));
-    if (options.trace || options.graph) {
+    if (traces_) {
         trace_files_.emplace(options);
     }
     if (const std::string plot = options.plot.value_or("-"); plot != "-") {
@@ -28,24 +35,28 @@ Reports::Reports(const AggregateOptions& options, bool leads) {
         plot_file_.emplace(plot);
     }
     if (options.stats) {
-        stats_.emplace(leads ? *options.stats : "-");
+        stats_.emplace(*options.stats);
     }
 }
 
 engine::Tally* Reports::begin() {
-    if (trace_files_) {
+    if (traces_) {
         trace_.emplace();
     }
     return stats_ ? stats_->begin() : nullptr;
 }
 
 void Reports::write(std::int64_t rows, std::int64_t partition_rows,
-                    const std::function<Ranks()>& ranks) {
+                    const std::optional<Ranks>& ranks) {
     if (stats_) {
-        stats_->report(rows, partition_rows, ranks ? std::optional(ranks()) : std::nullopt);
+        stats_->report(rows, partition_rows, ranks);
     }
-    if (trace_ && trace_files_) {
-        trace_files_->write(trace_->finish());
+    if (trace_) {
+        const std::vector all =
+            ranks ? ranks->gather(trace_->finish()) : std::vector{trace_->finish()};
+        if (trace_files_) {
+            trace_files_->write(all);
+        }
     }
 }
 

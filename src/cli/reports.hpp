@@ -13,19 +13,20 @@ namespace windrow::cli {
 class Reports {
 public:
     // Opens their files, unless they or the output would destroy data. Of several ranks, only the
-    // one that `leads` has a file for --stats.
+    // one that `leads` has any.
     explicit Reports(const AggregateOptions& options, bool leads = true);
 
     // Call once StarPU runs, before the first task. Null without --stats.
     engine::Tally* begin();
     // Call after the last task, while StarPU still runs.
     void write(std::int64_t rows, std::int64_t partition_rows,
-               const std::function<Ranks()>& ranks = {});
+               const std::optional<Ranks>& ranks = {});
     void draw(const lab::plot::Plot& plot) const;
     // Call once the output has its name.
     void commit();
 
 private:
+    bool traces_;
     std::optional<TraceFiles> trace_files_;
     std::optional<io::OutputFile> plot_file_; // null for the terminal
     std::optional<Stats> stats_;

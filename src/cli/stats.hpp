@@ -17,6 +17,7 @@ struct Ranks {
     bool first; // it writes the report
     std::int64_t bytes_sent;
     std::function<void(std::span<std::int64_t>)> sum;
+    std::function<std::vector<runtime::Schedule>(const runtime::Schedule&)> gather; // for the first
 };
 
 class Stats {

@@ -179,7 +179,7 @@ void run(SweepOptions options) {
         write(calibration, [&] { return calibrated(calibrated_before, findings); });
     }
     if (findings.schedule) {
-        traces.write(*findings.schedule);
+        traces.write({&*findings.schedule, 1});
         traces.commit();
     }
     if (lost > 0) {

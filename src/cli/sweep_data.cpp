@@ -102,7 +102,7 @@ lab::sweep::Workload read_workload(const AggregateOptions& options) {
     std::int64_t bytes = 0;
     for (io::Delivery delivery; !delivery.last;) {
         delivery = input.next(batch_rows);
-        bad.see(delivery);
+        bad.see(delivery.bad);
         if (const Batch& batch = delivery.batch; batch.rows > 0) {
             check_room_for_rows(static_cast<double>(bytes += bytes_in(batch)), options.memory);
             for (std::size_t c = 0; c < builders.size(); ++c) {

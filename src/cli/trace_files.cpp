@@ -27,9 +27,9 @@ TraceFiles::TraceFiles(const AggregateOptions& options) {
     }
 }
 
-void TraceFiles::write(const runtime::Schedule& schedule) const {
+void TraceFiles::write(std::span<const runtime::Schedule> schedules) const {
     for (const auto& [format, file] : files_) {
-        file.file().write(format(schedule));
+        file.file().write(format(schedules));
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <span>
 
 #include "src/cli/options.hpp"
 #include "src/io/files/output_file.hpp"
@@ -14,11 +15,12 @@ public:
     // Throws a usage Failure for an extension of no such format.
     explicit TraceFiles(const AggregateOptions& options);
 
-    void write(const runtime::Schedule& schedule) const;
+    // With several, each is that of a rank.
+    void write(std::span<const runtime::Schedule> schedules) const;
     void commit();
 
 private:
-    using Format = std::string (*)(const runtime::Schedule&);
+    using Format = std::string (*)(std::span<const runtime::Schedule>);
 
     std::deque<std::pair<Format, io::OutputFile>> files_;
 };

@@ -5,5 +5,6 @@ runtime_sources += \
 	src/core/file.cpp \
 	src/core/file.hpp \
 	src/core/lists.hpp \
+	src/core/wire.hpp \
 	src/core/zone.cpp \
 	src/core/zone.hpp

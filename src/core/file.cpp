@@ -30,7 +30,37 @@ template <class Call> std::size_t retry(const File& file, short event, const Cal
     }
 }
 
+// A `count` of 0 reaches to any end.
+bool set_lock(int descriptor, short type, std::int64_t offset, std::size_t count) {
+    struct flock range {
+        .l_type = type, .l_whence = SEEK_SET, .l_start = offset, .l_len = off_t(count), .l_pid = 0
+    };
+    return TEMP_FAILURE_RETRY(fcntl(descriptor, F_SETLKW, &range)) == 0;
+}
+
 } // namespace
+
+// A write that fails on the server is reported by the next sync.
+class File::Lock {
+public:
+    Lock(const File& file, short type, std::int64_t offset, std::size_t count) : file_(file) {
+        file.check(!file.locks_ || set_lock(file.descriptor(), type, offset, count), "lock");
+    }
+    ~Lock() {
+        if (file_.locks_) {
+            set_lock(file_.descriptor(), F_UNLCK, 0, 0);
+        }
+    }
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+
+private:
+    const File& file_;
+};
+
+bool File::lock_each_access() {
+    return locks_ = set_lock(descriptor(), F_RDLCK, 0, 1) && set_lock(descriptor(), F_UNLCK, 0, 0);
+}
 
 File::File(int descriptor, std::string name, std::string_view action) : name_(std::move(name)) {
     check(descriptor >= 0, action);
@@ -57,6 +87,7 @@ File File::scratch() {
 }
 
 std::optional<std::int64_t> File::size() const {
+    const Lock lock(*this, F_RDLCK, 0, 1);
     struct stat status {};
     if (fstat(descriptor(), &status) != 0 || !S_ISREG(status.st_mode)) {
         return std::nullopt;
@@ -77,6 +108,7 @@ bool File::wait_readable(Clock::time_point deadline, int alarm) const {
 }
 
 void File::read_at(std::int64_t offset, void* to, std::size_t count) const {
+    const Lock lock(*this, F_RDLCK, offset, std::max<std::size_t>(count, 1));
     for (std::size_t done = 0; done < count;) {
         const std::size_t got = retry(*this, POLLIN, [&] {
             return pread(descriptor(), static_cast<char*>(to) + done, count - done, offset + done);
@@ -98,6 +130,8 @@ void File::read_all(const std::function<void(std::string_view)>& take) const {
 }
 
 void File::write(std::string_view bytes) const {
+    const Lock lock(*this, F_WRLCK, locks_ ? lseek(descriptor(), 0, SEEK_CUR) : 0,
+                    std::max<std::size_t>(bytes.size(), 1));
     const auto put = [&] { return ::write(descriptor(), bytes.data(), bytes.size()); };
     while (!bytes.empty()) {
         bytes.remove_prefix(retry(*this, POLLOUT, put));
@@ -105,6 +139,7 @@ void File::write(std::string_view bytes) const {
 }
 
 void File::write_at(std::int64_t offset, std::string_view bytes) const {
+    const Lock lock(*this, F_WRLCK, offset, std::max<std::size_t>(bytes.size(), 1));
     for (std::size_t done = 0; done < bytes.size();) {
         done += retry(*this, POLLOUT, [&] {
             return pwrite(descriptor(), &bytes[done], bytes.size() - done, offset + done);

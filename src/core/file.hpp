@@ -51,6 +51,11 @@ public:
     void truncate(std::int64_t size) const;
     void sync() const;
 
+    // For a file that processes on several hosts write. From now on each access holds a lock on its
+    // bytes, which makes an NFS client check its cache before, and write it back after. Returns
+    // false if the file system has no locks.
+    bool lock_each_access();
+
     // Reports errors that the system kept until now.
     void close();
 
@@ -61,8 +66,11 @@ public:
     }
 
 private:
+    class Lock;
+
     std::shared_ptr<int> descriptor_;
     std::string name_;
+    bool locks_ = false;
 };
 
 } // namespace windrow

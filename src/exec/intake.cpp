@@ -8,7 +8,7 @@ namespace windrow::engine {
 
 Intake::Intake(const Plan& plan, const StreamOptions& options, bool at,
                std::function<std::int64_t()> room, std::function<void(std::int64_t)> added)
-    : plan_(plan), options_(options), at_(at),
+    : plan_(plan), options_(options), at_(at), numbered_(options.numbered && !plan.rolls()),
       lateness_(at ? options.at_lateness : options.lateness), room_(std::move(room)),
       added_(std::move(added)), rows_(options.portion.first_row), taken_(rows_) {
     if (options.drops_strays && plan.query.timing && !at) {
@@ -49,7 +49,8 @@ void Intake::feed_decided() {
 }
 
 void Intake::feed(const Batch& batch, bool lasting) {
-    const std::size_t columns = plan_.time_column() + (plan_.query.timing ? 1 : 0);
+    const std::size_t columns =
+        plan_.time_column() + (plan_.query.timing ? 1 : 0) + (numbered_ ? 1 : 0);
     for (std::int64_t done = 0; done < batch.rows;) {
         Batch piece{std::min({batch.rows - done, partition_rows_, room_()}), {}};
         for (const Array& column : std::span(batch.columns).first(columns)) {
@@ -65,7 +66,7 @@ void Intake::feed(const Batch& batch, bool lasting) {
 void Intake::take_in(const Batch& batch, bool lasting) {
     const bool text =
         std::ranges::any_of(batch.columns, [](const Array& of) { return of.strings != nullptr; });
-    const bool copies = !lasting || (batch.rows < ops::block_rows && !text);
+    const bool copies = !lasting || (batch.rows < ops::block_rows && !text && !numbered_);
     if (!copies ||
         (!copies_.empty() && coming_.partitions.back().batch.rows + batch.rows > partition_rows_)) {
         close_copies();
@@ -75,8 +76,12 @@ void Intake::take_in(const Batch& batch, bool lasting) {
         copies_.resize(copies ? batch.columns.size() : 0);
     }
     Partition& partition = coming_.partitions.back();
+    if (numbered_) {
+        partition.numbers = batch.columns.back();
+        partition.batch.columns.pop_back();
+    }
     if (plan_.query.timing) {
-        check_times(batch.columns.back(), batch.rows, partition);
+        check_times(batch.columns[plan_.time_column()], batch.rows, partition);
     }
     for (std::size_t c = 0; c < copies_.size(); ++c) {
         copies_[c].append(batch.columns[c], batch.rows);

@@ -36,6 +36,7 @@ private:
     const Plan& plan_;
     const StreamOptions& options_;
     bool at_;
+    bool numbered_;
     std::int64_t lateness_;
     std::function<std::int64_t()> room_;
     std::function<void(std::int64_t)> added_;

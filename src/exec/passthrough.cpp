@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/runtime/arrange.hpp"
+#include "src/exec/spill/sorter.hpp"
 
 namespace windrow::engine {
 
@@ -75,6 +75,16 @@ void Passthrough::join(const Results& results, const std::function<void(Batch)>&
         number += batch.rows;
         write(std::move(batch));
     }
+}
+
+Batch Passthrough::take(Span rows) {
+    BatchBuilder all(rows.size());
+    for (auto held = held_.begin(); held != held_.end() && held->rows.lo < rows.hi; ++held) {
+        const Span own = held->rows.overlap(rows);
+        all.append(rows_in(rows_of(*held), {own.lo - held->rows.lo, own.hi - held->rows.lo}));
+    }
+    release(rows.hi);
+    return all.batch();
 }
 
 void Passthrough::release(std::int64_t passed) {

@@ -17,6 +17,8 @@ public:
     // Calls `write` with the rows of `results`, in as many batches as they came in: the input's
     // columns, and then the results.
     void join(const Results& results, const std::function<void(Batch)>& write) const;
+    // Gives some rows in one piece, and lets go of those and all before.
+    Batch take(Span rows);
     // Lets go of the rows before `passed`.
     void release(std::int64_t passed);
     // Moves its rows to a temporary file, and those that are added later.

@@ -16,6 +16,12 @@ Batch batch_of(const Results& results) {
     return batch;
 }
 
+Batch batch_with_order(const Results& results) {
+    Batch batch = batch_of(results);
+    batch.columns.insert(batch.columns.begin(), results.order.begin(), results.order.end());
+    return batch;
+}
+
 std::int64_t default_memory() {
     return static_cast<std::int64_t>(runtime::topology().usable_memory_bytes / 4 * 3);
 }

@@ -15,6 +15,9 @@ struct Results {
     // number of each one's input row. Otherwise the keys, and then a bucket's start and end.
     std::vector<Array> labels = {};
     std::int64_t rows_passed = 0; // rolling: no later result is for an input row before this
+    // Unless they roll, those of a table come in the order of these two numbers. A plan with
+    // sections gives them only to a numbered stream.
+    std::vector<Array> order = {};
 };
 
 // All rows of a query, as a stream takes them.
@@ -25,6 +28,8 @@ struct Tables {
 
 // The labels, and then the results.
 Batch batch_of(const Results& results);
+// The same, after their order.
+Batch batch_with_order(const Results& results);
 
 // A row that came too late to be used.
 struct LateRow {
@@ -43,6 +48,10 @@ struct StreamOptions {
     bool open_ended = false;          // they may go on for ever
     Placement placement;
     Portion portion;
+    // It gets only some of an input's rows, which pass any filter, and a last column has their
+    // numbers. All are lasting. A rolling window's plan must be bound for that, and its labels
+    // still count the rows that it is given.
+    bool numbered = false;
     // Gives float results validity bytes, which tell a missing result from an undefined one.
     // Integer results other than counts always have them.
     bool flag_floats = false;

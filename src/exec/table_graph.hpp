@@ -105,8 +105,7 @@ public:
         return std::span(latest_types_).first(plan_->columns.size());
     }
     // A graph for some of the keys, which goes on with shard `index` if there is one. Its rows will
-    // be `like` those columns, if any are given. It delivers results at once and in no order, and
-    // their labels begin with their SortKeys.
+    // be `like` those columns, if any are given. It delivers results at once and in no order.
     std::unique_ptr<TableGraph> part(std::size_t index, const std::vector<Array>& like);
 
 private:
@@ -165,7 +164,7 @@ private:
     void finish_share(std::size_t index, Submission& step);
     void start_placing();
     void take_back(Submission& step);
-    Results labelled(const Batch& batch, std::int64_t first, bool with_sort_keys) const;
+    Results labelled(const Batch& batch, std::int64_t first) const;
     Results results_of(std::size_t bin, std::int64_t first) const;
     void spread(Submission& step, runtime::JobKind kind, std::size_t count,
                 const std::function<std::int64_t(std::size_t)>& rows_of,

@@ -85,7 +85,7 @@ void TableGraph::distribute(Submission& step) {
 }
 
 // `batch` is as finish_share makes it.
-Results TableGraph::labelled(const Batch& batch, std::int64_t first, bool with_sort_keys) const {
+Results TableGraph::labelled(const Batch& batch, std::int64_t first) const {
     const auto column = batch.columns.begin();
     Results results{{first, first + batch.rows},
                     {column + (plan_->rolls() ? 1 : 5), batch.columns.end()}};
@@ -100,12 +100,20 @@ Results TableGraph::labelled(const Batch& batch, std::int64_t first, bool with_s
     if (plan_->query.window.shape == Shape::bucket) {
         results.labels.insert(results.labels.end(), {column[3], column[4]});
     }
-    results.labels.insert(results.labels.begin(), column, column + (with_sort_keys ? 2 : 0));
+    results.order = {column[0], column[1]};
+    // Buckets that never fill come after those that have, whose first numbers are times.
+    if (round_ && round_->horizon.ended && lists_row_buckets(plan_->query.window)) {
+        constexpr std::int64_t after_all_times = max_time - (std::int64_t{1} << 44);
+        results.order[0] = Array::allocate(Type::i64, batch.rows);
+        std::ranges::transform(Places(column[0].as<std::int64_t>(), batch.rows),
+                               results.order[0].as<std::int64_t>(),
+                               [](std::int64_t start) { return after_all_times + start; });
+    }
     return results;
 }
 
 Results TableGraph::results_of(std::size_t bin, std::int64_t first) const {
-    Results results = labelled(placer_.collect(bin), first, false);
+    Results results = labelled(placer_.collect(bin), first);
     results.rows_passed = plan_->rolls() && bin + 1 == placer_.bins() ? round_->pending.first : 0;
     return results;
 }
@@ -120,9 +128,7 @@ void TableGraph::collect(Submission& step) {
         return spread(
             step, JobKind::place, round.unordered.size(),
             [&](std::size_t i) { return round.unordered[i].rows; },
-            [this, &round](std::size_t i) {
-                round.deliver(i, labelled(round.unordered[i], 0, true));
-            });
+            [this, &round](std::size_t i) { round.deliver(i, labelled(round.unordered[i], 0)); });
     }
     const std::size_t bins = placer_.bins();
     round.first_rows.assign(1, delivered_);

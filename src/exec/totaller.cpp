@@ -87,8 +87,10 @@ void Totaller::summarise(const std::vector<Array>& arrays, Step& step) {
 
 void Totaller::fold(const std::vector<Array>& arrays, Step& step) {
     const Span rows = step.totals.rows;
-    OrderedRows ordered{
-        arrays, Array::allocate(Type::i64, plan_->names_rows ? rows.size() : 0), true, {}};
+    OrderedRows ordered{arrays,
+                        Array::allocate(Type::i64, plan_->names_rows ? rows.size() : 0),
+                        plan_->query.timing.has_value(),
+                        {}};
     std::iota(ordered.numbers.as<std::int64_t>(),
               ordered.numbers.as<std::int64_t>() + (plan_->names_rows ? rows.size() : 0), rows.lo);
     ordered.series.push_back({{rows, {}}, {}, {rows.lo, rows}});

@@ -10,31 +10,27 @@ public:
     // `name` hears of the first few as they come.
     explicit BadTally(Notice name) : name_(std::move(name)) {}
 
-    void see(const Delivery& delivery) {
-        skipped_ += delivery.bad.skipped;
-        mended_ += delivery.bad.mended;
-        for (const std::string& text : delivery.bad.named) {
-            if (named_++ < BadCount::most_named) {
-                name_("bad row: " + text);
-            }
+    void see(const BadCount& more) {
+        const std::size_t told = all_.named.size();
+        all_.add(more);
+        for (const std::string& text : std::span(all_.named).subspan(told)) {
+            name_("bad row: " + text);
         }
     }
 
     void report(const Notice& tell) const {
-        if (skipped_ > 0) {
-            tell(fmt::format("skipped {} bad row{}", skipped_, skipped_ == 1 ? "" : "s"));
+        if (all_.skipped > 0) {
+            tell(fmt::format("skipped {} bad row{}", all_.skipped, all_.skipped == 1 ? "" : "s"));
         }
-        if (mended_ > 0) {
-            tell(fmt::format("took the bad cells of {} row{} as missing", mended_,
-                             mended_ == 1 ? "" : "s"));
+        if (all_.mended > 0) {
+            tell(fmt::format("took the bad cells of {} row{} as missing", all_.mended,
+                             all_.mended == 1 ? "" : "s"));
         }
     }
 
 private:
     Notice name_;
-    std::int64_t skipped_ = 0;
-    std::int64_t mended_ = 0;
-    std::size_t named_ = 0;
+    BadCount all_;
 };
 
 } // namespace windrow::io

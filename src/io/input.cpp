@@ -1,6 +1,7 @@
 #include "src/io/input.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 namespace windrow::io {
@@ -29,15 +30,46 @@ void Input::rewind(bool times_only, std::optional<Span> rows) {
     wanted_ = {0, std::ssize(columns())};
     if (const Span time = with(Role::time); !time.empty()) {
         const TimeStyle& style = columns()[time.lo].type.time;
-        timeline_.emplace(style, ambiguous_);
+        timeline_.emplace(style,
+                          rows && ambiguous_ == Ambiguous::infer ? Ambiguous::refuse : ambiguous_,
+                          from_ == Cut{});
         wanted_ = times_only ? Span{time.lo - (style.zone ? with(Role::key).size() : 0), time.hi}
                              : wanted_;
     }
     wanted_rows_ = rows;
-    for (current_ = 0; rows && rows_of(current_).hi <= rows->lo;) {
+    for (current_ = from_.file; rows && rows_of(current_).hi <= rows->lo;) {
         ++current_;
     }
     begun_ = live_ = false;
+}
+
+Cut Input::cut_near(double share) {
+    std::vector<double> ends{0};
+    for (std::size_t file = 0; file < files_.size(); ++file) {
+        ends.push_back(ends.back() + static_cast<double>(files_[file].bytes.value_or(0) + 1));
+    }
+    const double byte = share * ends.back();
+    const std::int64_t file = std::ranges::upper_bound(ends, byte) - ends.begin() - 1;
+    if (file == end().file) {
+        return end();
+    }
+    const double within = (byte - ends[file]) / (ends[file + 1] - ends[file]);
+    const std::optional<std::int64_t> position =
+        within > 0 && !files_.is_small(file) ? files_.open(file).cut_near(within) : std::nullopt;
+    return position ? Cut{file, *position} : Cut{file + std::llround(within), 0};
+}
+
+std::int64_t Input::count_lines(Cut from, Cut to) {
+    return to.position > 0 ? files_.open(to.file).count_lines(
+                                 {from.file == to.file ? from.position : 0, to.position})
+                           : 0;
+}
+
+void Input::keep_to(Cut from, Cut to, std::int64_t lines) {
+    from_ = from;
+    to_ = to;
+    lines_before_ = lines;
+    rewind(false);
 }
 
 std::vector<Request> Input::begin(std::size_t file, std::int64_t batch_rows) {
@@ -54,6 +86,10 @@ std::vector<Request> Input::begin(std::size_t file, std::int64_t batch_rows) {
         std::ranges::max(requests, {}, &Request::field).field >= reader.fields().size()) {
         throw Failure(Cause::data, "{} changed while it was waiting to be read", files_[file].path);
     }
+    const bool first = std::cmp_equal(file, from_.file);
+    reader.keep_to(
+        {first ? from_.position : 0, std::cmp_equal(file, to_.file) ? to_.position : ops::endless},
+        first ? lines_before_ : 0);
     const Span rows = rows_of(file);
     const Span own = wanted_rows_.value_or(rows).overlap(rows);
     reader.select(requests, batch_rows,
@@ -123,12 +159,15 @@ void Input::conform(Delivery& delivery) {
 }
 
 Delivery Input::next(std::int64_t batch_rows) {
+    if (from_ == to_) {
+        return {{.last = true}};
+    }
     InputFile& file = files_[current_];
     if (!std::exchange(begun_, true)) {
         if (!ahead_ && !wanted_rows_) {
-            ahead_.emplace(files_, current_, [this, batch_rows](std::size_t index) {
-                return read_small(index, batch_rows);
-            });
+            ahead_.emplace(
+                files_, Span{std::int64_t(current_), end_of_files()},
+                [this, batch_rows](std::size_t index) { return read_small(index, batch_rows); });
         }
         std::optional<std::deque<Delivery>> small = ahead_ ? ahead_->next() : std::nullopt;
         if (small) {
@@ -148,14 +187,14 @@ Delivery Input::next(std::int64_t batch_rows) {
     if (delivery.share) {
         delivery.share = (double(current_) + *delivery.share) / double(files);
     }
-    if (delivery.last &&
-        (wanted_rows_ ? rows_of(current_).hi < wanted_rows_->hi : current_ + 1 < files)) {
+    if (delivery.last && (wanted_rows_ ? rows_of(current_).hi < wanted_rows_->hi
+                                       : std::cmp_less(current_ + 1, end_of_files()))) {
         file.close();
         ++current_;
         begun_ = live_ = delivery.last = false;
     }
     if (delivery.last && timeline_) {
-        timeline_->finish();
+        timeline_->finish(to_ == end());
     }
     return delivery;
 }

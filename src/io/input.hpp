@@ -6,6 +6,14 @@
 
 namespace windrow::io {
 
+// A place between two rows of an input: at the start of a file, or where its Reader can cut it.
+struct Cut {
+    std::int64_t file = 0;
+    std::int64_t position = 0;
+
+    auto operator<=>(const Cut&) const = default;
+};
+
 class Input {
 public:
     // Surveys every file before any is read.
@@ -32,7 +40,17 @@ public:
     // Each column of a batch has the widest type that it has had so far.
     Delivery next(std::int64_t batch_rows);
 
+    // Several readers can divide an input among them. Cuts for growing shares need not be in order.
+    Cut cut_near(double share);
+    Cut end() const { return {std::ssize(files_), 0}; }
+    // Of the file that `to` is in, from `from` on.
+    std::int64_t count_lines(Cut from, Cut to);
+    // Starts over, and from now on reads only this part, whose first file has `lines` before it.
+    // Reading may then throw Indivisible.
+    void keep_to(Cut from, Cut to, std::int64_t lines);
+
     bool rereadable() const { return survey_.rereadable; }
+    bool can_seek() const { return survey_.can_seek; }
     // Starts over. With `times_only`, a batch's other columns may then be null. Only `rows`
     // are read if they are given, which needs some, and files that can seek.
     void rewind(bool times_only, std::optional<Span> rows = {});
@@ -47,6 +65,7 @@ public:
 private:
     std::vector<Request> begin(std::size_t file, std::int64_t batch_rows);
     std::deque<Delivery> read_small(std::size_t file, std::int64_t batch_rows);
+    std::int64_t end_of_files() const { return to_.file + (to_.position > 0 ? 1 : 0); }
     void conform(Delivery& delivery);
     Span rows_of(std::size_t file) const { return files_[file].rows.value_or(Span{}); }
 
@@ -54,6 +73,9 @@ private:
     Ambiguous ambiguous_;
     std::optional<Zone> told_zone_;
     Survey survey_;
+    Cut from_;
+    Cut to_ = end();
+    std::int64_t lines_before_ = 0;
     std::optional<Timeline> timeline_;
     Span wanted_; // columns
     std::optional<Span> wanted_rows_;

@@ -107,8 +107,7 @@ void InputFiles::take_model() {
 }
 
 bool InputFiles::may_be_like_first(std::size_t index) const {
-    return index > 0 && !model_fields_.empty() && !files_[index].reader &&
-           end_of_small(index) > index;
+    return index > 0 && !model_fields_.empty() && !files_[index].reader && is_small(index);
 }
 
 bool InputFiles::is_like_first(std::size_t index, const std::vector<Request>& requests) {
@@ -160,7 +159,8 @@ void InputFiles::require_likeness(const Delivery& delivery, const std::vector<Re
 }
 
 std::size_t InputFiles::end_of_small(std::size_t first) const {
-    const auto tasks = static_cast<std::int64_t>(runtime::pipeline_depth());
+    const auto tasks =
+        static_cast<std::int64_t>(options_.tasks > 0 ? options_.tasks : runtime::pipeline_depth());
     std::int64_t room = options_.memory > 0 ? std::min(most_task_bytes, options_.memory / 8 / tasks)
                                             : most_task_bytes;
     std::size_t end = first;
@@ -203,7 +203,7 @@ void InputFiles::borrow_members() {
     };
     std::vector<std::string> open_names = lacking();
     {
-        InTurn<std::vector<Field>> later(*this, 1, members_of);
+        InTurn<std::vector<Field>> later(*this, {1, std::ssize(files_)}, members_of);
         for (std::size_t index = 1;
              index < size() && (options_.text.all_members || !open_names.empty()); ++index) {
             std::optional<std::vector<Field>> fields = later.next();

@@ -42,6 +42,8 @@ public:
     Reader& open_as_first(std::size_t index);
     static void require_likeness(const Delivery& delivery, const std::vector<Request>& requests);
 
+    bool is_small(std::size_t index) const { return end_of_small(index) > index; }
+
     template <class Result> class InTurn;
 
 private:
@@ -63,17 +65,17 @@ private:
 // Where the notices of this thread's readers go for now; null for straight to the user.
 extern thread_local std::vector<std::string>* held_notices;
 
-// Gives what `work` makes of each file from `first` on. Tasks do that ahead for small files, whose
+// Gives what `work` makes of each of some files. Tasks do that ahead for small files, whose
 // notices and failures wait for their turn.
 template <class Result> class InputFiles::InTurn {
 public:
-    InTurn(InputFiles& files, std::size_t first, std::function<Result(std::size_t)> work)
-        : files_(files), work_(std::move(work)), submitted_(first) {}
+    InTurn(InputFiles& files, Span some, std::function<Result(std::size_t)> work)
+        : files_(files), work_(std::move(work)), submitted_(some.lo), end_(some.hi) {}
 
     // Null for a large file or a pipe, which is the caller's to deal with.
     std::optional<Result> next() {
-        for (std::size_t end = 0;
-             !jobs_.full() && (end = files_.end_of_small(submitted_)) > submitted_;) {
+        for (std::size_t end = 0; !jobs_.full() && (end = std::min(files_.end_of_small(submitted_),
+                                                                   end_)) > submitted_;) {
             jobs_.submit(std::int64_t(end - submitted_) << 16,
                          [this, first = std::exchange(submitted_, end), end] {
                              return work_on(first, end);
@@ -121,6 +123,7 @@ private:
     InputFiles& files_;
     std::function<Result(std::size_t)> work_;
     std::size_t submitted_;
+    std::size_t end_;
     std::deque<Done> done_;
     runtime::OrderedJobs<std::deque<Done>> jobs_{runtime::JobKind::parse};
 };

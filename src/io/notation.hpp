@@ -53,6 +53,7 @@ struct ReadOptions {
     Format copies_to = Format::csv;
     bool types_copies = false; // there are some, and that format has types
     std::int64_t memory = 0;   // bytes that the reader may have in flight; 0 for no limit
+    std::size_t tasks = 0;     // that share those; 0 for as many as the workers need
     // Set by a caller that can start over. The reader may then take integer columns for what their
     // first rows are, the members of JSON likewise, and small files for the like of the first,
     // without a pass. It says so here, and fails when they turn out otherwise.

@@ -49,6 +49,11 @@ public:
 
     std::optional<std::int64_t> rows() const override { return own_->rows(); }
     bool can_seek() const override { return own_->can_seek(); }
+    std::optional<std::int64_t> cut_near(double share) const override {
+        return own_->cut_near(share);
+    }
+    std::int64_t count_lines(Span cuts) const override { return own_->count_lines(cuts); }
+    void keep_to(Span cuts, std::int64_t lines) override { own_->keep_to(cuts, lines); }
     const Source& source() const override { return own_->source(); }
     std::string manner() const override { return own_->manner(); }
     std::shared_ptr<Layout> layout() const override { return own_->layout(); }

@@ -21,6 +21,14 @@ struct BadCount {
     std::int64_t skipped = 0;
     std::int64_t mended = 0;             // by making a cell missing
     std::vector<std::string> named = {}; // what is wrong with the first few, and where
+
+    void add(const BadCount& later) {
+        skipped += later.skipped;
+        mended += later.mended;
+        named.insert(named.end(), later.named.begin(), later.named.end());
+        named.resize(std::min(named.size(), most_named));
+    }
+    auto members() { return std::tie(skipped, mended, named); }
 };
 constexpr std::string_view bad_rows_advice = "--bad-rows skip leaves such rows out";
 
@@ -48,6 +56,9 @@ struct Field {
     bool blank = false;     // a member of JSON objects that has had no value
 };
 
+// Thrown where a part of the input cannot be read without the rows before or after it.
+struct Indivisible {};
+
 class Reader {
 public:
     virtual ~Reader() = default;
@@ -65,6 +76,15 @@ public:
     virtual void select(const std::vector<Request>& requests, std::int64_t batch_rows,
                         std::optional<Span> rows) = 0;
     virtual bool can_seek() const { return false; }
+
+    // A place near that `share` of the file at which it can be cut, in a unit of the format's own.
+    // It begins at 0, and ends before `endless`.
+    virtual std::optional<std::int64_t> cut_near(double share) const = 0;
+    // Between two such places, if its messages count those.
+    virtual std::int64_t count_lines(Span /*cuts*/) const { return 0; }
+    // From the next select() on, it gives only the rows between them, which follow so many `lines`.
+    virtual void keep_to(Span cuts, std::int64_t lines) = 0;
+
     // True for a regular file, compressed or not.
     bool rereadable() const { return source().is_file(); }
     virtual Delivery next() = 0;

@@ -97,12 +97,13 @@ void hear_files(InputFiles& files, bool keep, const TimeOptions& times, bool lik
         std::optional<std::int64_t> rows = {};
         bool rereadable = true;
         std::string manner = {};
+        bool can_seek = false;
     };
     const ReadOptions& options = files.options();
     const InputColumns chosen = to.columns;
     const auto hear_file = [&](std::size_t index) {
         Reader& reader = files.open(index);
-        Heard heard{chosen, reader.rows(), reader.rereadable(), reader.manner()};
+        Heard heard{chosen, reader.rows(), reader.rereadable(), reader.manner(), reader.can_seek()};
         if (index > 0) {
             find_again(reader, heard.columns, keep, options.notice);
         }
@@ -117,7 +118,7 @@ void hear_files(InputFiles& files, bool keep, const TimeOptions& times, bool lik
         files[index].close();
         return heard;
     };
-    InputFiles::InTurn<Heard> ahead(files, 1, hear_later);
+    InputFiles::InTurn<Heard> ahead(files, {1, std::ssize(files)}, hear_later);
     std::optional<Span> rows = Span{};
     for (std::size_t index = 0; index < files.size(); ++index) {
         std::optional<Heard> small = index > 0 ? ahead.next() : first;
@@ -130,6 +131,7 @@ void hear_files(InputFiles& files, bool keep, const TimeOptions& times, bool lik
                                        ? std::optional(Span{rows->hi, rows->hi + *heard.rows})
                                        : std::nullopt;
         to.rereadable &= heard.rereadable;
+        to.can_seek &= heard.can_seek && rows;
         const auto known = std::ranges::find_if(
             to.manners, [&](const auto& manner) { return manner.first == heard.manner; });
         ++(known != to.manners.end() ? *known : to.manners.emplace_back(heard.manner, 0)).second;

@@ -51,6 +51,7 @@ struct Survey {
     std::optional<InputColumn> clock; // the time of day, if the time has only dates
     std::vector<std::pair<std::string, std::size_t>> manners; // each with its number of files
     bool rereadable = true;
+    bool can_seek = true;
     std::vector<std::string> names; // of all columns of the first file
 };
 

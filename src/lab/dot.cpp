@@ -20,15 +20,8 @@ std::string task_attributes(const runtime::Schedule& schedule, const runtime::Ac
                        worker.is_gpu ? "#cfe8c6" : "#cfe0f2");
 }
 
-} // namespace
-
-std::string graph_dot(const runtime::Schedule& schedule) {
-    std::ostringstream text;
-    text << "digraph windrow {\n  label=" << std::quoted("windrow, " + title_of(schedule))
-         << ";\n  node [shape=box, style=filled, fontname=Helvetica];\n";
+void add_nodes(const runtime::Schedule& schedule, int& tasks, int& points, std::ostream& text) {
     std::vector<std::string> stand_ins; // for each activity its node, or the one that it follows
-    int tasks = 0;
-    int points = 0;
     for (const runtime::Activity& activity : schedule.activities) {
         std::set<std::string> before;
         for (const int earlier : activity.after) {
@@ -48,6 +41,23 @@ std::string graph_dot(const runtime::Schedule& schedule) {
         for (const std::string& earlier : before) {
             text << fmt::format("  {} -> {};\n", earlier, name);
         }
+    }
+}
+
+} // namespace
+
+std::string graph_dot(std::span<const runtime::Schedule> ranks) {
+    std::ostringstream text;
+    text << "digraph windrow {\n  label=" << std::quoted("windrow, " + title_of(ranks.front()))
+         << ";\n  node [shape=box, style=filled, fontname=Helvetica];\n";
+    int tasks = 0;
+    int points = 0;
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+        text << (ranks.size() > 1
+                     ? fmt::format("subgraph cluster{0} {{\n  label=\"rank {0}\";\n", rank)
+                     : "");
+        add_nodes(ranks[rank], tasks, points, text);
+        text << (ranks.size() > 1 ? "}\n" : "");
     }
     return text.str() + "}\n";
 }

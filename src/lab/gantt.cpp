@@ -125,9 +125,18 @@ struct Strip {
 
 } // namespace
 
-std::string gantt_svg(const runtime::Schedule& schedule) {
-    const std::vector<Lane> lanes = lanes_of(schedule);
-    const double nanoseconds = std::max((schedule.end - schedule.start) * 1e3, 1.0);
+std::string gantt_svg(std::span<const runtime::Schedule> ranks) {
+    std::vector<Lane> lanes;
+    double nanoseconds = 1;
+    std::size_t count = 0;
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+        for (Lane& lane : lanes_of(ranks[rank])) {
+            lane.name.insert(0, ranks.size() > 1 ? fmt::format("rank {}, ", rank) : "");
+            lanes.push_back(std::move(lane));
+        }
+        nanoseconds = std::max(nanoseconds, ranks[rank].seconds() * 1e9);
+        count += ranks[rank].tasks().size();
+    }
     const std::size_t most_bars = std::max<std::size_t>(4000 / lanes.size(), 100);
     const double pitch = lanes.size() <= 8 ? 32 : 22;
     double names = 0;
@@ -135,12 +144,11 @@ std::string gantt_svg(const runtime::Schedule& schedule) {
         names = std::max(names, Svg::width_of(lane.name) + 12);
     }
     const std::vector<Swatch> legend = legend_of(lanes);
-    const std::size_t count = schedule.tasks().size();
     const Box plot{Svg::margin + names, std::max(Svg::top, Svg::legend_end(legend)) + 8,
                    Svg::width - 2 * Svg::margin - 44 - names,
                    pitch * static_cast<double>(lanes.size())};
     Svg svg(
-        plot.bottom() + Svg::foot, "Trace of " + title_of(schedule),
+        plot.bottom() + Svg::foot, "Trace of " + title_of(ranks.front()),
         fmt::format("{} task{} in {}", count, count == 1 ? "" : "s", duration_text(nanoseconds)),
         legend);
     const bool in_seconds = nanoseconds >= 5e9;

@@ -11,12 +11,12 @@ namespace {
 // Only the title can hold a user's text.
 class Events {
 public:
-    explicit Events(const std::string& title)
-        : text_(fmt::format(R"({{"displayTimeUnit":"ns","traceEvents":[)"
-                            "\n"
-                            R"({{"ph":"M","pid":1,"name":"process_name",)"
-                            R"("args":{{"name":{}}}}})",
-                            nlohmann::json("windrow, " + title).dump())) {}
+    void begin_process(const std::string& title) {
+        text_ += process_ > 0 ? ",\n" : "\n";
+        thread_ = process_ = thread_ + 1; // a thread of the process's number would be its main one
+        text_ += fmt::format(R"({{"ph":"M","pid":{},"name":"process_name","args":{{"name":{}}}}})",
+                             process_, nlohmann::json("windrow, " + title).dump());
+    }
 
     void begin_thread(const std::string& name) {
         ++thread_;
@@ -37,18 +37,16 @@ public:
 private:
     void add(std::string_view phase, std::string_view fields) {
         text_ += fmt::format(",\n"
-                             R"({{"ph":"{}","pid":1,"tid":{},{}}})",
-                             phase, thread_, fields);
+                             R"({{"ph":"{}","pid":{},"tid":{},{}}})",
+                             phase, process_, thread_, fields);
     }
 
-    std::string text_;
-    int thread_ = 1; // the process's own number would mean its main thread
+    std::string text_ = R"({"displayTimeUnit":"ns","traceEvents":[)";
+    int process_ = 0;
+    int thread_ = 0;
 };
 
-} // namespace
-
-std::string perfetto_json(const runtime::Schedule& schedule) {
-    Events events(title_of(schedule));
+void add_threads(const runtime::Schedule& schedule, Events& events) {
     for (const Lane& lane : lanes_of(schedule)) {
         events.begin_thread(lane.name);
         for (const Interval& one : lane.busy) {
@@ -64,6 +62,17 @@ std::string perfetto_json(const runtime::Schedule& schedule) {
         for (const Interval& wait : lane.waits) {
             events.add_slice("wait", "wait for data", wait);
         }
+    }
+}
+
+} // namespace
+
+std::string perfetto_json(std::span<const runtime::Schedule> ranks) {
+    Events events;
+    for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+        events.begin_process(title_of(ranks[rank]) +
+                             (ranks.size() > 1 ? fmt::format(", rank {}", rank) : ""));
+        add_threads(ranks[rank], events);
     }
     return std::move(events).finish();
 }

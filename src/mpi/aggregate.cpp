@@ -3,13 +3,12 @@
 #include <filesystem>
 
 #include "src/cli/devices.hpp"
-#include "src/cli/outlet.hpp"
 #include "src/cli/process.hpp"
 #include "src/cli/reports.hpp"
-#include "src/mpi/exchange.hpp"
-#include "src/mpi/scope.hpp"
-#include "src/mpi/shared_output.hpp"
-#include "src/mpi/time_division.hpp"
+#include "src/exec/partitioning.hpp"
+#include "src/mpi/lane_runs.hpp"
+#include "src/mpi/rank_output.hpp"
+#include "src/mpi/series.hpp"
 #include "src/mpi/transport.hpp"
 
 namespace windrow::mpi {
@@ -17,144 +16,200 @@ namespace {
 
 using cli::AggregateOptions;
 
-// Ranks may differ in their caches and GPUs, and take the smallest partition that any would choose.
-Owners agree_on_owners(const World& world, const AggregateOptions& options,
-                       const engine::Plan& plan, const io::Input& input) {
-    const std::int64_t rows = input.rows().value_or(0);
-    const std::int64_t own_choice = engine::choose_partition_rows(
-        options.partition_rows, plan.columns.size() + plan.results.size(), rows / world.size(),
-        {options.device, {}}, options.memory);
-    Owners owners{rows, own_choice, world.size()};
-    for (const Owners& other : world.gather(owners)) {
-        if (other.rows != rows) {
-            throw Failure(Cause::data,
-                          "one rank finds {} rows in the input and another {}; all must see the "
-                          "same files",
-                          rows, other.rows);
-        }
-        owners.partition_rows = std::min(owners.partition_rows, other.partition_rows);
-    }
-    return owners;
-}
-
-Division divide(const World& world, const engine::Query& query, const Owners& owners,
-                const PartReader& reader) {
-    if (query.timing) {
-        const TimeSurvey survey(world, query, owners, reader);
-        if (query.window.over_time()) {
-            return {query, owners, assign_times(query, owners, survey)};
+// A pipe would give each rank other rows, and so would files of one name on different hosts.
+void check_files(const World& world, const AggregateOptions& options) {
+    namespace fs = std::filesystem;
+    std::size_t hash = 0;
+    for (const auto* const paths : {&options.files, &options.at.files}) {
+        for (const std::string& path : *paths) {
+            std::error_code error; // opening it says more
+            if (path == "-" || fs::is_other(fs::status(path, error))) {
+                throw Failure(Cause::usage,
+                              "several ranks cannot read {}, but only files; run windrow",
+                              path == "-" ? "standard input" : path);
+            }
+            hash = 31 * hash + std::hash<std::string>()(path) + fs::file_size(path, error);
         }
     }
-    std::vector<Assignment> all;
-    all.reserve(owners.ranks);
-    for (int rank = 0; rank < owners.ranks; ++rank) {
-        all.push_back(assign_rows(query, owners, rank));
+    if (std::ranges::count(world.gather(hash), hash) < world.size() && world.leads()) {
+        throw Failure(Cause::data, "the ranks do not see the same input files, as all must");
     }
-    return {query, owners, std::move(all)};
+    world.meet();
 }
 
-// See SharedOutput.
-std::optional<std::int64_t> first_result(const AggregateOptions& options, const io::Input& input,
-                                         const Assignment& work) {
-    const engine::Window& window = options.query.window;
-    const bool varies = io::is_text(options.output.format) ||
-                        std::ranges::any_of(input.columns(), [](const io::InputColumn& column) {
-                            return column.type.kind == io::Kind::text;
-                        });
-    return varies || (window.shape == engine::Shape::bucket && window.over_time())
-               ? std::nullopt
-               : std::optional(work.portion.outputs.lo);
+// How the input is written must not depend on a rank's own means.
+void agree_on_limits(const World& world, AggregateOptions& options) {
+    std::array limits{-options.memory, static_cast<std::int64_t>(runtime::pipeline_depth())};
+    world.most(limits);
+    options.memory = -limits[0];
+    options.read.tasks = options.at.read.tasks = limits[1];
 }
+
+// Those of a query without keys are in order already.
+class PassingCollector final : public Collector {
+public:
+    explicit PassingCollector(engine::Stream::Sink write) : write_(std::move(write)) {}
+
+    void add(int /*lane*/, std::span<const std::int64_t> /*starts*/,
+             const engine::Results& results) override {
+        write_(results);
+    }
+    void finish() override {}
+
+private:
+    engine::Stream::Sink write_;
+};
 
 // One rank's work, from the input to a finished draft.
 class RankRun {
 public:
-    RankRun(const World& world, const AggregateOptions& options, engine::Tally* tally)
-        : world_(world),
+    RankRun(const World& world, const AggregateOptions& options, bool to_folder, Care care,
+            engine::Tally* tally)
+        : world_(world), options_(options), to_folder_(to_folder), tally_(tally),
           reuse_(engine::Placement{options.device, {}}.allows_cuda(), options.memory / 8),
-          input_(cli::open_input(options, false)),
-          plan_(checked(cli::plan_for(options.query, input_))),
-          owners_(agree_on_owners(world, options, *plan_, input_)),
-          reader_(input_, owners_.partition_rows),
-          division_(divide(world, plan_->query, owners_, reader_)),
-          output_(world, options.output.path, first_result(options, input_, work())),
-          outlet_(options, *plan_, input_, output_.own(), output_.coauthors()),
-          setup_(outlet_.stream_options(tally)), totaller_(plan_, setup_.placement),
-          exchange_(division_, world.rank(), reader_, totaller_, options.memory) {}
+          attempt_(world, care), crew_{world, options.memory} {}
 
+    // Throws StartOver.
     void run() {
-        exchange_.run();
-        if (!work().idle) {
-            stream();
+        attempt_([this] { open(); });
+        attempt_.settle();
+        if (!run_in_place()) {
+            run_in_lanes();
         }
-        totaller_.finish();
-        world_.meet(); // a run that fails prints not even a header
-        outlet_.writer().finish();
-        output_.complete();
+        output().finish();
+        tell_all();
     }
 
-    const Owners& owners() const { return owners_; }
-    SharedOutput& output() { return output_; }
+    RankOutput& output() { return output_.value(); }
+    std::int64_t rows = 0;
+    std::int64_t partition_rows = 0;
 
 private:
-    const Assignment& work() const { return division_.of(world_.rank()); }
+    io::Input& input() const { return feeds_[0]->input; }
+    engine::SharedPlan bound(const engine::Query& query) const {
+        return cli::plan_for(query, input(), options_.query.at ? &feeds_[1]->input : nullptr);
+    }
 
-    void stream() {
-        setup_.portion = work().portion;
-        setup_.rows = work().rows.size();
-        if (!plan_->query.runs_in_rounds() && !plan_->needs_rows) {
-            setup_.partition_rows = owners_.partition_rows; // totals are of whole ones
+    void open() {
+        for (int table = 0; table < (options_.query.at ? 2 : 1); ++table) {
+            feeds_.push_back(
+                std::make_unique<cli::Feed>(options_, table == 1, false, attempt_.guessed(),
+                                            [](const std::string& /*told for all*/) {}));
         }
-        setup_.held_elsewhere = [this, others = setup_.held_elsewhere] {
-            return others() + exchange_.bytes();
+        plan_ = bound(options_.query);
+        cli::output_columns(options_, *plan_, feeds_.back()->input); // which a wrong guess may fail
+    }
+
+    cli::Outlet& open_output(std::optional<std::int64_t> first_row) {
+        return output_.emplace(crew_, options_, to_folder_, *plan_, feeds_.back()->input, first_row)
+            .outlet();
+    }
+
+    // One series in files that can seek needs no parcels: each rank reads the rows that it wants.
+    bool run_in_place() {
+        if (options_.query.keys > 0 || !plan_->sections.empty() || !input().can_seek() ||
+            !can_share(*plan_)) {
+            return false;
+        }
+        // Ranks may differ in their caches and GPUs, and take the smallest that any would choose.
+        const engine::Placement placement{options_.device, {}, STARPU_DEFAULT_PRIO, tally_};
+        rows = input().rows().value_or(0);
+        partition_rows = std::ranges::min(world_.gather(engine::choose_partition_rows(
+            options_.partition_rows, plan_->columns.size() + plan_->results.size(),
+            rows / world_.size(), placement, options_.memory)));
+        const Owners owners = Owners::evenly(rows, partition_rows, world_.size());
+        const PartReader reader = PartReader::of(input(), partition_rows);
+        SharedSeries series(world_, plan_, owners, reader, placement);
+        if (!series.divide(options_.memory)) {
+            return false;
+        }
+        cli::Outlet& outlet =
+            open_output(has_records_alike() ? std::optional(series.first_output()) : std::nullopt);
+        series.run(outlet.stream_options(tally_), std::bind_front(&cli::Outlet::keep, &outlet),
+                   std::bind_front(&cli::Outlet::write, &outlet));
+        return true;
+    }
+
+    // Of a known number and size; see SharedOutput.
+    bool has_records_alike() const {
+        const engine::Window& window = options_.query.window;
+        const auto is_text = [](const io::InputColumn& of) {
+            return of.type.kind == io::Kind::text;
         };
-        setup_.on_late = [](engine::LateRow row) {
-            throw Failure(Cause::data, "row {} (from 0) changed during the run", row.number);
-        };
-        stream_ = engine::make_stream(plan_, setup_,
-                                      [this](const engine::Results& done) { outlet_.write(done); });
-        exchange_.feed(*stream_, [&](Span rows) {
-            reader_.read(rows, [&](std::int64_t first, const io::Delivery& delivery) {
-                outlet_.keep(first, delivery.batch);
-                stream_->push(delivery.batch, true, false);
-            });
-        });
-        stream_->finish();
+        return options_.output.format >= io::Format::npy &&
+               std::ranges::none_of(input().columns(), is_text) &&
+               !(window.shape == engine::Shape::bucket && window.over_time());
+    }
+
+    void run_in_lanes() {
+        cli::Outlet& outlet = open_output({});
+        const engine::Query& query = options_.query;
+        const bool has_all_rows = query.keys == 0 && !query.where;
+        const bool numbered = !has_all_rows && (!plan_->rolls() || engine::can_name_rows(*plan_));
+        engine::Query own = query;
+        own.numbered = numbered && engine::can_name_rows(*plan_);
+        const engine::SharedPlan plan = own.numbered ? bound(own) : plan_;
+
+        Lanes lanes(*plan_, world_.size(), numbered);
+        std::array<Hand, 2> hands;
+        for (std::size_t table = 0; table < feeds_.size(); ++table) {
+            const bool shown = table + 1 == feeds_.size();
+            hands.at(table) = deal_table(
+                crew_, {options_, *plan_, *feeds_[table], table == 1, shown ? &outlet : nullptr},
+                lanes, attempt_);
+            bad_rows_.push_back(hands.at(table).bad);
+        }
+        rows = hands[0].starts.back();
+
+        const engine::Stream::Sink write = std::bind_front(&cli::Outlet::write, &outlet);
+        const std::unique_ptr<Collector> collector =
+            plan_->rolls()
+                ? returning_collector(crew_, std::move(hands.at(feeds_.size() - 1).receipts), write)
+            : query.keys > 0 ? sorting_collector(crew_, plan_->results.size(), write)
+                             : std::make_unique<PassingCollector>(write);
+        engine::StreamOptions setup = outlet.stream_options(tally_);
+        setup.numbered = numbered;
+        setup.labelled |= plan_->rolls();
+        setup.memory /= 2;
+        setup.held_elsewhere = [] { return 0; }; // the outlet has a share of its own
+        setup.on_spill = [] {};
+        partition_rows = run_lanes(crew_, {plan, setup, lanes, hands[0], hands[1]}, *collector);
+        collector->finish();
+    }
+
+    // What each rank has noticed of its part.
+    void tell_all() const {
+        for (const std::vector<std::string>& notices :
+             world_.gather_any(cli::take_unsaid_notices())) {
+            std::ranges::for_each(notices, cli::notice_once);
+        }
+        for (const io::BadCount& own : bad_rows_) {
+            io::BadTally tally(cli::notice_once);
+            std::ranges::for_each(world_.gather_any(own),
+                                  std::bind_front(&io::BadTally::see, &tally));
+            tally.report(cli::notice_once);
+        }
     }
 
     const World& world_;
+    const AggregateOptions& options_;
+    bool to_folder_;
+    engine::Tally* tally_;
     runtime::ReuseBuffers reuse_;
-    io::Input input_;
+    Attempt attempt_;
+    Crew crew_;
+    std::vector<std::unique_ptr<cli::Feed>> feeds_; // the input, and any other table
     engine::SharedPlan plan_;
-    Owners owners_;
-    PartReader reader_;
-    Division division_;
-    SharedOutput output_;
-    cli::Outlet outlet_;
-    engine::StreamOptions setup_;
-    engine::Totaller totaller_;
-    Exchange exchange_;
-    std::unique_ptr<engine::Stream> stream_;
+    std::optional<RankOutput> output_;
+    std::vector<io::BadCount> bad_rows_;
 };
-
-// The leader's keeps the name, and the others' have their rank before the extension.
-std::optional<std::string> trace_path(const World& world, const std::optional<std::string>& path) {
-    if (!path || world.leads()) {
-        return path;
-    }
-    std::filesystem::path own = *path;
-    return own.replace_extension(fmt::format("{}{}", world.rank(), own.extension().string()));
-}
 
 } // namespace
 
 void run(const World& world, AggregateOptions options) {
-    check_query(options);
-    options.trace = trace_path(world, options.trace);
-    options.graph = trace_path(world, options.graph);
-    if (options.times.ambiguous == io::Ambiguous::infer) {
-        options.times.ambiguous = io::Ambiguous::refuse;
-    }
+    options.query.check();
+    const bool to_folder = suit_to_folder(options.output);
+    check_files(world, options);
     cli::Reports reports(options, world.leads());
     cli::suit_allocator(options.memory);
     const auto runtime =
@@ -162,14 +217,26 @@ void run(const World& world, AggregateOptions options) {
     const Transport transport(world.size(), options.stats.has_value());
     std::optional<RankRun> work;
     world.guard([&] {
-        check_files(options);
-        RankRun& own = work.emplace(world, options, reports.begin());
-        own.run();
-        reports.write(own.owners().rows, own.owners().partition_rows, [&] {
-            return cli::Ranks{world.size(), world.leads(), transport.bytes_sent(),
-                              own.output().coauthors().sum};
-        });
-        own.output().commit();
+        agree_on_limits(world, options); // after which the ranks' traces begin together
+        engine::Tally* const tally = reports.begin();
+        for (std::optional<Care> care = Care{}; care;) {
+            try {
+                work.emplace(world, options, to_folder, *std::exchange(care, std::nullopt), tally)
+                    .run();
+            } catch (const StartOver& again) {
+                care = again.care;
+            }
+        }
+        RankRun& done = work.value();
+        if (const auto& plot = done.output().outlet().plot(); plot && world.leads()) {
+            reports.draw(*plot);
+        }
+        reports.write(
+            done.rows, done.partition_rows,
+            cli::Ranks{world.size(), world.leads(), transport.bytes_sent(),
+                       std::bind_front(&World::sum, &world),
+                       [&](const runtime::Schedule& own) { return world.to_leader(own); }});
+        done.output().commit();
         reports.commit();
     });
 }

@@ -33,28 +33,32 @@ struct Edges {
 
 } // namespace
 
-std::int64_t Owners::start(int rank) const {
+Owners Owners::evenly(std::int64_t rows, std::int64_t partition_rows, int ranks) {
     const std::int64_t partitions = ops::divide_up(rows, partition_rows);
-    return std::min(partitions * rank / ranks * partition_rows, rows);
+    std::vector<std::int64_t> starts;
+    for (int rank = 0; rank <= ranks; ++rank) {
+        starts.push_back(std::min(partitions * rank / ranks * partition_rows, rows));
+    }
+    return {starts, partition_rows};
 }
 
-void Assignment::total_longer(const engine::Query& query, Span own, Span before, Span after) {
+void Assignment::total_longer(const engine::Plan& plan, Span own, Span before, Span after) {
     // A stream wants to see the last row of such a stretch, and all those that have an output.
     --before.hi;
     --after.hi;
-    if (query.window.shape == engine::Shape::rolling) {
+    if (plan.rolls()) {
         before.hi = std::min(before.hi, own.lo);
         after.lo = std::max(after.lo, own.hi);
     }
     for (const Span stretch : {before, after}) {
         const Span whole = engine::Partitioning{ops::block_rows}.whole_in(stretch.overlap(rows));
-        totalled = whole.size() > totalled.size() && !query.needs_rows() ? whole : totalled;
+        totalled = whole.size() > totalled.size() && !plan.needs_rows ? whole : totalled;
     }
     portion.skips = !totalled.empty();
 }
 
-Assignment assign_rows(const engine::Query& query, const Owners& owners, int rank) {
-    const engine::Window& window = query.window;
+Assignment assign_rows(const engine::Plan& plan, const Owners& owners, int rank) {
+    const engine::Window& window = plan.query.window;
     const ops::RowRanges ranges = window.ranges(owners.rows);
     const Span own = owners.of(rank);
     const auto first_output = [&](std::int64_t row) {
@@ -68,17 +72,17 @@ Assignment assign_rows(const engine::Query& query, const Owners& owners, int ran
     }
     const Span rows = engine::with_own_rows(ranges, outputs, ranges.hull(outputs));
     Assignment assignment{false, rows, {rows.lo, outputs}, {}};
-    if (query.runs_in_rounds()) {
+    if (plan.query.runs_in_rounds()) {
         const Edges edges{ranges, outputs};
-        assignment.total_longer(query, own, edges.around(own.lo - 1), edges.around(own.hi));
+        assignment.total_longer(plan, own, edges.around(own.lo - 1), edges.around(own.hi));
     }
     return assignment;
 }
 
-Division::Division(const engine::Query& query, const Owners& owners,
+Division::Division(const engine::Plan& plan, const Owners& owners,
                    std::vector<Assignment> assignments)
-    : ranges_(query.window.ranges(owners.rows)), in_rounds_(query.runs_in_rounds()),
-      needs_rows_(query.needs_rows()), owners_(owners), assignments_(std::move(assignments)) {}
+    : ranges_(plan.query.window.ranges(owners.rows)), in_rounds_(plan.query.runs_in_rounds()),
+      needs_rows_(plan.needs_rows), owners_(owners), assignments_(std::move(assignments)) {}
 
 std::vector<Stretch> Division::totals_within(Span rows, int reader) const {
     const Assignment& work = of(reader);

@@ -8,20 +8,20 @@
 #pragma once
 
 #include "src/exec/portion.hpp"
-#include "src/plan/query.hpp"
+#include "src/plan/plan.hpp"
 
 namespace windrow::mpi {
 
-// Each rank owns consecutive partitions, maybe none. The last one owns the last partition.
+// Each rank owns consecutive partitions, maybe none; for a stream that runs in rounds, blocks. The
+// last one owns the last row.
 struct Owners {
-    std::int64_t rows;
+    std::vector<std::int64_t> starts; // and then the end
     std::int64_t partition_rows;
-    int ranks;
+    std::int64_t rows = starts.back();
+    int ranks = static_cast<int>(starts.size()) - 1;
 
-    Span of(int rank) const { return {start(rank), start(rank + 1)}; }
-
-private:
-    std::int64_t start(int rank) const;
+    static Owners evenly(std::int64_t rows, std::int64_t partition_rows, int ranks);
+    Span of(int rank) const { return {starts[rank], starts[rank + 1]}; }
 };
 
 // The work of one rank.
@@ -32,12 +32,12 @@ struct Assignment {
     Span totalled; // the one stretch of those that is, for a stream that runs in rounds
 
     // Chooses that from two stretches, inside which no window starts or ends.
-    void total_longer(const engine::Query& query, Span own, Span before, Span after);
+    void total_longer(const engine::Plan& plan, Span own, Span before, Span after);
 };
 
 // For windows that are measured in rows. An output belongs to the owner of its own row, or of the
 // row where its bucket's step begins; that of the whole column to the last rank.
-Assignment assign_rows(const engine::Query& query, const Owners& owners, int rank);
+Assignment assign_rows(const engine::Plan& plan, const Owners& owners, int rank);
 
 // Rows of one owner that one rank needs.
 struct Stretch {
@@ -48,7 +48,7 @@ struct Stretch {
 
 class Division {
 public:
-    Division(const engine::Query& query, const Owners& owners, std::vector<Assignment> assignments);
+    Division(const engine::Plan& plan, const Owners& owners, std::vector<Assignment> assignments);
 
     const Owners& owners() const { return owners_; }
     const Assignment& of(int rank) const { return assignments_[rank]; }

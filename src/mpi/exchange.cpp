@@ -29,25 +29,23 @@ void cover(std::vector<Span>& spans, Span rows) {
 } // namespace
 
 Exchange::Exchange(const Division& division, int rank, const PartReader& reader,
-                   engine::Totaller& totaller, std::int64_t memory)
+                   engine::Totaller& totaller)
     : division_(division), rank_(rank), reader_(reader), totaller_(totaller) {
     for (int other = 0; other < division.owners().ranks; ++other) {
-        for (const Parcel& parcel : parcels(other, rank)) {
-            incoming_.push_back(parcel);
-            bytes_ += other != rank && !parcel.totalled ? bytes_of(parcel.rows) : 0;
+        for (const Shipment& shipment : shipments(other, rank)) {
+            incoming_.push_back(shipment);
+            bytes_ += other != rank && !shipment.totalled ? bytes_of(shipment.rows) : 0;
         }
         std::ranges::copy_if(
-            parcels(rank, other), std::back_inserter(outgoing_),
-            [&](const Parcel& parcel) { return other != rank || parcel.totalled; });
+            shipments(rank, other), std::back_inserter(outgoing_),
+            [&](const Shipment& shipment) { return other != rank || shipment.totalled; });
     }
-    std::ranges::stable_sort(outgoing_, {}, [](const Parcel& parcel) { return parcel.rows.lo; });
-    if (bytes_ > memory) {
-        throw engine::out_of_memory(memory, "the rows that one rank's windows need from others");
-    }
+    std::ranges::stable_sort(outgoing_, {},
+                             [](const Shipment& shipment) { return shipment.rows.lo; });
 }
 
-std::vector<Exchange::Parcel> Exchange::parcels(int owner, int reader) const {
-    std::vector<Parcel> all;
+std::vector<Exchange::Shipment> Exchange::shipments(int owner, int reader) const {
+    std::vector<Shipment> all;
     for (const Stretch& stretch : division_.stretches(owner, reader)) {
         all.push_back({stretch, owner == rank_ ? reader : owner, all.size()});
     }
@@ -69,13 +67,13 @@ void Exchange::run() {
 }
 
 void Exchange::await_halos() {
-    for (Parcel& parcel : incoming_) {
-        if (parcel.other != rank_ && !parcel.totalled) {
+    for (Shipment& shipment : incoming_) {
+        if (shipment.other != rank_ && !shipment.totalled) {
             for (const auto& [type, nullable] : reader_.columns()) {
-                parcel.arrays.push_back(Array::allocate(type, parcel.rows.size(), nullable));
+                shipment.arrays.push_back(Array::allocate(type, shipment.rows.size(), nullable));
             }
-            parcel.handles = handles_of(parcel.arrays, 0, parcel.rows);
-            Transport::receive(parcel.handles, parcel.other, parcel.number);
+            shipment.handles = handles_of(shipment.arrays, 0, shipment.rows);
+            Transport::receive(shipment.handles, shipment.other, shipment.number);
         }
     }
 }
@@ -86,20 +84,20 @@ Exchange::Cuts Exchange::first_pass() {
     std::vector<Span> wanted;
     std::vector<Span> totalled;
     std::set<std::int64_t> ends;
-    for (const Parcel& parcel : outgoing_) {
-        cover(wanted, parcel.rows);
-        if (parcel.totalled) {
-            cover(totalled, parcel.rows);
-            ends.insert({parcel.rows.lo, parcel.rows.hi});
+    for (const Shipment& shipment : outgoing_) {
+        cover(wanted, shipment.rows);
+        if (shipment.totalled) {
+            cover(totalled, shipment.rows);
+            ends.insert({shipment.rows.lo, shipment.rows.hi});
         }
     }
     Cuts cuts;
-    auto parcel = outgoing_.begin();
+    auto shipment = outgoing_.begin();
     auto total = totalled.begin();
     const auto visit = [&](Span rows, const std::vector<Array>& arrays) {
-        for (; parcel != outgoing_.end() && parcel->rows.lo < rows.hi; ++parcel) {
-            if (!parcel->totalled) {
-                send_halo(*parcel, rows.lo, arrays);
+        for (; shipment != outgoing_.end() && shipment->rows.lo < rows.hi; ++shipment) {
+            if (!shipment->totalled) {
+                send_halo(*shipment, rows.lo, arrays);
             }
         }
         while (total != totalled.end() && total->lo < rows.hi) {
@@ -125,13 +123,14 @@ Exchange::Cuts Exchange::first_pass() {
 }
 
 // `arrays` begin at row `first`.
-void Exchange::send_halo(const Parcel& parcel, std::int64_t first,
+void Exchange::send_halo(const Shipment& shipment, std::int64_t first,
                          const std::vector<Array>& arrays) {
     if (sending_.size() >= runtime::pipeline_depth()) {
         sending_.pop_front();
     }
-    Transport::send(sending_.emplace_back(handles_of(arrays, parcel.rows.lo - first, parcel.rows)),
-                    parcel.other, parcel.number);
+    Transport::send(
+        sending_.emplace_back(handles_of(arrays, shipment.rows.lo - first, shipment.rows)),
+        shipment.other, shipment.number);
 }
 
 void Exchange::exchange_totals(const Cuts& cuts) {
@@ -147,18 +146,18 @@ void Exchange::exchange_totals(const Cuts& cuts) {
         }
         return summaries;
     };
-    for (Parcel& parcel : outgoing_) {
-        if (parcel.totalled && parcel.other != rank_) {
-            parcel.handles = totals_of(parcel.rows);
-            Transport::send(parcel.handles, parcel.other, parcel.number);
+    for (Shipment& shipment : outgoing_) {
+        if (shipment.totalled && shipment.other != rank_) {
+            shipment.handles = totals_of(shipment.rows);
+            Transport::send(shipment.handles, shipment.other, shipment.number);
         }
     }
-    for (Parcel& parcel : incoming_) {
-        if (parcel.totalled && parcel.other == rank_) {
-            parcel.handles = totals_of(parcel.rows);
-        } else if (parcel.totalled) {
-            parcel.handles = totaller_.blank(parcel.rows).summaries;
-            Transport::receive(parcel.handles, parcel.other, parcel.number);
+    for (Shipment& shipment : incoming_) {
+        if (shipment.totalled && shipment.other == rank_) {
+            shipment.handles = totals_of(shipment.rows);
+        } else if (shipment.totalled) {
+            shipment.handles = totaller_.blank(shipment.rows).summaries;
+            Transport::receive(shipment.handles, shipment.other, shipment.number);
         }
     }
     sending_.clear();
@@ -166,18 +165,18 @@ void Exchange::exchange_totals(const Cuts& cuts) {
 
 void Exchange::feed(engine::Stream& stream, const std::function<void(Span)>& push_own) {
     std::vector<engine::Totals> parts;
-    for (auto parcel = incoming_.begin(); parcel != incoming_.end(); ++parcel) {
-        if (parcel->totalled) {
-            parts.push_back({parcel->rows, std::move(parcel->handles)});
-            if (const auto next = parcel + 1; next == incoming_.end() || !next->continues) {
+    for (auto shipment = incoming_.begin(); shipment != incoming_.end(); ++shipment) {
+        if (shipment->totalled) {
+            parts.push_back({shipment->rows, std::move(shipment->handles)});
+            if (const auto next = shipment + 1; next == incoming_.end() || !next->continues) {
                 stream.skip(totaller_.join(std::exchange(parts, {})));
             }
-        } else if (parcel->other == rank_) {
-            push_own(parcel->rows);
+        } else if (shipment->other == rank_) {
+            push_own(shipment->rows);
         } else {
-            parcel->handles.clear(); // waits for the rows
-            bytes_ -= bytes_of(parcel->rows);
-            stream.push({parcel->rows.size(), std::move(parcel->arrays)}, true, false);
+            shipment->handles.clear(); // waits for the rows
+            bytes_ -= bytes_of(shipment->rows);
+            stream.push({shipment->rows.size(), std::move(shipment->arrays)}, true, false);
         }
     }
 }

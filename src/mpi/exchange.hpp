@@ -12,9 +12,8 @@ namespace windrow::mpi {
 // Destruction waits for the other ranks, so it must not happen because of an error.
 class Exchange {
 public:
-    // Throws if the halos do not fit in `memory` bytes.
     Exchange(const Division& division, int rank, const PartReader& reader,
-             engine::Totaller& totaller, std::int64_t memory);
+             engine::Totaller& totaller);
 
     // A first pass over those of its own rows that others need, or that are to be totalled.
     void run();
@@ -26,7 +25,7 @@ public:
 
 private:
     // A stretch on its way to or from another rank.
-    struct Parcel : Stretch {
+    struct Shipment : Stretch {
         int other = 0;
         std::size_t number = 0;
         std::vector<Array> arrays = {};
@@ -34,10 +33,10 @@ private:
     };
     using Cuts = std::map<std::int64_t, engine::Totals>;
 
-    std::vector<Parcel> parcels(int owner, int reader) const;
+    std::vector<Shipment> shipments(int owner, int reader) const;
     void await_halos();
     Cuts first_pass();
-    void send_halo(const Parcel& parcel, std::int64_t first, const std::vector<Array>& arrays);
+    void send_halo(const Shipment& shipment, std::int64_t first, const std::vector<Array>& arrays);
     void exchange_totals(const Cuts& cuts);
     std::int64_t bytes_of(Span rows) const;
 
@@ -45,8 +44,8 @@ private:
     int rank_;
     const PartReader& reader_;
     engine::Totaller& totaller_;
-    std::vector<Parcel> outgoing_; // by their first rows; with its own totals
-    std::vector<Parcel> incoming_;
+    std::vector<Shipment> outgoing_; // by their first rows; with its own totals
+    std::vector<Shipment> incoming_;
     std::deque<std::vector<runtime::Handle>> sending_;
     std::int64_t bytes_ = 0;
 };

@@ -2,7 +2,6 @@
 #include "src/cli/process.hpp"
 #include "src/mpi/aggregate.hpp"
 #include "src/mpi/host.hpp"
-#include "src/mpi/scope.hpp"
 #include "src/runtime/affinity.hpp"
 
 int main(int argc, char** argv) {
@@ -17,17 +16,11 @@ int main(int argc, char** argv) {
     }
     world.guard([&] {
         mpi::share_host(world);
-        const cli::CommandLine line = cli::parse_command_line(argc, argv);
+        const cli::CommandLine line = cli::parse_command_line(argc, argv, cli::Program::on_ranks);
         if (line.aggregate) {
             mpi::run(world, *line.aggregate);
-        } else if (!line.name.empty()) {
-            throw mpi::unsupported(fmt::format("run '{}'", line.name));
         } else if (world.leads()) {
             line.run();
-            if (const std::string_view only = argc == 2 ? argv[1] : "";
-                only == "--help" || only == "-h") {
-                cli::print(fmt::format("Of these, {}.\n", mpi::scope));
-            }
         }
     });
     return 0;

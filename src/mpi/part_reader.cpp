@@ -2,28 +2,31 @@
 
 namespace windrow::mpi {
 
-PartReader::PartReader(io::Input& input, std::int64_t partition_rows)
-    : input_(input), partition_rows_(partition_rows) {
+PartReader PartReader::of(io::Input& input, std::int64_t partition_rows) {
+    std::vector<Column> columns;
     for (const io::InputColumn& column : input.columns()) {
         const Type type = column.type.type;
         if (column.role == io::Role::value) {
-            columns_.push_back({type, column.nullable && !ops::is_float(type)});
+            columns.push_back({type, column.nullable && !ops::is_float(type)});
         } else if (column.role == io::Role::time) {
-            columns_.push_back({Type::i64, false});
+            columns.push_back({Type::i64, false});
         }
     }
+    const auto read = [&input, partition_rows](Span rows, bool times_only, const Visitor& visit) {
+        input.rewind(times_only, rows);
+        for (io::Delivery delivery; !delivery.last; rows.lo += delivery.batch.rows) {
+            delivery = input.next(partition_rows);
+            if (delivery.batch.rows > 0) {
+                visit(rows.lo, delivery.batch);
+            }
+        }
+    };
+    return {std::move(columns), partition_rows, read};
 }
 
 void PartReader::read(Span rows, bool times_only, const Visitor& visit) const {
-    if (rows.empty()) {
-        return;
-    }
-    input_.rewind(times_only, rows);
-    for (io::Delivery delivery; !delivery.last; rows.lo += delivery.batch.rows) {
-        delivery = input_.next(partition_rows_);
-        if (delivery.batch.rows > 0) {
-            visit(rows.lo, delivery);
-        }
+    if (!rows.empty()) {
+        read_(rows, times_only, visit);
     }
 }
 
@@ -31,8 +34,7 @@ void PartReader::read_partitions(
     Span rows, const std::function<void(Span, const std::vector<Array>&)>& visit) const {
     std::vector<ArrayBuilder> builders(columns_.size());
     std::vector<Array> arrays(columns_.size());
-    read(rows, [&](std::int64_t first, const io::Delivery& delivery) {
-        const Batch& batch = delivery.batch;
+    read(rows, [&](std::int64_t first, const Batch& batch) {
         for (Span rest{first, first + batch.rows}; !rest.empty();) {
             const std::int64_t start = rest.lo / partition_rows_ * partition_rows_;
             const Span wanted = rows.overlap({start, start + partition_rows_});
@@ -57,11 +59,10 @@ void PartReader::read_partitions(
     });
 }
 
-void PartReader::read_times(
-    Span rows, const std::function<void(std::int64_t, Places, const io::Delivery&)>& visit) const {
-    read(rows, true, [&](std::int64_t first, const io::Delivery& delivery) {
-        const Array& times = delivery.batch.columns[columns_.size() - 1];
-        visit(first, Places(times.as<std::int64_t>(), delivery.batch.rows), delivery);
+void PartReader::read_times(Span rows,
+                            const std::function<void(std::int64_t, Places)>& visit) const {
+    read(rows, true, [&](std::int64_t first, const Batch& batch) {
+        visit(first, Places(batch.columns[columns_.size() - 1].as<std::int64_t>(), batch.rows));
     });
 }
 

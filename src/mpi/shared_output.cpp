@@ -16,13 +16,16 @@ SharedOutput::SharedOutput(const World& world, const std::string& path,
     if (world.leads()) {
         whole_ = std::make_unique<OutputFile>(path, OutputFile::Shared{});
     }
-    const std::string draft = world.leaders(whole_ ? whole_->draft_name() : "");
+    // Without locks, ranks' caches of a network's file could undo each other's writes.
+    const bool shares = whole_ && whole_->is_draft() && whole_->lock_each_access();
+    const std::string draft = world.leaders(shares ? whole_->draft_name() : "");
     is_draft_ = !draft.empty();
     coauthors_ = {world.rank(), is_draft_ ? first_row : std::nullopt,
                   [&](std::span<std::int64_t> values) { world.most(values); },
                   [&](std::span<std::int64_t> values) { world.sum(values); }};
     if (!world.leads() && is_draft_) {
         whole_ = std::make_unique<OutputFile>(path, OutputFile::Shared{draft});
+        whole_->file().check(whole_->lock_each_access(), "lock");
     }
     if (whole_) {
         writing_back_ = cli::write_back(*whole_);
@@ -68,7 +71,7 @@ void SharedOutput::append_to_stream() const {
         world_.send({});
         return;
     }
-    if (whole_->is_draft()) { // of the leader alone, where the output's folder is not writable
+    if (whole_->is_draft()) { // of the leader alone
         lseek(whole_->file().descriptor(), 0, SEEK_END);
     }
     for (int rank = 1; rank < world_.size(); ++rank) {

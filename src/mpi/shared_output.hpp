@@ -11,8 +11,8 @@ namespace windrow::mpi {
 class SharedOutput {
 public:
     // `first_row` is the number of this rank's first result, if all ranks know theirs and every row
-    // has the same size. Otherwise, and for a stream, only the leader writes in place, and the
-    // others keep their bytes in a scratch file until the end.
+    // has the same size. Otherwise, and for a stream or a file without locks, only the leader
+    // writes in place, and the others keep their bytes in a scratch file until the end.
     SharedOutput(const World& world, const std::string& path,
                  std::optional<std::int64_t> first_row);
 

@@ -23,18 +23,19 @@ void locate(const TimeSurvey& survey, std::vector<Reach>& reaches) {
 }
 
 // `reach` is in rows.
-Assignment assignment_of(const engine::Query& query, Span own, Reach reach, Span outputs,
+Assignment assignment_of(const engine::Plan& plan, Span own, Reach reach, Span outputs,
                          std::int64_t start_time = 0) {
     Assignment assignment{outputs.empty(), {}, {reach.hull.lo, outputs, start_time}, {}};
     if (!assignment.idle) {
         assignment.rows = reach.hull;
-        assignment.total_longer(query, own, reach.core, reach.core);
+        assignment.total_longer(plan, own, reach.core, reach.core);
     }
     return assignment;
 }
 
-std::vector<Assignment> assign_rolling(const engine::Query& query, const Owners& owners,
+std::vector<Assignment> assign_rolling(const engine::Plan& plan, const Owners& owners,
                                        const TimeSurvey& survey) {
+    const engine::Query& query = plan.query;
     std::vector<Reach> reaches;
     for (const Outline& outline : survey.outlines()) {
         reaches.push_back(
@@ -51,7 +52,7 @@ std::vector<Assignment> assign_rolling(const engine::Query& query, const Owners&
                            ops::divide_up(own.hi, ranges.step)};
         Reach& reach = reaches[rank];
         reach.hull = engine::with_own_rows(ranges, outputs, reach.hull);
-        all.push_back(assignment_of(query, own, reach, outputs));
+        all.push_back(assignment_of(plan, own, reach, outputs));
     }
     return all;
 }
@@ -89,8 +90,9 @@ Reach reach_of_buckets(const engine::Query& query, const engine::Grid& grid, Spa
 }
 
 // A rank that has no row in any bucket gets none, so each one's are between two that hold a row.
-std::vector<Assignment> assign_buckets(const engine::Query& query, const Owners& owners,
+std::vector<Assignment> assign_buckets(const engine::Plan& plan, const Owners& owners,
                                        const TimeSurvey& survey) {
+    const engine::Query& query = plan.query;
     const engine::Grid grid(query.window, query.timing.value_or(engine::Timing{}));
     const std::vector<Outline>& outlines = survey.outlines();
     std::vector<Span> buckets(owners.ranks);
@@ -114,13 +116,14 @@ std::vector<Assignment> assign_buckets(const engine::Query& query, const Owners&
     all.reserve(owners.ranks);
     for (int rank = 0; rank < owners.ranks; ++rank) {
         all.push_back(
-            assignment_of(query, owners.of(rank), reaches[rank], buckets[rank], start_time));
+            assignment_of(plan, owners.of(rank), reaches[rank], buckets[rank], start_time));
     }
     return all;
 }
 
-std::vector<Assignment> assign_sessions(const engine::Query& query, const Owners& owners,
+std::vector<Assignment> assign_sessions(const engine::Plan& plan, const Owners& owners,
                                         const TimeSurvey& survey) {
+    const engine::Query& query = plan.query;
     const engine::Calendar calendar(query.timing.value_or(engine::Timing{}));
     // The first row and the time of the session that holds each rank's first row, and of one after
     // the last.
@@ -146,7 +149,7 @@ std::vector<Assignment> assign_sessions(const engine::Query& query, const Owners
         const Span own = owners.of(rank);
         const auto [first, time] = starts[rank];
         if (!own.empty() && first < end) {
-            all[rank] = assignment_of(query, own, {{first, end}, {first, own.lo + 1}},
+            all[rank] = assignment_of(plan, own, {{first, end}, {first, own.lo + 1}},
                                       {own.lo, max_time}, time);
             end = first;
         }
@@ -156,12 +159,13 @@ std::vector<Assignment> assign_sessions(const engine::Query& query, const Owners
 
 } // namespace
 
-std::vector<Assignment> assign_times(const engine::Query& query, const Owners& owners,
+std::vector<Assignment> assign_times(const engine::Plan& plan, const Owners& owners,
                                      const TimeSurvey& survey) {
+    const engine::Query& query = plan.query;
     const auto assign = query.window.gap     ? assign_sessions
                         : query.window.every ? assign_buckets
                                              : assign_rolling;
-    return assign(query, owners, survey);
+    return assign(plan, owners, survey);
 }
 
 } // namespace windrow::mpi

@@ -7,7 +7,7 @@ namespace windrow::mpi {
 
 // A rolling window belongs to the owner of its row, and a bucket or session to the rank in whose
 // times it ends.
-std::vector<Assignment> assign_times(const engine::Query& query, const Owners& owners,
+std::vector<Assignment> assign_times(const engine::Plan& plan, const Owners& owners,
                                      const TimeSurvey& survey);
 
 } // namespace windrow::mpi

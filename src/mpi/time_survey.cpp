@@ -3,32 +3,23 @@
 #include "src/plan/calendar.hpp"
 
 namespace windrow::mpi {
-namespace {
-
-Failure out_of_order(const std::string& place) {
-    return {Cause::data,
-            "{}: this row's time is before that of the row above, and windrow-mpi needs a sorted "
-            "time column; sort the rows, or run windrow",
-            place};
-}
-
-} // namespace
 
 TimeSurvey::TimeSurvey(const World& world, const engine::Query& query, const Owners& owners,
                        const PartReader& reader)
     : world_(world), reader_(reader), own_(owners.of(world.rank())) {
-    outlines_ = world.gather(scan(query));
-    const Outline& own = outlines_[world.rank()];
-    const auto earlier = std::span(outlines_).first(world.rank());
-    const auto before =
-        std::find_if(earlier.rbegin(), earlier.rend(), std::not_fn(&Outline::empty));
-    if (!own.empty && before != earlier.rend() && own.first < before->last) {
-        reader_.read_times({own_.lo, own_.lo + 1},
-                           [](std::int64_t /*first*/, Places /*times*/, const io::Delivery& row) {
-                               throw out_of_order(row.place(0));
-                           });
+    Outline own{.sorted = false};
+    try {
+        own = scan(query);
+    } catch (const io::Indivisible&) { // NOLINT(bugprone-empty-catch): the outline says so
     }
-    world.meet(); // nobody plans with times that are out of order
+    outlines_ = world.gather(own);
+}
+
+bool TimeSurvey::is_sorted() const {
+    std::int64_t latest = INT64_MIN;
+    return std::ranges::all_of(outlines_, [&](const Outline& own) {
+        return own.sorted && (own.empty || std::exchange(latest, own.last) <= own.first);
+    });
 }
 
 Outline TimeSurvey::scan(const engine::Query& query) {
@@ -37,14 +28,14 @@ Outline TimeSurvey::scan(const engine::Query& query) {
     const engine::Calendar calendar(timing);
     const auto grid = window.every ? std::optional(engine::Grid(window, timing)) : std::nullopt;
     Outline outline;
-    reader_.read_times(own_, [&](std::int64_t first, Places times, const io::Delivery& delivery) {
+    reader_.read_times(own_, [&](std::int64_t first, Places times) {
         if (std::exchange(outline.empty, false)) {
             outline.first = outline.last = times.front();
         }
         for (std::int64_t i = 0; i < std::ssize(times); outline.last = times[i++]) {
             const std::int64_t time = times[i];
             if (time < outline.last) {
-                throw out_of_order(delivery.place(i));
+                throw io::Indivisible{};
             }
             if (window.gap && time > calendar.shifted(outline.last, *window.gap)) {
                 outline.session_row = first + i;
@@ -73,10 +64,9 @@ std::int64_t TimeSurvey::own_rows_before(std::int64_t time) const {
         return batch == batches_.end() ? own_.size() : 0;
     }
     std::int64_t count = batch->second.lo - own_.lo;
-    reader_.read_times(batch->second,
-                       [&](std::int64_t /*first*/, Places times, const io::Delivery& /*all*/) {
-                           count += std::ranges::lower_bound(times, time) - times.begin();
-                       });
+    reader_.read_times(batch->second, [&](std::int64_t /*first*/, Places times) {
+        count += std::ranges::lower_bound(times, time) - times.begin();
+    });
     return count;
 }
 

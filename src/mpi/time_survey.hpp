@@ -10,6 +10,7 @@ namespace windrow::mpi {
 // What the other ranks learn of one rank's times.
 struct Outline {
     bool empty = true;
+    bool sorted = true; // if not, the rest means nothing
     std::int64_t first = 0;
     std::int64_t last = 0;
     // Of the rows that a rolling window's stride picks, if any.
@@ -23,10 +24,11 @@ struct Outline {
 
 class TimeSurvey {
 public:
-    // Throws unless all ranks' rows are in order of time.
     TimeSurvey(const World& world, const engine::Query& query, const Owners& owners,
                const PartReader& reader);
 
+    // Whether all ranks' rows are in order of time, and can be read by themselves.
+    bool is_sorted() const;
     const std::vector<Outline>& outlines() const { return outlines_; }
     // Replaces each time by the number of rows before it. All ranks ask for the same.
     void locate(std::span<std::int64_t> times) const;

@@ -4,10 +4,12 @@
 
 #include <cstdlib>
 #include <mutex>
+#include <numeric>
 #include <optional>
 
 #include "src/cli/process.hpp"
 #include "src/io/files/output_file.hpp"
+#include "src/runtime/trace.hpp"
 
 namespace windrow::mpi {
 namespace {
@@ -16,7 +18,8 @@ using namespace std::chrono_literals;
 
 // MPI's own waits spin, on a core that another rank may need.
 void poll_until(const std::function<bool()>& done) {
-    for (auto nap = 10us; !done(); nap = std::min(nap * 5 / 4, 2000us)) {
+    const runtime::Waiting waiting;
+    for (auto nap = 10us; !done(); nap = std::min(nap * 9 / 8, 2000us)) {
         std::this_thread::sleep_for(nap);
     }
 }
@@ -128,14 +131,32 @@ void World::reduce(std::span<std::int64_t> values, MPI_Op operation) const {
     });
 }
 
-std::string World::leaders(std::string text) const {
-    std::int64_t size = leads() ? std::ssize(text) : 0;
-    sum({&size, 1});
-    text.resize(size);
+std::vector<std::string> World::exchange(const std::vector<std::string>& texts) const {
+    std::string out;
+    std::vector<int> out_sizes;
+    for (const std::string& text : texts) {
+        out += text;
+        out_sizes.push_back(static_cast<int>(text.size()));
+    }
+    std::vector<int> in_sizes(size_);
     complete([&](MPI_Request* request) {
-        MPI_Ibcast(text.data(), static_cast<int>(size), MPI_BYTE, 0, all_, request);
+        MPI_Ialltoall(out_sizes.data(), 1, MPI_INT, in_sizes.data(), 1, MPI_INT, all_, request);
     });
-    return text;
+    const auto starts_of = [](std::vector<int> sizes) {
+        std::exclusive_scan(sizes.begin(), sizes.end(), sizes.begin(), 0);
+        return sizes;
+    };
+    const std::vector<int> out_starts = starts_of(out_sizes);
+    const std::vector<int> in_starts = starts_of(in_sizes);
+    std::string in(in_starts.back() + in_sizes.back(), '\0');
+    complete([&](MPI_Request* request) {
+        MPI_Ialltoallv(out.data(), out_sizes.data(), out_starts.data(), MPI_BYTE, in.data(),
+                       in_sizes.data(), in_starts.data(), MPI_BYTE, all_, request);
+    });
+    std::vector<std::string> received(size_);
+    std::ranges::transform(in_starts, in_sizes, received.begin(),
+                           [&](int start, int size) { return in.substr(start, size); });
+    return received;
 }
 
 void World::send(std::string_view bytes) const {

@@ -2,6 +2,7 @@
 // pass through here, but through StarPU-MPI.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <string>
@@ -9,6 +10,8 @@
 #include <vector>
 
 #include <mpi.h>
+
+#include "src/core/wire.hpp"
 
 namespace windrow::mpi {
 
@@ -37,7 +40,25 @@ public:
     template <class T> std::vector<T> gather_on_host(const T& own) const {
         return gather(own, host_);
     }
-    std::string leaders(std::string text) const;
+    // The same, for values of any size.
+    template <class T> std::vector<T> gather_any(const T& own) const {
+        return exchange_any(std::vector<T>(size_, own));
+    }
+    // Likewise, but only the leader gets the others'.
+    template <class T> std::vector<T> to_leader(const T& own) const {
+        std::vector<T> values(size_);
+        values.front() = own;
+        return exchange_any(std::move(values));
+    }
+    // From one for each rank, to one from each.
+    template <class T> std::vector<T> exchange_any(std::vector<T> values) const {
+        std::vector<std::string> texts(size_);
+        std::ranges::transform(values, texts.begin(),
+                               [](T& one) { return packed(std::move(one)); });
+        std::ranges::transform(exchange(texts), values.begin(), unpacked<T>);
+        return values;
+    }
+    std::string leaders(const std::string& text) const { return gather_any(text).front(); }
 
     void send(std::string_view bytes) const; // to the leader
     std::string receive(int from) const;
@@ -55,6 +76,7 @@ private:
         return all;
     }
     static void complete(const std::function<void(MPI_Request*)>& start);
+    std::vector<std::string> exchange(const std::vector<std::string>& texts) const;
     void reduce(std::span<std::int64_t> values, MPI_Op operation) const;
     void watch(const std::stop_token& stop) const;
 

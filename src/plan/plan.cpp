@@ -71,7 +71,7 @@ bool is_bare_list(const Query& query, const Columns& columns) {
         const Named named = look_up(query, text, Type::i64);
         return named.aggregate.op.cpu.evaluate != nullptr && !named.partner && text != "rows";
     };
-    return !query.has_terms() && !query.widths && !query.at &&
+    return !query.has_terms() && !query.widths && !query.at && !query.numbered &&
            query.window.span.value_or(Duration{}).endless == 0 &&
            std::ranges::all_of(query.aggregates, slides) &&
            std::ranges::count(columns, Meaning::number, &StreamColumn::meaning) ==
@@ -85,6 +85,17 @@ void bind_measures(Plan& plan, const Query& query, const Columns& columns, std::
          first += plan.measures.back().front().results().size()) {
         add_measure(plan, with_wider_ones(query, columns, {query, columns, value, first}));
     }
+}
+
+bool can_name_rows(const Plan& plan) {
+    const auto can_fail = [](const Derivation& of) {
+        return of.can_fault || of.kind == Derivation::Kind::read_time;
+    };
+    return plan.names_rows || plan.then.can_fault ||
+           std::ranges::any_of(plan.sections, [&](const Section& section) {
+               return std::ranges::any_of(section.rowwise.derivations, can_fail) ||
+                      (section.table && (section.table->names_rows || section.table->input_rows));
+           });
 }
 
 void require_streamable(const Plan& plan, std::string_view advice) {

@@ -98,6 +98,9 @@ struct OtherTable {
 SharedPlan bind_query(Query query, Columns columns, Surroundings surroundings = {},
                       const OtherTable* at = nullptr);
 
+// Whether a result or a message of any of its parts may have the number of an input row.
+bool can_name_rows(const Plan& plan);
+
 // For a caller that awaits results while rows still come. Throws a usage Failure with `advice`.
 void require_streamable(const Plan& plan, std::string_view advice);
 

@@ -140,7 +140,7 @@ bool Query::needs_rows() const {
 // grow with the input, as a table's do.
 bool Query::runs_in_rounds() const {
     constexpr std::int64_t widest = 1 << 26;
-    return on_table() || (window.width > widest && needs_rows());
+    return on_table() || in_rounds || (window.width > widest && needs_rows());
 }
 
 std::size_t Query::label_count() const {

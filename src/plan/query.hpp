@@ -93,6 +93,9 @@ struct Query {
     std::optional<std::vector<std::pair<std::string, Window>>> widths = {};
     std::optional<Duration> expire = {}; // a key without a row for longer than this begins anew
     bool at = false; // its rolling windows lie at the times of another table's rows
+    // Its rows are some of an input's, which all pass `where` and come with their numbers.
+    bool numbered = false;
+    bool in_rounds = false; // whatever it is like
 
     // Of a rolling window: none, one, or several with their names.
     void use_widths(std::vector<std::pair<std::string, Window>> all);

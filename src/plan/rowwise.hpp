@@ -54,6 +54,7 @@ struct Rowwise {
     std::optional<std::size_t> filter = {}; // only rows where this is not 0 or missing go on
     std::size_t before_filter = 0;          // of the derivations
     std::vector<std::size_t> outputs = {};
+    std::vector<Meaning> meanings = {}; // of those
 };
 
 struct WrittenTime {

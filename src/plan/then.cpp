@@ -31,7 +31,10 @@ Then bind_then(const Query& query, const Columns& columns, std::vector<ResultKin
         const bool rolling = query.window.shape == Shape::rolling;
         then.definitions.push_back(rolling ? query.expressions : std::vector<Definition>());
         then.definitions.back().push_back(definition);
-        const ops::Formula formula = then.formula(then.definitions.size() - 1, arrays, 0);
+        bool can_fault = false;
+        const ops::Formula formula =
+            formula_over(then.definitions.back(), then.names, arrays, 0, &can_fault);
+        then.can_fault |= can_fault;
         results.push_back({definition.name, ops::type_of(formula.domain)});
         add(definition.name, results.back().type);
     }

@@ -10,6 +10,7 @@ struct Then {
     std::vector<std::size_t> passed = {};                  // the input columns that are used
     std::vector<std::string> names = {};                   // of those, and of all results
     std::vector<std::vector<Definition>> definitions = {}; // each after those that it may use
+    bool can_fault = false;
 
     // Of column `index`, over an array for each of the names before its own. A later name hides an
     // earlier one. The arrays need only their types until it is run.

@@ -29,6 +29,9 @@ public:
         return text_.size() + starts_.size() * sizeof(std::size_t);
     }
 
+    // Such values, as bytes that the format can read in another process.
+    virtual std::string carried() const { return {}; }
+
     std::string_view operator[](std::uint32_t i) const {
         return {text_.data() + starts_[i], starts_[i + 1] - starts_[i]};
     }

@@ -4,8 +4,8 @@
 #include <cstring>
 #include <utility>
 
+#include "src/core/wire.hpp"
 #include "src/lab/sweep/channel.hpp"
-#include "src/lab/sweep/wire.hpp"
 #include "src/runtime/policies.hpp"
 #include "src/runtime/policy.hpp"
 #include "src/sim/player.hpp"
@@ -66,10 +66,9 @@ extern "C" __attribute__((visibility("default"))) int starpu_main(int /*argc*/, 
     using namespace windrow;
     lab::sweep::Channel channel(File(STDIN_FILENO, "the socket to windrow"));
     channel.reply([&] {
-        const auto recording =
-            lab::sweep::unpacked<lab::simulation::Recording>(channel.receive().body);
+        const auto recording = unpacked<lab::simulation::Recording>(channel.receive().body);
         sim::start_starpu(recording.policy);
-        return lab::sweep::packed(sim::play(recording, [&] { channel.beat(); }));
+        return packed(sim::play(recording, [&] { channel.beat(); }));
     });
     _exit(0); // nothing is left to save
 }

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import json
 import os
 import re
 import shutil
@@ -35,6 +36,9 @@ class Windrow:
     def environment(env=None):
         clean = {k: v for k, v in os.environ.items() if not k.startswith(("STARPU_", "WINDROW_"))}
         return clean | (env or {})
+
+    def is_sanitized(self):
+        return "libasan" in subprocess.check_output(["ldd", self.binary], text=True)
 
     def start(self, *args, env=None, **options):
         pipes = {name: subprocess.PIPE for name in ("stdin", "stdout", "stderr")}
@@ -92,6 +96,27 @@ def ranks(windrow, monkeypatch):
     for name, value in OPEN_MPI.items():
         monkeypatch.setenv(name, value)
     return lambda count, *launch: Windrow("mpirun", "-n", str(count), *launch, f"{BINARY}-mpi")
+
+
+@pytest.fixture
+def same_on(windrow, ranks):
+    """Checks that so many ranks write and say what one process does. Returns their --stats."""
+
+    def check(count, *args, output="out.csv", status=0):
+        def outcome(runner, *more):
+            to = output.split() if output.startswith("--") else ["-o", output]
+            done = runner.run(*args, *to, *more)
+            assert done.returncode == status, (args, done.stderr)
+            written = Path(output).read_bytes() if os.path.exists(output) else None
+            Path(output).unlink(missing_ok=True)
+            return written, done.stdout, sorted(done.stderr.splitlines())
+
+        expected = outcome(windrow)
+        assert outcome(ranks(count), "--stats", "stats.json") == expected, args
+        assert not list(Path().glob(".windrow*"))
+        return json.loads(Path("stats.json").read_text()) if status == 0 else None
+
+    return check
 
 
 @pytest.fixture

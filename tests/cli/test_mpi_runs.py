@@ -1,8 +1,8 @@
 """windrow-mpi's traffic, refusals, failures and use of the host."""
 
-import gzip
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -64,7 +64,7 @@ def test_a_rank_reads_only_its_part_and_keeps_to_its_memory(ranks):
     counters = [path.read_text().split()[1::2] for path in Path().glob("io.*")]
     assert len(counters) == 3
     assert np.allclose(np.array(counters, dtype=float), 8 * rows / 3, rtol=0.1)
-    if "libasan" not in subprocess.check_output(["ldd", ranks(1).binary], text=True):
+    if not ranks(1).is_sanitized():
         assert all(int(path.read_text()) * 1024 < 8 * rows / 3 for path in Path().glob("peak.*"))
 
 
@@ -78,31 +78,29 @@ def test_ranks_share_the_cores_of_their_host(windrow, ranks, count):
     assert alone <= together <= max(cores, count)
 
 
-@pytest.mark.parametrize(
-    ("arguments", "what"),
-    [
-        ("reduce in.npy -a sum --by x", "keys"),
-        ("reduce in.npy -a median", "whole column"),
-        ("rolling in.npy -w all -a p5", "expanding"),
-        ("reduce in.npy -a sum --to parquet", "Parquet"),
-        ("reduce -a sum", "standard input"),
-        ("reduce in.npy in.csv -a sum", "read in.csv"),
-        ("reduce in.npy.gz -a sum", "read in.npy.gz"),
-        ("generate", "'generate'"),
-    ],
-)
-def test_the_rest_is_refused(ranks, arguments, what):
-    np.save("in.npy", timed(np.arange(9)))
-    Path("in.csv").write_text("x\n1\n")
-    Path("in.npy.gz").write_bytes(gzip.compress(Path("in.npy").read_bytes()))
-    words = [what, "reduce, rolling and bucket", "NPY or raw"]
-    assert ranks(2).fails(2, words, *arguments.split(), "-o", "out.npy").stdout == b""
-    assert not Path("out.npy").exists()
+def test_only_files_can_be_read(ranks):
+    os.mkfifo("pipe")
+    ranks(2).fails(2, ["FILE is required"], "reduce", "-a", "sum")
+    ranks(2).fails(2, ["standard input", "only files"], "reduce", "-", "-a", "sum")
+    ranks(2).fails(2, ["pipe", "only files"], "reduce", "pipe", "-a", "sum")
 
 
-def test_help_and_usage_errors_come_once(windrow, ranks):
-    assert ranks(3)("rolling", "--help") == windrow("rolling", "--help")
-    assert ranks(2)("--help").count("sorted time column") == 1
+def test_ranks_must_see_the_same_files(ranks):
+    for rank in "01":
+        Path(rank).mkdir()
+        Path(rank, "in.csv").write_text("x\n" + "1\n" * (5 + int(rank)))
+    apart = ranks(2, "sh", "-c", 'cd $OMPI_COMM_WORLD_RANK && exec "$@"', "sh")
+    apart.fails(1, ["same input files"], "reduce", "in.csv", "-a", "sum")
+
+
+def test_help_lists_only_what_works_and_usage_errors_come_once(ranks):
+    commands = re.findall(r"^  (\w+) ", ranks(2)("--help"), re.M)
+    assert commands == ["reduce", "rolling", "bucket"]
+    text = ranks(3)("rolling", "--help")
+    assert text.count("--stride") == 1
+    assert "FOLDER/" in text
+    assert not re.search("--idle|--late|standard input", text)
+    ranks(2).fails(2, ["'generate'", "reduce, rolling, bucket"], "generate")
     ranks(3).fails(2, ["--bogus"], "reduce", "-a", "sum", "--bogus")
     ranks(3).fails(1, ["absent.npy"], "reduce", "absent.npy", "-a", "sum")
 
@@ -129,25 +127,46 @@ def test_an_error_on_one_rank_ends_all_with_one_message(windrow, ranks, query, r
 
 
 @pytest.mark.parametrize("row", [3 * BLOCK, 7 * BLOCK + 1])
-def test_times_must_be_sorted(ranks, row):
+def test_times_that_step_back_on_one_rank(same_on, row):
     times = np.arange(9 * BLOCK)
     times[row:] -= 2
-    np.save("in.npy", timed(times))
-    query = ["rolling", "in.npy", "--time", "t", "-w", "1h", "-a", "sum", *SMALL]
-    assert ranks(3).fails(1, [f"in.npy row {row + 1}:", "sorted"], *query).stdout == b""
+    np.save("in.npy", timed(times, np.arange(len(times))))
+    same_on(3, "rolling", "in.npy", "--time", "t", "-w", "1h", "-a", "sum", *SMALL)
 
 
-def test_repeated_wall_times_are_not_guessed(ranks):
-    np.save("in.npy", timed([np.datetime64("2031-10-26T02:30")]))
-    query = ["reduce", "in.npy", "--time", "t", "--tz", "Europe/Paris", "-a", "sum"]
-    ranks(2).fails(1, ["occurs twice", "--ambiguous"], *query)
-    assert ranks(2)(*query, "--ambiguous", "later") == "x_sum\n1\n"
-
-
-def test_halos_beyond_the_budget_are_refused(ranks):
+def test_a_window_beyond_the_budget_is_refused(ranks):
     np.save("in.npy", np.ones(10**6))
     query = ["rolling", "in.npy", "-w", 400_000, "-a", "sum", "--memory", "1M"]
-    ranks(2).fails(1, ["1 MiB", "raise --memory"], *query)
+    ranks(2).fails(1, ["MiB", "raise --memory"], *query)
+
+
+@pytest.mark.parametrize("output", ["out.csv", "out.npy", "out/"])
+def test_a_full_disk_on_one_rank(ranks, output):
+    np.save("in.npy", timed(np.arange(10**6)))
+    limit = 'if [ $OMPI_COMM_WORLD_RANK = 1 ]; then ulimit -f 9000; fi; exec "$@"'
+    query = ["rolling", "in.npy", "--by", "x", "--time", "t", "-e", "y=x/3", "--keep", "-w", 9]
+    query += ["-a", "sum,mean", "--memory", "8M", "-o", output]
+    ranks(2, "sh", "-c", limit, "sh").fails(1, ["cannot write", "File too large"], *query)
+    assert sorted(os.listdir()) == ["in.npy"]
+
+
+def test_a_shared_file_is_written_under_locks(ranks):
+    """Those make an NFS client write back, and read again, what others may have changed."""
+    np.save("in.npy", np.ones(3 * BLOCK + 5))
+    trace = 'exec strace -y -o calls.$$ -e trace=fcntl,write,pwrite64 "$@"'
+    for output in ("out.csv", "out.npy"):
+        query = ["rolling", "in.npy", "-w", 1, "-a", "sum", *SMALL, "-o", output]
+        ranks(3, "sh", "-c", trace, "sh")(*query)
+    for path in Path().glob("calls.*"):
+        locked, writes = range(0), 0
+        for call in (line for line in path.read_text().splitlines() if "/.windrow-" in line):
+            if found := re.search(r"l_type=(\w+).*l_start=(\d+), l_len=(\d+)", call):
+                start, size = int(found[2]), int(found[3])
+                locked = range(start, start + size) if found[1] == "F_WRLCK" else range(0)
+            elif found := re.search(r", (\d+)(?:, (\d+))?\) += [1-9]", call):
+                writes += 1
+                assert (len(locked), locked.start) == (int(found[1]), int(found[2] or locked.start))
+        assert writes > 0
 
 
 @pytest.mark.parametrize("victim", [0, 2])
@@ -165,14 +184,18 @@ def test_a_killed_rank_leaves_no_output(ranks, victim):
     assert not Path("out.npy").exists()
 
 
-def test_each_rank_writes_a_trace(ranks):
+def test_one_trace_has_all_ranks(ranks):
     np.save("in.npy", np.ones(4 * BLOCK))
-    ranks(2)("rolling", "in.npy", "-w", 9, "-a", "sum", *SMALL, "--trace", "tasks.json")
-    for name in ("tasks.json", "tasks.1.json"):
-        events = json.loads(Path(name).read_text())["traceEvents"]
-        assert sum(event["name"] == "evaluate" for event in events) == 2
-    clash = ["--trace", "t.json", "--to", "csv", "-o", "t.1.json"]
-    ranks(2).fails(2, ["both name"], "reduce", "in.npy", "-a", "sum", *clash)
+    query = ["rolling", "in.npy", "-w", 9, "-a", "sum", *SMALL]
+    ranks(2)(*query, "--trace", "tasks.json", "--graph", "tasks.dot")
+    ranks(2)(*query, "--trace", "tasks.svg")
+    assert sorted(os.listdir()) == ["in.npy", "tasks.dot", "tasks.json", "tasks.svg"]
+    events = json.loads(Path("tasks.json").read_text())["traceEvents"]
+    names = {e["pid"]: e["args"]["name"] for e in events if e["name"] == "process_name"}
+    ran = [names[event["pid"]][-6:] for event in events if event["name"] == "evaluate"]
+    assert ran == ["rank 0", "rank 0", "rank 1", "rank 1"]
+    assert "rank 1, CPU 0" in Path("tasks.svg").read_text()
+    assert Path("tasks.dot").read_text().count('codelet="windrow_evaluate"') == 4
 
 
 def test_only_its_own_executable_links_mpi(windrow, ranks):

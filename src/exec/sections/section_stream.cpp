@@ -40,6 +40,7 @@ SectionStream::SectionStream(SharedPlan plan, StreamOptions options, Sink sink)
 void SectionStream::spill() {
     if (!std::exchange(spilled_, true)) {
         others_.held.spill();
+        orders_.spill();
         options_.on_spill();
     }
 }
@@ -60,7 +61,9 @@ void SectionStream::push(const Batch& batch, bool lasting, bool last) {
     if (batch.rows == 0) {
         return;
     }
-    auto [derived, kept] = deriver_.run(0, batch, rows_);
+    const Array numbers = options_.numbered ? batch.columns.back() : Array{};
+    auto [derived, kept] = deriver_.run(0, batch, rows_, numbers);
+    derived.columns.insert(derived.columns.end(), options_.numbered ? 1 : 0, numbers);
     Stream& table = *tables_.front();
     kept_.erase(kept_.begin(),
                 kept_.end() - std::min<std::int64_t>(std::ssize(kept_), Strays::most_undecided));
@@ -99,9 +102,14 @@ void SectionStream::forget_texts() {
 
 void SectionStream::take(std::size_t section, const Results& results) {
     const auto go_on = [&](Batch batch, std::int64_t first) {
-        const Batch derived = deriver_.run(section, std::move(batch), first).batch;
-        section < tables_.size() ? tables_[section]->push(derived, true, false) : deliver(derived);
+        const Span given{first, first + batch.rows};
+        const Deriver::Derived derived = deriver_.run(section, std::move(batch), first);
+        section < tables_.size() ? tables_[section]->push(derived.batch, true, false)
+                                 : deliver(derived, given);
     };
+    if (section == 1 && options_.numbered && !results.order.empty()) {
+        orders_.add(results.outputs.lo, {results.outputs.size(), results.order});
+    }
     if (!results.outputs.empty()) {
         section == 1 ? others_.join(results, go_on) : go_on(batch_of(results), results.outputs.lo);
     }
@@ -109,10 +117,15 @@ void SectionStream::take(std::size_t section, const Results& results) {
     pass_dropped_rows(results.rows_passed);
 }
 
-void SectionStream::deliver(const Batch& batch) {
+// `given` are the results that the last section has got.
+void SectionStream::deliver(const Deriver::Derived& last, Span given) {
+    const Batch& batch = last.batch;
     Results results = results_in(*plan_, batch, std::exchange(delivered_, delivered_ + batch.rows));
     if (plan_->rolls() && batch.rows > 0) {
         results.rows_passed = results.labels[0].as<std::int64_t>()[batch.rows - 1] + 1;
+    } else if (options_.numbered && !plan_->rolls()) {
+        const Batch order = orders_.take(given);
+        results.order = (batch.rows < order.rows ? gathered(order, last.kept) : order).columns;
     }
     sink_(std::move(results));
 }

@@ -28,7 +28,7 @@ public:
 private:
     void spill();
     void take(std::size_t section, const Results& results);
-    void deliver(const Batch& batch);
+    void deliver(const Deriver::Derived& last, Span given);
     void forget_texts();
     void pass_dropped_rows(std::int64_t table_rows);
 
@@ -37,6 +37,7 @@ private:
     Sink sink_;
     Deriver deriver_;
     OtherColumns others_;
+    Passthrough orders_; // of the first table's results, which later ones keep to
     std::int64_t at_rows_ = 0;
     bool spilled_ = false;
     std::int64_t delivered_ = 0;

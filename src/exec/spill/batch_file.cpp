@@ -1,16 +1,21 @@
 // A batch is a BatchHead, and then for each column a ColumnHead, the validity bytes and the values.
-// Text has the length of each row in place of its value, and then their characters.
+// Text goes on with the length of each string that its rows have, and then their characters.
 #include "src/exec/spill/batch_file.hpp"
 
+#include <fcntl.h>
+
 #include <cstring>
+#include <deque>
 #include <span>
 #include <utility>
+
+#include "src/runtime/arrange.hpp"
 
 namespace windrow::engine {
 namespace {
 
 struct BatchHead {
-    std::int64_t bytes; // that follow
+    std::int64_t bytes; // with this
     std::int64_t rows;
     std::int64_t columns;
 };
@@ -18,75 +23,93 @@ struct BatchHead {
 struct ColumnHead {
     Type type;
     bool valid;
-    bool strings;
-    bool opaque;
+    bool text;
+    std::uint32_t strings;
 };
 
 // Each part starts at a multiple of 8 bytes, so that arrays can be used where they are read to.
 constexpr std::size_t padded(std::size_t size) { return (size + 7) / 8 * 8; }
 
-void put_part(std::string& to, const void* part, std::size_t size) {
-    to.append(static_cast<const char*>(part), size).resize(padded(to.size()));
-}
+// The strings of some rows. The first is empty, and stands for a missing one.
+struct UsedText {
+    Buffer<std::uint32_t> positions;
+    std::vector<std::uint32_t> lengths{0};
+    std::string characters;
 
-void put_text(std::string& to, const Array& text, std::int64_t rows) {
-    const std::size_t lengths = to.size();
-    to.resize(lengths + padded(rows * sizeof(std::uint32_t)));
-    for (std::int64_t row = 0; row < rows; ++row) {
-        if (!text.valid || text.validity()[row] != 0) {
-            const std::string_view own = (*text.strings)[text.as<std::uint32_t>()[row]];
-            const auto length = static_cast<std::uint32_t>(own.size());
-            std::memcpy(&to[lengths + row * sizeof length], &length, sizeof length);
-            to += own;
+    UsedText(const Array& text, std::int64_t rows) : positions(rows) {
+        std::vector<std::uint32_t> known(text.strings->size() <= 16 * rows ? text.strings->size()
+                                                                           : 0);
+        for (std::int64_t row = 0; row < rows; ++row) {
+            const std::uint32_t old = text.as<std::uint32_t>()[row];
+            std::uint32_t& own = positions[row] = 0;
+            if (text.valid && text.validity()[row] == 0) {
+                continue;
+            }
+            std::uint32_t& found = known.empty() ? own : known[old];
+            if (found == 0) {
+                found = lengths.size();
+                lengths.push_back((*text.strings)[old].size());
+                characters += (*text.strings)[old];
+            }
+            own = found;
         }
     }
-    to.resize(padded(to.size()));
-}
+};
 
 runtime::Bytes take_part(runtime::Bytes& from, std::size_t size) {
     return std::exchange(from, {from, from.get() + padded(size)});
 }
 
-// Turns the lengths in `text` into positions.
-void take_text(runtime::Bytes& from, Array& text, std::int64_t rows) {
-    const auto strings = std::make_shared<Strings>();
+std::shared_ptr<Strings> take_strings(runtime::Bytes& from, std::size_t count) {
+    auto strings = std::make_shared<Strings>();
+    const runtime::Bytes lengths = take_part(from, count * sizeof(std::uint32_t));
     const char* const characters = reinterpret_cast<const char*>(from.get());
     std::size_t size = 0;
-    for (std::uint32_t& value : std::span(text.as<std::uint32_t>(), rows)) {
-        value = strings->add({characters + std::exchange(size, size + value), value});
+    for (const auto length : std::span(reinterpret_cast<std::uint32_t*>(lengths.get()), count)) {
+        strings->add({characters + std::exchange(size, size + length), length});
     }
     take_part(from, size);
-    text.strings = strings;
+    return strings;
 }
 
 } // namespace
 
-void BatchFile::append(const Batch& batch) {
-    std::string bytes(sizeof(BatchHead), '\0');
+PackedBatch pack(const Batch& batch) {
+    BatchHead head{0, batch.rows, std::ssize(batch.columns)};
+    std::deque<ColumnHead> heads;
+    std::deque<UsedText> texts;
+    std::vector<std::pair<const void*, std::size_t>> parts{{&head, sizeof head}};
     for (const Array& array : batch.columns) {
-        const ColumnHead head{array.type, array.valid != nullptr, array.strings != nullptr,
-                              is_opaque(array)};
-        put_part(bytes, &head, sizeof head);
-        if (head.valid) {
-            put_part(bytes, array.valid.get(), batch.rows);
+        const UsedText* const text =
+            array.strings && !is_opaque(array) ? &texts.emplace_back(array, batch.rows) : nullptr;
+        heads.push_back({array.type, array.valid != nullptr, array.strings != nullptr,
+                         static_cast<std::uint32_t>(text != nullptr ? text->lengths.size() : 0)});
+        parts.insert(parts.end(),
+                     {{&heads.back(), sizeof(ColumnHead)},
+                      {array.valid.get(), array.valid ? batch.rows : 0},
+                      {(text != nullptr ? text->positions.bytes() : array.values).get(),
+                       batch.rows * ops::size_of(array.type)}});
+        if (text != nullptr) {
+            parts.emplace_back(text->lengths.data(), std::span(text->lengths).size_bytes());
+            parts.emplace_back(text->characters.data(), text->characters.size());
         }
-        head.strings && !head.opaque
-            ? put_text(bytes, array, batch.rows)
-            : put_part(bytes, array.values.get(), batch.rows * ops::size_of(array.type));
     }
-    const BatchHead head{std::ssize(bytes) - std::int64_t{sizeof head}, batch.rows,
-                         std::ssize(batch.columns)};
-    std::memcpy(bytes.data(), &head, sizeof head);
-    file_.write(bytes);
-    size_ += std::ssize(bytes);
+    for (const auto& [start, size] : parts) {
+        head.bytes += static_cast<std::int64_t>(padded(size));
+    }
+    PackedBatch packed{runtime::allocate(head.bytes), head.bytes};
+    std::byte* to = packed.bytes.get();
+    for (const auto& [start, size] : parts) {
+        to = std::fill_n(std::copy_n(static_cast<const std::byte*>(start), size, to),
+                         padded(size) - size, std::byte{});
+    }
+    return packed;
 }
 
-Batch BatchFile::read(std::int64_t& offset) const {
+Batch unpack(const PackedBatch& packed) {
+    runtime::Bytes rest = packed.bytes;
     BatchHead head{};
-    file_.read_at(offset, &head, sizeof head);
-    offset += sizeof head;
-    runtime::Bytes rest = runtime::allocate(head.bytes);
-    file_.read_at(std::exchange(offset, offset + head.bytes), rest.get(), head.bytes);
+    std::memcpy(&head, take_part(rest, sizeof head).get(), sizeof head);
     Batch batch{head.rows, std::vector<Array>(head.columns)};
     for (Array& array : batch.columns) {
         ColumnHead column{};
@@ -94,11 +117,33 @@ Batch BatchFile::read(std::int64_t& offset) const {
         array.type = column.type;
         array.valid = column.valid ? take_part(rest, head.rows) : nullptr;
         array.values = take_part(rest, head.rows * ops::size_of(array.type));
-        if (column.strings) {
-            take_text(rest, array, column.opaque ? 0 : head.rows);
-        }
+        array.strings = column.text ? take_strings(rest, column.strings) : nullptr;
     }
     return batch;
+}
+
+void BatchFile::append(const PackedBatch& packed) {
+    file_.write({reinterpret_cast<const char*>(packed.bytes.get()), std::size_t(packed.size)});
+    size_ += packed.size;
+}
+
+Batch BatchFile::read(std::int64_t& offset) const {
+    const PackedBatch packed = read_packed(offset);
+    offset += packed.size;
+    return unpack(packed);
+}
+
+PackedBatch BatchFile::read_packed(std::int64_t offset) const {
+    BatchHead head{};
+    file_.read_at(offset, &head, sizeof head);
+    PackedBatch packed{runtime::allocate(head.bytes), head.bytes};
+    file_.read_at(offset, packed.bytes.get(), packed.size);
+    return packed;
+}
+
+void BatchFile::forget(Span bytes) const {
+    fallocate(file_.descriptor(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, bytes.lo,
+              bytes.size());
 }
 
 } // namespace windrow::engine

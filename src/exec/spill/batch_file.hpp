@@ -1,4 +1,4 @@
-// Batches in a temporary file, which has no name and so goes when the process does.
+// Batches as bytes, and in a temporary file, which has no name and so goes when the process does.
 #pragma once
 
 #include "src/core/file.hpp"
@@ -10,13 +10,26 @@ namespace windrow::engine {
 // are written.
 inline bool is_opaque(const Array& array) { return array.strings && array.strings->size() == 0; }
 
+struct PackedBatch {
+    runtime::Bytes bytes;
+    std::int64_t size = 0;
+};
+
+PackedBatch pack(const Batch& batch);
+// Its arrays lie in those bytes.
+Batch unpack(const PackedBatch& packed);
+
 class BatchFile {
 public:
     // The offset of the next batch.
     std::int64_t size() const { return size_; }
-    void append(const Batch& batch);
+    void append(const PackedBatch& packed);
+    void append(const Batch& batch) { append(pack(batch)); }
     // Moves `offset` on to the next batch.
     Batch read(std::int64_t& offset) const;
+    PackedBatch read_packed(std::int64_t offset) const;
+    // Gives the disk back the room of a batch that will not be read again.
+    void forget(Span bytes) const;
 
 private:
     File file_ = File::scratch();

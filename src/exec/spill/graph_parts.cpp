@@ -17,7 +17,7 @@ void TableGraph::evict_results(const Stream::Sink& take) {
     for (Batch some = placer_.evict(); some.rows > 0; some = placer_.evict()) {
         for (std::int64_t first = 0; first < some.rows; first += partition_rows_) {
             const Span rows{first, std::min(first + partition_rows_, some.rows)};
-            take(labelled(rows_in(some, rows), 0, true));
+            take(labelled(rows_in(some, rows), 0));
         }
     }
 }

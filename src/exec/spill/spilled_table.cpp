@@ -19,11 +19,6 @@ std::vector<std::size_t> row_keys(const Plan& plan, bool disordered) {
     return disordered || plan.at_rows ? std::vector{part, plan.time_column()} : std::vector{part};
 }
 
-Sorter result_sorter(const Plan& plan, std::int64_t memory) {
-    return {plan.rolls() ? std::vector<std::size_t>{0} : std::vector<std::size_t>{0, 1},
-            memory / sorter_share / (lists_row_buckets(plan.query.window) ? 2 : 1)};
-}
-
 Array counted_from(std::int64_t first, std::int64_t rows) {
     Array numbers = Array::allocate(Type::i64, rows);
     std::iota(numbers.as<std::int64_t>(), numbers.as<std::int64_t>() + rows, first);
@@ -37,12 +32,6 @@ Array complements(const Array& numbers, std::int64_t rows) {
     return all;
 }
 
-void add_results(Sorter& sorter, const Results& results) {
-    Batch batch{results.outputs.size(), results.labels};
-    batch.columns.insert(batch.columns.end(), results.arrays.begin(), results.arrays.end());
-    sorter.add(batch);
-}
-
 } // namespace
 
 SpilledTable::SpilledTable(const Plan& plan, TableGraph& graph, const StreamOptions& options,
@@ -50,10 +39,12 @@ SpilledTable::SpilledTable(const Plan& plan, TableGraph& graph, const StreamOpti
     : plan_(plan), graph_(graph), budget_(plan, options.memory),
       disordered_(plan.query.timing && options.lateness > 0), first_watermark_(watermark),
       rows_(row_keys(plan, disordered_), options.memory / sorter_share),
-      results_(result_sorter(plan, options.memory)), unfilled_(result_sorter(plan, options.memory)),
+      results_(plan.rolls() ? std::vector<std::size_t>{0} : std::vector<std::size_t>{0, 1},
+               options.memory / sorter_share),
       delivered_(graph.delivered()) {
     note_known_keys();
-    graph_.evict_results([this](const Results& results) { add_results(results_, results); });
+    graph_.evict_results(
+        [this](const Results& results) { results_.add(batch_with_order(results)); });
     if (disordered_) {
         graph_.evict_rows(watermark, std::bind_front(&SpilledTable::add_rows, this));
     }
@@ -80,7 +71,9 @@ void SpilledTable::add(const RoundInput& input) {
 
 void SpilledTable::add(const Partition& partition, bool at) {
     Batch batch = partition.batch;
-    const Array numbers = counted_from(partition.first_number, batch.rows);
+    const Array numbers = partition.numbers.values
+                              ? partition.numbers
+                              : counted_from(partition.first_number, batch.rows);
     // Keys come out in the order of their first rows, which sorting by time would lose.
     if (disordered_ && plan_.query.keys > 0 && !plan_.rolls()) {
         const Buffer<std::int64_t> first_rows = group(plan_, partition, 1).first_rows;
@@ -130,9 +123,7 @@ void SpilledTable::finish(const Stream::Sink& sink) {
     begin_part(max_time);
     running_.reset();
     runtime::return_idle_memory();
-    for (Sorter* const sorter : {&results_, &unfilled_}) {
-        sorter->drain(graph_.partition_rows(), [&](const Batch& sorted) { deliver(sorted, sink); });
-    }
+    results_.drain(graph_.partition_rows(), [&](const Batch& sorted) { deliver(sorted, sink); });
 }
 
 // Only a part that may go on in another batch, or has a shard, needs a graph to itself.
@@ -203,13 +194,11 @@ RoundInput SpilledTable::round_of(const Batch& sorted, Span rows) {
 
 void SpilledTable::run_round(RoundInput input) {
     const RoundInput further{{{}, input.watermark}, input.last};
-    Sorter* sorter = &results_;
     do {
         RoundUnderWay round(*running_, std::exchange(input, further));
         for (const auto& [piece, results] : round.wait()) {
-            add_results(*sorter, results);
+            results_.add(batch_with_order(results));
         }
-        sorter = lists_row_buckets(plan_.query.window) ? &unfilled_ : sorter;
     } while (running_->has_more());
     if (further.last) {
         return running_.reset();
@@ -227,6 +216,8 @@ void SpilledTable::deliver(const Batch& sorted, const Stream::Sink& sink) {
                     {sorted.columns.begin() + (plan_.rolls() ? 0 : 2), arrays}};
     if (plan_.rolls()) {
         results.rows_passed = results.labels[0].as<std::int64_t>()[sorted.rows - 1] + 1;
+    } else {
+        results.order = {sorted.columns[0], sorted.columns[1]};
     }
     delivered_ += sorted.rows;
     sink(std::move(results));

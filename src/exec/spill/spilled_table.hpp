@@ -46,9 +46,8 @@ private:
     std::int64_t first_watermark_;
     // A bit for each key of the graph, by its hash. Another key with that bit only joins them.
     std::vector<bool> known_;
-    Sorter rows_;     // the stream's columns, each row's number, and its part
-    Sorter results_;  // the labels of TableGraph::part, and the results
-    Sorter unfilled_; // likewise, for the buckets of rows that come after all that have filled
+    Sorter rows_;    // the stream's columns, each row's number, and its part
+    Sorter results_; // with their order and labels
     std::int64_t delivered_;
 
     std::int64_t part_ = -1;

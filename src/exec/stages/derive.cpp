@@ -1,6 +1,7 @@
 #include "src/exec/stages/derive.hpp"
 
 #include <numeric>
+#include <set>
 
 #include <fmt/compile.h>
 
@@ -224,28 +225,72 @@ Array Deriver::times_in(const Derivation& derivation, const Array& text, std::in
     return times;
 }
 
-Deriver::Derived Deriver::run(std::size_t index, Batch batch, std::int64_t first) {
-    const Rowwise& rowwise = index == at_section ? plan_.at_rowwise : plan_.sections[index].rowwise;
+Deriver::Derived Deriver::run(std::size_t index, Batch batch, std::int64_t first,
+                              const Array& numbers) {
+    return run(index, index == at_section ? plan_.at_rowwise : plan_.sections[index].rowwise,
+               std::move(batch), first, numbers);
+}
+
+Deriver::Derived Deriver::place(bool at, Batch batch, std::int64_t first) {
+    Rowwise rowwise = at ? plan_.at_rowwise : plan_.sections[0].rowwise;
+    const std::size_t values = at ? 0 : plan_.sections[0].table->columns.size();
+    rowwise.outputs.erase(rowwise.outputs.begin(),
+                          rowwise.outputs.begin() + std::ptrdiff_t(values));
+    std::set<std::size_t> needed(rowwise.outputs.begin(), rowwise.outputs.end());
+    if (rowwise.filter) {
+        needed.insert(*rowwise.filter);
+    }
+    for (std::size_t i = rowwise.derivations.size(); i-- > 0;) {
+        if (const Derivation& own = rowwise.derivations[i]; needed.contains(own.output)) {
+            needed.insert(own.inputs.begin(), own.inputs.end());
+        } else {
+            rowwise.derivations.erase(rowwise.derivations.begin() + std::ptrdiff_t(i));
+            rowwise.before_filter -= i < rowwise.before_filter ? 1 : 0;
+        }
+    }
+    for (std::size_t c = 0; c < batch.columns.size(); ++c) {
+        batch.columns[c] = needed.contains(c) ? batch.columns[c] : Array{};
+    }
+    Derived done = run(at ? at_section : 0, rowwise, std::move(batch), first, {});
+    for (std::size_t k = 0; k < plan_.query.keys; ++k) {
+        Array& key = done.batch.columns[k];
+        if (rowwise.meanings[values + k] == Meaning::text && !key.strings) {
+            key = decoded(key, done.batch.rows);
+        }
+    }
+    return done;
+}
+
+Deriver::Derived Deriver::run(std::size_t index, const Rowwise& rowwise, Batch batch,
+                              std::int64_t first, const Array& numbers) {
     const Timing timing = plan_.query.clock();
     std::vector<Array>& columns = batch.columns;
     columns.resize(rowwise.given);
     Derived done;
     bool filtered = false;
     const auto place_of = [&](std::int64_t row) {
-        const bool labelled = index == 1 && plan_.rolls() && !plan_.query.where;
+        const bool of_some = plan_.query.numbered;
+        const bool labelled = index == 1 && plan_.rolls() && !plan_.query.where && !of_some;
+        const std::int64_t given = filtered ? done.kept[row] : row;
         return labelled ? fmt::format("row {}", columns[0].as<std::int64_t>()[row])
                         : fmt::format("{}row {}",
                                       index == at_section ? "the other table's "
-                                      : index > 0         ? "result "
-                                                          : "",
-                                      first + (filtered ? done.kept[row] : row));
+                                      : index == 0        ? ""
+                                      : of_some           ? "one rank's result "
+                                                          : "result ",
+                                      numbers.values ? numbers.as<std::int64_t>()[given]
+                                                     : first + given);
     };
     const auto add = [&](const Derivation& derivation) {
         const std::int64_t rows = batch.rows;
         const std::vector<Array> inputs = derivation.inputs_among(columns);
+        columns.resize(derivation.output);
         Array& own = columns.emplace_back();
         switch (derivation.kind) {
         case Kind::row_number:
+            if (numbers.values) {
+                return void(own = numbers);
+            }
             own = Array::allocate(Type::i64, rows);
             return std::iota(own.as<std::int64_t>(), own.as<std::int64_t>() + rows, first);
         case Kind::encode:

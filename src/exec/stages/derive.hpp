@@ -24,14 +24,19 @@ public:
         Buffer<std::int64_t> kept = {}; // the rows that a filter has let through
     };
     static constexpr std::size_t at_section = SIZE_MAX; // stands for Plan::at_rowwise
-    // For the section `index`. `first` is the number of the batch's first row.
-    Derived run(std::size_t index, Batch batch, std::int64_t first);
+    // For the section `index`. `first` is the number of the batch's first row, unless it has
+    // `numbers` for all.
+    Derived run(std::size_t index, Batch batch, std::int64_t first, const Array& numbers = {});
+    // Only the keys and the time that the first table or the other would get, with text as text.
+    Derived place(bool at, Batch batch, std::int64_t first);
 
     std::int64_t bytes() const { return static_cast<std::int64_t>(dictionary_.bytes()); }
     // For when nothing runs.
     TextCodes& codes() { return dictionary_; }
 
 private:
+    Derived run(std::size_t index, const Rowwise& rowwise, Batch batch, std::int64_t first,
+                const Array& numbers);
     Array encoded(const Array& text, std::int64_t rows);
     Array decoded(const Array& codes, std::int64_t rows) const;
     Array times_in(const Derivation& derivation, const Array& text, std::int64_t rows,

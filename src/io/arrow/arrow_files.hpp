@@ -31,6 +31,8 @@ struct ArrowModule {
     // `memory` is as in ReadOptions.
     std::unique_ptr<Table> (*table)(const Source&, Format, std::int64_t memory);
     std::unique_ptr<Encoder> (*encoder)(Format, const std::vector<OutputColumn>&, const ByteSink&);
+    // From Strings::carried.
+    std::shared_ptr<const Strings> (*kept)(std::string_view);
 };
 
 // Loads the module, or throws a Failure that says how to get it. `file` is what needs it.

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <atomic>
+#include <cstdio>
 #include <random>
 #include <utility>
 
@@ -25,15 +26,24 @@ void replace_draft(const char* before, const char* after) {
     }
 }
 
-std::string unused_name(const fs::path& target) {
-    return target.parent_path() / fmt::format(".windrow-{}-{:x}", getpid(), std::random_device()());
-}
-
 bool lists_descriptors(const fs::path& folder) {
     return folder.string().starts_with("/proc/") && folder.filename() == "fd";
 }
 
 } // namespace
+
+DraftName::DraftName(std::string path) : path(std::move(path)) {
+    replace_draft(nullptr, this->path.c_str());
+}
+
+DraftName::~DraftName() {
+    std::remove(path.c_str());
+    replace_draft(path.c_str(), nullptr);
+}
+
+std::string unused_name(const fs::path& target) {
+    return target.parent_path() / fmt::format(".windrow-{}-{:x}", getpid(), std::random_device()());
+}
 
 fs::path follow_links(const std::string& name) {
     std::error_code error;
@@ -56,7 +66,7 @@ File OutputFile::open(const std::string& path, const std::optional<Shared>& shar
     if (shared && !shared->draft_name.empty()) {
         File draft(::open(shared->draft_name.c_str(), O_RDWR | O_CLOEXEC), path, "share");
         is_draft_ = true;
-        name_draft(shared->draft_name);
+        name_.emplace(shared->draft_name);
         return draft;
     }
     const fs::path target = follow_links(path);
@@ -85,22 +95,10 @@ File OutputFile::open(const std::string& path, const std::optional<Shared>& shar
     const std::string name = unused_name(target_);
     const int draft = ::open(name.c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, mode);
     if (draft >= 0) {
-        name_draft(name);
+        name_.emplace(name);
     }
     beside_target_ = draft >= 0 || !exists;
     return beside_target_ ? File(draft, path, "create") : File::scratch();
-}
-
-void OutputFile::name_draft(const std::string& name) {
-    draft_name_ = name;
-    replace_draft(nullptr, draft_name_.c_str());
-}
-
-OutputFile::~OutputFile() {
-    if (!draft_name_.empty()) {
-        unlink(draft_name_.c_str());
-        replace_draft(draft_name_.c_str(), nullptr);
-    }
 }
 
 void OutputFile::commit() {
@@ -123,14 +121,14 @@ bool OutputFile::take_name() {
         return false;
     }
     file_.sync();
-    if (draft_name_.empty()) {
-        name_draft(unused_name(target_));
+    if (!name_) {
+        name_.emplace(unused_name(target_));
         const std::string nameless = fmt::format("/proc/self/fd/{}", file_.descriptor());
-        file_.check(linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft_name_.c_str(),
+        file_.check(linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name_->path.c_str(),
                            AT_SYMLINK_FOLLOW) == 0,
                     "create");
     }
-    if (rename(draft_name_.c_str(), target_.c_str()) != 0) {
+    if (rename(name_->path.c_str(), target_.c_str()) != 0) {
         file_.check(exists, "create");
         return false;
     }
@@ -171,9 +169,11 @@ void Draft::release() {
 }
 
 void remove_drafts() {
-    for (const auto& slot : named_drafts) {
-        if (const char* const name = slot.load()) {
-            unlink(name);
+    for (const auto remove : {unlink, rmdir}) {
+        for (const auto& slot : named_drafts) {
+            if (const char* const name = slot.load()) {
+                remove(name);
+            }
         }
     }
 }

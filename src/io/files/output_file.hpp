@@ -7,6 +7,20 @@
 
 namespace windrow::io {
 
+// While one lives, remove_drafts() deletes this file or folder too.
+class DraftName {
+public:
+    explicit DraftName(std::string path);
+    // Deletes it, unless it has been renamed or is a folder with files.
+    ~DraftName();
+    DraftName(const DraftName&) = delete;
+    DraftName& operator=(const DraftName&) = delete;
+
+    const std::string path;
+};
+// A hidden name beside `target`.
+std::string unused_name(const std::filesystem::path& target);
+
 class OutputFile {
 public:
     // A draft that several processes write has a hidden name. One makes it, and commits it after
@@ -21,14 +35,17 @@ public:
     // A draft of nothing.
     explicit OutputFile(File scratch) : is_draft_(true), file_(std::move(scratch)) {}
     // Without a commit, whatever had the name before keeps it.
-    ~OutputFile();
+    ~OutputFile() = default;
     OutputFile(const OutputFile&) = delete;
     OutputFile& operator=(const OutputFile&) = delete;
 
     const File& file() const { return file_; }
     // True for a draft that nobody sees yet, so that it can be read back and changed.
     bool is_draft() const { return is_draft_; }
-    const std::string& draft_name() const { return draft_name_; }
+    std::string draft_name() const { return name_ ? name_->path : ""; }
+
+    // As a File's.
+    bool lock_each_access() { return file_.lock_each_access(); }
 
     // Empties a draft.
     void start_over() const { file_.truncate(0); }
@@ -38,14 +55,13 @@ public:
 
 private:
     File open(const std::string& path, const std::optional<Shared>& shared);
-    void name_draft(const std::string& name);
     bool take_name();
     void copy_into_target() const;
 
     bool is_draft_ = false;
-    std::filesystem::path target_; // that commit() replaces
-    std::string draft_name_;       // empty while the draft has no name
-    bool beside_target_ = true;    // else the draft is a temporary file
+    std::filesystem::path target_;  // that commit() replaces
+    std::optional<DraftName> name_; // null while the draft has none
+    bool beside_target_ = true;     // else the draft is a temporary file
     File file_;
 };
 

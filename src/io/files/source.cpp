@@ -185,6 +185,13 @@ Source Source::fork() const {
     return fresh;
 }
 
+Source Source::part(ops::Span bytes) const {
+    Source own(file_);
+    own.offset_ = bytes.lo;
+    own.size_ = bytes.hi;
+    return own;
+}
+
 void Source::spool() {
     File copy = File::scratch();
     std::vector<char> buffer(std::size_t{1} << 20);

@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "codelets/ops/basics.hpp"
 #include "src/core/file.hpp"
 
 namespace windrow::io {
@@ -61,6 +62,9 @@ public:
     // A source at the same position. The two are independent if raw() is a file or drained() holds;
     // otherwise only one of them may be read.
     Source fork() const;
+
+    // Some bytes of a regular file.
+    Source part(ops::Span bytes) const;
 
     // Copies the rest of a pipe to a temporary file, after which is_file() holds.
     void spool();

@@ -32,7 +32,8 @@ public:
             source = start_->fork();
             partial_record_.clear();
         }
-        left_ = appetite.rows.value_or(Span{0, length.value_or(0)});
+        left_ = appetite.rows.value_or(in_part(length.value_or(0)));
+        passed_over = left_.lo;
         row_bytes_ = layout_.by_column ? 0 : layout_.stride;
         for (const Wanted& column : wanted_) {
             const Element& element = layout_.fields[column.field].element;

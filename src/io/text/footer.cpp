@@ -214,6 +214,12 @@ int Audit::summed_digits(double Totals::*row) const {
     return score > 0 ? digits : 0;
 }
 
+bool Audit::may_end_in_total() const {
+    return std::ranges::any_of(columns_, [](const Totals& all) {
+        return all.last != 0 && 2.001 * std::abs(all.last) >= all.size;
+    });
+}
+
 void Audit::finish() const {
     if (labelled_top_ && summed_digits(&Totals::first) > 0) {
         throw TextError(*labelled_top_, " is the sum of the rows below it; say --skip-totals to "

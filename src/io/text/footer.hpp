@@ -31,6 +31,12 @@ public:
     // Asks about a first row that is a total, and a last one that has no label to show it.
     void finish() const;
 
+    // For the reader of one part of a file, who must know when to look at the others.
+    // Whether see() would have no more to say about such a row.
+    bool is_settled(const RowLabel& row) const { return !is_new(row) && !labelled_top_; }
+    // Whether the last row could be the sum of these, and of any others before them.
+    bool may_end_in_total() const;
+
 private:
     enum class Match { none, plain, beyond_chance };
 
@@ -40,7 +46,7 @@ private:
     // In how many digits that row is the sum of all others.
     int summed_digits(double Totals::*row) const;
     // Whether nothing shows that rows with this label are data.
-    bool is_new(const SummaryRow& row) const {
+    bool is_new(const RowLabel& row) const {
         return !known_.contains(row.label) && !layout_.keys[row.column];
     }
 

@@ -41,6 +41,29 @@ std::size_t whole_records(std::string_view text, const Layout& layout) {
     return whole;
 }
 
+// Whether they have the table's width, and are more than its footer.
+bool begins_rows(std::string_view text, const Layout& layout) {
+    text = text.substr(0, whole_records(text, layout));
+    std::string_view rest = text;
+    for (int row = 0; row < 8 && !rest.empty() && contains(text, "\""); ++row) {
+        const Record record = first_record(rest, layout.separator);
+        if (trimmed_row(record.cells, layout).size() != layout.width()) {
+            return false;
+        }
+        rest.remove_prefix(record.text.size());
+    }
+    return !text.empty() && Tail(text, layout).start > 0;
+}
+
+// But for its last byte, which only tells what a CR before it is.
+std::int64_t lines_ending_in(std::string_view text) {
+    std::int64_t lines = 0;
+    for (std::size_t i = 0; i + 1 < text.size(); ++i) {
+        lines += int{text[i] == '\n'} | (int{text[i] == '\r'} & int{text[i + 1] != '\n'});
+    }
+    return lines;
+}
+
 } // namespace
 
 TextPiece ReadAhead::next(std::string_view carried) {
@@ -92,6 +115,12 @@ TextBlock TextBlocks::next() {
     if (after_cr && !text.empty()) {
         consume(text, "\n");
         after_cr = false;
+    }
+    if (block.last && goes_on) {
+        block.text = has_quote && !layout.is_json && whole_records(text, layout) < text.size()
+                         ? throw Indivisible{}
+                         : text;
+        return block;
     }
     // What looks like a footer waits until a real row follows it, or the end.
     const bool quotes =
@@ -152,11 +181,48 @@ Failure TextFile::failure(const TextError& error, std::int64_t lines) const {
             error.is_bad_row ? bad_rows_advice : ""};
 }
 
-TextBlocks TextFile::blocks() const {
-    const bool large =
-        source_.is_file() && std::cmp_greater(source_.bytes_left(), 2 * largest_block);
-    return {source_.fork(), *layout_, block_bytes_,
-            large ? std::make_unique<ReadAhead>(source_, block_bytes_, depth_) : nullptr};
+TextBlocks TextFile::blocks(Span cuts) const {
+    const Source own = cuts.holds(uncut) ? source_.fork() : source_.part(cuts.overlap(data()));
+    const bool large = own.is_file() && std::cmp_greater(own.bytes_left(), 2 * largest_block);
+    return {own, *layout_, block_bytes_,
+            large ? std::make_unique<ReadAhead>(own, block_bytes_, depth_) : nullptr,
+            cuts.hi < uncut.hi};
+}
+
+// Whether a line lies inside quotes is only a guess here, which the part before it checks.
+std::optional<std::int64_t> TextFile::cut_near(double share) const {
+    if (!source_.is_file()) {
+        return std::nullopt;
+    }
+    const std::int64_t near = data().lo + std::llround(share * double(data().size() - 1));
+    Source after = source_.part({near, data().hi});
+    const std::string_view window = after.peek(sample_bytes / 4);
+    std::string_view text = window.substr(0, complete_lines(window));
+    constexpr int most_lines = 200;
+    for (int line = 0; line < most_lines && !text.empty(); ++line) {
+        text.remove_prefix(first_line(text));
+        if (layout_->is_json ? !text.empty() : begins_rows(text, *layout_)) {
+            return near + (text.data() - window.data());
+        }
+    }
+    return std::nullopt;
+}
+
+std::int64_t TextFile::count_lines(Span cuts) const {
+    runtime::OrderedJobs<std::int64_t> jobs(runtime::JobKind::read);
+    std::int64_t lines = 0;
+    for (Span left = cuts.overlap(data()); !left.empty() || !jobs.empty(); lines += jobs.take()) {
+        while (!left.empty() && jobs.size() < depth_) {
+            const std::int64_t size = std::min(left.size(), std::int64_t(block_bytes_) - 1);
+            jobs.submit(size, [this, size, offset = std::exchange(left.lo, left.lo + size)] {
+                const runtime::Bytes memory = runtime::allocate(size + 1);
+                char* const start = reinterpret_cast<char*>(memory.get());
+                source_.file().read_at(offset, start, size + 1); // a row follows every cut
+                return lines_ending_in({start, std::size_t(size + 1)});
+            });
+        }
+    }
+    return lines;
 }
 
 void TextFile::read_start(const ReadOptions& options) {

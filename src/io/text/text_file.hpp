@@ -50,6 +50,7 @@ struct TextBlocks {
     const Layout& layout;
     std::size_t block_bytes;
     std::unique_ptr<ReadAhead> ahead = {};
+    bool goes_on = false;     // the file does, after the source's end
     std::string carried = {}; // read, but not yet handed out
     bool after_cr = false;    // the previous block may have ended in half a CRLF
 };
@@ -75,8 +76,12 @@ public:
 
     // True if blocks() may be called more than once.
     bool repeatable() const { return source_.raw().is_file() || source_.drained(); }
-    // All the data, from its start.
-    TextBlocks blocks() const;
+    // The data between two cuts, which count bytes.
+    static constexpr Span uncut{0, ops::endless};
+    TextBlocks blocks(Span cuts = uncut) const;
+    // These are as a Reader's.
+    std::optional<std::int64_t> cut_near(double share) const;
+    std::int64_t count_lines(Span cuts) const;
     // How many blocks may be in flight.
     std::size_t depth() const { return depth_; }
 
@@ -86,6 +91,7 @@ public:
     const std::string& place() const { return place_; }
 
 private:
+    Span data() const { return {source_.offset(), source_.offset() + source_.bytes_left()}; }
     void read_start(const ReadOptions& options);
     void keep_sample();
     void find_later_members(bool* guessed); // as in ReadOptions

@@ -20,9 +20,10 @@ public:
     // As Audit::data_in. It is asked once all other rows have been taken.
     using Judge = std::function<std::size_t(std::string_view tail, std::int64_t lines)>;
 
-    TextPass(const TextFile& file, std::vector<Request> requests, MakeParser& make, Judge judge)
+    TextPass(const TextFile& file, std::vector<Request> requests, MakeParser& make, Judge judge,
+             Span cuts = TextFile::uncut, std::int64_t lines = 0)
         : requests(std::move(requests)), file_(file), make_(make), judge_(std::move(judge)),
-          blocks_(file.blocks()), lines_(file.layout()->head_lines) {}
+          blocks_(file.blocks(cuts)), lines_(file.layout()->head_lines + lines) {}
 
     const Source& source() const { return blocks_.source; }
 
@@ -161,17 +162,35 @@ public:
         throw file_.failure(error);
     }
 
+    std::optional<std::int64_t> cut_near(double share) const override {
+        return file_.cut_near(share);
+    }
+    std::int64_t count_lines(Span cuts) const override { return file_.count_lines(cuts); }
+    void keep_to(Span cuts, std::int64_t lines) override {
+        cuts_ = cuts;
+        lines_before_ = lines;
+    }
+
     void select(const std::vector<Request>& requests, std::int64_t /*batch_rows*/,
                 std::optional<Span> /*rows*/) override {
         audit_.emplace(layout_);
-        start(pass_, requests, column_parser);
+        start(pass_, requests, column_parser, cuts_, lines_before_);
     }
 
     Delivery next() override try {
         TextPass& pass = pass_.value();
         auto [block, parsed, lines] = pass.next();
         const bool learnt = !guessed_ && learn(pass.requests, block.text, parsed);
+        const bool is_cut = !cuts_.holds(TextFile::uncut);
+        if (learnt && is_cut) {
+            throw Indivisible{};
+        }
         throw_first_fault(parsed, pass.requests, lines);
+        while (is_cut && !parsed.summaries.empty()) {
+            const RowLabel row = parsed.summaries.back();
+            audit_from_start([&](const Audit& all) { return all.is_settled(row); });
+            parsed.summaries.pop_back();
+        }
         audit_.value().see(parsed, pass.requests, lines);
         Delivery delivery{block, {parsed.rows, {}}};
         const bool has_tail =
@@ -215,8 +234,11 @@ public:
                                         source().name(), shown(tail.rows[0]),
                                         layout_.options.footer ? "" : " (--no-footer overrides)"));
         }
-        if (block.last && std::ranges::count(pass.requests, Role::time, &Request::role) == 0) {
-            audit_.value().finish();
+        if (block.last && !is_cut) {
+            finish(audit_.value());
+        } else if (block.last && cuts_.hi == TextFile::uncut.hi &&
+                   audit_.value().may_end_in_total()) {
+            audit_from_start([this](const Audit& /*all*/) { return is_timed_pass(); });
         }
         return delivery;
     } catch (const TextError& error) {
@@ -304,15 +326,45 @@ private:
     }
 
     void start(std::optional<TextPass>& pass, const std::vector<Request>& requests,
-               MakeParser& make) {
-        pass.emplace(file_, requests, make, [this](std::string_view tail, std::int64_t lines) {
-            if (!tail_data_) {
-                const bool again = file_.repeatable() && !Tail(tail, layout_).summaries.empty();
-                tail_data_ = (again ? audit_all_columns() : audit_.value_or(Audit(layout_)))
-                                 .data_in(tail, lines);
+               MakeParser& make, Span cuts = TextFile::uncut, std::int64_t before = 0) {
+        pass.emplace(
+            file_, requests, make,
+            [this](std::string_view tail, std::int64_t lines) {
+                if (!tail_data_) {
+                    const bool again = file_.repeatable() && !Tail(tail, layout_).summaries.empty();
+                    tail_data_ = (again ? audit_all_columns() : audit_.value_or(Audit(layout_)))
+                                     .data_in(tail, lines);
+                }
+                return *tail_data_;
+            },
+            cuts, before);
+    }
+
+    bool is_timed_pass() const {
+        return std::ranges::count(pass_.value().requests, Role::time, &Request::role) > 0;
+    }
+
+    void finish(const Audit& audit) const {
+        if (!is_timed_pass()) {
+            audit.finish();
+        }
+    }
+
+    // Whether a row of one part is a total depends on the rows before that. This reads those, until
+    // it has seen `enough`.
+    void audit_from_start(const std::function<bool(const Audit&)>& enough) {
+        if (!whole_audit_) {
+            start(whole_pass_, pass_.value().requests, column_parser);
+        }
+        Audit& audit = whole_audit_ ? *whole_audit_ : whole_audit_.emplace(layout_);
+        while (whole_pass_ && layout_.options.footer != 0 && !enough(audit)) {
+            const auto [block, parsed, lines] = whole_pass_->next();
+            audit.see(parsed, whole_pass_->requests, lines);
+            if (block.last) {
+                whole_pass_.reset();
+                finish(audit);
             }
-            return *tail_data_;
-        });
+        }
     }
 
     // A total may add up in a column that the query does not use.
@@ -387,6 +439,10 @@ private:
     bool remarked_ = false;
     std::optional<Audit> audit_;
     std::optional<TextPass> pass_;
+    Span cuts_ = TextFile::uncut;
+    std::int64_t lines_before_ = 0;
+    std::optional<Audit> whole_audit_;
+    std::optional<TextPass> whole_pass_;
 };
 
 } // namespace

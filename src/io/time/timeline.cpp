@@ -64,12 +64,9 @@ std::string Timeline::shown_wall(std::int64_t wall) const {
 
 void Timeline::refuse_repeat(const std::string& place, std::int64_t wall) const {
     throw Failure(Cause::data,
-                  "{}: the ambiguous time {} occurs twice in {}, and {}; give --ambiguous earlier "
-                  "or --ambiguous later",
-                  place, shown_wall(wall), style_.zone.value_or(Zone()).name(),
-                  ambiguous_ == Ambiguous::refuse
-                      ? "several ranks cannot infer which is meant, as windrow can"
-                      : "the order of the rows does not tell which is meant");
+                  "{}: the ambiguous time {} occurs twice in {}, and the order of the rows does "
+                  "not tell which is meant; give --ambiguous earlier or --ambiguous later",
+                  place, shown_wall(wall), style_.zone.value_or(Zone()).name());
 }
 
 // A key that passes a repeated hour only once could have done so either time.
@@ -126,8 +123,9 @@ std::int64_t Timeline::instant_of(std::int64_t wall, const Row& row) {
         if (!repeats_.empty()) {
             leave(row.key());
         }
-    } else if (ambiguous_ == Ambiguous::refuse) {
-        refuse_repeat(row.place(), wall);
+    } else if (ambiguous_ == Ambiguous::refuse ||
+               (ambiguous_ == Ambiguous::infer && !begins_ && !previous_)) {
+        throw Indivisible{};
     } else if (ambiguous_ == Ambiguous::infer) {
         later = is_later(wall, (found.later - found.earlier) * ticks, row);
     }
@@ -169,7 +167,10 @@ Array Timeline::convert(const Delivery& delivery, const Array& times, const Time
     return result;
 }
 
-void Timeline::finish() const {
+void Timeline::finish(bool ends) const {
+    if (!ends && !repeats_.empty()) {
+        throw Indivisible{};
+    }
     for (const auto& [key, repeat] : repeats_) {
         if (!repeat.switched) {
             refuse_repeat(repeat.place, repeat.latest);

@@ -9,7 +9,7 @@
 namespace windrow::io {
 
 // What a wall time means when clocks show it twice.
-// Whoever reads only some of the rows cannot infer it, and has to refuse.
+// Whoever reads rows here and there cannot infer it, and finds the input Indivisible.
 enum class Ambiguous { infer, earlier, later, refuse };
 
 // The delivery's `dates`, at the times of day in `clocks`. `style` becomes that of the result.
@@ -22,16 +22,16 @@ Array as_instants(const Array& walls, std::int64_t rows, const TimeStyle& style)
 
 class Timeline {
 public:
-    // `style` is that of the times that it gives.
-    Timeline(TimeStyle style, Ambiguous ambiguous)
-        : style_(std::move(style)), ambiguous_(ambiguous) {}
+    // `style` is that of the times that it gives. It `begins` the input, or only a part of that.
+    Timeline(TimeStyle style, Ambiguous ambiguous, bool begins = true)
+        : style_(std::move(style)), ambiguous_(ambiguous), begins_(begins) {}
 
     // Converts the delivery's `times`, which are in the style `from`. Each of the `keys` has its
     // own order of rows.
     Array convert(const Delivery& delivery, const Array& times, const TimeStyle& from,
                   std::span<const Array> keys);
-    // Says that no more rows come.
-    void finish() const;
+    // Says that no more rows come, though another part of the input may follow.
+    void finish(bool ends = true) const;
 
 private:
     // One key's way through an hour that clocks repeat.
@@ -59,6 +59,7 @@ private:
 
     TimeStyle style_;
     Ambiguous ambiguous_;
+    bool begins_;
     std::optional<std::int64_t> previous_; // the latest wall time that clocks showed once
     std::map<std::string, Repeat> repeats_;
 };

@@ -109,6 +109,22 @@ public:
     std::optional<std::int64_t> length; // in rows
     std::vector<Span> pruned;           // rows of the file, which `length` does not count
     bool can_seek = false;
+
+    // The share of a regular file that select() is to keep to, as nearly as the format allows.
+    static constexpr std::int64_t whole = 1 << 30;
+    Span part{0, whole};
+    std::int64_t passed_over = 0; // the rows before the first that a piece has had
+
+protected:
+    // Which of `count` things lie in the part, if all lie evenly `within` that share of the file.
+    Span in_part(std::int64_t count, Span within = {0, whole}) const {
+        const auto before = [&](std::int64_t cut) -> std::int64_t {
+            return cut >= whole || cut > within.hi ? count
+                   : cut <= within.lo              ? 0
+                                      : __int128_t{count} * (cut - within.lo) / within.size();
+        };
+        return {before(part.lo), before(part.hi)};
+    }
 };
 
 std::unique_ptr<Reader> table_reader(std::unique_ptr<Table> table, const ReadOptions& options,

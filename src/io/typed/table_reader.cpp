@@ -184,6 +184,13 @@ public:
     std::string manner() const override { return std::string(format_name(format_)); }
     const Source& source() const override { return table_->source.raw(); }
     bool can_seek() const override { return table_->can_seek; }
+    std::optional<std::int64_t> cut_near(double share) const override {
+        return table_->source.is_file() ? std::optional<std::int64_t>(share * Table::whole)
+                                        : std::nullopt;
+    }
+    void keep_to(Span cuts, std::int64_t /*lines*/) override {
+        table_->part = cuts.overlap({0, Table::whole});
+    }
 
     std::vector<Evidence> survey(const std::vector<Request>& requests) override {
         std::vector<Evidence> found;
@@ -216,21 +223,14 @@ public:
             columns.emplace_back(table_->fields.at(request.field), request, options_.text);
             appetite.columns.push_back(wanted_for(request));
         }
+        table_->passed_over = rows_ = 0;
         table_->select(std::move(appetite));
         pipeline_.emplace(*table_, std::move(columns), memory, options_.text.bad_rows);
-        rows_ = rows ? rows->lo : 0;
     }
 
     Delivery next() override {
-        const auto place = [name = source().name(), first = rows_,
-                            pruned = table_->pruned](std::int64_t row) {
-            row += first;
-            std::ranges::for_each(pruned,
-                                  [&](Span gone) { row += gone.lo <= row ? gone.size() : 0; });
-            return fmt::format("{} row {}", name, row + 1);
-        };
         const auto told = [&](const BadCell& cell) {
-            return fmt::format("{}, column '{}': {}", place(cell.row), shown(cell.column),
+            return fmt::format("{}, column '{}': {}", places()(cell.row), shown(cell.column),
                                cell.why);
         };
         try {
@@ -244,14 +244,15 @@ public:
                     delivery.bad.named.push_back(told(flaw));
                 }
             }
-            delivery.place = [place, skipped](std::int64_t row) {
+            delivery.place = [place = places(), skipped](std::int64_t row) {
                 std::ranges::for_each(skipped,
                                       [&](std::int64_t gone) { row += gone <= row ? 1 : 0; });
                 return place(row);
             };
             rows_ += delivery.batch.rows + delivery.bad.skipped;
             if (const std::int64_t total = table_->length.value_or(0); total > 0) {
-                delivery.share = static_cast<double>(rows_) / static_cast<double>(total);
+                delivery.share =
+                    static_cast<double>(table_->passed_over + rows_) / static_cast<double>(total);
             }
             return delivery;
         } catch (const BadCell& cell) {
@@ -260,6 +261,17 @@ public:
     }
 
 private:
+    // For the rows of the batch that is due.
+    std::function<std::string(std::int64_t)> places() const {
+        return [name = source().name(), first = table_->passed_over + rows_,
+                pruned = table_->pruned](std::int64_t row) {
+            row += first;
+            std::ranges::for_each(pruned,
+                                  [&](Span gone) { row += gone.lo <= row ? gone.size() : 0; });
+            return fmt::format("{} row {}", name, row + 1);
+        };
+    }
+
     bool may_match(const Table::BoundsOf& bounds_of) const {
         const auto has_zone = [](const Field& of) {
             return !of.evidence.zone.empty() && of.evidence.zone != "UTC";
@@ -308,7 +320,7 @@ private:
     std::unique_ptr<Table> table_;
     ReadOptions options_;
     Format format_;
-    std::int64_t rows_ = 0; // the position of the next batch
+    std::int64_t rows_ = 0; // that it has given or skipped
     std::optional<Pipeline> pipeline_;
 };
 

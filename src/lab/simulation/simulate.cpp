@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
+#include "src/core/wire.hpp"
 #include "src/lab/simulation/platform.hpp"
 #include "src/lab/sweep/child.hpp"
-#include "src/lab/sweep/wire.hpp"
 
 namespace windrow::lab::simulation {
 namespace {
@@ -81,8 +81,8 @@ Prediction simulate(const Machine& machine, runtime::Mix mix, const std::string&
     const Platform platform(machine, mix.cpus, mix.gpus);
     sweep::Child simulator(
         [&](sweep::Channel& channel) { become_simulator(channel, platform, mix); });
-    Prediction predicted{sweep::unpacked<Replayed>(
-        simulator.ask(sweep::packed(Recording{policy, std::move(recorded), durations}), timeout))};
+    Prediction predicted{unpacked<Replayed>(
+        simulator.ask(packed(Recording{policy, std::move(recorded), durations}), timeout))};
     predicted.schedule.simulated = machine.name;
     predicted.bound = bound_of(predicted.schedule, durations, machine.links_of(mix.gpus)).seconds();
     predicted.assumed = assumed_share(machine, predicted.schedule);

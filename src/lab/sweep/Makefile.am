@@ -25,6 +25,5 @@ sweep_sources += \
 	src/lab/sweep/trial.cpp \
 	src/lab/sweep/trial.hpp \
 	src/lab/sweep/turn.hpp \
-	src/lab/sweep/wire.hpp \
 	src/lab/sweep/workload.cpp \
 	src/lab/sweep/workload.hpp

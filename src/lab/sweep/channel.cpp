@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-#include "src/lab/sweep/wire.hpp"
+#include "src/core/wire.hpp"
 
 namespace windrow::lab::sweep {
 namespace {

@@ -5,12 +5,12 @@
 #include <cstdlib>
 #include <deque>
 
+#include "src/core/wire.hpp"
 #include "src/lab/bound.hpp"
 #include "src/lab/simulation/simulate.hpp"
 #include "src/lab/sweep/checksum.hpp"
 #include "src/lab/sweep/child.hpp"
 #include "src/lab/sweep/trial.hpp"
-#include "src/lab/sweep/wire.hpp"
 #include "src/runtime/topology.hpp"
 
 namespace windrow::lab::sweep {

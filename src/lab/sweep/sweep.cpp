@@ -2,8 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include "src/core/wire.hpp"
 #include "src/lab/sweep/child.hpp"
-#include "src/lab/sweep/wire.hpp"
 
 namespace windrow::lab::sweep {
 namespace {

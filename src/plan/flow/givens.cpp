@@ -131,8 +131,9 @@ void Givens::add_labels() {
     }
     if (names_.per_row()) {
         flow_.orders[1].time = flow_.orders[0].time;
-        flow_.labels = {query_.where ? row_numbers()
-                                     : flow_.add_given({"row", Type::i64}, before_second, 0)};
+        flow_.labels = {query_.where && !query_.numbered
+                            ? row_numbers()
+                            : flow_.add_given({"row", Type::i64}, before_second, 0)};
     } else if (query_.window.shape == Shape::bucket) {
         add_bucket_bounds();
     }

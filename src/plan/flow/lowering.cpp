@@ -39,7 +39,8 @@ public:
         flow_.having =
             query_.having ? filter("--having", *query_.having, Grain::result) : flow_.having;
         const bool plain = values_.plain && query_.definitions.empty() && !query_.widths &&
-                           !query_.at && query_.window.span.value_or(Duration{}).endless == 0;
+                           !query_.at && !query_.numbered &&
+                           query_.window.span.value_or(Duration{}).endless == 0;
         return plain ? std::nullopt : std::optional(std::move(flow_));
     }
 
@@ -277,7 +278,8 @@ private:
             return aggregate("count", {Value{}}, length, frame);
         }
         // Its table has only the rows that are kept, and counts those.
-        if (query_.where && (name == "argmin" || name == "argmax") && !values_.of_results) {
+        if ((query_.where || query_.numbered) && (name == "argmin" || name == "argmax") &&
+            !values_.of_results) {
             return aggregate(name.substr(3) + "_by",
                              {values_.of_slot(givens_.row_numbers()), operands[0]}, length, frame);
         }

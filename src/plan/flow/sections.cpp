@@ -113,7 +113,7 @@ private:
             return phase == in_first && column.derivation && column.derivation->can_fault;
         };
         if ((entering(in_first).empty() && !query_.on_table()) ||
-            (flow_.where && !slots(may_fail).empty())) {
+            ((flow_.where || query_.numbered) && !slots(may_fail).empty())) {
             phases_[row_numbers_] = before_first;
             use(row_numbers_, in_first);
         }
@@ -191,6 +191,7 @@ private:
         all.filter = filters ? std::optional(positions.at(filter)) : std::nullopt;
         for (const Slot slot : outputs) {
             all.outputs.push_back(positions.at(slot));
+            all.meanings.push_back(flow_[slot].column.meaning);
         }
         return all;
     }

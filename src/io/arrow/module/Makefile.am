@@ -9,6 +9,7 @@ arrow_sources = \
 	src/io/arrow/module/encoding.cpp \
 	src/io/arrow/module/entry.cpp \
 	src/io/arrow/module/ipc_table.cpp \
+	src/io/arrow/module/kept_array.cpp \
 	src/io/arrow/module/parquet_groups.cpp \
 	src/io/arrow/module/parquet_groups.hpp \
 	src/io/arrow/module/parquet_table.cpp \

@@ -71,6 +71,7 @@ const windrow::io::ArrowModule* windrow_start_arrow() {
         made->begin();
         return std::unique_ptr<Table>(std::move(made));
     };
-    static const ArrowModule module{arrow::GetBuildInfo().version_string, table, make_encoder};
+    static const ArrowModule module{arrow::GetBuildInfo().version_string, table, make_encoder,
+                                    KeptArray::from};
     return &module;
 }

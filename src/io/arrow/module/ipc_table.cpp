@@ -137,13 +137,14 @@ private:
         if (mapping_) {
             mapping_->release_pages();
         }
-        if (!batch_ || next_row_ == batch_->num_rows()) {
+        if (!batch_ || left_.empty()) {
             batch_.reset();
             if (!first_ && !mapping_ && source.peek(1, Clock::now() + pipe_patience).empty() &&
                 !source.ended()) {
                 return {{.stalled = true}};
             }
-            if (!first_ && at_end()) {
+            const std::int64_t from = reached();
+            if (!first_ && (at_end() || from >= part.hi)) {
                 return {{.last = true, .share = 1}};
             }
             const auto batch = first_ ? std::exchange(first_, nullptr) : read_batch();
@@ -151,11 +152,12 @@ private:
             if (!batch) {
                 return {};
             }
+            left_ = in_part(batch->num_rows(), {from, reached()});
+            passed_over += left_.lo;
             start(batch);
         }
-        const std::int64_t rows =
-            std::min(appetite_.rows_of(row_bytes_), batch_->num_rows() - next_row_);
-        const auto work = [this, slice = batch_->Slice(next_row_, rows)] {
+        const std::int64_t rows = std::min(appetite_.rows_of(row_bytes_), left_.size());
+        const auto work = [this, slice = batch_->Slice(left_.lo, rows)] {
             return reading([&] {
                 for (const auto& column : slice->columns()) {
                     // Decoding checks the indices of a dictionary.
@@ -166,7 +168,7 @@ private:
                 return decoded;
             });
         };
-        next_row_ += rows;
+        left_.lo += rows;
         return {{.share = share()}, work, rows * row_bytes_};
     }
 
@@ -236,7 +238,7 @@ private:
         batch_ =
             options_.included_fields.empty() ? checked(batch->SelectColumns(included_)) : batch;
         check(batch_->Validate());
-        next_row_ = row_bytes_ = 0;
+        row_bytes_ = 0;
         dictionaries_.resize(batch_->num_columns());
         for (int i = 0; i < batch_->num_columns(); ++i) {
             const auto data = batch_->column_data(i);
@@ -250,10 +252,19 @@ private:
         }
     }
 
+    // The share of a file that the batches so far stand for.
+    std::int64_t reached() const {
+        const __int128_t all = whole;
+        return static_cast<std::int64_t>(file_ ? all * batches_read_ /
+                                                     std::max(file_->num_record_batches(), 1)
+                                         : bytes_ ? all * checked(bytes_->Tell()) / mapping_->size()
+                                                  : 0);
+    }
+
     std::optional<double> share() const {
         if (file_) {
-            const double part = double(next_row_) / double(batch_->num_rows() + 1);
-            return (batches_read_ - 1 + part) / file_->num_record_batches();
+            const double begun = double(left_.lo) / double(batch_->num_rows() + 1);
+            return (batches_read_ - 1 + begun) / file_->num_record_batches();
         }
         return bytes_ ? std::optional(double(checked(bytes_->Tell())) / double(mapping_->size()))
                       : std::nullopt;
@@ -274,7 +285,7 @@ private:
 
     std::shared_ptr<arrow::RecordBatch> batch_;
     arrow::ArrayDataVector dictionaries_; // that have been checked; batches often share them
-    std::int64_t next_row_ = 0;
+    Span left_{};                         // of its rows
     std::int64_t row_bytes_ = 0;
 };
 

@@ -128,7 +128,16 @@ private:
                 leaves_.push_back(leaf);
             }
         }
-        next_group_ = 0;
+        // A group belongs to the part that has its middle.
+        const Span own = in_part(length.value_or(0));
+        next_group_ = end_group_ = 0;
+        for (std::int64_t row = 0; const int index : groups_) {
+            const std::int64_t rows = metadata_->RowGroup(index)->num_rows();
+            next_group_ += row + rows / 2 < own.lo ? 1 : 0;
+            end_group_ += row + rows / 2 < own.hi ? 1 : 0;
+            passed_over += row + rows / 2 < own.lo ? rows : 0;
+            row += rows;
+        }
     }
 
     // Whether it is a column of text that no output takes as it is.
@@ -165,7 +174,7 @@ private:
     }
 
     Piece next_piece() override {
-        if (next_group_ == groups_.size()) {
+        if (next_group_ == end_group_) {
             return {{true}};
         }
         const int index = groups_[next_group_++];
@@ -199,7 +208,7 @@ private:
             });
         };
         // The rest of a group is decoded while its start is delivered, hence twice.
-        return {{next_group_ == groups_.size()},
+        return {{next_group_ == end_group_},
                 work,
                 2 * (allowance + std::min(rows, batch_rows) * row_bytes) + page_bytes};
     }
@@ -228,6 +237,7 @@ private:
     std::vector<int> leaves_;
     std::vector<int> groups_; // that are read
     std::size_t next_group_ = 0;
+    std::size_t end_group_ = 0;
 };
 
 } // namespace

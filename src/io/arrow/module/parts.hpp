@@ -52,7 +52,9 @@ std::optional<std::string_view> bytes_at(const arrow::Array& array, std::int64_t
 
 // What lies behind the `strings` of a column of Kind::arrow.
 struct KeptArray final : Strings {
+    static std::shared_ptr<const Strings> from(std::string_view carried);
     std::size_t bytes() const override { return size; }
+    std::string carried() const override;
 
     ArrowArray array;
     std::size_t size = 0;

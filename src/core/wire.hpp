@@ -8,7 +8,7 @@
 #include <tuple>
 #include <type_traits>
 
-namespace windrow::lab::sweep {
+namespace windrow {
 
 // Calls `bytes(address, size)` for each part of `value`, which may overwrite it.
 template <class Value, class Bytes> void visit_bytes(Value& value, const Bytes& bytes) {
@@ -42,4 +42,4 @@ template <class Value> Value unpacked(std::string_view text) {
     return value;
 }
 
-} // namespace windrow::lab::sweep
+} // namespace windrow

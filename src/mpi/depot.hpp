@@ -1,0 +1,57 @@
+// Parcels of rows or results, and where they wait: in memory up to a budget, and then on disk.
+#pragma once
+
+#include <atomic>
+#include <deque>
+
+#include "src/exec/spill/batch_file.hpp"
+
+namespace windrow::mpi {
+
+// What some consecutive times are like.
+struct Times {
+    std::int64_t least = INT64_MAX;
+    std::int64_t most = INT64_MIN;
+    std::int64_t disorder = 0; // a lateness that lets them all in
+
+    void append(const Times& later);
+};
+
+struct Label {
+    int lane = 0;
+    int from = 0; // the rank that sent it
+    std::int64_t rows = 0;
+    std::int64_t first = 0; // from which its rows' numbers or positions count
+    std::int64_t size = 0;  // bytes
+    Times times = {};
+};
+
+struct Parcel {
+    Label label;
+    runtime::Bytes bytes;    // null while it is on disk
+    std::int64_t offset = 0; // there
+};
+using Parcels = std::deque<Parcel>;
+
+Parcel parcel_of(int lane, std::int64_t first, const Batch& batch);
+
+class Depot {
+public:
+    explicit Depot(std::int64_t memory) : room_(std::make_shared<Room>(memory)) {}
+
+    // Only one thread calls this, and any the others.
+    Parcel keep(Parcel parcel);
+    Batch open(const Parcel& parcel) const { return engine::unpack(read(parcel)); }
+    // For the last time.
+    engine::PackedBatch take(const Parcel& parcel) const;
+
+private:
+    using Room = std::atomic<std::int64_t>; // which a parcel gives back when its memory goes
+
+    engine::PackedBatch read(const Parcel& parcel) const;
+
+    std::shared_ptr<Room> room_;
+    std::optional<engine::BatchFile> file_;
+};
+
+} // namespace windrow::mpi
