@@ -13,6 +13,11 @@ all: $(PROGRAMS) own_policy.so
 own_policy.so: own_policy.c
 	$(CC) $(CPPFLAGS) $(CFLAGS) -std=gnu99 -Wno-pedantic -shared -fPIC $< -o $@
 
+# 'make distributed' needs Open MPI and StarPU-MPI.
+distributed: CC = mpicc
+distributed: CFLAGS += -std=gnu99 -Wno-pedantic
+distributed: LDLIBS += $(patsubst -lstarpu-%,-lstarpumpi-%,$(filter -lstarpu-%,$(shell pkg-config --libs windrow)))
+
 %.o: %.cu
 ifdef NVCC
 	$(NVCC) $(CPPFLAGS) $(NVCCFLAGS) -c $< -o $@

@@ -2,6 +2,8 @@ api_sources = \
 	src/api/arrays.cpp \
 	src/api/boundary.cpp \
 	src/api/boundary.hpp \
+	src/api/distributed.cpp \
+	src/api/distributed.hpp \
 	src/api/handles.cpp \
 	src/api/outcome.cpp \
 	src/api/outcome.hpp \

@@ -1,6 +1,6 @@
 // StarPU handles: jobs that windrow submits, and tasks that the caller does.
+#include "src/api/distributed.hpp"
 #include "src/api/outcome.hpp"
-#include "src/api/tables.hpp"
 #include "src/exec/handles/continuation.hpp"
 #include "src/exec/handles/lone_task.hpp"
 #include "src/exec/handles/table_continuation.hpp"
@@ -101,9 +101,11 @@ windrow_status windrow_submit(const windrow_plan* plan, const windrow_handles* i
                               const windrow_handles* results, const windrow_options* options,
                               windrow_job** job) {
     const auto submit = [&](const api::Options& chosen, const auto& result_rows, auto when_done) {
-        return api::submit_columns(*plan, api::columns_of(inputs, plan->inputs.size()),
-                                   api::columns_of(results, plan->results.size()), chosen,
-                                   result_rows, std::move(when_done));
+        const auto from = api::columns_of(inputs, plan->inputs.size());
+        const auto to = api::columns_of(results, plan->results.size());
+        const bool on_ranks = api::is_distributed(from) || api::is_distributed(to);
+        return (on_ranks ? api::submit_distributed : api::submit_columns)(
+            *plan, from, to, chosen, result_rows, std::move(when_done));
     };
     return api::guarded([&] {
         if (job != nullptr) {
@@ -157,6 +159,11 @@ windrow_status windrow_series_submit(windrow_series* series, const windrow_handl
                                      const windrow_options* options, windrow_job** job) {
     const auto submit = [&](const api::Options& chosen, const auto& result_rows, auto when_done) {
         const windrow_plan& plan = series->plan;
+        if (api::is_distributed(api::columns_of(inputs, plan.inputs.size())) ||
+            api::is_distributed(api::columns_of(results, plan.results.size()))) {
+            throw Failure(Cause::handle,
+                          "a series lives on one rank, and another owns some of these handles");
+        }
         if (plan.has_stages()) {
             const auto [from, to] =
                 api::checked_table(plan, api::columns_of(inputs, plan.inputs.size()),

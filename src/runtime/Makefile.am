@@ -14,6 +14,8 @@ runtime_sources += \
 	src/runtime/guess.hpp \
 	src/runtime/handle.cpp \
 	src/runtime/handle.hpp \
+	src/runtime/host_mpi.cpp \
+	src/runtime/host_mpi.hpp \
 	src/runtime/jobs.cpp \
 	src/runtime/jobs.hpp \
 	src/runtime/memory.cpp \

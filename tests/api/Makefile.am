@@ -30,3 +30,14 @@ EXTRA_DIST += $(api_test_sources)
 tests_api_tests_LDADD = libwindrow.la -lgtest_main $(GTEST_LIBS) $(STARPU_LIBS)
 tests_api_tests_LDFLAGS = $(AM_LDFLAGS) -no-install
 $(tests_api_tests_OBJECTS): CXXFLAGS += $(COLD_CXXFLAGS)
+
+if HAVE_GTEST
+if HAVE_MPI
+check_PROGRAMS += tests/distributed-tests
+endif
+endif
+tests_distributed_tests_SOURCES = tests/api/distributed_test.cpp
+tests_distributed_tests_CPPFLAGS = $(AM_CPPFLAGS) $(MPI_CFLAGS)
+tests_distributed_tests_LDADD = libwindrow.la $(GTEST_LIBS) $(STARPU_LIBS) $(MPI_LIBS)
+tests_distributed_tests_LDFLAGS = $(AM_LDFLAGS) -no-install
+$(tests_distributed_tests_OBJECTS): CXXFLAGS += $(COLD_CXXFLAGS)

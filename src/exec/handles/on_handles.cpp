@@ -102,11 +102,13 @@ void submit_panel(const Measure& measure, const CheckedWork& panel, std::int64_t
 }
 
 void submit_column(const Measure& measure, const CheckedWork& column, std::int64_t partition_rows,
-                   Submission& submission) {
+                   const std::vector<Span>& outputs, Submission& submission) {
     Graph graph(measure, partitioning_for(measure, column, partition_rows, submission.placement()));
     const std::vector<ChunkSource> sources = attach_sources(column.inputs, graph, submission);
-    submit_outputs(graph, measure.window().ranges(column.rows()),
-                   {0, column.results.front().rows()}, column.results, submission);
+    for (const Span some : outputs) {
+        submit_outputs(graph, measure.window().ranges(column.rows()), some, column.results,
+                       submission);
+    }
 }
 
 bool is_settled_on_host(const std::vector<CheckedWork>& work) {
@@ -243,11 +245,10 @@ submit_checked(const std::vector<CheckedWork>& work, Placement placement,
     return submission;
 }
 
-std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& work,
-                                              const Placement& placement,
-                                              std::int64_t partition_rows,
-                                              Submission::Callback when_done,
-                                              std::int64_t* result_rows) {
+std::shared_ptr<Submission>
+submit_on_handles(const std::vector<HandleWork>& work, const Placement& placement,
+                  std::int64_t partition_rows, Submission::Callback when_done,
+                  std::int64_t* result_rows, const std::optional<std::vector<Span>>& only) {
     const std::vector<CheckedWork> checked = check(work, Accept::matrices_too);
     check_results(work, checked);
     if (result_rows != nullptr) {
@@ -255,8 +256,11 @@ std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& wor
     }
     const auto fill = [&](const std::shared_ptr<Submission>& submission) {
         for (std::size_t i = 0; i < work.size(); ++i) {
-            const auto submit = checked[i].series() > 0 ? submit_panel : submit_column;
-            submit(work[i].measure, checked[i], partition_rows, *submission);
+            const std::vector<Span> all{{0, checked[i].results.front().rows()}};
+            checked[i].series() > 0
+                ? submit_panel(work[i].measure, checked[i], partition_rows, *submission)
+                : submit_column(work[i].measure, checked[i], partition_rows, only ? *only : all,
+                                *submission);
         }
         withdraw_after_faults(work, checked, *submission);
     };

@@ -7,12 +7,14 @@ namespace windrow::engine {
 
 // Submits every task without blocking, and returns them sealed. `partition_rows`, or a size chosen
 // for 0, applies to rows in host memory. Handles are checked before any task is submitted. If this
-// throws, `when_done` is never called. `result_rows` gets the length of the results.
+// throws, `when_done` is never called. `result_rows` gets the length of the results. With `only`,
+// it writes just those, which are whole chunks of vectors, and reads only what they need.
 std::shared_ptr<Submission> submit_on_handles(const std::vector<HandleWork>& work,
                                               const Placement& placement,
                                               std::int64_t partition_rows,
                                               Submission::Callback when_done = {},
-                                              std::int64_t* result_rows = nullptr);
+                                              std::int64_t* result_rows = nullptr,
+                                              const std::optional<std::vector<Span>>& only = {});
 
 // Its steps, which a Continuation takes too:
 
@@ -30,7 +32,7 @@ Partitioning usual_partitioning(const Measure& measure, const CheckedWork& work,
 std::vector<ChunkSource> attach_sources(const std::vector<Chunks>& inputs, Graph& graph,
                                         Submission& submission);
 
-// `outputs` are the first ones of `results`.
+// `outputs` begin where a chunk of each of the `results` does.
 void submit_outputs(Graph& graph, const ops::RowRanges& ranges, Span outputs,
                     const std::vector<Chunks>& results, Submission& submission);
 
