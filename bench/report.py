@@ -62,6 +62,13 @@ def devices_table(timings: Sequence[Timing]) -> str:
     )
 
 
+def ranks_table(timings: Sequence[Timing]) -> str:
+    return paragraphs(
+        "Time of the whole run, and the peak memory of its largest process.",
+        speed_table(timings, "ranks", "other"),
+    )
+
+
 def accuracy_table(scores: Sequence[Record]) -> str:
     names = list(dict.fromkeys(score["contender"] for score in scores))
     cases: dict[str, Record] = {score["case"]: {} for score in scores}
@@ -156,6 +163,7 @@ PARTS = [
     Part("rollbench", "data.table's rolling benchmark", timed(seconds_table)),
     Part("accuracy", "Accuracy", accuracy_table),
     Part("files", "The choice of device", timed(devices_table)),
+    Part("ranks", "Several ranks", timed(ranks_table)),
     Part("scheduling", "Scheduling policies", scheduling_table),
     Part("suite", "Beside the hardware's ceilings", suite_table),
     Part("reduce", "Ways to reduce", reduce_table),

@@ -71,17 +71,18 @@ SHAPES = {
 }
 
 
-def make_table(rows: int, keys: int, skewed: bool) -> Table:
-    random = np.random.default_rng(1)
+def make_table(rows: int, keys: int, skewed: bool, part: int = 0) -> Table:
+    """Each part follows the one before in time."""
+    random = np.random.default_rng(1 + part)
     key = random.integers(0, keys, rows, np.int32)
     if skewed:
         key[random.random(rows) < 0.6] = 0
-    time = np.arange(rows) * TICK + random.integers(0, TICK, rows)
+    time = np.arange(part * rows, (part + 1) * rows) * TICK + random.integers(0, TICK, rows)
     return {"k": key, "t": time, "v": random.random(rows)}
 
 
-def save_table(path: Path, rows: int, keys: int) -> None:
-    table = make_table(rows, keys, False)
+def save_table(path: Path, rows: int, keys: int, part: int = 0) -> None:
+    table = make_table(rows, keys, False, part)
     layout = np.dtype([(name, column.dtype) for name, column in table.items()])
     np.save(path, np.rec.fromarrays(list(table.values()), layout))
 

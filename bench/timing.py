@@ -1,14 +1,25 @@
 """Times contenders in turns, and sets windrow beside the fastest of the others."""
 
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 from records import Record, markdown
 
 Result = TypeVar("Result")
+# A child's peak memory starts from its parent's, so a small process stands between.
+STOPWATCH = """
+import os, sys, time
+start = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, file=sys.stderr)
+sys.exit(status != 0)
+"""
 
 
 def take_turns(
@@ -70,6 +81,21 @@ class Timing:
         if self.rows:
             return figure(self.speed / 1e6)
         return f"{figure(self.seconds)} s" + (f", {self.peak_mb:,.0f} MB" if self.peak_mb else "")
+
+
+def time_process(command: Sequence[str], stdout: Path) -> Timing:
+    """The peak is that of the largest among the process and its children."""
+    with stdout.open("wb") as output:
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", STOPWATCH, *command],
+            stdout=output,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+    if done.returncode != 0:
+        raise SystemExit(done.stderr)
+    seconds, peak_mb = map(float, done.stderr.split()[-2:])
+    return Timing("", "windrow", seconds, peak_mb=peak_mb)
 
 
 @dataclass(frozen=True)

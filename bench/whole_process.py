@@ -2,8 +2,6 @@
 
 import argparse
 import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -19,16 +17,8 @@ from polars.testing import assert_frame_equal
 from file_jobs import HOURLY, JOBS, KEYS, WIDTH, Job, rolling, write_pieces, write_series
 from records import save, say, versions
 from report import seconds_table
-from timing import Timing
+from timing import Timing, time_process
 
-# A child's peak memory starts from its parent's, so a small process stands between.
-STOPWATCH = """
-import os, sys, time
-start = time.perf_counter()
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
-print(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6, file=sys.stderr)
-sys.exit(status != 0)
-"""
 BUDGET = 4.0  # seconds for one contender in one job
 Run = Callable[[Path], Timing]  # writes its results to that file
 
@@ -37,17 +27,7 @@ def run_windrow(
     windrow: str, query: str, source: Path, target: Path, stdout: bool = False
 ) -> Timing:
     command = [windrow, *query.split(), str(source), *([] if stdout else ["-o", str(target)])]
-    with (target if stdout else target.with_name("stdout")).open("wb") as output:
-        done = subprocess.run(
-            [sys.executable, "-S", "-c", STOPWATCH, *command],
-            stdout=output,
-            stderr=subprocess.PIPE,
-            text=True,
-        )
-    if done.returncode != 0:
-        raise SystemExit(done.stderr)
-    seconds, peak_mb = map(float, done.stderr.split()[-2:])
-    return Timing("", "windrow", seconds, peak_mb=peak_mb)
+    return time_process(command, target if stdout else target.with_name("stdout"))
 
 
 def run_polars(
