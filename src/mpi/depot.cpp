@@ -13,9 +13,10 @@ void Times::append(const Times& later) {
     most = std::max(most, later.most);
 }
 
-Parcel parcel_of(int lane, std::int64_t first, const Batch& batch) {
-    engine::PackedBatch packed = engine::pack(batch);
-    return {{lane, 0, batch.rows, first, packed.size}, std::move(packed.bytes)};
+Parcel parcel_of(int lane, std::int64_t first, const Batch& batch, Places picked) {
+    engine::PackedBatch packed = engine::pack(batch, picked);
+    const std::int64_t rows = picked.empty() ? batch.rows : std::ssize(picked);
+    return {{lane, 0, rows, first, packed.size}, std::move(packed.bytes)};
 }
 
 Parcel Depot::keep(Parcel parcel) {

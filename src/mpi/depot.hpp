@@ -33,7 +33,7 @@ struct Parcel {
 };
 using Parcels = std::deque<Parcel>;
 
-Parcel parcel_of(int lane, std::int64_t first, const Batch& batch);
+Parcel parcel_of(int lane, std::int64_t first, const Batch& batch, Places picked = {});
 
 class Depot {
 public:

@@ -34,6 +34,18 @@ Batch keys_with_share(const engine::Keys& known, const std::vector<double>& shar
     return keys;
 }
 
+Times times_at(const Array& times, Places rows) {
+    Times all;
+    for (const std::int64_t row : times.values ? rows : Places()) {
+        if (const std::int64_t time = times.as<std::int64_t>()[row]; time >= all.most) {
+            all.least = std::min(all.least, all.most = time);
+        } else {
+            all.append({time, time});
+        }
+    }
+    return all;
+}
+
 } // namespace
 
 // The rows that pass the filter.
@@ -125,51 +137,41 @@ Buffer<std::uint32_t> Lanes::lanes_of(const Placed& placed) const {
 
 Lanes::Dealt Lanes::deal(const Batch& rows, std::int64_t first, bool at) const {
     const Placed placed = place(rows, first, at);
-    Buffer<std::uint32_t> lanes = lanes_of(placed);
-    std::vector<std::int64_t> sizes(count() + 1);
-    std::vector<Times> times(count());
+    const Buffer<std::uint32_t> lanes = lanes_of(placed);
+    std::vector<std::int64_t> sizes(count());
     std::ranges::for_each(lanes, [&](std::uint32_t lane) { ++sizes[lane]; });
-    for (std::int64_t row = 0; placed.times.values && row < lanes.size(); ++row) {
-        const std::int64_t time = placed.times.as<std::int64_t>()[row];
-        if (Times& own = times[lanes[row]]; time >= own.most) {
-            own.least = std::min(own.least, own.most = time);
-        } else {
-            own.append({time, time});
-        }
-    }
-    if (lanes.size() < rows.rows) {
-        const Buffer<std::uint32_t> of_kept =
-            std::exchange(lanes, Buffer<std::uint32_t>(rows.rows));
-        std::ranges::fill(lanes, count());
-        scatter({Type::u32, of_kept.bytes(), nullptr}, placed.kept,
-                {Type::u32, lanes.bytes(), nullptr});
+    std::vector<std::int64_t> ends(count());
+    std::exclusive_scan(sizes.begin(), sizes.end(), ends.begin(), std::int64_t{0});
+    const Buffer<std::int64_t> by_lane(lanes.size());
+    for (std::int64_t row = 0; row < lanes.size(); ++row) {
+        by_lane[ends[lanes[row]]++] = row;
     }
 
-    Batch sorted = rows;
+    Batch sent = rows;
     if (numbered_ && !at) {
-        const Array& offsets = sorted.columns.emplace_back(Array::allocate(Type::u32, rows.rows));
+        const Array& offsets = sent.columns.emplace_back(Array::allocate(Type::u32, rows.rows));
         std::iota(offsets.as<std::uint32_t>(), offsets.as<std::uint32_t>() + rows.rows, 0);
     }
-    std::vector<std::int64_t> starts(sizes.size());
-    std::exclusive_scan(sizes.begin(), sizes.end(), starts.begin(), std::int64_t{0});
-    for (Array& column : sorted.columns) {
-        if (std::ranges::max(sizes) < rows.rows) {
-            Array to = Array::allocate(column.type, rows.rows, column.valid != nullptr);
-            to.strings = column.strings;
-            windrow::deal(std::exchange(column, to), lanes, starts, to);
-        }
-    }
+    const bool filtered = lanes.size() < rows.rows;
     Dealt dealt;
     for (int lane = 0; lane < count(); ++lane) {
-        if (sizes[lane] > 0) {
-            const Batch own = rows_in(sorted, {starts[lane], starts[lane + 1]});
-            dealt.parcels.emplace_back(parcel_of(lane, first, own)).label.times = times[lane];
+        const std::span own(by_lane.begin() + ends[lane] - sizes[lane], sizes[lane]);
+        const Times times = times_at(placed.times, own);
+        for (std::size_t i = 0; filtered && i < own.size(); ++i) {
+            own[i] = placed.kept[own[i]];
+        }
+        if (!own.empty()) {
+            dealt.parcels.emplace_back(parcel_of(lane, first, sent, own)).label.times = times;
         }
     }
     if (plan_.rolls() && at == plan_.query.at) {
-        sizes.pop_back();
-        dealt.receipt = {first, std::move(sizes),
-                         parcel_of(0, first, {rows.rows, {{Type::u32, lanes.bytes(), nullptr}}})};
+        Array all{Type::u32, lanes.bytes(), nullptr};
+        if (filtered) {
+            const Array of_kept = std::exchange(all, Array::allocate(Type::u32, rows.rows));
+            std::fill_n(all.as<std::uint32_t>(), rows.rows, count());
+            scatter(of_kept, placed.kept, all);
+        }
+        dealt.receipt = {first, std::move(sizes), parcel_of(0, first, {rows.rows, {all}})};
     }
     return dealt;
 }

@@ -9,8 +9,6 @@
 #include <span>
 #include <utility>
 
-#include "src/runtime/arrange.hpp"
-
 namespace windrow::engine {
 namespace {
 
@@ -72,36 +70,64 @@ std::shared_ptr<Strings> take_strings(runtime::Bytes& from, std::size_t count) {
     return strings;
 }
 
+struct Part {
+    const void* start;
+    std::size_t size;
+    std::size_t row_size = 0; // if rows are to be picked from it
+};
+
+template <std::int64_t size> void pick(const Part& part, Places rows, std::byte* to) {
+    for (const std::int64_t row : rows) {
+        to = std::copy_n(static_cast<const std::byte*>(part.start) + row * size, size, to);
+    }
+}
+
 } // namespace
 
-PackedBatch pack(const Batch& batch) {
-    BatchHead head{0, batch.rows, std::ssize(batch.columns)};
+PackedBatch pack(const Batch& batch, Places picked) {
+    const std::int64_t rows = picked.empty() ? batch.rows : std::ssize(picked);
+    BatchHead head{0, rows, std::ssize(batch.columns)};
     std::deque<ColumnHead> heads;
     std::deque<UsedText> texts;
-    std::vector<std::pair<const void*, std::size_t>> parts{{&head, sizeof head}};
+    std::vector<Part> parts{{&head, sizeof head}};
     for (const Array& array : batch.columns) {
         const UsedText* const text =
-            array.strings && !is_opaque(array) ? &texts.emplace_back(array, batch.rows) : nullptr;
+            array.strings && !is_opaque(array)
+                ? &texts.emplace_back(picked.empty() ? array : gathered(array, picked), rows)
+                : nullptr;
         heads.push_back({array.type, array.valid != nullptr, array.strings != nullptr,
                          static_cast<std::uint32_t>(text != nullptr ? text->lengths.size() : 0)});
-        parts.insert(parts.end(),
-                     {{&heads.back(), sizeof(ColumnHead)},
-                      {array.valid.get(), array.valid ? batch.rows : 0},
-                      {(text != nullptr ? text->positions.bytes() : array.values).get(),
-                       batch.rows * ops::size_of(array.type)}});
+        const std::size_t size = ops::size_of(array.type);
+        parts.insert(parts.end(), {{&heads.back(), sizeof(ColumnHead)},
+                                   {array.valid.get(), std::size_t(array.valid ? rows : 0),
+                                    array.valid ? 1U : 0U},
+                                   text != nullptr ? Part{text->positions.begin(), rows * size}
+                                                   : Part{array.values.get(), rows * size, size}});
         if (text != nullptr) {
-            parts.emplace_back(text->lengths.data(), std::span(text->lengths).size_bytes());
-            parts.emplace_back(text->characters.data(), text->characters.size());
+            parts.push_back({text->lengths.data(), std::span(text->lengths).size_bytes()});
+            parts.push_back({text->characters.data(), text->characters.size()});
         }
     }
-    for (const auto& [start, size] : parts) {
-        head.bytes += static_cast<std::int64_t>(padded(size));
+    for (const Part& part : parts) {
+        head.bytes += static_cast<std::int64_t>(padded(part.size));
     }
     PackedBatch packed{runtime::allocate(head.bytes), head.bytes};
     std::byte* to = packed.bytes.get();
-    for (const auto& [start, size] : parts) {
-        to = std::fill_n(std::copy_n(static_cast<const std::byte*>(start), size, to),
-                         padded(size) - size, std::byte{});
+    for (const Part& part : parts) {
+        switch (picked.empty() ? 0 : part.row_size) {
+        case 1:
+            pick<1>(part, picked, to);
+            break;
+        case 4:
+            pick<4>(part, picked, to);
+            break;
+        case 8:
+            pick<8>(part, picked, to);
+            break;
+        default:
+            std::copy_n(static_cast<const std::byte*>(part.start), part.size, to);
+        }
+        to = std::fill_n(to + part.size, padded(part.size) - part.size, std::byte{});
     }
     return packed;
 }

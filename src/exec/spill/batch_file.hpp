@@ -2,7 +2,7 @@
 #pragma once
 
 #include "src/core/file.hpp"
-#include "src/runtime/array.hpp"
+#include "src/runtime/arrange.hpp"
 
 namespace windrow::engine {
 
@@ -15,7 +15,8 @@ struct PackedBatch {
     std::int64_t size = 0;
 };
 
-PackedBatch pack(const Batch& batch);
+// Only the rows that are picked, if any are.
+PackedBatch pack(const Batch& batch, Places picked = {});
 // Its arrays lie in those bytes.
 Batch unpack(const PackedBatch& packed);
 
