@@ -1,8 +1,8 @@
 """Times windrow-mpi on this host beside one process with all of its cores, on keyed Parquet."""
 
 import argparse
-import filecmp
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -18,13 +18,13 @@ from timing import Timing, time_process
 KEYS = 1000
 FILES = 4  # of the smaller table
 TIME = "--time t --time-unit us"
-# With the format of the output.
+# With the format of the output. A slash has the ranks write a folder of parts.
 QUERIES = {
     "hourly": (f"bucket --every 1h -a mean -c v --by k {TIME}", "parquet"),
     "median": ("reduce -a median -c v --by k", "parquet"),
-    "rolling median": (f"rolling -w 1d -a median -c v --by k {TIME}", "npy"),
-    "rolling mean": (f"rolling -w 5min -a mean -c v --by k {TIME}", "npy"),
-    "rolling to CSV": (f"rolling -w 5min -a mean,std -c v --by k {TIME}", "csv"),
+    "rolling mean": (f"rolling -w 5min -a mean -c v --by k {TIME}", "parquet/"),
+    "rolling median": (f"rolling -w 1d -a median -c v --by k {TIME}", "parquet/"),
+    "rolling mean to NPY": (f"rolling -w 5min -a mean -c v --by k {TIME}", "npy"),
 }
 
 
@@ -41,6 +41,12 @@ def write_parts(windrow: str, folder: Path, rows: int, parts: int) -> list[str]:
         return list(threads.map(write, range(parts)))
 
 
+def digest(windrow: str, output: str) -> bytes:
+    """Changes if any row does, or if rows are in another order."""
+    query = "bucket --every 100000 -a sum,first,last,count --device cpu"
+    return subprocess.check_output([windrow, *query.split(), output])
+
+
 def race(options: argparse.Namespace, name: str, files: list[str], folder: Path) -> list[Timing]:
     """The median time and the highest peak of each. One process has the budgets of all ranks."""
     query, suffix = QUERIES[name]
@@ -49,17 +55,20 @@ def race(options: argparse.Namespace, name: str, files: list[str], folder: Path)
         "one process": ([options.windrow], options.memory * options.ranks),
         "ranks": ([*launcher, f"{options.windrow}-mpi"], options.memory),
     }
-    outputs = {contender: folder / f"{contender}.{suffix}" for contender in programs}
+    outputs = {
+        "one process": f"{folder}/one.{suffix.rstrip('/')}",
+        "ranks": f"{folder}/all.{suffix}",
+    }
     turns: dict[str, list[Timing]] = {contender: [] for contender in programs}
     for turn in range(options.repeats):
+        folder.mkdir()
         for contender, (program, budget) in programs.items():
-            more = ["--device", "cpu", "--memory", f"{budget}M", "-o", str(outputs[contender])]
+            more = ["--device", "cpu", "--memory", f"{budget}M", "-o", outputs[contender]]
             command = [*program, *query.split(), *files, *more]
             turns[contender].append(time_process(command, folder / "stdout"))
-        if turn == 0 and not filecmp.cmp(outputs["one process"], outputs["ranks"], shallow=False):
+        if turn == 0 and len({digest(options.windrow, path) for path in outputs.values()}) > 1:
             raise SystemExit(f"the ranks' results of {query} differ")
-        for output in outputs.values():
-            output.unlink()
+        shutil.rmtree(folder)
     return [
         replace(
             max(own, key=lambda timing: timing.peak_mb or 0),
@@ -90,7 +99,7 @@ def main() -> None:
         files = write_parts(options.windrow, folder, options.rows // FILES, parts)
         for times in options.times:
             for name in options.queries:
-                timings += race(options, name, files[: FILES * times], folder)
+                timings += race(options, name, files[: FILES * times], folder / "out")
                 say(f"{timings[-1].case}: {timings[-2]}; on ranks {timings[-1]}")
     print(ranks_table(timings))
     save(options.csv, list(map(asdict, timings)), versions(["NumPy"]))

@@ -19,6 +19,10 @@ Parcel parcel_of(int lane, std::int64_t first, const Batch& batch, Places picked
     return {{lane, 0, rows, first, packed.size}, std::move(packed.bytes)};
 }
 
+Depot::Depot(std::int64_t memory)
+    : room_(std::make_shared<Room>(memory)),
+      most_gathered_(std::min<std::int64_t>(memory / 8, 32 << 20)) {}
+
 Parcel Depot::keep(Parcel parcel) {
     const auto taken = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(parcel.label.size));
     if (taken <= *room_) {
@@ -29,15 +33,37 @@ Parcel Depot::keep(Parcel parcel) {
         parcel.bytes = {parcel.bytes.get(), give_back};
         return parcel;
     }
-    engine::BatchFile& file = file_ ? *file_ : file_.emplace();
-    parcel.offset = file.size();
-    file.append(engine::PackedBatch{std::exchange(parcel.bytes, nullptr), parcel.label.size});
+    if (!file_) {
+        file_.emplace();
+    }
+    parcel.offset = std::exchange(size_, size_ + parcel.label.size);
+    parcel.unwritten = parcel.bytes;
+    gathered_.push_back({std::exchange(parcel.bytes, nullptr), parcel.label.size});
+    if (size_ - submitted_ >= most_gathered_) {
+        write_gathered();
+    }
     return parcel;
 }
 
+// Parcels leave memory only once their writing is known to have succeeded.
+void Depot::write_gathered() {
+    if (!writer_.empty()) {
+        writer_.take();
+    }
+    being_written_ = std::exchange(gathered_, {});
+    const std::int64_t start = std::exchange(submitted_, size_);
+    writer_.submit(size_ - start, [this] {
+        for (const engine::PackedBatch& packed : being_written_) {
+            file_.value().append(packed);
+        }
+        return true;
+    });
+}
+
 engine::PackedBatch Depot::read(const Parcel& parcel) const {
-    return parcel.bytes ? engine::PackedBatch{parcel.bytes, parcel.label.size}
-                        : file_.value().read_packed(parcel.offset);
+    const runtime::Bytes bytes = parcel.bytes ? parcel.bytes : parcel.unwritten.lock();
+    return bytes ? engine::PackedBatch{bytes, parcel.label.size}
+                 : file_.value().read_packed(parcel.offset);
 }
 
 engine::PackedBatch Depot::take(const Parcel& parcel) const {

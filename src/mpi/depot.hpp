@@ -5,6 +5,7 @@
 #include <deque>
 
 #include "src/exec/spill/batch_file.hpp"
+#include "src/runtime/jobs.hpp"
 
 namespace windrow::mpi {
 
@@ -28,8 +29,9 @@ struct Label {
 
 struct Parcel {
     Label label;
-    runtime::Bytes bytes;    // null while it is on disk
-    std::int64_t offset = 0; // there
+    runtime::Bytes bytes;                     // null while it is on disk
+    std::int64_t offset = 0;                  // there
+    runtime::Bytes::weak_type unwritten = {}; // until it has arrived there
 };
 using Parcels = std::deque<Parcel>;
 
@@ -37,7 +39,7 @@ Parcel parcel_of(int lane, std::int64_t first, const Batch& batch, Places picked
 
 class Depot {
 public:
-    explicit Depot(std::int64_t memory) : room_(std::make_shared<Room>(memory)) {}
+    explicit Depot(std::int64_t memory);
 
     // Only one thread calls this, and any the others.
     Parcel keep(Parcel parcel);
@@ -49,9 +51,16 @@ private:
     using Room = std::atomic<std::int64_t>; // which a parcel gives back when its memory goes
 
     engine::PackedBatch read(const Parcel& parcel) const;
+    void write_gathered();
 
     std::shared_ptr<Room> room_;
+    std::int64_t most_gathered_; // bytes, which a task writes while the next are gathered
     std::optional<engine::BatchFile> file_;
+    std::int64_t submitted_ = 0; // its size after that task
+    std::int64_t size_ = 0;      // and after the next
+    std::vector<engine::PackedBatch> gathered_;
+    std::vector<engine::PackedBatch> being_written_;
+    runtime::OrderedJobs<bool> writer_{runtime::JobKind::format};
 };
 
 } // namespace windrow::mpi
