@@ -44,7 +44,7 @@ def write_parts(windrow: str, folder: Path, rows: int, parts: int) -> list[str]:
 def digest(windrow: str, output: str) -> bytes:
     """Changes if any row does, or if rows are in another order."""
     query = "bucket --every 100000 -a sum,first,last,count --device cpu"
-    return subprocess.check_output([windrow, *query.split(), output])
+    return subprocess.run([windrow, *query.split(), output], capture_output=True, check=True).stdout
 
 
 def race(options: argparse.Namespace, name: str, files: list[str], folder: Path) -> list[Timing]:

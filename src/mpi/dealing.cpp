@@ -82,14 +82,21 @@ private:
         return batches.size() == 1 ? batches.front() : all.batch();
     }
 
-    // The columns that a stream takes, of enough rows to be worth a parcel for each rank.
+    // Enough to be worth a message to each rank, as far as memory allows.
+    std::int64_t rows_to_deal(std::int64_t columns) const {
+        const std::int64_t wanted = dealing_.options.partition_rows > 0 ? 0 : 8192 * world_.size();
+        const auto held = static_cast<std::int64_t>(runtime::pipeline_depth()) * 16 * (columns + 1);
+        return std::max(batch_rows_ / 2, std::min(wanted, crew_.memory / 8 / held));
+    }
+
+    // The columns that a stream takes.
     std::vector<Batch> read() {
         cli::Feed& feed = dealing_.feed;
         const auto is_copy = [](const io::InputColumn& of) { return of.role == io::Role::copy; };
         const auto width =
             std::ranges::find_if(input_.columns(), is_copy) - input_.columns().begin();
         std::vector<Batch> batches;
-        for (std::int64_t rows = 0; rows < batch_rows_ / 2 && !feed.ended();) {
+        for (std::int64_t rows = 0; rows < rows_to_deal(width) && !feed.ended();) {
             io::Delivery delivery = feed.next();
             note_losses(delivery);
             if (delivery.batch.rows > 0) {

@@ -130,7 +130,7 @@ TEST(Latencies, AreThoseOfEachRow) {
     EXPECT_NEAR(latencies.quantile(0.99), each[2970], 0.002);
 }
 
-TEST(Ranks, TellApartOnlyWhatChanceWouldNotSwap) {
+TEST(Standings, TellApartOnlyWhatChanceWouldNotSwap) {
     // In the tables of the rank-sum test, five and five differ at 5% with at most two inversions.
     EXPECT_TRUE(sweep::can_be_told_apart({1, 2, 3, 4, 7}, {5, 6, 8, 9, 10}));
     EXPECT_FALSE(sweep::can_be_told_apart({1, 2, 3, 4, 8}, {5, 6, 7, 9, 10}));
