@@ -60,12 +60,12 @@ void Reports::write(std::int64_t rows, std::int64_t partition_rows,
     }
 }
 
-void Reports::draw(const lab::plot::Plot& plot) const {
+void Reports::draw(const lab::plot::Plot& plot, bool under_launcher) const {
     if (plot_file_) {
         return plot_file_->file().write(lab::plot::picture(plot));
     }
     winsize size{};
-    const bool terminal = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
+    const bool terminal = !under_launcher && ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0;
     print(lab::plot::sketch(plot, size.ws_col > 0 ? size.ws_col : 80,
                             terminal && std::getenv("NO_COLOR") == nullptr));
 }

@@ -21,7 +21,8 @@ public:
     // Call after the last task, while StarPU still runs.
     void write(std::int64_t rows, std::int64_t partition_rows,
                const std::optional<Ranks>& ranks = {});
-    void draw(const lab::plot::Plot& plot) const;
+    // A launcher's terminal says nothing of where its output goes.
+    void draw(const lab::plot::Plot& plot, bool under_launcher = false) const;
     // Call once the output has its name.
     void commit();
 

@@ -173,7 +173,16 @@ private:
         setup.memory /= 2;
         setup.held_elsewhere = [] { return 0; }; // the outlet has a share of its own
         setup.on_spill = [] {};
-        partition_rows = run_lanes(crew_, {plan, setup, lanes, hands[0], hands[1]}, *collector);
+        try {
+            partition_rows = run_lanes(crew_, {plan, setup, lanes, hands[0], hands[1]}, *collector);
+        } catch (const Failure& failure) {
+            if (failure.cause() != Cause::memory) {
+                throw;
+            }
+            throw Failure(Cause::memory,
+                          "{} (that is the half of a rank's budget that windows get)",
+                          failure.what());
+        }
         collector->finish();
     }
 
@@ -229,7 +238,7 @@ void run(const World& world, AggregateOptions options) {
         }
         RankRun& done = work.value();
         if (const auto& plot = done.output().outlet().plot(); plot && world.leads()) {
-            reports.draw(*plot);
+            reports.draw(*plot, true);
         }
         reports.write(
             done.rows, done.partition_rows,

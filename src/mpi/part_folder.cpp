@@ -25,6 +25,11 @@ void check_replaceable(const fs::path& folder, const cli::AggregateOptions& opti
         throw Failure(Cause::usage, "-o would replace {}, {}; name another folder",
                       options.output.path, what);
     };
+    for (const auto& report : {options.stats, options.trace, options.graph, options.plot}) {
+        if (report && io::follow_links(*report).parent_path() == folder) {
+            refuse("and lose " + *report);
+        }
+    }
     if (!fs::exists(folder)) {
         return;
     }

@@ -120,7 +120,7 @@ std::vector<Transfer> take_transfers() {
 #else
 TransferClock::TransferClock() = default;
 
-TransferClock::~TransferClock() = default;
+TransferClock::~TransferClock() { take_transfers(); }
 
 std::vector<Transfer> take_transfers() { return {}; }
 #endif

@@ -365,6 +365,13 @@ def test_dictionaries_that_differ_between_files(arrow, to):
     assert got.to_pylist() == ["a"] * 66_000 + ["b"] * 66_000
 
 
+@pytest.mark.parametrize("kind", ["arrow", "arrows"])
+def test_copies_outlive_their_compressed_file(arrow, kind):
+    path = save({"k": ["a", "b", "c"], "v": [1, 2, 3]}, kind, compression="lz4")
+    got = load(arrow.bytes(*KEEP, path, path, "--to", "parquet"), "parquet")
+    assert got["k"].to_pylist() == ["a", "b", "c"] * 2
+
+
 def test_a_column_has_its_own_zone(arrow):
     def days(zone, *more):
         path = save({"t": pa.array([82_800], pa.timestamp("s", zone)), "v": [1]}, "parquet")

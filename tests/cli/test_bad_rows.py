@@ -75,6 +75,16 @@ def test_bad_rows_in_awkward_places(windrow, texts):
     assert windrow("reduce", ".", "-c", "v", "-a", "sum", "--bad-rows", "skip") == "v_sum\n3\n"
 
 
+@pytest.mark.parametrize("how", ["skip", "missing"])
+@pytest.mark.parametrize(
+    ("cell", "most"), [("1e30", "1e+30"), ("inf", "inf"), (2**64 - 1, 2**64 - 1)]
+)
+def test_a_late_number_of_another_type_is_no_bad_row(windrow, how, cell, most):
+    Path("in.csv").write_text("v\n" + "1\n" * 1500 + f"{cell}\n")
+    windrow("reduce", "in.csv", "-a", "max,count", "--bad-rows", how, "-o", "out.csv")
+    assert Path("out.csv").read_text() == f"v_max,v_count\n{most},1501\n"
+
+
 def test_a_question_is_no_bad_row(windrow):
     text = "k;v\na;1.234\nb;2,345\n"
     windrow.fails(

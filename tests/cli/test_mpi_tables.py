@@ -155,6 +155,8 @@ WALL = pd.date_range("2031-10-25", periods=3000, freq="min", tz="Europe/Paris").
         (f"k,x\n{NUMBERS}k1,0.5\n", "", 0),
         ("k;x\n" + "a;1,250\n" * 3000 + "a;0,5\n", "", 0),
         ("k,x\n" + '"' + "a,1\n" * 3000 + '",2\n' + "b,3\n" * 99, "", 0),
+        ("k,x\n" + '"' + "a,1\n" * 3000 + '",2\n' + "b,3\n" * 99, "--bad-rows skip", 0),
+        (f"k,x\n{NUMBERS}k1,1e30\n", "--bad-rows missing", 0),
         (f"A title\n\nk,x\n{NUMBERS}Total,4498500\nSource: a test\n", "", 0),
         (f"k,x\n{NUMBERS}", "--footer 2500", 0),
         (f"k,x\n{NUMBERS}k1,oops\n{NUMBERS}k2,1,2\n", "", 1),
@@ -222,6 +224,7 @@ def test_a_plot_has_the_results_of_all_ranks(windrow, ranks):
     ]
     assert ranks(3)(*query, "--plot", "all.svg") == windrow(*query, "--plot", "one.svg")
     assert Path("all.svg").read_text() == Path("one.svg").read_text()
+    assert ranks(2)(*query, "--plot", "-") == windrow(*query, "--plot", "-")
 
 
 @pytest.mark.parametrize("query", ["rolling -w 1h", "bucket --every 1h"])
@@ -257,6 +260,9 @@ def test_a_folder_takes_its_format_from_its_name_and_replaces_only_parts(windrow
         windrow(*again).split()[1] == windrow("reduce", "in.csv", "-c", "n", "-a", "sum").split()[1]
     )
     ranks(2).fails(2, ["holds an input"], *again, "-o", "out.parquet/")
+    ranks(2).fails(
+        2, ["lose out.parquet/s.json"], *args, "-o", "out.parquet", "--stats", "out.parquet/s.json"
+    )
     Path("out.parquet/notes.txt").write_text("mine")
     ranks(2).fails(2, ["lose notes.txt"], *args, "-o", "out.parquet")
     assert len(os.listdir("out.parquet")) == 3

@@ -69,6 +69,10 @@ File OutputFile::open(const std::string& path, const std::optional<Shared>& shar
         name_.emplace(shared->draft_name);
         return draft;
     }
+    if (path.ends_with('/')) {
+        throw Failure(Cause::usage, "{} names a folder, which only windrow-mpi's -o can write",
+                      path);
+    }
     const fs::path target = follow_links(path);
     const fs::path folder = target.parent_path();
     if (const std::string number = target.filename();

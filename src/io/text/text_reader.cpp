@@ -145,8 +145,9 @@ public:
                 !is_open(found[i], requests[i])) {
                 continue;
             }
-            if (options_.guessed != nullptr && role == Role::value && numbers.any &&
-                numbers.open.empty()) {
+            // A cell that proves the guess wrong would pass for a bad one.
+            if (options_.guessed != nullptr && layout_.options.bad_rows == BadRows::error &&
+                role == Role::value && numbers.any && numbers.open.empty()) {
                 guessed_ = *options_.guessed = true;
                 found[i].unseen = Unseen::none;
             } else {

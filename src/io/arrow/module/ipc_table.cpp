@@ -4,6 +4,8 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <map>
+#include <mutex>
 
 #include <arrow/array/array_base.h>
 #include <arrow/array/util.h>
@@ -95,6 +97,20 @@ std::int64_t bytes_before_footer(const arrow::Buffer& file, int batches) {
     return footer - file.data() - std::min<std::uint64_t>(end, footer - file.data());
 }
 
+// Copied columns outlive their table, and so must the pool that they go back to.
+arrow::MemoryPool* pool_of(std::int64_t most_bytes) {
+    struct Pool {
+        explicit Pool(std::int64_t most) : capped(&counted, most) {}
+
+        arrow::ProxyMemoryPool counted{arrow_pool()};
+        arrow::CappedMemoryPool capped;
+    };
+    static std::map<std::int64_t, Pool> pools;
+    static std::mutex mutex;
+    const std::lock_guard lock(mutex);
+    return &pools.try_emplace(most_bytes, most_bytes).first->second.capped;
+}
+
 class IpcTable final : public ArrowTable {
 public:
     using ArrowTable::ArrowTable;
@@ -116,7 +132,7 @@ public:
 
 private:
     void open() override {
-        open({}, &memory_);
+        open({}, memory_);
         schema_ = opened_;
         describe();
         if (file_) {
@@ -129,7 +145,7 @@ private:
         batch_.reset();
         if (mapping_) {
             // Asked for some of the fields, the file reader copies them.
-            open(file_ && lies_in_place() ? std::vector<int>() : included_, &memory_);
+            open(file_ && lies_in_place() ? std::vector<int>() : included_, memory_);
         }
     }
 
@@ -200,7 +216,7 @@ private:
 
     // True if the file's first batch can be had without any memory.
     bool lies_in_place() {
-        open({}, &no_memory_);
+        open({}, pool_of(0));
         return file_->num_record_batches() > 0 && file_->ReadRecordBatch(0).ok();
     }
 
@@ -270,12 +286,10 @@ private:
                       : std::nullopt;
     }
 
-    arrow::ProxyMemoryPool counted_{arrow_pool()};
-    arrow::CappedMemoryPool memory_{&counted_, batch_memory_};
-    arrow::CappedMemoryPool no_memory_{&counted_, 0};
+    arrow::MemoryPool* memory_ = pool_of(batch_memory_);
     std::shared_ptr<Mapping> mapping_;
     std::shared_ptr<arrow::io::BufferReader> bytes_; // of the mapping, which replace the pipe
-    std::shared_ptr<arrow::io::InputStream> from_ = std::make_shared<Pipe>(source, &memory_);
+    std::shared_ptr<arrow::io::InputStream> from_ = std::make_shared<Pipe>(source, memory_);
     arrow::ipc::IpcReadOptions options_;
     std::shared_ptr<arrow::Schema> opened_; // the fields that those include
     std::shared_ptr<arrow::ipc::RecordBatchFileReader> file_;
