@@ -154,10 +154,10 @@ def test_a_whole_copy_may_replace_the_first_input(windrow):
 
 def test_ranks_spare_inputs_and_other_files(ranks):
     np.save("in.npy", np.arange(9000))
-    Path("t.1.json").write_text("{}")
+    Path("t.json").write_text("{}")
     refuses(ranks(2), ["in.npy"], *SUM, "in.npy", "-o", "in.npy")
     refuses(ranks(2), ["--stats", "x.csv"], *SUM, "in.npy", "--stats", "x.csv")
-    refuses(ranks(2), ["--trace", "t.1.json"], *SUM, "in.npy", "--trace", "t.json")
+    refuses(ranks(2), ["--trace", "t.json"], *SUM, "in.npy", "--trace", "t.json")
 
 
 def privileged(*command):
