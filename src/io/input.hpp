@@ -11,7 +11,7 @@ struct Cut {
     std::int64_t file = 0;
     std::int64_t position = 0;
 
-    auto operator<=>(const Cut&) const = default;
+    auto operator<=>(const Cut&) const = default; // NOLINT(modernize-use-nullptr)
 };
 
 class Input {

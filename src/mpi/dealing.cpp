@@ -125,7 +125,8 @@ private:
     }
 
     void keep(Parcel parcel) {
-        hand_.lanes[parcel.label.lane].push_back(crew_.depot.keep(std::move(parcel)));
+        Parcels& lane = hand_.lanes[parcel.label.lane];
+        lane.push_back(crew_.depot.keep(std::move(parcel)));
     }
 
     // The parts before one that has failed are read to their ends, where they may fail too.
