@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "src/cli/overwrites.hpp"
+#include "src/cli/process.hpp"
 #include "src/cli/values.hpp"
 
 namespace windrow::cli {

@@ -1,4 +1,5 @@
 // The Collector for rolling windows.
+#include <map>
 #include <numeric>
 
 #include "src/exec/spill/sorter.hpp"
