@@ -99,7 +99,7 @@ bool DataRows::next(std::vector<Cell>& cells) {
     try {
         while (const std::size_t count = records_.next(cells)) {
             if (records_.lines_read() > line() + 2 && swallows_rows(records_.latest(), layout_)) {
-                throw TextError(line(), ": a quote is opened here, and rows follow").of_one_row();
+                throw TextError(line(), ": a quote is opened here and never closed").of_one_row();
             }
             const std::string_view first = cells[had].text;
             if ((count == width_ && !first.empty() &&
