@@ -159,15 +159,14 @@ windrow_status windrow_series_submit(windrow_series* series, const windrow_handl
                                      const windrow_options* options, windrow_job** job) {
     const auto submit = [&](const api::Options& chosen, const auto& result_rows, auto when_done) {
         const windrow_plan& plan = series->plan;
-        if (api::is_distributed(api::columns_of(inputs, plan.inputs.size())) ||
-            api::is_distributed(api::columns_of(results, plan.results.size()))) {
+        const auto read = api::columns_of(inputs, plan.inputs.size());
+        const auto written = api::columns_of(results, plan.results.size());
+        if (api::is_distributed(read) || api::is_distributed(written)) {
             throw Failure(Cause::handle,
                           "a series lives on one rank, and another owns some of these handles");
         }
         if (plan.has_stages()) {
-            const auto [from, to] =
-                api::checked_table(plan, api::columns_of(inputs, plan.inputs.size()),
-                                   api::columns_of(results, plan.results.size()));
+            const auto [from, to] = api::checked_table(plan, read, written);
             return series->table.submit(from, to, last != 0, chosen.stream(), result_rows,
                                         std::move(when_done));
         }

@@ -4,6 +4,7 @@
 #include "src/lab/sweep/checksum.hpp"
 #include "src/lab/sweep/latency.hpp"
 #include "src/lab/sweep/runner.hpp"
+#include "src/runtime/arrange.hpp"
 
 namespace windrow::lab::sweep {
 namespace {
@@ -116,10 +117,8 @@ private:
             const std::int64_t first = fed;
             for (const std::int64_t due = std::clamp(latencies_.arrived_by(now()), fed + 1, rows);
                  fed < due;) {
-                Batch some{std::min(due, batch_start + batch->rows) - fed, {}};
-                for (const Array& column : batch->columns) {
-                    some.columns.push_back(column.from(fed - batch_start));
-                }
+                const Batch some =
+                    rows_in(*batch, {fed - batch_start, std::min(due - batch_start, batch->rows)});
                 stream.push(some, true, false);
                 if ((fed += some.rows) == batch_start + batch->rows) {
                     batch_start = fed;
