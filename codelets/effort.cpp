@@ -1,10 +1,11 @@
 #include "codelets/effort.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 
 #include <fmt/format.h>
+
+#include "codelets/ops/type_names.hpp"
 
 namespace windrow::codelets {
 
@@ -18,10 +19,7 @@ std::int64_t rows_read(const Arguments& arguments) {
 std::string label_of(const Arguments& arguments) {
     const auto about = [](std::int64_t count) { return std::bit_ceil<std::uint64_t>(count); };
     const VectorBuffers& input = arguments.inputs[0].pieces[0];
-#define WINDROW_NAME(name, T) #name,
-    std::string label = std::array { WINDROW_TYPES(WINDROW_NAME) }
-    .at(static_cast<int>(input.type));
-#undef WINDROW_NAME
+    std::string label(ops::name_of(input.type));
     label += input.valid != no_buffer ? " with gaps" : "";
     for (const Pass& pass : passes_of(arguments)) {
         label += fmt::format(" {}", pass.op.name);

@@ -18,4 +18,5 @@ libengine_la_SOURCES += \
 	codelets/ops/summary.hpp \
 	codelets/ops/sums.inl \
 	codelets/ops/tree.hpp \
+	codelets/ops/type_names.hpp \
 	codelets/ops/weights.inl

@@ -91,9 +91,7 @@ Destination Destination::for_people() const {
 }
 
 Type parse_type(const std::string& text) {
-#define WINDROW_NAME(name, T) #name,
-    return parse_choice<Type>("--type", text, { WINDROW_TYPES(WINDROW_NAME) });
-#undef WINDROW_NAME
+    return parse_choice<Type>("--type", text, ops::type_names);
 }
 
 void add_pattern(const Options& options, lab::Sample& to) {

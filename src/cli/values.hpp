@@ -31,9 +31,8 @@ template <class File> std::optional<File> opened(const std::optional<std::string
 }
 
 // The enumerator whose position is that of `text` among `names`.
-template <class Enum>
-Enum parse_choice(std::string_view option, std::string_view text,
-                  std::initializer_list<std::string_view> names) {
+template <class Enum, class Names = std::initializer_list<std::string_view>>
+Enum parse_choice(std::string_view option, std::string_view text, const Names& names) {
     const auto* const found = std::find(names.begin(), names.end(), text);
     if (found == names.end()) {
         throw Failure(Cause::usage, "unknown {} '{}'; choose from {}", option, text,

@@ -1,28 +1,18 @@
 #include "src/runtime/array.hpp"
 
 #include <algorithm>
-#include <array>
 #include <limits>
 
 #include <fmt/format.h>
 
 namespace windrow {
-namespace {
-
-#define WINDROW_NAME(name, T) std::string_view(#name),
-constexpr std::array type_names { WINDROW_TYPES(WINDROW_NAME) };
-#undef WINDROW_NAME
-
-} // namespace
-
-std::string_view name_of(Type type) { return type_names.at(static_cast<std::size_t>(type)); }
 
 std::optional<Type> type_named(std::string_view name) {
-    const auto* const found = std::find(type_names.begin(), type_names.end(), name);
-    if (found == type_names.end()) {
+    const auto* const found = std::ranges::find(ops::type_names, name);
+    if (found == ops::type_names.end()) {
         return std::nullopt;
     }
-    return static_cast<Type>(found - type_names.begin());
+    return static_cast<Type>(found - ops::type_names.begin());
 }
 
 std::string default_name(std::size_t index, std::size_t count) {

@@ -5,15 +5,15 @@
 #include <string>
 #include <vector>
 
-#include "codelets/ops/basics.hpp"
+#include "codelets/ops/type_names.hpp"
 #include "src/runtime/memory.hpp"
 
 namespace windrow {
 
+using ops::name_of;
 using ops::Span;
 using ops::Type;
 
-std::string_view name_of(Type type);
 std::optional<Type> type_named(std::string_view name);
 
 // The names of columns that have none.
