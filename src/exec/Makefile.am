@@ -1,4 +1,6 @@
 exec_sources = \
+	src/exec/batch_builder.cpp \
+	src/exec/batch_builder.hpp \
 	src/exec/budget.cpp \
 	src/exec/budget.hpp \
 	src/exec/intake.cpp \

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "src/exec/spill/sorter.hpp"
+#include "src/exec/batch_builder.hpp"
 
 namespace windrow::engine {
 

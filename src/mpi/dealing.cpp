@@ -1,8 +1,8 @@
 #include "src/mpi/dealing.hpp"
 
 #include "src/cli/overwrites.hpp"
+#include "src/exec/batch_builder.hpp"
 #include "src/exec/partitioning.hpp"
-#include "src/exec/spill/sorter.hpp"
 
 namespace windrow::mpi {
 namespace {
@@ -26,7 +26,10 @@ public:
         std::string sample;
         attempt_([&] {
             next_ = read();
-            sample = dealing_.at ? "" : of_this_part([&] { return lanes_.sample(joined(next_)); });
+            if (!dealing_.at) {
+                sample = of_this_part(
+                    [&] { return lanes_.sample(engine::concatenated(count_rows(next_), next_)); });
+            }
         });
         if (!dealing_.at) {
             lanes_.choose_common(world_.gather_any(sample));
@@ -72,14 +75,6 @@ private:
             throw;
         }
         throw io::Indivisible{};
-    }
-
-    static Batch joined(const std::vector<Batch>& batches) {
-        engine::BatchBuilder all(count_rows(batches));
-        for (std::size_t i = 0; i < batches.size() && batches.size() > 1; ++i) {
-            all.append(batches[i]);
-        }
-        return batches.size() == 1 ? batches.front() : all.batch();
     }
 
     // Enough to be worth a message to each rank, as far as memory allows.
@@ -150,9 +145,10 @@ private:
              i < most_batches && !shuffle_.is_full() && !(next_.empty() && jobs_.empty()); ++i) {
             while (!next_.empty() && !jobs_.full()) {
                 const std::int64_t rows = count_rows(next_);
-                jobs_.submit(rows, [this, batches = std::move(next_), first = dealt_rows_] {
-                    return of_this_part(
-                        [&] { return lanes_.deal(joined(batches), first, dealing_.at); });
+                jobs_.submit(rows, [this, rows, batches = std::move(next_), first = dealt_rows_] {
+                    return of_this_part([&] {
+                        return lanes_.deal(engine::concatenated(rows, batches), first, dealing_.at);
+                    });
                 });
                 dealt_rows_ += rows;
                 next_ = read();

@@ -1,6 +1,6 @@
 #include "src/mpi/lane_rows.hpp"
 
-#include "src/exec/spill/sorter.hpp"
+#include "src/exec/batch_builder.hpp"
 
 namespace windrow::mpi {
 
@@ -13,11 +13,7 @@ Batch LaneRows::next() {
             bytes += some.emplace_back(std::move(parcels_.front())).label.size;
         }
         jobs_.submit(bytes, [this, some = std::move(some)] {
-            engine::BatchBuilder all(rows_of(some));
-            for (std::size_t i = 0; i < some.size() && some.size() > 1; ++i) {
-                all.append(open_(some[i]));
-            }
-            return some.size() == 1 ? open_(some.front()) : all.batch();
+            return engine::concatenated(rows_of(some), some, open_);
         });
     }
     return jobs_.take();

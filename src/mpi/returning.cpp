@@ -2,7 +2,7 @@
 #include <map>
 #include <numeric>
 
-#include "src/exec/spill/sorter.hpp"
+#include "src/exec/batch_builder.hpp"
 #include "src/mpi/collector.hpp"
 #include "src/runtime/jobs.hpp"
 

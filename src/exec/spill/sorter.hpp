@@ -1,29 +1,11 @@
 // An external merge sort of rows. It writes them as sorted runs, and merges those as it reads.
 #pragma once
 
+#include "src/exec/batch_builder.hpp"
 #include "src/exec/spill/batch_file.hpp"
 #include "src/exec/stages/series.hpp"
 
 namespace windrow::engine {
-
-// Copies batches together, with only the text that their rows have.
-class BatchBuilder {
-public:
-    // Takes room for about that many rows at once.
-    explicit BatchBuilder(std::int64_t expected = 0) : expected_(expected) {}
-
-    void append(const Batch& batch);
-    Batch batch() const;
-    std::int64_t rows() const { return rows_; }
-    std::int64_t bytes() const { return bytes_; }
-
-private:
-    std::int64_t expected_;
-    std::vector<ArrayBuilder> columns_;
-    std::vector<std::shared_ptr<Strings>> texts_; // null for numbers
-    std::int64_t rows_ = 0;
-    std::int64_t bytes_ = 0;
-};
 
 class Sorter {
 public:
