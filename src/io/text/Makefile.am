@@ -6,6 +6,8 @@ io_sources += \
 	src/io/text/column_parser.hpp \
 	src/io/text/data_rows.cpp \
 	src/io/text/data_rows.hpp \
+	src/io/text/file_audit.cpp \
+	src/io/text/file_audit.hpp \
 	src/io/text/footer.cpp \
 	src/io/text/footer.hpp \
 	src/io/text/head.cpp \
@@ -29,6 +31,8 @@ io_sources += \
 	src/io/text/terminal.hpp \
 	src/io/text/text_file.cpp \
 	src/io/text/text_file.hpp \
+	src/io/text/text_pass.cpp \
+	src/io/text/text_pass.hpp \
 	src/io/text/text_reader.cpp \
 	src/io/text/text_writer.cpp \
 	src/io/text/time_parser.cpp \

@@ -1,71 +1,11 @@
 // Reads CSV, TSV and JSON Lines. Blocks of whole records are parsed in parallel tasks.
 #include "src/io/json/members.hpp"
 #include "src/io/reader.hpp"
-#include "src/io/text/footer.hpp"
+#include "src/io/text/file_audit.hpp"
 #include "src/io/text/number_spelling.hpp"
-#include "src/io/text/text_file.hpp"
-#include "src/runtime/jobs.hpp"
 
 namespace windrow::io {
 namespace {
-
-// One pass over a text table, with several blocks being parsed at any time.
-class TextPass {
-public:
-    struct Step {
-        TextBlock block; // whose tail is what has been left out
-        ParsedBlock parsed;
-        std::int64_t lines_before = 0;
-    };
-    // As Audit::data_in. It is asked once all other rows have been taken.
-    using Judge = std::function<std::size_t(std::string_view tail, std::int64_t lines)>;
-
-    TextPass(const TextFile& file, std::vector<Request> requests, MakeParser& make, Judge judge,
-             Span cuts = TextFile::uncut, std::int64_t lines = 0)
-        : requests(std::move(requests)), file_(file), make_(make), judge_(std::move(judge)),
-          blocks_(file.blocks(cuts)), lines_(file.layout()->head_lines + lines) {}
-
-    const Source& source() const { return blocks_.source; }
-
-    // The block may have faults. One with an error is the last.
-    Step next() {
-        if (jobs_.empty() && !end_.tail.empty()) {
-            end_.text = end_.tail.substr(0, judge_(end_.tail, lines_));
-            end_.tail.remove_prefix(end_.text.size());
-            return {end_, parse_block(end_.text, *file_.layout(), requests, make_), lines_};
-        }
-        // After a stall, deliver what there is before waiting for more.
-        while (jobs_.size() < file_.depth() && !end_.last && (!end_.stalled || jobs_.empty()) &&
-               (source().raw().is_file() || !jobs_.ready())) {
-            submit();
-        }
-        Step step = jobs_.take();
-        step.block.last = (step.block.last && step.block.tail.empty()) || step.parsed.error;
-        step.lines_before = std::exchange(lines_, lines_ + step.parsed.lines);
-        return step;
-    }
-
-    std::vector<Request> requests; // for the blocks that are yet to be submitted
-
-private:
-    void submit() try {
-        end_ = blocks_.next();
-        jobs_.submit(std::ssize(end_.text), [this, block = end_, requests = requests] {
-            return Step{block, parse_block(block.text, *file_.layout(), requests, make_)};
-        });
-    } catch (const TextError& error) {
-        end_.last = true; // reported in its turn, when its line is known
-        jobs_.submit(0, [error] { return Step{{}, {.error = error}}; });
-    }
-
-    const TextFile& file_;
-    MakeParser& make_;
-    Judge judge_;
-    TextBlocks blocks_;
-    std::int64_t lines_;
-    TextBlock end_; // the latest to be submitted
-    runtime::OrderedJobs<Step> jobs_{runtime::JobKind::parse};
-};
 
 class TextReader final : public Reader {
 public:
@@ -174,25 +114,19 @@ public:
 
     void select(const std::vector<Request>& requests, std::int64_t /*batch_rows*/,
                 std::optional<Span> /*rows*/) override {
-        audit_.emplace(layout_);
-        start(pass_, requests, column_parser, cuts_, lines_before_);
+        audit_.begin(cuts_);
+        pass_.emplace(file_, requests, column_parser, audit_.judge(), cuts_, lines_before_);
     }
 
     Delivery next() override try {
         TextPass& pass = pass_.value();
         auto [block, parsed, lines] = pass.next();
         const bool learnt = !guessed_ && learn(pass.requests, block.text, parsed);
-        const bool is_cut = !cuts_.holds(TextFile::uncut);
-        if (learnt && is_cut) {
+        if (learnt && !cuts_.holds(TextFile::uncut)) {
             throw Indivisible{};
         }
         throw_first_fault(parsed, pass.requests, lines);
-        while (is_cut && !parsed.summaries.empty()) {
-            const RowLabel row = parsed.summaries.back();
-            audit_from_start([&](const Audit& all) { return all.is_settled(row); });
-            parsed.summaries.pop_back();
-        }
-        audit_.value().see(parsed, pass.requests, lines);
+        audit_.see(parsed, pass.requests, lines);
         Delivery delivery{block, {parsed.rows, {}}};
         const bool has_tail =
             block.last && block.tail.find_first_not_of("\r\n \x1a") != block.tail.npos;
@@ -235,11 +169,8 @@ public:
                                         source().name(), shown(tail.rows[0]),
                                         layout_.options.footer ? "" : " (--no-footer overrides)"));
         }
-        if (block.last && !is_cut) {
-            finish(audit_.value());
-        } else if (block.last && cuts_.hi == TextFile::uncut.hi &&
-                   audit_.value().may_end_in_total()) {
-            audit_from_start([this](const Audit& /*all*/) { return is_timed_pass(); });
+        if (block.last) {
+            audit_.finish(pass.requests);
         }
         return delivery;
     } catch (const TextError& error) {
@@ -309,10 +240,9 @@ private:
 
     // From the first row again, until no question is open.
     void read_on(const std::vector<Request>& requests, const std::vector<Evidence*>& found) {
-        std::optional<TextPass> pass;
-        start(pass, requests, evidence_gatherer);
+        TextPass pass(file_, requests, evidence_gatherer, audit_.judge());
         for (bool last = false, open = true; open && !last;) {
-            const auto [block, parsed, lines] = pass.value().next();
+            const auto [block, parsed, lines] = pass.next();
             if (parsed.error) {
                 throw file_.failure(*parsed.error, lines);
             }
@@ -326,50 +256,7 @@ private:
         }
     }
 
-    void start(std::optional<TextPass>& pass, const std::vector<Request>& requests,
-               MakeParser& make, Span cuts = TextFile::uncut, std::int64_t before = 0) {
-        pass.emplace(
-            file_, requests, make,
-            [this](std::string_view tail, std::int64_t lines) {
-                if (!tail_data_) {
-                    const bool again = file_.repeatable() && !Tail(tail, layout_).summaries.empty();
-                    tail_data_ = (again ? audit_all_columns() : audit_.value_or(Audit(layout_)))
-                                     .data_in(tail, lines);
-                }
-                return *tail_data_;
-            },
-            cuts, before);
-    }
-
-    bool is_timed_pass() const {
-        return std::ranges::count(pass_.value().requests, Role::time, &Request::role) > 0;
-    }
-
-    void finish(const Audit& audit) const {
-        if (!is_timed_pass()) {
-            audit.finish();
-        }
-    }
-
-    // Whether a row of one part is a total depends on the rows before that. This reads those, until
-    // it has seen `enough`.
-    void audit_from_start(const std::function<bool(const Audit&)>& enough) {
-        if (!whole_audit_) {
-            start(whole_pass_, pass_.value().requests, column_parser);
-        }
-        Audit& audit = whole_audit_ ? *whole_audit_ : whole_audit_.emplace(layout_);
-        while (whole_pass_ && layout_.options.footer != 0 && !enough(audit)) {
-            const auto [block, parsed, lines] = whole_pass_->next();
-            audit.see(parsed, whole_pass_->requests, lines);
-            if (block.last) {
-                whole_pass_.reset();
-                finish(audit);
-            }
-        }
-    }
-
-    // A total may add up in a column that the query does not use.
-    Audit audit_all_columns() {
+    std::vector<Request> all_numbers() {
         judge_fields();
         std::vector<Request> requests;
         for (Request request : as_values_) {
@@ -380,15 +267,7 @@ private:
             request.notation.unit = evidence.numbers.unit;
             requests.insert(requests.end(), evidence.numbers.word.empty() ? 1 : 0, request);
         }
-        Audit audit(layout_);
-        TextPass pass(file_, requests, column_parser,
-                      [](auto /*tail*/, auto /*lines*/) { return 0; });
-        for (bool last = false; !last;) {
-            const auto [block, parsed, lines] = pass.next();
-            audit.see(parsed, requests, lines);
-            last = block.last;
-        }
-        return audit;
+        return requests;
     }
 
     // A question that no surveyed cell has raised, as in a pipe's later rows, goes to the evidence
@@ -429,7 +308,6 @@ private:
     const Layout& layout_;
     std::vector<Request> as_values_; // for every field
     Surroundings around_{.separator = layout_.separator.mark, .own_output = layout_.own_quoting};
-    std::optional<std::size_t> tail_data_;
     // As for Layout::own_quoting.
     bool quotes_matter_ =
         !layout_.is_json && std::ranges::any_of(layout_.names, [](const std::string& name) {
@@ -438,12 +316,10 @@ private:
     bool judged_ = false;
     bool guessed_ = false;
     bool remarked_ = false;
-    std::optional<Audit> audit_;
+    FileAudit audit_{file_, [this] { return all_numbers(); }};
     std::optional<TextPass> pass_;
     Span cuts_ = TextFile::uncut;
     std::int64_t lines_before_ = 0;
-    std::optional<Audit> whole_audit_;
-    std::optional<TextPass> whole_pass_;
 };
 
 } // namespace
