@@ -16,6 +16,10 @@ engine_test_sources = \
 	tests/engine/statistics_test.cpp \
 	tests/engine/stream_test.cpp \
 	tests/engine/submission_test.cpp \
+	tests/engine/table_harness.cpp \
+	tests/engine/table_harness.hpp \
+	tests/engine/table_reference.cpp \
+	tests/engine/table_reference.hpp \
 	tests/engine/table_test.cpp \
 	tests/engine/team_test.cpp
 tests_engine_tests_SOURCES =
