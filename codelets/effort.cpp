@@ -4,6 +4,7 @@
 #include <bit>
 
 #include <fmt/format.h>
+#include <starpu.h>
 
 #include "codelets/ops/type_names.hpp"
 

@@ -4,9 +4,9 @@
 
 #include <string>
 
-#include <starpu.h>
-
 #include "codelets/arguments.hpp"
+
+struct starpu_task;
 
 namespace windrow::codelets {
 
