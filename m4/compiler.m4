@@ -23,7 +23,7 @@ AC_DEFUN([WINDROW_COMPILER], [
   AC_SUBST([KERNEL_PASS_FLAGS])
   AS_IF([test "x$enable_werror" = xyes], [
     WARNING_FLAGS="$WARNING_FLAGS -Werror"
-    NVCC_WARNING_FLAGS="-Werror all-warnings"])
+    NVCC_WARNING_FLAGS=-Werror=all-warnings])
   AC_SUBST([WARNING_FLAGS])
   AC_SUBST([NVCC_WARNING_FLAGS])
 ])

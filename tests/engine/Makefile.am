@@ -1,11 +1,9 @@
 engine_test_sources = \
 	tests/engine/dispatcher_test.cpp \
-	tests/engine/bench_check_test.cpp \
 	tests/engine/handles_test.cpp \
 	tests/engine/harness.cpp \
 	tests/engine/harness.hpp \
 	tests/engine/hash_tree.hpp \
-	tests/engine/laboratory_test.cpp \
 	tests/engine/openmp_order.cpp \
 	tests/engine/order_test.cpp \
 	tests/engine/properties_test.cpp \
@@ -29,7 +27,7 @@ else
 tests_engine_tests_SOURCES += $(engine_test_sources)
 endif
 EXTRA_DIST += $(engine_test_sources)
-tests_engine_tests_LDADD = tests/libhash.la liblab.la libapi.la libio.la libengine.la $(GTEST_LIBS)
+tests_engine_tests_LDADD = tests/libhash.la libapi.la libengine.la $(GTEST_LIBS)
 # Their references run for minutes if they are not optimised at all.
 REFERENCE_CXXFLAGS ?= -O1
 $(tests_engine_tests_OBJECTS): CXXFLAGS += $(REFERENCE_CXXFLAGS)
