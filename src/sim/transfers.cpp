@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <simgrid/host.h>
+#include <starpu.h>
 
 namespace windrow::sim {
 namespace {
