@@ -2,12 +2,16 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <functional>
 #include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
-#include "src/exec/submission.hpp"
+#include "src/exec/placement.hpp"
 #include "src/io/files/output_file.hpp"
+#include "src/runtime/schedule.hpp"
 
 namespace windrow::cli {
 

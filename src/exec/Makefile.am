@@ -11,6 +11,8 @@ exec_sources = \
 	src/exec/partitioning.hpp \
 	src/exec/passthrough.cpp \
 	src/exec/passthrough.hpp \
+	src/exec/placement.cpp \
+	src/exec/placement.hpp \
 	src/exec/portion.hpp \
 	src/exec/strays.cpp \
 	src/exec/strays.hpp \

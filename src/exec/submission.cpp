@@ -1,7 +1,6 @@
 #include "src/exec/submission.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cstdlib>
 #include <cstring>
 #include <utility>
@@ -92,31 +91,6 @@ void release_handle(starpu_data_handle_t handle, unsigned node) {
 }
 
 } // namespace
-
-bool Placement::allows_cuda() const {
-    return device != Device::cpu && runtime::cuda_workers() > 0 && has_worker(STARPU_CUDA_WORKER);
-}
-
-bool Placement::has_worker(starpu_worker_archtype type) const {
-    const unsigned current = starpu_sched_ctx_get_context();
-    int* workers = nullptr;
-    const unsigned count = starpu_sched_ctx_get_workers_list(
-        context.value_or(current < STARPU_NMAX_SCHED_CTXS ? current : 0), &workers);
-    const bool found = std::any_of(workers, workers + count, [&](int worker) {
-        return starpu_worker_get_type(worker) == type;
-    });
-    std::free(workers);
-    return found;
-}
-
-Placement Placement::in_this_context() const {
-    Placement own = *this;
-    if (const unsigned current = starpu_sched_ctx_get_context();
-        !context && current < STARPU_NMAX_SCHED_CTXS) {
-        own.context = current;
-    }
-    return own;
-}
 
 std::shared_ptr<Submission> Submission::make(const Placement& placement) {
     return std::shared_ptr<Submission>(new Submission(placement, placement.allows_cuda()));
@@ -336,17 +310,8 @@ void Submission::show_to_starpu() {
 }
 
 void Submission::count_finished_task() const {
-    Tally* const tally = placement_.tally;
-    if (tally == nullptr) {
-        return;
-    }
-    starpu_task* const task = starpu_task_get_current();
-    const bool on_cuda = starpu_worker_get_type(starpu_worker_get_id()) == STARPU_CUDA_WORKER;
-    ++(on_cuda ? tally->cuda_tasks : tally->cpu_tasks);
-    tally->predicted_tasks += task->predicted > 0 ? 1 : 0;
-    if (starpu_profiling_task_info* const info = task->profiling_info) {
-        const double micros = starpu_timing_timespec_delay_us(&info->start_time, &info->end_time);
-        tally->nanoseconds += std::llround(micros * 1e3);
+    if (placement_.tally != nullptr) {
+        placement_.tally->count_current_task();
     }
 }
 
