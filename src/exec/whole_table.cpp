@@ -16,15 +16,8 @@ constexpr std::int64_t rows_per_key = 32;
 
 // The rows of one table, which rounds take in turn.
 struct Backlog {
-    Backlog(const std::vector<Batch>& batches, std::int64_t partition_rows) {
-        std::int64_t number = 0;
-        for (const Batch& batch : batches) {
-            for (std::int64_t done = 0; done < batch.rows; done += partition_rows) {
-                const Span rows{done, std::min(done + partition_rows, batch.rows)};
-                partitions.push_back({number + done, rows_in(batch, rows)});
-            }
-            number += batch.rows;
-        }
+    Backlog(const std::vector<Batch>& batches, std::int64_t partition_rows)
+        : partitions(partitions_of(batches, partition_rows, 0)) {
         times.resize(partitions.size());
     }
 

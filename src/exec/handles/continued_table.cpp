@@ -24,13 +24,8 @@ void ContinuedTable::submit(const std::vector<Batch>& batches, bool last, Stream
 
 // The graph may hold on to rows, and the program may overwrite its own.
 void ContinuedTable::copy_partitions(const std::vector<Batch>& batches, Submission& step) {
-    for (const Batch& batch : batches) {
-        for (std::int64_t done = 0; done < batch.rows; done += graph_.partition_rows()) {
-            const Span rows{done, std::min(done + graph_.partition_rows(), batch.rows)};
-            partitions_.push_back({rows_ + done, rows_in(batch, rows)});
-        }
-        rows_ += batch.rows;
-    }
+    partitions_ = partitions_of(batches, graph_.partition_rows(), rows_);
+    rows_ += count_rows(batches);
     times_.assign(partitions_.size(), {});
     for (std::size_t p = 0; p < partitions_.size(); ++p) {
         const auto copy = [this, p] {

@@ -104,6 +104,19 @@ void measure_groups(Codes codes, std::span<std::uint32_t> sizes, std::span<std::
 
 } // namespace
 
+std::vector<Partition> partitions_of(const std::vector<Batch>& batches, std::int64_t most_rows,
+                                     std::int64_t first_number) {
+    std::vector<Partition> partitions;
+    for (const Batch& batch : batches) {
+        for (std::int64_t done = 0; done < batch.rows; done += most_rows) {
+            const Span rows{done, std::min(done + most_rows, batch.rows)};
+            partitions.push_back({first_number + done, rows_in(batch, rows)});
+        }
+        first_number += batch.rows;
+    }
+    return partitions;
+}
+
 Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows,
                                 std::uint64_t seed) {
     Buffer<std::uint64_t> hashes(rows);

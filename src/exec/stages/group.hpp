@@ -41,6 +41,10 @@ struct Partition {
     }
 };
 
+// In the same memory, and with at most `most_rows` each.
+std::vector<Partition> partitions_of(const std::vector<Batch>& batches, std::int64_t most_rows,
+                                     std::int64_t first_number);
+
 Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows,
                                 std::uint64_t seed = 0);
 inline std::uint64_t shard_of(std::uint64_t hash, std::size_t shards) {
