@@ -20,12 +20,12 @@ public:
 
     // The reader's own pass, between `cuts`. Questions are TextErrors.
     void begin(Span cuts);
+    bool is_cut() const { return !cuts_.holds(TextFile::uncut); }
     // Takes out those of the block's summaries that the rows of other parts show to be data.
     void see(ParsedBlock& block, const std::vector<Request>& requests, std::int64_t lines);
     void finish(const std::vector<Request>& requests);
 
 private:
-    bool is_cut() const { return !cuts_.holds(TextFile::uncut); }
     void read_from_start(const std::vector<Request>& requests,
                          const std::function<bool(const Audit&)>& enough);
     Audit of_all_columns() const;

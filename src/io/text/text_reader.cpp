@@ -122,7 +122,7 @@ public:
         TextPass& pass = pass_.value();
         auto [block, parsed, lines] = pass.next();
         const bool learnt = !guessed_ && learn(pass.requests, block.text, parsed);
-        if (learnt && !cuts_.holds(TextFile::uncut)) {
+        if (learnt && audit_.is_cut()) {
             throw Indivisible{};
         }
         throw_first_fault(parsed, pass.requests, lines);
