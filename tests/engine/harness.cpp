@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "codelets/cpu/kernels.hpp"
+#include "src/runtime/arrange.hpp"
 
 namespace windrow::test {
 namespace {
@@ -200,12 +201,9 @@ std::vector<Column> run_on(const engine::Query& query, const std::vector<Column>
     const auto stream =
         engine::make_stream(engine::bind_query(query, described), options,
                             [&](const engine::Results& results) { append(columns, results); });
-    for (std::int64_t row = 0; row < inputs[0].rows(); row += setup.batch_rows) {
-        Batch batch{std::min(setup.batch_rows, inputs[0].rows() - row), {}};
-        for (const Array& array : arrays) {
-            batch.columns.push_back(array.from(row));
-        }
-        stream->push(batch, true, false);
+    const Batch all{inputs[0].rows(), arrays};
+    for (std::int64_t row = 0; row < all.rows; row += setup.batch_rows) {
+        stream->push(rows_in(all, {row, std::min(row + setup.batch_rows, all.rows)}), true, false);
         if (setup.flush_each_batch) {
             stream->flush();
         }

@@ -14,11 +14,11 @@ using engine::Duration;
 using engine::Shape;
 
 std::vector<Batch> batches_of(const Table& table, std::int64_t batch_rows) {
-    const std::vector columns{table.values.array(), array_of(table.keys), array_of(table.times)};
+    const Batch all{table.values.rows(),
+                    {table.values.array(), array_of(table.keys), array_of(table.times)}};
     std::vector<Batch> batches;
-    for (std::int64_t row = 0; row < table.values.rows(); row += batch_rows) {
-        batches.push_back({std::min(batch_rows, table.values.rows() - row),
-                           {columns[0].from(row), columns[1].from(row), columns[2].from(row)}});
+    for (std::int64_t row = 0; row < all.rows; row += batch_rows) {
+        batches.push_back(rows_in(all, {row, std::min(row + batch_rows, all.rows)}));
     }
     return batches;
 }
