@@ -29,8 +29,7 @@ endif
 EXTRA_DIST += $(engine_test_sources)
 tests_engine_tests_LDADD = tests/libhash.la libapi.la libengine.la $(GTEST_LIBS)
 # Their references run for minutes if they are not optimised at all.
-REFERENCE_CXXFLAGS ?= -O1
-$(tests_engine_tests_OBJECTS): CXXFLAGS += $(REFERENCE_CXXFLAGS)
+$(tests_engine_tests_OBJECTS): CXXFLAGS += -O1
 
 check_LTLIBRARIES = tests/libhash.la
 tests_libhash_la_SOURCES = \
