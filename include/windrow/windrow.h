@@ -460,8 +460,7 @@ typedef struct windrow_task {
 } windrow_task;
 
 /* For a plan without keys, a time or `then` that aggregates one column or expression. Each input
- * comes in up to eight chunks, and results in one
- * chunk each. */
+ * comes in up to eight chunks, and results in one chunk each. */
 WINDROW_API windrow_status windrow_task_create(windrow_task** task, const windrow_plan* plan,
                                                const windrow_handles* inputs,
                                                const windrow_handles* results);
