@@ -23,10 +23,9 @@ bool Placement::allows_cuda() const {
 }
 
 bool Placement::has_worker(starpu_worker_archtype type) const {
-    const unsigned current = starpu_sched_ctx_get_context();
     int* workers = nullptr;
-    const unsigned count = starpu_sched_ctx_get_workers_list(
-        context.value_or(current < STARPU_NMAX_SCHED_CTXS ? current : 0), &workers);
+    const unsigned count =
+        starpu_sched_ctx_get_workers_list(in_this_context().context.value_or(0), &workers);
     const bool found = std::any_of(workers, workers + count, [&](int worker) {
         return starpu_worker_get_type(worker) == type;
     });
