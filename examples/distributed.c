@@ -1,6 +1,7 @@
 /* A StarPU-MPI program whose column is dealt out to its ranks in chunks. Each rank computes the
  * means that it owns, and the first finds the greatest of those.
  *
+ *     mpirun -n 1 ./distributed    # once on each host, for StarPU to calibrate
  *     mpirun -n 3 ./distributed
  */
 #include <stdio.h>
