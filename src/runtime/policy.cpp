@@ -5,6 +5,7 @@
 #include <chrono>
 #include <climits>
 #include <span>
+#include <thread>
 #include <utility>
 
 #include "codelets/environment.hpp"
@@ -44,10 +45,6 @@ public:
 
 class Scheduler {
 public:
-    static Scheduler& of(unsigned context) {
-        return *static_cast<Scheduler*>(starpu_sched_ctx_get_policy_data(context));
-    }
-
     void change_workers(std::span<const int> workers, bool join) {
         const RelaxedLock lock(mutex_);
         for (const int worker : workers) {
@@ -206,6 +203,47 @@ private:
     bool roused_ = false;
 };
 
+// Holds a context's scheduler. StarPU deletes a context without waiting for workers that were
+// removed from it, so those may still be in the policy, or arrive afterwards.
+class Slot {
+public:
+    static Slot& of(unsigned context) {
+        static std::array<Slot, STARPU_NMAX_SCHED_CTXS + 1> slots; // the last id is a deleted one's
+        return slots.at(context);
+    }
+
+    void open() {
+        const codelets::StandardEnvironment standard;
+        scheduler_ = new Scheduler;
+    }
+
+    void close() {
+        const Scheduler* const closed = scheduler_.exchange(nullptr);
+        while (visitors_ != 0) {
+            std::this_thread::yield();
+        }
+        delete closed;
+    }
+
+    // Does nothing once it is closed.
+    template <class Visitor> void visit(const Visitor& visitor) {
+        const codelets::StandardEnvironment standard;
+        ++visitors_;
+        if (Scheduler* const scheduler = scheduler_) {
+            visitor(*scheduler);
+        }
+        --visitors_;
+    }
+
+private:
+    std::atomic<Scheduler*> scheduler_ = nullptr;
+    std::atomic<int> visitors_ = 0;
+};
+
+template <bool join> void change_workers(unsigned context, int* workers, unsigned count) {
+    Slot::of(context).visit([&](Scheduler& own) { own.change_workers({workers, count}, join); });
+}
+
 // Fields are assigned by name, since they differ between StarPU's versions.
 starpu_sched_policy make_policy() {
     starpu_sched_policy policy{};
@@ -214,38 +252,31 @@ starpu_sched_policy make_policy() {
         "workers pull tasks as fast as data reaches them, and data on a GPU stays there";
     policy.worker_type = STARPU_WORKER_LIST;
     policy.init_sched = [](unsigned context) {
-        const codelets::StandardEnvironment standard;
-        starpu_sched_ctx_set_policy_data(context, new Scheduler);
+        Slot::of(context).open();
         starpu_sched_ctx_set_min_priority(context, INT_MIN);
         starpu_sched_ctx_set_max_priority(context, INT_MAX);
     };
-    policy.deinit_sched = [](unsigned context) { delete &Scheduler::of(context); };
-    policy.add_workers = [](unsigned context, int* workers, unsigned count) {
-        const codelets::StandardEnvironment standard;
-        Scheduler::of(context).change_workers({workers, count}, true);
-    };
-    policy.remove_workers = [](unsigned context, int* workers, unsigned count) {
-        const codelets::StandardEnvironment standard;
-        Scheduler::of(context).change_workers({workers, count}, false);
-    };
+    policy.deinit_sched = [](unsigned context) { Slot::of(context).close(); };
+    policy.add_workers = change_workers<true>;
+    policy.remove_workers = change_workers<false>;
     policy.push_task = [](starpu_task* task) {
-        const codelets::StandardEnvironment standard;
-        Scheduler::of(task->sched_ctx).push(task);
+        Slot::of(task->sched_ctx).visit([&](Scheduler& own) { own.push(task); });
         return 0;
     };
     // A task for one named worker bypasses push_task.
     policy.push_task_notify = [](starpu_task* /*task*/, int /*worker*/, int /*model's worker*/,
                                  unsigned context) {
-        const codelets::StandardEnvironment standard;
-        Scheduler::of(context).wake_all(false);
+        Slot::of(context).visit([](Scheduler& own) { own.wake_all(false); });
     };
     policy.pop_task = [](unsigned context) {
-        const codelets::StandardEnvironment standard;
-        return Scheduler::of(context).pop(static_cast<int>(starpu_worker_get_id_check()), context);
+        starpu_task* task = nullptr;
+        Slot::of(context).visit([&](Scheduler& own) {
+            task = own.pop(static_cast<int>(starpu_worker_get_id_check()), context);
+        });
+        return task;
     };
     policy.post_exec_hook = [](starpu_task* task, unsigned context) {
-        const codelets::StandardEnvironment standard;
-        Scheduler::of(context).finish(task);
+        Slot::of(context).visit([&](Scheduler& own) { own.finish(task); });
     };
     return policy;
 }
@@ -258,9 +289,7 @@ starpu_sched_policy& windrow_policy() {
 }
 
 void rouse_workers() {
-    if (starpu_sched_ctx_get_sched_policy(0)->pop_task == windrow_policy().pop_task) {
-        Scheduler::of(0).wake_all(true);
-    }
+    Slot::of(0).visit([](Scheduler& own) { own.wake_all(true); });
 }
 
 } // namespace windrow::runtime

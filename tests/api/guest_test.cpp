@@ -236,5 +236,37 @@ TEST_F(Guest, TheHostInsertsTheCodeletItself) {
     EXPECT_TRUE(refused(WINDROW_OVERFLOW, "rows 0 to 4999", [&] { overflowing.wait(); }));
 }
 
+// With a StarPU of its own, where the late worker goes on listing the deleted context.
+using GuestContext = Guest;
+
+TEST_F(GuestContext, CanBeDeletedWhileARemovedWorkerIsOnItsWayIntoOurPolicy) {
+    struct Steps {
+        std::promise<void> arrived;
+        std::promise<void> deleted;
+        std::promise<starpu_task*> answer;
+    };
+    static Steps steps;
+    steps = {};
+    starpu_sched_policy delayed = *windrow_sched_policy();
+    delayed.pop_task = [](unsigned context) -> starpu_task* {
+        if (starpu_sched_ctx_contains_worker(starpu_worker_get_id(), context) != 0) {
+            return windrow_sched_policy()->pop_task(context);
+        }
+        steps.arrived.set_value();
+        steps.deleted.get_future().wait();
+        steps.answer.set_value(windrow_sched_policy()->pop_task(context));
+        return nullptr;
+    };
+    std::array<int, 2> cores{starpu_worker_get_by_type(STARPU_CPU_WORKER, 0),
+                             starpu_worker_get_by_type(STARPU_CPU_WORKER, 2)};
+    const unsigned context = starpu_sched_ctx_create(cores.data(), cores.size(), "ours",
+                                                     STARPU_SCHED_CTX_POLICY_STRUCT, &delayed, 0);
+    starpu_sched_ctx_remove_workers(cores.data(), 1, context);
+    steps.arrived.get_future().wait();
+    starpu_sched_ctx_delete(context);
+    steps.deleted.set_value();
+    EXPECT_EQ(steps.answer.get_future().get(), nullptr);
+}
+
 } // namespace
 } // namespace windrow::guest
