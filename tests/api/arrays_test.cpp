@@ -182,15 +182,16 @@ TEST(Arrays, ThreadsShareAPlanWithAndWithoutASession) {
     }
 }
 
+std::int64_t resident_mib() {
+    std::int64_t pages = 0;
+    std::ifstream("/proc/self/statm") >> pages >> pages;
+    return pages * sysconf(_SC_PAGESIZE) >> 20;
+}
+
 TEST(Arrays, ASessionKeepsBuffersOnlyWhileItLives) {
 #ifdef __SANITIZE_ADDRESS__
     GTEST_SKIP() << "the sanitizer holds freed memory back";
 #endif
-    const auto resident_mib = [] {
-        std::int64_t pages = 0;
-        std::ifstream("/proc/self/statm") >> pages >> pages;
-        return pages * sysconf(_SC_PAGESIZE) >> 20;
-    };
     const std::vector<double> values = noise(2'000'000);
     std::vector<double> means(values.size());
     Query query = Query::rolling("mean", 3);
@@ -204,6 +205,34 @@ TEST(Arrays, ASessionKeepsBuffersOnlyWhileItLives) {
     session.reset();
     EXPECT_GT(kept - resident_mib(), 64);
     EXPECT_LT(kept - resident_mib(), 256);
+}
+
+// A StarPU without the changes of scripts/build-starpu fails this.
+TEST(Arrays, CallsThatStartAndStopAGpuLeaveNoMemoryBehind) {
+    Options options;
+    options.device = WINDROW_DEVICE_CUDA;
+    if (refused(WINDROW_SYSTEM, "no CUDA GPU", [&] { const Session session(options); })) {
+        GTEST_SKIP() << "needs a GPU";
+    }
+    const std::vector<double> values = noise(300'000);
+    std::vector<double> means(values.size());
+    Query keyed = Query::rolling("mean", 3);
+    keyed.by = "k";
+    const Plan table(keyed, {field<double>("k"), field<double>("v")});
+    const Plan column(Query::rolling("mean", 50'000), {field<double>()});
+    options.partition_rows = 8192;
+    const auto resident_after = [&](int rounds) {
+        for (int i = 0; i < rounds; ++i) {
+            for (const auto device : {WINDROW_DEVICE_CUDA, WINDROW_DEVICE_ALL}) {
+                options.device = device;
+                table.compute({values, values}, {means}, options);
+                column.compute({values}, {means}, options);
+            }
+        }
+        return resident_mib();
+    };
+    const std::int64_t warm = resident_after(3);
+    EXPECT_LT(resident_after(8) - warm, 128);
 }
 
 TEST(Streams, GiveTheBitsOfOneCallAndHoldTheProducerBack) {
