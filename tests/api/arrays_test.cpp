@@ -207,11 +207,9 @@ TEST(Arrays, ASessionKeepsBuffersOnlyWhileItLives) {
     EXPECT_LT(kept - resident_mib(), 256);
 }
 
-// A StarPU without the changes of scripts/build-starpu fails this.
+// For what scripts/build-starpu changes in StarPU's shutdown.
 TEST(Arrays, CallsThatStartAndStopAGpuLeaveNoMemoryBehind) {
-    Options options;
-    options.device = WINDROW_DEVICE_CUDA;
-    if (refused(WINDROW_SYSTEM, "no CUDA GPU", [&] { const Session session(options); })) {
+    if (a_gpu_is_refused()) {
         GTEST_SKIP() << "needs a GPU";
     }
     const std::vector<double> values = noise(300'000);
@@ -220,6 +218,7 @@ TEST(Arrays, CallsThatStartAndStopAGpuLeaveNoMemoryBehind) {
     keyed.by = "k";
     const Plan table(keyed, {field<double>("k"), field<double>("v")});
     const Plan column(Query::rolling("mean", 50'000), {field<double>()});
+    Options options;
     options.partition_rows = 8192;
     const auto resident_after = [&](int rounds) {
         for (int i = 0; i < rounds; ++i) {

@@ -96,14 +96,14 @@ TEST(Forks, AChildThatReturnsFromASinkGetsAnError) {
 }
 
 TEST(Forks, TheParentKeepsItsGpuAndTheChildUsesTheCores) {
-    Options options;
-    options.device = WINDROW_DEVICE_CUDA;
-    if (refused(WINDROW_SYSTEM, "no CUDA GPU", [&] { const Session session(options); })) {
+    if (a_gpu_is_refused()) {
         GTEST_SKIP() << "needs a GPU";
     }
+    Options options;
+    options.device = WINDROW_DEVICE_CUDA;
     const Session session(options);
-    EXPECT_TRUE(holds_in_a_child([&] {
-        EXPECT_TRUE(refused(WINDROW_SYSTEM, "no CUDA GPU", [&] { const Session other(options); }));
+    EXPECT_TRUE(holds_in_a_child([] {
+        EXPECT_TRUE(a_gpu_is_refused());
         expect_a_sum();
     }));
     EXPECT_TRUE(holds_in_a_child([] {

@@ -18,3 +18,9 @@ testing::AssertionResult refused(windrow_status status, const std::string& words
     }
     return testing::AssertionFailure() << "no error";
 }
+
+inline testing::AssertionResult a_gpu_is_refused() {
+    windrow::Options options;
+    options.device = WINDROW_DEVICE_CUDA;
+    return refused(WINDROW_SYSTEM, "no CUDA GPU", [&] { const windrow::Session session(options); });
+}
