@@ -27,13 +27,14 @@ Budget::Budget(const Plan& plan, std::int64_t memory)
                (plan.query.keys > 0 ? active : 0);
 }
 
-std::int64_t Budget::partition_rows(const StreamOptions& options) const {
+std::int64_t Budget::partition_rows(const StreamOptions& options, std::int64_t to_spare) const {
     const auto tasks = static_cast<std::int64_t>(runtime::pipeline_depth());
     const std::int64_t affordable = memory_ / round_share / new_row_;
     // A GPU launches dozens of kernels for order statistics, which fewer rows do not repay.
     const std::int64_t on_gpu = needs_rows_ ? 1 << 19 : 1 << 17;
-    const std::int64_t usual =
-        options.placement.cuts_for_gpu() ? std::min(on_gpu, most_gpu_rows()) : 1 << 16;
+    const std::int64_t usual = options.placement.cuts_for_gpu()
+                                   ? std::min(on_gpu, most_gpu_rows())
+                                   : std::clamp<std::int64_t>(to_spare, 1 << 16, 1 << 18);
     return whole_blocks(options.partition_rows > 0 ? options.partition_rows
                                                    : std::min(usual, affordable / tasks));
 }

@@ -23,7 +23,8 @@ class Budget {
 public:
     Budget(const Plan& plan, std::int64_t memory);
 
-    std::int64_t partition_rows(const StreamOptions& options) const;
+    // Cores get more rows than usual, up to a limit, if the caller has that many `to_spare`.
+    std::int64_t partition_rows(const StreamOptions& options, std::int64_t to_spare = 0) const;
 
     std::int64_t memory() const { return memory_; }
     // Whether its keys leave less room for rounds than they should.

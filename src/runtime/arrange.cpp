@@ -37,11 +37,19 @@ void for_each_dealt(Codes codes, Places starts, const T* dealt, const Mover& mov
     const Buffer<std::int64_t> cursors(std::ssize(starts));
     std::int64_t* const next = cursors.begin();
     std::ranges::copy(starts, next);
-    // A code with many rows will soon be in its next cache line.
-    const std::int64_t later = codes.size() > 8 * starts.size() ? 64 / sizeof(T) : 0;
     std::size_t row = 0;
+    if (codes.size() > 8 * starts.size()) {
+        // A code with many rows will soon be in its next cache line. That goes to the second-level
+        // cache, and on to the first just before a row needs it.
+        for (constexpr std::size_t near = 12; row + near < codes.size(); ++row) {
+            const std::int64_t place = next[codes[row]]++;
+            move(row, place);
+            __builtin_prefetch(dealt + place + 64 / sizeof(T), 0, 2);
+            __builtin_prefetch(dealt + next[codes[row + near]], 0, 3);
+        }
+    }
     for (; row + ahead < codes.size(); ++row) {
-        __builtin_prefetch(dealt + next[codes[row + ahead]] + later, 0, 2);
+        __builtin_prefetch(dealt + next[codes[row + ahead]], 0, 2);
         move(row, next[codes[row]]++);
     }
     for (; row < codes.size(); ++row) {

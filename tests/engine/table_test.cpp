@@ -192,6 +192,33 @@ TEST(Table, SmallKeysShareTasksAndAHugeOneGetsMany) {
     }
 }
 
+TEST(Table, ALargeOneGetsLargerTasksOnlyIfItsKeysAreFew) {
+    const runtime::AssumedWorkers one_core({.cpus = 1});
+    Random random(37);
+    constexpr std::int64_t rows = 1'200'000;
+    Table table{random_column(random, Type::f64, rows, true), Numbers(rows), Numbers(rows)};
+    const engine::Query query = keyed(hash_query({Shape::whole}, Type::f64), false);
+    for (const std::int64_t keys : {100, 10'000}) {
+        Numbers first; // the rows of the first key
+        for (std::int64_t row = 0; row < rows; ++row) {
+            // Where many keys are sorted, the first rows have only a few.
+            table.keys[row] = keys == 100 ? between(random, 1, keys) : row * keys / rows;
+            first.insert(first.end(), table.keys[row] == table.keys[0] ? 1 : 0, row);
+        }
+        const auto total = Tree(picked(table.values, first)).total(0, 0, std::ssize(first));
+        const auto tasks_with = [&](std::int64_t partition_rows) {
+            engine::Tally tally;
+            const Outcome got =
+                run_whole_table(query, table, {.partition_rows = partition_rows, .tally = &tally});
+            EXPECT_EQ(got.results[0].words[0], total);
+            return tally.cpu_tasks.load();
+        };
+        const std::int64_t chosen = tasks_with(0);
+        const std::int64_t usual = tasks_with(1 << 16);
+        EXPECT_TRUE(keys == 100 ? chosen < usual : chosen == usual) << chosen << " for " << usual;
+    }
+}
+
 TEST(Table, AColumnThatWidensLateGetsTheBitsOfOneThatWasWideAllAlong) {
     Random random(34);
     Table table = random_table(random, Type::i32, 40'000);

@@ -11,16 +11,24 @@ namespace {
 constexpr std::int64_t probed_rows = 4096;
 constexpr std::int64_t most_distinct = probed_rows * 15 / 16;
 
+// How many rows have each code.
+using Sizes = std::vector<std::uint32_t>;
+
 // The least of some integers, and how far the others lie from it, if that is less than `limit`.
 template <class T>
 std::optional<std::pair<T, std::size_t>> extent_below(std::span<const T> keys, std::size_t limit) {
     using Word = std::make_unsigned_t<T>;
+    constexpr std::size_t line = 64 / sizeof(T);
+    constexpr std::size_t step = 16 * line;
     T least = keys[0];
     T most = keys[0];
     Word distance = 0;
-    for (std::size_t first = 0; first < keys.size() && distance < limit; first += probed_rows) {
-        for (const T key :
-             keys.subspan(first, std::min<std::size_t>(probed_rows, keys.size() - first))) {
+    for (std::size_t first = 0; first < keys.size() && distance < limit; first += step) {
+        for (std::size_t row = first + 4 * step; row < std::min(first + 5 * step, keys.size());
+             row += line) {
+            __builtin_prefetch(&keys[row], 0, 2);
+        }
+        for (const T key : keys.subspan(first, std::min(step, keys.size() - first))) {
             least = std::min(least, key);
             most = std::max(most, key);
         }
@@ -30,32 +38,46 @@ std::optional<std::pair<T, std::size_t>> extent_below(std::span<const T> keys, s
                             : std::nullopt;
 }
 
-// Integers that lie close together index a table, with a digit for each column.
-std::optional<std::int64_t> encode_directly(const std::vector<Array>& keys,
-                                            std::span<std::uint32_t> codes) {
-    std::size_t cells = 1;
+// Gives the rows of each cell one code.
+template <class CellOf>
+Sizes encode_cells(std::size_t cells, CellOf cell_of, std::span<std::uint32_t> codes) {
+    std::vector<std::uint32_t> known(cells, UINT32_MAX);
+    Sizes sizes(cells);
     std::uint32_t count = 0;
+    for (std::size_t row = 0; row < codes.size(); ++row) {
+        std::uint32_t& code = known[cell_of(row)];
+        if (code == UINT32_MAX) [[unlikely]] {
+            code = count++;
+        }
+        ++sizes[codes[row] = code];
+    }
+    sizes.resize(count);
+    return sizes;
+}
+
+// Integers that lie close together index a table, with a digit for each column.
+std::optional<Sizes> encode_directly(const std::vector<Array>& keys,
+                                     std::span<std::uint32_t> codes) {
+    std::size_t cells = 1;
+    std::optional<Sizes> sizes;
     const auto add_digit = [&]<class T>(const T* column, bool first, bool last) {
         const auto extent = extent_below(std::span(column, codes.size()), codes.size() / cells);
         if (!extent) {
             return false;
         }
-        const auto cell_of = [=, least = extent->first,
-                              unit = static_cast<std::uint32_t>(cells)](std::size_t row) {
-            return static_cast<std::uint32_t>(column[row] - least) * unit +
-                   (first ? 0 : codes[row]);
+        const auto digit = [column, least = extent->first](std::size_t row) {
+            return static_cast<std::uint32_t>(column[row] - least);
+        };
+        const auto cell_of = [=, unit = static_cast<std::uint32_t>(cells)](std::size_t row) {
+            return digit(row) * unit + (first ? 0 : codes[row]);
         };
         cells *= extent->second + 1;
-        std::vector<std::uint32_t> known(last ? cells : 0, UINT32_MAX);
         for (std::size_t row = 0; row < codes.size() && !last; ++row) {
             codes[row] = cell_of(row);
         }
-        std::uint32_t next = 0;
-        for (std::size_t row = 0; row < codes.size() && last; ++row) {
-            std::uint32_t& code = known[cell_of(row)];
-            codes[row] = code != UINT32_MAX ? code : code = next++;
+        if (last) {
+            sizes = first ? encode_cells(cells, digit, codes) : encode_cells(cells, cell_of, codes);
         }
-        count = next;
         return true;
     };
     const bool fits = std::ranges::all_of(keys, [&](const Array& key) {
@@ -67,39 +89,48 @@ std::optional<std::int64_t> encode_directly(const std::vector<Array>& keys,
             return false;
         });
     });
-    return fits ? std::optional<std::int64_t>(count) : std::nullopt;
+    return fits ? std::move(sizes) : std::nullopt;
 }
 
-// Gives codes in the order of their first rows. Returns their number.
-std::int64_t encode(std::vector<Array> keys, std::span<std::uint32_t> codes) {
-    if (const auto count =
-            keys.empty() || codes.empty() ? std::nullopt : encode_directly(keys, codes)) {
-        return *count;
+// Encodes the first rows, and says whether enough of them share a key.
+bool probe(Keys& local, const std::vector<Array>& keys, std::span<std::uint32_t> codes) {
+    local.identify(keys.data(), codes.first(std::min(probed_rows, std::ssize(codes))));
+    return local.count() <= most_distinct;
+}
+
+// Gives codes in the order of their first rows.
+Sizes encode(std::vector<Array> keys, std::span<std::uint32_t> codes) {
+    if (auto sizes = keys.empty() || codes.empty() ? std::nullopt : encode_directly(keys, codes)) {
+        return std::move(*sizes);
     }
     Keys local(keys.size(), true);
-    const std::int64_t probed = std::min(probed_rows, std::ssize(codes));
-    local.identify(keys.data(), codes.first(probed));
-    if (local.count() > most_distinct) {
+    if (!probe(local, keys, codes)) {
         std::iota(codes.begin(), codes.end(), 0);
-        return std::ssize(codes);
+        return Sizes(codes.size(), 1);
     }
+    const std::int64_t probed = std::min(probed_rows, std::ssize(codes));
     for (Array& key : keys) {
         key = key.from(probed);
     }
     local.identify(keys.data(), codes.subspan(probed));
-    return local.count();
-}
-
-// Counts the rows of each code, and finds the first.
-void measure_groups(Codes codes, std::span<std::uint32_t> sizes, std::span<std::int64_t> firsts) {
-    firsts[0] = 0;
+    Sizes sizes(local.count());
     for (const std::uint32_t code : codes) {
         ++sizes[code];
     }
+    return sizes;
+}
+
+void find_first_rows(Codes codes, std::span<std::int64_t> firsts) {
+    firsts[0] = 0;
     for (std::size_t row = 0, seen = 0; row < codes.size() && seen < firsts.size(); ++row) {
         firsts[seen] = static_cast<std::int64_t>(row);
         seen += codes[row] == seen ? 1 : 0;
     }
+}
+
+std::vector<Array> keys_in(const Plan& plan, const Batch& batch) {
+    const auto first = batch.columns.begin() + std::ssize(plan.columns);
+    return {first, first + static_cast<std::int64_t>(plan.query.keys)};
 }
 
 } // namespace
@@ -127,21 +158,31 @@ Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows,
     return hashes;
 }
 
+bool has_few_keys(const Plan& plan, const Batch& batch) {
+    std::vector<std::int64_t> sample(std::min(probed_rows, batch.rows));
+    for (std::int64_t i = 0; i < std::ssize(sample); ++i) {
+        sample[i] = i * batch.rows / std::ssize(sample);
+    }
+    Keys local(plan.query.keys, true);
+    std::vector<std::uint32_t> codes(sample.size());
+    return probe(local, gathered(Batch{batch.rows, keys_in(plan, batch)}, sample).columns, codes);
+}
+
 Groups group(const Plan& plan, const Partition& partition, std::size_t shards) {
     const std::int64_t rows = partition.batch.rows;
-    const auto first_key = partition.batch.columns.begin() + std::ssize(plan.columns);
-    const std::vector<Array> keys(first_key,
-                                  first_key + static_cast<std::int64_t>(plan.query.keys));
+    const std::vector<Array> keys = keys_in(plan, partition.batch);
     Groups groups;
-    groups.codes.resize(keys.empty() && partition.late.empty() ? 0 : rows);
-    const std::int64_t count = encode(keys, {groups.codes.begin(), groups.codes.end()});
+    const bool together = keys.empty() && partition.late.empty();
+    groups.codes.resize(together ? 0 : rows);
+    Sizes sizes =
+        together ? Sizes(1, rows) : encode(keys, {groups.codes.begin(), groups.codes.end()});
+    const std::int64_t count = std::ssize(sizes);
 
     // Where each row is a group, its code says all.
     const bool single = count == rows && partition.late.empty();
-    std::vector<std::uint32_t> sizes(single ? 0 : count, groups.codes.size() > 0 ? 0 : rows);
     const Buffer<std::int64_t> first_rows(single ? 0 : count);
     if (!single) {
-        measure_groups(groups.codes, sizes, {first_rows.begin(), first_rows.end()});
+        find_first_rows(groups.codes, {first_rows.begin(), first_rows.end()});
     }
     for (const std::int64_t row : partition.late) {
         --sizes[std::exchange(groups.codes[row], count)];

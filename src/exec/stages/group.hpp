@@ -51,6 +51,9 @@ inline std::uint64_t shard_of(std::uint64_t hash, std::size_t shards) {
     return (hash >> 32) * shards >> 32;
 }
 
+// By a sample of its rows. The limit is about 30,000 keys, if they are shuffled and equally common.
+bool has_few_keys(const Plan& plan, const Batch& batch);
+
 // Without keys there are no `codes`, unless a row is late.
 Groups group(const Plan& plan, const Partition& partition, std::size_t shards);
 
