@@ -15,7 +15,7 @@ constexpr std::int64_t partitions_in_round = 4;
 constexpr std::int64_t rows_per_key = 32;
 
 // Every partition pays for each of its keys, and every round for each series, so large ones are
-// cheaper. But with many keys they only outgrow the cache.
+// cheaper. But with many keys they only outgrow the cache, and a join gains nothing.
 StreamOptions with_partitions_for(const Plan& plan, const std::vector<Batch>& input,
                                   StreamOptions options) {
     std::int64_t rows = 0;
@@ -24,7 +24,8 @@ StreamOptions with_partitions_for(const Plan& plan, const std::vector<Batch>& in
         rows / partitions_in_round / static_cast<std::int64_t>(runtime::pipeline_depth());
     const Budget budget(plan, options.memory);
     const std::int64_t large = budget.partition_rows(options, share);
-    if (large > budget.partition_rows(options) && has_few_keys(plan, input.front())) {
+    if (large > budget.partition_rows(options) && !plan.at_rows &&
+        has_few_keys(plan, input.front())) {
         options.partition_rows = large;
     }
     return options;
