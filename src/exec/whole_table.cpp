@@ -15,7 +15,8 @@ constexpr std::int64_t partitions_in_round = 4;
 constexpr std::int64_t rows_per_key = 32;
 
 // Every partition pays for each of its keys, and every round for each series, so large ones are
-// cheaper. But with many keys they only outgrow the cache, and a join gains nothing.
+// cheaper. But with many keys they only outgrow the cache, a join gains nothing, and memory that
+// may run short has better uses.
 StreamOptions with_partitions_for(const Plan& plan, const std::vector<Batch>& input,
                                   StreamOptions options) {
     std::int64_t rows = 0;
@@ -25,7 +26,8 @@ StreamOptions with_partitions_for(const Plan& plan, const std::vector<Batch>& in
     const Budget budget(plan, options.memory);
     const std::int64_t large = budget.partition_rows(options, share);
     if (large > budget.partition_rows(options) && !plan.at_rows &&
-        has_few_keys(plan, input.front())) {
+        budget.fits({.rows = rows, .results = rows}) &&
+        has_few_keys(plan, *std::ranges::max_element(input, {}, &Batch::rows))) {
         options.partition_rows = large;
     }
     return options;

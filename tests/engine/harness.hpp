@@ -77,6 +77,7 @@ struct Setup {
     std::int64_t batch_rows = ops::endless;
     bool flush_each_batch = false;
     engine::Tally* tally = nullptr;
+    std::int64_t memory = engine::default_memory();
 };
 
 Setup random_setup(Random& random, runtime::Device device);

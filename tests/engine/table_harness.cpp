@@ -91,6 +91,7 @@ engine::StreamOptions options_for(const Table& table, const Setup& setup) {
     options.on_late = [](engine::LateRow row) {
         ADD_FAILURE() << "row " << row.number << " is late";
     };
+    options.memory = setup.memory;
     return options;
 }
 

@@ -192,31 +192,37 @@ TEST(Table, SmallKeysShareTasksAndAHugeOneGetsMany) {
     }
 }
 
-TEST(Table, ALargeOneGetsLargerTasksOnlyIfItsKeysAreFew) {
+TEST(Table, ALargeOneGetsLargerTasksOnlyIfItsKeysAreFewAndItsMemoryAmple) {
     const runtime::AssumedWorkers one_core({.cpus = 1});
     Random random(37);
-    constexpr std::int64_t rows = 1'200'000;
-    Table table{random_column(random, Type::f64, rows, true), Numbers(rows), Numbers(rows)};
     const engine::Query query = keyed(hash_query({Shape::whole}, Type::f64), false);
-    for (const std::int64_t keys : {100, 10'000}) {
+    const auto gets_larger = [&](auto key_of, std::int64_t rows = 1 << 20,
+                                 std::int64_t memory = 1 << 30) {
+        Table table{random_column(random, Type::f64, rows, true), Numbers(rows), Numbers(rows)};
         Numbers first; // the rows of the first key
         for (std::int64_t row = 0; row < rows; ++row) {
-            // Where many keys are sorted, the first rows have only a few.
-            table.keys[row] = keys == 100 ? between(random, 1, keys) : row * keys / rows;
+            table.keys[row] = key_of(row);
             first.insert(first.end(), table.keys[row] == table.keys[0] ? 1 : 0, row);
         }
         const auto total = Tree(picked(table.values, first)).total(0, 0, std::ssize(first));
         const auto tasks_with = [&](std::int64_t partition_rows) {
             engine::Tally tally;
-            const Outcome got =
-                run_whole_table(query, table, {.partition_rows = partition_rows, .tally = &tally});
+            const Outcome got = run_whole_table(
+                query, table,
+                {.partition_rows = partition_rows, .tally = &tally, .memory = memory});
             EXPECT_EQ(got.results[0].words[0], total);
             return tally.cpu_tasks.load();
         };
-        const std::int64_t chosen = tasks_with(0);
-        const std::int64_t usual = tasks_with(1 << 16);
-        EXPECT_TRUE(keys == 100 ? chosen < usual : chosen == usual) << chosen << " for " << usual;
-    }
+        return tasks_with(0) < tasks_with(1 << 16);
+    };
+    const auto few = [&](std::int64_t /*row*/) { return between(random, 1, 100); };
+    EXPECT_TRUE(gets_larger(few));
+    EXPECT_FALSE(gets_larger(few, 1 << 21, 340 << 20));
+    // Where many keys are sorted, the first rows have only a few.
+    EXPECT_FALSE(gets_larger([](std::int64_t row) { return row / 64; }));
+    EXPECT_FALSE(gets_larger([](std::int64_t row) { return row % (1 << 16); }));
+    EXPECT_FALSE(
+        gets_larger([&](std::int64_t row) { return row % 2 * between(random, 0, 100'000); }));
 }
 
 TEST(Table, AColumnThatWidensLateGetsTheBitsOfOneThatWasWideAllAlong) {

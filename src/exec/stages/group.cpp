@@ -1,6 +1,7 @@
 #include "src/exec/stages/group.hpp"
 
 #include <numeric>
+#include <random>
 
 #include "src/exec/stages/keys.hpp"
 
@@ -92,10 +93,12 @@ std::optional<Sizes> encode_directly(const std::vector<Array>& keys,
     return fits ? std::move(sizes) : std::nullopt;
 }
 
-// Encodes the first rows, and says whether enough of them share a key.
-bool probe(Keys& local, const std::vector<Array>& keys, std::span<std::uint32_t> codes) {
-    local.identify(keys.data(), codes.first(std::min(probed_rows, std::ssize(codes))));
-    return local.count() <= most_distinct;
+Sizes sizes_of(Codes codes, std::int64_t count) {
+    Sizes sizes(count);
+    for (const std::uint32_t code : codes) {
+        ++sizes[code];
+    }
+    return sizes;
 }
 
 // Gives codes in the order of their first rows.
@@ -104,20 +107,18 @@ Sizes encode(std::vector<Array> keys, std::span<std::uint32_t> codes) {
         return std::move(*sizes);
     }
     Keys local(keys.size(), true);
-    if (!probe(local, keys, codes)) {
-        std::iota(codes.begin(), codes.end(), 0);
-        return Sizes(codes.size(), 1);
-    }
     const std::int64_t probed = std::min(probed_rows, std::ssize(codes));
+    local.identify(keys.data(), codes.first(probed));
+    if (local.count() > most_distinct) {
+        std::iota(codes.begin(), codes.end(), 0);
+        Sizes ones(codes.size(), 1);
+        return ones;
+    }
     for (Array& key : keys) {
         key = key.from(probed);
     }
     local.identify(keys.data(), codes.subspan(probed));
-    Sizes sizes(local.count());
-    for (const std::uint32_t code : codes) {
-        ++sizes[code];
-    }
-    return sizes;
+    return sizes_of(codes, local.count());
 }
 
 void find_first_rows(Codes codes, std::span<std::int64_t> firsts) {
@@ -160,12 +161,17 @@ Buffer<std::uint64_t> hashes_of(std::span<const Array> keys, std::int64_t rows,
 
 bool has_few_keys(const Plan& plan, const Batch& batch) {
     std::vector<std::int64_t> sample(std::min(probed_rows, batch.rows));
+    std::minstd_rand jitter; // as keys may come in cycles
     for (std::int64_t i = 0; i < std::ssize(sample); ++i) {
-        sample[i] = i * batch.rows / std::ssize(sample);
+        const std::int64_t stride = batch.rows / std::ssize(sample);
+        sample[i] =
+            i * batch.rows / std::ssize(sample) + static_cast<std::int64_t>(jitter()) % stride;
     }
     Keys local(plan.query.keys, true);
     std::vector<std::uint32_t> codes(sample.size());
-    return probe(local, gathered(Batch{batch.rows, keys_in(plan, batch)}, sample).columns, codes);
+    local.identify(gathered(Batch{batch.rows, keys_in(plan, batch)}, sample).columns.data(), codes);
+    // Where nearly all were seen just once, there are many more, however common the others are.
+    return 16 * std::ranges::count(sizes_of(codes, local.count()), 1U) < 15 * local.count();
 }
 
 Groups group(const Plan& plan, const Partition& partition, std::size_t shards) {
