@@ -17,13 +17,11 @@ constexpr std::int64_t rows_per_key = 32;
 // Every partition pays for each of its keys, and every round for each series, so large ones are
 // cheaper. But with many keys they only outgrow the cache, a join gains nothing, and memory that
 // may run short has better uses.
-StreamOptions with_partitions_for(const Plan& plan, const std::vector<Batch>& input,
-                                  StreamOptions options) {
-    std::int64_t rows = 0;
-    std::ranges::for_each(input, [&](const Batch& batch) { rows += batch.rows; });
+StreamOptions with_partitions_for(const Plan& plan, const Budget& budget,
+                                  const std::vector<Batch>& input, StreamOptions options) {
+    const std::int64_t rows = count_rows(input);
     const std::int64_t share =
         rows / partitions_in_round / static_cast<std::int64_t>(runtime::pipeline_depth());
-    const Budget budget(plan, options.memory);
     const std::int64_t large = budget.partition_rows(options, share);
     if (large > budget.partition_rows(options) && !plan.at_rows &&
         budget.fits({.rows = rows, .results = rows}) &&
@@ -94,8 +92,8 @@ public:
     WholeTable(const SharedPlan& plan, const Tables& tables, const StreamOptions& options,
                Stream::Sink sink, std::int64_t* delivered)
         : plan_(*plan), budget_(plan_, options.memory),
-          graph_(plan, with_partitions_for(plan_, tables.input, options)), then_(plan_, options),
-          sink_(std::move(sink)), delivered_(delivered),
+          graph_(plan, with_partitions_for(plan_, budget_, tables.input, options)),
+          then_(plan_, options), sink_(std::move(sink)), delivered_(delivered),
           own_(tables.input, graph_.partition_rows()), at_(tables.at, graph_.partition_rows()) {
         std::int64_t number = 0;
         for (const Batch& batch : tables.input) {

@@ -130,8 +130,8 @@ void find_first_rows(Codes codes, std::span<std::int64_t> firsts) {
 }
 
 std::vector<Array> keys_in(const Plan& plan, const Batch& batch) {
-    const auto first = batch.columns.begin() + std::ssize(plan.columns);
-    return {first, first + static_cast<std::int64_t>(plan.query.keys)};
+    const std::span keys = std::span(batch.columns).subspan(plan.key_column(0), plan.query.keys);
+    return {keys.begin(), keys.end()};
 }
 
 } // namespace
