@@ -64,6 +64,9 @@ void unmap(std::vector<Block> blocks) {
     }
     for (std::size_t i = 0; i < parts.size(); ++i) {
         if (const Bytes part = parts[i].lock()) {
+            // Or else Linux would fill the hole in the background, to make the page huge again.
+            madvise(part.get() - reinterpret_cast<std::uintptr_t>(part.get()) % huge_page,
+                    huge_page, MADV_NOHUGEPAGE);
             madvise(part.get(), blocks[i].size, MADV_DONTNEED);
         }
     }

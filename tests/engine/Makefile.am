@@ -4,6 +4,7 @@ engine_test_sources = \
 	tests/engine/harness.cpp \
 	tests/engine/harness.hpp \
 	tests/engine/hash_tree.hpp \
+	tests/engine/memory_test.cpp \
 	tests/engine/openmp_order.cpp \
 	tests/engine/order_test.cpp \
 	tests/engine/properties_test.cpp \
