@@ -197,14 +197,28 @@ TEST(Arrays, ASessionKeepsBuffersOnlyWhileItLives) {
     Query query = Query::rolling("mean", 3);
     query.by = "k";
     const Plan plan(query, {field<double>("k"), field<double>("v")});
-    Options options;
-    options.memory = std::int64_t{1} << 30;
-    auto session = std::make_unique<Session>(options);
-    plan.compute({values, values}, {means});
-    const std::int64_t kept = resident_mib();
-    session.reset();
-    EXPECT_GT(kept - resident_mib(), 64);
-    EXPECT_LT(kept - resident_mib(), 256);
+    const auto with_mib = [](std::int64_t memory) {
+        Options options;
+        options.memory = memory << 20;
+        return options;
+    };
+    const Session workers(with_mib(8)); // so that StarPU's own memory stays
+    const auto mib_kept_with = [&](std::int64_t memory) {
+        auto session = std::make_unique<Session>(with_mib(memory));
+        plan.compute({values, values}, {means});
+        const std::int64_t before = resident_mib();
+        session.reset();
+        return before - resident_mib();
+    };
+    // A limit counts untouched pages too, and the order of tasks decides which buffers are within
+    // it. So only a session with room for all of them is sure to keep much.
+    EXPECT_GT(mib_kept_with(65'536), 128);
+    // Now and then the heap shrinks at the same moment, which only adds to the figure.
+    std::int64_t least = INT64_MAX;
+    for (int i = 0; i < 5; ++i) {
+        least = std::min(least, mib_kept_with(256));
+    }
+    EXPECT_LE(least, 256 / 8 + 8);
 }
 
 // For what scripts/build-starpu changes in StarPU's shutdown.
